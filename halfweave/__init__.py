@@ -1,0 +1,1 @@
+"""Precision tuning for OpenCL kernels."""

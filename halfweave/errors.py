@@ -1,0 +1,42 @@
+"""The failures that users are told about, each with its place and its cause."""
+
+import difflib
+from collections.abc import Iterable
+
+
+class HalfweaveError(Exception):
+    exit_status = 1
+
+    def __init__(self, cause: str, place: str | None = None) -> None:
+        super().__init__(cause, place)
+        self.cause = cause
+        self.place = place
+
+    def __str__(self) -> str:
+        return f"{self.place}: {self.cause}" if self.place else self.cause
+
+
+class RunError(HalfweaveError):
+    """The original or the reference did not run, so there is nothing to compare variants with."""
+
+
+class InputError(HalfweaveError):
+    """Something that the user gave is wrong."""
+
+    exit_status = 2
+
+
+class MachineError(HalfweaveError):
+    """Something is missing on this machine."""
+
+    exit_status = 3
+
+
+def suggest(name: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown name: its nearest match, or else what there is."""
+    names = list(dict.fromkeys(known))
+    if near := difflib.get_close_matches(name, names, n=1):
+        return f"did you mean '{near[0]}'?"
+    if not names:
+        return "there are none"
+    return "known: " + ", ".join(names[:20]) + (", …" if len(names) > 20 else "")

@@ -1,0 +1,51 @@
+"""The folder that a campaign's files are read from."""
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+
+from .errors import InputError
+
+
+@dataclass(frozen=True)
+class Folder:
+    root: Path
+    # A server confines a campaign to its own files. People at their own command line may reach further.
+    boundary: Path | None = None
+
+    def allows(self, path: Path) -> bool:
+        return self.boundary is None or path.resolve().is_relative_to(self.boundary.resolve())
+
+    def path(self, name: str) -> Path:
+        path = self.root.absolute() / name
+        if "\0" in name or not self.allows(path):
+            raise InputError("this path reaches outside the campaign's files", name)
+        return path
+
+    def name_of(self, path: str) -> str:
+        return os.path.relpath(path, self.root)
+
+    def file(self, name: str, limit: int) -> Path:
+        path = self.path(name)
+        if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+            where = "among the campaign's files" if self.boundary else f"in {self.root.absolute()}"
+            raise InputError("no such file" if Path(name).is_absolute() else f"no such file {where}", name)
+        if not os.access(path, os.R_OK):
+            raise InputError("no permission to read this file", name)
+        if path.stat().st_size > limit:
+            raise InputError(f"the file is over the limit of {limit / 2**20:g} MiB", name)
+        return path
+
+    def read(self, name: str, limit: int) -> bytes:
+        return self.file(name, limit).read_bytes()
+
+    def read_text(self, name: str, limit: int) -> str:
+        return decode(self.read(name, limit), name)
+
+
+def decode(data: bytes, name: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError("the text is not UTF-8; save the file as UTF-8", f"{name}:{line}") from None

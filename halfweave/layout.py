@@ -1,0 +1,95 @@
+"""How a kernel's arguments lie in memory, and the way between those bytes and NumPy arrays."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from .formats import FORMATS, NUMBERS, Array, dtype_of, round_to
+
+FieldPath = tuple[str, ...]
+# A buffer's contents: an array for each leaf of its element type, with the elements on the first axis.
+Data = Mapping[FieldPath, Array]
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """A number, a vector or an array of them inside an element."""
+
+    path: FieldPath  # empty unless the element is a struct
+    base: str
+    offset: int = 0
+    shape: tuple[int, ...] = ()  # the lengths of arrays, then a vector's lanes
+    strides: tuple[int, ...] = ()
+    lanes: int = 1
+
+    def cast(self, values: Array) -> Array:
+        return round_to(values, self.base) if self.base in FORMATS else values.astype(dtype_of(self.base), copy=False)
+
+
+@dataclass(frozen=True)
+class Layout:
+    """One element: a number, a vector or a struct."""
+
+    name: str
+    size: int
+    leaves: tuple[Leaf, ...]
+
+    @classmethod
+    def of(cls, base: str, lanes: int = 1, *, padded: bool = True) -> "Layout":
+        size = NUMBERS[base]
+        if lanes == 1:
+            return cls(base, size, (Leaf((), base),))
+        leaf = Leaf((), base, 0, (lanes,), (size,), lanes)
+        return cls(f"{base}{lanes}", size * (4 if lanes == 3 and padded else lanes), (leaf,))
+
+    @property
+    def is_struct(self) -> bool:
+        return not self.leaves or bool(self.leaves[0].path)
+
+    def unpack(self, raw: Array) -> dict[FieldPath, Array]:
+        """Views of the bytes, not copies."""
+        count = raw.nbytes // self.size
+        return {
+            leaf.path: np.ndarray(
+                (count, *leaf.shape), dtype_of(leaf.base), raw.data, leaf.offset, (self.size, *leaf.strides)
+            )
+            for leaf in self.leaves
+        }
+
+    def pack(self, data: Data, count: int) -> Array:
+        """The bytes of `count` elements, each value rounded once. What `data` leaves out is zero."""
+        raw = np.zeros(count * self.size, np.uint8)
+        views = self.unpack(raw)
+        for leaf in self.leaves:
+            if leaf.path in data:
+                views[leaf.path][...] = leaf.cast(data[leaf.path])
+        return raw
+
+
+@dataclass(frozen=True)
+class Parameter:
+    name: str
+    kind: Literal["buffer", "local", "value", "image", "sampler"]
+    declaration: int
+    layout: Layout  # of an element; an image's comes from the campaign instead
+    const: bool = False
+    space: str = "private"
+    narrowed_to: str | None = None  # a value's format inside the kernel, if it arrives in another
+
+
+def as_array(data: Data, shape: tuple[int, ...]) -> Array:
+    """A buffer as users see it: floats as float64, a vector as the last axis, a struct as a structured dtype."""
+    if () in data:
+        values = data[()]
+        wide = values.astype(np.float64) if values.dtype.kind not in "iu" else values
+        return wide.reshape(*shape, *values.shape[1:])
+    fields = {
+        name: as_array({path[1:]: values for path, values in data.items() if path[0] == name}, shape)
+        for name in dict.fromkeys(path[0] for path in data)
+    }
+    array = np.zeros(shape, [(name, field.dtype, field.shape[len(shape) :]) for name, field in fields.items()])
+    for name, field in fields.items():
+        array[name] = field
+    return array
