@@ -1,0 +1,119 @@
+"""The first parse: report the kernel's own errors, and put its headers into one text."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from ..errors import InputError
+from ..folder import Folder
+from . import libclang
+from .libclang import Kind, Unit
+from .text import BYTE_ORDER_MARK, Expansion, Line, Span, Text, from_bytes
+
+MAX_SOURCE_BYTES = 4 * 2**20
+
+
+def read_with_headers(
+    folder: Folder, source: str, arguments: Sequence[str], forced: Mapping[str, str]
+) -> tuple[Text, tuple[str, ...]]:
+    """The text with every header in the place of its #include, and the names of all its files."""
+    path = str(folder.path(source))
+    main = from_bytes(folder.read(source, MAX_SOURCE_BYTES))
+    unit = libclang.parse(path, arguments, {path: main, **forced})
+
+    def is_users(file: str) -> bool:
+        return file not in forced and not Path(file).is_relative_to(libclang.OWN_HEADERS)
+
+    # This comes before the diagnostics, which would quote a file from outside the campaign.
+    entered = [entry for entry in unit.get_includes() if entry.source and is_users(entry.include.name)]
+    for entry in entered:
+        if not folder.allows(Path(entry.include.name)):
+            place = f"{folder.name_of(entry.source.name)}:{entry.location.line}"
+            raise InputError("this #include reaches outside the campaign's files", place)
+    _raise_first_error(unit, folder, source)
+
+    joiner = _Joiner(_File(path, source, main))
+    pending = entered[::-1]
+    for cursor in unit.cursor.get_children():
+        if cursor.kind != Kind.INCLUSION_DIRECTIVE or not is_users(included := cursor.get_included_file().name):
+            continue
+        span, including = libclang.span_of(cursor), cursor.location.file.name
+        header = _File(included, folder.name_of(included), "")
+        # A header that its guard or `#pragma once` skips has a directive and no entry.
+        if pending and pending[-1].source.name == including and span.start <= pending[-1].location.offset < span.end:
+            pending.pop()
+            header.text = from_bytes(folder.read(header.name, MAX_SOURCE_BYTES)).removeprefix(BYTE_ORDER_MARK)
+            header.skipped = Path(included).stat().st_size - len(header.text)
+        joiner.include(including, span, header)
+    return joiner.finish(), tuple(dict.fromkeys([source, *(folder.name_of(e.include.name) for e in entered)]))
+
+
+def _raise_first_error(unit: Unit, folder: Folder, source: str) -> None:
+    for error in libclang.errors(unit):
+        where = error.location
+        place = f"{folder.name_of(where.file.name)}:{where.line}:{where.column}" if where.file else source
+        raise InputError(error.spelling, place)
+
+
+@dataclass
+class _File:
+    path: str
+    name: str
+    text: str
+    skipped: int = 0  # bytes of a byte-order mark, which Clang's offsets count
+    position: int = 0
+    line: int = 1
+    directive: str = ""
+    start: int = 0
+
+
+@dataclass
+class _Joiner:
+    main: _File
+    output: str = ""
+    headers: list[_File] = field(default_factory=list)
+    lines: list[Line] = field(default_factory=list)
+    includes: list[Expansion] = field(default_factory=list)
+
+    @property
+    def _current(self) -> _File:
+        return self.headers[-1] if self.headers else self.main
+
+    def include(self, including: str, directive: Span, header: _File) -> None:
+        while self.headers and (
+            self._current.path != including or self._current.position + self._current.skipped > directive.start
+        ):
+            self._leave()
+        file = self._current
+        start, end = (offset - file.skipped for offset in directive)
+        self._copy(start)
+        file.position = end
+        header.directive, header.start = file.text[start:end], len(self.output)
+        self.headers.append(header)
+        if len(self.output) > MAX_SOURCE_BYTES:
+            raise InputError(f"with its headers, the source is over {MAX_SOURCE_BYTES >> 20} MiB", self.main.name)
+
+    def finish(self) -> Text:
+        while self.headers:
+            self._leave()
+        self._copy(len(self.main.text))
+        return Text(self.output, (), tuple(self.includes), tuple(self.lines))
+
+    def _leave(self) -> None:
+        header = self._current
+        self._copy(len(header.text))
+        self.output += " " if header.text.endswith("\n") else "\n"
+        self.headers.pop()
+        if not self.headers:
+            self.includes.append(Expansion(Span(header.start, len(self.output)), header.directive))
+
+    def _copy(self, end: int) -> None:
+        file = self._current
+        start = len(self.output)
+        text = file.text[file.position : end]
+        for number, line in enumerate(text.split("\n"), file.line):
+            self.lines.append(Line(start, file.name, number))
+            start += len(line) + 1
+        file.line += text.count("\n")
+        file.position = end
+        self.output += text

@@ -1,0 +1,132 @@
+"""From a kernel's files to Programs."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from functools import cache
+
+from ..folder import Folder
+from ..formats import FORMATS, NUMBERS
+from . import libclang, macros
+from .headers import read_with_headers
+from .libclang import Cursor, Tokens
+from .lower import lower
+from .opencl import LANES
+from .options import Options
+from .sources import Sources
+from .text import Text
+from .tree import Program
+
+# Given macro names and build flags, answers with the expansion of each one that the device defines.
+DeviceMacros = Callable[[tuple[str, ...], tuple[str, ...]], Mapping[str, str]]
+
+_MAIN, _DEVICE, _REINTERPRETS = "/halfweave/kernel.cl", "/halfweave/device.h", "/halfweave/as_type.h"
+_CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
+_OPERATORS = ("defined", "__VA_ARGS__", "__LINE__", "__FILE__", "__COUNTER__", "__attribute__")
+
+
+def parse_sources(
+    folder: Folder, names: Sequence[str], options: Options, device: DeviceMacros | None = None
+) -> Sources:
+    programs: list[Program] = []
+    for name in names:
+        programs.append(_parse_program(folder, name, options, device, programs[-1] if programs else None))
+    return Sources(tuple(programs))
+
+
+def _parse_program(
+    folder: Folder, source: str, options: Options, device: DeviceMacros | None, previous: Program | None
+) -> Program:
+    arguments = [*libclang.OPENCL, *options.flags, *options.define_words, "-include", _DEVICE]
+    # Like drivers, look in the working folder last.
+    search = [f"-I{folder.path(name)}" for name in (*options.folders, ".")]
+    asked: set[str] = set()
+    forced = {_DEVICE: ""}
+    while True:
+        text, files = read_with_headers(folder, source, arguments + search, forced)
+        parsed = _Parsed(text, arguments, forced)
+        # An answer can bring in another header, with questions of its own.
+        questions = _tested_macros(parsed.tokens) - asked - macros.defined_names([], options)
+        if device is None or not questions:
+            break
+        asked |= questions
+        forced[_DEVICE] += _definitions(questions, device(tuple(sorted(questions)), options.flags))
+
+    names = macros.defined_names(parsed.cursors, options)
+    expanded = macros.expand(text, parsed.cursors, parsed.tokens, options)
+    flat = parsed if expanded is text else _Parsed(expanded, arguments, forced)
+    if flat.unit_has_errors or len(flat.declarations) != len(parsed.declarations):
+        flat = parsed
+
+    uses = macros.uses_in_code(flat.cursors, flat.tokens)
+    doubts = {span: f"the macro {name} cannot be expanded in place" for name, span in uses if name in names}
+    if flat is not parsed:
+        for before, after in zip(parsed.declarations, flat.declarations, strict=True):
+            if libclang.printed(before) != libclang.printed(after):
+                doubts[libclang.span_of(after)] = "a macro here cannot be expanded in place"
+    if keywords := sorted(names & FORMATS.keys() - {"bfloat16"}):
+        doubts[flat.text.whole] = f"'{keywords[0]}' is itself a macro"
+    if flat.unit_has_errors:
+        doubts[flat.text.whole] = "a constant is made by reinterpreting bits"
+
+    if previous is None:
+        program = Program(source, 0, files, options, flat.text, forced[_DEVICE], [], [], [], {})
+    else:
+        shared = (previous.declarations, previous.records, previous.aliases, previous.pins)
+        program = Program(source, previous.number + 1, files, options, flat.text, forced[_DEVICE], *shared)
+    lower(program, flat.declarations, flat.tokens, {span for name, span in uses if name not in names}, doubts)
+    return program
+
+
+class _Parsed:
+    def __init__(self, text: Text, arguments: list[str], forced: Mapping[str, str]) -> None:
+        self.text = text
+        texts = {_MAIN: text.expanded, _REINTERPRETS: _reinterprets() * ("as_" in text.expanded), **forced}
+        self.unit = libclang.parse(_MAIN, [*arguments, "-include", _REINTERPRETS], texts)
+        self.unit_has_errors = bool(libclang.errors(self.unit))
+        self.cursors: list[Cursor] = libclang.own_cursors(self.unit)
+        self.declarations = [cursor for cursor in self.cursors if cursor.kind.is_declaration()]
+        self.tokens = Tokens(self.unit, text.expanded)
+
+
+def _tested_macros(tokens: Tokens) -> set[str]:
+    """The names that may choose between branches of the source."""
+    names = set()
+    for directive in tokens.directives:
+        keyword = directive[1].text if len(directive) > 1 else ""
+        for token in directive[2:]:
+            reserved = keyword == "define" and token.text.startswith(("__", "cl_", "CL_"))
+            if token.is_name and (keyword in _CONDITIONALS or reserved):
+                names.add(token.text)
+    return {name for name in names if name not in _OPERATORS and not name.startswith("__has_")}
+
+
+def _definitions(names: Collection[str], answers: Mapping[str, str]) -> str:
+    lines = []
+    for name in sorted(names):
+        if name not in answers:
+            lines.append(f"#undef {name}")
+        elif answers[name].isdigit():
+            lines.append(f"#undef {name}\n#define {name} {answers[name]}")
+        else:
+            # What it expands to is the driver's own business, such as a built-in's internal name.
+            lines.append(f"#ifndef {name}\n#define {name} {name}\n#endif")
+    return "\n".join(lines) + "\n"
+
+
+@cache
+def _reinterprets() -> str:
+    """`as_float` and its kin as functions. Clang has them as macros, which hide their argument's span."""
+    sizes = {
+        f"{base}{lanes if lanes > 1 else ''}": size * (4 if lanes == 3 else lanes)
+        for base, size in NUMBERS.items()
+        for lanes in LANES
+        if base != "bfloat16"
+    }
+    lines = ["#pragma OPENCL EXTENSION cl_khr_fp16 : enable"]
+    for result, size in sizes.items():
+        lines.append(f"#undef as_{result}")
+        lines += [
+            f"{result} __attribute__((overloadable)) as_{result}({argument});"
+            for argument in sizes
+            if sizes[argument] == size
+        ]
+    return "\n".join([*lines, "#pragma OPENCL EXTENSION cl_khr_fp16 : disable", ""])

@@ -1,0 +1,141 @@
+"""Group declarations into sites, and name them."""
+
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from ..errors import InputError
+from ..formats import FLOAT
+from ..graphs import connected
+from ..space import Site
+from .sources import Sources
+from .tree import Declaration, Role, Sum
+
+MAX_SITES = 5000
+
+
+@dataclass(frozen=True)
+class Sites:
+    """Sites that have no choice yet but their declared type, and their declarations."""
+
+    sites: tuple[Site, ...]
+    declarations: Mapping[str, tuple[int, ...]]
+
+    @cached_property
+    def site_of(self) -> dict[int, Site]:
+        return {index: site for site in self.sites for index in self.declarations[site.name]}
+
+    def private_sums(self, sources: Sources, kernels: Collection[str] | None) -> dict[str, tuple[int, Sum]]:
+        """The sums that no other name for the same memory disturbs, by name, each with its program's number."""
+        namesakes = defaultdict(list)
+        for program in sources.programs:
+            for sum_ in program.sums:
+                site, pointer = self.site_of.get(sum_.home), program.declarations[sum_.home]
+                launched = kernels is None or pointer.owner in kernels
+                if site and launched and not site.pinned and sum_.others.isdisjoint(self.declarations[site.name]):
+                    line = program.text.line_at(sum_.opening.start).number
+                    namesakes[f"{pointer.owner}.{pointer.name}.sum"].append((line, (program.number, sum_)))
+        return {
+            unique: entry
+            for name, sums in namesakes.items()
+            for unique, (_, entry) in zip(told_apart(name, [line for line, _ in sums]), sums, strict=True)
+        }
+
+    def by_declaration(self, formats: Mapping[str, str]) -> dict[int, str]:
+        free = (site.name for site in self.sites if not site.pinned and site.name in formats)
+        return {index: formats[name] for name in free for index in self.declarations[name]}
+
+
+def find_sites(
+    sources: Sources,
+    bindings: Mapping[str, Sequence[int]] | None = None,
+    kernels: Collection[str] | None = None,
+) -> Sites:
+    """`bindings` has the parameters that each buffer is bound to. With `kernels`, only what they use counts."""
+    bindings = bindings or {}
+    declarations = sources.declarations
+    pins = sources.pins | _mixed_bindings(sources, bindings)
+    candidates = [index for index, entry in enumerate(declarations) if _has_site(entry)]
+    joins = [
+        [index for index in join if _has_site(declarations[index])] for join in (*sources.aliases, *bindings.values())
+    ]
+    used = set(candidates) if kernels is None else sources.used_by(kernels)
+    names = _names(sources, candidates)
+    sites, members = [], {}
+    for group in connected(candidates, joins):
+        listed = sorted((index for index in group if index in names), key=lambda index: _rank(sources, index))
+        if not listed or used.isdisjoint(group):
+            continue
+        first = declarations[listed[0]]
+        buffers = tuple(buffer for buffer, parameters in bindings.items() if not group.isdisjoint(parameters))
+        # A file-scope variable may have a buffer's name.
+        member_names = [
+            f"{names[index]}@{declarations[index].line.number}" if names[index] in bindings else names[index]
+            for index in listed
+        ]
+        declared = first.type.base if first.type.has_format else FLOAT
+        site = Site(
+            name=buffers[0] if buffers else member_names[0],
+            declared=declared,
+            choices=(declared,),
+            pinned=next((pins[index] for index in sorted(group) if index in pins), None),
+            members=tuple(member_names),
+            buffers=buffers,
+            place=first.place,
+            literals=first.role is Role.LITERALS,
+        )
+        sites.append(((first.source, first.offset), site))
+        members[site.name] = tuple(sorted(group))
+    if len(sites) > MAX_SITES:
+        raise InputError(f"there are {len(sites)} sites; the limit is {MAX_SITES}", sources.programs[0].name)
+    return Sites(tuple(site for _, site in sorted(sites, key=lambda entry: entry[0])), members)
+
+
+def _has_site(declaration: Declaration) -> bool:
+    return declaration.type.has_format or declaration.type.base == "image"
+
+
+def _mixed_bindings(sources: Sources, bindings: Mapping[str, Sequence[int]]) -> dict[int, str]:
+    pins: dict[int, str] = {}
+    for buffer, parameters in bindings.items():
+        types = [sources.declarations[index].type for index in parameters]
+        if len(set(map(sources.kind_of, types))) > 1:
+            shared = [*parameters, *(field for type_ in types for field in sources.fields_of(type_))]
+            pins |= dict.fromkeys(shared, f"the buffer '{buffer}' is bound to parameters of different types")
+    return pins
+
+
+def _rank(sources: Sources, index: int) -> tuple[bool, bool, int, int]:
+    """A site is named after its memory, where it has some, rather than after a helper's pointer to it."""
+    declaration = sources.declarations[index]
+    of_kernel = declaration.role is Role.PARAMETER and declaration.owner in sources.kernels
+    pointer = bool(declaration.type.depth) and not declaration.array
+    return not of_kernel, pointer, declaration.source, declaration.offset
+
+
+def _names(sources: Sources, candidates: Iterable[int]) -> dict[int, str]:
+    namesakes = defaultdict(list)
+    for index in candidates:
+        entry = sources.declarations[index]
+        if entry.listed and entry.role is not Role.CAST and index not in sources.repeats:
+            namesakes[f"{entry.owner}.{entry.name}" if entry.owner else entry.name].append(index)
+
+    names: dict[int, str] = {}
+    for name, indices in namesakes.items():
+        lines = [sources.declarations[index].line.number for index in indices]
+        names |= dict(zip(indices, told_apart(name, lines), strict=True))
+    return names
+
+
+def told_apart(name: str, lines: Sequence[int]) -> list[str]:
+    """Names for things of one name, on these lines."""
+    if len(lines) == 1:
+        return [name]
+    names = []
+    seen: Counter[int] = Counter()
+    for line in lines:
+        seen[line] += 1
+        # A macro can declare the same name several times on one line.
+        names.append(f"{name}@{line}.{seen[line]}" if seen[line] > 1 else f"{name}@{line}")
+    return names

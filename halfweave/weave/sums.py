@@ -1,0 +1,200 @@
+"""Find the sums into global memory that can be kept in a private variable."""
+
+from collections.abc import Iterator, Sequence
+
+from . import opencl
+from .libclang import Cursor, Kind, initialiser_of, span_of
+from .registry import Registry, space_of
+from .text import Span
+from .tree import Sum
+
+_JUMPS = (
+    *(Kind.BREAK_STMT, Kind.CONTINUE_STMT, Kind.RETURN_STMT, Kind.GOTO_STMT, Kind.LABEL_STMT),
+    *(Kind.CASE_STMT, Kind.DEFAULT_STMT, Kind.ASM_STMT),
+)
+_PURE = (
+    *(Kind.UNEXPOSED_EXPR, Kind.PAREN_EXPR, Kind.CSTYLE_CAST_EXPR, Kind.TYPE_REF, Kind.BINARY_OPERATOR),
+    *(Kind.INTEGER_LITERAL, Kind.DECL_REF_EXPR, Kind.CALL_EXPR, Kind.CONDITIONAL_OPERATOR),
+)
+_SYNCHRONISING = ("barrier", "fence", "atom", "work_group_", "sub_group_", "wait_group")
+
+
+class SumFinder:
+    """Looks through one kernel for elements that a loop alone updates, on each of its rounds.
+
+    Without a barrier or an atomic in the loop, OpenCL lets no other work-item look at such an element
+    meanwhile, so holding it in a variable cannot be seen.
+    """
+
+    def __init__(self, registry: Registry, kernel: Cursor) -> None:
+        self._registry = registry
+        self._tokens = registry.tokens
+        self._kernel = kernel
+
+    def sums_of(self, loop: Cursor, condition: Cursor | None, body: Cursor) -> Iterator[Sum]:
+        statements = list(body.get_children()) if body.kind == Kind.COMPOUND_STMT else [body]
+        targets = {self._words(target): target for statement in statements if (target := self._target(statement))}
+        if not targets or condition is None or not self._is_pure(condition):
+            return
+        span, inside = span_of(loop), list(_with_parents(loop))
+        if any(self._escapes(cursor) for cursor, _ in inside):
+            return
+        for words, target in targets.items():
+            accesses = [
+                cursor
+                for cursor, _ in inside
+                if cursor.kind == Kind.ARRAY_SUBSCRIPT_EXPR and self._words(cursor) == words
+            ]
+            spans = tuple(map(span_of, accesses))
+            variables = {variable for access in accesses for variable in _variables(access)}
+            # A second access is the read of `c[i] = c[i] + x`.
+            updated = len(accesses) > 1 or any(
+                parent.kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR for cursor, parent in inside if cursor == target
+            )
+            if not updated or not self._stay_the_same(variables, span, inside) or not self._is_own(target):
+                continue
+            if any(self._takes_address(parent) for cursor, parent in inside if any(cursor == one for one in accesses)):
+                continue
+            others = {
+                self._registry.find(cursor.referenced)
+                for cursor, _ in inside
+                if cursor.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR)
+                and not any(access.holds(span_of(cursor)) for access in spans)
+            }
+            home = self._registry.find(next(_variables(target)))
+            assert home is not None
+            yield Sum(
+                home,
+                spans,
+                frozenset(index for index in others if index is not None),
+                *self._frame(loop, condition, body),
+            )
+
+    def _target(self, statement: Cursor) -> Cursor | None:
+        assigns = statement.kind == Kind.BINARY_OPERATOR and statement.spelling == "="
+        if not (assigns or statement.kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR):
+            return None
+        target = next(statement.get_children())
+        while target.kind == Kind.PAREN_EXPR:
+            target = next(target.get_children())
+        type_ = target.type.get_canonical()
+        if target.kind != Kind.ARRAY_SUBSCRIPT_EXPR or not self._registry.type_of(type_).floating:
+            return None
+        pointer, index = target.get_children()
+        plain = all(
+            part.kind in (Kind.UNEXPOSED_EXPR, Kind.PAREN_EXPR, Kind.DECL_REF_EXPR) for part in pointer.walk_preorder()
+        )
+        in_global = space_of(type_) == "global" and not type_.is_volatile_qualified()
+        return (
+            target
+            if plain and in_global and self._registry.type_of(pointer.type).depth and self._is_pure(index)
+            else None
+        )
+
+    def _words(self, cursor: Cursor) -> tuple[str, ...]:
+        return tuple(token.text for token in self._tokens.within(*span_of(cursor)))
+
+    def _is_pure(self, expression: Cursor) -> bool:
+        """Integer arithmetic on variables and the work-item's position, which may be evaluated again."""
+        return all(
+            part.kind in _PURE
+            and not self._registry.type_of(part.type).has_format
+            and (part.kind != Kind.BINARY_OPERATOR or part.spelling != "=")
+            and (part.kind != Kind.CALL_EXPR or (part.spelling.startswith("get_") and not self._is_users(part)))
+            for part in expression.walk_preorder()
+        )
+
+    def _is_users(self, call: Cursor) -> bool:
+        return self._registry.find(call.referenced) is not None
+
+    def _escapes(self, cursor: Cursor) -> bool:
+        """Whether it may leave a round early, or let another work-item in."""
+        if cursor.kind != Kind.CALL_EXPR:
+            return cursor.kind in _JUMPS
+        if not self._is_users(cursor):
+            return any(word in cursor.spelling for word in _SYNCHRONISING)
+        definition = cursor.referenced.get_definition()
+        types = [self._registry.type_of(argument.type) for argument in cursor.get_arguments()]
+        return (
+            definition is None
+            or definition == self._kernel
+            or any(type_.depth or type_.record is not None for type_ in types)
+            or any(self._escapes(part) for part in definition.walk_preorder() if part.kind == Kind.CALL_EXPR)
+            or any(space_of(variable.type) == "global" for variable in _variables(definition))
+        )
+
+    def _takes_address(self, cursor: Cursor) -> bool:
+        return cursor.kind == Kind.UNARY_OPERATOR and self._words(cursor)[0] == "&"
+
+    def _stay_the_same(self, variables: set[Cursor], loop: Span, inside: Sequence[tuple[Cursor, Cursor]]) -> bool:
+        def uses(cursors: Sequence[tuple[Cursor, Cursor]]) -> list[Cursor]:
+            return [
+                parent
+                for cursor, parent in cursors
+                if cursor.kind == Kind.DECL_REF_EXPR and cursor.referenced in variables
+            ]
+
+        return (
+            all(
+                variable.location.offset < loop.start and space_of(variable.type) in ("private", "constant")
+                for variable in variables
+            )
+            # Clang wraps each use that only reads a variable in an implicit conversion.
+            and all(parent.kind == Kind.UNEXPOSED_EXPR for parent in uses(inside))
+            and not any(map(self._takes_address, uses(list(_with_parents(self._kernel)))))
+        )
+
+    def _is_own(self, target: Cursor) -> bool:
+        """Whether the element depends on the work-item's position. If not, they all share it."""
+        sources: list[tuple[Cursor, Cursor]] = []
+        for cursor in self._kernel.walk_preorder():
+            if cursor.kind == Kind.VAR_DECL and (initialiser := initialiser_of(cursor)) is not None:
+                sources.append((cursor, initialiser))
+            elif cursor.kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR or (
+                cursor.kind == Kind.BINARY_OPERATOR and cursor.spelling == "="
+            ):
+                left, right = cursor.get_children()
+                if left.kind == Kind.DECL_REF_EXPR:
+                    sources.append((left.referenced, right))
+        pending = [target]
+        seen: set[Cursor] = set()
+        while pending:
+            expression = pending.pop()
+            if any(
+                part.spelling in opencl.POSITIONS[:2]
+                for part in expression.walk_preorder()
+                if part.kind == Kind.CALL_EXPR
+            ):
+                return True
+            fresh = set(_variables(expression)) - seen
+            seen |= fresh
+            pending += [value for variable, value in sources if variable in fresh]
+        return False
+
+    def _frame(self, loop: Cursor, condition: Cursor, body: Cursor) -> tuple[Span, Span | None, Span, Span]:
+        tokens = self._tokens
+        first = tokens.index(span_of(loop).start)
+        last = tokens.code[tokens.index(span_of(body).end) - (body.kind == Kind.COMPOUND_STMT)]
+        if loop.kind == Kind.WHILE_STMT:
+            return tokens.code[first].span, None, span_of(condition), last.span
+        semicolon = tokens.code[tokens.index(span_of(condition).start) - 1]
+        return (
+            Span(tokens.code[first].span.start, tokens.code[first + 1].span.end),
+            semicolon.span,
+            span_of(condition),
+            last.span,
+        )
+
+
+def _with_parents(parent: Cursor, seen_as: Cursor | None = None) -> Iterator[tuple[Cursor, Cursor]]:
+    """All that is inside a cursor, each with its parent. Parentheses are nobody's parent."""
+    for child in parent.get_children():
+        above = parent if seen_as is None else seen_as
+        yield child, above
+        yield from _with_parents(child, above if child.kind == Kind.PAREN_EXPR else None)
+
+
+def _variables(expression: Cursor) -> Iterator[Cursor]:
+    for part in expression.walk_preorder():
+        if part.kind == Kind.DECL_REF_EXPR and part.referenced.kind in (Kind.VAR_DECL, Kind.PARM_DECL):
+            yield part.referenced

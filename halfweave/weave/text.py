@@ -1,0 +1,157 @@
+"""A kernel's text with headers and macros expanded, and the way back to what its author wrote.
+
+The weaver edits the expanded text, where every part of the syntax tree has a span of its own. When
+the result is written out, each expansion that no edit cut into folds back to its macro or #include.
+"""
+
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+BYTE_ORDER_MARK = "\xef\xbb\xbf"
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+
+    def holds(self, other: "Span") -> bool:
+        return self.start <= other.start and other.end <= self.end
+
+
+# Output in the making: spans of the expanded text, and new text between them.
+Rope = list[Span | str]
+
+
+class Expansion(NamedTuple):
+    span: Span
+    written: str
+
+
+class Line(NamedTuple):
+    start: int
+    file: str
+    number: int
+
+
+def from_bytes(data: bytes) -> str:
+    """One character to a byte: Clang's offsets then index the text, and any encoding survives."""
+    return data.decode("latin-1")
+
+
+def to_bytes(text: str) -> bytes:
+    return text.encode("latin-1")
+
+
+def would_merge(left: str, right: str) -> bool:
+    """Whether two texts need a space between them to stay separate tokens."""
+    pair = left[-1:] + right[:1]
+    words = len(pair) == 2 and pair.replace("_", "a").isalnum()
+    return words or pair in ("++", "--", "&&", "||", "/*", "//", "<<", ">>", "==")
+
+
+def splice(span: Span, parts: Iterable[tuple[Span, Rope]]) -> Rope:
+    """The text of `span`, with some of its parts replaced."""
+    rope: Rope = []
+    position = span.start
+    for part, replacement in sorted(parts, key=lambda edit: edit[0]):
+        rope.append(Span(position, part.start))
+        rope += replacement
+        position = part.end
+    rope.append(Span(position, span.end))
+    return rope
+
+
+def splice_all(rope: Rope, parts: Sequence[tuple[Span, Rope]]) -> Rope:
+    """Replace parts wherever the rope still has them."""
+    parts = sorted(parts, key=lambda edit: edit[0])
+    starts = [part.start for part, _ in parts]
+    result: Rope = []
+    for piece in _joined(rope):
+        if isinstance(piece, str):
+            result.append(piece)
+        else:
+            result += splice(piece, parts[bisect_left(starts, piece.start) : bisect_left(starts, piece.end)])
+    return result
+
+
+def _joined(rope: Rope) -> Rope:
+    pieces: Rope = []
+    for piece in rope:
+        if isinstance(piece, Span):
+            if piece.start == piece.end:
+                continue
+            if pieces and isinstance(last := pieces[-1], Span) and last.end == piece.start:
+                pieces[-1] = Span(last.start, piece.end)
+                continue
+        pieces.append(piece)
+    return pieces
+
+
+@dataclass(frozen=True)
+class Text:
+    expanded: str
+    macros: tuple[Expansion, ...]
+    includes: tuple[Expansion, ...]
+    lines: tuple[Line, ...]
+
+    @property
+    def whole(self) -> Span:
+        return Span(0, len(self.expanded))
+
+    @cached_property
+    def newline(self) -> str:
+        return "\r\n" if "\r\n" in self.expanded else "\n"
+
+    def __getitem__(self, span: Span) -> str:
+        return self.expanded[span.start : span.end]
+
+    def line_at(self, offset: int) -> Line:
+        return self.lines[bisect_right(self.lines, offset, key=lambda line: line.start) - 1]
+
+    def place(self, offset: int) -> str:
+        line = self.line_at(offset)
+        return f"{line.file}:{line.number}"
+
+    def line_break_at(self, offset: int) -> str:
+        """What puts new text on a line of its own, indented like the line at `offset`."""
+        line = self.expanded[self.expanded.rfind("\n", 0, offset) + 1 : offset]
+        return self.newline + line[: len(line) - len(line.lstrip(" \t"))]
+
+    def render(self, rope: Rope, *, inline_headers: bool) -> str:
+        pieces = _joined(rope)
+        spans = [piece for piece in pieces if isinstance(piece, Span)]
+        # All headers or none: one that is inlined may no longer find its neighbours, and
+        # `#pragma once` would not know that it has been seen.
+        fold_headers = not inline_headers and all(
+            any(span.holds(include.span) for span in spans) for include in self.includes
+        )
+        folds = self._all_expansions if fold_headers else self.macros
+        output = [""]
+        for piece in pieces:
+            text = piece if isinstance(piece, str) else self._folded(piece, folds)
+            if text:
+                output.append(" " + text if would_merge(output[-1], text) else text)
+        return "".join(output)
+
+    @cached_property
+    def _all_expansions(self) -> tuple[Expansion, ...]:
+        return tuple(sorted(self.includes + self.macros, key=lambda fold: (fold.span.start, -fold.span.end)))
+
+    def _folded(self, span: Span, folds: Sequence[Expansion]) -> str:
+        output = []
+        position = span.start
+        for index in range(bisect_left(folds, span.start, key=lambda fold: fold.span.start), len(folds)):
+            fold = folds[index]
+            if fold.span.start >= span.end:
+                break
+            if fold.span.start >= position and fold.span.end <= span.end:
+                output += [self.expanded[position : fold.span.start], fold.written]
+                position = fold.span.end
+        return "".join([*output, self.expanded[position : span.end]])
+
+    def is_macro(self, span: Span) -> bool:
+        index = bisect_left(self.macros, span.start, key=lambda macro: macro.span.start)
+        return index < len(self.macros) and self.macros[index].span == span

@@ -1,0 +1,83 @@
+"""Weave one variant of a program."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from ..formats import DOUBLE, FLOAT, HALF
+from .opencl import Dialect
+from .prelude import STORAGE_FORMATS, Prelude
+from .private_sums import PrivateSums
+from .retype import Retyper
+from .rewrite import Rewriter
+from .text import BYTE_ORDER_MARK, Rope, splice, splice_all, to_bytes
+from .tree import Program, Sum
+
+
+@dataclass(frozen=True)
+class Woven:
+    program: Program
+    formats: Mapping[int, str]  # of the declarations that are retyped
+    passed_as: Mapping[int, str]  # of the kernel parameters that arrive in another format than their own
+    ran_in_half: bool
+    emulated: bool
+    prelude: str
+    rope: Rope
+
+    def source(self) -> bytes:
+        """What takes the place of the author's file: built with the same options, beside the same headers."""
+        body = self.program.text.render(self.rope, inline_headers=False)
+        mark = BYTE_ORDER_MARK if body.startswith(BYTE_ORDER_MARK) else ""
+        return to_bytes(mark + self._with_newlines(self.prelude) + body.removeprefix(mark))
+
+    def standalone(self) -> bytes:
+        """One file that builds by itself, with its headers and -D values. This is what is measured."""
+        defines = "".join(
+            f"#ifndef {name.partition('(')[0]}\n#define {name} {value}\n#endif\n"
+            for name, value in self.program.options.defines
+        )
+        body = self.program.text.render(self.rope, inline_headers=True).removeprefix(BYTE_ORDER_MARK)
+        return self._with_newlines(self.prelude + defines).encode() + to_bytes(body)
+
+    def _with_newlines(self, text: str) -> str:
+        return text.replace("\n", self.program.text.newline)
+
+
+def weave(
+    program: Program,
+    formats: Mapping[int, str],
+    arithmetic: str = FLOAT,
+    dialect: Dialect = Dialect(),  # noqa: B008 (it is frozen)
+    *,
+    keep_interface: bool = False,
+    private_sums: Mapping[Sum, str] | None = None,
+) -> Woven:
+    """`formats` are by declaration; those of one site must agree."""
+    declarations = program.declarations
+    retyped = {
+        index: format_
+        for index, format_ in formats.items()
+        if format_ != declarations[index].type.base and declarations[index].source == program.number
+    }
+    # Half scalars are not portable as kernel arguments.
+    passed_as = {
+        index: declarations[index].type.base if keep_interface else FLOAT
+        for index in program.kernel_values & retyped.keys()
+        if keep_interface or retyped[index] in STORAGE_FORMATS
+    }
+    half_type = bool(program.half_values) or (arithmetic == HALF and dialect.native_half)
+    prelude = Prelude(dialect, program.text.expanded, half_type=half_type)
+    if DOUBLE in retyped.values():
+        prelude.enable_double()
+
+    sums = PrivateSums(program, retyped, private_sums or {}, prelude)
+    rewriter = Rewriter(program, retyped, passed_as, arithmetic, dialect, prelude, sums.held)
+    changed = retyped.keys() | {sum_.home for sum_ in private_sums or ()}
+    expressions = [
+        (statement.use.node.span, rewriter.use(statement.use))
+        for statement in program.statements
+        if not statement.touches.isdisjoint(changed)
+    ]
+    edits = Retyper(program, retyped, passed_as, prelude).edits() + sums.edits()
+    rope = splice_all(splice(program.text.whole, expressions), edits)
+    emulated = rewriter.ran_in_half and not dialect.native_half
+    return Woven(program, retyped, passed_as, rewriter.ran_in_half, emulated, prelude.text(), rope)
