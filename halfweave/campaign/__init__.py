@@ -1,0 +1,1 @@
+"""The campaign file: its model, its expressions, its steps and its input data."""

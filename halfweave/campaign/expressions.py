@@ -1,0 +1,179 @@
+"""The expressions of a campaign file: Python's syntax, a short list of operations, and no `eval`."""
+
+import ast
+import math
+import operator
+from collections.abc import Callable, Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from ..errors import InputError, suggest
+from .operations import FUNCTIONS, OPERATORS, is_integer, only
+
+Scope = Mapping[str, Any]
+_Evaluate = Callable[[Scope], Any]
+
+MAX_LENGTH = 2000
+_MAX_DEPTH = 100
+
+NAMED = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
+RANDOM = ("uniform", "normal", "integers")  # an `init` has these in its scope
+
+
+def _plain(value: Any) -> Any:
+    """Python's numbers for scalars, and 0 and 1 for truth, so that comparisons add up."""
+    if isinstance(value, np.ndarray) and value.ndim:
+        return value.astype(np.int64) if value.dtype == bool else value
+    value = value.item() if isinstance(value, np.generic | np.ndarray) else value
+    return int(value) if isinstance(value, bool) else value
+
+
+class Expression:
+    def __init__(self, written: Any, place: str | None = None) -> None:
+        self.place = place
+        self.text = str(written).strip()
+        self.names: set[str] = set()
+        if isinstance(written, int | float):
+            self._evaluate: _Evaluate = lambda _: _plain(written)
+            self._may_be_nonfinite = True
+            return
+        if not isinstance(written, str):
+            raise InputError("expected a number, or an expression in a string", place)
+        if len(written) > MAX_LENGTH:
+            raise InputError(f"the expression is over the limit of {MAX_LENGTH} characters", place)
+        try:
+            tree = ast.parse(" ".join(written.split()), mode="eval")
+        except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
+            raise self._error(getattr(error, "msg", "it cannot be read")) from None
+        self._evaluate = self._compile(tree.body, 0)
+        self._may_be_nonfinite = not self.names.isdisjoint(("inf", "nan"))
+
+    def check_names(self, known: Mapping[str, Any] | set[str]) -> None:
+        for name in sorted(self.names):
+            if name not in known and name not in NAMED:
+                hint = "only an `init` can draw random numbers" if name in RANDOM else suggest(name, known)
+                raise self._error(f"unknown name '{name}'; {hint}")
+
+    def value(self, scope: Scope, *, finite: bool = True) -> Any:
+        """A number, or an array where the scope has arrays."""
+        self.check_names(scope)
+        try:
+            with np.errstate(all="ignore"):
+                value = self._evaluate(scope)
+        except (ArithmeticError, IndexError, TypeError, ValueError) as error:
+            raise self._error(str(error)) from None
+        if np.asarray(value).dtype.kind not in "iuf" and not isinstance(value, int):
+            raise self._error("it does not give a number")
+        if finite and not self._may_be_nonfinite and not is_integer(value) and not np.isfinite(value).all():
+            raise self._error("it gives an infinity or a NaN")
+        return value
+
+    def number(self, scope: Scope, *, finite: bool = True) -> int | float:
+        value = self.value(scope, finite=finite)
+        if not isinstance(value, int | float):
+            raise self._error("it gives an array where one number is needed")
+        return value
+
+    def integer(self, scope: Scope, least: int | None = None) -> int:
+        value = self.number(scope)
+        if isinstance(value, float) and not value.is_integer():
+            raise self._error(f"an integer is needed, not {value}")
+        if least is not None and value < least:
+            raise self._error(f"it must be at least {least}, not {value}")
+        return int(value)
+
+    def _error(self, cause: str) -> InputError:
+        shown = self.text if len(self.text) <= 60 else self.text[:59] + "…"
+        return InputError(f"in '{shown}': {cause}", self.place)
+
+    def _compile(self, node: ast.AST, depth: int) -> _Evaluate:
+        if depth > _MAX_DEPTH:
+            raise self._error(f"it nests deeper than the limit of {_MAX_DEPTH}")
+
+        def applied(function: Callable[..., Any], *nodes: ast.AST) -> _Evaluate:
+            parts = [self._compile(part, depth + 1) for part in nodes]
+            return lambda scope: _plain(function(*[part(scope) for part in parts]))
+
+        match node:
+            case ast.Constant(value=int() | float() as value):
+                return lambda _: _plain(value)
+            case ast.Name(id=name):
+                self.names.add(name)
+                return lambda scope: scope[name] if name in scope else NAMED[name]
+            case ast.BinOp(op=ast.BitXor()):
+                raise self._error("write ** for a power, or xor(a, b) for exclusive or")
+            case ast.BinOp(left, op, right) if type(op) in OPERATORS:
+                return applied(OPERATORS[type(op)], left, right)
+            case ast.UnaryOp(op, operand) if type(op) in OPERATORS:
+                return applied(OPERATORS[type(op)], operand)
+            case ast.Compare(left, ops, comparators) if all(type(op) in OPERATORS for op in ops):
+                tests = [OPERATORS[type(op)] for op in ops]
+                return applied(lambda *values: _chained(tests, values), left, *comparators)
+            case ast.BoolOp(op, values):
+                parts = [self._compile(value, depth + 1) for value in values]
+                if isinstance(op, ast.And):
+                    return reduce(lambda left, right: _choice(left, right, left), parts)
+                return reduce(lambda left, right: _choice(left, None, right), parts)
+            case ast.IfExp(test, body, orelse):
+                return _choice(*(self._compile(part, depth + 1) for part in (test, body, orelse)))
+            case ast.Call(ast.Name(id=name) as callee, arguments, []):
+                if name in RANDOM:
+                    return applied(lambda draw, *values: only(2, draw)(*values), callee, *arguments)
+                if name not in FUNCTIONS:
+                    raise self._error(f"unknown function '{name}'; {suggest(name, [*FUNCTIONS, *RANDOM])}")
+                return applied(FUNCTIONS[name], *arguments)
+            case ast.Subscript(value, ast.Constant(value=str() as field)):
+                return applied(lambda array: _field(array, field), value)
+            case ast.Attribute(value, field):
+                return applied(lambda array: _field(array, field), value)
+            case ast.Subscript(value, index):
+                return applied(_element, value, *(index.elts if isinstance(index, ast.Tuple) else [index]))
+            case ast.Slice(lower, upper, step):
+                given = [part for part in (lower, upper, step) if part]
+                return applied(lambda *values: _slice((lower, upper, step), values), *given)
+        raise self._error(f"'{ast.unparse(node)}' is not allowed in an expression")
+
+
+def _chained(tests: list[Callable[..., Any]], values: tuple[Any, ...]) -> Any:
+    return reduce(operator.and_, (test(*values[at : at + 2]) for at, test in enumerate(tests)))
+
+
+def _choice(test: _Evaluate, then: _Evaluate | None, otherwise: _Evaluate) -> _Evaluate:
+    """With no `then`, a true test is itself the value."""
+
+    def choose(scope: Scope) -> Any:
+        tested = test(scope)
+        if not isinstance(tested, np.ndarray) and not tested:
+            return tested if otherwise is test else otherwise(scope)
+        chosen = tested if then is None else then(scope)
+        if not isinstance(tested, np.ndarray):
+            return chosen
+        return np.where(tested, chosen, tested if otherwise is test else otherwise(scope))
+
+    return choose
+
+
+def _field(array: Any, name: str) -> Any:
+    if name not in _field_names(array):
+        raise TypeError(f"there is no field '{name}' here")
+    return array[name]
+
+
+def _field_names(array: Any) -> tuple[str, ...]:
+    return tuple(array) if isinstance(array, dict) else getattr(getattr(array, "dtype", None), "names", None) or ()
+
+
+def _element(array: Any, *indices: Any) -> Any:
+    if not isinstance(array, np.ndarray):
+        raise TypeError("only a buffer can be indexed, and only in a `let` or a `while`")
+    element = array[indices]
+    if isinstance(element, np.void):
+        return {name: _plain(element[name]) for name in _field_names(element)}
+    return element
+
+
+def _slice(written: tuple[ast.AST | None, ...], values: tuple[Any, ...]) -> slice:
+    remaining = iter(values)
+    return slice(*(next(remaining) if part else None for part in written))

@@ -1,0 +1,41 @@
+"""Field types for the parts of a campaign file."""
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+
+from ..errors import InputError, suggest
+from ..formats import format_named
+from .expressions import Expression
+
+
+class Table(BaseModel):
+    model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _no_unknown_keys(cls, table: Any) -> Any:
+        """A misspelt key also makes a needed one missing, and only this message helps."""
+        known = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in table if isinstance(table, dict) else ():
+            if key not in known:
+                raise ValueError(f"unknown key '{key}'; {suggest(key, known)}")
+        return table
+
+
+def _checked_by(check: Callable[[Any, dict[str, Any]], Any]) -> BeforeValidator:
+    def validate(value: Any, info: ValidationInfo) -> Any:
+        try:
+            return check(value, info.context or {})
+        except InputError as error:
+            raise ValueError(error.cause) from None
+
+    return BeforeValidator(validate)
+
+
+# The validation context holds the campaign's constants.
+Number = Annotated[float, _checked_by(lambda value, constants: Expression(value).number(constants))]
+Integer = Annotated[int, _checked_by(lambda value, constants: Expression(value).integer(constants))]
+Format = Annotated[str, _checked_by(lambda value, _: format_named(str(value)))]
+OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])

@@ -1,0 +1,100 @@
+"""Read a campaign file, and say where it is wrong."""
+
+import json
+import keyword
+import re
+import tomllib
+from collections.abc import Sequence
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import ValidationError
+
+from ..errors import InputError
+from ..folder import Folder
+from .expressions import Expression
+from .model import Campaign
+
+MAX_CAMPAIGN_BYTES = 2**20
+
+
+def place_in(file: str, path: Sequence[str | int]) -> str:
+    field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
+    return f"{file}: {field.removeprefix('.')}" if field else file
+
+
+def check_name(name: str, place: str) -> None:
+    if not name.isidentifier() or keyword.iskeyword(name):
+        raise InputError(f"'{name}' cannot be a name in expressions", place)
+
+
+def load_campaign(folder: Folder, file: str) -> Campaign:
+    document = parse_document(folder.read_text(file, MAX_CAMPAIGN_BYTES), file)
+    constants = _constants(document.get("constants", {}), file)
+    try:
+        campaign = Campaign.model_validate(
+            {"name": PurePath(file).stem, **document, "constants": constants}, context=constants
+        )
+    except ValidationError as error:
+        raise explained(error, file) from None
+    options = [
+        _filled(option, constants, place_in(file, ["options", at])) for at, option in enumerate(campaign.options)
+    ]
+    return campaign.model_copy(update={"options": options})
+
+
+def explained(error: ValidationError, file: str) -> InputError:
+    first = error.errors()[0]
+    path = [part for part in first["loc"] if not str(part).startswith("<")]
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] == "missing":
+        return InputError(f"`{path[-1]}` is missing", place_in(file, path[:-1]))
+    if first["type"] in ("model_type", "dict_type"):
+        message = "expected a table"
+    return InputError(message[0].lower() + message[1:].replace(" after validation", ""), place_in(file, path))
+
+
+def parse_document(text: str, file: str) -> dict[str, Any]:
+    def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+        table: dict[str, Any] = {}
+        for key, value in pairs:
+            if key in table:
+                raise InputError(f"the key '{key}' is given twice in one object", file)
+            table[key] = value
+        return table
+
+    try:
+        # No TOML document starts with a brace, and a form's field has no file name to go by.
+        if text.lstrip().startswith("{"):
+            return dict(json.loads(text, object_pairs_hook=without_repeats))
+        return tomllib.loads(text)
+    except json.JSONDecodeError as error:
+        raise InputError(f"not valid JSON: {error.msg}", f"{file}:{error.lineno}:{error.colno}") from None
+    except tomllib.TOMLDecodeError as error:
+        cause, _, where = str(error).rpartition(" (at ")
+        position = re.findall(r"\d+", where) or [str(len(text.splitlines()))]
+        line = "".join(text.split("\n")[int(position[0]) - 1 :][:1])
+        hint = "; the line has typographic quotes" if set(line) & set("\u201c\u201d\u2018\u2019") else ""
+        raise InputError(f"not valid TOML: {cause}{hint}", ":".join([file, *position])) from None
+    except (RecursionError, ValueError):
+        raise InputError("it nests too deeply, or holds a number with too many digits", file) from None
+
+
+def _constants(written: Any, file: str) -> dict[str, int | float]:
+    if not isinstance(written, dict):
+        raise InputError("expected a table", place_in(file, ["constants"]))
+    constants: dict[str, int | float] = {}
+    for name, value in written.items():
+        place = place_in(file, ["constants", name])
+        check_name(name, place)
+        constants[name] = Expression(value, place).number(constants)
+    return constants
+
+
+def _filled(option: str, constants: dict[str, int | float], place: str) -> str:
+    """`{expression}` is its value, and doubled braces are braces."""
+
+    def value(match: re.Match[str]) -> str:
+        return match[0][0] if match[1] is None else repr(Expression(match[1], place).number(constants))
+
+    return re.sub(r"\{\{|\}\}|\{([^{}]*)\}", value, option)

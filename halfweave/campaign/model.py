@@ -1,0 +1,126 @@
+"""The campaign file, as one model for TOML and JSON. docs/campaigns.md describes it."""
+
+import math
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Discriminator, Field, Tag, model_validator
+
+from ..formats import DOUBLE, FLOAT, HALF
+from .fields import Format, Integer, Number, OneOrMore, Table
+from .quality import Quality
+
+MAX_STEPS = 200_000  # in one pass, with loops unrolled
+
+# Expressions that may use loop variables stay as written until the steps are bound to kernels.
+Written = Any
+Sizes = Annotated[list[Written], OneOrMore, Field(min_length=1, max_length=3)]
+
+
+class Buffer(Table):
+    shape: (
+        Annotated[tuple[Annotated[Integer, Field(ge=1)], ...], OneOrMore, Field(min_length=1, max_length=8)] | None
+    ) = None
+    init: Written = None
+    values: list[Written] | None = None
+    file: str | None = None
+    key: str | None = None  # of an array in a .npz file
+    dtype: str | None = None  # of raw binary
+    decimal: Literal[".", ","] = "."  # in text
+    image: str | None = None
+    output: bool = False
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        origins = [key for key in ("init", "values", "file") if getattr(self, key) is not None]
+        if len(origins) > 1:
+            raise ValueError(f"give either `{origins[0]}` or `{origins[1]}`, not both")
+        if self.shape is None and self.values is None and self.file is None:
+            raise ValueError("`shape` is missing")
+        if self.file is None and (idle := sorted(self.model_fields_set & {"key", "dtype", "decimal"})):
+            raise ValueError(f"`{idle[0]}` goes with `file`; the element type comes from the kernel's parameter")
+        return self
+
+
+class Launch(Table):
+    kernel: str
+    args: list[Written] = []
+    global_: Sizes = Field(alias="global")
+    local: Sizes | None = None
+
+
+class For(Table):
+    variable: str = Field(alias="for")
+    range: Sizes
+    steps: list["Step"]
+
+
+class While(Table):
+    condition: Written = Field(alias="while")
+    limit: Annotated[Integer, Field(ge=0, le=MAX_STEPS)]
+    steps: list["Step"]
+
+
+class Swap(Table):
+    swap: Annotated[list[str], Field(min_length=2, max_length=2)]
+
+
+class Copy(Table):
+    source: str = Field(alias="copy")
+    to: str
+
+
+class Fill(Table):
+    fill: str
+    value: Written = 0
+
+
+class Let(Table):
+    let: dict[str, Written]
+
+
+STEP_KEYS = ("kernel", "for", "while", "swap", "copy", "fill", "let")
+
+
+def _kind_of_step(step: Any) -> str | None:
+    return next((f"<{key}>" for key in STEP_KEYS if isinstance(step, dict) and key in step), None)
+
+
+Step = Annotated[
+    Annotated[Launch, Tag("<kernel>")]
+    | Annotated[For, Tag("<for>")]
+    | Annotated[While, Tag("<while>")]
+    | Annotated[Swap, Tag("<swap>")]
+    | Annotated[Copy, Tag("<copy>")]
+    | Annotated[Fill, Tag("<fill>")]
+    | Annotated[Let, Tag("<let>")],
+    Discriminator(
+        _kind_of_step,
+        custom_error_type="step",
+        custom_error_message="a step is a table with one of the keys " + ", ".join(STEP_KEYS),
+    ),
+]
+
+
+class Search(Table):
+    formats: Annotated[tuple[Format, ...], OneOrMore, Field(min_length=1)] = (DOUBLE, FLOAT, HALF)
+    strategy: Literal["auto", "exhaustive"] = "auto"
+    interface: Literal["free", "keep"] = "free"
+    seconds: Annotated[Number, Field(gt=0)] | None = None
+    timeout: Annotated[Number, Field(gt=0, le=86_400)] = 10
+    seed: Annotated[Integer, Field(ge=0)] = 0
+
+    @property
+    def ceiling(self) -> float:
+        return self.seconds or (math.inf if self.strategy == "exhaustive" else 60)
+
+
+class Campaign(Table):
+    name: Annotated[str, Field(min_length=1, max_length=200)]
+    source: Annotated[list[str], OneOrMore, Field(min_length=1, max_length=100)]
+    options: Annotated[list[str], OneOrMore] = []
+    aspect: str | None = None
+    constants: dict[str, Any] = {}
+    buffers: dict[str, Buffer]
+    steps: Annotated[list[Step], Field(min_length=1)]
+    quality: Quality = Field(default_factory=Quality)
+    search: Search = Field(default_factory=Search)

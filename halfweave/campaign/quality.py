@@ -1,0 +1,91 @@
+"""A campaign's rules for error."""
+
+import math
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, model_validator
+
+from ..errors import suggest
+from ..measure.error import METRICS, Settings
+from .fields import Number, Table
+
+# Kernel Tuner's names for the same metrics.
+_OTHER_NAMES = {"mre": "mean_rel", "rmsre": "rms_rel", "max": "max_abs", "mean_abs": "mae", "ulp": "max_ulp"}
+
+
+def _metric_named(name: str) -> str:
+    key = name.strip().lower().replace(" ", "_")
+    key = _OTHER_NAMES.get(key, key)
+    if key not in METRICS:
+        raise ValueError(f"unknown metric '{name}'; {suggest(key, METRICS)}")
+    return key
+
+
+class Rule(Table):
+    metric: Annotated[str, AfterValidator(_metric_named)] = "nrmse"
+    budget: Annotated[Number, Field(ge=0)] | None = None
+    floor: Annotated[Number, Field(gt=0)] | None = None
+    peak: Annotated[Number, Field(gt=0)] | None = None
+    tolerance: Annotated[Number, Field(ge=0)] | None = None
+
+    @property
+    def settings(self) -> Settings:
+        return Settings(self.floor, self.peak, self.tolerance)
+
+    def share_of_budget(self, figure: float) -> float:
+        """Above 1 exactly when the budget is not met."""
+        assert self.budget is not None
+        if self.metric == "psnr":
+            met, share = figure >= self.budget, 10 ** min((self.budget - figure) / 20, 300)
+        else:
+            met, share = figure <= self.budget, figure / self.budget if self.budget else figure and 1 + figure
+        return min(share, 1.0) if met else min(max(share, math.nextafter(1, 2)), 1e300)
+
+
+class Quality(Rule):
+    reference: Literal["double", "original"] = "double"
+    outputs: dict[str, Rule] = {}
+
+    @model_validator(mode="after")
+    def _rules_have_budgets(self) -> Self:
+        for name in self.outputs:
+            rule = self.rule_for(name)
+            if rule.budget is None:
+                raise ValueError(f"the rule for the output '{name}' needs a budget")
+        return self
+
+    def rule_for(self, output: str) -> Rule:
+        """For `name` or a struct's `name.field`. A rule takes over what it leaves out, unless its metric differs."""
+        own = self.outputs.get(output) or self.outputs.get(output.partition(".")[0])
+        if own is None:
+            return self
+        given = own.model_dump(exclude_none=True, exclude_unset=True)
+        return self.model_copy(update=given) if given.get("metric", self.metric) == self.metric else own
+
+    def error_of(self, figures: dict[str, float]) -> float:
+        """One figure from those of the outputs, each in the metric of its rule."""
+        if self.outputs:
+            return max(self.rule_for(name).share_of_budget(figure) for name, figure in figures.items())
+        return (min if self.metric == "psnr" else max)(figures.values())
+
+    @property
+    def goal(self) -> "Goal":
+        return (
+            Goal(metric="share of budget", budget=1) if self.outputs else Goal(metric=self.metric, budget=self.budget)
+        )
+
+
+class Goal(Table):
+    """What a variant's `error` means, and how much of it is allowed."""
+
+    metric: str
+    budget: float | None
+
+    def loss(self, error: float) -> float:
+        """Grows as the result gets worse, whatever the metric."""
+        return 10 ** min(-error / 20, 300) if self.metric == "psnr" else error
+
+    def met_by(self, error: float) -> bool:
+        if self.budget is None:
+            return True
+        return error >= self.budget if self.metric == "psnr" else error <= self.budget
