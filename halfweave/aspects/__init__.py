@@ -1,0 +1,4 @@
+"""The aspect language, a subset of LARA: it says which sites may take which formats."""
+
+MAX_ASPECT_BYTES = 2**16
+STOCK = ("Everything", "StorageOnly", "AccumulatorsStayWide", "Uniform")  # defined in stock.lara

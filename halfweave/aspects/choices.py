@@ -1,0 +1,72 @@
+"""The search space: each site's choices, by the campaign's settings and its aspect."""
+
+from collections.abc import Collection, Sequence
+
+from ..errors import InputError
+from ..folder import Folder
+from ..formats import widest_first, width
+from ..graphs import connected
+from ..space import Site, Space
+from ..weave.sites import Sites
+from ..weave.sources import Sources
+from . import MAX_ASPECT_BYTES, STOCK
+
+
+def search_space(
+    sources: Sources,
+    sites: Sites,
+    formats: Sequence[str],
+    fixed: Collection[str],
+    folder: Folder,
+    aspect: str | None,
+) -> tuple[Space, list[str]]:
+    """The space, and warnings. The sites in `fixed` keep their type whatever the aspect says."""
+
+    def defaults(site: Site) -> set[str]:
+        return {site.declared, *(format_ for format_ in formats if width(format_) <= width(site.declared))}
+
+    def with_choices(site: Site, choices: Collection[str]) -> Site:
+        free = not site.pinned and site.name not in fixed
+        return site.model_copy(update={"choices": widest_first(set(map(site.nearest_to, choices)))}) if free else site
+
+    if aspect is None:
+        return Space(sites=tuple(with_choices(site, defaults(site)) for site in sites.sites)), []
+
+    # Lark is slow to load, and most campaigns have no aspect.
+    from .interpreter import KEEP, run_aspect, stock_aspects
+    from .join_points import join_points
+    from .syntax import parse_aspects
+
+    if aspect in STOCK:
+        aspects = {aspect: stock_aspects()[aspect]}
+    else:
+        aspects = parse_aspects(folder.read_text(aspect, MAX_ASPECT_BYTES), aspect)
+    offers = run_aspect(aspects, aspect, join_points(sources, sites))
+
+    warnings = list(offers.warnings)
+    offered: dict[str, Site] = {}
+    for index, choices in offers.choices.items():
+        if site := sites.site_of.get(index):
+            offered[site.name] = site if choices == KEEP else with_choices(site, choices or defaults(site))
+            if choices not in (KEEP, (), (site.declared,)) and (site.pinned or site.name in fixed):
+                why = site.pinned or 'the campaign has interface = "keep"'
+                warnings.append(f"{aspect}: the site '{site.name}' stays {site.declared}: {why}")
+
+    free = {site.name: site for site in sites.sites if not (site.pinned or site.name in fixed or site.literals)}
+    joins = [
+        [site.name for index in tie if (site := sites.site_of.get(index)) and site.name in free]
+        for tie in offers.ties.values()
+    ]
+    ties = []
+    for group in connected(dict.fromkeys(name for join in joins for name in join), joins):
+        names = tuple(name for name in free if name in group)
+        given = [set(offered[name].choices) for name in names if name in offered]
+        common = set.intersection(*(given or [defaults(free[name]) for name in names]))
+        if not common:
+            raise InputError(f"the tied sites {', '.join(names)} have no format in common", aspect)
+        offered |= {name: with_choices(free[name], common) for name in names}
+        ties += [names] * (len(names) > 1)
+
+    chosen = tuple(offered.get(site.name, site) for site in sites.sites)
+    space = Space(sites=chosen, ties=tuple(ties), arithmetics=widest_first(set(offers.arithmetics)))
+    return space, list(dict.fromkeys(warnings))
