@@ -1,0 +1,1 @@
+"""Error metrics, timing statistics and energy meters."""

@@ -1,0 +1,165 @@
+"""Error metrics, computed in double. docs/measuring.md defines them."""
+
+import math
+import sys
+from collections.abc import Callable, Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from ..formats import FORMATS, Array, dtype_of, round_to
+
+MAX_PSNR = 300.0
+
+
+class Settings(NamedTuple):
+    floor: float | None = None
+    peak: float | None = None
+    tolerance: float | None = None
+
+
+class NonFinite(Exception):
+    """An output has a NaN or an infinity that the reference lacks, or the other way round."""
+
+    def __init__(self, count: int, index: int, got: float, wanted: float) -> None:
+        self.count, self.index, self.got, self.wanted = count, index, got, wanted
+
+
+def _rms(values: Array) -> float:
+    """Squares can leave double's range long before the values do."""
+    with np.errstate(all="ignore"):
+        squares = float(np.einsum("i,i", values, values))
+        if 1e-200 < squares < math.inf:
+            return math.sqrt(squares / values.size)
+        largest = float(np.abs(values).max())
+        if not 0 < largest < math.inf:
+            return largest
+        return largest * math.sqrt(float(np.mean(np.square(values / largest))))
+
+
+class Reference:
+    """One output of the reference, with what every comparison needs of it."""
+
+    def __init__(self, values: Array, declared: str, settings: Settings) -> None:
+        self.all = values.reshape(-1)
+        self.declared = declared
+        self.settings = settings
+        self.finite = np.isfinite(self.all)
+        self.left_out = int(self.all.size - np.count_nonzero(self.finite))
+        self.values = self.all[self.finite] if self.left_out else self.all
+
+    @cached_property
+    def doubles(self) -> Array:
+        return self.values.astype(np.float64, copy=False)
+
+    @cached_property
+    def magnitudes(self) -> Array:
+        return np.abs(self.doubles)
+
+    @cached_property
+    def rms(self) -> float:
+        return _rms(self.doubles)
+
+    @cached_property
+    def divisors(self) -> Array:
+        """Without a floor, only zeros are raised: to the smallest magnitude that is not zero."""
+        nonzero = self.magnitudes[self.magnitudes > 0]
+        return np.maximum(self.magnitudes, self.settings.floor or (nonzero.min() if nonzero.size else 1.0))
+
+    @cached_property
+    def ulps(self) -> Array | float:
+        """The spacing of the declared type around each value."""
+        if self.declared not in FORMATS:
+            return 1.0
+        limits = np.finfo(dtype_of(self.declared))
+        _, exponents = np.frexp(np.maximum(self.magnitudes, float(limits.smallest_normal)))
+        return np.asarray(np.ldexp(1.0, exponents - 1 - limits.nmant))
+
+    def logarithms(self, values: Array) -> Array:
+        least = float(np.finfo(dtype_of(self.declared)).smallest_subnormal) if self.declared in FORMATS else 0.5
+        return np.asarray(np.log10(np.maximum(np.abs(values), self.settings.floor or least)))
+
+    def compare(self, values: Array, metrics: Iterable[str]) -> dict[str, float]:
+        got = values.reshape(-1)
+        if got.dtype.kind not in "iu":
+            got = got.astype(np.float64, copy=False)
+            if (np.isfinite(got) != self.finite).any() or self.left_out:
+                same = np.where(self.finite, np.isfinite(got), (got == self.all) | (np.isnan(got) & np.isnan(self.all)))
+                if not same.all():
+                    first = int(np.argmin(same))
+                    raise NonFinite(int(np.count_nonzero(~same)), first, float(got[first]), float(self.all[first]))
+                got = got[self.finite]
+        if not got.size:
+            return {name: MAX_PSNR if name == "psnr" else 0.0 for name in metrics}
+        comparison = _Comparison(got, self)
+        with np.errstate(all="ignore"):
+            return {name: min(float(METRICS[name](comparison)), sys.float_info.max) for name in metrics}
+
+
+class _Comparison:
+    def __init__(self, got: Array, reference: Reference) -> None:
+        self.got = got
+        self.reference = reference
+
+    @cached_property
+    def absolute(self) -> Array:
+        got, wanted = self.got, self.reference.values
+        if got.dtype.kind in "iu":
+            # Beyond 2**53, different integers become the same double.
+            larger, smaller = (side(got, wanted).astype(np.uint64) for side in (np.maximum, np.minimum))
+            return np.asarray((larger - smaller).astype(np.float64))
+        difference = got - self.reference.doubles
+        return np.asarray(np.abs(difference, out=difference))
+
+    @cached_property
+    def rmse(self) -> float:
+        return _rms(self.absolute)
+
+    @cached_property
+    def relative(self) -> Array:
+        return np.asarray(self.absolute / self.reference.divisors)
+
+    @cached_property
+    def in_ulps(self) -> Array:
+        return np.asarray(self.absolute / self.reference.ulps)
+
+    @cached_property
+    def logarithmic(self) -> Array:
+        reference = self.reference
+        return np.asarray(
+            np.abs(reference.logarithms(self.got.astype(np.float64)) - reference.logarithms(reference.doubles))
+        )
+
+    def psnr(self) -> float:
+        if self.rmse == 0:
+            return MAX_PSNR
+        peak = self.reference.settings.peak or float(self.reference.magnitudes.max()) or 1.0
+        return min(20 * (math.log10(peak) - math.log10(min(self.rmse, sys.float_info.max))), MAX_PSNR)
+
+    def mismatch(self) -> float:
+        reference = self.reference
+        allowed = np.maximum((reference.settings.tolerance or 0) * reference.magnitudes, reference.settings.floor or 0)
+        differs = self.absolute > allowed
+        if reference.declared in FORMATS:
+            # The kernel's own type can do no better than the reference rounded to it.
+            differs &= self.got != round_to(reference.doubles, reference.declared).astype(np.float64)
+        return float(np.mean(differs))
+
+
+METRICS: dict[str, Callable[[_Comparison], float]] = {
+    "nrmse": lambda of: of.rmse / (of.reference.rms or 1.0),
+    "rmse": lambda of: of.rmse,
+    "mse": lambda of: of.rmse * of.rmse,
+    "mae": lambda of: of.absolute.mean(),
+    "max_abs": lambda of: of.absolute.max(),
+    "max_rel": lambda of: of.relative.max(),
+    "mean_rel": lambda of: of.relative.mean(),
+    "rms_rel": lambda of: _rms(of.relative),
+    "male": lambda of: of.logarithmic.mean(),
+    "rmsle": lambda of: _rms(of.logarithmic),
+    "max_ulp": lambda of: of.in_ulps.max(),
+    "mean_ulp": lambda of: of.in_ulps.mean(),
+    "psnr": _Comparison.psnr,
+    "mismatch": _Comparison.mismatch,
+}

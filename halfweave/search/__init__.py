@@ -1,0 +1,1 @@
+"""Strategies, the loop that runs one against a runner, and fronts."""
