@@ -1,0 +1,124 @@
+"""The child process: carries out its parent's commands, one at a time."""
+
+import json
+import os
+import queue
+import resource
+import sys
+import threading
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..errors import HalfweaveError, InputError, MachineError
+from ..search.strategy import Request
+from ..space import Variant
+from .channel import Channel
+from .target import Target
+
+if TYPE_CHECKING:
+    from ..subject import Subject
+    from .device import OpenDevice
+    from .session import Session
+
+# Clang, and the weaver after it, go down one level for each term of a long sum.
+_RECURSION_LIMIT, _STACK_BYTES = 50_000, 512 * 2**20
+
+
+class Commands:
+    """Modules load when a command needs them, so that parsing alone never touches OpenCL."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
+        self._device: OpenDevice | None = None
+        self._subject: Subject
+        self._session: Session
+
+    def list_devices(self) -> list[dict[str, Any]]:
+        from .device import describe, opencl_devices
+
+        return [describe(device, number).model_dump() for number, device in enumerate(opencl_devices())]
+
+    def use_device(self, number: int, cache: str, powercap: str) -> dict[str, Any]:
+        from .device import OpenDevice
+
+        self._device = OpenDevice(number, Path(cache), Path(powercap), self._channel)
+        return self._device.description.model_dump()
+
+    def parse(self, target: dict[str, Any]) -> dict[str, Any]:
+        from ..subject import Subject
+
+        wanted = Target(**target)
+        self._channel.working(f"parsing {wanted.file}")
+        parse = Subject.of_campaign if wanted.is_campaign else Subject.of_kernel
+        try:
+            self._subject = parse(
+                wanted.folder, wanted.file, wanted.options, self._device.macros if self._device else None
+            )
+        except RecursionError:
+            raise InputError("it nests too deeply", wanted.file) from None
+        return self._subject.outline().model_dump(mode="json", exclude_unset=True)
+
+    def check_aspect(self, text: str, file: str) -> None:
+        from ..aspects.syntax import parse_aspects
+
+        parse_aspects(text, file)
+
+    def draft(self, name: str, source: str, options: list[str]) -> str:
+        return self._subject.draft(name, source, options)
+
+    def weave(self, variant: dict[str, Any], standalone: bool) -> dict[str, str]:
+        from ..weave.opencl import Dialect
+
+        woven = self._subject.weave(Variant(**variant), self._device.dialect if self._device else Dialect())
+        texts = woven.standalone if standalone else {one.program.name: one.source() for one in woven.programs}
+        return {name: text.decode("latin-1") for name, text in texts.items()}
+
+    def export(self, variant: dict[str, Any], figures: dict[str, Any] | None) -> dict[str, str]:
+        from ..export.bundle import bundle
+        from ..weave.opencl import Dialect
+
+        files = bundle(self._subject, Variant(**variant), self._device.dialect if self._device else Dialect(), figures)
+        return {name: text.decode("latin-1") for name, text in files.items()}
+
+    def prepare(self, scratch: str) -> list[str]:
+        from .session import Session
+
+        assert self._device is not None
+        self._session = Session(self._subject, self._device, Path(scratch), self._channel)
+        return self._session.prepare()
+
+    def measure(self, variant: dict[str, Any], save: str | None, request: list[Any]) -> dict[str, Any]:
+        return self._session.measure(Request(Variant(**variant), *request), save).model_dump(mode="json")
+
+
+def _serve(commands: "queue.SimpleQueue[str]", channel: Channel) -> None:
+    state = Commands(channel)
+    try:
+        while True:
+            name, arguments = json.loads(commands.get())
+            try:
+                channel.send("result", getattr(state, name)(**arguments))
+            except HalfweaveError as error:
+                channel.send("error", type(error).__name__, error.cause, error.place)
+            except MemoryError:
+                channel.send("error", MachineError.__name__, "there is not enough memory for this campaign", None)
+    except BaseException:
+        sys.excepthook(*sys.exc_info())
+        os._exit(1)
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    sys.setrecursionlimit(_RECURSION_LIMIT)
+    threading.stack_size(_STACK_BYTES)
+    commands: queue.SimpleQueue[str] = queue.SimpleQueue()
+    channel = Channel(os.fdopen(int(sys.argv[1]), "w"))
+    threading.Thread(target=_serve, args=(commands, channel), daemon=True).start()
+    for line in sys.stdin:
+        commands.put(line)
+    # The parent is gone. A kernel that never ends must not outlive it.
+    os._exit(0)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,42 @@
+"""The environment of a child process, which decides the OpenCL drivers that it sees."""
+
+import os
+import sys
+import sysconfig
+from pathlib import Path
+
+# Everything else is dropped: tokens, and settings such as PYOPENCL_BUILD_OPTIONS that change every build.
+_NAMES = ("PATH", "HOME", "LANG", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "CONDA_PREFIX", "DISPLAY")
+_PREFIXES = (
+    *("LC_", "LD_", "DYLD_", "XDG_", "OCL_ICD_", "POCL_", "CL_CONFIG_", "RUSTICL_"),
+    *("CUDA_", "NVIDIA_", "GPU_", "AMD_", "HSA_", "ROCR_", "ZE_"),
+)
+_NVIDIA = "libnvidia-opencl.so.1"
+_VENDORS = Path("/etc/OpenCL/vendors")
+
+
+def child_environment(scratch: Path) -> dict[str, str]:
+    environment = {name: value for name, value in os.environ.items() if name in _NAMES or name.startswith(_PREFIXES)}
+    environment.pop("POCL_EXTRA_BUILD_FLAGS", None)
+    if "OCL_ICD_FILENAMES" not in environment and (drivers := unlisted_drivers()):
+        environment["OCL_ICD_FILENAMES"] = os.pathsep.join(drivers)
+    return environment | {
+        "PYOPENCL_NO_CACHE": "1",
+        # Each variant is built once, so drivers' caches would only fill the home folder.
+        "POCL_CACHE_DIR": str(scratch / "pocl"),
+        "CUDA_CACHE_DISABLE": "1",
+        "TMPDIR": str(scratch),
+        "OPENBLAS_NUM_THREADS": "1",  # idle threads spin, and a CPU device needs those cores
+    }
+
+
+def unlisted_drivers() -> list[str]:
+    """Drivers that are installed without a usable .icd file: the `cpu` extra's, and NVIDIA's in containers."""
+    prefixes = (sysconfig.get_path("data"), sys.base_prefix, sysconfig.get_config_var("userbase"))
+    intel = [path for prefix in prefixes if (path := Path(prefix, "lib", "libintelocl.so")).exists()]
+    has_nvidia = Path("/dev/nvidiactl").exists() and not any(_VENDORS.glob("*nvidia*.icd"))
+    return [*map(str, intel[:1]), *[_NVIDIA] * has_nvidia]
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "halfweave"

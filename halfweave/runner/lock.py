@@ -1,0 +1,31 @@
+"""One measurement at a time on a device, across all processes of a host."""
+
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from .channel import Channel
+
+
+@contextmanager
+def exclusive(hardware: str, channel: Channel) -> Iterator[None]:
+    """The system lets go of the lock when its process dies, however that happens."""
+    # Not the temporary folder of the day: every user's runs have to meet at one file.
+    path = f"/tmp/halfweave-{hashlib.sha256(hardware.encode()).hexdigest()[:12]}.lock"
+    with suppress(FileExistsError):
+        created = os.open(path, os.O_CREAT | os.O_EXCL)
+        os.fchmod(created, 0o444)
+        os.close(created)
+    lock = os.open(path, os.O_RDONLY)
+    try:
+        try:
+            fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            channel.waiting()
+            fcntl.flock(lock, fcntl.LOCK_EX)
+            channel.working("the runner")
+        yield
+    finally:
+        os.close(lock)

@@ -1,0 +1,123 @@
+"""Find out what a device does right, and fastest, by running kernels. Extension lists mislead."""
+
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from ..errors import MachineError
+from ..formats import DOUBLE, FLOAT, HALF, Array, round_to
+from ..weave.opencl import SPELLINGS, Dialect
+from ..weave.prelude import Prelude
+from .programs import BuildFailed, build, run_on
+
+_SIDE = 1024
+_NOISE = 1.2  # a later spelling has to be this much faster
+
+_TRIAL = "__kernel void trial(__global int *out) { out[get_global_id(0)] = 3 * get_global_id(0); }"
+_DOUBLE = """
+#pragma OPENCL EXTENSION cl_khr_fp64 : enable
+__kernel void third(__global double *x) { x[get_global_id(0)] /= 3; }"""
+_ACCESSES = """
+__kernel void widen(__global const {half} *h, __global float *x) {{ int i = get_global_id(0); x[i] = {load}(h[i]); }}
+__kernel void narrow(__global const float *x, __global {half} *h) {{ int i = get_global_id(0); h[i] = {store}(x[i]); }}
+__kernel void smooth(__global const {half} *a, __global {half} *b)
+{{
+    int column = get_global_id(0) + 1, row = get_global_id(1) + 1, n = {side} + 2;
+    b[row * n + column] = {store}(0.25f * ({load}(a[row * n + column - 1]) + {load}(a[row * n + column + 1])
+                                   + {load}(a[(row - 1) * n + column]) + {load}(a[(row + 1) * n + column])));
+}}"""
+_ARITHMETIC = """
+__kernel void compute(__global const half *a, __global const half *b, __global half *out)
+{
+    int i = get_global_id(0), n = get_global_size(0);
+    out[i] = a[i] + b[i], out[n + i] = a[i] - b[i], out[2 * n + i] = a[i] * b[i], out[3 * n + i] = a[i] / b[i];
+}"""
+
+_EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
+
+
+def probe(queue: Any, *, is_gpu: bool) -> Dialect:
+    tripled = np.zeros(64, np.int32)
+    run_on(queue, build(queue.context, _TRIAL.encode()), "trial", tripled.shape, tripled)
+    if (tripled != 3 * np.arange(64)).any():
+        raise MachineError("a trial kernel gives wrong values")
+
+    times = {name: seconds for name in SPELLINGS if (seconds := _time_of_spelling(queue, name)) is not None}
+    if not times:
+        raise MachineError("no way of converting to and from half gives the right values")
+    spelling = next(name for name, seconds in times.items() if seconds <= _NOISE * min(times.values()))
+    dialect = Dialect(spelling, double=_has_double(queue))
+    # NVIDIA's driver has half arithmetic, and does not say so.
+    for hidden in (False, True) if is_gpu else (False,):
+        if _computes_in_half(queue, native := replace(dialect, native_half=True, hidden_half=hidden)):
+            return native
+    return dialect
+
+
+def _same(got: Array, wanted: Array) -> bool:
+    bits = f"u{got.itemsize}"
+    return bool(((got.view(bits) == wanted.view(bits)) | (np.isnan(got) & np.isnan(wanted))).all())
+
+
+def _has_double(queue: Any) -> bool:
+    with suppress(BuildFailed, cl.Error):
+        values = np.arange(64.0)
+        run_on(queue, build(queue.context, _DOUBLE.encode()), "third", values.shape, values)
+        return _same(values, np.arange(64.0) / 3)
+    return False
+
+
+def _hard_floats() -> Array:
+    """Every half, every tie between two of them, and the floats on both sides of each."""
+    halves = _EVERY_HALF[:0x7C00].astype(np.float32)
+    ties = (halves + np.append(halves[1:], np.float32(2**16))) / 2
+    beside = [np.nextafter(ties, np.float32(toward)) for toward in (0, np.inf)]
+    positive = np.concatenate(
+        [halves, ties, *beside, np.resize(np.array([1e30, np.inf, np.nan, 1e-30], np.float32), 1024)]
+    )
+    return np.concatenate([positive, -positive])
+
+
+def _time_of_spelling(queue: Any, name: str) -> float | None:
+    """None if it does not build, or is wrong for any value."""
+    prelude = Prelude(Dialect(name), "", half_type=False)
+    load, store = prelude.conversion(HALF, FLOAT, 1), prelude.conversion(FLOAT, HALF, 1)
+    kernels = _ACCESSES.format(half=prelude.type(HALF), load=load, store=store, side=_SIDE)
+    # The prelude would fall back to the portable spelling in silence.
+    guard = f"#if !({SPELLINGS[name].condition or 1})\n#error\n#endif\n"
+    with suppress(BuildFailed, cl.Error), np.errstate(all="ignore"):
+        program = build(queue.context, (guard + prelude.text() + kernels).encode())
+        widened, hard = np.zeros(_EVERY_HALF.shape, np.float32), _hard_floats()
+        narrowed = np.zeros(hard.shape, np.float16)
+        run_on(queue, program, "widen", widened.shape, _EVERY_HALF, widened)
+        run_on(queue, program, "narrow", hard.shape, hard, narrowed)
+        if _same(widened, _EVERY_HALF.astype(np.float32)) and _same(narrowed, round_to(hard, HALF)):
+            grid = np.ones((_SIDE + 2) ** 2, np.float16)
+            return run_on(queue, program, "smooth", (_SIDE, _SIDE), grid, grid.copy(), repeats=8)
+    return None
+
+
+def _computes_in_half(queue: Any, dialect: Dialect) -> bool:
+    prelude = Prelude(dialect, "", half_type=True)
+    prelude.type(HALF)
+    left, right = _EVERY_HALF, np.random.default_rng(0).permutation(_EVERY_HALF)
+    with suppress(BuildFailed, cl.Error), np.errstate(all="ignore"):
+        got = np.zeros((4, left.size), np.float16)
+        run_on(
+            queue,
+            build(queue.context, (prelude.text() + _ARITHMETIC).encode()),
+            "compute",
+            left.shape,
+            left,
+            right,
+            got,
+        )
+        a, b = (round_to(operand, DOUBLE) for operand in (left, right))
+        wanted = round_to(np.stack([a + b, a - b, a * b, a / b]), HALF)
+        # OpenCL lets a half quotient be one step off.
+        steps = np.abs(got[3].view(np.int16).astype(int) - wanted[3].view(np.int16))
+        return _same(got[:3], wanted[:3]) and bool(((steps <= 1) | np.isnan(wanted[3])).all())
+    return False

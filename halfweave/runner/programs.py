@@ -1,0 +1,40 @@
+"""Build OpenCL programs, and run small ones on host arrays."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import pyopencl as cl
+
+from ..formats import Array
+
+_LOG_LENGTH = 2000
+
+
+class BuildFailed(Exception):
+    pass
+
+
+def build(context: Any, source: bytes, options: Sequence[str] = ()) -> Any:
+    try:
+        return cl.Program(context, source).build(list(options))
+    except cl.Error as error:
+        # PyOpenCL wraps the compiler's log in lines of its own, which name temporary files.
+        lines = [line.strip() for line in str(error).splitlines() if line.strip()]
+        causes = [line for line in lines if "error" in line.lower()] or lines[:3]
+        raise BuildFailed("; ".join(causes)[:_LOG_LENGTH]) from None
+
+
+def seconds_of(event: Any) -> float:
+    return float(event.profile.end - event.profile.start) * 1e-9
+
+
+def run_on(queue: Any, program: Any, name: str, size: tuple[int, ...], *arrays: Array, repeats: int = 1) -> float:
+    """Run a kernel whose arguments are all buffers, read the last back, and give the shortest time."""
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+    buffers = [cl.Buffer(queue.context, flags, hostbuf=array) for array in arrays]
+    kernel = cl.Kernel(program, name)
+    for position, buffer in enumerate(buffers):
+        kernel.set_arg(position, buffer)
+    events = [cl.enqueue_nd_range_kernel(queue, kernel, size, None) for _ in range(repeats)]
+    cl.enqueue_copy(queue, arrays[-1], buffers[-1])
+    return min(map(seconds_of, events))
