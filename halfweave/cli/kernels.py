@@ -1,0 +1,113 @@
+"""The commands that only read and rewrite source."""
+
+import os
+import shlex
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, MachineError, suggest
+from ..formats import FLOAT
+from ..report import wording
+from ..report.sources import joined
+from ..results import sites_document
+from ..runner.handle import Runner
+from ..runner.target import Target
+from .options import (
+    AnyFile,
+    Arithmetic,
+    AsJson,
+    Defines,
+    DeviceWish,
+    Includes,
+    Settings,
+    arithmetic_named,
+    build_options,
+)
+from .output import check_writable, note, print_json, say, warn, write_file
+from .tables import print_sites
+
+
+def inspect(
+    file: AnyFile,
+    defines: Defines = None,
+    includes: Includes = None,
+    device: DeviceWish = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the sites of a kernel or a campaign. With --device, as that device's macros make them."""
+    target = Target.at(file, build_options(defines, includes))
+    with Runner() as runner:
+        outline = runner.load(target, device).outline if device else runner.parse(target)
+    warn(outline.warnings)
+    if as_json:
+        print_json(sites_document(outline, with_space=target.is_campaign))
+        return
+    print_sites(outline)
+    if target.is_campaign:
+        say(f"The space has {wording.count(outline.space.size)} variants.")
+
+
+def init(
+    kernel: Annotated[Path, typer.Argument(help="An OpenCL C file.", show_default=False)],
+    defines: Defines = None,
+    includes: Includes = None,
+    out: Annotated[Path | None, typer.Option(help="Write the draft to this new file, instead of printing it.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Draft a campaign file from a kernel's signature."""
+    check_writable(out)
+    if out and out.exists():
+        raise InputError("this file exists already; remove it, or name another", str(out))
+    # Paths in a campaign start at its own folder. A printed draft is meant to be saved beside the kernel.
+    home = (out or kernel).absolute().parent
+    folders = [shlex.quote(f"-I{os.path.relpath(folder, home)}") for folder in includes or ()]
+    with Runner() as runner:
+        runner.parse(Target.at(kernel, build_options(defines, includes), is_campaign=False))
+        draft = runner.draft(kernel.stem, os.path.relpath(kernel, home), (*build_options(defines, None), *folders))
+    if out:
+        write_file(out, draft.encode())
+        note(f"Wrote {out}. Make its sizes and inputs real, then run: halfweave tune {shlex.quote(str(out))}")
+    if as_json:
+        print_json({"campaign": draft})
+    elif not out:
+        sys.stdout.buffer.write(draft.encode())
+
+
+def use_device_if_any(runner: Runner, wish: str | None) -> None:
+    try:
+        runner.choose_device(wish)
+    except MachineError:
+        if wish:
+            raise
+        warn(["no OpenCL device works here, so half accesses get the portable spelling, which can be slow"])
+
+
+def weave(
+    file: AnyFile,
+    settings: Settings = None,
+    arithmetic: Arithmetic = FLOAT,
+    defines: Defines = None,
+    includes: Includes = None,
+    device: DeviceWish = None,
+    standalone: Annotated[bool, typer.Option("--standalone", help="Inline all headers and -D values.")] = False,
+    source: Annotated[str | None, typer.Option(help="Which source to print, if the campaign has several.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Print one variant's source."""
+    with Runner() as runner:
+        use_device_if_any(runner, device)
+        outline = runner.parse(Target.at(file, build_options(defines, includes)))
+        variant = outline.space.variant(settings or (), arithmetic_named(arithmetic))
+        texts = runner.weave(variant, standalone=standalone)
+    if source is not None:
+        if source not in texts:
+            raise InputError(f"unknown source '{source}'; {suggest(source, texts)}", "--source")
+        texts = {source: texts[source]}
+    if as_json:
+        sources = {name: text.decode(errors="replace") for name, text in texts.items()}
+        print_json({"id": variant.key, **variant.model_dump(), "sources": sources})
+    else:
+        sys.stdout.buffer.write(joined(texts))

@@ -1,0 +1,173 @@
+"""The commands that use a device."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from ..errors import InputError, MachineError, RunError
+from ..formats import FLOAT
+from ..report import wording
+from ..results import Results, Setup
+from ..runner.handle import NO_DEVICE, Runner
+from ..runner.target import Target
+from ..search.loop import Search
+from ..search.strategy import Request
+from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
+from .output import check_writable, note, print_json, print_table, progress_bar, say, warn, write_file
+from .recall import Memo
+from .tables import print_results, print_variant
+
+_INTERRUPTED = 130
+
+
+def run(
+    campaign: CampaignFile,
+    settings: Settings = None,
+    arithmetic: Arithmetic = FLOAT,
+    save: Annotated[Path | None, typer.Option(metavar="OUT.npz", help="Save the output buffers by name.")] = None,
+    device: DeviceWish = None,
+    as_json: AsJson = False,
+) -> None:
+    """Measure one variant. With no --set, that is the original against itself."""
+    check_writable(save)
+    target = Target.at(campaign, is_campaign=True)
+    with Runner() as runner, progress_bar("measuring"):
+        setup = runner.load(target, device)
+        variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
+        memo, setup = Memo(target, setup), runner.prepare(setup)
+        outcome = runner.measure(Request(variant, confirm=True, against_itself=True), save)
+    assert outcome is not None
+    one = outcome.measurement
+    memo.keep_single(one)
+    warn(setup.outline.warnings)
+    if as_json:
+        within = one.error is not None and setup.outline.quality.goal.met_by(one.error)
+        print_json({**one.document(), "within_budget": within, "device": setup.device.document()})
+    else:
+        say(f"{setup.outline.name} on {setup.device.model}")
+        print_variant(one, setup.outline)
+    if one.status != "ok":
+        raise typer.Exit(1)
+
+
+def _search(runner: Runner, target: Target, setup: Setup) -> tuple[Results, dict[str, dict[str, bytes]]]:
+    """Ctrl-C ends the search and keeps what it has found."""
+    memo, sources = Memo(target, setup), {}
+    with progress_bar("running the original and the reference") as bar:
+        setup = runner.prepare(setup)
+        search = Search(setup, [], runner, runner.clock)
+        try:
+            for measurement, texts in search:
+                sources[measurement.key] = texts
+                best = search.history.best
+                found = f", best {wording.speedup(best.speedup)}" if best else ""
+                bar.show(f"{len(search.history.latest)} measured{found}", search.progress)
+        except KeyboardInterrupt:
+            note("Interrupted. These results are partial.")
+    results = Results(setup.outline, setup.device, search.history.latest.values(), search.stopped)
+    memo.keep_search(results)
+    return results, sources
+
+
+def tune(
+    campaign: CampaignFile,
+    report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a self-contained report.")] = None,
+    device: DeviceWish = None,
+    as_json: AsJson = False,
+) -> None:
+    """Search for the fronts of error against speedup and energy, with no server."""
+    check_writable(report)
+    target = Target.at(campaign, is_campaign=True)
+    with Runner() as runner:
+        results, sources = _search(runner, target, runner.load(target, device))
+    if as_json:
+        warn(results.warnings)
+        print_json(results.document())
+    else:
+        print_results(results)
+    if report:
+        from ..report.pages import report_html  # Jinja is slow to load
+
+        write_file(report, report_html(results, sources).encode())
+        note(f"Wrote {report}")
+    if results.stopped is None:
+        sys.exit(_INTERRUPTED)
+
+
+def export(
+    campaign: CampaignFile,
+    out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.", show_default=False)],
+    chosen: Annotated[
+        str | None,
+        typer.Option("--variant", metavar="ID|best", help="From `tune` or `run`. The default is best."),
+    ] = None,
+    settings: Settings = None,
+    arithmetic: Arithmetic = FLOAT,
+    device: DeviceWish = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write what it takes to ship a variant: its kernel, its diff, the host's changes and a C header."""
+    if chosen and (settings or arithmetic != FLOAT):
+        raise InputError("give either --variant, or --set and --arithmetic", "--variant")
+    if out.exists() and not out.is_dir():
+        raise InputError("this is a file; name a folder", str(out))
+    target = Target.at(campaign, is_campaign=True)
+    with Runner() as runner:
+        setup = runner.load(target, device)
+        memo = Memo(target, setup)
+        if settings or arithmetic != FLOAT:
+            variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
+            measured = memo.find(variant.key)
+        else:
+            if chosen in (None, "best"):
+                results = memo.results() or _search(runner, target, setup)[0]
+                if results.stopped is None:
+                    sys.exit(_INTERRUPTED)
+                if (measured := results.history.best) is None:
+                    raise RunError(wording.verdict(results), target.file)
+            elif (measured := memo.find(str(chosen))) is None:
+                cause = (
+                    "no variant of this id was measured here, with these files and this device; --set names any variant"
+                )
+                raise InputError(cause, f"--variant {chosen}")
+            variant = measured.variant
+        figures = {**measured.document(), "device": setup.device.document()} if measured else None
+        files = runner.export(variant, figures)
+
+    own = {target.folder.path(name).resolve() for name in (target.file, *setup.outline.files)}
+    if clash := next((name for name in files if (out / name).resolve() in own), None):
+        raise InputError("this would overwrite one of the campaign's own files; name another folder", str(out / clash))
+    for name, content in files.items():
+        write_file(out / name, content)
+    if measured and measured.status != "ok":
+        warn([f"this variant's status is {measured.status}: {measured.message}"])
+    sys.stdout.buffer.write(files["interface.json" if as_json else "CHANGES.md"])
+    note(f"Wrote {', '.join(files)} to {out}")
+
+
+def devices(as_json: AsJson = False) -> None:
+    """List this machine's OpenCL devices, each tried with a few kernels. The first that works is the default."""
+    with Runner() as runner, progress_bar("trying the devices"):
+        found = runner.devices()
+    working = [device for device in found if device.problem is None]
+    if not working:
+        problems = "".join(f"; {device.model}: {device.problem}" for device in found)
+        raise MachineError(f"this machine has no working OpenCL device{problems}; {NO_DEVICE}")
+    if as_json:
+        print_json({"devices": [{**device.model_dump(), "default": device is working[0]} for device in found]})
+        return
+    rows = [
+        [
+            f"{device.number}{' (default)' * (device is working[0])}",
+            f"{device.name} ({device.kind})",
+            f"{device.platform} {device.driver}",
+            device.problem
+            or f"{'double' if device.double else 'no double'}, {'native' if device.native_half else 'emulated'} half"
+            f" arithmetic, half access by {device.half_access}",
+            device.meter or f"none: {device.no_meter or 'the device does not work'}",
+        ]
+        for device in found
+    ]
+    print_table(["number", "device", "driver", "found", "energy meter"], rows)

@@ -1,0 +1,120 @@
+"""What commands print and write."""
+
+import json
+import os
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NoReturn
+
+from rich import box
+from rich.console import Console
+from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
+from rich.table import Table
+
+from ..errors import HalfweaveError, InputError
+
+
+def _console(*, stderr: bool) -> Console:
+    # Users' text must not be read as markup. And a pipe has no width to fold tables for.
+    is_terminal = (sys.stderr if stderr else sys.stdout).isatty()
+    return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=None if is_terminal else 200)
+
+
+out, aside = _console(stderr=False), _console(stderr=True)
+
+
+def printable(text: str) -> str:
+    """Names come from users' files, and a terminal obeys control characters."""
+    return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
+
+
+def say(text: str, *, style: str = "") -> None:
+    out.print(printable(text), style=style, soft_wrap=True)
+
+
+def note(text: str) -> None:
+    aside.print(printable(text), soft_wrap=True)
+
+
+def warn(warnings: Iterable[str]) -> None:
+    for warning in warnings:
+        aside.print(printable(f"warning: {warning}"), style="yellow", soft_wrap=True)
+
+
+def fail(error: HalfweaveError, *, as_json: bool) -> NoReturn:
+    aside.print(printable(f"error: {error}"), style="red", soft_wrap=True)
+    if as_json:
+        print_json({"error": {"place": error.place, "cause": error.cause}})
+    sys.exit(error.exit_status)
+
+
+def print_json(document: Any) -> None:
+    print(json.dumps(document, indent=2, allow_nan=False), flush=True)
+
+
+def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: Sequence[int] = ()) -> None:
+    """`numbers` are the columns that hold them."""
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for position, title in enumerate(titles):
+        is_number = position in numbers
+        table.add_column(
+            title,
+            justify="right" if is_number else "left",
+            no_wrap=is_number or position == 0,
+            overflow="fold",
+        )
+    for row in rows:
+        table.add_row(*map(printable, row))
+    out.print(table)
+
+
+class Bar:
+    """A progress bar on a terminal, and a line now and then anywhere else."""
+
+    def __init__(self, progress: Progress, doing: str) -> None:
+        self._progress = progress
+        self._task = progress.add_task(printable(doing), total=None)
+        self._told = -1
+
+    def show(self, doing: str, fraction: float) -> None:
+        self._progress.update(self._task, description=printable(doing), total=1, completed=min(fraction, 0.99))
+        if not aside.is_terminal and int(fraction * 10) > self._told:
+            self._told = int(fraction * 10)
+            note(f"{fraction:4.0%} {doing}")
+
+
+@contextmanager
+def progress_bar(doing: str) -> Iterator[Bar]:
+    columns = (
+        SpinnerColumn(),
+        BarColumn(),
+        TimeElapsedColumn(),
+        TextColumn("{task.description}", markup=False),
+    )
+    # Drawing takes processor time from a CPU device, so it is rare.
+    with Progress(
+        *columns, console=aside, transient=True, disable=not aside.is_terminal, refresh_per_second=2
+    ) as progress:
+        yield Bar(progress, doing)
+
+
+def check_writable(path: Path | None) -> None:
+    """Before the work, so that a mistyped path does not cost its results."""
+    if path is None:
+        return
+    if path.is_dir():
+        raise InputError("this is a folder; name a file", str(path))
+    if not path.parent.is_dir():
+        raise InputError("its folder does not exist", str(path))
+    if not os.access(path if path.exists() else path.parent, os.W_OK):
+        raise InputError("no permission to write there", str(path))
+
+
+def write_file(path: Path, content: bytes) -> None:
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content)
+    except OSError as error:
+        raise InputError(f"it cannot be written: {error.strerror}", str(path)) from None

@@ -1,0 +1,105 @@
+"""The commands that start or reach a server. The app and the workers are loaded by name, and only here."""
+
+import importlib
+import os
+import time
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from ..errors import InputError, RunError
+from ..runner.handle import Runner
+from ..runner.target import Target
+from .options import AsJson, CampaignFile, DeviceWish
+from .output import note, print_json, progress_bar, say, warn
+
+DEFAULT_PORT = 8470
+
+Server = Annotated[str, typer.Option(envvar="HALFWEAVE_SERVER", help="The server's address.")]
+_LOCAL = f"http://127.0.0.1:{DEFAULT_PORT}"
+
+
+def _load(module: str) -> Any:
+    return importlib.import_module(f"halfweave.{module}")
+
+
+def serve(
+    port: Annotated[
+        int, typer.Option(min=0, max=65535, envvar="HALFWEAVE_PORT", help="0 takes any free one.")
+    ] = DEFAULT_PORT,
+    host: Annotated[str, typer.Option(envvar="HALFWEAVE_HOST", help="The address to listen on.")] = "127.0.0.1",
+    data: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="The data folder. It is made and migrated as needed.")
+    ] = None,
+    no_worker: Annotated[bool, typer.Option("--no-worker", help="Start no local worker.")] = False,
+    example: Annotated[
+        str | None, typer.Option(help="Start this example campaign, if there is no campaign yet.")
+    ] = None,
+    device: DeviceWish = None,
+) -> None:
+    """Start the dashboard, the API and a local worker."""
+    _load("app.server").serve(
+        host=host, port=port, data=data, with_worker=not no_worker, example=example, device=device
+    )
+
+
+def worker(
+    server: Server = _LOCAL,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar="HALFWEAVE_WORKER_TOKEN", help="From the file worker-token in the server's data folder."),
+    ] = None,
+    device: DeviceWish = None,
+) -> None:
+    """Join a server, and measure its campaigns on this machine's device."""
+    token = token or os.environ.get("HALFWEAVE_ADMIN_TOKEN")
+    if not token:
+        raise InputError("give it, or set HALFWEAVE_WORKER_TOKEN; the server keeps it in its data folder", "--token")
+    _load("workers.main").work(server=server, token=token, device=device)
+
+
+def submit(
+    campaign: CampaignFile,
+    server: Server = _LOCAL,
+    token: Annotated[
+        str | None,
+        typer.Option(envvar=["HALFWEAVE_TOKEN", "HALFWEAVE_ADMIN_TOKEN"], help="As in the sign-in link."),
+    ] = None,
+    device: Annotated[str | None, typer.Option(help="A part of the name of a worker's device.")] = None,
+    also: Annotated[
+        list[Path] | None,
+        typer.Option("--file", help="Send this too: a header that only some devices include."),
+    ] = None,
+    wait: Annotated[bool, typer.Option("--wait", help="Wait for the end, and print the results.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Send a campaign, with the files that it names, to a server."""
+    from ..client import Client, bundle  # httpx is slow to load
+
+    if not token:
+        raise InputError("give it, or set HALFWEAVE_TOKEN; `halfweave serve` prints it in the sign-in link", "--token")
+    target = Target.at(campaign, is_campaign=True)
+    with Runner() as runner:
+        outline = runner.parse(target)
+    name, files = bundle(campaign, [*map(target.folder.path, outline.files), *(also or ())])
+    with Client(server, token) as client:
+        state = client.submit(name, files, device=device)
+        note(f"Submitted: {client.page_of(state['id'])}")
+        if not wait:
+            warn(outline.warnings)
+            print_json(state) if as_json else say(state["id"])
+            return
+        with progress_bar("queued") as bar:
+            while (state := client.campaign(state["id"]))["state"] in ("queued", "running", "paused"):
+                progress = state["progress"]
+                bar.show(state["message"] or f"{progress['measured']} measured", progress["fraction"])
+                time.sleep(0.5)
+        if state["state"] != "done":
+            raise RunError(state["message"] or f"the campaign was {state['state']}")
+        results = client.results(state["id"])
+    warn(results["warnings"])
+    if as_json:
+        print_json(results)
+    else:
+        say(state["verdict"])

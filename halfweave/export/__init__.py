@@ -1,0 +1,1 @@
+"""What a user takes away: a variant with all that its host program must know."""

@@ -1,0 +1,117 @@
+"""Results in words, the same on pages and in terminals."""
+
+from itertools import groupby
+
+from ..formats import FORMATS, HALF
+from ..measure.timing import Interval
+from ..results import Measurement, Results
+from ..space import Variant
+
+STOPPED = {
+    "exhausted": "every variant of the space was measured",
+    "converged": "no neighbour of the front was left to try",
+    "time": "the time ran out",
+}
+STATUSES = {
+    "ok": "ok",
+    "nonfinite": "not finite",
+    "build_failed": "build failed",
+    "crashed": "crashed",
+    "timed_out": "timed out",
+}
+_METRICS = {
+    "nrmse": "NRMSE",
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "psnr": "PSNR (dB)",
+    "male": "MALE",
+    "rmsle": "RMSLE",
+}
+
+
+def metric_title(metric: str) -> str:
+    return _METRICS.get(metric, metric)
+
+
+def figure(value: float | None) -> str:
+    if value is None:
+        return "–"
+    return f"{value:.3g}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.2e}"
+
+
+def duration(seconds: float | None) -> str:
+    if seconds is None:
+        return "–"
+    scale, unit = next(((scale, unit) for scale, unit in ((1, "s"), (1e3, "ms")) if seconds * scale >= 1), (1e6, "µs"))
+    return f"{seconds * scale:.3g} {unit}" if seconds * scale < 999.5 else f"{seconds * scale:.0f} {unit}"
+
+
+def count(number: int) -> str:
+    digits = str(number)
+    return f"{number:,}" if len(digits) < 13 else f"{digits[0]}.{digits[1]}e{len(digits) - 1}"
+
+
+def speedup(interval: Interval | None) -> str:
+    if interval is None:
+        return "–"
+    if interval.low == interval.high:
+        return f"{interval.value:.2f}×"
+    return f"{interval.value:.2f}× ({interval.low:.2f}–{interval.high:.2f})"
+
+
+def changes(variant: Variant, original: Variant, most: int = 12) -> str:
+    """What sets a variant apart from the original, with at most `most` sites named for each format."""
+    changed = [(format_, name) for name, format_ in variant.formats.items() if format_ != original.formats[name]]
+    order = list(FORMATS)[::-1]
+    parts = []
+    for format_, members in groupby(sorted(changed, key=lambda pair: order.index(pair[0])), lambda pair: pair[0]):
+        names = [name for _, name in members]
+        more = f" and {len(names) - most} more" if len(names) > most else ""
+        parts.append(f"{format_}: {', '.join(names[:most])}{more}")
+    parts += [f"{name} private in {format_}" for name, format_ in variant.parameters.items()]
+    parts += ["half arithmetic"] * (variant.arithmetic == HALF)
+    return "; ".join(parts) or "the original"
+
+
+def remarks(results: Results, one: Measurement) -> list[str]:
+    history = results.history
+    is_original = one.key == history.original_id
+    unclear = one.speedup is not None and one.speedup.low <= 1 <= one.speedup.high
+    marks = {
+        "best": one is history.best,
+        "over budget": one.status == "ok" and not history.within_budget(one),
+        "no clear gain": unclear and not is_original,
+        "emulated": one.emulated,
+        "first timing": one.status == "ok" and not one.confirmed,
+    }
+    return [mark for mark, holds in marks.items() if holds]
+
+
+def verdict(results: Results) -> str:
+    history, goal = results.history, results.goal
+    best, metric = history.best, metric_title(goal.metric)
+    so_far = "" if results.stopped else " so far"
+    if not history.latest:
+        return "Nothing is measured yet."
+    if best is None:
+        closest = min((one for one in history.working if not one.emulated), key=history.loss, default=None)
+        nearest = f" The closest has {metric} {figure(closest.error)}." if closest else ""
+        return f"No variant{so_far} meets the budget of {figure(goal.budget)}.{nearest}"
+    error = f"{metric} {figure(best.error)}" + ("" if goal.budget is None else f" (budget {figure(goal.budget)})")
+    if best.key == history.original_id:
+        return f"Nothing within the budget is clearly faster than the original{so_far}. The original has {error}."
+    what = changes(best, results.outline.space.original, most=6)
+    if not best.clearly_faster:
+        return f"The original misses the budget. The fastest that meets it{so_far} runs at {speedup(best.speedup)} with {error}: {what}."
+    return f"Best{so_far}: {speedup(best.speedup)} as fast as the original at {error}, with {what}."
+
+
+def no_energy(results: Results) -> str | None:
+    """Why there is no energy front, if there is none."""
+    if results.device is None or any(one.energy for one in results.history.working):
+        return None
+    reason = results.device.no_meter or (
+        results.stopped and f"{results.device.meter} showed no use beyond restoring the buffers"
+    )
+    return reason and f"Energy was not measured: {reason}."
