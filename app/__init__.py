@@ -1,0 +1,1 @@
+"""The web service: it stores campaigns and their results, and never searches or touches a device."""

@@ -1,0 +1,1 @@
+"""Stored aspects, with versions."""

@@ -1,0 +1,1 @@
+"""Jobs: leases that workers hold on campaigns."""

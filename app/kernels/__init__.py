@@ -1,0 +1,1 @@
+"""Stored kernels, with versions."""

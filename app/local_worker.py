@@ -1,0 +1,50 @@
+"""The worker that `halfweave serve` starts beside itself."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from halfweave.errors import MachineError
+
+from .context import Context
+
+_SECRETS = ("HALFWEAVE_ADMIN_TOKEN", "HALFWEAVE_TOKEN", "HALFWEAVE_DATABASE_URL")
+_RESTART_SECONDS = 2
+
+
+@contextmanager
+def local_worker(context: Context, address: str, device: str | None) -> Iterator[None]:
+    """It is started again if it dies, unless that is for lack of a device."""
+    scratch = tempfile.mkdtemp(prefix="halfweave-worker-")
+    environment = {name: value for name, value in os.environ.items() if name not in _SECRETS} | {
+        "HALFWEAVE_WORKER_TOKEN": context.tokens.worker,
+        "XDG_CACHE_HOME": str(context.settings.data.absolute() / "cache"),
+        "TMPDIR": scratch,
+    }
+    command = [sys.executable, "-P", "-m", "halfweave.workers", address, device or ""]
+    stop = threading.Event()
+
+    def supervise() -> None:
+        while not stop.is_set():
+            # It ends when its input closes, so it cannot outlive a server that is killed.
+            with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as process:
+                while process.returncode is None and not stop.is_set():
+                    with suppress(subprocess.TimeoutExpired):
+                        process.wait(0.2)
+            if process.returncode == MachineError.exit_status:
+                return
+            stop.wait(_RESTART_SECONDS)
+
+    thread = threading.Thread(target=supervise, name="local worker")
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        thread.join()
+        shutil.rmtree(scratch, ignore_errors=True)

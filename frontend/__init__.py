@@ -1,0 +1,1 @@
+"""The dashboard's templates and scripts. Those for results are in `halfweave.report`."""

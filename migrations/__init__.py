@@ -1,0 +1,1 @@
+"""The database's migrations. `halfweave serve` applies them."""

@@ -1,0 +1,21 @@
+"""Alembic's entry point. The server hands it a connection; its command line uses the server's settings."""
+
+# The routes import every table.
+import halfweave.app.main  # noqa: F401
+from alembic import context
+from halfweave.app.database import Base, connect
+from halfweave.app.settings import Settings
+from sqlalchemy import Connection
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection=connection, target_metadata=Base.metadata, render_as_batch=True)
+    with context.begin_transaction():
+        context.run_migrations()
+
+
+if given := context.config.attributes.get("connection"):
+    run(given)
+else:
+    with connect(Settings().database).begin() as opened:
+        run(opened)
