@@ -43,7 +43,8 @@ def dtype_of(number: str) -> np.dtype[Any]:
     if number == BFLOAT16:
         import ml_dtypes  # takes most of a second to load
 
-        return np.dtype(ml_dtypes.bfloat16)
+        bfloat16: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
+        return bfloat16
     kind = "f" if number in FORMATS else "u" if number.startswith("u") else "i"
     return np.dtype(f"{kind}{NUMBERS[number]}")
 

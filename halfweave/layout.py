@@ -1,6 +1,7 @@
 """How a kernel's arguments lie in memory, and the way between those bytes and NumPy arrays."""
 
-from collections.abc import Mapping
+import math
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -29,12 +30,37 @@ class Leaf:
 
 
 @dataclass(frozen=True)
+class Member:
+    """A field of a struct."""
+
+    name: str
+    offset: int
+    lengths: tuple[int, ...]  # of an array
+    layout: "Layout"
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.lengths) * self.layout.size
+
+    def leaves(self) -> Iterator[Leaf]:
+        strides = [math.prod(self.lengths[axis + 1 :]) * self.layout.size for axis in range(len(self.lengths))]
+        for leaf in self.layout.leaves:
+            shape, all_strides = (*self.lengths, *leaf.shape), (*strides, *leaf.strides)
+            yield Leaf((self.name, *leaf.path), leaf.base, self.offset + leaf.offset, shape, all_strides, leaf.lanes)
+
+
+@dataclass(frozen=True)
 class Layout:
     """One element: a number, a vector or a struct."""
 
     name: str
     size: int
     leaves: tuple[Leaf, ...]
+    members: tuple[Member, ...] = ()
+
+    @classmethod
+    def of_struct(cls, name: str, size: int, members: tuple[Member, ...]) -> "Layout":
+        return cls(name, size, tuple(leaf for member in members for leaf in member.leaves()), members)
 
     @classmethod
     def of(cls, base: str, lanes: int = 1, *, padded: bool = True) -> "Layout":

@@ -195,7 +195,7 @@ class Results:
     @property
     def warnings(self) -> list[str]:
         hurried = len(self.history.unconfirmed) if self.stopped else 0
-        note = f"the time ran out before {hurried} of the front's variants were timed again; their speedups may be flattered"
+        note = f"the time ran out before {hurried} of the front's variants were timed again, so they may be flattered"
         return [*self.outline.warnings, *([note] if hurried else [])]
 
     def document(self) -> dict[str, Any]:

@@ -13,7 +13,7 @@ from .campaign.plan import Plan, make_plan
 from .errors import InputError
 from .folder import Folder
 from .formats import FLOAT, widest_first, width
-from .layout import Parameter
+from .layout import Layout, Parameter
 from .results import Outline
 from .space import PrivateSum, Space, Variant
 from .weave.interface import interface_of
@@ -40,6 +40,17 @@ class WovenVariant:
     @cached_property
     def standalone(self) -> dict[str, bytes]:
         return {woven.program.name: woven.standalone() for woven in self.programs}
+
+    @property
+    def drop_in(self) -> dict[str, bytes]:
+        return {woven.program.name: woven.source() for woven in self.programs}
+
+    def buffer_layouts(self, plan: Plan) -> dict[str, Layout]:
+        by_declaration = {one.declaration: one.layout for parameters in self.kernels.values() for one in parameters}
+        return {
+            name: input_.layout if input_.image else by_declaration[plan.parameters[name][0].declaration]
+            for name, input_ in plan.inputs.items()
+        }
 
 
 class Subject:

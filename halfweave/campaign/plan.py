@@ -32,6 +32,7 @@ class Plan:
     shapes: dict[str, tuple[int, ...]]
     parameters: dict[str, list[Parameter]]  # that each buffer's memory can reach; the first gives its type
     kernels: set[str]
+    copies: tuple[steps.Copy, ...]
     steps: tuple[steps.Step, ...]
     handled: set[str]  # the buffers that the host swaps, copies or fills
     warnings: tuple[str, ...]
@@ -84,7 +85,8 @@ def make_plan(campaign: Campaign, file: str, folder: Folder, kernels: Mapping[st
 
     shapes = {name: input_.check() for name, input_ in inputs.items()}
     used = {name: parameters[name] for name in inputs}
-    plan = Plan(campaign, file, inputs, shapes, used, binder.kernels, bound, handled, tuple(warnings))
+    copies = tuple(step for step in binder.host_steps if isinstance(step, steps.Copy))
+    plan = Plan(campaign, file, inputs, shapes, used, binder.kernels, copies, bound, handled, tuple(warnings))
     _check_buffers(plan, binder.host_steps)
     _check_outputs(plan)
     if least_steps(bound, campaign.constants) > MAX_STEPS:

@@ -133,8 +133,7 @@ def export(
                 )
                 raise InputError(cause, f"--variant {chosen}")
             variant = measured.variant
-        figures = {**measured.document(), "device": setup.device.document()} if measured else None
-        files = runner.export(variant, figures)
+        files = runner.export(variant, measured)
 
     own = {target.folder.path(name).resolve() for name in (target.file, *setup.outline.files)}
     if clash := next((name for name in files if (out / name).resolve() in own), None):

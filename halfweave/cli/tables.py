@@ -39,9 +39,8 @@ def print_variant(one: Measurement, outline: Outline) -> None:
     )
     say(f"error    {wording.figure(one.error)} {wording.metric_title(goal.metric)}{verdict}")
     unclear = ", no clear difference" if one.speedup.low <= 1 <= one.speedup.high else ""
-    say(
-        f"speedup  {wording.speedup(one.speedup)}{unclear}{', emulated: the time says nothing about other hardware' * one.emulated}"
-    )
+    emulated = ", emulated: the time says nothing about other hardware" * one.emulated
+    say(f"speedup  {wording.speedup(one.speedup)}{unclear}{emulated}")
     say(f"time     {wording.duration(one.seconds)}")
     if one.energy:
         say(f"energy   {wording.figure(one.energy.joules)} J, {one.energy.ratio:.2f}× ({one.energy.source})")

@@ -103,7 +103,8 @@ def verdict(results: Results) -> str:
         return f"Nothing within the budget is clearly faster than the original{so_far}. The original has {error}."
     what = changes(best, results.outline.space.original, most=6)
     if not best.clearly_faster:
-        return f"The original misses the budget. The fastest that meets it{so_far} runs at {speedup(best.speedup)} with {error}: {what}."
+        fastest = f"The fastest that meets it{so_far} runs at {speedup(best.speedup)}"
+        return f"The original misses the budget. {fastest} with {error}: {what}."
     return f"Best{so_far}: {speedup(best.speedup)} as fast as the original at {error}, with {what}."
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HalfweaveError, InputError, MachineError
+from ..results import Measurement
 from ..search.strategy import Request
 from ..space import Variant
 from .channel import Channel
@@ -70,14 +71,15 @@ class Commands:
         from ..weave.opencl import Dialect
 
         woven = self._subject.weave(Variant(**variant), self._device.dialect if self._device else Dialect())
-        texts = woven.standalone if standalone else {one.program.name: one.source() for one in woven.programs}
+        texts = woven.standalone if standalone else woven.drop_in
         return {name: text.decode("latin-1") for name, text in texts.items()}
 
-    def export(self, variant: dict[str, Any], figures: dict[str, Any] | None) -> dict[str, str]:
+    def export(self, variant: dict[str, Any], measured: dict[str, Any] | None) -> dict[str, str]:
         from ..export.bundle import bundle
-        from ..weave.opencl import Dialect
 
-        files = bundle(self._subject, Variant(**variant), self._device.dialect if self._device else Dialect(), figures)
+        assert self._device is not None
+        chosen = Measurement(**measured) if measured else Variant(**variant)
+        files = bundle(self._subject, chosen, self._device.description, self._device.dialect)
         return {name: text.decode("latin-1") for name, text in files.items()}
 
     def prepare(self, scratch: str) -> list[str]:

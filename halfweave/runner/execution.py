@@ -11,7 +11,7 @@ from ..campaign.images import Sampler
 from ..campaign.plan import Plan
 from ..campaign.walk import Call, Copy, Element
 from ..formats import FORMATS, Array, round_to
-from ..layout import Data, Layout, Parameter, as_array
+from ..layout import Data, Parameter, as_array
 from ..subject import WovenVariant
 from .channel import Channel
 from .device import OpenDevice
@@ -50,7 +50,7 @@ class Executable:
             if names := plan.kernels & one.program.kernels.keys():
                 program = build(device.context, woven.standalone[one.program.name], one.program.options.build_words)
                 self._kernels |= {name: cl.Kernel(program, name) for name in names}
-        self.layouts = buffer_layouts(plan, woven)
+        self.layouts = woven.buffer_layouts(plan)
         self._packed: dict[Hashable, Any] = {}
         self._compiled: set[Hashable] = set()
         self._events: list[Any] = []
@@ -174,11 +174,3 @@ class Executable:
             # A double that passes through float on its way to half would be rounded twice.
             data = {path: round_to(values, parameter.narrowed_to) for path, values in data.items()}
         return parameter.layout.pack(data, 1).tobytes()
-
-
-def buffer_layouts(plan: Plan, woven: WovenVariant) -> dict[str, Layout]:
-    by_declaration = {one.declaration: one.layout for parameters in woven.kernels.values() for one in parameters}
-    return {
-        name: input_.layout if input_.image else by_declaration[plan.parameters[name][0].declaration]
-        for name, input_ in plan.inputs.items()
-    }

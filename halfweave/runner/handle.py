@@ -96,8 +96,9 @@ class Runner:
     def weave(self, variant: Variant, *, standalone: bool) -> dict[str, bytes]:
         return _as_bytes(self._ask("weave", RunError, variant=variant.model_dump(), standalone=standalone))
 
-    def export(self, variant: Variant, figures: dict[str, Any] | None) -> dict[str, bytes]:
-        return _as_bytes(self._ask("export", RunError, variant=variant.model_dump(), figures=figures))
+    def export(self, variant: Variant, measured: Measurement | None) -> dict[str, bytes]:
+        figures = measured.model_dump(mode="json") if measured else None
+        return _as_bytes(self._ask("export", RunError, variant=variant.model_dump(), measured=figures))
 
     def load(self, target: Target, wish: str | None) -> Setup:
         """Choose a device, and parse a campaign for it."""

@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 from ..formats import NUMBERS
-from ..layout import Layout, Leaf, Parameter
+from ..layout import Layout, Member, Parameter
 from . import libclang
 from .libclang import Kind
 from .registry import ARRAYS
@@ -40,9 +40,7 @@ class _Reader:
             layout = Layout.of(self._woven.passed_as.get(index) or self._base(index), type_.lanes)
         else:
             written = self._woven_parameters[kernel][position].type.get_canonical()
-            record = written.get_pointee() if type_.depth else written
-            leaves = tuple(self._fields(record, type_.record))
-            layout = Layout(self._program.records[type_.record].name, max(record.get_size(), 1), leaves)
+            layout = self._struct(written.get_pointee() if type_.depth else written, type_.record)
         if type_.depth:
             const = declaration.const or declaration.space == "constant"
             return Parameter(
@@ -72,29 +70,27 @@ class _Reader:
             if cursor.kind == Kind.FUNCTION_DECL
         }
 
-    def _fields(self, record: Any, number: int) -> Iterator[Leaf]:
+    def _struct(self, record: Any, number: int) -> Layout:
+        members = tuple(self._members(record, number))
+        return Layout.of_struct(self._program.records[number].name, max(record.get_size(), 1), members)
+
+    def _members(self, record: Any, number: int) -> Iterator[Member]:
         fields = list(zip(record.get_fields(), self._program.records[number].fields, strict=True))
         if fields and record.get_declaration().kind == Kind.UNION_DECL:
             fields = [max(fields, key=lambda pair: pair[0].type.get_size())]
         for field, index in fields:
             declaration, written = self._program.declarations[index], field.type.get_canonical()
-            shape, strides = [], []
+            lengths, offset = [], field.get_field_offsetof() // 8
             while written.kind in ARRAYS:
-                shape.append(max(written.get_array_size(), 0))
+                lengths.append(max(written.get_array_size(), 0))
                 written = written.get_array_element_type().get_canonical()
-                strides.append(written.get_size())
-            if declaration.type.depth > len(shape):
+            if declaration.type.depth > len(lengths):
                 continue  # a pointer means nothing to the host
             if declaration.type.record is None:
-                inner = Layout.of(self._base(index), declaration.type.lanes).leaves
+                layout = Layout.of(self._base(index), declaration.type.lanes)
             else:
-                inner = tuple(self._fields(written, declaration.type.record))
-            name = (declaration.name,) if declaration.name.isidentifier() else ()
-            for leaf in inner:
-                yield replace(
-                    leaf,
-                    path=(*name, *leaf.path),
-                    offset=field.get_field_offsetof() // 8 + leaf.offset,
-                    shape=(*shape, *leaf.shape),
-                    strides=(*strides, *leaf.strides),
-                )
+                layout = self._struct(written, declaration.type.record)
+            if declaration.name.isidentifier():
+                yield Member(declaration.name, offset, tuple(lengths), layout)
+            else:  # an anonymous struct or union lends its fields to the one around it
+                yield from (replace(inner, offset=offset + inner.offset) for inner in layout.members)

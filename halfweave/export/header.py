@@ -1,0 +1,126 @@
+"""A C header with the host's types for a variant's arguments, and conversions to and from them.
+
+Its names are the same for every variant of a campaign, so a host that uses them needs no edit for the next one.
+"""
+
+from collections.abc import Iterable, Iterator
+from importlib import resources
+from itertools import count
+
+from ..formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, INTEGERS, NUMBERS
+from ..layout import Layout, Member
+from .arguments import Argument
+
+_C_TYPES = {
+    DOUBLE: "double",
+    FLOAT: "float",
+    HALF: "halfweave_half",
+    BFLOAT16: "halfweave_bfloat16",
+    **{name: f"{'u' * name.startswith('u')}int{8 * size}_t" for name, size in INTEGERS.items()},
+}
+
+
+def c_header(stem: str, variant: str, arguments: Iterable[Argument]) -> str:
+    """`stem` is a C identifier."""
+    writer = _Writer(stem)
+    for argument in arguments:
+        if argument.has_layout:
+            writer.add(argument)
+    guard = f"HALFWEAVE_{stem.upper()}_HOST_H"
+    parts = [
+        f"/* The host's side of variant {variant}, by Halfweave. For C99 and C++. */",
+        f"#ifndef {guard}\n#define {guard}",
+        resources.files(__package__).joinpath("conversions.h").read_text().strip(),
+        *writer.parts,
+        "#endif\n",
+    ]
+    return "\n\n".join(parts)
+
+
+class _Writer:
+    def __init__(self, stem: str) -> None:
+        self.parts: list[str] = []
+        self._stem = stem
+        self._structs: dict[Layout, str] = {}
+        self._names: set[str] = set()
+
+    def add(self, argument: Argument) -> None:
+        layout, parameter = argument.new.layout, argument.new
+        element = self._struct(layout) if layout.is_struct else _C_TYPES[layout.leaves[0].base]
+        name = self._unused(f"{argument.kernel}_{parameter.name}")
+        what = "the value" if parameter.kind == "value" else "an element"
+        lines = [f"/* {argument.kernel}, argument {argument.position}: {what} of {parameter.name}, {layout.name} */"]
+        if lanes := _lanes(layout):
+            lines.append(f"typedef struct {{ {element} s{lanes}; }} {name}_t;")
+        else:
+            lines.append(f"typedef {element} {name}_t;")
+        if not layout.is_struct:
+            lines += _conversions(name, layout.leaves[0].base, argument.rounded_to)
+        self.parts.append("\n".join(lines))
+
+    def _unused(self, wanted: str) -> str:
+        name = next(name for n in count(1) if (name := wanted + f"_{n}" * (n > 1)) not in self._names)
+        self._names.add(name)
+        return name
+
+    def _struct(self, layout: Layout) -> str:
+        """Padding is written out, so the host's own rules for alignment play no part."""
+        if layout in self._structs:
+            return self._structs[layout]
+        name = self._unused(f"{self._stem}_{layout.name}")
+        # An array without elements has no C type, and takes no room.
+        members = [member for member in layout.members if member.size]
+        body = [f"    {line}" for line in self._members(members, layout.size)]
+        lines = ["typedef struct {", *body, f"}} {name}_t;"]
+        if not _is_aligned(layout):
+            lines = ["#pragma pack(push, 1)", *lines, "#pragma pack(pop)"]
+        checks = [f"sizeof({name}_t) == {layout.size}"]
+        checks += [f"offsetof({name}_t, {member.name}) == {member.offset}" for member in members[-1:]]
+        lines.append(f"typedef char {name}_matches_the_device[{' && '.join(checks)} ? 1 : -1];")
+        for member in members:
+            if not member.layout.is_struct:
+                lines += _conversions(self._unused(f"{name}_{member.name}"), member.layout.leaves[0].base, None)
+        self.parts.append("\n".join(lines))
+        self._structs[layout] = f"{name}_t"
+        return self._structs[layout]
+
+    def _members(self, members: list[Member], size: int) -> Iterator[str]:
+        end = 0
+        for member in members:
+            if member.offset > end:
+                yield f"uint8_t padding_at_{end}[{member.offset - end}];"
+            inner = member.layout
+            type_ = self._struct(inner) if inner.is_struct else _C_TYPES[inner.leaves[0].base]
+            lengths = "".join(f"[{length}]" for length in member.lengths)
+            yield f"{type_} {member.name}{lengths}{_lanes(inner)}; /* at {member.offset} */"
+            end = member.offset + member.size
+        if size > end:
+            yield f"uint8_t padding_at_{end}[{size - end}];"
+
+
+def _lanes(layout: Layout) -> str:
+    """A vector is an array on the host. One of three takes the room of four."""
+    is_vector = not layout.is_struct and layout.leaves[0].lanes > 1
+    return f"[{layout.size // NUMBERS[layout.leaves[0].base]}]" if is_vector else ""
+
+
+def _is_aligned(layout: Layout) -> bool:
+    return all(
+        place % NUMBERS[leaf.base] == 0 for leaf in layout.leaves for place in (layout.size, leaf.offset, *leaf.strides)
+    )
+
+
+def _conversions(name: str, base: str, rounded_to: str | None) -> list[str]:
+    if base not in FORMATS:
+        return []
+    type_ = _C_TYPES[base]
+    if base in (HALF, BFLOAT16):
+        narrowed, widened = f"halfweave_{base}_from_double(x)", f"halfweave_{base}_to_double(x)"
+    elif rounded_to in (HALF, BFLOAT16):
+        narrowed, widened = f"({type_})halfweave_{rounded_to}_to_double(halfweave_{rounded_to}_from_double(x))", "x"
+    else:
+        narrowed, widened = f"({type_})x", "x"
+    return [
+        f"static inline {type_} {name}_from_double(double x) {{ return {narrowed}; }}",
+        f"static inline double {name}_to_double({type_} x) {{ return {widened}; }}",
+    ]
