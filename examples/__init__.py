@@ -1,0 +1,1 @@
+"""Example campaigns, one to a folder. `halfweave serve --example NAME` starts one."""

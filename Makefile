@@ -1,0 +1,50 @@
+# Each target makes the environment first, if it is missing or out of date.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+EXAMPLE ?= stencil
+
+.PHONY: run test test-install lint benchmark has-python has-test-tools
+
+run: $(VENV)/.run
+	@$(BIN)/halfweave serve --example $(EXAMPLE) $(ARGS)
+
+test: has-test-tools $(VENV)/.dev
+	$(BIN)/pytest -n 2 --dist loadfile -m "not install" $(ARGS)
+
+test-install: $(VENV)/.dev
+	$(BIN)/pytest -m install $(ARGS)
+
+lint: $(VENV)/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy --strict halfweave app workers
+	$(BIN)/mypy --strict benchmarks
+	$(BIN)/lint-imports
+	data=$$(mktemp -d) && trap 'rm -r "$$data"' EXIT && export HALFWEAVE_DATA=$$data && \
+		$(BIN)/alembic upgrade head && $(BIN)/alembic check
+
+benchmark: $(VENV)/.dev
+	$(BIN)/python -m benchmarks $(ARGS)
+
+$(BIN)/pip: | has-python
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.run: pyproject.toml | $(BIN)/pip
+	@echo "Installing Halfweave and a CPU runtime into $(VENV). The first time takes a few minutes."
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cpu]"
+	@touch $@
+
+$(VENV)/.dev: pyproject.toml | $(BIN)/pip
+	@echo "Installing Halfweave, a CPU runtime and the test tools into $(VENV). The first time takes a few minutes."
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable ".[cpu,dev]"
+	@touch $@ $(VENV)/.run
+
+has-python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+		{ echo "Python 3.11 or later is missing: install the system package python3, or set PYTHON."; exit 1; }
+	@test -x $(BIN)/pip || $(PYTHON) -c 'import ensurepip' 2>/dev/null || \
+		{ echo "Install the system package python3-venv."; exit 1; }
+
+has-test-tools:
+	@tests/system-packages.sh
