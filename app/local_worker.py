@@ -6,6 +6,7 @@ import subprocess
 import sys
 import tempfile
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
@@ -15,11 +16,12 @@ from .context import Context
 
 _SECRETS = ("HALFWEAVE_ADMIN_TOKEN", "HALFWEAVE_TOKEN", "HALFWEAVE_DATABASE_URL")
 _RESTART_SECONDS = 2
+_QUICK_SECONDS, _MOST_QUICK_DEATHS = 10, 5
 
 
 @contextmanager
 def local_worker(context: Context, address: str, device: str | None) -> Iterator[None]:
-    """It is started again if it dies, unless that is for lack of a device."""
+    """It is started again if it dies, unless that is for lack of a device, or it keeps dying at once."""
     scratch = tempfile.mkdtemp(prefix="halfweave-worker-")
     environment = {name: value for name, value in os.environ.items() if name not in _SECRETS} | {
         "HALFWEAVE_WORKER_TOKEN": context.tokens.worker,
@@ -30,7 +32,9 @@ def local_worker(context: Context, address: str, device: str | None) -> Iterator
     stop = threading.Event()
 
     def supervise() -> None:
-        while not stop.is_set():
+        quick_deaths = 0
+        while not stop.is_set() and quick_deaths < _MOST_QUICK_DEATHS:
+            started = time.monotonic()
             # It ends when its input closes, so it cannot outlive a server that is killed.
             with subprocess.Popen(command, env=environment, stdin=subprocess.PIPE, start_new_session=True) as process:
                 while process.returncode is None and not stop.is_set():
@@ -38,6 +42,7 @@ def local_worker(context: Context, address: str, device: str | None) -> Iterator
                         process.wait(0.2)
             if process.returncode == MachineError.exit_status:
                 return
+            quick_deaths = quick_deaths + 1 if time.monotonic() - started < _QUICK_SECONDS else 0
             stop.wait(_RESTART_SECONDS)
 
     thread = threading.Thread(target=supervise, name="local worker")

@@ -2,6 +2,8 @@
 
 import hashlib
 
+from pydantic import ConfigDict
+
 from .results import Device, Measurement, Setup, Stopped
 from .space import Frozen
 
@@ -13,7 +15,11 @@ def queue_of(device: Device) -> str:
     return f"halfweave.{hashlib.sha256(device.model.encode()).hexdigest()[:12]}"
 
 
-class Presence(Frozen):
+class Message(Frozen):
+    model_config = ConfigDict(defer_build=False)  # FastAPI warns of a body whose model is built late
+
+
+class Presence(Message):
     """A worker's device, or why it has none."""
 
     name: str
@@ -21,11 +27,11 @@ class Presence(Frozen):
     problem: str | None = None
 
 
-class Welcome(Frozen):
+class Welcome(Message):
     broker_url: str | None  # only that of the embedded broker, which has no password
 
 
-class Lease(Frozen):
+class Lease(Message):
     id: str
     campaign: str
     file: str
@@ -36,12 +42,12 @@ class Lease(Frozen):
     expires_after: float  # seconds without a report
 
 
-class Measured(Frozen):
+class Measured(Message):
     measurement: Measurement
     sources: dict[str, str]  # each character is a byte
 
 
-class Report(Frozen):
+class Report(Message):
     """An empty one is a heartbeat. Sending one twice does no harm."""
 
     worked: float | None = None

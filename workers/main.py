@@ -35,7 +35,11 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
         presence = Presence(name=name, device=chosen)
         celery = _celery(_broker(api.say_present(presence)))
         jobs = Jobs(api, presence, Path(folder))
-        task = celery.task(name=WORK_TASK, shared=False)(lambda: jobs.do_all())
+
+        def answer() -> None:
+            jobs.do_all()
+
+        task = celery.task(name=WORK_TASK, shared=False)(answer)
         # What was queued before this worker came has no message waiting for it.
         signals.worker_ready.connect(lambda **_: task.apply_async(queue=queue_of(chosen)), weak=False)
         signals.worker_shutting_down.connect(lambda **_: jobs.stopping.set(), weak=False)

@@ -135,6 +135,9 @@ def _figure(
         label = {
             "text": f"budget {wording.figure(results.goal.budget)}",
             "textposition": "start",
+            "textangle": 0,
+            "xanchor": "right",
+            "yanchor": "bottom",
             "font": {"color": _BUDGET},
         }
         style = {"color": _BUDGET, "dash": "dash", "width": 1.5}
