@@ -1,0 +1,156 @@
+"""Ways to reach the engine: in this process, which is quick, and through the command line."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from contextlib import nullcontext
+from functools import cache
+from pathlib import Path
+from unittest import mock
+
+import numpy as np
+import pytest
+
+from halfweave.folder import Folder
+from halfweave.layout import as_array
+from halfweave.runner.channel import Channel
+from halfweave.runner.environment import cache_folder, child_environment
+from halfweave.subject import Subject
+from halfweave.weave.opencl import Dialect
+
+ROOT = Path(__file__).parent.parent
+CASES = ROOT / "tests" / "cases"
+RUNTIMES = ["intel(r) opencl", "pocl"]
+EVERY_FORMAT = ("double", "float", "half", "bfloat16")
+SILENT = Channel(Path(os.devnull).open("w"))  # noqa: SIM115 (it lasts as long as the tests)
+
+
+def unavailable(reason):
+    (pytest.fail if os.environ.get("HALFWEAVE_TEST_NO_SKIPS") else pytest.skip)(reason)
+
+
+@cache
+def open_device(wish):
+    scratch = cache_folder() / f"in-process-{os.getpid()}"
+    scratch.mkdir(parents=True, exist_ok=True)
+    # Drivers read these as they load. Commands that the tests start have to find the drivers by themselves.
+    with mock.patch.dict(os.environ, child_environment(scratch)):
+        from halfweave.runner.device import OpenDevice, describe, opencl_devices
+
+        for number, device in enumerate(opencl_devices()):
+            if describe(device, number).answers_to(wish):
+                opened = OpenDevice(number, cache_folder(), scratch, SILENT)
+                opened.exclusive = nullcontext  # nothing is timed here
+                return opened
+    return None
+
+
+def any_device():
+    return next(filter(None, map(open_device, RUNTIMES)), None) or unavailable("no OpenCL runtime is installed")
+
+
+class Loaded:
+    def __init__(self, subject, device):
+        self.subject = subject
+        self.device = device
+        self.space = subject.space
+        self.sites = {site.name: site for site in subject.space.sites}
+        self.pins = {site.name: site.pinned for site in subject.space.sites if site.pinned}
+        self.choices = {site.name: site.choices for site in subject.space.sites}
+
+    def woven(self, *settings, arithmetic="float"):
+        dialect = self.device.dialect if self.device else Dialect()
+        return self.subject.weave(self.space.variant(settings, arithmetic), dialect)
+
+    def source(self, *settings, arithmetic="float"):
+        return next(iter(self.woven(*settings, arithmetic=arithmetic).drop_in.values())).decode()
+
+    def inputs(self):
+        plan = self.subject.plan
+        return {
+            name: as_array(one.layout.unpack(one.layout.pack(one.data(), plan.count(name))), plan.shapes[name])
+            for name, one in plan.inputs.items()
+        }
+
+    def run(self, *settings, arithmetic="float"):
+        """The output buffers, as `halfweave run --save` has them."""
+        from halfweave.runner.execution import Executable
+        from halfweave.runner.memory import Memory
+
+        plan = self.subject.plan
+        memory = Memory(self.device, plan, {name: one.data() for name, one in plan.inputs.items()})
+        executable = Executable("it", self.woven(*settings, arithmetic=arithmetic), plan, self.device, memory, SILENT)
+        executable.run()
+        executable.check_bounds()
+        return {name: as_array(data, plan.shapes[name]) for name, data in executable.outputs().items()}
+
+
+class Lab:
+    """A folder to write kernels and campaigns into, and maybe a device to run them on."""
+
+    def __init__(self, folder, device):
+        self.folder = folder
+        self.device = device
+        self._macros = device.macros if device else None
+
+    def write(self, name, content):
+        path = self.folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if isinstance(content, np.ndarray):
+            np.save(path, content)
+        else:
+            path.write_bytes(content if isinstance(content, bytes) else content.encode())
+        return path
+
+    def kernel(self, source, *options):
+        self.write("k.cl", source)
+        return Loaded(Subject.of_kernel(Folder(self.folder), "k.cl", options, self._macros), self.device)
+
+    def load(self, path):
+        return Loaded(Subject.of_campaign(Folder(path.parent), path.name, (), self._macros), self.device)
+
+    def campaign_file(self, source, buffers, args=None, size=1, local=None, **keys):
+        """One launch of the kernel `k`, unless `steps` are given. A buffer may be an array; `out` is an output."""
+        self.write("k.cl", source)
+        tables = {}
+        for name, buffer in buffers.items():
+            if isinstance(buffer, np.ndarray):
+                buffer = {"file": self.write(f"{name}.npy", buffer).name}
+            tables[name] = {"output": name == "out", **({"shape": buffer} if isinstance(buffer, int) else buffer)}
+        launch = {"kernel": "k", "args": list(buffers) if args is None else args, "global": size, "local": local}
+        document = {"source": "k.cl", "buffers": tables, "steps": [launch], "quality": {"budget": 1e-3}, **keys}
+        return self.write("campaign.json", json.dumps(document))
+
+    def campaign(self, *arguments, **keys):
+        return self.load(self.campaign_file(*arguments, **keys))
+
+
+def halfweave(*arguments, status=0, env=None, cwd=None):
+    """Run the command as users do."""
+    command = [sys.executable, "-P", "-m", "halfweave", *map(str, arguments)]
+    done = subprocess.run(command, capture_output=True, text=True, timeout=600, cwd=cwd, env=os.environ | (env or {}))
+    assert "Traceback" not in done.stderr, done.stderr
+    assert done.returncode == status, done.stderr
+    return done
+
+
+def halfweave_json(*arguments, **keys):
+    def refuse(constant):
+        raise AssertionError(f"{constant} is not JSON")
+
+    return json.loads(halfweave(*arguments, "--json", **keys).stdout, parse_constant=refuse)
+
+
+def copy_of_case(name, folder, appended=""):
+    """The campaign file of a copy, with lines added to its end."""
+    campaign = shutil.copytree(CASES / name, folder / name) / "campaign.toml"
+    campaign.write_text(campaign.read_text() + appended)
+    return campaign
+
+
+def assert_same_bits(got, wanted):
+    got, wanted = (np.where(np.isnan(array), np.nan, np.asarray(array, np.float64)) for array in (got, wanted))
+    np.testing.assert_array_equal(got, wanted)
+    np.testing.assert_array_equal(np.signbit(got), np.signbit(wanted))
