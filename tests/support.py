@@ -111,7 +111,7 @@ class Lab:
     def load(self, path):
         return Loaded(Subject.of_campaign(Folder(path.parent), path.name, (), self._macros), self.device)
 
-    def campaign_file(self, source, buffers, args=None, size=1, local=None, **keys):
+    def campaign_file(self, source, buffers, /, args=None, size=1, local=None, **keys):
         """One launch of the kernel `k`, unless `steps` are given. A buffer may be an array; `out` is an output."""
         self.write("k.cl", source)
         tables = {}

@@ -125,7 +125,8 @@ class Executable:
         # PoCL compiles for each shape of launch when it first meets it. That is not the kernel's time.
         self._drain()
         left = self._deadline - time.monotonic()
-        self._channel.working(f"building {self.label}")
+        # Not "building": a kernel can crash before its start is seen.
+        self._channel.working(f"a first launch of {self.label}")
         self._enqueue(call)
         self._device.queue.flush()
         while self._events[-1].command_execution_status > cl.command_execution_status.RUNNING:

@@ -44,6 +44,7 @@ class Expressions:
         self.function = None
 
     def lower(self, cursor: Cursor, *, discarded: bool = False) -> Node:
+        span_of = self.registry.tokens.span_of
         span = span_of(cursor)
         children = _expressions_in(cursor)
         # An implicit conversion: the node gets the type that the expression has without it.

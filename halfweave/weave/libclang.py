@@ -4,6 +4,7 @@ import ctypes
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
+from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -119,6 +120,7 @@ class Tokens:
             else:
                 self.code += line
         self._starts = [token.span.start for token in self.code]
+        self._depths = [0, *accumulate((token.text == "(") - (token.text == ")") for token in self.code)]
 
     @staticmethod
     def _logical_lines(unit: Unit, text: str) -> Iterator[list[Token]]:
@@ -140,6 +142,15 @@ class Tokens:
 
     def index(self, offset: int) -> int:
         return bisect_left(self._starts, offset)
+
+    def span_of(self, cursor: Cursor) -> Span:
+        """Clang ends `(float4)(x)` before its last parenthesis, and so all that ends with such a cast."""
+        span = span_of(cursor)
+        depth, last = self._depths[self.index(span.start)], self.index(span.end)
+        while self._depths[last] > depth and last < len(self.code) and self.code[last].text == ")":
+            span = Span(span.start, self.code[last].span.end)
+            last += 1
+        return span
 
     def within(self, start: int, end: int) -> list[Token]:
         return self.code[self.index(start) : self.index(end)]

@@ -186,7 +186,7 @@ class _Lowerer:
             # Clang leaves out the clauses that are empty, so position does not tell them apart.
             tokens = self.registry.tokens
             for child in children[:-1]:
-                span = span_of(child)
+                span = tokens.span_of(child)
                 after = tokens.at(span.end)
                 if tokens.code[tokens.index(span.start) - 1].text == ";" and after and after.text == ";":
                     return child

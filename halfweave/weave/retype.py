@@ -48,13 +48,13 @@ class Retyper:
         specifier, text = group.specifier, self._text
         shared = Span(group.shared.start, group.shared.start + len(text[group.shared].rstrip()))
         start = splice(shared, [(specifier.span, self._type(specifier, format_))])
-        following = text.expanded[comma.end : comma.end + 200]
-        gap = following[: len(following) - len(following.lstrip())]
-        separator = text.line_break_at(group.shared.start) if "\n" in gap else " "
-        if following[len(gap) :].startswith("#"):  # a directive has to start its line
-            self._edits.append((comma, ["; ", *start]))
-        else:
-            self._edits.append((Span(comma.start, comma.end + len(gap)), [";", separator, *start, " "]))
+        between = text[comma].rstrip()
+        if "#" in between:  # the next declarator may stand in a branch that the preprocessor drops
+            self._edits.append((Span(comma.start, comma.start + 1), ["; ", *start]))
+            return
+        comments = Span(comma.start + 1, comma.start + len(between))
+        separator = text.line_break_at(group.shared.start) if "\n" in text[comma][len(between) :] else " "
+        self._edits.append((comma, [";", comments, separator, *start, " "]))
 
     def _type(self, specifier: Specifier, format_: str | None) -> Rope:
         if format_ is None:

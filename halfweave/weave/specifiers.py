@@ -93,10 +93,12 @@ class Specifiers:
         return Span(start, end)
 
     def _commas(self, cursors: Sequence[Cursor]) -> tuple[Span, ...] | None:
+        """Each reaches to the next declarator, so it holds the comments in between."""
         commas = []
         for before, _ in pairwise(cursors):
-            comma = self._tokens.find((",", ";"), span_of(before).end)
+            comma = self._tokens.find((",", ";"), self._tokens.span_of(before).end)
             if comma is None or comma.text != ",":
                 return None
-            commas.append(comma.span)
+            following = self._tokens.at(comma.span.end)
+            commas.append(Span(comma.span.start, following.span.start if following else comma.span.end))
         return tuple(commas)

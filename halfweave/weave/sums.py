@@ -174,7 +174,7 @@ class SumFinder:
     def _frame(self, loop: Cursor, condition: Cursor, body: Cursor) -> tuple[Span, Span | None, Span, Span]:
         tokens = self._tokens
         first = tokens.index(span_of(loop).start)
-        last = tokens.code[tokens.index(span_of(body).end) - (body.kind == Kind.COMPOUND_STMT)]
+        last = tokens.code[tokens.index(tokens.span_of(body).end) - (body.kind == Kind.COMPOUND_STMT)]
         if loop.kind == Kind.WHILE_STMT:
             return tokens.code[first].span, None, span_of(condition), last.span
         semicolon = tokens.code[tokens.index(span_of(condition).start) - 1]
