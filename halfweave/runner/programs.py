@@ -1,5 +1,6 @@
 """Build OpenCL programs, and run small ones on host arrays."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,10 +19,11 @@ def build(context: Any, source: bytes, options: Sequence[str] = ()) -> Any:
     try:
         return cl.Program(context, source).build(list(options))
     except cl.Error as error:
-        # PyOpenCL wraps the compiler's log in lines of its own, which name temporary files.
+        # PyOpenCL wraps the compiler's log in lines of its own, and PoCL's names temporary files.
         lines = [line.strip() for line in str(error).splitlines() if line.strip()]
         causes = [line for line in lines if "error" in line.lower()] or lines[:3]
-        raise BuildFailed("; ".join(causes)[:_LOG_LENGTH]) from None
+        log = re.sub(r"\S*tempfile_\w+\.cl:| <Spelling=.*?:\d+:\d+>", "", "; ".join(causes))
+        raise BuildFailed(log[:_LOG_LENGTH]) from None
 
 
 def seconds_of(event: Any) -> float:

@@ -83,14 +83,16 @@ CONSTRUCTS = {
         "k.v",
     ),
     "convert": Construct(
-        """float2 v = convert_float2((int2)(i, 1)) + a[i]; double2 d = convert_double2(v); uchar2 c = convert_uchar2_sat(-v);
+        """float2 v = convert_float2((int2)(i, 1)) + a[i]; double2 d = convert_double2(v);
+           uchar2 c = convert_uchar2_sat(-v);
            int2 n = convert_int2_rtz(d); out[i] = convert_float(n.x) + convert_float(v.y) + c.x + (int)a[i];""",
         3 * A + I + 1,
         "k.v k.d",
     ),
     "vector comparisons and masks": Construct(
         """float2 v = (float2)(a[i], 5), w = v.yx; int2 less = v < w; float2 low = less ? v : w;
-           float2 high = select(v, w, isless(v, w)); out[i] = low.x + 2 * high.y + any(v == w) + select(v.x, w.x, i);""",
+           float2 high = select(v, w, isless(v, w));
+           out[i] = low.x + 2 * high.y + any(v == w) + select(v.x, w.x, i);""",
         np.minimum(A, 5) + 2 * np.maximum(A, 5) + (A == 5) + np.where(I, 5, A),
         "k.v k.w k.low k.high",
     ),

@@ -1,0 +1,112 @@
+"""The pages, in Chromium."""
+
+import shutil
+
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, serving
+from tests.support import any_device, halfweave_json, unavailable
+
+HOSTILE = "<img src=x onerror=alert(1)> & </script>"
+expect.set_options(timeout=120_000)
+
+
+@pytest.fixture
+def page():
+    path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
+    if path is None:
+        unavailable("the system package chromium is missing")
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=path)
+        page, trouble = browser.new_page(viewport={"width": 1280, "height": 900}), []
+        page.on("pageerror", trouble.append)
+        page.on("dialog", trouble.append)
+        own = ("http://127.0.0.1:", "file:", "data:", "blob:")
+        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+        yield page
+        browser.close()
+    assert trouble == []
+
+
+def click_point(page, id_):
+    """With the mouse, where Plotly has drawn that variant."""
+    page.locator("#speedup").scroll_into_view_if_needed()
+    x, y = page.evaluate(
+        """id => {
+            const plot = document.getElementById("speedup");
+            const trace = plot.data.findIndex(one => one.customdata?.includes(id));
+            const points = plot.querySelectorAll(".scatterlayer .trace")[trace].querySelectorAll(".point");
+            const box = points[plot.data[trace].customdata.indexOf(id)].getBoundingClientRect();
+            return [box.x + box.width / 2, box.y + box.height / 2];
+        }""",
+        id_,
+    )
+    page.mouse.move(x, y)
+    expect(page.locator("#speedup .hovertext")).to_be_visible()
+    page.mouse.click(x, y)
+
+
+def downloaded(page):
+    with page.expect_download() as download:
+        page.get_by_role("link", name="Download the kernel").click()
+    return download.value.path().read_bytes()
+
+
+def assert_builds(source):
+    device = any_device()
+    from halfweave.runner.programs import build
+
+    assert build(device.context, source).kernel_names == "scale"
+
+
+def test_from_an_upload_to_a_kernel_that_builds(page, desk):
+    text = SMALL_CAMPAIGN.replace("small", HOSTILE).replace('"double", "half"', '"double", "float", "half"')
+    campaign, kernel = desk.write("campaign.toml", text), desk.write("scale.cl", f"// {HOSTILE}\n{SMALL_KERNEL}")
+    with serving(desk.folder / "data") as server:
+        page.goto(server.link)
+        page.get_by_role("link", name="Upload a kernel").click()
+        page.get_by_label("Campaign file").set_input_files(campaign)
+        page.get_by_role("button", name="Start the campaign").click()
+        expect(page.get_by_role("alert")).to_have_text("scale.cl: no such file among the campaign's files")
+        page.get_by_label("The files that it names").set_input_files(kernel)
+        page.get_by_role("button", name="Start the campaign").click()
+
+        points = page.locator("#speedup .scatterlayer .point")
+        expect(points.first).to_be_visible()
+        expect(page.locator("#state")).to_have_text("running")
+        early = points.count()
+        expect(page.locator("#state")).to_have_text("done")
+        assert early < 27 <= points.count()
+        expect(page.locator("h1")).to_contain_text(HOSTILE)
+        expect(page.locator("#speedup")).to_contain_text("budget 1.00e-03")
+        expect(page.locator("#speedup .legend")).to_contain_text("original")
+        expect(page.locator("#no-energy")).to_contain_text("this machine shows no RAPL counters")
+
+        id_ = page.url.rpartition("/")[2]
+        results = server.results(id_)
+        click_point(page, results["original"])
+        expect(page.locator("#variant h2")).to_contain_text("original")
+        # Neighbours may hide one another, so which variant the click gives is read from the page.
+        click_point(page, max(results["variants"], key=lambda one: one["error"])["id"])
+        expect(page.locator("#variant .formats")).to_contain_text("double → half")
+        expect(page.locator("#variant .diff")).to_contain_text("hw_half")
+        shown = page.locator("#variant h2 code").inner_text()
+        source = downloaded(page)
+        assert source == server.api.get(f"/campaigns/{id_}/variants/{shown}/source").content
+        assert_builds(source)
+
+        page.get_by_role("link", name="Campaigns").click()
+        expect(page.get_by_role("row").last).to_contain_text(HOSTILE)
+
+
+def test_the_report_needs_no_server(page, desk):
+    desk.write("scale.cl", f"// {HOSTILE}\n{SMALL_KERNEL}")
+    campaign = desk.write("campaign.toml", SMALL_CAMPAIGN.replace("small", HOSTILE))
+    results = halfweave_json("tune", campaign, "--report", desk.folder / "report.html")
+    page.goto((desk.folder / "report.html").as_uri())
+    expect(page.locator("h1")).to_have_text(HOSTILE)
+    expect(page.locator("#variant h2")).to_contain_text(results["best"])
+    click_point(page, max(results["variants"], key=lambda one: one["error"])["id"])
+    expect(page.locator("#variant .diff")).to_contain_text("hw_half")
+    assert_builds(downloaded(page))

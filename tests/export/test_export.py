@@ -1,0 +1,144 @@
+import ctypes
+import json
+import os
+import shutil
+import subprocess
+from importlib import util
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from halfweave.runner.environment import child_environment
+from tests.support import CASES, ROOT, assert_same_bits, copy_of_case, halfweave, halfweave_json, unavailable
+from tests.weave.rules import rounded
+from tests.weave.test_rounding import near_ties
+
+STRICT = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
+SOURCE = """#include "body.h"
+__kernel void k(__global const Body *bodies, __global const double3 *field, __global double *out, double step,
+                __local double *shared)
+{
+    int i = get_global_id(0);
+    shared[i] = bodies[i].mass * step * GAIN;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    out[i] = shared[63 - i] + bodies[i].at.z * field[i].y + bodies[i].springs[1].stiffness * bodies[i].tag;
+}
+"""
+BODY = """typedef struct { short other; float stiffness; } Spring;
+typedef struct PACKING { char tag; float3 at; double mass; Spring springs[2]; } Body;
+"""
+
+
+def campaign_file(lab, packing=""):
+    lab.write("body.h", BODY.replace("PACKING", packing))
+    bodies = {"tag": "i", "mass": "(i + 1) / 7", "at": "i / 3", "springs": {"stiffness": 0.3}}
+    buffers = {"bodies": {"shape": 64, "init": bodies}, "field": {"shape": 64, "init": "i / 11"}, "out": 64}
+    args = [*buffers, 1 + 1 / 2048 + 1e-12, {"local": 64}]
+    return lab.campaign_file(SOURCE, buffers, args, 64, 64, options="-DGAIN=3")
+
+
+def opencl_flags():
+    """PyOpenCL's wheel has OpenCL's loader, so the machine needs none."""
+    loader = next(Path(util.find_spec("pyopencl").origin).parent.glob(".libs/libOpenCL*"), None)
+    return [loader, f"-Wl,-rpath,{loader.parent}"] if loader else ["-lOpenCL"]
+
+
+@pytest.mark.parametrize(
+    ("flags", "packing"),
+    [
+        (["--set", "*=half", "--arithmetic", "half"], ""),
+        (["--set", "out=float", "--set", "Body.at=half", "--set", "field=bfloat16", "--set", "k.step=half"], ""),
+        (["--set", "Spring.stiffness=double", "--set", "Body.mass=bfloat16"], "__attribute__((packed))"),
+    ],
+    ids=["half", "mixed", "packed"],
+)
+def test_a_c_host_gets_the_outputs_that_run_saved(lab, runtime, flags, packing):
+    campaign, out = campaign_file(lab, packing), lab.folder / "shipped"
+    halfweave("run", campaign, *flags, "--device", runtime, "--save", lab.folder / "saved.npz")
+    halfweave("export", campaign, *flags, "--device", runtime, "--out", out)
+    command = ["cc", "-std=c99", *STRICT, "-I.", Path(__file__).with_name("host.c"), *opencl_flags(), "-o", "host"]
+    subprocess.run(command, cwd=out, check=True)
+    host = [out / "host", lab.device.description.platform]
+    printed = subprocess.check_output(host, cwd=out, env=child_environment(lab.folder), text=True)
+    assert_same_bits([float.fromhex(line) for line in printed.split()], np.load(lab.folder / "saved.npz")["out"])
+
+
+def test_the_interface_has_old_and_new_types_sizes_and_offsets(desk):
+    out = desk.folder / "shipped"
+    table = halfweave("export", campaign_file(desk), "--set", "*=half", "--out", out).stdout
+    interface = json.loads((out / "interface.json").read_text())
+    bodies, field, _, step, shared = interface["kernels"][0]["arguments"]
+
+    def offsets(side):
+        return side["size"], {one["name"]: one["offset"] for one in side["fields"]}
+
+    names = ["tag", "at", "mass", "springs.other", "springs.stiffness"]
+    assert offsets(bodies["old"]) == (64, dict(zip(names, [0, 16, 32, 40, 44], strict=True)))
+    assert offsets(bodies["new"]) == (32, dict(zip(names, [0, 8, 16, 18, 20], strict=True)))
+    assert [(one["new"]["type"], one["old"]["size"], one["new"]["size"]) for one in (field, step, shared)] == [
+        ("half3", 32, 8),
+        ("float", 8, 4),
+        ("half", 8, 2),
+    ]
+    assert (step["rounded_to"], interface["build_options"]) == ("half", "-DGAIN=3")
+    assert "| `mass` | double | 32 | half | 16 |" in table
+    assert "has not been measured" in table
+    if shutil.which("c++") is None:
+        unavailable("there is no C++ compiler")
+    subprocess.run(["c++", *STRICT, "-fsyntax-only", "-include", out / "k_host.h", "-xc++", os.devnull], check=True)
+
+
+def test_the_diff_turns_the_users_file_into_the_variant(tmp_path):
+    campaign = copy_of_case("heat", tmp_path)
+    halfweave("export", campaign, "--set", "u=half", "--out", tmp_path / "shipped")
+    woven = halfweave("weave", campaign, "--set", "u=half").stdout
+    subprocess.run(["git", "apply", tmp_path / "shipped" / "changes.diff"], cwd=campaign.parent, check=True)
+    assert campaign.with_name("heat.cl").read_text() == woven
+
+
+def test_export_finds_the_variants_that_tune_measured(desk):
+    campaign = desk.campaign_file("__kernel void k(__global float *out) { *out = 0.1f; }", {"out": 1})
+    results = halfweave_json("tune", campaign)
+    other = next(one for one in results["variants"] if one["id"] != results["original"])
+    for wish, id_ in [("best", results["best"]), (other["id"], other["id"])]:
+        exported = halfweave_json("export", campaign, "--variant", wish, "--out", desk.folder / wish)["variant"]
+        assert exported.items() <= next(one for one in results["variants"] if one["id"] == id_).items()
+    desk.write("k.cl", "__kernel void k(__global float *out) { *out = 0.2f; }")
+    stale = halfweave("export", campaign, "--variant", other["id"], "--out", desk.folder / "stale", status=2)
+    assert "no variant of this id was measured here, with these files" in stale.stderr
+
+
+def test_export_never_overwrites_the_campaigns_own_files(tmp_path):
+    campaign = copy_of_case("heat", tmp_path)
+    refused = halfweave("export", campaign, "--set", "u=half", "--out", campaign.parent, status=2)
+    assert "would overwrite one of the campaign's own files" in refused.stderr
+    assert campaign.with_name("heat.cl").read_bytes() == (CASES / "heat" / "heat.cl").read_bytes()
+
+
+def test_a_copy_between_buffers_that_now_differ_is_pointed_out(desk):
+    steps = [{"copy": "a", "to": "out"}, {"kernel": "k", "args": ["a", "out"], "global": 1}]
+    source = "__kernel void k(__global float *a, __global float *out) { *out += *a; }"
+    campaign = desk.campaign_file(source, {"a": 1, "out": 1}, steps=steps)
+    table = halfweave("export", campaign, "--set", "a=half", "--out", desk.folder / "shipped").stdout
+    assert "The copy from a to out has to convert" in table
+
+
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
+@pytest.mark.parametrize("format_", ["half", "bfloat16"])
+def test_the_headers_conversions_round_correctly(tmp_path, format_):
+    (tmp_path / "c.c").write_text(f"""#include "{ROOT}/halfweave/export/conversions.h"
+        void round_all(double *x, int n) {{
+            while (n--) x[n] = halfweave_{format_}_to_double(halfweave_{format_}_from_double(x[n])); }}
+        void widen_all(double *x) {{ for (int n = 0; n < 65536; n++) x[n] = halfweave_{format_}_to_double(n); }}""")
+    subprocess.run(["cc", "-shared", "-fPIC", "-O2", "c.c", "-o", "c.so"], cwd=tmp_path, check=True)
+    library = ctypes.CDLL(str(tmp_path / "c.so"))
+
+    values = np.concatenate([near_ties(format_, "f8"), 2.0 ** np.arange(-1074, 1024), 1.5 * 2.0 ** np.arange(-150, 0)])
+    wanted = rounded(values, format_)
+    library.round_all(values.ctypes, values.size)
+    assert_same_bits(values, wanted)
+
+    bits, widened = np.arange(2**16, dtype=np.uint32), np.zeros(2**16)
+    library.widen_all(widened.ctypes)
+    assert_same_bits(widened, bits.astype("u2").view("f2") if format_ == "half" else (bits << 16).view("f4"))

@@ -1,0 +1,32 @@
+import itertools
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from halfweave.measure.timing import CONFIRMATION, median_interval, speedup_of, time_pairs
+
+
+@pytest.mark.parametrize("count", [6, 7, 9, 18, 20, 51, 100])
+def test_the_interval_is_scipys_for_the_median(count):
+    values = np.random.default_rng(count).lognormal(size=count)
+    interval = median_interval(values.tolist())
+    assert (interval.low, interval.high) == tuple(stats.quantile_test(values).confidence_interval(0.95))
+    assert interval.value == np.median(values)
+
+
+def test_too_few_samples_give_no_interval():
+    with pytest.raises(ValueError, match="needs 6"):
+        median_interval([1, 2, 3, 4, 5])
+
+
+def test_a_machine_that_slows_down_favours_neither_side():
+    clock = itertools.count(100)
+    interval = speedup_of(time_pairs(lambda: next(clock), lambda: next(clock), 20))
+    assert interval.low < 1 < interval.high
+
+
+def test_pairs_are_even_and_enough_however_little_time_there_is():
+    assert [CONFIRMATION.pairs(each, ceiling) for each, ceiling in [(1e-6, 9), (1, 99), (1, 11), (1, 0)]] == [
+        *(100, 18, 10, 6)
+    ]

@@ -1,0 +1,70 @@
+import threading
+
+import pytest
+
+from halfweave.runner import lock
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+from halfweave.search.strategy import Request
+from tests.support import SILENT, halfweave_json
+
+
+@pytest.fixture
+def measure(runtime):
+    def load(campaign):
+        space = runner.prepare(runner.load(Target.at(campaign), runtime)).outline.space
+        return lambda *settings: runner.measure(Request(space.variant(settings))).measurement
+
+    with Runner() as runner:
+        yield load
+
+
+def test_a_variant_that_does_not_build_is_a_result(desk, measure):
+    # The definitions that half needs move this check off its line.
+    source = """typedef struct { float x; } S;
+        __kernel void k(__global float *out) { S s = {1}; out[0] = s.x; }
+        typedef char check[__LINE__ == 3 ? 1 : -1];"""
+    of = measure(desk.campaign_file(source, {"out": 1}, quality={"reference": "original"}))
+    failed = of("S.x=half")
+    assert (failed.status, failed.error, failed.speedup) == ("build_failed", None, None)
+    assert "negative size" in failed.message
+    assert of().status == "ok"
+
+
+def test_a_variant_that_writes_past_a_buffer_is_caught_and_spoils_no_other(desk, measure):
+    source = "__kernel void k(__global float *out, float at) { out[(int)at - 2048] = 1; }"
+    of = measure(desk.campaign_file(source, {"out": 4}, ["out", 2051]))
+    stray = of("k.at=half")
+    assert (stray.status, stray.message) == ("crashed", "it writes past the end of the buffer 'out'")
+    assert of("out=half").error == 0
+
+
+def test_each_pass_starts_from_the_inputs(desk, measure):
+    source = "__kernel void k(__global float *out) { out[0] += 1; }"
+    of = measure(desk.campaign_file(source, {"out": 1}))
+    assert [of("out=half").error, of("out=double").error] == [0, 0]
+
+
+def test_neither_a_kernels_printing_nor_the_environment_disturbs_a_run(desk):
+    source = '__kernel void k(__global float *out) { out[0] = 1; printf("[\\"result\\"]\\n"); }'
+    campaign = desk.campaign_file(source, {"out": 1})
+    assert halfweave_json("run", campaign, env={"PYOPENCL_BUILD_OPTIONS": "-Dout=!"})["status"] == "ok"
+
+
+def test_a_device_measures_one_thing_at_a_time():
+    events, waiting = [], threading.Event()
+
+    class Channel:
+        working = staticmethod(SILENT.working)
+        waiting = staticmethod(lambda: waiting.set())
+
+    def second():
+        with lock.exclusive("test", Channel):
+            events.append("second")
+
+    with lock.exclusive("test", SILENT):
+        (thread := threading.Thread(target=second)).start()
+        assert waiting.wait(30)
+        events.append("first")
+    thread.join()
+    assert events == ["first", "second"]

@@ -1,0 +1,39 @@
+"""What users get from the git URL, which is the last commit, away from the checkout."""
+
+import json
+import subprocess
+import sys
+
+import httpx
+import pytest
+
+from tests.servers import serving
+from tests.support import ROOT, copy_of_case
+
+pytestmark = pytest.mark.install
+
+
+def test_the_installed_package_tunes_exports_and_serves(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+    # Without the machine's own drivers, only the `cpu` extra can give a device.
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
+    subprocess.run(["env/bin/pip", "install", "--quiet", f"halfweave[cpu] @ git+{ROOT.as_uri()}"], check=True)
+    command = tmp_path / "env" / "bin" / "halfweave"
+
+    campaign = copy_of_case("gemm", tmp_path).with_name("fixed_scalars.toml")
+    results = json.loads(subprocess.check_output([command, "tune", campaign, "--json", "--report", "report.html"]))
+    assert (results["space"], results["stopped"]) == (8, "exhausted")
+    assert results["device"]["platform"].startswith("Intel")
+    assert "Plotly" in (tmp_path / "report.html").read_text()
+    subprocess.run([command, "export", campaign, "--out", "shipped"], check=True)
+    assert (tmp_path / "shipped" / "gemm_host.h").exists()
+
+    with serving(tmp_path / "data", "--example", "matmul", command=[command]) as server:
+        (example,) = server.get("/campaigns")
+        assert server.ended(example["id"])["state"] == "done"
+        with httpx.Client(base_url=server.address, trust_env=False, follow_redirects=True) as browser:
+            assert "Matrix product" in browser.get(server.link).text
+            for path in ("plotly.min.js", "frontend/campaign.js", "report/results.js", "report/halfweave.css"):
+                assert browser.get(f"/static/{path}").status_code == 200
