@@ -13,7 +13,7 @@ from ..weave.opencl import SPELLINGS, Dialect
 from ..weave.prelude import Prelude
 from .programs import BuildFailed, build, run_on
 
-_SIDE = 1024
+_SIDE, _ROUNDS = 1024, 6
 _NOISE = 1.2  # a later spelling has to be this much faster
 
 _TRIAL = "__kernel void trial(__global int *out) { out[get_global_id(0)] = 3 * get_global_id(0); }"
@@ -45,11 +45,7 @@ def probe(queue: Any, *, is_gpu: bool) -> Dialect:
     if (tripled != 3 * np.arange(64)).any():
         raise MachineError("a trial kernel gives wrong values")
 
-    times = {name: seconds for name in SPELLINGS if (seconds := _time_of_spelling(queue, name)) is not None}
-    if not times:
-        raise MachineError("no way of converting to and from half gives the right values")
-    spelling = next(name for name, seconds in times.items() if seconds <= _NOISE * min(times.values()))
-    dialect = Dialect(spelling, double=_has_double(queue))
+    dialect = Dialect(_fastest_spelling(queue), double=_has_double(queue))
     # NVIDIA's driver has half arithmetic, and does not say so.
     for hidden in (False, True) if is_gpu else (False,):
         if _computes_in_half(queue, native := replace(dialect, native_half=True, hidden_half=hidden)):
@@ -81,8 +77,20 @@ def _hard_floats() -> Array:
     return np.concatenate([positive, -positive])
 
 
-def _time_of_spelling(queue: Any, name: str) -> float | None:
-    """None if it does not build, or is wrong for any value."""
+def _fastest_spelling(queue: Any) -> str:
+    programs = {name: program for name in SPELLINGS if (program := _correct_program(queue, name)) is not None}
+    if not programs:
+        raise MachineError("no way of converting to and from half gives the right values")
+    grid, times = np.ones((_SIDE + 2) ** 2, np.float16), dict.fromkeys(programs, np.inf)
+    # The answer is kept for good, so they take turns: a busy moment must not hit one of them alone.
+    for name in [*programs] * _ROUNDS:
+        seconds = run_on(queue, programs[name], "smooth", (_SIDE, _SIDE), grid, grid.copy(), repeats=3)
+        times[name] = min(times[name], seconds)
+    return next(name for name, seconds in times.items() if seconds <= _NOISE * min(times.values()))
+
+
+def _correct_program(queue: Any, name: str) -> Any:
+    """None if the spelling does not build, or is wrong for any value."""
     prelude = Prelude(Dialect(name), "", half_type=False)
     load, store = prelude.conversion(HALF, FLOAT, 1), prelude.conversion(FLOAT, HALF, 1)
     kernels = _ACCESSES.format(half=prelude.type(HALF), load=load, store=store, side=_SIDE)
@@ -95,8 +103,7 @@ def _time_of_spelling(queue: Any, name: str) -> float | None:
         run_on(queue, program, "widen", widened.shape, _EVERY_HALF, widened)
         run_on(queue, program, "narrow", hard.shape, hard, narrowed)
         if _same(widened, _EVERY_HALF.astype(np.float32)) and _same(narrowed, round_to(hard, HALF)):
-            grid = np.ones((_SIDE + 2) ** 2, np.float16)
-            return run_on(queue, program, "smooth", (_SIDE, _SIDE), grid, grid.copy(), repeats=8)
+            return program
     return None
 
 

@@ -16,7 +16,18 @@ __kernel void k(__global Point *points, __global double *out, double alpha, doub
     out[0] = alpha * sum;
 }"""
 ALL = "double float half"
-EVERY_SITE = ["Point.x", "Point.y", "norm.return", "norm.square", "out", "k.alpha", "k.beta", "k.sum", "k.term", "k.step"]
+EVERY_SITE = [
+    "Point.x",
+    "Point.y",
+    "norm.return",
+    "norm.square",
+    "out",
+    "k.alpha",
+    "k.beta",
+    "k.sum",
+    "k.term",
+    "k.step",
+]
 
 
 @pytest.fixture

@@ -54,7 +54,12 @@ def test_each_way_to_save_a_table_gives_its_numbers(desk, name):
 @pytest.mark.parametrize(
     ("name", "content", "keys", "message"),
     [
-        ("t.npy", saved(np.save, TABLE), {"shape": [3, 2]}, r"out.file: t.npy has the shape \[2, 3\], .* needs \[3, 2\]"),
+        (
+            "t.npy",
+            saved(np.save, TABLE),
+            {"shape": [3, 2]},
+            r"out.file: t.npy has the shape \[2, 3\], .* needs \[3, 2\]",
+        ),
         ("t.npy", saved(np.save, TABLE)[:-5], {}, "t.npy: not a readable NumPy file"),
         ("t.npy", saved(np.save, TABLE + 1j), {}, "expected real numbers"),
         ("t.npy", saved(np.save, np.array([{}])), {}, "t.npy: not a readable NumPy file"),

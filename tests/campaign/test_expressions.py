@@ -58,9 +58,7 @@ def test_a_bad_expression_gets_its_place_and_cause(text, cause):
     assert caught.value.place == "here"
 
 
-@given(
-    st.lists(st.sampled_from([*"n(),.[]:-+*/%<&", "0", "3", "1e308", "**", "<<", "max(", "int(", " if ", " else "]))
-)
+@given(st.lists(st.sampled_from([*"n(),.[]:-+*/%<&", "0", "3", "1e308", "**", "<<", "max(", "int(", " if ", " else "])))
 def test_any_text_gives_a_number_or_a_message(pieces):
     try:
         value = Expression("".join(pieces)).number({"n": 10})

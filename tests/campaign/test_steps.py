@@ -104,7 +104,10 @@ def test_images_are_read_through_samplers_and_are_pinned(lab):
         write_imagef(out, at, right * 255); }"""
     pixels = np.arange(24, dtype=np.uint8).reshape(2, 3, 4) * 10
     lab.write("p.npy", pixels)
-    buffers = {"picture": {"file": "p.npy", "image": "rgba/unorm_int8"}, "out": {"shape": [2, 3], "image": "rgba/float"}}
+    buffers = {
+        "picture": {"file": "p.npy", "image": "rgba/unorm_int8"},
+        "out": {"shape": [2, 3], "image": "rgba/float"},
+    }
     campaign = lab.campaign(source, buffers, ["picture", {"sampler": ["clamp_to_edge", "nearest"]}, "out"], [3, 2])
     assert campaign.pins == dict.fromkeys(["picture", "out"], "it is an image (k.cl:1)")
     wanted = pixels[:, [1, 2, 2]]

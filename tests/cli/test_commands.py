@@ -56,7 +56,10 @@ def test_run_saves_the_outputs_and_reports_their_error(runtime, tmp_path):
 def test_a_float_original_has_an_error_of_its_own(desk, reference, wanted):
     source = "__kernel void k(__global float *out, float x) { out[0] = 1 + x; }"
     quality = {"metric": "max_abs", "reference": reference}
-    assert halfweave_json("run", desk.campaign_file(source, {"out": 1}, ["out", 2**-25], quality=quality))["error"] == wanted
+    assert (
+        halfweave_json("run", desk.campaign_file(source, {"out": 1}, ["out", 2**-25], quality=quality))["error"]
+        == wanted
+    )
 
 
 def test_tune_gives_the_results_document():

@@ -65,7 +65,9 @@ def test_a_mistake_in_a_flag(flags, message):
     assert message_of("run", CASES / "matvec" / "campaign.toml", *flags) == f"error: {message}"
 
 
-@pytest.mark.parametrize("command", [["tune", CASES / "matvec" / "campaign.toml"], ["devices"]], ids=["tune", "devices"])
+@pytest.mark.parametrize(
+    "command", [["tune", CASES / "matvec" / "campaign.toml"], ["devices"]], ids=["tune", "devices"]
+)
 def test_a_machine_without_a_device(tmp_path, command):
     line = message_of(*command, status=3, env={"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""})
     assert "this machine has no" in line
@@ -73,7 +75,9 @@ def test_a_machine_without_a_device(tmp_path, command):
 
 
 def test_a_reference_that_fails_ends_the_campaign_with_the_cause(desk):
-    campaign = desk.campaign_file("__kernel void k(__global float *out) { out[get_global_id(0)] = 1; }", {"out": 4}, size=8)
+    campaign = desk.campaign_file(
+        "__kernel void k(__global float *out) { out[get_global_id(0)] = 1; }", {"out": 4}, size=8
+    )
     wanted = "error: campaign.json: buffers.out: the original does not run: it writes past the end of the buffer 'out'"
     assert message_of("tune", campaign, status=1) == wanted
 

@@ -75,7 +75,11 @@ def test_the_cases_and_examples_come_back_byte_for_byte(desk, path):
         (
             "k.gain=half",
             ["const real gain)", "real louder = SCALED(second);"],
-            ["const float hw_gain_in)", "const hw_half gain = hw_to_half(hw_gain_in);", "real louder = (hw_from_half(gain) * (second));"],
+            [
+                "const float hw_gain_in)",
+                "const hw_half gain = hw_to_half(hw_gain_in);",
+                "real louder = (hw_from_half(gain) * (second));",
+            ],
         ),
     ],
 )

@@ -1,0 +1,1 @@
+"""Benchmarks. `make benchmark` runs them; they need a quiet machine."""

@@ -1,0 +1,47 @@
+"""After the parse, a variant weaves in under 5 ms; a file with 400 sites is inspected in under 2 s."""
+
+import random
+import statistics
+import tempfile
+import time
+from pathlib import Path
+
+from halfweave.folder import Folder
+from halfweave.subject import Subject
+from halfweave.weave.opencl import Dialect
+
+from .common import ROOT, Figures, timed_command
+
+VARIANTS, SITES = 200, 400
+
+
+def run() -> Figures:
+    for campaign in sorted(ROOT.glob("examples/*/campaign.toml")):
+        started = time.perf_counter()
+        subject = Subject.of_campaign(Folder(campaign.parent), campaign.name, (), None)
+        parse = time.perf_counter() - started
+        choose, times = random.Random(0).choice, []
+        for _ in range(VARIANTS):
+            variant = subject.space.at(map(choose, subject.space.dimensions.values()))
+            started = time.perf_counter()
+            assert subject.weave(variant, Dialect("builtin")).standalone
+            times.append(time.perf_counter() - started)
+        median = statistics.median(times)
+        figure = f"{campaign.parent.name}, {len(subject.space.sites)} sites: {median * 1e3:.2f} ms a variant"
+        yield f"{figure}, {median / parse:.1%} of the parse", median < 5e-3
+
+    with tempfile.TemporaryDirectory() as folder:
+        (kernel := Path(folder, "large.cl")).write_text(_large_kernel())
+        runs = [timed_command("inspect", kernel) for _ in range(5)]
+        empty = min(timed_command("inspect", ROOT / "examples/matmul/matmul.cl")[1] for _ in range(5))
+    seconds = statistics.median(seconds for _, seconds in runs)
+    figure = f"`inspect` of {len(runs[0][0]['sites'])} sites: {seconds:.2f} s, start-up included"
+    yield f"{figure}, {seconds / empty:.1f} times that of 3 sites", seconds < 2
+
+
+def _large_kernel() -> str:
+    lines = ["#define MIX(p, q) (0.25 * (p) + sqrt(fabs(q)))", "typedef double real;"]
+    lines += ["__kernel void k(__global const real *a, __global real *out)", "{", "int i = get_global_id(0);"]
+    lines.append("real v0 = a[i];")
+    lines += [f"real v{n} = MIX(v{n - 1}, v{n // 2}) * a[i + {n}] - v{n // 3};" for n in range(1, SITES - 2)]
+    return "\n".join([*lines, f"out[i] = v{SITES - 3};", "}"])
