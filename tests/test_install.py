@@ -1,6 +1,7 @@
-"""What users get from the git URL, which is the last commit, away from the checkout."""
+"""What users get from the git URL, away from the checkout."""
 
 import json
+import shutil
 import subprocess
 import sys
 
@@ -13,13 +14,24 @@ from tests.support import ROOT, copy_of_case
 pytestmark = pytest.mark.install
 
 
+def git_url_of_the_tree(copy):
+    """A repository of its own, so that what is not committed yet is tested too."""
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*_cache", ".git", ".venv", "__pycache__"))
+    author = ["-c", "user.name=Halfweave", "-c", "user.email=", "-c", "commit.gpgsign=false"]
+    for words in (["init", "--quiet"], ["add", "."], ["commit", "--quiet", "--message", "Everything"]):
+        subprocess.run(["git", "-C", copy, *author, *words], check=True)
+    return f"git+file://localhost{copy}"  # older pips refuse a URL with no host
+
+
 def test_the_installed_package_tunes_exports_and_serves(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.delenv("PYTHONPATH", raising=False)
     # Without the machine's own drivers, only the `cpu` extra can give a device.
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
     subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-    subprocess.run(["env/bin/pip", "install", "--quiet", f"halfweave[cpu] @ git+{ROOT.as_uri()}"], check=True)
+    url = git_url_of_the_tree(tmp_path / "repository")
+    subprocess.run(["env/bin/pip", "install", "--quiet", f"halfweave[cpu] @ {url}"], check=True)
+    shutil.rmtree(tmp_path / "repository")
     command = tmp_path / "env" / "bin" / "halfweave"
 
     campaign = copy_of_case("gemm", tmp_path).with_name("fixed_scalars.toml")

@@ -73,7 +73,8 @@ def test_while_ends_by_its_condition_or_its_limit(lab, limit, wanted):
 STRUCTS = {
     "plain": "typedef struct { char tag; float3 at; Inner inner[2]; double mass; } Body;",
     "packed": "typedef struct __attribute__((packed)) { char tag; float3 at; Inner inner[2]; double mass; } Body;",
-    "aligned": "typedef struct { char tag; float3 at; Inner inner[2]; double mass __attribute__((aligned(64))); } Body;",
+    "aligned": "typedef struct { char tag; float3 at; Inner inner[2]; "
+    "double mass __attribute__((aligned(64))); } Body;",
 }
 
 
