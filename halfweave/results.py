@@ -1,5 +1,6 @@
 """What is known about a campaign, from its outline to its measurements, and the results document."""
 
+import statistics
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, Literal
@@ -91,6 +92,7 @@ class Measurement(Variant):
     error: float | None = None
     outputs: dict[str, dict[str, float]] = {}  # the metric that counts for each; all metrics once confirmed
     seconds: float | None = None
+    original_seconds: float | None = None  # in the same pairs
     speedup: Interval | None = None
     energy: Energy | None = None
     confirmed: bool = False  # timed in a fresh round of its own
@@ -178,6 +180,15 @@ def sites_document(outline: Outline, *, with_space: bool = True) -> dict[str, An
     }
 
 
+def _with_paired_original(space: Space, measurements: list[Measurement]) -> list[Measurement]:
+    """The original is first timed alone, on a machine that may be cold, and that time would flatter the others'."""
+    paired = [one.original_seconds for one in measurements if one.original_seconds is not None]
+    if not paired:
+        return measurements
+    original, update = space.original.key, {"seconds": statistics.median(paired)}
+    return [one.model_copy(update=update) if one.key == original and one.seconds else one for one in measurements]
+
+
 class Results:
     def __init__(
         self,
@@ -190,7 +201,7 @@ class Results:
         self.device = device
         self.stopped = stopped
         self.goal = outline.quality.goal
-        self.history = History(outline.space, self.goal, measurements)
+        self.history = History(outline.space, self.goal, _with_paired_original(outline.space, list(measurements)))
 
     @property
     def warnings(self) -> list[str]:

@@ -163,14 +163,16 @@ class Session:
         if alone:
             more = min(effort.fewest, int(effort.seconds / pair_seconds * 2))
             times = [*warm_up[1:], *(executable.run() for _ in range(more))]
-            speedup = timing.Interval(value=1, low=1, high=1)
+            speedup, original_seconds = timing.Interval(value=1, low=1, high=1), None
         else:
             samples = timing.time_pairs(self._original.run, executable.run, pairs)
             times, speedup = [of_variant for _, of_variant in samples], timing.speedup_of(samples)
+            original_seconds = statistics.median(of_original for of_original, _ in samples)
         return {
             "error": error,
             "outputs": metrics,
             "seconds": statistics.median(times),
+            "original_seconds": original_seconds,
             "speedup": speedup,
             "energy": self._energy(executable, request.confirm, give_up),
             "confirmed": request.confirm,

@@ -128,3 +128,13 @@ ORIGINAL = measurement("double", 0, 1, 1)
 def test_the_best_variant_is(measurements, best):
     results = Results(outline_of(1), DEVICE, measurements, "exhausted").document()
     assert (results["best"] and by_id(results)[results["best"]]["formats"]["s0"]) == best
+
+
+def test_the_originals_time_comes_from_the_pairs_and_not_from_its_cold_start():
+    measurements = [
+        measurement("double", 0, 1, 1, seconds=0.027),
+        measurement("float", 1e-7, 1.9, 2, seconds=0.007, original_seconds=0.014),
+        measurement("half", 1e-4, 3.9, 4, seconds=0.004, original_seconds=0.016),
+    ]
+    results = Results(outline_of(1), DEVICE, measurements, "exhausted").document()
+    assert [one["seconds"] for one in results["variants"]] == pytest.approx([0.015, 0.007, 0.004])
