@@ -1,5 +1,6 @@
 """The child process: carries out its parent's commands, one at a time."""
 
+import gc
 import json
 import os
 import queue
@@ -51,12 +52,16 @@ class Commands:
         wanted = Target(**target)
         self._channel.working(f"parsing {wanted.file}")
         parse = Subject.of_campaign if wanted.is_campaign else Subject.of_kernel
+        # What a parse makes stays alive, so looking through it for garbage again and again only takes time.
+        gc.disable()
         try:
             self._subject = parse(
                 wanted.folder, wanted.file, wanted.options, self._device.macros if self._device else None
             )
         except RecursionError:
             raise InputError("it nests too deeply", wanted.file) from None
+        finally:
+            gc.enable()
         return self._subject.outline().model_dump(mode="json", exclude_unset=True)
 
     def check_aspect(self, text: str, file: str) -> None:

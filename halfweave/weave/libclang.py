@@ -45,7 +45,14 @@ def errors(unit: Unit) -> list[Any]:
 
 def span_of(cursor: Cursor) -> Span:
     extent = cursor.extent
-    return Span(extent.start.offset, extent.end.offset)
+    return Span(_offset(extent.start), _offset(extent.end))
+
+
+def _offset(location: cindex.SourceLocation) -> int:
+    """The bindings' `offset` also works out the file, line and column, which takes a fifth of a whole parse."""
+    offset = ctypes.c_uint()
+    cindex.conf.lib.clang_getInstantiationLocation(location, None, None, None, ctypes.byref(offset))
+    return offset.value
 
 
 def own_cursors(unit: Unit) -> list[Cursor]:
