@@ -19,6 +19,7 @@ MAX_BUFFER_BYTES = 16 * 2**30
 MAX_TEXT_BYTES = 256 * 2**20
 _TEXT = (".txt", ".csv", ".tsv", ".dat")
 _CELL_ERRORS = ("#N/A", "#NUM!", "#NAME?", "#NULL!", "#DIV/0!", "#REF!", "#VALUE!")
+_NO_TITLES = ("nan", "inf", "infinity", "na", "n/a", "null", "none", "true", "false")
 _PICTURES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".tif", ".tiff", ".pgm", ".ppm", ".webp")
 
 
@@ -77,17 +78,22 @@ def _text(text: str, file: str, decimal: str, layout: Layout) -> Array:
     rows = []
     for number, line in enumerate(lines, 1):
         cells = [cell.strip() for cell in next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))]
-        while cells and not cells[-1]:
+        # In a file with one column, "" is how a writer keeps a missing value from looking like a blank line.
+        while cells and not cells[-1] and line != '""':
             cells.pop()
         if cells:
             rows.append((number, cells))
     header = rows.pop(0)[1] if rows and all(_is_title(cell) for cell in rows[0][1]) else None
     if not rows:
         raise InputError("the file holds no numbers", file)
-    width = len(header or rows[0][1]) if layout.is_struct else len(rows[0][1])
+    width = len(rows[0][1])
+    # Titles can have spaces of their own, or be one caption. But one title over two values may be a decimal comma.
+    if header and (layout.is_struct or (delimiter != " " and (len(header) > 1 or width == 2))):
+        width = len(header)
     for number, cells in rows:
         if len(cells) != width:
-            raise InputError(f"this row has {len(cells)} values, and the first has {width}", f"{file}:{number}")
+            hint = '; if "," is its decimal mark, say decimal = ","' * (delimiter == "," and len(cells) == 2 * width)
+            raise InputError(f"this row has {len(cells)} values, and the first has {width}{hint}", f"{file}:{number}")
     table = np.array([[_number(cell, decimal, f"{file}:{number}") for cell in cells] for number, cells in rows])
     if not layout.is_struct:
         return table.reshape(-1) if 1 in table.shape and not layout.leaves[0].shape else table
@@ -102,7 +108,7 @@ def _without_comment(line: str) -> str:
 
 
 def _is_title(cell: str) -> bool:
-    return cell[:1].isalpha() and cell.lower() not in ("nan", "inf", "infinity")
+    return cell[:1].isalpha() and cell.lower() not in _NO_TITLES
 
 
 def _number(cell: str, decimal: str, place: str) -> int | float:

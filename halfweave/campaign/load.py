@@ -65,8 +65,11 @@ def parse_document(text: str, file: str) -> dict[str, Any]:
 
     try:
         # No TOML document starts with a brace, and a form's field has no file name to go by.
-        if text.lstrip().startswith("{"):
-            return dict(json.loads(text, object_pairs_hook=without_repeats))
+        if text.lstrip().startswith("{") or file.lower().endswith(".json"):
+            document = json.loads(text, object_pairs_hook=without_repeats)
+            if not isinstance(document, dict):
+                raise InputError("expected a JSON object", file)
+            return document
         return tomllib.loads(text)
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", f"{file}:{error.lineno}:{error.colno}") from None

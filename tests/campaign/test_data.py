@@ -40,6 +40,7 @@ FILES = {
     "plain.csv": (b"1.5,-2,3\n4,0.005,6", {}),
     "EXCEL.CSV": ('x,y,z\r\n"1.5",-2,3\r\n4,5.00E-03,6\r\n,,\r\n'.encode("utf-8-sig"), {}),
     "german.csv": (b"1,5;-2;3\n4;0,005;6\n", {"decimal": ","}),
+    "caption.csv": (b"Run of May\n1.5,-2,3\n4,0.005,6\n", {}),
     "tabs.tsv": (b"1.5\t-2\t3\n4\t.005\t+6\n", {}),
 }
 
@@ -67,6 +68,9 @@ def test_each_way_to_save_a_table_gives_its_numbers(desk, name):
         ("t.csv", b"1,5;2\n3;4\n", {}, "t.csv:1: '1,5' is not a number; .* say decimal"),
         ("t.csv", b"1,2\n3\n", {}, "t.csv:2: this row has 1 values"),
         ("t.csv", b"1,,2\n", {}, "t.csv:1: a cell is empty"),
+        ("t.csv", b"NA\n1\n2\n", {}, "t.csv:1: 'NA' is not a number"),
+        ("t.csv", b'1\n""\n2\n', {}, "t.csv:2: a cell is empty"),
+        ("t.csv", b"mass\n1,5\n2,25\n", {}, "t.csv:2: this row has 2 values, and the first has 1; .* say decimal"),
         ("t.csv", b"1\n#N/A\n", {}, "t.csv:2: '#N/A' is not a number"),
         ("t.csv", "1,2".encode("utf-16"), {}, "t.csv:1: the text is not UTF-8"),
         ("t.bin", b"12345", {"dtype": "float"}, "5 bytes are not a whole number of float"),
