@@ -29,11 +29,15 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
         return _generic(expressions, cursor, node, arguments, floating[0].base)
     if name in opencl.STORES and floating:
         offset, pointer = map(expressions.lower, arguments[1:])
+        expressions.registry.neighbours.roams(pointer)
         value = expressions.stored(arguments[0], pointer.home, exact=True)
         return replace(node, uses=(value, Use(offset), Use(pointer)))
 
     operands = [expressions.lower(argument) for argument in arguments]
     node = replace(node, uses=tuple(map(Use, operands)))
+    if name in opencl.LOADS or name in opencl.HALF_LOADS or name in opencl.HALF_STORES or name in opencl.COPIES:
+        for operand in operands:
+            expressions.registry.neighbours.roams(operand)
     if name in opencl.POSITIONS and expressions.function and isinstance(operands[0], Constant):
         dimensions, axis = expressions.registry.program.dimensions, min(int(operands[0].values[0]), 2)
         dimensions[expressions.function] = max(dimensions.get(expressions.function, 1), axis + 1)
@@ -53,15 +57,17 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
 
 def _own_function(expressions: "Expressions", callee: Cursor, arguments: list[Cursor], node: Node) -> Node:
     expressions.calls.add(callee.spelling)
-    expressions.effects += 1
     parameters = [expressions.registry.find(parameter) for parameter in callee.get_arguments()]
     parameters += [None] * (len(arguments) - len(parameters))
     overloaded = callee.mangled_name.startswith("_Z")
-    uses = (
+    uses = tuple(
         expressions.stored(argument, parameter, exact=overloaded)
         for argument, parameter in zip(arguments, parameters, strict=True)
     )
-    return replace(node, uses=tuple(uses))
+    if not expressions.purity.of(callee):
+        expressions.effects += 1
+        expressions.lent += [use.node for use in uses if use.node.type.depth]
+    return replace(node, uses=uses)
 
 
 def _generic(expressions: "Expressions", cursor: Cursor, node: Node, arguments: list[Cursor], format_: str) -> Node:

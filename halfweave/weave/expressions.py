@@ -9,6 +9,7 @@ from ..formats import FORMATS, HALF
 from . import calls, initialisers
 from .libclang import Cursor, Kind, evaluate, span_of
 from .literals import WideningLiterals
+from .purity import Purity
 from .registry import Registry, qualifiers_of
 from .specifiers import Specifiers
 from .text import Span
@@ -30,6 +31,8 @@ class Expressions:
         self.function: str | None = None
         self.calls: set[str] = set()
         self.effects = 0  # grows with every side effect that is met
+        self.lent: list[Node] = []  # the pointers that functions with side effects were given
+        self.purity = Purity(registry)
         self._specifiers = specifiers
         self._system_macros = system_macros
         self._statement = statement
@@ -103,7 +106,8 @@ class Expressions:
         if wanted.depth or node.type.depth:
             self.flow(node, wanted, into)
             return Use(node)
-        if into is None or not wanted.floating:
+        # A number for a vector in a list shows no conversion, so the declaration decides.
+        if into is None or not self.registry.program.declarations[into].type.has_format:
             return Use(node, format=wanted.base if wanted.floating else None, exact=True)
         self.keep_bits(node, into)
         return Use(node, into=into, exact=exact or wanted.lanes > 1)
@@ -154,10 +158,14 @@ class Expressions:
 
     def _size(self, cursor: Cursor, node: Node, children: list[Cursor]) -> Node:
         """`sizeof` keeps the value that it has in the original, since that is what counts are made from."""
-        operands = [self.lower(child) for child in children]
-        named = [self.type_of(child) for child in cursor.get_children()]
-        sizes = {operand.home for operand in operands if operand.home is not None}
-        sizes |= {self.registry.touch(index) for type_ in named for index in self.registry.program.fields_of(type_)}
+        registry = self.registry
+        around, registry.touched = registry.touched, set()
+        for child in children:
+            self.lower(child)
+        for child in cursor.get_children():
+            for index in registry.program.fields_of(self.type_of(child)):
+                registry.touch(index)
+        sizes, registry.touched = registry.touched, around | registry.touched
         constant = self._constant(cursor, node, [])
         return replace(constant, sizes=frozenset(sizes)) if constant else self._unknown(cursor, node)
 
@@ -165,6 +173,8 @@ class Expressions:
         base, index = (second, first) if second.type.depth else (first, second)
         if not base.type.depth:
             return self._swizzle(replace(node, uses=(Use(index),)), base)
+        if not _is_null(index):
+            self.registry.neighbours.roams(base)
         return self.at_home(replace(node, uses=(Use(first), Use(second))), base.home)
 
     def _swizzle(self, node: Node, vector: Node) -> Node:
@@ -205,18 +215,28 @@ class Expressions:
         if operator in _ARITHMETIC and left.type.depth and right.type.depth and not _is_null(left):
             self.flow(right, left.type, left.home)
         node = replace(node, uses=(_tested(left), _tested(right)))
-        return self.at_home(node, (left if left.type.depth else right).home) if node.type.depth else node
+        if not node.type.depth:
+            return node
+        pointer = left if left.type.depth else right
+        self.registry.neighbours.roams(pointer)
+        return self.at_home(node, pointer.home)
 
     def _assignment(self, node: Node, left: Cursor, right: Cursor | None, operator: str, *, postfix: bool) -> Node:
         effects = self.effects
         target = self.lower(left)
         repeatable = self.effects == effects
         self.effects += 1
+        lent = len(self.lent)
         value = None if right is None else self.lower(right)
+        # C reads the target after a call on the right has returned, and `a = a + f(&a)` does not.
+        if any(self._may_change(pointer, target) for pointer in self.lent[lent:]):
+            repeatable = False
         common = target.type if right is None else self.type_of(right)
         if not (target.type.floating or (operator and common.floating)):
             if value and not operator and (target.type.depth or value.type.depth):
                 self.flow(value, target.type, target.home)
+            elif operator:
+                self.registry.neighbours.roams(target)
             uses = (Use(target, discarded=True), *([Use(value)] if value else []))
             return self.at_home(replace(node, uses=uses), target.home)
         if value and not operator:
@@ -236,6 +256,12 @@ class Expressions:
         if operator and value:
             self._literals.note(assignment, (target, value), assignment.format)
         return assignment
+
+    def _may_change(self, pointer: Node, target: Node) -> bool:
+        if target.home in self.registry.program.fields_of(pointer.type):
+            return True
+        # A doubt costs a component its freedom, and any other target only a helper.
+        return pointer.home == target.home if _is_swizzle(target) else pointer.type.base == target.type.base
 
     def _conditional(self, cursor: Cursor, node: Node, children: list[Cursor]) -> Node:
         condition, *branches = parts = [self.lower(child) for child in children]

@@ -109,6 +109,21 @@ def initialiser_of(variable: Cursor) -> Cursor | None:
     return cindex.Cursor.from_result(found, variable)
 
 
+class _Ranges(ctypes.Structure):
+    _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
+
+
+def _skipped_spans(unit: Unit) -> list[Span]:
+    """What the preprocessor dropped from the main file, each from its opening directive to its closing one."""
+    pointer = ctypes.POINTER(_Ranges)
+    found = _function("clang_getSkippedRanges", pointer, cindex.TranslationUnit, cindex.File)(
+        unit, unit.get_file(unit.spelling)
+    )
+    spans = [Span(_offset(one.start), _offset(one.end)) for one in found.contents.ranges[: found.contents.count]]
+    _function("clang_disposeSourceRangeList", None, pointer)(found)
+    return sorted(spans)
+
+
 class Token(NamedTuple):
     text: str
     span: Span
@@ -126,6 +141,7 @@ class Tokens:
                 self.directives.append(line)
             else:
                 self.code += line
+        self.skipped = _skipped_spans(unit)
         self._starts = [token.span.start for token in self.code]
         self._depths = [0, *accumulate((token.text == "(") - (token.text == ")") for token in self.code)]
 
@@ -146,6 +162,10 @@ class Tokens:
                 line.append(Token(spelling, span, kind == cindex.TokenKind.IDENTIFIER))
         if line:
             yield line
+
+    @property
+    def active_directives(self) -> list[list[Token]]:
+        return [line for line in self.directives if not any(span.holds(line[0].span) for span in self.skipped)]
 
     def index(self, offset: int) -> int:
         return bisect_left(self._starts, offset)

@@ -31,6 +31,7 @@ def lower(
         where = max(doubted[0].start, span.start) if doubted else span.start
         with lowerer.registry.pinning(doubts[doubted[0]] if doubted else None, where):
             lowerer.declarations(group)
+    lowerer.registry.neighbours.settle()
 
 
 def _statements(cursors: Sequence[Cursor]) -> list[list[Cursor]]:
@@ -45,7 +46,7 @@ class _Lowerer:
         self._specifiers = Specifiers(self.registry)
         self._expressions = Expressions(self.registry, self._specifiers, system_macros, self._statement)
         self._signatures: dict[str, list[int]] = {}
-        self._seen_records: set[Cursor] = set()
+        self._seen_types: set[Cursor] = set()
         self._result: int | None = None
         self._touches: set[int] = set()
         self._sums: SumFinder | None = None
@@ -53,8 +54,13 @@ class _Lowerer:
 
     def declarations(self, cursors: Sequence[Cursor], *, separable: bool = True) -> None:
         for cursor in cursors:
-            if cursor.kind in _RECORDS and cursor.is_definition() and cursor not in self._seen_records:
-                self._seen_records.add(cursor)
+            if cursor.kind == Kind.STATIC_ASSERT:
+                self._type_expressions([cursor], understood=True)
+            elif cursor.kind == Kind.ENUM_DECL and cursor not in self._seen_types:
+                self._seen_types.add(cursor)
+                self._type_expressions(list(cursor.get_children()), understood=True)
+            elif cursor.kind in _RECORDS and cursor.is_definition() and cursor not in self._seen_types:
+                self._seen_types.add(cursor)
                 self.registry.type_of(cursor.type)
                 members = [child for child in cursor.get_children() if child.kind.is_declaration()]
                 for statement in _statements(members):
@@ -101,7 +107,7 @@ class _Lowerer:
         return index
 
     def _type_expressions(self, cursors: Sequence[Cursor], *, understood: bool) -> None:
-        """Array sizes, which may use `sizeof`, and the operands of `typeof`."""
+        """Array sizes and other constants, which may use `sizeof`, and the operands of `typeof`."""
         for cursor in cursors:
             initialiser = initialiser_of(cursor) if cursor.kind == Kind.VAR_DECL else None
             for child in cursor.get_children():

@@ -7,7 +7,6 @@ comes out replaces it. OpenCL's own macros are not defined there, and stay as th
 
 from bisect import bisect_right
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from . import libclang
 from .libclang import Cursor, Kind, Tokens
@@ -22,11 +21,6 @@ _PROBE_START = """
 #define HALFWEAVE_QUOTE(...) #__VA_ARGS__
 #define HALFWEAVE_EXPAND(...) HALFWEAVE_QUOTE(__VA_ARGS__)
 """
-
-
-class _Definition(NamedTuple):
-    name: str
-    span: Span
 
 
 def defined_names(cursors: Sequence[Cursor], options: Options) -> set[str]:
@@ -50,11 +44,14 @@ def expand(text: Text, cursors: Sequence[Cursor], tokens: Tokens, options: Optio
     uses = _outermost([span for name, span in uses_in_code(cursors, tokens) if name in names])
     if not uses:
         return text
-    definitions = [
-        _Definition(cursor.spelling, libclang.span_of(cursor))
+    definitions = {
+        libclang.span_of(cursor): f"#undef {cursor.spelling}\n#define {text[libclang.span_of(cursor)]}"
         for cursor in cursors
         if cursor.kind == Kind.MACRO_DEFINITION
-    ]
+    }
+    for sign, *words in tokens.active_directives:
+        if len(words) > 1 and words[0].text == "undef":
+            definitions[sign.span] = f"#undef {words[1].text}"
     expansions = _expansions(text, definitions, uses, options)
     # `#define LOAD LOAD_ROW` makes `LOAD(x)` one use, which Clang records without its arguments.
     whole_uses = [_with_arguments(use, tokens) if expansions.get(use) in names else use for use in uses]
@@ -77,9 +74,10 @@ def _with_arguments(use: Span, tokens: Tokens) -> Span:
     return Span(use.start, closing.span.end) if closing else use
 
 
-def _expansions(text: Text, definitions: list[_Definition], uses: list[Span], options: Options) -> dict[Span, str]:
-    lines = {span: f"#undef {name}\n#define {text[span]}" for name, span in definitions}
-    lines |= {use: f"char *halfweave_{index} = HALFWEAVE_EXPAND({text[use]});" for index, use in enumerate(uses)}
+def _expansions(text: Text, definitions: dict[Span, str], uses: list[Span], options: Options) -> dict[Span, str]:
+    lines = definitions | {
+        use: f"char *halfweave_{index} = HALFWEAVE_EXPAND({text[use]});" for index, use in enumerate(uses)
+    }
     probe = _PROBE_START + "\n".join(lines[span] for span in sorted(lines)) + "\n"
     unit = libclang.parse(_PROBE, ["-x", "c", "-undef", "-w", *options.define_words], {_PROBE: probe})
     expansions = {}

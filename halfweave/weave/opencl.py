@@ -49,7 +49,8 @@ def reinterprets(name: str) -> bool:
 
 def repeatable(name: str) -> bool:
     """Whether calling a built-in twice is the same as calling it once."""
-    return not is_atomic(name) and not name.startswith(("printf", "vstore", "write_", "async_", "read_pipe"))
+    acts = ("printf", "vstore", "write_", "async_", "read_pipe", "barrier", "work_group_", "sub_group_", "wait_group")
+    return not is_atomic(name) and not name.startswith(acts)
 
 
 def vector(base: str, lanes: int) -> str:

@@ -4,12 +4,13 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache
 
 from ..folder import Folder
-from ..formats import FORMATS, NUMBERS
+from ..formats import DOUBLE, FLOAT, HALF, NUMBERS
 from . import libclang, macros
+from .directives import note_directives
 from .headers import read_with_headers
 from .libclang import Cursor, Tokens
 from .lower import lower
-from .opencl import LANES
+from .opencl import LANES, vector
 from .options import Options
 from .sources import Sources
 from .text import Text
@@ -21,6 +22,9 @@ DeviceMacros = Callable[[tuple[str, ...], tuple[str, ...]], Mapping[str, str]]
 _MAIN, _DEVICE, _REINTERPRETS = "/halfweave/kernel.cl", "/halfweave/device.h", "/halfweave/as_type.h"
 _CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
 _OPERATORS = ("defined", "__VA_ARGS__", "__LINE__", "__FILE__", "__COUNTER__", "__attribute__")
+_TYPE_NAMES = {vector(base, lanes) for base in (DOUBLE, FLOAT, HALF) for lanes in LANES}
+# Clang's own NAN reinterprets an integer, and its tree shows only that integer.
+_NAN, _NAN_TEXT = "/halfweave/nan.h", "#undef NAN\n#define NAN (0.0f / 0.0f)\n"
 
 
 def parse_sources(
@@ -35,11 +39,11 @@ def parse_sources(
 def _parse_program(
     folder: Folder, source: str, options: Options, device: DeviceMacros | None, previous: Program | None
 ) -> Program:
-    arguments = [*libclang.OPENCL, *options.flags, *options.define_words, "-include", _DEVICE]
+    arguments = [*libclang.OPENCL, *options.flags, *options.define_words, "-include", _NAN, "-include", _DEVICE]
     # Like drivers, look in the working folder last.
     search = [f"-I{folder.path(name)}" for name in (*options.folders, ".")]
     asked: set[str] = set()
-    forced = {_DEVICE: ""}
+    forced = {_NAN: _NAN_TEXT, _DEVICE: ""}
     while True:
         text, files = read_with_headers(folder, source, arguments + search, forced)
         parsed = _Parsed(text, arguments, forced)
@@ -62,7 +66,7 @@ def _parse_program(
         for before, after in zip(parsed.declarations, flat.declarations, strict=True):
             if libclang.printed(before) != libclang.printed(after):
                 doubts[libclang.span_of(after)] = "a macro here cannot be expanded in place"
-    if keywords := sorted(names & FORMATS.keys() - {"bfloat16"}):
+    if keywords := sorted(names & _TYPE_NAMES):
         doubts[flat.text.whole] = f"'{keywords[0]}' is itself a macro"
     if flat.unit_has_errors:
         doubts[flat.text.whole] = "a constant is made by reinterpreting bits"
@@ -73,6 +77,8 @@ def _parse_program(
         shared = (previous.declarations, previous.records, previous.aliases, previous.pins)
         program = Program(source, previous.number + 1, files, options, flat.text, forced[_DEVICE], *shared)
     lower(program, flat.declarations, flat.tokens, {span for name, span in uses if name not in names}, doubts)
+    note_directives(program, flat.tokens)
+    program.macro_names.update(names)
     return program
 
 

@@ -61,6 +61,14 @@ class Prelude:
         lines = ["/* Definitions for the formats below, by Halfweave. */", *self._definitions, "", ""]
         return "\n".join(lines).replace("$", self.prefix)
 
+    @property
+    def extensions(self) -> set[str]:
+        """Those that the text below the prelude relies on."""
+        uses_half = self.half_type and self._half() in self._definitions
+        return {
+            name for name, used in (("cl_khr_fp16", uses_half), ("cl_khr_fp64", _FP64 in self._definitions)) if used
+        }
+
     def type(self, format_: str, lanes: int = 1) -> str:
         if format_ == DOUBLE:
             return vector(DOUBLE, lanes)

@@ -9,6 +9,7 @@ from clang.cindex import TypeKind
 
 from ..formats import DOUBLE, FLOAT, HALF
 from .libclang import Cursor, Kind, Tokens
+from .neighbours import Neighbours
 from .tree import Declaration, Node, Program, Record, Role, Type
 
 _BASES = {
@@ -50,6 +51,7 @@ class Registry:
         self.program = program
         self.tokens = tokens
         self.touched: set[int] = set()  # by the statement that is being lowered
+        self.neighbours = Neighbours(self)
         self._indices: dict[Cursor, int] = {}
         self._records: dict[Cursor, int] = {}
         self._types: dict[tuple[int, int], Type] = {}
@@ -147,7 +149,10 @@ class Registry:
 
     def join(self, indices: Iterable[int]) -> None:
         first, *others = indices
-        self.program.aliases.extend((first, other) for other in others)
+        for other in others:
+            self.program.aliases.append((first, other))
+            self.neighbours.flows(first, other)
+            self.neighbours.flows(other, first)
 
     def alias(self, pointer: Node, type_: Type, home: int | None) -> None:
         """A pointer's value becomes one of `type_` that points into `home`."""
@@ -158,13 +163,23 @@ class Registry:
             self.pin(home, reason, offset)
             self.pin_fields(type_, reason, offset)
         elif pointer.home is not None and home is not None:
-            self.join((home, pointer.home))
+            self._point(pointer, pointer.home, type_, home)
         elif type_.has_format:
             self.pin(
                 pointer.home if home is None else home,
                 "it shares memory with something of a fixed type",
                 offset,
             )
+
+    def _point(self, pointer: Node, source: int, type_: Type, home: int) -> None:
+        if type_.depth > 1:  # what is stored through it flows back
+            self.join((home, source))
+            return
+        self.program.aliases.append((home, source))
+        if type_.lanes > pointer.type.lanes:
+            self.neighbours.roams(pointer)
+        elif type_.lanes == pointer.type.lanes:  # a narrower pointer is one into the vector
+            self.neighbours.flows(source, home)
 
     def _describe(self, type_: Type) -> str:
         return type_.element if type_.record is None else self.program.records[type_.record].name

@@ -168,6 +168,12 @@ class Rewriter:
                 return prelude.helper("divide", computed, f"{computed} $x, {computed} $y", "return $x / $y;")
             case "recip":
                 return prelude.helper("recip", computed, f"{computed} $x", "return 1 / $x;")
+            case str(name) if name in self._program.macro_names:
+                # `#define sqrt native_sqrt` would undo the change, but does not reach the prelude above it.
+                names = [f"${letter}" for letter in "xy"[: len(node.operands)]]
+                argument = opencl.vector(type_, node.operands[0].type.lanes)
+                parameters = ", ".join(f"{argument} {one}" for one in names)
+                return prelude.helper(name, computed, parameters, f"return {name}({', '.join(names)});")
             case name:
                 return name
 

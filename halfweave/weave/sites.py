@@ -30,10 +30,18 @@ class Sites:
         """The sums that no other name for the same memory disturbs, by name, each with its program's number."""
         namesakes = defaultdict(list)
         for program in sources.programs:
-            for sum_ in program.sums:
-                site, pointer = self.site_of.get(sum_.home), program.declarations[sum_.home]
-                launched = kernels is None or pointer.owner in kernels
-                if site and launched and not site.pinned and sum_.others.isdisjoint(self.declarations[site.name]):
+            undisturbed = [
+                sum_
+                for sum_ in program.sums
+                if (site := self.site_of.get(sum_.home))
+                and not site.pinned
+                and sum_.others.isdisjoint(self.declarations[site.name])
+            ]
+            for sum_ in undisturbed:
+                pointer = program.declarations[sum_.home]
+                # The variable of an outer loop serves the loops inside it too.
+                inner = any(set(sum_.accesses) < set(other.accesses) for other in undisturbed)
+                if not inner and (kernels is None or pointer.owner in kernels):
                     line = program.text.line_at(sum_.opening.start).number
                     namesakes[f"{pointer.owner}.{pointer.name}.sum"].append((line, (program.number, sum_)))
         return {

@@ -36,7 +36,9 @@ class SumFinder:
         targets = {self._words(target): target for statement in statements if (target := self._target(statement))}
         if not targets or condition is None or not self._is_pure(condition):
             return
-        span, inside = span_of(loop), list(_with_parents(loop))
+        # The first clause of a `for` runs before the element is loaded.
+        span, start = span_of(loop), span_of(condition).start
+        inside = [pair for pair in _with_parents(loop) if span_of(pair[0]).start >= start]
         if any(self._escapes(cursor) for cursor, _ in inside):
             return
         for words, target in targets.items():
@@ -187,11 +189,16 @@ class SumFinder:
 
 
 def _with_parents(parent: Cursor, seen_as: Cursor | None = None) -> Iterator[tuple[Cursor, Cursor]]:
-    """All that is inside a cursor, each with its parent. Parentheses are nobody's parent."""
+    """All that is inside a cursor, each with its parent. Parentheses and swizzles are nobody's parent."""
     for child in parent.get_children():
         above = parent if seen_as is None else seen_as
         yield child, above
-        yield from _with_parents(child, above if child.kind == Kind.PAREN_EXPR else None)
+        yield from _with_parents(child, above if child.kind == Kind.PAREN_EXPR or _is_swizzle(child) else None)
+
+
+def _is_swizzle(cursor: Cursor) -> bool:
+    """Clang gives it the kind of an implicit conversion, which unlike a swizzle adds no text."""
+    return cursor.kind == Kind.UNEXPOSED_EXPR and any(span_of(one) != span_of(cursor) for one in cursor.get_children())
 
 
 def _variables(expression: Cursor) -> Iterator[Cursor]:

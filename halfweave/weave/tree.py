@@ -126,6 +126,14 @@ class Sum:
     last: Span  # the loop's last token
 
 
+@dataclass(frozen=True)
+class Branch:
+    """Text that the preprocessor dropped."""
+
+    first: Span  # its first token
+    mentions: frozenset[int]
+
+
 class Binding(IntEnum):
     """How tightly an expression holds together, which tells when it needs parentheses."""
 
@@ -197,7 +205,7 @@ class Assignment(Node):
     operator: str  # empty for `=`
     format: str
     postfix: bool  # the old value is the result, and something uses it
-    repeatable: bool  # evaluating the target twice does no harm
+    repeatable: bool  # it may be written as `a = a + b`
     space: str
 
 
@@ -239,6 +247,9 @@ class Program:
     functions: list[Function] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     sums: list[Sum] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+    disabled: dict[Span, str] = field(default_factory=dict)  # extensions, by the `#` of the pragma that disables them
+    macro_names: set[str] = field(default_factory=set)
     statements: list[Statement] = field(default_factory=list)
     dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
     literals: dict[Span, int] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from ..formats import DOUBLE, FLOAT, HALF
+from .directives import directive_edits
 from .opencl import Dialect
 from .prelude import STORAGE_FORMATS, Prelude
 from .private_sums import PrivateSums
@@ -78,6 +79,7 @@ def weave(
         if not statement.touches.isdisjoint(changed)
     ]
     edits = Retyper(program, retyped, passed_as, prelude).edits() + sums.edits()
+    edits += directive_edits(program, changed, prelude.extensions)
     rope = splice_all(splice(program.text.whole, expressions), edits)
     emulated = rewriter.ran_in_half and not dialect.native_half
     return Woven(program, retyped, passed_as, rewriter.ran_in_half, emulated, prelude.text(), rope)

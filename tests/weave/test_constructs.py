@@ -167,6 +167,70 @@ CONSTRUCTS = {
         A[::-1] + 1,
         "",
     ),
+    "sizeof outside statements": Construct(
+        """float t[3] = {1, 2, 3}; enum { COUNT = sizeof t / sizeof(float) }; Cell c = {a[i], 1};
+           int n[16] = {[sizeof(Cell)] = 1}; out[i] = c.x + t[COUNT - 1] + BYTES + sizeof(t[0] * t[1]) + n[8];""",
+        A + 3 + 8 + 4 + 1,
+        "Cell.x Cell.y k.t",
+        """typedef struct { float x, y; } Cell; typedef enum { BYTES = sizeof(Cell) } Sizes;
+           _Static_assert(sizeof(Cell) == 8, "the host has two floats");""",
+    ),
+    "not a number": Construct(
+        """float x = a[i], none = NAN; float2 v = (float2)(NAN, 1) + x, w = NAN;
+           out[i] = isnan(none) + isnan(x * NAN) + isnan(v.x) + isnan(w.y) + fmax(x, NAN) + as_int(0);""",
+        A + 4,
+        "k.x k.none k.v k.w",
+    ),
+    "a pointer to a field that reaches its neighbours": Construct(
+        """Point p = {a[i], 2, 3}; Quad q = {1, 2, 3, a[i]}; Pair r = {4, 5}; Apart s = {1, 2, 3};
+           float3 v = vload3(0, &p.x); set(&s.x);
+           out[i] = v.x + v.z + (*(float4 *)&q.x).w + second(&r.x) + s.x + s.y;""",
+        2 * A + 3 + 5 + 6 + 3,
+        "Point.x Quad.x Pair.x Apart.x Apart.y k.v second.return",
+        """typedef struct { float x, y, z; } Point; typedef struct { float x; float y; } Pair;
+           typedef struct __attribute__((aligned(32))) { float x, y, z, w; } Quad;
+           typedef struct { float x; int id; float y; } Apart;
+           float second(const float *v) { return v[1]; } void set(float *to) { *to = 6; }""",
+    ),
+    "arrays of vectors made from numbers": Construct(
+        "float4 scale[2] = {1, 2}, own[2] = {i, a[i]}; out[i] = scale[1].z + own[0].w + own[1].y + table[1].y;",
+        A + I + 6,
+        "table k.scale k.own",
+        "__constant float2 table[2] = {3, 4};",
+    ),
+    "initialisers without all their braces": Construct(
+        """Body zero = {0.0f}, flat = {1, 2, 7, 3, 4, 5}, named = {.mass[1] = a[i], 2, .at.y = 3, 9, 4};
+           Body two[2] = {[1].at = {1, 2}, 5, 6, [0] = flat}; struct Point row[2] = {1, 2, 3, i};
+           out[i] = zero.v.y + flat.mass[1] + flat.v.y + flat.tag + named.mass[1] + named.v.x + named.mass[0]
+                  + two[1].mass[0] + two[0].at.y + row[1].y;""",
+        A + I + 4 + 5 + 7 + 2 + 4 + 6 + 2,
+        "Point.x Point.y Body.mass Body.v",
+        "struct Point { float x, y; }; typedef struct { struct Point at; int tag; double mass[2]; float2 v; } Body;",
+    ),
+    "an update whose right side changes its target": Construct(
+        "float s = a[i], *p = &s; s += bump(&s); s += bump(p); out[i] = s;",
+        A + 22,
+        "k.s bump.return",
+        "float bump(float *x) { *x += 10; return 1; }",
+    ),
+    "a component found by a function": Construct(
+        "float2 f[2] = {1, 2}; f[at(i, a)].x += a[i]; out[i] = f[i % 2].x;",
+        A + 1 + I % 2,
+        "k.f",
+        "int at(int i, __global const float *a) { int odd = i; odd %= 2; return min(odd, (int)a[0]); }",
+    ),
+    "a macro that is undefined again": Construct(
+        "float x = a[i]; out[i] = TWICE(x);",
+        2 * A,
+        "k.x",
+        "#define x 5\n#undef x\n#define TWICE(v) (x + v)\n#if 0\n#undef TWICE\n#endif",
+    ),
+    "extensions that are switched off": Construct(
+        "float x = a[i]; out[i] = x * x + 1;",
+        A * A + 1,
+        "k.x",
+        "#pragma OPENCL EXTENSION all : disable\n#pragma OPENCL EXTENSION cl_khr_fp16 : disable",
+    ),
     "constants of OpenCL": Construct(
         "float low = INFINITY, x = a[i]; low = fmin(low, x); out[i] = (low < FLT_MAX) + floor(M_PI_F) + low;",
         A + 4,
@@ -224,6 +288,14 @@ def test_a_kernel_may_call_another(lab, format_):
         __kernel void k(__global float *out, float by) { scale(out, by + 1); }"""
     campaign = lab.campaign(source, {"out": A}, ["out", 2], size=16)
     assert campaign.run(f"*={format_}")["out"].tolist() == (3 * A).tolist()
+
+
+@pytest.mark.parametrize("call", ["sqrt(x)", "sqrt((float2)(x)).y", "length((float2)(x - 1))"])
+def test_a_macro_for_a_fast_built_in_does_not_reach_the_reference(lab, call):
+    source = f"""#undef sqrt\n#undef length\n#define sqrt native_sqrt\n#define length fast_length
+        __kernel void k(__global float *out) {{ float x = out[0]; out[0] = {call}; }}"""
+    got = lab.campaign(source, {"out": np.array([2.0])}).run("*=double")["out"]
+    assert got == pytest.approx(2**0.5, rel=1e-14)
 
 
 def test_sources_share_the_sites_of_their_buffers_and_headers(lab):

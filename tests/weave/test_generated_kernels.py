@@ -22,7 +22,7 @@ def test_variants_compute_what_the_rules_say_bit_for_bit(lab, kernel, data):
     # Half operations need several halves to meet, which even odds would make rare.
     offered = data.draw(st.sampled_from([EVERY_FORMAT, ("half", "half", "half", "float"), ("half",)]))
     formats = {
-        name: data.draw(st.sampled_from(("float", "double") if site.literals else offered), name)
+        name: data.draw(st.sampled_from(("float", "double") if site.literals else offered), label=name)
         for name, site in campaign.sites.items()
     }
     settings = [f"{name}={format_}" for name, format_ in formats.items()]

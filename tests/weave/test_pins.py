@@ -11,6 +11,18 @@ PINS = {
     "its bits are reinterpreted from int": ("__global float *p = (__global float *)n; out[0] = *p;", ["k.p"]),
     "its bits are reinterpreted as char": ("float x[2] = {free}; n[0] = ((char *)x)[3];", ["k.x"]),
     "atomic_xchg updates it atomically": ("atomic_xchg(a, free);", ["a"]),
+    "a pointer to one field of its struct reaches others": (
+        "struct P { float x; int id; } p[2] = {{1, 2}, {free, 3}}; float *f = &p[0].x; out[0] = *(f + 2);",
+        ["P.x"],
+    ),
+    "a component is updated through an expression with side effects": (
+        "float2 v[2] = {1, 2}; int j = 0; v[j++].x += free; out[0] = v[0].x + j;",
+        ["k.v"],
+    ),
+    "an initialiser does not show which field it sets": (
+        "struct P { float x; } p[2] = {[0 ... 1].x = 2}; out[0] = p[1].x;",
+        ["P.x"],
+    ),
     "it is in a union": ("union Bits { float f; int i; } u; u.f = free; n[0] = u.i;", ["Bits.f"]),
 }
 

@@ -15,6 +15,9 @@ def source_of(body, before=""):
     [
         "for (j = 0; j < n; j++) out[i] += a[j];",
         "for (int k = 0; k < n; k++) { float term = a[k]; out[i] = out[i] + term; }",
+        "for (j = 0, out[i] = i; j < n; j++) out[i] += a[j];",
+        "for (int k = 0; k < 3; k++) { out[i] += a[k]; for (j = 1; j < n / 3; j++) out[i] += a[j]; }",
+        "int2 p = i; for (; j < n; j++) out[p.x] += a[j];",
         "while (j < n) { out[i] += a[j]; j++; }",
         "if (n < 0) out[i] = 0; else for (; j < n; j++) out[i] += a[j];",
     ],
@@ -50,6 +53,8 @@ def test_a_loop_that_never_runs_touches_nothing(lab):
         "for (; j < n; j++) { out[i] += a[j]; if (a[j] < 0) return; }",
         "for (; j < n; j++) if (a[j] > 0) out[i] += a[j];",
         "for (; j < n; j++) { out[i] += a[j]; i++; }",
+        "int2 p = i; for (; j < n; j++) { out[p.x] += a[j]; p.x++; }",
+        "int2 p = i; for (; j < n; j++) { out[p.x] += a[j]; (p).lo = j; }",
         "for (; j < n; j++) out[i + j] += a[j];",
         "for (; j < n; j++) out[0] += a[j];",
         "int *p = &i; for (; j < n; j++) { out[i] += a[j]; *p = j; }",

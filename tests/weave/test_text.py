@@ -113,3 +113,44 @@ def test_a_woven_kernel_can_be_woven_again(lab):
     source = "__kernel void k(__global float *out) { float x = 1.0f / 3; out[0] = x; }"
     once = lab.campaign(source, {"out": 1}).source("k.x=half")
     assert lab.campaign(once, {"out": 1}).run("out=bfloat16")["out"] == 0.333984375
+
+
+BRANCHES = """\
+#ifdef BY_MACRO
+#define MORE out[0] += 1
+#else
+#define MORE
+#endif
+#define FIRST out[0]
+#ifdef ELSEWHERE
+void other(float *out) { *out = 1; }
+#endif
+__kernel void k(__global float *out) {
+    float x = 1;
+#if defined(DIRECT)
+    out[0] = 2;
+#elif defined(THROUGH_MACRO)
+    FIRST = 3;
+#elif defined(UNRELATED)
+    x = 4;
+#else
+    out[0] = x;
+#endif
+#if 0
+    out[0] = 5;
+#endif
+    MORE;
+}
+"""
+
+
+def test_a_branch_that_was_not_woven_refuses_to_build_if_it_uses_what_changed(lab):
+    from halfweave.runner.programs import BuildFailed, build
+
+    woven = lab.kernel(BRANCHES).source("k.out=half")
+    assert woven.count("#error") == 3
+    for harmless in ("ELSEWHERE", "UNRELATED"):
+        assert build(lab.device.context, f"#define {harmless}\n{woven}".encode()).kernel_names == "k"
+    for harmful in ("BY_MACRO", "DIRECT", "THROUGH_MACRO"):
+        with pytest.raises(BuildFailed, match="This branch was not woven"):
+            build(lab.device.context, f"#define {harmful}\n{woven}".encode())

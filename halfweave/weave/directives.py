@@ -1,0 +1,101 @@
+"""The preprocessor directives that a variant has to take into account."""
+
+from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+
+from .libclang import Token, Tokens
+from .text import Rope, Span
+from .tree import Branch, Program, Role
+
+_OPENING = ("if", "ifdef", "ifndef")
+_CONDITIONAL = (*_OPENING, "elif", "else", "endif")
+_NOT_WOVEN = '#error "This branch was not woven. Tune with the device and the options that choose it."'
+
+
+def note_directives(program: Program, tokens: Tokens) -> None:
+    """Fill in the branches and the disabled extensions of a program that has been lowered."""
+    end = max((function.body.end for function in program.functions), default=0)
+    for directive in tokens.active_directives:
+        match [token.text for token in directive]:
+            case ["#", "pragma", "OPENCL", "EXTENSION", extension, ":", "disable"] if directive[0].span.start < end:
+                program.disabled[directive[0].span] = extension
+    if tokens.skipped:
+        program.branches.extend(_branches(program, tokens))
+
+
+def directive_edits(program: Program, changed: Collection[int], enabled: Collection[str]) -> list[tuple[Span, Rope]]:
+    """Code that the preprocessor dropped is not woven: under other options it would read halves as integers."""
+    edits: list[tuple[Span, Rope]] = [
+        (branch.first, [_NOT_WOVEN, program.text.line_break_at(branch.first.start), branch.first])
+        for branch in program.branches
+        if not branch.mentions.isdisjoint(changed)
+    ]
+    for sign, extension in program.disabled.items():
+        if extension in enabled or (extension == "all" and enabled):
+            edits.append((sign, ["// ", sign]))
+    return edits
+
+
+def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
+    macros: dict[str, set[str]] = defaultdict(set)
+    for directive in tokens.directives:
+        if _keyword(directive) == "define" and len(directive) > 2:
+            macros[directive[2].text] |= _body_names(directive)
+    extents = {
+        function.name: Span(program.declarations[function.result].offset, function.body.end)
+        for function in program.functions
+    }
+    for stretch in _dropped_stretches(tokens):
+        code = tokens.within(*stretch)
+        directives = [directive for directive in tokens.directives if stretch.holds(directive[0].span)]
+        defined = {name for one in directives if _keyword(one) == "define" for name in _body_names(one)}
+        names = _with_macros({token.text for token in code if token.is_name}, macros)
+        anywhere = _with_macros(defined, macros)  # a macro may be used in any function
+        mentions = set()
+        for index, entry in enumerate(program.declarations):
+            if entry.source != program.number or not entry.type.has_format:
+                continue
+            local = entry.owner is not None and entry.role is not Role.FIELD
+            in_scope = not local or (entry.owner in extents and extents[entry.owner].holds(stretch))
+            called = entry.role in (Role.PARAMETER, Role.RETURN) and (entry.owner in names or entry.owner in anywhere)
+            if called or entry.name in anywhere or (in_scope and entry.name in names and entry.role is not Role.RETURN):
+                mentions.add(index)
+        if mentions:
+            first = min(token.span for token in (*code, *(directive[0] for directive in directives)))
+            yield Branch(first, frozenset(mentions))
+
+
+def _dropped_stretches(tokens: Tokens) -> Iterator[Span]:
+    """The text between conditional directives that the preprocessor dropped, except under `#if 0`."""
+    conditionals = [directive for directive in tokens.directives if _keyword(directive) in _CONDITIONAL]
+    never: list[bool] = []
+    for directive, following in pairwise(conditionals):
+        keyword = _keyword(directive)
+        if keyword not in _OPENING:
+            del never[-1:]
+        if keyword != "endif":
+            never.append([token.text for token in directive[2:]] == ["0"])
+        stretch = Span(directive[-1].span.end, following[0].span.start)
+        at = bisect_right(tokens.skipped, stretch.start, key=lambda span: span.start) - 1
+        if at >= 0 and tokens.skipped[at].holds(stretch) and not any(never):
+            yield stretch
+
+
+def _keyword(directive: Sequence[Token]) -> str:
+    return directive[1].text if len(directive) > 1 else ""
+
+
+def _body_names(definition: Sequence[Token]) -> set[str]:
+    """The names in a macro's body, without its parameters."""
+    words = [token.text for token in definition[3:]]
+    has_parameters = words[:1] == ["("] and definition[2].span.end == definition[3].span.start and ")" in words
+    parameters = words[: words.index(")")] if has_parameters else []
+    return {token.text for token in definition[3:] if token.is_name}.difference(parameters)
+
+
+def _with_macros(names: set[str], macros: dict[str, set[str]]) -> set[str]:
+    while more := {inner for name in names for inner in macros.get(name, ())} - names:
+        names = names | more
+    return names
