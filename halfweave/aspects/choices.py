@@ -1,8 +1,9 @@
 """The search space: each site's choices, by the campaign's settings and its aspect."""
 
 from collections.abc import Collection, Sequence
+from pathlib import Path
 
-from ..errors import InputError
+from ..errors import InputError, suggest
 from ..folder import Folder
 from ..formats import widest_first, width
 from ..graphs import connected
@@ -39,6 +40,8 @@ def search_space(
 
     if aspect in STOCK:
         aspects = {aspect: stock_aspects()[aspect]}
+    elif not Path(aspect).suffix and not folder.path(aspect).exists():
+        raise InputError(f"this is neither a file nor a stock aspect; {suggest(aspect, STOCK)}", aspect)
     else:
         aspects = parse_aspects(folder.read_text(aspect, MAX_ASPECT_BYTES), aspect)
     offers = run_aspect(aspects, aspect, join_points(sources, sites))
@@ -64,6 +67,12 @@ def search_space(
         common = set.intersection(*(given or [defaults(free[name]) for name in names]))
         if not common:
             raise InputError(f"the tied sites {', '.join(names)} have no format in common", aspect)
+        if any(choices != common for choices in given):
+            strictest = min((name for name in names if name in offered), key=lambda name: len(offered[name].choices))
+            left = ", ".join(widest_first(common))
+            warnings.append(
+                f"{aspect}: '{strictest}' is tied to {len(names) - 1} more sites, which leaves all only {left}"
+            )
         offered |= {name: with_choices(free[name], common) for name in names}
         ties += [names] * (len(names) > 1)
 

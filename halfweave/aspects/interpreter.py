@@ -240,10 +240,15 @@ def _declarations(point: JoinPoint) -> list[int]:
     return [inner.declaration for inner in (point, *point.descendants()) if inner.declaration is not None]
 
 
-def _nothing_matches(kind: str, tests: Node | None, candidates: list[JoinPoint]) -> str:
+def _nothing_matches(kind: str, tests: Any, candidates: list[JoinPoint]) -> str:
     names = list(dict.fromkeys(point.name for point in candidates))
     if tests is None or not names:
         return f"the select matches nothing: there is no {kind} there"
+    first = tests.children[0]
+    if getattr(first, "data", None) == "comparison" and getattr(left := first.children[0], "data", None) == "name":
+        attribute = str(left.children[0])
+        values = (point.attributes[attribute] for point in candidates if attribute in point.attributes)
+        names = list(dict.fromkeys(str(one.text if isinstance(one, TypeName) else one) for one in values)) or names
     wanted = [str(string.children[0])[1:-1] for string in tests.find_data("string")]
     nearest = [name for word in wanted for name in difflib.get_close_matches(word, names, cutoff=0)] or names
     return f"the select matches nothing; the nearest of kind {kind}: {', '.join(list(dict.fromkeys(nearest))[:5])}"

@@ -7,6 +7,7 @@ from typing import Any
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from ..errors import InputError
+from ..formats import format_named
 
 Node = Tree[Token]
 
@@ -50,12 +51,21 @@ def parse_aspects(text: str, file: str) -> dict[str, Node]:
     except UnexpectedToken as error:
         raise _unexpected(error, seen, file) from None
 
+    _check_formats(tree, file)
     aspects: dict[str, Node] = {}
     for aspect in tree.children:
         name = aspect.children[0]
         if aspects.setdefault(str(name), aspect) is not aspect:
             raise InputError(f"the aspect '{name}' is defined twice", f"{file}:{name.line}:{name.column}")
     return aspects
+
+
+def _check_formats(tree: Any, file: str) -> None:
+    """A misspelt format is a mistake with any kernel, and also in a rule that selects nothing."""
+    for action in (*tree.find_data("define"), *tree.find_data("execute")):
+        if action.children[1] in ("type", "tune", "arithmetic"):
+            for token in (one.children[0] for one in action.children[2:] if one.data == "string"):
+                format_named(token[1:-1], f"{file}:{token.line}:{token.column}")
 
 
 def _unexpected(error: Any, seen: list[Token], file: str) -> InputError:
@@ -70,6 +80,8 @@ def _unexpected(error: Any, seen: list[Token], file: str) -> InputError:
         return left_out(f"the join point `{error.token}`", place)
     if not ended and error.token == "(" and seen[-3:-2] == ["."]:
         return left_out(f"calling a method such as `{seen[-2]}`", place)
+    if error.token == "=" and "COMPARES" in (error.accepts or error.expected):
+        return InputError("unexpected '='; to compare, write '=='", place)
     patterns = {terminal.name: terminal.pattern.value for terminal in _parser().terminals}
     accepted = error.accepts or error.expected
     words = sorted(_WORDS.get(name) or f"'{patterns[name]}'" for name in accepted if name not in ("ADDS", "COMPARES"))

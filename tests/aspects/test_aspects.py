@@ -182,3 +182,27 @@ def test_no_aspect_runs_for_ever(load):
         load(doubling + "aspectdef A60 end")
     backtracking = rule(f'vardecl{{"{"a" * 200}" ~= "(a+)+b"}}')
     assert offered(load(backtracking)) == {}
+
+
+@pytest.mark.parametrize(
+    ("text", "keys", "message"),
+    [
+        (rule('vardecl{name = "x"}'), {}, "to compare, write '=='"),
+        (rule('vardecl{"nothing"}', 'exec tune("hafl");'), {}, "unknown format 'hafl'; did you mean 'half'"),
+        ("", {"aspect": "Storageonly"}, "did you mean 'StorageOnly'"),
+    ],
+)
+def test_a_slip_gets_its_correction(load, text, keys, message):
+    with pytest.raises(InputError, match=message):
+        load(text, **keys)
+
+
+def test_a_filter_that_matches_nothing_names_the_values_of_its_attribute(load):
+    (warning,) = load(rule('vardecl{addressSpace == "__global"}')).subject.outline().warnings
+    assert "the nearest of kind vardecl: global" in warning
+
+
+def test_a_tie_that_takes_choices_away_says_so(load):
+    text = "aspectdef A call Everything(); select param end apply exec tie(); end call B(); end aspectdef B "
+    warnings = load(text + 'select function{"k"}.param{isFloating && isPointer} end apply def type = "half"; end end')
+    assert any("which leaves all only half" in warning for warning in warnings.subject.outline().warnings)
