@@ -104,7 +104,9 @@ def _text(text: str, file: str, decimal: str, layout: Layout) -> Array:
 
 def _without_comment(line: str) -> str:
     """A spreadsheet's #N/A or #DIV/0! is no comment: dropping it would shift the data."""
-    return "" if line.lstrip().startswith("#") and not line.lstrip().startswith(_CELL_ERRORS) else line
+    kept, mark, comment = line.partition("#")
+    ends_a_value = not kept.strip() or (kept[-1].isspace() and kept.rstrip()[-1] not in ",;" and comment[:1] in " ")
+    return kept.rstrip() if ends_a_value and not (mark + comment).startswith(_CELL_ERRORS) else line
 
 
 def _is_title(cell: str) -> bool:
@@ -132,12 +134,16 @@ def _picture(path: Path, file: str, buffer: Buffer, layout: Layout, channels: st
 
     try:
         with Image.open(path) as opened:
-            if any(str(tile.args).strip("('").startswith(("RGB;16", "RGBA;16", "LA;16")) for tile in opened.tile):
+            # Pillow stretches a PGM's or a PPM's values from their stated maximum to the full range.
+            arguments = opened.tile[0].args if opened.format == "PPM" and opened.mode != "F" else None
+            maximum = arguments[-1] if isinstance(arguments, tuple) else None
+            deep = any(str(tile.args).strip("('").startswith(("RGB;16", "RGBA;16", "LA;16")) for tile in opened.tile)
+            if deep or (opened.mode == "RGB" and (maximum or 0) > 255):
                 raise InputError("16 bits a channel are read only from grey pictures; save it as .npy", file)
             picture = ImageOps.exif_transpose(opened)
             if picture.mode in ("I", "F") or picture.mode.startswith("I;16"):
-                return np.asarray(picture)
-            pixels = np.asarray(picture.convert("RGBA"))
+                return _unstretched(np.asarray(picture), maximum, 65535)
+            pixels = _unstretched(np.asarray(picture.convert("RGBA")), maximum, 255)
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
         raise InputError(f"not a readable picture: {str(error).replace(str(path), file)}", file) from None
 
@@ -150,5 +156,9 @@ def _picture(path: Path, file: str, buffer: Buffer, layout: Layout, channels: st
     if (pixels[..., :3] == pixels[..., :1]).all():
         return pixels[..., 0]
     if buffer.shape is None and not channels:
-        return pixels if (pixels[..., 3] < 255).any() else pixels[..., :3]
+        return pixels if (pixels[..., 3] < (maximum or 255)).any() else pixels[..., :3]
     raise InputError("the picture is in colour, and the buffer has one value for each pixel", file)
+
+
+def _unstretched(pixels: Array, maximum: int | None, full: int) -> Array:
+    return np.asarray(np.rint(pixels * (maximum / full)), pixels.dtype) if maximum else pixels

@@ -136,3 +136,25 @@ def test_the_columns_of_a_csv_file_are_a_structs_fields(desk):
     desk.write("p.csv", "y,x\n1,2\n3,4\n")
     points = loaded(desk, {"file": "p.csv"}, "P", "typedef struct { float x; int y; } P;")
     assert points.tolist() == [(2, 1), (4, 3)]
+
+
+@pytest.mark.parametrize("maximum", [15, 100, 255, 1023, 4095, 65535])
+def test_a_pgm_gives_its_stored_values_whatever_its_maximum(desk, maximum):
+    values = np.array([[0, 1, 7], [maximum // 2, maximum - 1, maximum]])
+    desk.write("binary.pgm", f"P5 3 2 {maximum}\n".encode() + values.astype(">u2" if maximum > 255 else "u1").tobytes())
+    desk.write("plain.pgm", f"P2 3 2 {maximum}\n{' '.join(map(str, values.flat))}\n")
+    for file in ("binary.pgm", "plain.pgm"):
+        assert loaded(desk, {"file": file}).tolist() == values.tolist()
+
+
+def test_a_ppm_gives_its_stored_values_or_is_refused(desk):
+    desk.write("low.ppm", "P3 1 1 100\n1 50 100\n")
+    assert loaded(desk, {"file": "low.ppm"}).tolist() == [[[1, 50, 100]]]
+    desk.write("deep.ppm", b"P6 1 1 65535\n" + bytes(range(6)))
+    with pytest.raises(InputError, match="16 bits a channel"):
+        loaded(desk, {"file": "deep.ppm"})
+
+
+def test_a_comment_may_follow_the_values_of_a_row(desk):
+    desk.write("a.txt", "1 2 # first, of two\n3 4 #\n")
+    assert loaded(desk, {"file": "a.txt"}).tolist() == [[1, 2], [3, 4]]
