@@ -12,12 +12,11 @@ import pyopencl as cl
 
 from ..campaign.plan import Plan
 from ..errors import MachineError
-from ..formats import Array
+from ..formats import FORMATS, Array, dtype_of
 from ..layout import Data, Layout
 from .device import OpenDevice
 
-# These bytes follow each buffer. A stray write shows in them, and a stray read gets a NaN in any format.
-_GUARD = np.full(4096, 0xFF, np.uint8)
+_GUARD_BYTES = 4096
 _COPIES_KEPT = 4  # of one buffer, in different layouts
 
 Layouts = Mapping[str, Layout]
@@ -58,10 +57,10 @@ class Memory:
 
     def overrun(self, layouts: Layouts) -> str | None:
         """A buffer whose guard was written to."""
-        guard = np.empty_like(_GUARD)
+        guard = np.empty(_GUARD_BYTES, np.uint8)
         for name in sorted(layouts.keys() - self._images - self._constant):
             cl.enqueue_copy(self._queue, guard, self.working[name], src_offset=self.size(name, layouts[name]))
-            if (guard != _GUARD).any():
+            if (guard != self._guard(name, layouts[name])).any():
                 return name
         return None
 
@@ -95,6 +94,19 @@ class Memory:
         shape = self._plan.shapes[name]
         return {"origin": (0,) * len(shape), "region": shape[::-1]}
 
+    def _guard(self, name: str, layout: Layout) -> Array:
+        """The bytes behind a buffer. A stray read gets a NaN, and a stray write shows.
+
+        The NaNs are signalling, so arithmetic changes their bits, and each buffer has its own, so a copy does too.
+        """
+        mark = list(self._inputs).index(name) % 63 + 1
+        element = np.full(layout.size, 0x100 - mark, np.uint8)
+        for leaf, values in zip(layout.leaves, layout.unpack(element).values(), strict=True):
+            if leaf.base in FORMATS:
+                bits = f"u{values.itemsize}"
+                values.view(bits)[...] = np.array(np.inf, dtype_of(leaf.base)).view(bits) | mark
+        return np.resize(element, _GUARD_BYTES)
+
     def _pristine_copy(self, name: str, layout: Layout) -> Any:
         copies = self._pristine[name]
         copy = copies.pop(layout, None)
@@ -104,10 +116,10 @@ class Memory:
             copy = raw = layout.pack(self._inputs[name], self._plan.count(name))
             if name not in self._images:
                 guarded = name not in self._constant
-                copy = self._new_buffer(name, raw.size + _GUARD.size * guarded)
+                copy = self._new_buffer(name, raw.size + _GUARD_BYTES * guarded)
                 cl.enqueue_copy(self._queue, copy, raw)
                 if guarded:
-                    cl.enqueue_copy(self._queue, copy, _GUARD, dst_offset=raw.size)
+                    cl.enqueue_copy(self._queue, copy, self._guard(name, layout), dst_offset=raw.size)
         copies[layout] = copy
         return copy
 

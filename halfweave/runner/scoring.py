@@ -1,11 +1,13 @@
 """Score a variant's outputs against the reference's."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from ..campaign.plan import Plan
 from ..errors import RunError
+from ..formats import Array
 from ..layout import Data, FieldPath
 from ..measure.error import METRICS, NonFinite, Reference
 
@@ -21,6 +23,7 @@ class Scorer:
         self._plan = plan
         self._quality = plan.campaign.quality
         self._references: dict[tuple[str, FieldPath], Reference] = {}
+        self._paths = {name: list(data) for name, data in outputs.items()}
         for name, data in outputs.items():
             for leaf in plan.inputs[name].layout.leaves:
                 settings = self._quality.rule_for(_label(name, leaf.path)).settings
@@ -29,7 +32,7 @@ class Scorer:
             cause = "the reference's outputs hold nothing but NaNs and infinities; check the inputs, and that"
             raise RunError(f"{cause} the kernel reads only inside its buffers", plan.file)
 
-    def warnings(self) -> list[str]:
+    def warnings(self, inputs: Mapping[str, Data]) -> list[str]:
         found = []
         for (name, path), reference in self._references.items():
             what = f"the reference's output '{_label(name, path)}'"
@@ -38,7 +41,28 @@ class Scorer:
                 found.append(f"{what} is not finite in {share}, which are left out of the error")
             elif not path and not reference.values.any():
                 found.append(f"{what} is all zeros; does a kernel write it?")
-        return found
+            elif not path and 0.5 < (idle := _idle_share(inputs[name].get(path), reference.all)) < 1:
+                found.append(
+                    f"the reference leaves the last {int(100 * idle)}% of the output '{name}' as it was,"
+                    " which dilutes the error; is its shape right?"
+                )
+        return found + self._idle_warning(inputs)
+
+    def _idle_warning(self, inputs: Mapping[str, Data]) -> list[str]:
+        """A slow simulation whose narrow storage freezes every cell would pass."""
+        untouched = {
+            name: {path: inputs[name].get(path, np.zeros_like(self._references[name, path].all)) for path in paths}
+            for name, paths in self._paths.items()
+        }
+        goal = self._quality.goal
+        with suppress(OutputNotFinite):
+            error, _ = self.score(untouched, every_metric=False)
+            if goal.budget is not None and goal.met_by(error):
+                return [
+                    f"leaving the outputs untouched would meet the budget too, with an error of {error:.3g},"
+                    " so meeting it proves little; take more steps, or a tighter budget"
+                ]
+        return []
 
     def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> tuple[float, dict[str, dict[str, float]]]:
         """The variant's error, and the metrics of each output."""
@@ -58,3 +82,11 @@ class Scorer:
 
 def _label(name: str, path: FieldPath) -> str:
     return ".".join((name, *path))
+
+
+def _idle_share(before: Array | None, after: Array) -> float:
+    """Of the values behind the last one that changed. Zeros there add nothing to a norm, and do not count."""
+    if before is None or before.size != after.size:
+        return 0
+    idle = int(np.argmax((before.reshape(-1) != after)[::-1]))
+    return idle / after.size if after[after.size - idle :].any() else 0

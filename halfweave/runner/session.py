@@ -70,7 +70,7 @@ class Session:
             self._scorer = Scorer(plan, self._kept("reference", reference_outputs, plan.outputs))
             # From here on, a pass that fails is a variant's doing.
             self._original.label = "the variant"
-        return warnings + self._scorer.warnings()
+        return warnings + self._scorer.warnings(inputs)
 
     def _kept(
         self, kind: str, make: Callable[[], Mapping[str, Data]], names: list[str] | None = None

@@ -1,12 +1,13 @@
 import threading
 
+import numpy as np
 import pytest
 
 from halfweave.runner import lock
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from halfweave.search.strategy import Request
-from tests.support import SILENT, halfweave_json
+from tests.support import EVERY_FORMAT, SILENT, halfweave, halfweave_json
 
 
 @pytest.fixture
@@ -68,3 +69,33 @@ def test_a_device_measures_one_thing_at_a_time():
         events.append("first")
     thread.join()
     assert events == ["first", "second"]
+
+
+@pytest.mark.parametrize("format_", EVERY_FORMAT)
+@pytest.mark.parametrize("statement", ["out[i] *= 2", "out[i] = a[i]", "out[i] += a[i]"])
+def test_a_stray_write_shows_even_if_its_value_was_read_astray(lab, statement, format_):
+    from halfweave.runner.execution import LaunchFailed
+
+    source = f"__kernel void k(__global float *a, __global float *out) {{ int i = get_global_id(0); {statement}; }}"
+    with pytest.raises(LaunchFailed, match="past the end of the buffer 'out'"):
+        lab.campaign(source, {"a": 4, "out": 4}, size=5).run(f"*={format_}")
+
+
+@pytest.mark.parametrize("format_", EVERY_FORMAT)
+def test_a_stray_read_gives_a_nan(lab, format_):
+    source = "__kernel void k(__global float *a, __global float *out) { out[0] = isnan(a[4]); }"
+    assert lab.campaign(source, {"a": 4, "out": 1}).run(f"*={format_}")["out"] == 1
+
+
+@pytest.mark.parametrize(
+    ("statement", "size", "warning"),
+    [
+        ("out[i] += 1", 100, None),
+        ("out[i] += 1", 10, "the reference leaves the last 90% of the output 'out' as it was"),
+        ("out[i] += 1e-4f", 100, "leaving the outputs untouched would meet the budget too"),
+    ],
+)
+def test_a_campaign_that_proves_little_gets_a_warning(desk, statement, size, warning):
+    source = f"__kernel void k(__global float *out) {{ int i = get_global_id(0); {statement}; }}"
+    told = halfweave("run", desk.campaign_file(source, {"out": np.ones(100)}, size=size)).stderr
+    assert warning in told if warning else "warning" not in told
