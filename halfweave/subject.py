@@ -108,6 +108,8 @@ class Subject:
         warnings = [*self.plan.warnings, *self._warnings]
         if campaign.quality.goal.budget is None:
             warnings.append(f"{place_in(self.plan.file, ['quality'])}: with no `budget`, any finite error is accepted")
+        for key in campaign.quality.idle_settings:
+            warnings.append(f"{place_in(self.plan.file, ['quality'])}: `{key}` has no effect on this metric")
         return Outline(
             name=campaign.name,
             space=self.space,
@@ -128,7 +130,8 @@ class Subject:
             kernel: max(program.dimensions.get(function.name, 1) for function in program.reached_from([kernel]))
             for kernel in program.kernels
         }
-        return draft_campaign(name, source, options, self.weave(self.space.original, Dialect()).kernels, dimensions)
+        kernels = self.weave(self.space.original, Dialect()).kernels
+        return draft_campaign(name, source, options, kernels, dimensions, has_loops=bool(program.loops))
 
     def _interface_sites(self) -> set[str]:
         """The sites whose format a host program has to know."""

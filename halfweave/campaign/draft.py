@@ -7,6 +7,7 @@ from ..formats import FORMATS
 from ..layout import Layout, Leaf, Parameter
 
 _GROUP = 64
+_LENGTHS = {1: 2**20, 2: 512, 3: 64}  # of an axis, by the number of axes
 
 
 def draft_campaign(
@@ -15,6 +16,8 @@ def draft_campaign(
     options: Sequence[str],
     kernels: Mapping[str, Sequence[Parameter]],
     dimensions: Mapping[str, int],
+    *,
+    has_loops: bool,
 ) -> str:
     """`dimensions` says how many of them each kernel asks for its position in."""
     most = max(dimensions.values())
@@ -44,15 +47,16 @@ def draft_campaign(
         if any(parameter.kind == "local" for parameter in parameters):
             steps.append(f"local = {[_GROUP, 1, 1][: dimensions[kernel]]}")
 
-    # One index may still run over a matrix, so buffers err on the large side.
-    shape = _shape(max(most, 2))
+    # With a loop, one index may still run over a matrix, so buffers err on the large side.
+    axes = max(most, 1 + has_loops)
+    shape = _shape(axes)
     lines = [
         "# A draft from the kernel's signature. Sizes, inputs and outputs are guesses: make them those of",
         "# your real work, because both error and speed depend on them.",
         f"name = {_quoted(name)}",
         f"source = {_quoted(source)}",
-        *([f"options = [{', '.join(_quoted(_escaped(option)) for option in options)}]"] if options else []),
-        *("", "[constants]", f"n = {_GROUP if most == 3 else 512}", "", "[buffers]"),
+        *([f"options = [{', '.join(_quoted(escaped_option(option)) for option in options)}]"] if options else []),
+        *("", "[constants]", f"n = {_LENGTHS[axes]}", "", "[buffers]"),
         *(_buffer(buffer, parameter, shape, buffer in outputs) for buffer, parameter in buffers.items()),
         *steps,
         *("", "[quality]", 'metric = "nrmse"', "budget = 1e-3", ""),
@@ -64,7 +68,7 @@ def _quoted(text: str) -> str:
     return json.dumps(text, ensure_ascii=False)
 
 
-def _escaped(option: str) -> str:
+def escaped_option(option: str) -> str:
     return option.replace("{", "{{").replace("}", "}}")
 
 

@@ -26,6 +26,8 @@ class Table(BaseModel):
 
 def _checked_by(check: Callable[[Any, dict[str, Any]], Any]) -> BeforeValidator:
     def validate(value: Any, info: ValidationInfo) -> Any:
+        if isinstance(value, bool):
+            raise ValueError(f"{str(value).lower()} is no value for this key")
         try:
             return check(value, info.context or {})
         except InputError as error:

@@ -11,6 +11,11 @@ from .fields import Number, Table
 
 # Kernel Tuner's names for the same metrics.
 _OTHER_NAMES = {"mre": "mean_rel", "rmsre": "rms_rel", "max": "max_abs", "mean_abs": "mae", "ulp": "max_ulp"}
+_READ_BY = {
+    "floor": ("max_rel", "mean_rel", "rms_rel", "male", "rmsle", "mismatch"),
+    "peak": ("psnr",),
+    "tolerance": ("mismatch",),
+}
 
 
 def _metric_named(name: str) -> str:
@@ -38,7 +43,7 @@ class Rule(Table):
         if self.metric == "psnr":
             met, share = figure >= self.budget, 10 ** min((self.budget - figure) / 20, 300)
         else:
-            met, share = figure <= self.budget, figure / self.budget if self.budget else figure and 1 + figure
+            met, share = figure <= self.budget, figure / self.budget if self.budget else figure and 2 + figure
         return min(share, 1.0) if met else min(max(share, math.nextafter(1, 2)), 1e300)
 
 
@@ -61,6 +66,17 @@ class Quality(Rule):
             return self
         given = own.model_dump(exclude_none=True, exclude_unset=True)
         return self.model_copy(update=given) if given.get("metric", self.metric) == self.metric else own
+
+    @property
+    def idle_settings(self) -> list[str]:
+        """Those that are given, and that no rule's metric reads."""
+        rules = [self, *map(self.rule_for, self.outputs)]
+        return [
+            key
+            for key, metrics in _READ_BY.items()
+            if (given := [rule.metric for rule in rules if getattr(rule, key) is not None])
+            and set(given).isdisjoint(metrics)
+        ]
 
     def error_of(self, figures: dict[str, float]) -> float:
         """One figure from those of the outputs, each in the metric of its rule."""

@@ -37,7 +37,7 @@ def print_variant(one: Measurement, outline: Outline) -> None:
         if goal.budget is None
         else f", {'within' if goal.met_by(one.error) else 'over'} the budget of {wording.figure(goal.budget)}"
     )
-    say(f"error    {wording.figure(one.error)} {wording.metric_title(goal.metric)}{verdict}")
+    say(f"error    {wording.figure_beside(one.error, goal.budget)} {wording.metric_title(goal.metric)}{verdict}")
     unclear = ", no clear difference" if one.speedup.low <= 1 <= one.speedup.high else ""
     emulated = ", emulated: the time says nothing about other hardware" * one.emulated
     say(f"speedup  {wording.speedup(one.speedup)}{unclear}{emulated}")

@@ -40,6 +40,11 @@ def figure(value: float | None) -> str:
     return f"{value:.3g}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.2e}"
 
 
+def figure_beside(value: float, budget: float | None) -> str:
+    """With every digit, where three would make it look like the budget."""
+    return repr(value) if value != budget and figure(value) == figure(budget) else figure(value)
+
+
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
@@ -96,7 +101,7 @@ def verdict(results: Results) -> str:
         return "Nothing is measured yet."
     if best is None:
         closest = min((one for one in history.working if not one.emulated), key=history.loss, default=None)
-        nearest = f" The closest has {metric} {figure(closest.error)}." if closest else ""
+        nearest = f" The closest has {metric} {figure_beside(closest.error or 0, goal.budget)}." if closest else ""
         return f"No variant{so_far} meets the budget of {figure(goal.budget)}.{nearest}"
     error = f"{metric} {figure(best.error)}" + ("" if goal.budget is None else f" (budget {figure(goal.budget)})")
     if best.key == history.original_id:

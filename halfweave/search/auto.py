@@ -22,11 +22,18 @@ class Auto(Strategy):
         fits = count <= 0.5 * (worked + seconds) / costs(history)[0]
         stages = [moves.uniform(), moves.twins(), moves.singles(), moves.ladders()]
         stages += [every_variant(space)] * fits + [moves.neighbours(seed)]
-        found = next((variant for variant in chain(*stages) if variant not in history), None)
+        found = next(
+            (variant for variant in chain(*stages) if variant not in history and not _idle(variant, space)), None
+        )
         if found:
             return found
         whole = count <= len(history.latest) and all(variant in history for variant in every_variant(space))
         return "exhausted" if whole else "converged"
+
+
+def _idle(variant: Variant, space: Space) -> bool:
+    """Half arithmetic with no half value is a copy of another variant."""
+    return variant.arithmetic == HALF and HALF not in variant.formats.values() and not space.arithmetics
 
 
 def _nearest(choices: tuple[str, ...], format_: str) -> str:

@@ -135,3 +135,15 @@ def test_images_are_read_through_samplers_and_are_pinned(lab):
 def test_steps_that_do_not_fit_are_refused_before_anything_runs(desk, steps, message):
     with pytest.raises(InputError, match=message):
         desk.campaign(KERNELS, {"out": 4, "long": 5}, steps=steps)
+
+
+def test_a_budget_is_no_truth_value(desk):
+    with pytest.raises(InputError, match=r"quality\.budget: true is no value for this key"):
+        desk.campaign("__kernel void k(__global float *out) {}", {"out": 1}, quality={"budget": True})
+
+
+@pytest.mark.parametrize(("metric", "warnings"), [("nrmse", 1), ("max_rel", 0)])
+def test_a_setting_that_the_metric_does_not_read_gets_a_warning(desk, metric, warnings):
+    quality = {"metric": metric, "floor": 1, "budget": 1}
+    campaign = desk.campaign("__kernel void k(__global float *out) {}", {"out": 1}, quality=quality)
+    assert sum("`floor` has no effect" in one for one in campaign.subject.outline().warnings) == warnings

@@ -89,3 +89,10 @@ def test_each_example_meets_its_budget_in_float(name):
     variant = halfweave_json("run", ROOT / "examples" / name / "campaign.toml", "--set", "*=float")
     assert variant["within_budget"]
     assert variant["error"] > 0
+
+
+def test_the_draft_for_an_elementwise_kernel_launches_over_all_of_its_buffers(desk):
+    kernel = desk.write("k.cl", "__kernel void k(__global float *y) { y[get_global_id(0)] += 2; }")
+    halfweave("init", kernel, "--out", desk.folder / "draft.toml")
+    halfweave("run", desk.folder / "draft.toml", "--save", desk.folder / "out.npz")
+    assert np.load(desk.folder / "out.npz")["y"].min() >= 2
