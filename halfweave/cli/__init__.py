@@ -5,7 +5,7 @@ import sys
 
 import typer
 
-from ..errors import HalfweaveError
+from ..errors import HalfweaveError, InputError
 from . import kernels, measuring, service
 from .output import fail
 
@@ -27,7 +27,11 @@ for command in (
 def main() -> None:
     # Ending by an exception lets child processes and temporary files go too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    as_json = "--json" in sys.argv
     try:
-        app()
+        # Left to itself, Typer reports a wrong flag as text alone.
+        sys.exit(app(standalone_mode=not as_json))
+    except typer.TyperException as error:
+        fail(InputError(error.format_message()), as_json=as_json)
     except HalfweaveError as error:
-        fail(error, as_json="--json" in sys.argv)
+        fail(error, as_json=as_json)

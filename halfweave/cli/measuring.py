@@ -1,6 +1,7 @@
 """The commands that use a device."""
 
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Annotated
 
@@ -22,6 +23,13 @@ from .tables import print_results, print_variant
 _INTERRUPTED = 130
 
 
+def _spare_own_files(target: Target, setup: Setup, paths: Iterable[Path | None]) -> None:
+    own = [target.folder.path(name) for name in (target.file, *setup.outline.files)]
+    for path in filter(None, paths):
+        if path.exists() and any(map(path.samefile, own)):
+            raise InputError("this would overwrite one of the campaign's own files; write somewhere else", str(path))
+
+
 def run(
     campaign: CampaignFile,
     settings: Settings = None,
@@ -35,6 +43,7 @@ def run(
     target = Target.at(campaign, is_campaign=True)
     with Runner() as runner, progress_bar("measuring"):
         setup = runner.load(target, device)
+        _spare_own_files(target, setup, [save])
         variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
         memo, setup = Memo(target, setup), runner.prepare(setup)
         outcome = runner.measure(Request(variant, confirm=True, against_itself=True), save)
@@ -81,7 +90,9 @@ def tune(
     check_writable(report)
     target = Target.at(campaign, is_campaign=True)
     with Runner() as runner:
-        results, sources = _search(runner, target, runner.load(target, device))
+        setup = runner.load(target, device)
+        _spare_own_files(target, setup, [report])
+        results, sources = _search(runner, target, setup)
     if as_json:
         warn(results.warnings)
         print_json(results.document())
@@ -135,9 +146,7 @@ def export(
             variant = measured.variant
         files = runner.export(variant, measured)
 
-    own = {target.folder.path(name).resolve() for name in (target.file, *setup.outline.files)}
-    if clash := next((name for name in files if (out / name).resolve() in own), None):
-        raise InputError("this would overwrite one of the campaign's own files; name another folder", str(out / clash))
+    _spare_own_files(target, setup, (out / name for name in files))
     for name, content in files.items():
         write_file(out / name, content)
     if measured and measured.status != "ok":

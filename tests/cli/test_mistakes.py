@@ -85,3 +85,16 @@ def test_a_reference_that_fails_ends_the_campaign_with_the_cause(desk):
 def test_with_json_a_mistake_is_a_document_too(tmp_path):
     done = halfweave("inspect", tmp_path / "missing.cl", "--json", status=2)
     assert json.loads(done.stdout)["error"]["place"] == "missing.cl"
+
+
+def test_with_json_a_wrong_flag_is_a_document_too():
+    done = halfweave("tune", "campaign.toml", "--reprot", "--json", status=2)
+    assert "--reprot" in json.loads(done.stdout)["error"]["cause"]
+
+
+@pytest.mark.parametrize(("command", "flag", "file"), [("tune", "--report", "k.cl"), ("run", "--save", "out.npy")])
+def test_no_result_replaces_a_file_of_the_campaign(desk, command, flag, file):
+    campaign = desk.campaign_file("__kernel void k(__global float *out) { out[0] = 2; }", {"out": np.ones(1)})
+    before = campaign.with_name(file).read_bytes()
+    assert "one of the campaign's own files" in message_of(command, campaign, flag, campaign.with_name(file))
+    assert campaign.with_name(file).read_bytes() == before
