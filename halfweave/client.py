@@ -57,6 +57,9 @@ class Client:
             return response
         if response.headers.get("content-type") == "application/problem+json" and response.is_client_error:
             problem = response.json()
+            if response.status_code == httpx.codes.UNAUTHORIZED:
+                cause = "the server does not know it; its own are in admin-token and worker-token in its data folder"
+                problem = {"cause": cause, "place": "--token"}
             raise Refused(problem["cause"], problem["place"], response.status_code)
         raise HalfweaveError(f"the server answers {response.status_code} {response.reason_phrase}", self._server)
 

@@ -1,7 +1,8 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, UploadFile
+from fastapi import APIRouter, File, HTTPException, UploadFile
+from pydantic import BaseModel, Field
 
 from halfweave.aspects import MAX_ASPECT_BYTES
 from halfweave.folder import Folder
@@ -19,19 +20,20 @@ class AspectOut(VersionOut):
     text: str
 
 
+class AspectIn(BaseModel, extra="forbid"):
+    file: UploadFile
+    name: str | None = Field(None, description="The default is the file's name, without its ending.")
+
+
 @router.post("", status_code=201)
-def store_aspect(
-    context: WithContext,
-    file: UploadFile,
-    name: Annotated[str | None, Form(description="The default is the file's name.")] = None,
-) -> AspectOut:
+def store_aspect(context: WithContext, form: Annotated[AspectIn, File()]) -> AspectOut:
     """Store an aspect. New content under a known name is that name's next version."""
     with context.blobs.staging() as folder, Runner() as runner:
-        (file_name,) = lay_out(folder, [(file.filename or "aspect.lara", file.file)])
+        (file_name,) = lay_out(folder, [(form.file.filename or "aspect.lara", form.file.file)])
         text = Folder(folder, folder).read_text(file_name, MAX_ASPECT_BYTES)
         runner.check_aspect(text, file_name)
     with context.database.begin() as session:
-        return AspectOut.model_validate(Aspect.store(session, name or PurePosixPath(file_name).stem, text=text))
+        return AspectOut.model_validate(Aspect.store(session, form.name or PurePosixPath(file_name).stem, text=text))
 
 
 @router.get("")

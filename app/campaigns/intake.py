@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from halfweave.aspects import MAX_ASPECT_BYTES, STOCK
+from halfweave.campaign.draft import escaped_option
 from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, parse_document
 from halfweave.errors import InputError, suggest
 from halfweave.folder import decode
@@ -47,9 +48,9 @@ def take_uploads(
     with context.database.begin() as session:
         sources = list(map(stored_name, outline.sources))
         kernel_files = {name: files[name] for name in map(stored_name, outline.kernel_files)}
-        kernel = kernel or Kernel.store(session, _stem(sources[0]), sources=sources, files=kernel_files)
+        kernel = kernel or Kernel.store(session, _own_name(sources[0]), sources=sources, files=kernel_files, options=[])
         if outline.aspect and not aspect:
-            aspect = Aspect.store(session, _stem(outline.aspect), text=aspect_text)
+            aspect = Aspect.store(session, _own_name(outline.aspect), text=aspect_text)
         campaign = Campaign(
             name=outline.name,
             kernel_id=kernel.id,
@@ -66,8 +67,9 @@ def take_uploads(
     return described
 
 
-def _stem(name: str) -> str:
-    return PurePosixPath(name).stem[:100]
+def _own_name(file: str) -> str:
+    """With its ending, so that it does not become the newest version of what someone stored as `wave`."""
+    return PurePosixPath(file).name[-100:]
 
 
 def take_json(context: Context, body: bytes) -> CampaignOut:
@@ -86,6 +88,9 @@ def take_json(context: Context, body: bytes) -> CampaignOut:
     if aspect:
         document["aspect"] = "aspect.lara"
         files["aspect.lara"] = aspect.text.encode()
+    if kernel.options:
+        own = document.get("options", [])
+        document["options"] = [*map(escaped_option, kernel.options), *(own if isinstance(own, list) else [own])]
     text = json.dumps({"name": kernel.name, "source": kernel.sources, **document}, indent=2, default=str)
     uploads = [(name, io.BytesIO(content)) for name, content in [(_JSON_FILE, text.encode()), *files.items()]]
     return take_uploads(context, uploads, device and str(device), kernel, aspect)

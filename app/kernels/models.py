@@ -10,4 +10,5 @@ class Kernel(Versioned, Base):
     __table_args__ = (UniqueConstraint("name", "version"),)
 
     sources: Mapped[list[str]]
+    options: Mapped[list[str]]
     files: Mapped[Json]  # content hashes of the sources and their headers, by name

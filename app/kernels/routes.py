@@ -1,7 +1,8 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, Form, HTTPException, Response, UploadFile
+from fastapi import APIRouter, File, HTTPException, Response, UploadFile
+from pydantic import BaseModel, Field
 
 from halfweave.errors import InputError, suggest
 from halfweave.runner.handle import Runner
@@ -17,30 +18,34 @@ router = APIRouter(prefix="/kernels", tags=["kernels"])
 
 class KernelOut(VersionOut):
     sources: list[str]
+    options: list[str]
     files: dict[str, str]
 
 
+class KernelIn(BaseModel, extra="forbid"):
+    files: list[UploadFile]
+    name: str | None = Field(None, description="The default is the first source's name, without its ending.")
+    source: list[str] = Field([], description="The default is every file but the .h ones.")
+    options: list[str] = Field([], description="Such as -DN=64. A campaign's own come after these.")
+
+
 @router.post("", status_code=201)
-def store_kernel(
-    context: WithContext,
-    files: list[UploadFile],
-    name: Annotated[str | None, Form(description="The default is the first source's name.")] = None,
-    source: Annotated[list[str] | None, Form(description="The default is every file but the .h ones.")] = None,
-    options: Annotated[str, Form(description="What it needs to parse, such as -DN=64. Not stored.")] = "",
-) -> KernelOut:
+def store_kernel(context: WithContext, form: Annotated[KernelIn, File()]) -> KernelOut:
     """Store a kernel with its headers. New content under a known name is that name's next version."""
     with context.blobs.staging() as folder, Runner() as runner:
-        names = lay_out(folder, ((file.filename or "", file.file) for file in files))
-        sources = source or [name for name in names if not name.endswith(".h")] or names
+        names = lay_out(folder, ((file.filename or "", file.file) for file in form.files))
+        sources = form.source or [name for name in names if not name.endswith(".h")] or names
         for one in sources:
             if one not in names:
                 raise InputError(f"'{one}' is not among the files; {suggest(one, names)}", "source")
             runner.parse(
-                Target(root=str(folder), file=one, is_campaign=False, options=(options,), boundary=str(folder))
+                Target(root=str(folder), file=one, is_campaign=False, options=tuple(form.options), boundary=str(folder))
             )
         digests = context.blobs.put_files(folder, names)
     with context.database.begin() as session:
-        stored = Kernel.store(session, name or PurePosixPath(sources[0]).stem, sources=sources, files=digests)
+        stored = Kernel.store(
+            session, form.name or PurePosixPath(sources[0]).stem, sources=sources, files=digests, options=form.options
+        )
         return KernelOut.model_validate(stored)
 
 

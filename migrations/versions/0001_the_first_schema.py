@@ -22,6 +22,7 @@ def upgrade() -> None:
         "kernels",
         sa.Column("id", sa.String(length=16), nullable=False),
         sa.Column("sources", sa.JSON(), nullable=False),
+        sa.Column("options", sa.JSON(), nullable=False),
         sa.Column("files", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("name", sa.String(), nullable=False),
         sa.Column("version", sa.Integer(), nullable=False),

@@ -138,4 +138,23 @@ def test_submit_sends_the_files_that_a_campaign_names(server, desk):
     results = halfweave_json("submit", desk.write("runs/c.toml", text), *flags, env={"HALFWEAVE_TOKEN": TOKEN})
     assert (results["stopped"], len(results["variants"])) == ("exhausted", 2)
     refused = halfweave("submit", desk.folder / "runs/c.toml", *flags, "--token", "wrong", status=2)
-    assert "a valid token is needed" in refused.stderr
+    assert "--token: the server does not know it" in refused.stderr
+
+
+def test_a_stored_kernel_keeps_its_options_and_no_upload_replaces_it(server):
+    text = SMALL_KERNEL.replace("by * ", "FIRST * SECOND * by * ")
+    fields = {"files": {"files": ("scale.cl", text)}, "data": {"options": ["-DFIRST=1", "-DSECOND=2"]}}
+    stored = server.api.post("/kernels", **fields).json()
+    server.api.post(f"/campaigns/{server.submit()}/cancel")
+    document = tomllib.loads(SMALL_CAMPAIGN) | {"kernel": "scale"}
+    del document["source"]
+    created = server.api.post("/campaigns", json=document).json()
+    assert created["kernel"] == stored["id"]
+    server.api.post(f"/campaigns/{created['id']}/cancel")
+
+
+def test_a_wrong_field_or_format_stores_nothing(server):
+    kernel = server.api.post("/kernels", files={"files": ("scale.cl", SMALL_KERNEL)}, data={"nmae": "x"})
+    assert "nmae" in problem(kernel, 422)
+    aspect = server.api.post("/aspects", files={"file": ("a.lara", ASPECT.replace("float", "flaot"))})
+    assert "unknown format 'flaot'" in problem(aspect, 422)

@@ -29,7 +29,7 @@ def test_everything_is_still_there_after_a_kill_and_the_campaign_goes_on(tmp_pat
     with serving(tmp_path, "--no-worker") as server:
         assert server.results(id_) == done
         assert server.api.get(f"/campaigns/{id_}/variants/{done['best']}/source").content == source
-        assert [kernel["name"] for kernel in server.get("/kernels")] == ["scale"]
+        assert [kernel["name"] for kernel in server.get("/kernels")] == ["scale.cl"]
         refused = halfweave("serve", "--port", 0, "--data", tmp_path, status=3)
         assert "another server is using this data folder" in refused.stderr
 
