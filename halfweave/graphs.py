@@ -1,6 +1,6 @@
-"""Groups of things that belong together: aliased declarations, swapped buffers, tied sites."""
+"""Groups of things that belong together: aliased declarations, swapped buffers, tied sites, callees."""
 
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 Item = TypeVar("Item", bound=Hashable)
@@ -16,3 +16,11 @@ def connected(items: Iterable[Item], joins: Iterable[Sequence[Item]]) -> list[se
                 large |= small
                 groups |= dict.fromkeys(small, large)
     return list({id(group): group for group in groups.values()}.values())
+
+
+def reachable(starts: Iterable[Item], leads_to: Mapping[Item, Iterable[Item]]) -> set[Item]:
+    """These items, and all that they lead to in turn."""
+    reached = set(starts)
+    while more := {following for item in reached for following in leads_to.get(item, ())} - reached:
+        reached |= more
+    return reached

@@ -80,10 +80,10 @@ def _unexpected(error: Any, seen: list[Token], file: str) -> InputError:
         return left_out(f"the join point `{error.token}`", place)
     if not ended and error.token == "(" and seen[-3:-2] == ["."]:
         return left_out(f"calling a method such as `{seen[-2]}`", place)
-    if error.token == "=" and "COMPARES" in (error.accepts or error.expected):
+    accepted = error.accepts or error.expected
+    if error.token == "=" and "COMPARES" in accepted:
         return InputError("unexpected '='; to compare, write '=='", place)
     patterns = {terminal.name: terminal.pattern.value for terminal in _parser().terminals}
-    accepted = error.accepts or error.expected
     words = sorted(_WORDS.get(name) or f"'{patterns[name]}'" for name in accepted if name not in ("ADDS", "COMPARES"))
     found = "the file ends too soon" if ended else f"unexpected '{error.token[:40]}'"
     return InputError(f"{found}; expected {' or '.join(words)}", place)

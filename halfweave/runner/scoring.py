@@ -23,7 +23,6 @@ class Scorer:
         self._plan = plan
         self._quality = plan.campaign.quality
         self._references: dict[tuple[str, FieldPath], Reference] = {}
-        self._paths = {name: list(data) for name, data in outputs.items()}
         for name, data in outputs.items():
             for leaf in plan.inputs[name].layout.leaves:
                 settings = self._quality.rule_for(_label(name, leaf.path)).settings
@@ -50,14 +49,16 @@ class Scorer:
 
     def _idle_warning(self, inputs: Mapping[str, Data]) -> list[str]:
         """A slow simulation whose narrow storage freezes every cell would pass."""
-        untouched = {
-            name: {path: inputs[name].get(path, np.zeros_like(self._references[name, path].all)) for path in paths}
-            for name, paths in self._paths.items()
-        }
         goal = self._quality.goal
+        if goal.budget is None:
+            return []
+        untouched = {name: dict(data) for name, data in inputs.items()}
+        for (name, path), reference in self._references.items():
+            if path not in untouched[name]:
+                untouched[name][path] = np.zeros_like(reference.all)
         with suppress(OutputNotFinite):
             error, _ = self.score(untouched, every_metric=False)
-            if goal.budget is not None and goal.met_by(error):
+            if goal.met_by(error):
                 return [
                     f"leaving the outputs untouched would meet the budget too, with an error of {error:.3g},"
                     " so meeting it proves little; take more steps, or a tighter budget"

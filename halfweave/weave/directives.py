@@ -5,13 +5,28 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
+from ..graphs import reachable
 from .libclang import Token, Tokens
 from .text import Rope, Span
 from .tree import Branch, Program, Role
 
 _OPENING = ("if", "ifdef", "ifndef")
-_CONDITIONAL = (*_OPENING, "elif", "else", "endif")
+_TESTING = (*_OPENING, "elif")
+_CONDITIONAL = (*_TESTING, "else", "endif")
+_OPERATORS = ("defined", "__VA_ARGS__", "__LINE__", "__FILE__", "__COUNTER__", "__attribute__")
 _NOT_WOVEN = '#error "This branch was not woven. Tune with the device and the options that choose it."'
+
+
+def tested_macros(tokens: Tokens) -> set[str]:
+    """The names that may choose between branches of the source."""
+    names = set()
+    for directive in tokens.directives:
+        keyword = _keyword(directive)
+        for token in directive[2:]:
+            reserved = keyword == "define" and token.text.startswith(("__", "cl_", "CL_"))
+            if token.is_name and (keyword in _TESTING or reserved):
+                names.add(token.text)
+    return {name for name in names if name not in _OPERATORS and not name.startswith("__has_")}
 
 
 def note_directives(program: Program, tokens: Tokens) -> None:
@@ -51,8 +66,8 @@ def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
         code = tokens.within(*stretch)
         directives = [directive for directive in tokens.directives if stretch.holds(directive[0].span)]
         defined = {name for one in directives if _keyword(one) == "define" for name in _body_names(one)}
-        names = _with_macros({token.text for token in code if token.is_name}, macros)
-        anywhere = _with_macros(defined, macros)  # a macro may be used in any function
+        names = reachable({token.text for token in code if token.is_name}, macros)
+        anywhere = reachable(defined, macros)  # a macro may be used in any function
         mentions = set()
         for index, entry in enumerate(program.declarations):
             if entry.source != program.number or not entry.type.has_format:
@@ -93,9 +108,3 @@ def _body_names(definition: Sequence[Token]) -> set[str]:
     has_parameters = words[:1] == ["("] and definition[2].span.end == definition[3].span.start and ")" in words
     parameters = words[: words.index(")")] if has_parameters else []
     return {token.text for token in definition[3:] if token.is_name}.difference(parameters)
-
-
-def _with_macros(names: set[str], macros: dict[str, set[str]]) -> set[str]:
-    while more := {inner for name in names for inner in macros.get(name, ())} - names:
-        names = names | more
-    return names

@@ -6,7 +6,7 @@ from functools import cache
 from ..folder import Folder
 from ..formats import DOUBLE, FLOAT, HALF, NUMBERS
 from . import libclang, macros
-from .directives import note_directives
+from .directives import note_directives, tested_macros
 from .headers import read_with_headers
 from .libclang import Cursor, Tokens
 from .lower import lower
@@ -20,8 +20,6 @@ from .tree import Program
 DeviceMacros = Callable[[tuple[str, ...], tuple[str, ...]], Mapping[str, str]]
 
 _MAIN, _DEVICE, _REINTERPRETS = "/halfweave/kernel.cl", "/halfweave/device.h", "/halfweave/as_type.h"
-_CONDITIONALS = ("if", "ifdef", "ifndef", "elif")
-_OPERATORS = ("defined", "__VA_ARGS__", "__LINE__", "__FILE__", "__COUNTER__", "__attribute__")
 _TYPE_NAMES = {vector(base, lanes) for base in (DOUBLE, FLOAT, HALF) for lanes in LANES}
 # Clang's own NAN reinterprets an integer, and its tree shows only that integer.
 _NAN, _NAN_TEXT = "/halfweave/nan.h", "#undef NAN\n#define NAN (0.0f / 0.0f)\n"
@@ -48,7 +46,7 @@ def _parse_program(
         text, files = read_with_headers(folder, source, arguments + search, forced)
         parsed = _Parsed(text, arguments, forced)
         # An answer can bring in another header, with questions of its own.
-        questions = _tested_macros(parsed.tokens) - asked - macros.defined_names([], options)
+        questions = tested_macros(parsed.tokens) - asked - macros.defined_names([], options)
         if device is None or not questions:
             break
         asked |= questions
@@ -93,18 +91,6 @@ class _Parsed:
         self.tokens = Tokens(self.unit, text.expanded)
 
 
-def _tested_macros(tokens: Tokens) -> set[str]:
-    """The names that may choose between branches of the source."""
-    names = set()
-    for directive in tokens.directives:
-        keyword = directive[1].text if len(directive) > 1 else ""
-        for token in directive[2:]:
-            reserved = keyword == "define" and token.text.startswith(("__", "cl_", "CL_"))
-            if token.is_name and (keyword in _CONDITIONALS or reserved):
-                names.add(token.text)
-    return {name for name in names if name not in _OPERATORS and not name.startswith("__has_")}
-
-
 def _definitions(names: Collection[str], answers: Mapping[str, str]) -> str:
     lines = []
     for name in sorted(names):
@@ -122,7 +108,7 @@ def _definitions(names: Collection[str], answers: Mapping[str, str]) -> str:
 def _reinterprets() -> str:
     """`as_float` and its kin as functions. Clang has them as macros, which hide their argument's span."""
     sizes = {
-        f"{base}{lanes if lanes > 1 else ''}": size * (4 if lanes == 3 else lanes)
+        vector(base, lanes): size * (4 if lanes == 3 else lanes)
         for base, size in NUMBERS.items()
         for lanes in LANES
         if base != "bfloat16"

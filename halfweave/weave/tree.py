@@ -1,11 +1,13 @@
 """The small typed form of a kernel that decides what a variant changes. Nothing here knows Clang."""
 
+from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
 from typing import NamedTuple
 
 from ..formats import FORMATS
+from ..graphs import reachable
 from .options import Options
 from .text import Line, Span, Text
 
@@ -273,10 +275,8 @@ class Program:
 
     def reached_from(self, names: Collection[str]) -> list[Function]:
         """These functions, and all that they call in turn."""
-        reached = set(names)
-        while True:
-            functions = [function for function in self.functions if function.name in reached]
-            called = {name for function in functions for name in function.calls}
-            if called <= reached:
-                return functions
-            reached |= called
+        calls: dict[str, set[str]] = defaultdict(set)
+        for function in self.functions:  # overloads share a name
+            calls[function.name].update(function.calls)
+        reached = reachable(names, calls)
+        return [function for function in self.functions if function.name in reached]
