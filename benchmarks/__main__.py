@@ -1,13 +1,19 @@
 """Run the named benchmarks, or all. The exit status is 1 if any figure misses its target."""
 
+import compileall
 import sys
 
-from . import intervals, speedup, weaving
+from . import intervals, peer, scaling, sites, speedup, weaving
+from .common import ROOT
 
-BENCHMARKS = {"speedup": speedup.run, "intervals": intervals.run, "weaving": weaving.run}
+BENCHMARKS = {
+    module.__name__.rpartition(".")[2]: module.run for module in (speedup, intervals, weaving, scaling, sites, peer)
+}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"unknown benchmark '{unknown.pop()}'; known: {', '.join(BENCHMARKS)}")
+# An installed package has its bytecode, and a checkout may not.
+compileall.compile_dir(ROOT / "halfweave", quiet=1)
 missed = False
 for name in sys.argv[1:] or BENCHMARKS:
     print(name)

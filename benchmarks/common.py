@@ -1,21 +1,49 @@
 import json
+import os
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 ROOT = Path(__file__).parent.parent
+SEEDS = (0, 1, 2)
 # Each figure in words, and whether it meets its target, if it has one.
 Figures = Iterator[tuple[str, bool | None]]
 
 
-def timed_command(*arguments: str | Path, environment: dict[str, str] | None = None) -> tuple[Any, float]:
-    """A command's JSON, and its time from the start of the process to its end."""
-    started = time.monotonic()
+class Finished(NamedTuple):
+    document: Any
+    seconds: float  # from the start of the process to its end
+    peak: int  # bytes: the sum of its and its children's largest resident sizes
+
+
+def cold_command(*arguments: str | Path) -> Finished:
+    """Run `halfweave` with an empty cache, so its time includes probing the device."""
     command = [sys.executable, "-m", "halfweave", *map(str, arguments), "--json"]
-    done = subprocess.run(command, capture_output=True, text=True, env=environment, check=False)
-    if done.returncode:
-        sys.exit(done.stderr)
-    return json.loads(done.stdout), time.monotonic() - started
+    peaks: dict[str, int] = {}
+    ended = threading.Event()
+
+    def watch(pid: int) -> None:
+        while not ended.wait(0.25):
+            with suppress(OSError, IndexError):
+                for one in (str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
+                    peaks[one] = 1024 * int(Path(f"/proc/{one}/status").read_text().split("VmHWM:")[1].split()[0])
+
+    with tempfile.TemporaryDirectory() as cache:
+        started, pipe = time.monotonic(), subprocess.PIPE
+        environment = {**os.environ, "XDG_CACHE_HOME": cache}
+        with subprocess.Popen(command, stdout=pipe, stderr=pipe, text=True, env=environment) as process:
+            threading.Thread(target=watch, args=(process.pid,)).start()
+            try:
+                output, errors = process.communicate()
+            finally:
+                ended.set()
+        seconds = time.monotonic() - started
+    if process.returncode:
+        sys.exit(errors)
+    return Finished(json.loads(output), seconds, sum(peaks.values()))

@@ -10,9 +10,9 @@ import statistics
 import tempfile
 from pathlib import Path
 
+from halfweave.requests import Timed
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.search.strategy import Request
 
 from .common import Figures
 
@@ -45,13 +45,15 @@ def run() -> Figures:
             space = runner.prepare(runner.load(Target.at(path), os.environ.get("HALFWEAVE_DEVICE"))).outline.space
             for round_, confirm in (("as reported", True), ("first look", False)):
                 for slower in (False, True):
-                    request = Request(space.variant(["k.selector=half"] * slower), confirm, against_itself=True)
+                    request = Timed(
+                        variants=(space.variant(["k.selector=half"] * slower),), confirm=confirm, against_itself=True
+                    )
                     yield _trials(runner, request, f"{kind}, {round_}", slower=slower)
 
 
-def _trials(runner: Runner, request: Request, title: str, *, slower: bool) -> tuple[str, bool | None]:
-    outcomes = (runner.measure(request) for _ in range(TRIALS))
-    intervals = [outcome.measurement.speedup for outcome in outcomes if outcome and outcome.measurement.speedup]
+def _trials(runner: Runner, request: Timed, title: str, *, slower: bool) -> tuple[str, bool | None]:
+    outcomes = (outcome for _ in range(TRIALS) for outcome in runner.measure(request))
+    intervals = [one.speedup for one, _ in outcomes if one.speedup]
     hits = sum(one.high < 1 if slower else one.low <= 1 <= one.high for one in intervals)
     what = "20% more work is called slower" if slower else "the original against itself covers 1.0"
     median = statistics.median(one.value for one in intervals)

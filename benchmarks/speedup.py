@@ -1,17 +1,11 @@
 """`halfweave tune` on memory-bound double kernels: at least 2 times faster within an NRMSE of 1e-3, in a minute."""
 
-import os
-import tempfile
-
-from .common import ROOT, Figures, timed_command
+from .common import ROOT, Figures, cold_command
 
 
 def run() -> Figures:
     for campaign in ("examples/stencil/campaign.toml", "tests/cases/heat/campaign.toml"):
-        # With an empty cache, the time includes probing the device.
-        with tempfile.TemporaryDirectory() as cache:
-            environment = {**os.environ, "XDG_CACHE_HOME": cache}
-            results, seconds = timed_command("tune", ROOT / campaign, environment=environment)
+        results, seconds, _ = cold_command("tune", ROOT / campaign)
         best = next(one for one in results["variants"] if one["id"] == results["best"])
         speedup, device = best["speedup"], results["device"]
         figure = (

@@ -10,7 +10,7 @@ from halfweave.folder import Folder
 from halfweave.subject import Subject
 from halfweave.weave.opencl import Dialect
 
-from .common import ROOT, Figures, timed_command
+from .common import ROOT, Figures, cold_command
 
 VARIANTS, SITES = 200, 400
 
@@ -32,8 +32,8 @@ def run() -> Figures:
 
     with tempfile.TemporaryDirectory() as folder:
         (kernel := Path(folder, "large.cl")).write_text(_large_kernel())
-        runs = [timed_command("inspect", kernel) for _ in range(5)]
-        empty = min(timed_command("inspect", ROOT / "examples/matmul/matmul.cl")[1] for _ in range(5))
+        runs = [cold_command("inspect", kernel) for _ in range(5)]
+        empty = min(cold_command("inspect", ROOT / "examples/matmul/matmul.cl")[1] for _ in range(5))
     seconds = statistics.median(seconds for _, seconds in runs)
     figure = f"`inspect` of {len(runs[0][0]['sites'])} sites: {seconds:.2f} s, start-up included"
     yield f"{figure}, {seconds / empty:.1f} times that of 3 sites", seconds < 2

@@ -1,7 +1,8 @@
 """The floating-point formats that a site can have."""
 
+import math
 from functools import cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,6 +17,19 @@ DOUBLE, FLOAT, HALF, BFLOAT16 = "double", "float", "half", "bfloat16"
 FORMATS = {DOUBLE: 8, FLOAT: 4, HALF: 2, BFLOAT16: 2}
 INTEGERS = {"char": 1, "uchar": 1, "short": 2, "ushort": 2, "int": 4, "uint": 4, "long": 8, "ulong": 8}
 NUMBERS = FORMATS | INTEGERS
+
+
+class Limits(NamedTuple):
+    smallest_normal: float
+    overflows_from: float  # halfway between the largest number and the next power of two
+
+
+LIMITS = {
+    DOUBLE: Limits(2.0**-1022, math.inf),
+    FLOAT: Limits(2.0**-126, 2.0**128 - 2.0**103),
+    HALF: Limits(2.0**-14, 2.0**16 - 2.0**4),
+    BFLOAT16: Limits(2.0**-126, 2.0**128 - 2.0**119),
+}
 
 _OTHER_NAMES = {
     **dict.fromkeys(("f64", "fp64", "float64"), DOUBLE),
@@ -60,6 +74,19 @@ def round_to(values: ArrayLike, format_: str) -> Array:
         if format_ == BFLOAT16:
             array = _to_odd_float(array.astype(np.float64))
         return array.astype(dtype_of(format_), copy=False)
+
+
+def widened(values: Array) -> Array:
+    """As doubles."""
+    if values.dtype == np.float16:  # a table is quicker than NumPy's own conversion
+        return np.asarray(_every_half().take(values.view(np.uint16), mode="wrap"))
+    return values.astype(np.float64, copy=False)
+
+
+@cache
+def _every_half() -> Array:
+    with np.errstate(all="ignore"):
+        return np.arange(2**16, dtype=np.uint16).view(np.float16).astype(np.float64)
 
 
 def _to_odd_float(exact: Array) -> Array:

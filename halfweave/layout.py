@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from .formats import FORMATS, NUMBERS, Array, dtype_of, round_to
+from .formats import BFLOAT16, FORMATS, NUMBERS, Array, dtype_of, round_to
 
 FieldPath = tuple[str, ...]
 # A buffer's contents: an array for each leaf of its element type, with the elements on the first axis.
@@ -87,11 +87,16 @@ class Layout:
     def pack(self, data: Data, count: int) -> Array:
         """The bytes of `count` elements, each value rounded once. What `data` leaves out is zero."""
         raw = np.zeros(count * self.size, np.uint8)
+        self.pack_into(raw, data)
+        return raw
+
+    def pack_into(self, raw: Array, data: Data) -> None:
         views = self.unpack(raw)
         for leaf in self.leaves:
             if leaf.path in data:
-                views[leaf.path][...] = leaf.cast(data[leaf.path])
-        return raw
+                with np.errstate(all="ignore"):
+                    # NumPy's own formats round once as they are assigned.
+                    views[leaf.path][...] = leaf.cast(data[leaf.path]) if leaf.base == BFLOAT16 else data[leaf.path]
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,9 @@ import hashlib
 
 from pydantic import ConfigDict
 
-from .results import Device, Measurement, Setup, Stopped
+from .measurement import Measurement
+from .outline import Device, Setup
+from .search.history import Stopped
 from .space import Frozen
 
 WORK_TASK = "halfweave.work"  # Celery's doorbell. It has no arguments: the database knows what there is to do.
@@ -36,7 +38,6 @@ class Lease(Message):
     campaign: str
     file: str
     files: dict[str, str]  # content hashes by name
-    history: list[Measurement]
     worked: float  # seconds, in the campaign's earlier jobs
     seconds: float  # after which the worker hands the campaign back, so that others get a turn
     expires_after: float  # seconds without a report
@@ -44,7 +45,7 @@ class Lease(Message):
 
 class Measured(Message):
     measurement: Measurement
-    sources: dict[str, str]  # each character is a byte
+    sources: dict[str, str]  # each character is a byte; empty if they were sent before
 
 
 class Report(Message):
@@ -52,7 +53,7 @@ class Report(Message):
 
     worked: float | None = None
     setup: Setup | None = None
-    measured: Measured | None = None
+    measured: tuple[Measured, ...] = ()
     last: bool = False
     stopped: Stopped | None = None
     failure: str | None = None

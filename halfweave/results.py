@@ -1,172 +1,19 @@
-"""What is known about a campaign, from its outline to its measurements, and the results document."""
+"""A campaign's results, and the document that holds them."""
 
 import statistics
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from .campaign.model import Search
-from .campaign.quality import Goal, Quality
-from .measure.timing import Interval
-from .search.fronts import undominated
-from .space import Frozen, Space, Variant
+from .formats import widest_first
+from .measurement import Measurement, Result
+from .outline import Device, Outline
+from .search.history import History, Stopped
+from .sensitivity import Sensitivity, sensitivities
+from .space import Space
 
 FORMAT = 1
-
-Status = Literal["ok", "nonfinite", "build_failed", "crashed", "timed_out"]
-Stopped = Literal["exhausted", "converged", "time"]
-
-
-class Outline(Frozen):
-    """What parsing tells, with no device."""
-
-    name: str
-    space: Space
-    sources: tuple[str, ...]
-    kernel_files: tuple[str, ...]  # the sources and their headers
-    data_files: tuple[str, ...] = ()
-    aspect: str | None = None  # its file; a stock aspect has none
-    quality: Quality = Field(default_factory=Quality)
-    search: Search = Field(default_factory=Search)
-    warnings: tuple[str, ...] = ()
-
-    def progress(self, measured: int, worked: float) -> float:
-        """A share from 0 to 1, by whichever end is nearer: the space's or the time's."""
-        planned = self.space.size * max(len(self.space.arithmetics), 1)
-        return min(max(measured / planned, worked / self.search.ceiling), 0.99)
-
-    @property
-    def files(self) -> tuple[str, ...]:
-        """All that the campaign file names."""
-        return (*self.kernel_files, *filter(None, [self.aspect]), *self.data_files)
-
-
-class Device(Frozen):
-    name: str
-    driver: str
-    platform: str
-    kind: Literal["gpu", "cpu", "other"]
-    number: int  # its place in this machine's list
-    double: bool | None = None
-    native_half: bool | None = None
-    half_access: str | None = None  # the fastest correct spelling
-    meter: str | None = None
-    no_meter: str | None = None  # why there is none
-    problem: str | None = None  # why it does not work
-
-    @property
-    def model(self) -> str:
-        """Measurements from devices of one model can stand side by side."""
-        return f"{self.name} ({self.platform} {self.driver})"
-
-    def document(self) -> dict[str, Any]:
-        return self.model_dump(exclude={"problem", "number"})
-
-    def answers_to(self, wish: str) -> bool:
-        if wish.isdecimal() and len(wish) < 3:
-            return int(wish) == self.number
-        # PoCL's platform has its long name.
-        words = f"{self.model} {self.kind} {'pocl' * ('Portable Computing' in self.platform)}"
-        return wish.lower() in words.lower()
-
-
-class Setup(Frozen):
-    """A campaign as one device sees it."""
-
-    outline: Outline
-    device: Device
-
-
-class Energy(Frozen):
-    joules: float
-    ratio: float
-    source: str
-
-
-class Measurement(Variant):
-    status: Status
-    message: str | None = None
-    emulated: bool = False
-    error: float | None = None
-    outputs: dict[str, dict[str, float]] = {}  # the metric that counts for each; all metrics once confirmed
-    seconds: float | None = None
-    original_seconds: float | None = None  # in the same pairs
-    speedup: Interval | None = None
-    energy: Energy | None = None
-    confirmed: bool = False  # timed in a fresh round of its own
-    pairs: int | None = None
-    buffer_bytes: int | None = None
-    half_operations: bool = False  # half arithmetic makes a difference to this assignment
-    cost: float = 0  # seconds of working time
-
-    @property
-    def variant(self) -> Variant:
-        return Variant(formats=self.formats, arithmetic=self.arithmetic, parameters=self.parameters)
-
-    @property
-    def gain(self) -> float:
-        return self.speedup.value if self.speedup else 0
-
-    @property
-    def clearly_faster(self) -> bool:
-        return self.speedup is not None and self.speedup.low > 1
-
-    def document(self) -> dict[str, Any]:
-        return {"id": self.key, **self.model_dump(mode="json", exclude={"half_operations", "cost"})}
-
-
-class History:
-    """The latest measurement of each variant, in the order of their first ones."""
-
-    def __init__(self, space: Space, goal: Goal, measurements: Iterable[Measurement] = ()) -> None:
-        self._space = space
-        self.goal = goal
-        self.original_id = space.original.key
-        self.latest = {measurement.key: measurement for measurement in measurements}
-
-    def plus(self, measurement: Measurement) -> "History":
-        return History(self._space, self.goal, [*self.latest.values(), measurement])
-
-    def __contains__(self, variant: Variant) -> bool:
-        return variant.key in self.latest
-
-    @cached_property
-    def working(self) -> list[Measurement]:
-        return [measurement for measurement in self.latest.values() if measurement.status == "ok"]
-
-    def loss(self, measurement: Measurement) -> float:
-        return float("inf") if measurement.error is None else self.goal.loss(measurement.error)
-
-    def within_budget(self, measurement: Measurement) -> bool:
-        return measurement.error is not None and self.goal.met_by(measurement.error)
-
-    @cached_property
-    def front(self) -> list[Measurement]:
-        return undominated([(self.loss(one), -one.gain, one) for one in self.working])
-
-    @cached_property
-    def energy_front(self) -> list[Measurement]:
-        return undominated([(self.loss(one), one.energy.ratio, one) for one in self.working if one.energy])
-
-    @cached_property
-    def best(self) -> Measurement | None:
-        eligible = [one for one in self.working if self.within_budget(one) and not one.emulated]
-        faster = [one for one in eligible if one.clearly_faster]
-        original = [one for one in eligible if one.key == self.original_id]
-        return max(faster or original or eligible, key=lambda one: one.gain, default=None)
-
-    @cached_property
-    def reported(self) -> list[Measurement]:
-        """The best, the fronts and the original: what users are shown first, the most important first."""
-        members = sorted([*self.front, *self.energy_front], key=lambda one: (not self.within_budget(one), -one.gain))
-        ordered = filter(None, [self.best, *members, self.latest.get(self.original_id)])
-        return list({one.key: one for one in ordered}.values())
-
-    @property
-    def unconfirmed(self) -> list[Measurement]:
-        return [one for one in self.reported if one.status == "ok" and not one.confirmed]
+_INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case"}
 
 
 def sites_document(outline: Outline, *, with_space: bool = True) -> dict[str, Any]:
@@ -176,17 +23,44 @@ def sites_document(outline: Outline, *, with_space: bool = True) -> dict[str, An
         **({"space": space.size} if with_space else {}),
         "ties": [list(tie) for tie in space.ties],
         "private_sums": [sum_.model_dump(mode="json") for sum_ in space.sums],
+        "tuned_constants": [
+            {"name": name, "original": space.tuning.own[name], "choices": list(choices)}
+            for name, choices in space.tuning.choices.items()
+        ],
+        "other_inputs": [case.name for case in outline.cases],
         "warnings": list(outline.warnings),
     }
 
 
-def _with_paired_original(space: Space, measurements: list[Measurement]) -> list[Measurement]:
-    """The original is first timed alone, on a machine that may be cold, and that time would flatter the others'."""
-    paired = [one.original_seconds for one in measurements if one.original_seconds is not None]
-    if not paired:
-        return measurements
-    original, update = space.original.key, {"seconds": statistics.median(paired)}
-    return [one.model_copy(update=update) if one.key == original and one.seconds else one for one in measurements]
+def variant_document(one: Measurement, space: Space) -> dict[str, Any]:
+    return {
+        "id": one.key,
+        **one.variant.model_dump(),
+        **_public(one),
+        "parameters": space.tuning.own | one.parameters,
+        "whole_seconds": one.whole_seconds,
+    }
+
+
+def _public(result: Result) -> dict[str, Any]:
+    return result.model_dump(mode="json", exclude=_INTERNAL)
+
+
+def _as_reported(history: History) -> History:
+    """Without two figures that would flatter.
+
+    The original is first timed alone, on a machine that may be cold. And a speedup over a tuned original no longer
+    says anything once a better one is known.
+    """
+    changed = []
+    paired = [one.original_seconds for one in history.working if one.original_seconds is not None]
+    if paired and (original := history.latest.get(history.original_id)) and original.seconds:
+        changed.append(original.model_copy(update={"seconds": statistics.median(paired)}))
+    tuned = history.tuned_original
+    for one in history.working:
+        if one.tuned_original not in (None, tuned and tuned.key):
+            changed.append(one.model_copy(update={"speedup_over_tuned": None}))
+    return history.plus(changed)
 
 
 class Results:
@@ -201,35 +75,88 @@ class Results:
         self.device = device
         self.stopped = stopped
         self.goal = outline.quality.goal
-        self.history = History(outline.space, self.goal, _with_paired_original(outline.space, list(measurements)))
+        self.history = _as_reported(History(outline, measurements))
+        self.original = self.history.latest.get(self.history.original_id)
+
+    @cached_property
+    def sensitivities(self) -> list[Sensitivity]:
+        return sensitivities(self.history)
+
+    @property
+    def offered_formats(self) -> tuple[str, ...]:
+        """Those that some site can change to."""
+        return widest_first({format_ for one in self.sensitivities for format_ in one.effects})
 
     @property
     def warnings(self) -> list[str]:
-        hurried = len(self.history.unconfirmed) if self.stopped else 0
-        note = f"the time ran out before {hurried} of the front's variants were timed again, so they may be flattered"
-        return [*self.outline.warnings, *([note] if hurried else [])]
+        history, found = self.history, list(self.outline.warnings)
+        if not self.stopped:
+            return found
+        if hurried := len(history.unconfirmed):
+            found.append(
+                f"the time ran out before {hurried} of the front's variants were timed again, so they may be flattered"
+            )
+        if unchecked := history.unchecked:
+            among = ", the best among them," * (history.best in unchecked)
+            found.append(f"the time ran out before {len(unchecked)} of the winners{among} were checked on other inputs")
+        settings = [one for one in history.latest.values() if one.formats == self.outline.space.original.formats]
+        tuning = self.outline.space.tuning
+        if (tried := len({str(one.setting) for one in settings})) < len(
+            tuning.settings
+        ) and not tuning.restricts_formats:
+            found.append(
+                f"the original was timed with only {tried} of the {len(tuning.settings)} combinations of constants,"
+                " so the speedup over the best-tuned original may be flattered"
+            )
+        return found
 
     def document(self) -> dict[str, Any]:
-        history = self.history
+        history, space = self.history, self.outline.space
         front, energy_front = ({one.key for one in members} for members in (history.front, history.energy_front))
         variants = [
             {
-                **one.document(),
+                **variant_document(one, space),
                 "within_budget": history.within_budget(one),
+                "validated": history.validated(one),
+                "validation": [
+                    {"inputs": case.name, **_public(check), "within_budget": history.within_budget(check)}
+                    for case, check in history.checks(one)
+                ],
                 "on_front": key in front,
                 "on_energy_front": key in energy_front,
             }
             for key, one in history.latest.items()
         ]
+        sites = sites_document(self.outline)
+        for site, sensitivity in zip(sites["sites"], self.sensitivities, strict=True):
+            site |= _sensitivity_document(sensitivity)
         return {
             "format": FORMAT,
             "name": self.outline.name,
             "device": self.device and self.device.document(),
             "quality": {**self.goal.model_dump(), "reference": self.outline.quality.reference},
-            **sites_document(self.outline),
+            **sites,
             "warnings": self.warnings,
             "stopped": self.stopped,
             "variants": variants,
             "original": history.original_id,
             "best": history.best and history.best.key,
+            "smallest": history.smallest and history.smallest.key,
+            "tuned_original": history.tuned_original and history.tuned_original.key,
         }
+
+
+def _sensitivity_document(sensitivity: Sensitivity) -> dict[str, Any]:
+    return {
+        "range": sensitivity.range and sensitivity.range.model_dump(),
+        "alone": {
+            format_: {
+                "variant": alone and alone.key,
+                "status": alone and alone.status,
+                "error": alone and alone.error,
+                "overflow": overflow,
+                "underflow": underflow,
+            }
+            for format_, (alone, overflow, underflow) in sensitivity.effects.items()
+        },
+    }

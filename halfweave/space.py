@@ -3,14 +3,17 @@
 import hashlib
 import json
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from fnmatch import fnmatchcase
 from functools import cached_property, lru_cache
+from itertools import product
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
+from .campaign.expressions import Expression
+from .campaign.tuning import Setting, Tuning
 from .errors import InputError, suggest
-from .formats import DOUBLE, FLOAT, format_named, width
+from .formats import DOUBLE, FLOAT, HALF, format_named, width
 
 
 class Frozen(BaseModel):
@@ -48,7 +51,16 @@ class PrivateSum(Frozen):
 class Variant(Frozen):
     formats: dict[str, str]
     arithmetic: str = FLOAT
-    parameters: dict[str, str] = {}
+    # A private sum's format, or a tuned constant's value if that is not the campaign's own.
+    parameters: dict[str, str | int | float] = {}
+
+    @property
+    def sums(self) -> dict[str, str]:
+        return {name: value for name, value in self.parameters.items() if isinstance(value, str)}
+
+    @property
+    def setting(self) -> Setting:
+        return {name: value for name, value in self.parameters.items() if not isinstance(value, str)}
 
     @property
     def key(self) -> str:
@@ -60,7 +72,7 @@ class Variant(Frozen):
 
 
 @lru_cache(maxsize=2**16)
-def _key(formats: tuple[tuple[str, str], ...], arithmetic: str, parameters: tuple[tuple[str, str], ...]) -> str:
+def _key(formats: tuple[tuple[str, str], ...], arithmetic: str, parameters: tuple[tuple[str, object], ...]) -> str:
     text = json.dumps([dict(formats), arithmetic, dict(parameters)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
@@ -70,6 +82,7 @@ class Space(Frozen):
     ties: tuple[tuple[str, ...], ...] = ()  # sites that change together, and so have the same choices
     arithmetics: tuple[str, ...] = ()  # what an aspect asks for, if it does
     sums: tuple[PrivateSum, ...] = ()
+    tuning: Tuning = Field(default_factory=Tuning)
 
     @cached_property
     def dimensions(self) -> dict[tuple[str, ...], tuple[str, ...]]:
@@ -81,10 +94,46 @@ class Space(Frozen):
     def size(self) -> int:
         return math.prod(map(len, self.dimensions.values()))
 
-    def at(self, formats: Iterable[str], arithmetic: str = FLOAT) -> Variant:
+    @property
+    def count(self) -> int:
+        """Of the variants that an exhaustive search measures, at most."""
+        return self.size * max(len(self.arithmetics), 1) * len(self.tuning.settings)
+
+    def variants(self) -> Iterator[Variant]:
+        """Without private sums, and with half arithmetic only if an aspect asks for it."""
+        for setting in self.tuning.settings:
+            for *formats, arithmetic in product(*self.dimensions.values(), self.arithmetics or (FLOAT,)):
+                if self.allows(variant := self.at(formats, arithmetic, setting)):
+                    yield variant
+
+    def allows(self, variant: Variant) -> bool:
+        """Whether the restrictions let its constants and formats go together."""
+        if not (self.tuning.choices or self.tuning.restrictions):
+            return not variant.setting
+        widths = {name: width(variant.formats[site.name]) for site in self.sites for name in site.names}
+        return self.tuning.allows(variant.setting, widths)
+
+    def holds(self, variant: Variant) -> bool:
+        """Whether a search could have asked for it."""
+        if variant.formats.keys() != self.original.formats.keys():
+            return False
+        if variant.formats == self.original.formats and variant.arithmetic == FLOAT and not variant.sums:
+            return not variant.setting or self.allows(variant)
+        offered = {sum_.name: sum_.choices for sum_ in self.sums}
+        return (
+            all(
+                len(formats := {variant.formats[name] for name in names}) == 1 and formats <= set(choices)
+                for names, choices in self.dimensions.items()
+            )
+            and variant.arithmetic in (self.arithmetics or (FLOAT, HALF))
+            and all(format_ in offered.get(name, ()) for name, format_ in variant.sums.items())
+            and self.allows(variant)
+        )
+
+    def at(self, formats: Iterable[str], arithmetic: str = FLOAT, setting: Setting | None = None) -> Variant:
         """The variant with these formats for the dimensions."""
         chosen = {name: format_ for names, format_ in zip(self.dimensions, formats, strict=True) for name in names}
-        return Variant(formats=self.original.formats | chosen, arithmetic=arithmetic)
+        return Variant(formats=self.original.formats | chosen, arithmetic=arithmetic, parameters={**(setting or {})})
 
     @cached_property
     def original(self) -> Variant:
@@ -95,21 +144,26 @@ class Space(Frozen):
         return self.original.with_formats({site.name: DOUBLE for site in self.sites if not site.pinned})
 
     def variant(self, settings: Iterable[str], arithmetic: str = FLOAT) -> Variant:
-        """The original, changed by settings of the form SITE=FORMAT, where SITE may be a glob."""
+        """The original, changed by settings of the form SITE=FORMAT, where SITE may be a glob, or CONSTANT=VALUE."""
         formats: dict[str, str] = {}
-        parameters: dict[str, str] = {}
+        sums: dict[str, str] = {}
+        constants: Setting = {}
         for setting in settings:
             place = f"--set {setting}"
             pattern, equals, format_name = setting.rpartition("=")
             if not equals:
                 raise InputError("write SITE=FORMAT, as in '*=half'", place)
-            format_ = format_named(format_name, place)
             pattern = pattern.strip()
+            if pattern in self.tuning.choices and (pattern not in self.original.formats or format_name[:1].isdigit()):
+                constants[pattern] = Expression(format_name, place).number(self.tuning.constants)
+                continue
+            format_ = format_named(format_name, place)
             # A private sum changes more than a format, so no glob gives one.
             if any(sum_.name == pattern for sum_ in self.sums):
-                parameters[pattern] = format_
+                sums[pattern] = format_
             else:
                 formats |= {site.name: site.nearest_to(format_) for site in self._free(pattern, place)}
+        parameters = {**sums, **self.tuning.setting(constants)}
         return Variant(formats=self.original.formats | formats, arithmetic=arithmetic, parameters=parameters)
 
     def _free(self, pattern: str, place: str) -> list[Site]:

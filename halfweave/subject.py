@@ -1,21 +1,29 @@
 """What is tuned: a campaign or a bare kernel, parsed, with its sites and its space."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
+from math import prod
+from typing import Any
 
 from .aspects import STOCK
 from .aspects.choices import search_space
+from .campaign.cases import OtherInputs, other_inputs
 from .campaign.draft import draft_campaign
-from .campaign.load import load_campaign, place_in
+from .campaign.load import campaign_of, place_in, read_document
 from .campaign.model import Search
 from .campaign.plan import Plan, make_plan
+from .campaign.tuning import Setting, Tuning, moving_buffers, tuning_of
 from .errors import InputError
+from .fingerprint import Fingerprints
 from .folder import Folder
 from .formats import FLOAT, widest_first, width
-from .layout import Layout, Parameter
-from .results import Outline
+from .layout import FieldPath, Layout, Parameter
+from .outline import Case, Outline
 from .space import PrivateSum, Space, Variant
+from .weave.flows import dataflow_of
 from .weave.interface import interface_of
 from .weave.opencl import Dialect
 from .weave.options import Options
@@ -23,6 +31,8 @@ from .weave.parse import DeviceMacros, parse_sources
 from .weave.sites import find_sites
 from .weave.sources import Sources
 from .weave.variant import Woven, weave
+
+_KEPT = 64  # parses and plans, under other constants
 
 
 @dataclass(frozen=True)
@@ -53,42 +63,91 @@ class WovenVariant:
         }
 
 
+class _Reader:
+    """Makes subjects of a campaign and of its changed copies, and parses once for each set of options."""
+
+    def __init__(self, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> None:
+        self.folder = folder
+        self.file = file
+        self.options = options
+        self._device = device
+        self._parsed = lru_cache(_KEPT)(self._parse)
+
+    def subject(self, document: Mapping[str, Any], checked: Mapping[str, tuple[int, ...]]) -> "Subject":
+        campaign = campaign_of(document, self.file)
+        options = Options.parse([*campaign.options, *self.options], place_in(self.file, ["options"]))
+        sources, kernels = self._parsed(tuple(dict.fromkeys(campaign.source)), options)
+        plan = make_plan(campaign, self.file, self.folder, kernels, checked)
+        for kernel in plan.kernels:
+            if len(homes := [program.name for program in sources.programs if kernel in program.kernels]) > 1:
+                raise InputError(
+                    f"the kernel '{kernel}' is in both {homes[0]} and {homes[1]}", place_in(self.file, ["source"])
+                )
+        return Subject(self, sources, plan, document)
+
+    def _parse(self, names: tuple[str, ...], options: Options) -> tuple[Sources, dict[str, tuple[Parameter, ...]]]:
+        sources = parse_sources(self.folder, names, options, self._device)
+        return sources, WovenVariant(tuple(weave(program, {}) for program in sources.programs)).kernels
+
+
 class Subject:
-    def __init__(self, folder: Folder, sources: Sources, plan: Plan | None = None) -> None:
+    def __init__(
+        self, reader: _Reader, sources: Sources, plan: Plan | None = None, document: Mapping[str, Any] | None = None
+    ) -> None:
         self.sources = sources
         self.plan = plan
+        self._reader = reader
+        self._document = document or {}
         self._search = plan.campaign.search if plan else Search()
         self._launched = plan.kernels if plan else None
         parameters = plan.parameters if plan else {}
         bindings = {name: [parameter.declaration for parameter in bound] for name, bound in parameters.items()}
         self.sites = find_sites(sources, bindings, self._launched)
         self._sums = self.sites.private_sums(sources, self._launched)
-        fixed = self._interface_sites() if self._search.interface == "keep" else set()
-        aspect = plan.campaign.aspect if plan else None
-        space, self._warnings = search_space(sources, self.sites, self._search.formats, fixed, folder, aspect)
-        self.space = space.model_copy(update={"sums": self._offered_sums(space, fixed, aspect)})
+        self._under = lru_cache(_KEPT)(self._with_constants)
 
     @classmethod
     def of_kernel(cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> "Subject":
-        return cls(folder, parse_sources(folder, [file], Options.parse(options), device))
+        return cls(
+            _Reader(folder, file, options, device), parse_sources(folder, [file], Options.parse(options), device)
+        )
 
     @classmethod
     def of_campaign(cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> "Subject":
-        campaign = load_campaign(folder, file)
-        parsed = Options.parse([*campaign.options, *options], place_in(file, ["options"]))
-        sources = parse_sources(folder, list(dict.fromkeys(campaign.source)), parsed, device)
-        kernels = WovenVariant(tuple(weave(program, {}) for program in sources.programs)).kernels
-        plan = make_plan(campaign, file, folder, kernels)
-        for kernel in plan.kernels:
-            if len(homes := [program.name for program in sources.programs if kernel in program.kernels]) > 1:
-                raise InputError(
-                    f"the kernel '{kernel}' is in both {homes[0]} and {homes[1]}", place_in(file, ["source"])
-                )
-        return cls(folder, sources, plan)
+        return _Reader(folder, file, options, device).subject(read_document(folder, file), {})
+
+    @property
+    def space(self) -> Space:
+        return self._offers[0]
+
+    @cached_property
+    def cases(self) -> list[tuple[OtherInputs, "Subject"]]:
+        """The campaign on each set of inputs that its winners are checked on."""
+        assert self.plan is not None
+        cases = []
+        for other in other_inputs(self.plan.campaign, self._document, self.plan.file):
+            same = other.document["constants"] == self._document.get("constants", {})
+            buffers = other.document["buffers"]
+            checked = {
+                name: shape
+                for name, shape in self.plan.shapes.items()
+                if same and buffers[name] == self._document["buffers"][name]
+            }
+            with _blaming(other.place):
+                cases.append((other, self._reader.subject(other.document, checked)))
+        return cases
+
+    def under(self, setting: Setting) -> "Subject":
+        """The campaign with other values for its tuned constants."""
+        return self._under(tuple(sorted(setting.items()))) if setting else self
 
     def weave(self, variant: Variant, dialect: Dialect) -> WovenVariant:
-        formats = self.sites.by_declaration(variant.formats)
-        sums = [(*self._sums[name], format_) for name, format_ in variant.parameters.items()]
+        subject = self.under(variant.setting)
+        for site in subject.sites.sites:
+            if site.pinned and variant.formats.get(site.name, site.declared) != site.declared:
+                raise InputError(f"with these constants, the site '{site.name}' is pinned: {site.pinned}", site.place)
+        formats = subject.sites.by_declaration(variant.formats)
+        sums = [(*subject._sums[name], format_) for name, format_ in variant.sums.items() if name in subject._sums]
         return WovenVariant(
             tuple(
                 weave(
@@ -96,31 +155,45 @@ class Subject:
                     keep_interface=self._search.interface == "keep",
                     private_sums={sum_: format_ for number, sum_, format_ in sums if number == program.number},
                 )
-                for program in self.sources.programs
+                for program in subject.sources.programs
             )
         )
 
-    def outline(self) -> Outline:
+    def site_at(self, parameter: Parameter, path: FieldPath) -> str | None:
+        """The site of an argument's values, or of one of their fields."""
+        declaration = self.sources.field_at(parameter.declaration, path)
+        return site.name if declaration is not None and (site := self.sites.site_of.get(declaration)) else None
+
+    def outline(self, device: object = None) -> Outline:
+        """Given what tells a device apart, as JSON, it also has what a search needs."""
         names = tuple(program.name for program in self.sources.programs)
         if self.plan is None:
             return Outline(name=names[0], space=self.space, sources=names, kernel_files=self.sources.files)
         campaign = self.plan.campaign
-        warnings = [*self.plan.warnings, *self._warnings]
+        warnings = [*self.plan.warnings, *self._offers[1]]
         if campaign.quality.goal.budget is None:
             warnings.append(f"{place_in(self.plan.file, ['quality'])}: with no `budget`, any finite error is accepted")
         for key in campaign.quality.idle_settings:
             warnings.append(f"{place_in(self.plan.file, ['quality'])}: `{key}` has no effect on this metric")
-        return Outline(
+        prints = None if device is None else Fingerprints(self._reader.folder, [device, self._reader.options])
+        subjects = [self, *(subject for _, subject in self.cases)]
+        outline = Outline(
             name=campaign.name,
             space=self.space,
             sources=names,
-            kernel_files=self.sources.files,
-            data_files=tuple(dict.fromkeys(filter(None, (input_.buffer.file for input_ in self.plan.inputs.values())))),
+            kernel_files=tuple(dict.fromkeys(file for one in subjects for file in one.sources.files)),
+            data_files=tuple(dict.fromkeys(file for one in subjects if one.plan for file in one.plan.data_files)),
             aspect=None if campaign.aspect in STOCK else campaign.aspect,
             quality=campaign.quality,
             search=campaign.search,
+            cases=tuple(Case(name=other.name, fingerprint=one._fingerprint(prints)) for other, one in self.cases),
             warnings=tuple(warnings),
         )
+        if prints is None:
+            return outline
+        site_of = {index: site.name for index, site in self.sites.site_of.items()}
+        dataflow = dataflow_of(self.sources, self.plan.kernels, site_of, self._stored(self.plan))
+        return outline.model_copy(update={"fingerprint": self._fingerprint(prints), "dataflow": dataflow})
 
     def draft(self, name: str, source: str, options: Sequence[str]) -> str:
         program = self.sources.programs[0]
@@ -132,6 +205,48 @@ class Subject:
         }
         kernels = self.weave(self.space.original, Dialect()).kernels
         return draft_campaign(name, source, options, kernels, dimensions, has_loops=bool(program.loops))
+
+    def _fingerprint(self, prints: Fingerprints | None) -> str:
+        assert self.plan is not None
+        files = [*self.sources.files, *self.plan.data_files]
+        return prints.of(self.plan.campaign, self._document, files) if prints else ""
+
+    def _stored(self, plan: Plan) -> dict[str, int]:
+        stored: Counter[str] = Counter()
+        for name, input_ in plan.inputs.items():
+            for leaf in input_.layout.leaves:
+                if site := self.site_at(plan.parameters[name][0], leaf.path):
+                    stored[site] += plan.count(name) * prod(leaf.shape)
+        return dict(stored)
+
+    @cached_property
+    def _tuning(self) -> Tuning:
+        return tuning_of(self.plan.campaign, self._document, self.plan.file) if self.plan else Tuning()
+
+    def _with_constants(self, setting: tuple[tuple[str, int | float], ...]) -> "Subject":
+        assert self.plan is not None
+        moving = dict(moving_buffers(self._tuning, self._document))
+        checked = {name: shape for name, shape in self.plan.shapes.items() if name not in moving}
+        constants = self._document["constants"] | self._tuning.own | dict(setting)
+        # What the quality and the search mean does not follow a tuned constant.
+        fixed = {key: getattr(self.plan.campaign, key).model_dump(exclude_unset=True) for key in ("quality", "search")}
+        subject = self._reader.subject({**self._document, **fixed, "constants": constants}, checked)
+        if others := sorted(set(subject.sources.files) - set(self.sources.files)):
+            raise InputError("only other values of the tuned constants include it; include it always", others[0])
+        return subject
+
+    @cached_property
+    def _offers(self) -> tuple[Space, list[str]]:
+        fixed = self._interface_sites() if self._search.interface == "keep" else set()
+        aspect = self.plan.campaign.aspect if self.plan else None
+        folder = self._reader.folder
+        space, warnings = search_space(self.sources, self.sites, self._search.formats, fixed, folder, aspect)
+        space = space.model_copy(update={"sums": self._offered_sums(space, fixed, aspect), "tuning": self._tuning})
+        with _blaming(place_in(self._reader.file, ["search", "restrictions"])):
+            if not self._tuning.settings:
+                raise InputError("no combination of the tuned constants meets them")
+            space.allows(space.original.model_copy(update={"parameters": self._tuning.settings[0]}))
+        return space, warnings
 
     def _interface_sites(self) -> set[str]:
         """The sites whose format a host program has to know."""
@@ -157,3 +272,11 @@ class Subject:
             place = self.sources.programs[number].text.place(sum_.opening.start)
             sums.append(PrivateSum(name=name, site=site.name, choices=choices, place=place))
         return tuple(sums)
+
+
+@contextmanager
+def _blaming(place: str) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        raise InputError(str(error), place) from None

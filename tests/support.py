@@ -74,17 +74,19 @@ class Loaded:
             for name, one in plan.inputs.items()
         }
 
-    def run(self, *settings, arithmetic="float"):
-        """The output buffers, as `halfweave run --save` has them."""
-        from halfweave.runner.execution import Executable
+    def memory(self):
         from halfweave.runner.memory import Memory
 
-        plan = self.subject.plan
-        memory = Memory(self.device, plan, {name: one.data() for name, one in plan.inputs.items()})
-        executable = Executable("it", self.woven(*settings, arithmetic=arithmetic), plan, self.device, memory, SILENT)
-        executable.run()
-        executable.check_bounds()
-        return {name: as_array(data, plan.shapes[name]) for name, data in executable.outputs().items()}
+        return Memory(self.device, {name: one.data() for name, one in self.subject.plan.inputs.items()})
+
+    def run(self, *settings, arithmetic="float", builds=None):
+        """The output buffers, as `halfweave run --save` has them."""
+        from halfweave.runner.builds import Builds
+        from halfweave.runner.execution import Executable
+
+        plan, woven = self.subject.plan, self.woven(*settings, arithmetic=arithmetic)
+        executable = Executable("it", woven, plan, builds or Builds(self.device.context), self.memory(), SILENT)
+        return {name: as_array(data, plan.shapes[name]) for name, data in executable.checked_outputs().items()}
 
 
 class Lab:

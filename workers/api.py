@@ -2,12 +2,14 @@
 
 import hashlib
 import time
+from collections.abc import Callable
 from typing import Any
 
 from pydantic import BaseModel
 
 from halfweave.client import Client, Refused
 from halfweave.errors import HalfweaveError
+from halfweave.measurement import Measurement
 from halfweave.protocol import Lease, Presence, Report, Welcome
 
 _CONFLICT = 409
@@ -36,12 +38,19 @@ class Api:
         return None if lease is None else Lease.model_validate(lease)
 
     def report(self, lease: Lease, report: Report) -> None:
+        self._within(lease, lambda: self._post(f"/jobs/{lease.id}", report))
+
+    def history(self, lease: Lease) -> list[Measurement]:
+        known = self._within(lease, lambda: self._client.request("GET", f"/work/jobs/{lease.id}/history").json())
+        return list(map(Measurement.model_validate, known))
+
+    @staticmethod
+    def _within(lease: Lease, call: Callable[[], Any]) -> Any:
         """Tries for as long as the lease can last."""
         give_up = time.monotonic() + lease.expires_after
         while True:
             try:
-                self._post(f"/jobs/{lease.id}", report)
-                return
+                return call()
             except HalfweaveError as error:
                 if isinstance(error, Refused) and error.status != _CONFLICT:
                     raise

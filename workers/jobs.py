@@ -1,4 +1,4 @@
-"""Do jobs: fetch a campaign's files, run the search loop for a while, and post each result."""
+"""Do jobs: fetch a campaign's files, run the search loop for a while, and post the results as they come."""
 
 import logging
 import os
@@ -10,8 +10,8 @@ from functools import partial
 from pathlib import Path
 
 from halfweave.errors import HalfweaveError, MachineError
+from halfweave.outline import Setup
 from halfweave.protocol import Lease, Measured, Presence, Report
-from halfweave.results import Setup
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from halfweave.search.loop import Search
@@ -68,12 +68,14 @@ class Jobs:
             self._setup = self._prepare(lease)
         self._api.report(lease, Report(setup=self._setup))
 
-        search = Search(self._setup, lease.history, runner, lambda: before + runner.clock())
-        for measurement, sources in search:
-            texts = {name: text.decode("latin-1") for name, text in sources.items()}
-            self._api.report(
-                lease, Report(worked=before + runner.clock(), measured=Measured(measurement=measurement, sources=texts))
+        # Only now that the server knows the fingerprint has it added what earlier campaigns measured.
+        search = Search(self._setup, self._api.history(lease), runner, lambda: before + runner.clock())
+        for outcomes in search:
+            measured = tuple(
+                Measured(measurement=one, sources={name: text.decode("latin-1") for name, text in sources.items()})
+                for one, sources in outcomes
             )
+            self._api.report(lease, Report(worked=before + runner.clock(), measured=measured))
             if time.monotonic() > end or self.stopping.is_set():
                 break
         return Report(worked=before + runner.clock(), last=True, stopped=search.stopped)

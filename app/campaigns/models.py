@@ -4,7 +4,8 @@ from typing import Literal
 from sqlalchemy import ForeignKey, String, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
-from halfweave.results import Device, Outline, Stopped
+from halfweave.outline import Device, Outline
+from halfweave.search.history import Stopped
 
 from ..database import Base, Identified, Json, now
 
@@ -25,6 +26,7 @@ class Campaign(Identified, Base):
     # As parsed on submission, and from the first job on as that job's device sees it.
     outline_json: Mapped[Json]
     device_json: Mapped[Json | None]
+    fingerprint: Mapped[str | None] = mapped_column(String(64), index=True)  # campaigns with one share measurements
     worked: Mapped[float] = mapped_column(default=0.0)  # seconds
     measured: Mapped[int] = mapped_column(default=0)
     verdict: Mapped[str | None] = mapped_column(Text)

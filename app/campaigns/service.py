@@ -5,7 +5,8 @@ from pydantic import BaseModel, Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from halfweave.results import Measurement, Results
+from halfweave.measurement import Measurement
+from halfweave.results import Results
 
 from ..devices.service import awaited
 from .models import OPEN, Campaign, State, Variant

@@ -3,8 +3,8 @@ from datetime import datetime, timedelta
 from sqlalchemy import Text
 from sqlalchemy.orm import Mapped, mapped_column
 
+from halfweave.outline import Device
 from halfweave.protocol import PRESENCE_SECONDS
-from halfweave.results import Device
 
 from ..database import Base, Json, now
 

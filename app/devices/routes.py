@@ -3,7 +3,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import BaseModel, ConfigDict
 
-from halfweave.results import Device
+from halfweave.outline import Device
 
 from ..context import WithContext
 from .service import all_workers

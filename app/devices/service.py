@@ -3,8 +3,8 @@ from datetime import timedelta
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from halfweave.outline import Device
 from halfweave.protocol import Presence
-from halfweave.results import Device
 
 from ..campaigns.models import Campaign
 from ..database import now

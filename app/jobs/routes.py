@@ -1,5 +1,5 @@
 import io
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import APIRouter, HTTPException, Path
 from fastapi.responses import FileResponse
@@ -11,6 +11,8 @@ from ..devices.service import note_presence
 from . import service
 
 router = APIRouter(prefix="/work", tags=["workers"])
+
+_ENDED = "this job has ended"
 
 
 @router.post("/presence")
@@ -30,12 +32,23 @@ def claim_job(context: WithContext, worker: Presence) -> Lease | None:
 @router.post("/jobs/{job}", status_code=204)
 def report_on_job(context: WithContext, job: str, report: Report) -> None:
     """Renew the lease, and store what the report holds. 409 tells the worker to stop."""
-    texts = report.measured.sources if report.measured else {}
-    sources = {name: context.blobs.put(io.BytesIO(text.encode("latin-1", "replace"))) for name, text in texts.items()}
+    sources = [
+        {name: context.blobs.put(io.BytesIO(text.encode("latin-1", "replace"))) for name, text in one.sources.items()}
+        for one in report.measured
+    ]
     with context.database.begin() as session:
         held = service.record(session, context.settings, job, report, sources)
     if not held:
-        raise HTTPException(409, "this job has ended")
+        raise HTTPException(409, _ENDED)
+
+
+@router.get("/jobs/{job}/history")
+def get_history(context: WithContext, job: str) -> list[dict[str, Any]]:
+    """The measurements of the job's campaign, in the order of their first ones."""
+    with context.database.begin() as session:
+        if (history := service.history(session, job)) is None:
+            raise HTTPException(409, _ENDED)
+        return history
 
 
 @router.get("/files/{digest}", response_class=FileResponse)

@@ -1,19 +1,21 @@
 """Hand campaigns to workers, take their results, and take work back from those that vanish."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
 
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from halfweave.measurement import Measurement
+from halfweave.outline import Setup
 from halfweave.protocol import Lease, Presence, Report, queue_of
 from halfweave.report import wording
-from halfweave.results import Measurement, Setup
+from halfweave.search.history import reusable
 
 from ..campaigns.models import OPEN, Campaign, Variant
-from ..campaigns.service import find_variant, results_of
+from ..campaigns.service import find_variant, results_of, variants_of
 from ..context import Context
-from ..database import now
+from ..database import Json, now
 from ..devices.service import all_workers
 from ..settings import Settings
 from .models import Job
@@ -51,15 +53,22 @@ def claim(session: Session, settings: Settings, worker: Presence) -> Lease | Non
         campaign=campaign.id,
         file=campaign.file,
         files=campaign.files,
-        history=list(results_of(session, campaign).history.latest.values()),
         worked=campaign.worked,
         seconds=settings.job_seconds,
         expires_after=settings.lease_seconds,
     )
 
 
-def record(session: Session, settings: Settings, job_id: str, report: Report, sources: Mapping[str, str]) -> bool:
-    """False if the worker no longer holds the job."""
+def history(session: Session, job_id: str) -> list[Json] | None:
+    if (job := session.get(Job, job_id)) is None:
+        return None
+    return [variant.measurement for variant in variants_of(session, session.get_one(Campaign, job.campaign_id))]
+
+
+def record(
+    session: Session, settings: Settings, job_id: str, report: Report, sources: Sequence[Mapping[str, str]]
+) -> bool:
+    """`sources` go with the report's measurements. False if the worker no longer holds the job."""
     if (job := session.get(Job, job_id, with_for_update=True)) is None:
         return False
     campaign = session.get_one(Campaign, job.campaign_id)
@@ -70,8 +79,9 @@ def record(session: Session, settings: Settings, job_id: str, report: Report, so
     campaign.worked = max(campaign.worked, report.worked or 0)
     if report.setup and campaign.device_json is None:
         _adopt(campaign, report.setup)
-    if report.measured:
-        _store(session, campaign, report.measured.measurement, sources)
+        _reuse(session, campaign)
+    for measured, texts in zip(report.measured, sources, strict=True):
+        _store(session, campaign, measured.measurement, texts)
     if report.last:
         session.delete(job)
         campaign.turn_at, campaign.stopped, campaign.failure = now(), report.stopped, report.failure
@@ -89,14 +99,26 @@ def _adopt(campaign: Campaign, setup: Setup) -> None:
         outline = outline.model_copy(update={"warnings": (*outline.warnings, warning)})
     campaign.outline_json = outline.model_dump(mode="json", exclude_unset=True)
     campaign.device_json = setup.device.model_dump()
+    campaign.fingerprint = outline.fingerprint or None
+
+
+def _reuse(session: Session, campaign: Campaign) -> None:
+    """Start from what earlier campaigns measured of the same kernel and inputs, on the same device and driver."""
+    outline = campaign.outline
+    if not (campaign.fingerprint and outline.search.reuse):
+        return
+    earlier = select(Variant).join(Campaign).where(Campaign.fingerprint == campaign.fingerprint)
+    newest = {variant.key: variant for variant in session.scalars(earlier.order_by(Variant.number))}
+    for one in reusable(outline, (Measurement.model_validate(variant.measurement) for variant in newest.values())):
+        _store(session, campaign, one, newest[one.key].sources)
 
 
 def _store(session: Session, campaign: Campaign, measurement: Measurement, sources: Mapping[str, str]) -> None:
     variant = find_variant(session, campaign, measurement.key)
     if variant is None:
-        session.add(variant := Variant(campaign_id=campaign.id, key=measurement.key))
+        session.add(variant := Variant(campaign_id=campaign.id, key=measurement.key, sources={}))
         campaign.measured += 1
-    variant.measurement, variant.sources = measurement.model_dump(mode="json"), dict(sources)
+    variant.measurement, variant.sources = measurement.model_dump(mode="json"), dict(sources or variant.sources)
     campaign.lost_jobs = 0
 
 

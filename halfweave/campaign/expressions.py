@@ -157,7 +157,7 @@ def _choice(test: _Evaluate, then: _Evaluate | None, otherwise: _Evaluate) -> _E
 
 def _field(array: Any, name: str) -> Any:
     if name not in _field_names(array):
-        raise TypeError(f"there is no field '{name}' here")
+        raise TypeError(f"there is no field '{name}' here; {suggest(name, _field_names(array))}")
     return array[name]
 
 

@@ -38,6 +38,7 @@ def _checked_by(check: Callable[[Any, dict[str, Any]], Any]) -> BeforeValidator:
 
 # The validation context holds the campaign's constants.
 Number = Annotated[float, _checked_by(lambda value, constants: Expression(value).number(constants))]
+Exact = Annotated[int | float, _checked_by(lambda value, constants: Expression(value).number(constants))]
 Integer = Annotated[int, _checked_by(lambda value, constants: Expression(value).integer(constants))]
 Format = Annotated[str, _checked_by(lambda value, _: format_named(str(value)))]
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])

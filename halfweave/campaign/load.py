@@ -4,7 +4,7 @@ import json
 import keyword
 import re
 import tomllib
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import PurePath
 from typing import Any
 
@@ -28,8 +28,11 @@ def check_name(name: str, place: str) -> None:
         raise InputError(f"'{name}' cannot be a name in expressions", place)
 
 
-def load_campaign(folder: Folder, file: str) -> Campaign:
-    document = parse_document(folder.read_text(file, MAX_CAMPAIGN_BYTES), file)
+def read_document(folder: Folder, file: str) -> dict[str, Any]:
+    return parse_document(folder.read_text(file, MAX_CAMPAIGN_BYTES), file)
+
+
+def campaign_of(document: Mapping[str, Any], file: str) -> Campaign:
     constants = _constants(document.get("constants", {}), file)
     try:
         campaign = Campaign.model_validate(

@@ -3,10 +3,10 @@
 import math
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, Tag, model_validator
+from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
 
 from ..formats import DOUBLE, FLOAT, HALF
-from .fields import Format, Integer, Number, OneOrMore, Table
+from .fields import Exact, Format, Integer, Number, OneOrMore, Table
 from .quality import Quality
 
 MAX_STEPS = 200_000  # in one pass, with loops unrolled
@@ -101,17 +101,35 @@ Step = Annotated[
 ]
 
 
+Timeout = Annotated[Number, Field(gt=0, le=86_400)]
+Seed = Annotated[Integer, Field(ge=0)]
+
+
 class Search(Table):
     formats: Annotated[tuple[Format, ...], OneOrMore, Field(min_length=1)] = (DOUBLE, FLOAT, HALF)
-    strategy: Literal["auto", "exhaustive"] = "auto"
+    strategy: Literal["auto", "exhaustive", "delta", "nsga2"] = "auto"
     interface: Literal["free", "keep"] = "free"
     seconds: Annotated[Number, Field(gt=0)] | None = None
-    timeout: Annotated[Number, Field(gt=0, le=86_400)] = 10
-    seed: Annotated[Integer, Field(ge=0)] = 0
+    timeout: Timeout = 10
+    seed: Seed = 0
+    parameters: dict[str, Annotated[tuple[Exact, ...], OneOrMore, Field(min_length=1, max_length=1000)]] = {}
+    restrictions: Annotated[tuple[str, ...], OneOrMore, Field(max_length=100)] = ()
+    other_seeds: Annotated[Integer, Field(ge=0, le=100)] = 2
+    reuse: StrictBool = True
 
     @property
     def ceiling(self) -> float:
         return self.seconds or (math.inf if self.strategy == "exhaustive" else 60)
+
+
+class Validate(Table):
+    """Changes to the campaign. They are checked once they are applied to it."""
+
+    name: Annotated[str, Field(min_length=1, max_length=200)] | None = None
+    constants: dict[str, Any] = {}
+    buffers: dict[str, dict[str, Any]] = {}
+    seed: Seed | None = None
+    timeout: Timeout | None = None
 
 
 class Campaign(Table):
@@ -124,3 +142,4 @@ class Campaign(Table):
     steps: Annotated[list[Step], Field(min_length=1)]
     quality: Quality = Field(default_factory=Quality)
     search: Search = Field(default_factory=Search)
+    cases: list[Validate] = Field(default=[], alias="validate", max_length=100)

@@ -41,6 +41,10 @@ class Plan:
     def outputs(self) -> list[str]:
         return [name for name in self.inputs if self.campaign.buffers[name].output]
 
+    @property
+    def data_files(self) -> list[str]:
+        return [input_.buffer.file for input_ in self.inputs.values() if input_.buffer.file]
+
     def count(self, buffer: str) -> int:
         return math.prod(self.shapes[buffer])
 
@@ -66,7 +70,14 @@ class Plan:
             return None
 
 
-def make_plan(campaign: Campaign, file: str, folder: Folder, kernels: Mapping[str, Sequence[Parameter]]) -> Plan:
+def make_plan(
+    campaign: Campaign,
+    file: str,
+    folder: Folder,
+    kernels: Mapping[str, Sequence[Parameter]],
+    checked: Mapping[str, tuple[int, ...]],
+) -> Plan:
+    """`checked` has the shapes of the buffers whose data needs no second look."""
     binder = steps.Binder(campaign, kernels)
     bound = binder.bind(campaign.steps, place_in(file, ["steps"]))
     parameters = _reachable(binder)
@@ -83,7 +94,7 @@ def make_plan(campaign: Campaign, file: str, folder: Folder, kernels: Mapping[st
         layout = image.layout if image else parameters[name][0].layout
         inputs[name] = Input(name, buffer, layout, image, folder, campaign.constants, campaign.search.seed, place)
 
-    shapes = {name: input_.check() for name, input_ in inputs.items()}
+    shapes = {name: checked.get(name) or input_.check() for name, input_ in inputs.items()}
     used = {name: parameters[name] for name in inputs}
     copies = tuple(step for step in binder.host_steps if isinstance(step, steps.Copy))
     plan = Plan(campaign, file, inputs, shapes, used, binder.kernels, copies, bound, handled, tuple(warnings))

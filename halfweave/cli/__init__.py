@@ -1,37 +1,19 @@
 """The command line."""
 
-import signal
+import os
 import sys
 
-import typer
-
-from ..errors import HalfweaveError, InputError
-from . import kernels, measuring, service
-from .output import fail
-
-app = typer.Typer(
-    name="halfweave",
-    help="Find which variables of an OpenCL kernel can be half or float, and what that gains and costs.",
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-)
-for command in (
-    *(kernels.inspect, kernels.init, kernels.weave),
-    *(measuring.run, measuring.tune, measuring.export, measuring.devices),
-    *(service.serve, service.worker, service.submit),
-):
-    app.command()(command)
+_USING_A_DEVICE = ("run", "tune", "export")
 
 
 def main() -> None:
-    # Ending by an exception lets child processes and temporary files go too.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    as_json = "--json" in sys.argv
-    try:
-        # Left to itself, Typer reports a wrong flag as text alone.
-        sys.exit(app(standalone_mode=not as_json))
-    except typer.TyperException as error:
-        fail(InputError(error.format_message()), as_json=as_json)
-    except HalfweaveError as error:
-        fail(error, as_json=as_json)
+    # Idle threads of NumPy's BLAS spin, and a CPU device needs those cores.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    if sys.argv[1:2] and sys.argv[1] in _USING_A_DEVICE:
+        from ..runner.process import start_ahead
+
+        # This process and its child each take half a second to load their modules, and now do so side by side.
+        start_ahead()
+    from .commands import run_command
+
+    run_command()

@@ -47,7 +47,11 @@ def inspect(
         return
     print_sites(outline)
     if target.is_campaign:
-        say(f"The space has {wording.count(outline.space.size)} variants.")
+        tuning = outline.space.tuning
+        times = f", under each of {len(tuning.settings):,} combinations of constants" * bool(tuning.choices)
+        say(f"The space has {wording.count(outline.space.size)} variants{times}.")
+        if outline.cases:
+            say(f"Winners are checked on other inputs: {'; '.join(case.name for case in outline.cases)}.")
 
 
 def init(

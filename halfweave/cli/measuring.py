@@ -9,12 +9,15 @@ import typer
 
 from ..errors import InputError, MachineError, RunError
 from ..formats import FLOAT
+from ..measurement import Measurement
+from ..outline import Setup
 from ..report import wording
-from ..results import Results, Setup
+from ..requests import Timed
+from ..results import Results, variant_document
 from ..runner.handle import NO_DEVICE, Runner
 from ..runner.target import Target
+from ..search.history import History
 from ..search.loop import Search
-from ..search.strategy import Request
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
 from .output import check_writable, note, print_json, print_table, progress_bar, say, warn, write_file
 from .recall import Memo
@@ -45,15 +48,17 @@ def run(
         setup = runner.load(target, device)
         _spare_own_files(target, setup, [save])
         variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
-        memo, setup = Memo(target, setup), runner.prepare(setup)
-        outcome = runner.measure(Request(variant, confirm=True, against_itself=True), save)
-    assert outcome is not None
-    one = outcome.measurement
-    memo.keep_single(one)
+        setup = runner.prepare(setup)
+        [(one, _)] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=True), save=save)
+    # Timed against itself, the original shows noise, and not the speedup that a search lists for it.
+    if variant != setup.outline.space.original:
+        Memo(setup.outline).keep([one])
     warn(setup.outline.warnings)
     if as_json:
         within = one.error is not None and setup.outline.quality.goal.met_by(one.error)
-        print_json({**one.document(), "within_budget": within, "device": setup.device.document()})
+        print_json(
+            {**variant_document(one, setup.outline.space), "within_budget": within, "device": setup.device.document()}
+        )
     else:
         say(f"{setup.outline.name} on {setup.device.model}")
         print_variant(one, setup.outline)
@@ -61,28 +66,41 @@ def run(
         raise typer.Exit(1)
 
 
-def _search(runner: Runner, target: Target, setup: Setup) -> tuple[Results, dict[str, dict[str, bytes]]]:
-    """Ctrl-C ends the search and keeps what it has found."""
-    memo, sources = Memo(target, setup), {}
+def _search(runner: Runner, setup: Setup, *, fresh: bool = False) -> tuple[Results, dict[str, dict[str, bytes]]]:
+    """Goes on from what was measured before. Ctrl-C ends it and keeps what it has found."""
+    memo, sources = Memo(setup.outline), {}
+    if fresh or not setup.outline.search.reuse:
+        memo.forget()
+    if known := memo.in_space():
+        note(f"Reusing {len(known)} variants that were measured before on this device; --fresh measures them again.")
     with progress_bar("running the original and the reference") as bar:
         setup = runner.prepare(setup)
-        search = Search(setup, [], runner, runner.clock)
+        search = Search(setup, known, runner, runner.clock)
         try:
-            for measurement, texts in search:
-                sources[measurement.key] = texts
+            for outcomes in search:
+                memo.keep([measurement for measurement, _ in outcomes])
+                sources |= {measurement.key: texts for measurement, texts in outcomes if texts}
                 best = search.history.best
                 found = f", best {wording.speedup(best.speedup)}" if best else ""
                 bar.show(f"{len(search.history.latest)} measured{found}", search.progress)
         except KeyboardInterrupt:
-            note("Interrupted. These results are partial.")
-    results = Results(setup.outline, setup.device, search.history.latest.values(), search.stopped)
-    memo.keep_search(results)
-    return results, sources
+            note("Interrupted. These results are partial; the same command goes on from them.")
+    memo.note_end(search.stopped)
+    return Results(setup.outline, setup.device, search.history.latest.values(), search.stopped), sources
+
+
+def _woven_again(runner: Runner, one: Measurement) -> dict[str, bytes]:
+    """The fingerprint covers the weaver, so this is the text that was measured."""
+    try:
+        return runner.weave(one.variant, standalone=True)
+    except InputError:  # under its constants, which is its status already
+        return {}
 
 
 def tune(
     campaign: CampaignFile,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a self-contained report.")] = None,
+    fresh: Annotated[bool, typer.Option("--fresh", help="Forget what was measured before.")] = False,
     device: DeviceWish = None,
     as_json: AsJson = False,
 ) -> None:
@@ -92,7 +110,10 @@ def tune(
     with Runner() as runner:
         setup = runner.load(target, device)
         _spare_own_files(target, setup, [report])
-        results, sources = _search(runner, target, setup)
+        results, sources = _search(runner, setup, fresh=fresh)
+        if report:
+            reused = (one for key, one in results.history.latest.items() if key not in sources)
+            sources |= {one.key: _woven_again(runner, one) for one in reused}
     if as_json:
         warn(results.warnings)
         print_json(results.document())
@@ -127,13 +148,13 @@ def export(
     target = Target.at(campaign, is_campaign=True)
     with Runner() as runner:
         setup = runner.load(target, device)
-        memo = Memo(target, setup)
+        memo = Memo(setup.outline)
         if settings or arithmetic != FLOAT:
             variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
             measured = memo.find(variant.key)
         else:
             if chosen in (None, "best"):
-                results = memo.results() or _search(runner, target, setup)[0]
+                results = memo.results(setup.device) or _search(runner, setup)[0]
                 if results.stopped is None:
                     sys.exit(_INTERRUPTED)
                 if (measured := results.history.best) is None:
@@ -151,6 +172,8 @@ def export(
         write_file(out / name, content)
     if measured and measured.status != "ok":
         warn([f"this variant's status is {measured.status}: {measured.message}"])
+    elif measured and History(setup.outline).validated(measured) is False:
+        warn(["this variant fails on other inputs; CHANGES.md says how"])
     sys.stdout.buffer.write(files["interface.json" if as_json else "CHANGES.md"])
     note(f"Wrote {', '.join(files)} to {out}")
 

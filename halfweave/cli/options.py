@@ -19,7 +19,11 @@ Defines = Annotated[list[str] | None, typer.Option("-D", metavar="NAME[=VALUE]",
 Includes = Annotated[list[Path] | None, typer.Option("-I", metavar="FOLDER", help="Look for headers there too.")]
 Settings = Annotated[
     list[str] | None,
-    typer.Option("--set", metavar="SITE=FORMAT", help="Give a site a format. SITE may be a glob; later ones win."),
+    typer.Option(
+        "--set",
+        metavar="SITE=FORMAT",
+        help="Give a site a format, or a tuned constant a value. SITE may be a glob; later ones win.",
+    ),
 ]
 Arithmetic = Annotated[str, typer.Option(metavar="float|half", help="The narrowest format that operations run in.")]
 DeviceWish = Annotated[

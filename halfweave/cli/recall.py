@@ -1,67 +1,67 @@
-"""The last results of each campaign file, kept so that `export` can find a variant by its id."""
+"""The command line's cache: every measurement made here, under its campaign's fingerprint."""
 
-import hashlib
 from contextlib import suppress
-from pathlib import Path
 
 from pydantic import ValidationError
 
-from ..results import Measurement, Results, Setup, Stopped
+from ..measurement import Measurement
+from ..outline import Device, Outline
+from ..results import Results
 from ..runner.environment import cache_folder
-from ..runner.target import Target
+from ..search.history import Stopped, rescored, reusable
 from ..space import Frozen
 
 
-class Recalled(Frozen):
-    measurements: list[Measurement] = []
-    stopped: Stopped | None = None  # null if variants were only run one by one
-    singles: list[Measurement] = []
-
-
-def _path(target: Target, setup: Setup) -> Path:
-    """Changes with the device and with every file of the campaign, so stale figures are never found."""
-    digest = hashlib.sha256(setup.device.model.encode())
-    for name in (target.file, *setup.outline.files):
-        with target.folder.path(name).open("rb") as file:
-            digest.update(hashlib.file_digest(file, "sha256").digest())
-    return cache_folder() / "results" / f"{digest.hexdigest()[:24]}.json"
+class _End(Frozen):
+    outline: Outline
+    stopped: Stopped | None
 
 
 class Memo:
-    def __init__(self, target: Target, setup: Setup) -> None:
-        self._path = _path(target, setup)
-        self._setup = setup
+    """A line for each measurement, only ever added to, so a run that is killed keeps all that it had."""
 
-    def recall(self) -> Recalled:
-        with suppress(OSError, ValidationError):
-            return Recalled.model_validate_json(self._path.read_bytes())
-        return Recalled()
+    def __init__(self, outline: Outline) -> None:
+        self._outline = outline
+        self._path = cache_folder() / "measurements" / f"{outline.fingerprint}.jsonl"
+        self._end = self._path.with_suffix(".json")
 
-    def results(self) -> Results | None:
-        """Of the last search that came to its end."""
-        kept = self.recall()
-        return (
-            Results(self._setup.outline, self._setup.device, kept.measurements, kept.stopped) if kept.stopped else None
-        )
+    def in_space(self) -> list[Measurement]:
+        return reusable(self._outline, self._latest().values())
 
     def find(self, key: str) -> Measurement | None:
-        kept = self.recall()
-        return next((one for one in [*kept.measurements, *kept.singles] if one.key == key), None)
+        found = self._latest().get(key)
+        return found and rescored(self._outline, found)
 
-    def keep_search(self, results: Results) -> None:
-        # Ids that an earlier search printed stay good.
-        kept, latest = self.recall(), results.history.latest
-        earlier = {one.key: one for one in [*kept.singles, *kept.measurements] if one.key not in latest}
-        self._write(
-            Recalled(measurements=list(latest.values()), stopped=results.stopped, singles=list(earlier.values()))
-        )
-
-    def keep_single(self, measurement: Measurement) -> None:
-        kept = self.recall()
-        singles = [measurement, *(one for one in kept.singles if one.key != measurement.key)]
-        self._write(kept.model_copy(update={"singles": singles}))
-
-    def _write(self, recalled: Recalled) -> None:
+    def keep(self, measurements: list[Measurement]) -> None:
+        # Starting with a line break keeps a line that was cut short from spoiling the next.
+        lines = "".join("\n" + one.model_dump_json(exclude_defaults=True) for one in measurements)
         with suppress(OSError):
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            self._path.write_text(recalled.model_dump_json())
+            with self._path.open("ab", buffering=0) as file:
+                file.write(lines.encode())
+
+    def forget(self) -> None:
+        for path in (self._path, self._end):
+            with suppress(OSError):
+                path.unlink()
+
+    def note_end(self, stopped: Stopped | None) -> None:
+        with suppress(OSError):
+            self._end.write_text(_End(outline=self._outline, stopped=stopped).model_dump_json(exclude_unset=True))
+
+    def results(self, device: Device) -> Results | None:
+        """Of the last search, if it was of this very campaign and came to its end."""
+        with suppress(OSError, ValidationError):
+            end = _End.model_validate_json(self._end.read_bytes())
+            if end.stopped and end.outline.model_dump() == self._outline.model_dump():
+                return Results(self._outline, device, self.in_space(), end.stopped)
+        return None
+
+    def _latest(self) -> dict[str, Measurement]:
+        latest = {}
+        with suppress(OSError), self._path.open("rb") as lines:
+            for line in lines:
+                with suppress(ValidationError):
+                    one = Measurement.model_validate_json(line)
+                    latest[one.key] = one
+        return latest

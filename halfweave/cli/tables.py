@@ -2,8 +2,10 @@
 
 from collections import Counter
 
-from ..report import wording
-from ..results import Measurement, Outline, Results
+from ..measurement import Measurement
+from ..outline import Outline
+from ..report import findings, wording
+from ..results import Results
 from .output import print_table, say, warn
 
 
@@ -21,6 +23,8 @@ def print_sites(outline: Outline) -> None:
     print_table(["site", "declared", "choices", "place", "also named"], rows)
     for tie in outline.space.ties:
         say(f"Tied: {', '.join(tie)}")
+    for name, choices in outline.space.tuning.choices.items():
+        say(f"{name} is {outline.space.tuning.own[name]}, and is tuned among {', '.join(map(str, choices))}.")
     for sum_ in outline.space.sums:
         say(f"{sum_.name} ({sum_.place}) is a sum into global memory that can be kept in a private variable.")
 
@@ -42,6 +46,11 @@ def print_variant(one: Measurement, outline: Outline) -> None:
     emulated = ", emulated: the time says nothing about other hardware" * one.emulated
     say(f"speedup  {wording.speedup(one.speedup)}{unclear}{emulated}")
     say(f"time     {wording.duration(one.seconds)}")
+    if transfer := one.transfer:
+        steps = {"convert": transfer.convert, "upload": transfer.upload, "download": transfer.download}
+        say(f"buffers  {', '.join(f'{wording.duration(seconds)} to {step}' for step, seconds in steps.items())}")
+    if one.worst and one.worst.got != one.worst.reference:
+        say(f"worst    {findings.element(one.worst)}")
     if one.energy:
         say(f"energy   {wording.figure(one.energy.joules)} J, {one.energy.ratio:.2f}× ({one.energy.source})")
     say("")
@@ -50,14 +59,39 @@ def print_variant(one: Measurement, outline: Outline) -> None:
     print_table(["metric", *one.outputs], rows, numbers=range(1, len(one.outputs) + 1))
 
 
+def _print_sensitivities(results: Results) -> None:
+    formats = results.offered_formats
+    rows = [
+        [
+            site.name,
+            findings.held(range_),
+            wording.figure(range_ and range_.smallest),
+            *(
+                ", ".join([findings.error_alone(effect), *findings.flags(effect)])
+                if (effect := effects.get(name))
+                else ""
+                for name in formats
+            ),
+        ]
+        for site, range_, effects in results.sensitivities
+        if effects
+    ]
+    if rows:
+        metric = wording.metric_title(results.goal.metric)
+        titles = ["site", "values", "smallest magnitude", *(f"{metric}, alone in {name}" for name in formats)]
+        print_table(titles, rows, numbers=(1, 2))
+        say(findings.no_ranges(results) or "")
+
+
 def print_results(results: Results) -> None:
     history, space = results.history, results.outline.space
-    metered = bool(history.energy_front)
+    metered, tuned = bool(history.energy_front), bool(history.tuned_original)
     rows = [
         [
             one.key,
             wording.figure(one.error),
             wording.speedup(one.speedup),
+            *[wording.speedup(one.speedup_over_tuned)] * tuned,
             *[f"{one.energy.ratio:.2f}×" if one.energy else "–"] * metered,
             wording.changes(one, space.original, most=5),
             ", ".join(wording.remarks(results, one) or ([] if one.status == "ok" else [wording.STATUSES[one.status]])),
@@ -66,15 +100,17 @@ def print_results(results: Results) -> None:
     ]
     if results.device:
         say(f"{results.outline.name} on {results.device.model}\n".strip(), style="bold")
+    _print_sensitivities(results)
     titles = [
         "variant",
         wording.metric_title(results.goal.metric),
         "speedup (95%)",
+        *["over the best-tuned original"] * tuned,
         *["energy"] * metered,
         "changes",
         "",
     ]
-    print_table(titles, rows, numbers=range(1, 3 + metered))
+    print_table(titles, rows, numbers=range(1, 3 + tuned + metered))
     failures = Counter(wording.STATUSES[one.status] for one in history.latest.values() if one.status != "ok")
     failed = "".join(f", {number} {status}" for status, number in failures.items())
     stopped = f"; {wording.STOPPED[results.stopped]}" if results.stopped else ""
@@ -84,3 +120,5 @@ def print_results(results: Results) -> None:
         say(reason)
     warn(results.warnings)
     say(wording.verdict(results), style="bold")
+    for finding in findings.about_best(results):
+        say(finding)

@@ -9,9 +9,11 @@ from typing import Any
 
 from jinja2 import Environment, StrictUndefined
 
+from ..measurement import Measurement
+from ..outline import Case, Device
 from ..report import wording
 from ..report.sources import unified_diff
-from ..results import FORMAT, Device, Measurement
+from ..results import FORMAT, variant_document
 from ..space import Variant
 from ..subject import Subject
 from ..weave.opencl import Dialect
@@ -19,15 +21,20 @@ from .arguments import arguments_of, type_of
 from .header import c_header
 
 
-def bundle(subject: Subject, variant: Variant, device: Device, dialect: Dialect) -> dict[str, bytes]:
+def bundle(
+    subject: Subject, variant: Variant, device: Device, dialect: Dialect, cases: Sequence[Case]
+) -> dict[str, bytes]:
     """By name. A variant that is a Measurement brings its figures."""
-    plan = subject.plan
+    tuned = subject.under(variant.setting)
+    plan = tuned.plan
     assert plan is not None
-    original, woven = subject.weave(subject.space.original, dialect), subject.weave(variant, dialect)
+    # The diff is an edit to the author's file, which has no -D values in it.
+    unchanged = subject.space.original.model_copy(update={"parameters": variant.setting})
+    original, woven = subject.weave(unchanged, dialect), subject.weave(variant, dialect)
     arguments = arguments_of(plan, original, woven)
     every = [argument for listed in arguments.values() for argument in listed]
     measured = variant if isinstance(variant, Measurement) else None
-    options = " ".join(subject.sources.programs[0].options.build_words)
+    options = " ".join(tuned.sources.programs[0].options.build_words)
     file_of = _kernel_files(list(woven.standalone))
     stem = re.sub(r"\W|^(?=\d)", "_", PurePath(next(iter(file_of))).stem, flags=re.ASCII)
     header = f"{stem}_host.h"
@@ -37,7 +44,9 @@ def bundle(subject: Subject, variant: Variant, device: Device, dialect: Dialect)
     interface = {
         "format": FORMAT,
         "name": plan.campaign.name,
-        "variant": measured.document() if measured else {"id": variant.key, **variant.model_dump()},
+        "variant": variant_document(measured, subject.space)
+        if measured
+        else {"id": variant.key, **variant.model_dump()},
         "device": device.document(),
         "build_options": options,
         "header": header,
@@ -47,7 +56,7 @@ def bundle(subject: Subject, variant: Variant, device: Device, dialect: Dialect)
                 "file": file_of[program.name],
                 "arguments": [argument.document() for argument in arguments[kernel]],
             }
-            for program in subject.sources.programs
+            for program in tuned.sources.programs
             for kernel in program.kernels
         ],
         "buffers": [
@@ -62,6 +71,12 @@ def bundle(subject: Subject, variant: Variant, device: Device, dialect: Dialect)
         variant=variant,
         original=subject.space.original,
         measured=measured,
+        failed_checks=[
+            (case.name, check)
+            for case in cases
+            if measured and (check := measured.check_on(case.fingerprint))
+            if check.error is None or not plan.campaign.quality.goal.met_by(check.error)
+        ],
         device=device,
         emulated=woven.emulated,
         kernel_files=file_of.values(),

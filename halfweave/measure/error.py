@@ -8,9 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats import FORMATS, Array, dtype_of, round_to
+from ..formats import FORMATS, Array, dtype_of, round_to, widened
 
 MAX_PSNR = 300.0
+_DISTANCES = {
+    **dict.fromkeys(("max_rel", "mean_rel", "rms_rel"), "relative"),
+    **dict.fromkeys(("max_ulp", "mean_ulp"), "in_ulps"),
+    **dict.fromkeys(("male", "rmsle"), "logarithmic"),
+}
 
 
 class Settings(NamedTuple):
@@ -78,29 +83,53 @@ class Reference:
 
     def logarithms(self, values: Array) -> Array:
         least = float(np.finfo(dtype_of(self.declared)).smallest_subnormal) if self.declared in FORMATS else 0.5
-        return np.asarray(np.log10(np.maximum(np.abs(values), self.settings.floor or least)))
+        magnitudes = np.abs(values)
+        return np.asarray(
+            np.log10(np.maximum(magnitudes, self.settings.floor or least, out=magnitudes), out=magnitudes)
+        )
+
+    @cached_property
+    def own_logarithms(self) -> Array:
+        return self.logarithms(self.doubles)
+
+    @cached_property
+    def rounded(self) -> Array:
+        return round_to(self.doubles, self.declared).astype(np.float64, copy=False)
 
     def compare(self, values: Array, metrics: Iterable[str]) -> dict[str, float]:
+        return self.against(values).figures(metrics)
+
+    def against(self, values: Array) -> "Comparison":
         got = values.reshape(-1)
         if got.dtype.kind not in "iu":
-            got = got.astype(np.float64, copy=False)
-            if (np.isfinite(got) != self.finite).any() or self.left_out:
+            got = widened(got)
+            if self.left_out or not np.isfinite(got).all():
                 same = np.where(self.finite, np.isfinite(got), (got == self.all) | (np.isnan(got) & np.isnan(self.all)))
                 if not same.all():
                     first = int(np.argmin(same))
                     raise NonFinite(int(np.count_nonzero(~same)), first, float(got[first]), float(self.all[first]))
                 got = got[self.finite]
-        if not got.size:
-            return {name: MAX_PSNR if name == "psnr" else 0.0 for name in metrics}
-        comparison = _Comparison(got, self)
-        with np.errstate(all="ignore"):
-            return {name: min(float(METRICS[name](comparison)), sys.float_info.max) for name in metrics}
+        return Comparison(got, self)
 
 
-class _Comparison:
+class Comparison:
     def __init__(self, got: Array, reference: Reference) -> None:
         self.got = got
         self.reference = reference
+
+    def figures(self, metrics: Iterable[str]) -> dict[str, float]:
+        if not self.got.size:
+            return {name: MAX_PSNR if name == "psnr" else 0.0 for name in metrics}
+        with np.errstate(all="ignore"):
+            return {name: min(float(METRICS[name](self)), sys.float_info.max) for name in metrics}
+
+    def worst(self, metric: str) -> int | None:
+        """The place in the whole output of the value that is furthest off, in the way that the metric looks at it."""
+        if not self.got.size:
+            return None
+        with np.errstate(all="ignore"):
+            at = int(np.argmax(getattr(self, _DISTANCES.get(metric, "absolute"))))
+        return int(np.flatnonzero(self.reference.finite)[at]) if self.reference.left_out else at
 
     @cached_property
     def absolute(self) -> Array:
@@ -126,10 +155,9 @@ class _Comparison:
 
     @cached_property
     def logarithmic(self) -> Array:
-        reference = self.reference
-        return np.asarray(
-            np.abs(reference.logarithms(self.got.astype(np.float64)) - reference.logarithms(reference.doubles))
-        )
+        difference = self.reference.logarithms(self.got.astype(np.float64, copy=False))
+        difference -= self.reference.own_logarithms
+        return np.asarray(np.abs(difference, out=difference))
 
     def psnr(self) -> float:
         if self.rmse == 0:
@@ -143,11 +171,11 @@ class _Comparison:
         differs = self.absolute > allowed
         if reference.declared in FORMATS:
             # The kernel's own type can do no better than the reference rounded to it.
-            differs &= self.got != round_to(reference.doubles, reference.declared).astype(np.float64)
-        return float(np.mean(differs))
+            differs &= self.got != reference.rounded
+        return int(np.count_nonzero(differs)) / differs.size
 
 
-METRICS: dict[str, Callable[[_Comparison], float]] = {
+METRICS: dict[str, Callable[[Comparison], float]] = {
     "nrmse": lambda of: of.rmse / (of.reference.rms or 1.0),
     "rmse": lambda of: of.rmse,
     "mse": lambda of: of.rmse * of.rmse,
@@ -160,6 +188,6 @@ METRICS: dict[str, Callable[[_Comparison], float]] = {
     "rmsle": lambda of: _rms(of.logarithmic),
     "max_ulp": lambda of: of.in_ulps.max(),
     "mean_ulp": lambda of: of.in_ulps.mean(),
-    "psnr": _Comparison.psnr,
-    "mismatch": _Comparison.mismatch,
+    "psnr": Comparison.psnr,
+    "mismatch": Comparison.mismatch,
 }

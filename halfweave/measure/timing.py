@@ -1,14 +1,16 @@
-"""Time a variant against the original, and say how sure the ratio is."""
+"""Time variants against the original, and say how sure the ratio is."""
 
 import math
+import random
 import statistics
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from ..space import Frozen
 
 # Fewer pairs cannot give a 95% interval for their median.
 FEWEST_PAIRS = 6
+EARLY_PAIRS, _STUDENT = 3, 4.303  # the 97.5% quantile of t, for that many
 
 
 class Interval(Frozen):
@@ -17,31 +19,49 @@ class Interval(Frozen):
     high: float
 
 
+EQUAL = Interval(value=1, low=1, high=1)
+
+
 class Effort(NamedTuple):
-    seconds: float
+    seconds: float  # for each variant
     fewest: int
     most: int
 
-    def pairs(self, seconds_each: float, ceiling: float = math.inf) -> int:
-        """Fixed before the timing starts: stopping when the interval looks good would bias it."""
+    def rounds(self, seconds_each: float, ceiling: float = math.inf) -> int:
+        """Fixed before the timing starts: stopping when an interval looks good would bias it."""
         wanted = min(max(self.seconds / seconds_each, self.fewest), self.most, ceiling / seconds_each)
         return max(2 * int(wanted / 2), FEWEST_PAIRS)
 
 
-FIRST_LOOK = Effort(0.06, FEWEST_PAIRS, 20)
-CONFIRMATION = Effort(0.4, 18, 100)
+FIRST_LOOK = Effort(0.015, FEWEST_PAIRS, 20)
+CONFIRMATION = Effort(0.05, 18, 100)
+ALONE = Effort(0.4, 18, 100)  # for the one variant that a user asks about
+
+Times = list[list[float]]  # of each runner, round by round
 
 
-def time_pairs(original: Callable[[], float], variant: Callable[[], float], pairs: int) -> list[tuple[float, float]]:
-    """Each pair's two times. They take turns to go first, so drift and a warm cache favour neither."""
-    samples = []
-    for pair in range(pairs):
-        if pair % 2:
-            of_variant = variant()
-            samples.append((original(), of_variant))
+def time_rounds(
+    runs: Sequence[Callable[[], float]], rounds: int, hopeless: Callable[[Times], Collection[int]] | None = None
+) -> Times:
+    """Each round has all run once. Every second one is the one before it backwards, so drift favours none.
+
+    `hopeless` is asked once, early on, for the positions of those that need not go on.
+    """
+    times: Times = [[] for _ in runs]
+    order, shuffle = list(range(len(runs))), random.Random(len(runs)).shuffle
+    for number in range(rounds):
+        if number == EARLY_PAIRS and hopeless:
+            dropped = hopeless(times)
+            order = [position for position in order if position not in dropped]
+        if len(order) == 1 < len(runs):
+            break
+        if number % 2:
+            order.reverse()
         else:
-            samples.append((original(), variant()))
-    return samples
+            shuffle(order)
+        for position in order:
+            times[position].append(runs[position]())
+    return times
 
 
 def median_interval(values: Sequence[float]) -> Interval:
@@ -55,5 +75,13 @@ def median_interval(values: Sequence[float]) -> Interval:
     return Interval(value=statistics.median(ordered), low=ordered[dropped], high=ordered[-1 - dropped])
 
 
-def speedup_of(samples: Sequence[tuple[float, float]]) -> Interval:
-    return median_interval([original / variant for original, variant in samples])
+def speedup_of(baseline: Sequence[float], variant: Sequence[float]) -> Interval:
+    """From the times of the rounds that both took part in."""
+    ratios = [before / after for before, after in zip(baseline, variant, strict=False)]
+    if len(ratios) != EARLY_PAIRS:
+        return median_interval(ratios)
+    # So few need an assumption: that their logarithms are normal.
+    logarithms = [math.log(ratio) for ratio in ratios]
+    centre, reach = statistics.fmean(logarithms), _STUDENT * statistics.stdev(logarithms) / math.sqrt(EARLY_PAIRS)
+    low, high = min(math.exp(centre - reach), *ratios), max(math.exp(centre + reach), *ratios)
+    return Interval(value=statistics.median(ratios), low=low, high=high)

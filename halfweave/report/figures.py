@@ -5,7 +5,8 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..results import Measurement, Results
+from ..measurement import Measurement
+from ..results import Results
 from . import wording
 
 Figure = dict[str, Any]
@@ -116,6 +117,13 @@ def _figure(
         trace("other variants", [one for one in others if not one.emulated], _OTHER, "circle-open", 7),
         trace("emulated", [one for one in others if one.emulated], _OTHER, "circle-open", 7),
         trace("front", front, _FRONT, "circle", 9) | line | ({"error_y": whiskers} if bars else {}),
+        trace(
+            "fails on other inputs",
+            [one for one in shown if history.validated(one) is False],
+            _BUDGET,
+            "x-thin-open",
+            12,
+        ),
         trace("original", [one for one in shown if one.key == history.original_id], _INK, "diamond", 13),
         trace("best in budget", [one for one in shown if one is history.best], _BEST, "star", 17),
     ]

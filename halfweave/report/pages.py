@@ -10,8 +10,9 @@ from typing import Any
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..results import Measurement, Results
-from . import wording
+from ..measurement import Measurement
+from ..results import Results
+from . import findings, wording
 from .figures import energy_figure, speedup_figure
 from .sources import Texts, diff_html
 
@@ -24,7 +25,7 @@ def environment(*loaders: BaseLoader) -> Environment:
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    templates.globals["wording"] = wording
+    templates.globals |= {"wording": wording, "findings": findings}
     return templates
 
 

@@ -4,12 +4,13 @@ from itertools import groupby
 
 from ..formats import FORMATS, HALF
 from ..measure.timing import Interval
-from ..results import Measurement, Results
+from ..measurement import Measurement
+from ..results import Results
 from ..space import Variant
 
 STOPPED = {
     "exhausted": "every variant of the space was measured",
-    "converged": "no neighbour of the front was left to try",
+    "converged": "the front had stopped moving",
     "time": "the time ran out",
 }
 STATUSES = {
@@ -48,8 +49,17 @@ def figure_beside(value: float, budget: float | None) -> str:
 def duration(seconds: float | None) -> str:
     if seconds is None:
         return "–"
+    if seconds == 0:
+        return "no time"
     scale, unit = next(((scale, unit) for scale, unit in ((1, "s"), (1e3, "ms")) if seconds * scale >= 1), (1e6, "µs"))
     return f"{seconds * scale:.3g} {unit}" if seconds * scale < 999.5 else f"{seconds * scale:.0f} {unit}"
+
+
+def size(bytes_: int | None) -> str:
+    if bytes_ is None:
+        return "–"
+    power = min(max(bytes_.bit_length() - 1, 0) // 10, 3)
+    return f"{bytes_ / 1024**power:.4g} {('bytes', 'KiB', 'MiB', 'GiB')[power]}"
 
 
 def count(number: int) -> str:
@@ -74,7 +84,8 @@ def changes(variant: Variant, original: Variant, most: int = 12) -> str:
         names = [name for _, name in members]
         more = f" and {len(names) - most} more" if len(names) > most else ""
         parts.append(f"{format_}: {', '.join(names[:most])}{more}")
-    parts += [f"{name} private in {format_}" for name, format_ in variant.parameters.items()]
+    parts += [f"{name} private in {format_}" for name, format_ in variant.sums.items()]
+    parts += [", ".join(f"{name} = {value}" for name, value in variant.setting.items())] * bool(variant.setting)
     parts += ["half arithmetic"] * (variant.arithmetic == HALF)
     return "; ".join(parts) or "the original"
 
@@ -85,6 +96,9 @@ def remarks(results: Results, one: Measurement) -> list[str]:
     unclear = one.speedup is not None and one.speedup.low <= 1 <= one.speedup.high
     marks = {
         "best": one is history.best,
+        "smallest": one is history.smallest and one is not history.best,
+        "best-tuned original": one is history.tuned_original and not is_original,
+        "fails on other inputs": history.within_budget(one) and history.validated(one) is False,
         "over budget": one.status == "ok" and not history.within_budget(one),
         "no clear gain": unclear and not is_original,
         "emulated": one.emulated,
@@ -99,18 +113,24 @@ def verdict(results: Results) -> str:
     so_far = "" if results.stopped else " so far"
     if not history.latest:
         return "Nothing is measured yet."
+    if best is None and any(history.validated(one) is False for one in history.working):
+        return f"No variant{so_far} meets the budget of {figure(goal.budget)} on the other inputs too."
     if best is None:
         closest = min((one for one in history.working if not one.emulated), key=history.loss, default=None)
         nearest = f" The closest has {metric} {figure_beside(closest.error or 0, goal.budget)}." if closest else ""
         return f"No variant{so_far} meets the budget of {figure(goal.budget)}.{nearest}"
     error = f"{metric} {figure(best.error)}" + ("" if goal.budget is None else f" (budget {figure(goal.budget)})")
     if best.key == history.original_id:
-        return f"Nothing within the budget is clearly faster than the original{so_far}. The original has {error}."
+        failed = any(one.clearly_faster and history.validated(one) is False for one in history.working)
+        nothing = "Nothing that holds on the other inputs" if failed else "Nothing within the budget"
+        return f"{nothing} is clearly faster than the original{so_far}. The original has {error}."
     what = changes(best, results.outline.space.original, most=6)
     if not best.clearly_faster:
         fastest = f"The fastest that meets it{so_far} runs at {speedup(best.speedup)}"
         return f"The original misses the budget. {fastest} with {error}: {what}."
-    return f"Best{so_far}: {speedup(best.speedup)} as fast as the original at {error}, with {what}."
+    over = best.speedup_over_tuned if history.tuned_original not in (best, results.original) else None
+    tuned = f", and {speedup(over)} as fast as the best-tuned original," if over else ""
+    return f"Best{so_far}: {speedup(best.speedup)} as fast as the original{tuned} at {error}, with {what}."
 
 
 def no_energy(results: Results) -> str | None:

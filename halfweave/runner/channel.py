@@ -6,18 +6,28 @@ from typing import Any, TextIO
 from .process import WORK_SECONDS
 
 
+class Spoilt(Exception):
+    """A kernel may have written anywhere, so this process must measure nothing more."""
+
+
 class Channel:
-    def __init__(self, replies: TextIO) -> None:
+    def __init__(self, replies: TextIO, variant: str | None = None) -> None:
         self._replies = replies
+        self._variant = variant
+
+    def about(self, variant: str) -> "Channel":
+        """For work that is this variant's fault if it ends the process."""
+        return Channel(self._replies, variant)
 
     def send(self, *message: Any) -> None:
-        print(json.dumps(message), file=self._replies, flush=True)
+        self._replies.write(json.dumps(message) + "\n")
+        self._replies.flush()
 
     def working(self, doing: str) -> None:
-        self.send("phase", doing, WORK_SECONDS, WORK_SECONDS)
+        self.running(doing, WORK_SECONDS, WORK_SECONDS)
 
-    def running(self, doing: str, left: float, limit: float) -> None:
-        self.send("phase", doing, left, limit)
+    def running(self, doing: str, left: float | None, limit: float | None) -> None:
+        self.send("phase", doing, left, limit, self._variant)
 
     def waiting(self) -> None:
-        self.send("phase", "waiting for the device", None, None)
+        self.running("waiting for the device", None, None)

@@ -7,14 +7,16 @@ import queue
 import resource
 import sys
 import threading
+from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HalfweaveError, InputError, MachineError
-from ..results import Measurement
-from ..search.strategy import Request
+from ..measurement import Measurement
+from ..outline import Outline
+from ..requests import Checked, Timed
 from ..space import Variant
-from .channel import Channel
+from .channel import Channel, Spoilt
 from .target import Target
 
 if TYPE_CHECKING:
@@ -33,7 +35,14 @@ class Commands:
         self._channel = channel
         self._device: OpenDevice | None = None
         self._subject: Subject
+        self._outline: Outline
         self._session: Session
+
+    def warm_up(self) -> None:
+        """The one command with no answer."""
+        from .device import opencl_devices
+
+        opencl_devices()
 
     def list_devices(self) -> list[dict[str, Any]]:
         from .device import describe, opencl_devices
@@ -58,11 +67,13 @@ class Commands:
             self._subject = parse(
                 wanted.folder, wanted.file, wanted.options, self._device.macros if self._device else None
             )
+            device = self._device and [self._device.description.model, asdict(self._device.dialect)]
+            self._outline = self._subject.outline(device)
         except RecursionError:
             raise InputError("it nests too deeply", wanted.file) from None
         finally:
             gc.enable()
-        return self._subject.outline().model_dump(mode="json", exclude_unset=True)
+        return self._outline.model_dump(mode="json", exclude_unset=True)
 
     def check_aspect(self, text: str, file: str) -> None:
         from ..aspects.syntax import parse_aspects
@@ -84,7 +95,7 @@ class Commands:
 
         assert self._device is not None
         chosen = Measurement(**measured) if measured else Variant(**variant)
-        files = bundle(self._subject, chosen, self._device.description, self._device.dialect)
+        files = bundle(self._subject, chosen, self._device.description, self._device.dialect, self._outline.cases)
         return {name: text.decode("latin-1") for name, text in files.items()}
 
     def prepare(self, scratch: str) -> list[str]:
@@ -92,10 +103,16 @@ class Commands:
 
         assert self._device is not None
         self._session = Session(self._subject, self._device, Path(scratch), self._channel)
-        return self._session.prepare()
+        return self._session.all_warnings()
 
-    def measure(self, variant: dict[str, Any], save: str | None, request: list[Any]) -> dict[str, Any]:
-        return self._session.measure(Request(Variant(**variant), *request), save).model_dump(mode="json")
+    def measure(self, request: dict[str, Any], left: float, save: str | None) -> None:
+        self._session.measure(Timed(**request), left, save)
+
+    def check(self, request: dict[str, Any]) -> None:
+        self._session.check(Checked(**request))
+
+    def trace(self) -> dict[str, Any]:
+        return self._session.trace()
 
 
 def _serve(commands: "queue.SimpleQueue[str]", channel: Channel) -> None:
@@ -104,9 +121,13 @@ def _serve(commands: "queue.SimpleQueue[str]", channel: Channel) -> None:
         while True:
             name, arguments = json.loads(commands.get())
             try:
-                channel.send("result", getattr(state, name)(**arguments))
+                result = getattr(state, name)(**arguments)
+                if name != "warm_up":
+                    channel.send("result", result)
             except HalfweaveError as error:
                 channel.send("error", type(error).__name__, error.cause, error.place)
+            except Spoilt as error:
+                channel.send("spoilt", str(error))
             except MemoryError:
                 channel.send("error", MachineError.__name__, "there is not enough memory for this campaign", None)
     except BaseException:

@@ -15,7 +15,7 @@ import pyopencl as cl
 
 from ..errors import MachineError
 from ..measure.energy import Meter, NoMeter, Nvml, Rapl
-from ..results import Device
+from ..outline import Device
 from ..weave import opencl, prelude
 from ..weave.opencl import Dialect
 from . import probe

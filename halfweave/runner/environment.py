@@ -27,6 +27,9 @@ def child_environment(scratch: Path) -> dict[str, str]:
         "CUDA_CACHE_DISABLE": "1",
         "TMPDIR": str(scratch),
         "OPENBLAS_NUM_THREADS": "1",  # idle threads spin, and a CPU device needs those cores
+        # Scoring makes arrays of one size again and again. Handed back to the system, each would fault in anew.
+        "MALLOC_MMAP_THRESHOLD_": str(2**25),
+        "MALLOC_TRIM_THRESHOLD_": str(2**27),
     }
 
 

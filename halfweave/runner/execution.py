@@ -9,16 +9,17 @@ import pyopencl as cl
 
 from ..campaign.images import Sampler
 from ..campaign.plan import Plan
-from ..campaign.walk import Call, Copy, Element
+from ..campaign.walk import Action, Call, Copy, Element
 from ..formats import FORMATS, Array, round_to
 from ..layout import Data, Parameter, as_array
 from ..subject import WovenVariant
+from .builds import Builds
 from .channel import Channel
-from .device import OpenDevice
-from .memory import Memory
-from .programs import build, seconds_of
+from .memory import Buffers, Memory
+from .programs import seconds_of
 
 _QUEUE_DEPTH = 512
+_SLOWEST_COPY = 2e8  # bytes a second; restoring the buffers does not count against `timeout`
 
 
 class LaunchFailed(Exception):
@@ -30,75 +31,76 @@ class LaunchFailed(Exception):
 
 class Executable:
     def __init__(
-        self,
-        label: str,
-        woven: WovenVariant,
-        plan: Plan,
-        device: OpenDevice,
-        memory: Memory,
-        channel: Channel,
+        self, label: str, woven: WovenVariant, plan: Plan, builds: Builds, memory: Memory, channel: Channel
     ) -> None:
         self.label = label
+        self.channel = channel
         self._plan = plan
-        self._device = device
-        self._memory = memory
-        self._channel = channel
+        self._device = memory.device
         self._parameters = woven.kernels
-        self._kernels: dict[str, Any] = {}
         channel.working(f"building {label}")
-        for one in woven.programs:
-            if names := plan.kernels & one.program.kernels.keys():
-                program = build(device.context, woven.standalone[one.program.name], one.program.options.build_words)
-                self._kernels |= {name: cl.Kernel(program, name) for name in names}
-        self.layouts = woven.buffer_layouts(plan)
+        self._kernels = builds.kernels(woven, plan.kernels)
+        self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan))
         self._packed: dict[Hashable, Any] = {}
         self._compiled: set[Hashable] = set()
         self._events: list[Any] = []
-        self._seconds = self._deadline = 0.0
+        self._seconds = self._deadline = self._started = 0.0
+        self.pass_seconds = 0.0  # on the host's clock, the last time, without what is done only once
         self._memory_of: Mapping[str, str] = {}
 
     @property
     def buffer_bytes(self) -> int:
-        return sum(self._memory.size(name, layout) for name, layout in self.layouts.items())
-
-    def restore(self) -> None:
-        self._memory.restore(self.layouts)
+        return sum(map(self.buffers.size, self.buffers.layouts))
 
     def run(self) -> float:
         """One pass from the inputs. Gives the sum of the kernels' device times."""
         try:
-            self._channel.working(f"preparing the buffers of {self.label}")
-            self.restore()
+            self._restore()
             self._seconds = 0
-            self._start_clock(self._plan.campaign.search.timeout)
             actions, self._memory_of = self._plan.walk(self._read_for_host)
             for action in actions:
-                if isinstance(action, Call):
-                    self._launch(action)
-                elif isinstance(action, Copy):
-                    self._memory.copy(action.source, action.target, self.layouts)
-                else:
-                    self._memory.fill(action.buffer, self.layouts[action.buffer].pack(action.element.data, 1))
+                self._act(action)
             self._drain()
         except cl.Error as error:
             raise LaunchFailed(f"the device failed: {error}", None) from None
-        self._channel.working(f"checking {self.label}")
+        self.pass_seconds = time.monotonic() - self._started
         if self._plan.unrolled is None:
             self._packed.clear()
         # Event clocks are too coarse for some tiny kernels, and a ratio needs more than zero.
         return max(self._seconds, 1e-9)
 
-    def check_bounds(self) -> None:
-        if name := self._memory.overrun(self.layouts):
+    def checked_outputs(self) -> dict[str, Data]:
+        """Of a new pass."""
+        self.run()
+        self.channel.working(f"checking {self.label}")
+        if name := self.buffers.overrun():
             raise LaunchFailed(f"it writes past the end of the buffer '{name}'", self._plan.inputs[name].place)
+        return {name: self.buffers.read(memory) for name, memory in self.output_memories.items()}
 
-    def outputs(self) -> dict[str, Data]:
-        """Of the last pass, if no other executable has run since."""
-        memories = {name: self._memory_of[name] for name in self._plan.outputs}
-        return {name: self._memory.read(memory, self.layouts[memory]) for name, memory in memories.items()}
+    @property
+    def output_memories(self) -> dict[str, str]:
+        """The memory that each output's name meant at the end of the last pass."""
+        return {name: self._memory_of[name] for name in self._plan.outputs}
+
+    def _restore(self) -> None:
+        """The parent wakes for each message. Sent before the copying, that is not while a kernel is timed."""
+        if not self.buffers.ready:
+            self.channel.working(f"preparing the buffers of {self.label}")
+            self.buffers.restore()
+        self._started = time.monotonic()
+        self._start_clock(self._plan.campaign.search.timeout + self.buffer_bytes / _SLOWEST_COPY)
+        self.buffers.restore()
+
+    def _act(self, action: Action) -> None:
+        if isinstance(action, Call):
+            self._launch(action)
+        elif isinstance(action, Copy):
+            self.buffers.copy(action.source, action.target)
+        else:
+            self.buffers.fill(action.buffer, action.element.data)
 
     def _read_for_host(self, memory: str) -> Array:
-        data = self._memory.read(memory, self.layouts[memory])
+        data = self.buffers.read(memory)
         # Narrow integers would wrap around in an expression.
         wide = {
             path: values.astype(np.int64) if values.dtype.kind in "iu" and values.dtype != np.uint64 else values
@@ -108,7 +110,7 @@ class Executable:
 
     def _start_clock(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
-        self._channel.running(f"a pass of {self.label}", seconds, self._plan.campaign.search.timeout)
+        self.channel.running(f"a pass of {self.label}", seconds, self._plan.campaign.search.timeout)
 
     def _drain(self) -> None:
         self._device.queue.finish()
@@ -124,21 +126,22 @@ class Executable:
             return
         # PoCL compiles for each shape of launch when it first meets it. That is not the kernel's time.
         self._drain()
-        left = self._deadline - time.monotonic()
+        paused = time.monotonic()
         # Not "building": a kernel can crash before its start is seen.
-        self._channel.working(f"a first launch of {self.label}")
+        self.channel.working(f"a first launch of {self.label}")
         self._enqueue(call)
         self._device.queue.flush()
         while self._events[-1].command_execution_status > cl.command_execution_status.RUNNING:
             time.sleep(0.0005)
         self._compiled.add(shape)
-        self._start_clock(left)
+        self._started += time.monotonic() - paused
+        self._start_clock(self._deadline - paused)
 
     def _enqueue(self, call: Call) -> None:
         kernel = self._kernels[call.kernel]
         try:
-            for position, argument in enumerate(call.arguments):
-                kernel.set_arg(position, self._argument(argument, self._parameters[call.kernel][position]))
+            for position, value in enumerate(self._arguments(call)):
+                kernel.set_arg(position, value)
             self._events.append(cl.enqueue_nd_range_kernel(self._device.queue, kernel, call.global_, call.local))
         except cl.Error as error:
             cause = f"the device refuses to launch '{call.kernel}': {error}"
@@ -147,9 +150,12 @@ class Executable:
                 cause += f"; `local` has to be the size that the kernel requires, if any, and at most {most} work-items"
             raise LaunchFailed(cause, call.place, refused=isinstance(error, cl.LogicError)) from None
 
+    def _arguments(self, call: Call) -> list[Any]:
+        return list(map(self._argument, call.arguments, self._parameters[call.kernel]))
+
     def _argument(self, argument: str | int | Sampler | Element, parameter: Parameter) -> Any:
         if isinstance(argument, str):
-            return self._memory.working[argument]
+            return self.buffers.working[argument]
         key = (argument, parameter.declaration)
         if key not in self._packed:
             self._packed[key] = self._pack(argument, parameter)
@@ -160,7 +166,7 @@ class Executable:
             size, most = argument * parameter.layout.size, self._device.device.local_mem_size
             if size > most:
                 cause = f"'{parameter.name}' needs {size:,} bytes of __local memory, and the device has {most:,}"
-                raise LaunchFailed(cause, None)
+                raise LaunchFailed(cause, None, refused=True)
             return cl.LocalMemory(size)
         if isinstance(argument, Sampler):
             addressing = getattr(cl.addressing_mode, argument.addressing.upper())

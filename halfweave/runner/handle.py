@@ -3,17 +3,18 @@
 import math
 import os
 import time
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
 
 from ..errors import HalfweaveError, InputError, MachineError, RunError
 from ..measure.energy import POWERCAP
-from ..results import Device, Measurement, Outline, Setup
-from ..search.loop import Outcome
-from ..search.strategy import Request
+from ..measurement import Measurement, Ranges, Result
+from ..outline import Device, Outline, Setup
+from ..requests import Checked, Outcome, Timed
 from ..space import Variant
 from .environment import cache_folder
-from .process import Child, ChildLost, OutOfTime
+from .process import ChildLost, OutOfTime, new_child
 from .target import Target
 
 NO_DEVICE = (
@@ -25,7 +26,7 @@ NO_DEVICE = (
 class Runner:
     def __init__(self, cache: Path | None = None) -> None:
         self.device: Device | None = None
-        self._child = Child()
+        self._child = new_child()
         self._cache = cache or cache_folder()
         self._started = time.monotonic()
         self._target: Target | None = None
@@ -94,9 +95,11 @@ class Runner:
         return str(self._ask("draft", InputError, name=name, source=source, options=options))
 
     def weave(self, variant: Variant, *, standalone: bool) -> dict[str, bytes]:
+        self._get_ready(to_measure=False)
         return _as_bytes(self._ask("weave", RunError, variant=variant.model_dump(), standalone=standalone))
 
     def export(self, variant: Variant, measured: Measurement | None) -> dict[str, bytes]:
+        self._get_ready(to_measure=False)
         figures = measured.model_dump(mode="json") if measured else None
         return _as_bytes(self._ask("export", RunError, variant=variant.model_dump(), measured=figures))
 
@@ -117,48 +120,79 @@ class Runner:
         outline = setup.outline.model_copy(update={"warnings": (*setup.outline.warnings, *warnings)})
         return setup.model_copy(update={"outline": outline})
 
-    def measure(self, request: Request, save: Path | None = None) -> Outcome | None:
-        """None if the request's time ran out first."""
-        give_up = self.clock() + request.seconds
-        note: dict[str, Any] = {"known": {}, "sources": {}}
+    def measure(self, request: Timed, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
+        """Of as many of the variants as came to a result within `seconds`."""
+        told = self._about(request, seconds, "measure", left=seconds, save=save and str(save.absolute()))
+        return [
+            Outcome(Measurement(**variant.model_dump(), **figures), _as_bytes(figures.get("sources", {})))
+            for variant, figures in told
+        ]
+
+    def check(self, request: Checked, seconds: float = math.inf) -> dict[str, Result]:
+        return {variant.key: Result(**figures) for variant, figures in self._about(request, seconds, "check")}
+
+    def trace(self, seconds: float = math.inf) -> Ranges:
+        give_up = self.clock() + seconds
         try:
-            if not (self._prepared and self._child.alive):
-                self._start_again(give_up)
+            self._get_ready(give_up)
+            return Ranges(**self._child.ask("trace", seconds=give_up - self.clock()))
+        except ChildLost as lost:
+            return Ranges(problem=str(lost))
+        except OutOfTime:
+            return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
+
+    def _about(
+        self, request: Timed | Checked, seconds: float, command: str, **arguments: Any
+    ) -> list[tuple[Variant, dict[str, Any]]]:
+        """What the child tells of each variant. One that ends the child has that as its result."""
+        give_up = self.clock() + seconds
+        told: dict[str, dict[str, Any]] = {variant.key: {} for variant in request.variants}
+        unblamed = False
+        with suppress(OutOfTime):
+            self._get_ready(give_up)
             started = self.clock()
+            if "left" in arguments:
+                arguments["left"] = give_up - started
             try:
-                figures = self._child.ask(
-                    "measure",
+                self._child.ask(
+                    command,
                     seconds=give_up - started,
-                    notes=note.update,
-                    variant=request.variant.model_dump(),
-                    request=[request.confirm, give_up - started, request.against_itself],
-                    save=save and str(save.absolute()),
+                    notes=lambda note: told[note[0]].update(note[1]),
+                    request=request.model_dump(),
+                    **arguments,
                 )
             except ChildLost as lost:
-                building = lost.doing.startswith(("building", "weaving"))
-                status = "build_failed" if building else "timed_out" if lost.timed_out else "crashed"
-                figures = {
-                    **request.variant.model_dump(),
-                    **note["known"],
-                    "status": status,
-                    "message": str(lost),
-                }
-        except OutOfTime:
-            return None
-        measurement = Measurement(**figures | {"cost": self.clock() - started})
-        if measurement.status == "crashed":
-            # Whatever it wrote outside its buffers must not reach the next variant's figures.
-            self._child.stop()
-        return Outcome(measurement, _as_bytes(note["sources"]))
+                waiting = [key for key, figures in told.items() if "status" not in figures]
+                if isinstance(request, Checked) and lost.variant is None:
+                    raise RunError(f"on other inputs, {lost}", self._target and self._target.file) from None
+                if lost.variant in waiting or len(told) == 1:
+                    told[lost.variant if lost.variant in waiting else next(iter(told))] |= _failure(lost)
+                else:
+                    unblamed = True
+        done = [(variant, told[variant.key]) for variant in request.variants if "status" in told[variant.key]]
+        for _, figures in done:
+            figures["cost"] = (self.clock() - started) / len(done)
+        for variant in (variant for variant in request.variants if unblamed and "status" not in told[variant.key]):
+            alone = request.model_copy(update={"variants": (variant,)})
+            done += self._about(alone, give_up - self.clock(), command, **arguments)
+        return done
 
-    def _start_again(self, give_up: float) -> None:
-        assert self.device is not None and self._target is not None
-        self._prepared = False
-        if problem := self._tried(self.device, give_up - self.clock()).problem:
-            raise MachineError(f"the device stopped working: {problem}")
-        self._ask("parse", InputError, seconds=give_up - self.clock(), target=self._target.model_dump())
-        self._ask("prepare", RunError, seconds=give_up - self.clock(), scratch=str(self._child.scratch))
-        self._prepared = True
+    def _get_ready(self, give_up: float = math.inf, *, to_measure: bool = True) -> None:
+        """Bring a new child to where the last one was."""
+        if not self._child.alive and self._target:
+            self._prepared = False
+            if self.device and (problem := self._tried(self.device, give_up - self.clock()).problem):
+                raise MachineError(f"the device stopped working: {problem}")
+            self._ask("parse", InputError, seconds=give_up - self.clock(), target=self._target.model_dump())
+        if to_measure and not self._prepared:
+            self._ask("prepare", RunError, seconds=give_up - self.clock(), scratch=str(self._child.scratch))
+            self._prepared = True
+
+
+def _failure(lost: ChildLost) -> dict[str, Any]:
+    building = lost.doing.startswith(("building", "weaving"))
+    status = "build_failed" if building else "timed_out" if lost.timeout else "crashed"
+    return {"status": status, "message": str(lost), "timeout": lost.timeout}
 
 
 def _preference(device: Device) -> tuple[bool, bool, bool, int]:

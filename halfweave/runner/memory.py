@@ -1,10 +1,10 @@
 """A campaign's buffers on the device.
 
-The original and a variant work in the same memory, so neither is favoured by where its pages happen to
+The original and the variants work in the same memory, so none is favoured by where its pages happen to
 lie. Before each pass that memory is restored from a copy in the formats of whichever runs.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,19 +17,35 @@ from ..layout import Data, Layout
 from .device import OpenDevice
 
 _GUARD_BYTES = 4096
-_COPIES_KEPT = 4  # of one buffer, in different layouts
+_ZERO = np.zeros(1, np.uint8)
+# Of one buffer, in different layouts. Only structs have more than the fewest.
+_FEWEST_COPIES, _MOST_COPIES, _BYTES_OF_COPIES = 4, 32, 2**28
 
-Layouts = Mapping[str, Layout]
+Form = tuple[Layout, int]  # and the number of elements
 
 
 class Memory:
-    def __init__(self, device: OpenDevice, plan: Plan, inputs: Mapping[str, Data]) -> None:
+    """What all variants share, for one set of inputs."""
+
+    def __init__(self, device: OpenDevice, inputs: Mapping[str, Data]) -> None:
+        self.device = device
+        self.inputs = inputs
         self.working: dict[str, Any] = {}
-        self._device = device
-        self._queue = device.queue
-        self._plan = plan
-        self._inputs = inputs
-        self._pristine: dict[str, dict[Layout, Any]] = {name: {} for name in inputs}
+        self.pristine: dict[str, dict[Form, Any]] = {name: {} for name in inputs}
+
+
+class Buffers:
+    """That memory as one variant sees it."""
+
+    def __init__(self, memory: Memory, plan: Plan, layouts: Mapping[str, Layout]) -> None:
+        self.layouts = layouts
+        self.plan = plan
+        self.inputs = memory.inputs
+        self.working = memory.working
+        self.forms = {name: (layout, plan.count(name)) for name, layout in layouts.items()}
+        self._pristine = memory.pristine
+        self._device = memory.device
+        self._queue = memory.device.queue
         self._images = {name for name, input_ in plan.inputs.items() if input_.image}
         # Constant memory is too small for a guard, and nothing writes to it.
         self._constant = {
@@ -38,51 +54,68 @@ class Memory:
             if name not in plan.handled and all(parameter.space == "constant" for parameter in parameters)
         }
 
-    def size(self, name: str, layout: Layout) -> int:
-        return self._plan.count(name) * layout.size
+    def size(self, name: str) -> int:
+        return self.plan.count(name) * self.layouts[name].size
 
-    def restore(self, layouts: Layouts) -> None:
-        for name, layout in layouts.items():
-            pristine = self._pristine_copy(name, layout)
+    @property
+    def ready(self) -> bool:
+        """Whether restoring them takes no more than copies."""
+        return all(form in self._pristine[name] for name, form in self.forms.items())
+
+    def fits_beside(self, others: Sequence["Buffers"]) -> bool:
+        """Whether all can take turns without their inputs being converted again and again."""
+        return all(len({one.forms[name] for one in (self, *others)}) <= self._copies_kept(name) for name in self.forms)
+
+    def restore(self) -> None:
+        for name in self.layouts:
+            pristine = self._pristine_copy(name)
             if name in self._images:
                 self.working[name] = self.working.get(name) or self._new_image(name)
                 self.write(name, pristine)
             elif name in self._constant:
                 self.working[name] = pristine
             else:
-                if name not in self.working or self.working[name].size < pristine.size:
-                    self.working[name] = self._new_buffer(name, pristine.size)
-                cl.enqueue_copy(self._queue, self.working[name], pristine, byte_count=pristine.size)
+                size = self.size(name) + _GUARD_BYTES
+                if name not in self.working or self.working[name].size < size:
+                    self.working[name] = self._new_buffer(name, size)
+                if zeros := size - pristine.size:
+                    cl.enqueue_fill_buffer(self._queue, self.working[name], _ZERO, 0, zeros)
+                cl.enqueue_copy(self._queue, self.working[name], pristine, byte_count=pristine.size, dst_offset=zeros)
         self._queue.finish()
 
-    def overrun(self, layouts: Layouts) -> str | None:
+    def overrun(self) -> str | None:
         """A buffer whose guard was written to."""
         guard = np.empty(_GUARD_BYTES, np.uint8)
-        for name in sorted(layouts.keys() - self._images - self._constant):
-            cl.enqueue_copy(self._queue, guard, self.working[name], src_offset=self.size(name, layouts[name]))
-            if (guard != self._guard(name, layouts[name])).any():
+        for name in sorted(self.layouts.keys() - self._images - self._constant):
+            cl.enqueue_copy(self._queue, guard, self.working[name], src_offset=self.size(name))
+            if (guard != self._guard(name)).any():
                 return name
         return None
 
-    def read(self, name: str, layout: Layout) -> Data:
-        raw = np.empty(self.size(name, layout), np.uint8)
+    def read(self, name: str) -> Data:
+        raw = np.empty(self.size(name), np.uint8)
+        self.read_into(name, raw)
+        return self.layouts[name].unpack(raw)
+
+    def read_into(self, name: str, raw: Array) -> None:
         cl.enqueue_copy(self._queue, raw, self.working[name], **self._extent(name))
-        return layout.unpack(raw)
 
     def write(self, name: str, raw: Array) -> None:
         cl.enqueue_copy(self._queue, self.working[name], raw, **self._extent(name))
 
-    def copy(self, source: str, target: str, layouts: Layouts) -> None:
+    def packed(self, name: str, data: Data) -> Array:
+        return self.layouts[name].pack(data, self.plan.count(name))
+
+    def copy(self, source: str, target: str) -> None:
         if source == target:
             return
-        if layouts[source] == layouts[target] and self._images.isdisjoint((source, target)):
-            size = self.size(source, layouts[source])
-            cl.enqueue_copy(self._queue, self.working[target], self.working[source], byte_count=size)
+        if self.layouts[source] == self.layouts[target] and self._images.isdisjoint((source, target)):
+            cl.enqueue_copy(self._queue, self.working[target], self.working[source], byte_count=self.size(source))
         else:
-            self.write(target, layouts[target].pack(self.read(source, layouts[source]), self._plan.count(target)))
+            self.write(target, self.packed(target, self.read(source)))
 
-    def fill(self, name: str, element: Array) -> None:
-        count = self._plan.count(name)
+    def fill(self, name: str, value: Data) -> None:
+        count, element = self.plan.count(name), self.layouts[name].pack(value, 1)
         if name not in self._images and element.size <= 128 and element.size.bit_count() == 1:
             cl.enqueue_fill_buffer(self._queue, self.working[name], element, 0, element.size * count)
         else:
@@ -91,46 +124,57 @@ class Memory:
     def _extent(self, name: str) -> dict[str, Any]:
         if name not in self._images:
             return {}
-        shape = self._plan.shapes[name]
+        shape = self.plan.shapes[name]
         return {"origin": (0,) * len(shape), "region": shape[::-1]}
 
-    def _guard(self, name: str, layout: Layout) -> Array:
+    def _guard(self, name: str) -> Array:
         """The bytes behind a buffer. A stray read gets a NaN, and a stray write shows.
 
         The NaNs are signalling, so arithmetic changes their bits, and each buffer has its own, so a copy does too.
         """
-        mark = list(self._inputs).index(name) % 63 + 1
+        layout, mark = self.layouts[name], list(self.inputs).index(name) % 63 + 1
         element = np.full(layout.size, 0x100 - mark, np.uint8)
         for leaf, values in zip(layout.leaves, layout.unpack(element).values(), strict=True):
             if leaf.base in FORMATS:
                 bits = f"u{values.itemsize}"
                 values.view(bits)[...] = np.array(np.inf, dtype_of(leaf.base)).view(bits) | mark
-        return np.resize(element, _GUARD_BYTES)
+        return np.tile(element, -(-_GUARD_BYTES // element.size))[:_GUARD_BYTES]
 
-    def _pristine_copy(self, name: str, layout: Layout) -> Any:
-        copies = self._pristine[name]
-        copy = copies.pop(layout, None)
+    def _copies_kept(self, name: str) -> int:
+        declared = self.plan.count(name) * self.plan.inputs[name].layout.size
+        return min(max(_BYTES_OF_COPIES // declared, _FEWEST_COPIES), _MOST_COPIES)
+
+    def _pristine_copy(self, name: str) -> Any:
+        copies, form = self._pristine[name], self.forms[name]
+        copy = copies.pop(form, None)
         if copy is None:
-            if len(copies) == _COPIES_KEPT:
+            if len(copies) >= self._copies_kept(name):
                 del copies[next(iter(copies))]
-            copy = raw = layout.pack(self._inputs[name], self._plan.count(name))
-            if name not in self._images:
-                guarded = name not in self._constant
-                copy = self._new_buffer(name, raw.size + _GUARD_BYTES * guarded)
-                cl.enqueue_copy(self._queue, copy, raw)
-                if guarded:
-                    cl.enqueue_copy(self._queue, copy, self._guard(name, layout), dst_offset=raw.size)
-        copies[layout] = copy
+            copy = self._new_copy(name)
+        copies[form] = copy
+        return copy
+
+    def _new_copy(self, name: str) -> Any:
+        """Of a buffer that starts as zeros, only the guard is kept."""
+        if name in self._images:
+            return self.packed(name, self.inputs[name])
+        guarded = name not in self._constant
+        pieces = [self.packed(name, self.inputs[name])] if self.inputs[name] or not guarded else []
+        pieces += [self._guard(name)] * guarded
+        copy, offset = self._new_buffer(name, sum(piece.size for piece in pieces)), 0
+        for piece in pieces:
+            cl.enqueue_copy(self._queue, copy, piece, dst_offset=offset)
+            offset += piece.size
         return copy
 
     def _new_buffer(self, name: str, size: int) -> Any:
         if size > (limit := self._device.device.max_mem_alloc_size):
             cause = f"it needs {size / 2**20:,.0f} MiB, and the device allows {limit / 2**20:,.0f} MiB for one buffer"
-            raise MachineError(cause, self._plan.inputs[name].place)
+            raise MachineError(cause, self.plan.inputs[name].place)
         return cl.Buffer(self._device.context, cl.mem_flags.READ_WRITE, size)
 
     def _new_image(self, name: str) -> Any:
-        input_, shape = self._plan.inputs[name], self._plan.shapes[name]
+        input_, shape = self.plan.inputs[name], self.plan.shapes[name]
         assert input_.image is not None
         order, type_ = input_.image.order, input_.image.type
         format_ = cl.ImageFormat(getattr(cl.channel_order, order.upper()), getattr(cl.channel_type, type_.upper()))

@@ -3,6 +3,7 @@
 Both ways carry lines of JSON. A child runs users' native code, so nothing that it says is unpickled.
 """
 
+import atexit
 import contextlib
 import json
 import math
@@ -25,12 +26,13 @@ _ERRORS = {kind.__name__: kind for kind in (errors.InputError, errors.MachineErr
 
 
 class ChildLost(Exception):
-    """The child died, or was killed. `doing` is the phase that it was in."""
+    """The child died, was killed, or can no longer be trusted. `doing` is the phase that it was in."""
 
-    def __init__(self, doing: str, cause: str, *, timed_out: bool) -> None:
-        super().__init__(f"{doing} {cause}")
+    def __init__(self, message: str, doing: str, variant: str | None, timeout: float | None = None) -> None:
+        super().__init__(message)
         self.doing = doing
-        self.timed_out = timed_out
+        self.variant = variant  # the id of the one that it was busy with
+        self.timeout = timeout  # that it ran into
 
 
 class OutOfTime(Exception):
@@ -70,6 +72,17 @@ class Child:
             os.close(self._replies)
         self._pending.clear()
 
+    def warm_up(self) -> None:
+        """Start it, and have it load what using a device takes, with no waiting for that."""
+        self._tell(self._start(), "warm_up", {})
+
+    @staticmethod
+    def _tell(process: subprocess.Popen[bytes], command: str, arguments: dict[str, Any]) -> None:
+        assert process.stdin is not None
+        with contextlib.suppress(BrokenPipeError):
+            process.stdin.write(json.dumps([command, arguments]).encode() + b"\n")
+            process.stdin.flush()
+
     def _start(self) -> subprocess.Popen[bytes]:
         self.stop()
         self._replies, theirs = os.pipe()
@@ -97,12 +110,10 @@ class Child:
     ) -> Any:
         """The command's result. `seconds` limits the whole of it, without waiting for the device."""
         process = self._process if self._process and self.alive else self._start()
-        assert process.stdin is not None
-        with contextlib.suppress(BrokenPipeError):
-            process.stdin.write(json.dumps([command, arguments]).encode() + b"\n")
-            process.stdin.flush()
+        self._tell(process, command, arguments)
         give_up = time.monotonic() + seconds
         doing, limit = "the runner", float(WORK_SECONDS)
+        variant = None
         left: float | None = limit
         try:
             while True:
@@ -112,21 +123,24 @@ class Child:
                     self.waited += time.monotonic() - started
                     give_up += time.monotonic() - started
                 match reply:
-                    case ["phase", doing, left, limit]:
+                    case ["phase", doing, left, limit, variant]:
                         pass
                     case ["note", note] if notes:
                         notes(note)
                     case ["result", result]:
                         return result
+                    case ["spoilt", message]:
+                        self.stop()
+                        raise ChildLost(message, doing, variant)
                     case ["error", kind, cause, place]:
                         raise _ERRORS[kind](cause, place)
         except TimeoutError:
             self.stop()
             if time.monotonic() >= give_up:
                 raise OutOfTime from None
-            raise ChildLost(doing, f"did not end within {limit:g} s", timed_out=True) from None
+            raise ChildLost(f"{doing} did not end within {limit:g} s", doing, variant, limit) from None
         except EOFError:
-            raise ChildLost(doing, self._how_it_ended(process), timed_out=False) from None
+            raise ChildLost(f"{doing} {self._how_it_ended(process)}", doing, variant) from None
         except KeyboardInterrupt:
             self.stop()
             raise
@@ -159,3 +173,17 @@ class Child:
             return f"crashed with {number.name}{hints.get(number, '')}"
         last_words = (self.scratch / "stderr").read_bytes()[-2000:].decode(errors="replace").strip().splitlines()
         return f"ended with status {process.returncode}" + "".join(f": {line}" for line in last_words[-1:])
+
+
+_ahead: list[Child] = []
+
+
+def start_ahead() -> None:
+    """Start the child that `new_child` gives next."""
+    _ahead.append(child := Child())
+    atexit.register(child.close)
+    child.warm_up()
+
+
+def new_child() -> Child:
+    return _ahead.pop() if _ahead else Child()

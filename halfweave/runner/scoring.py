@@ -1,7 +1,6 @@
 """Score a variant's outputs against the reference's."""
 
 from collections.abc import Mapping
-from contextlib import suppress
 
 import numpy as np
 
@@ -10,10 +9,7 @@ from ..errors import RunError
 from ..formats import Array
 from ..layout import Data, FieldPath
 from ..measure.error import METRICS, NonFinite, Reference
-
-
-class OutputNotFinite(Exception):
-    pass
+from ..measurement import Result, Worst
 
 
 class Scorer:
@@ -56,29 +52,38 @@ class Scorer:
         for (name, path), reference in self._references.items():
             if path not in untouched[name]:
                 untouched[name][path] = np.zeros_like(reference.all)
-        with suppress(OutputNotFinite):
-            error, _ = self.score(untouched, every_metric=False)
-            if goal.met_by(error):
-                return [
-                    f"leaving the outputs untouched would meet the budget too, with an error of {error:.3g},"
-                    " so meeting it proves little; take more steps, or a tighter budget"
-                ]
+        error = self.score(untouched, every_metric=False).error
+        if error is not None and goal.met_by(error):
+            return [
+                f"leaving the outputs untouched would meet the budget too, with an error of {error:.3g},"
+                " so meeting it proves little; take more steps, or a tighter budget"
+            ]
         return []
 
-    def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> tuple[float, dict[str, dict[str, float]]]:
-        """The variant's error, and the metrics of each output."""
-        metrics, counted = {}, {}
+    def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> Result:
+        metrics, counted, worst = {}, {}, {}
         for (name, path), reference in self._references.items():
             label, values = _label(name, path), outputs[name][path]
-            metric = self._quality.rule_for(label).metric
+            metric, shape = self._quality.rule_for(label).metric, (*self._plan.shapes[name], *values.shape[1:])
             try:
-                metrics[label] = reference.compare(values, METRICS if every_metric else [metric])
+                comparison = reference.against(values)
             except NonFinite as found:
-                index = np.unravel_index(found.index, (*self._plan.shapes[name], *values.shape[1:]))
-                first = f"{label}{list(map(int, index))} is {found.got:g} where the reference has {found.wanted:g}"
-                raise OutputNotFinite(f"{first} ({found.count:,} such values of {values.size:,})") from None
+                index = list(map(int, np.unravel_index(found.index, shape)))
+                first = f"{label}{index} is {found.got:g} where the reference has {found.wanted:g}"
+                return Result(status="nonfinite", message=f"{first} ({found.count:,} such values of {values.size:,})")
+            metrics[label] = comparison.figures(METRICS if every_metric else [metric])
             counted[label] = metrics[label][metric]
-        return self._quality.error_of(counted), metrics
+            if (at := comparison.worst(metric)) is not None:
+                got, wanted = (_number(array.flat[at]) for array in (values, reference.all))
+                place = tuple(map(int, np.unravel_index(at, shape)))
+                worst[label] = Worst(output=label, index=place, got=got, reference=wanted)
+        error = self._quality.error_of(counted)
+        deciding = next((label for label in worst if self._quality.error_of({label: counted[label]}) == error), None)
+        return Result(status="ok", error=error, outputs=metrics, worst=worst[deciding or next(iter(worst))])
+
+
+def _number(value: np.generic) -> int | float:
+    return int(value.item()) if value.dtype.kind in "iu" else float(value.astype(np.float64))
 
 
 def _label(name: str, path: FieldPath) -> str:

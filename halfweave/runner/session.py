@@ -1,209 +1,162 @@
-"""A campaign on a device: its inputs, its reference, its original, and the measuring of variants."""
+"""A campaign on a device: it carries out a search's requests, and tells the parent each result as it has it."""
 
-import statistics
 import time
 import zipfile
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, MachineError, RunError
-from ..formats import DOUBLE, HALF
+from ..errors import HalfweaveError, InputError, MachineError
 from ..layout import Data, as_array
-from ..measure import timing
-from ..measure.energy import joules_of_pass
-from ..results import Energy, Measurement
-from ..search.strategy import Request
+from ..measurement import Result
+from ..requests import Checked, Timed
 from ..space import Variant
 from ..subject import Subject, WovenVariant
-from .channel import Channel
+from .bench import Bench
+from .builds import Builds
+from .channel import Channel, Spoilt
 from .device import OpenDevice
 from .execution import Executable, LaunchFailed
-from .memory import Memory
+from .heats import Entrant, Stopwatch
 from .programs import BuildFailed
-from .scoring import OutputNotFinite, Scorer
+from .scoring import Scorer
+from .tracing import Tracer
 
 
 class Session:
     def __init__(self, subject: Subject, device: OpenDevice, scratch: Path, channel: Channel) -> None:
-        assert subject.plan is not None
         self._subject = subject
-        self._plan = subject.plan
+        self._space = space = subject.space
         self._device = device
         self._scratch = scratch
         self._channel = channel
-        self._original_joules: float | None = None
-        self._memory: Memory
-        self._original: Executable
-        self._scorer: Scorer
+        self._builds = Builds(device.context)
+        self.warnings: list[str] = []
+        with device.exclusive():
+            self._bench = bench = Bench(subject, space, device, self._builds, scratch, channel)
+            self._builds.prepare(map(bench.weave, (space.original, bench.reference)), channel)
+            with bench.needed("the original"):
+                original = bench.executable(space.original, "the original", channel)
+                if not (scratch / "reference").exists() and not _repeats_itself(original):
+                    self.warnings.append("the original's outputs differ from one run to the next, so errors will too")
+            self._scorer = bench.scorer()
+        # From here on, a pass that fails is a variant's doing.
+        original.label = "the variant"
+        self._stopwatch = Stopwatch(original, space.original.key, bench.plan.campaign.quality.goal, device.meter)
 
-    def prepare(self) -> list[str]:
-        """Gives warnings. After a crash, what took long to make is still in the scratch folder."""
-        plan, space = self._plan, self._subject.space
-        in_double = plan.campaign.quality.reference == DOUBLE
-        if in_double and not self._device.dialect.double:
-            cause = (
-                'the device has no double, so there is no double reference; set reference = "original" under [quality]'
-            )
-            raise MachineError(cause, plan.file)
-        warnings: list[str] = []
+    def all_warnings(self) -> list[str]:
+        return self.warnings + self._scorer.warnings(self._bench.memory.inputs)
 
-        def reference_outputs() -> Mapping[str, Data]:
-            with self._needed("the original"):
-                outputs = self._checked_outputs(self._original)
-                if not _identical(outputs, self._checked_outputs(self._original)):
-                    warnings.append("the original's outputs differ from one run to the next, so errors will too")
-            if not in_double or space.all_double == space.original:
-                return outputs
-            with self._needed("the reference in double"):
-                return self._checked_outputs(self._build("the reference in double", self._weave(space.all_double)))
-
+    def measure(self, request: Timed, seconds: float, save: str | None) -> None:
+        give_up = time.monotonic() + seconds
+        bench, tuned = self._bench, request.tuned_original
+        woven = self._woven(bench, request.variants, with_sources=True)
         with self._device.exclusive():
-            self._channel.working("making the inputs")
-            inputs = self._kept("input", lambda: {name: input_.data() for name, input_ in plan.inputs.items()})
-            self._memory = Memory(self._device, plan, inputs)
-            with self._needed("the original"):
-                self._original = self._build("the original", self._weave(space.original))
-            self._scorer = Scorer(plan, self._kept("reference", reference_outputs, plan.outputs))
-            # From here on, a pass that fails is a variant's doing.
-            self._original.label = "the variant"
-        return warnings + self._scorer.warnings(inputs)
+            self._builds.prepare(woven.values(), self._channel)
+            entrants: list[Entrant] = []
+            for variant in (variant for variant in request.variants if variant.key in woven):
+                if entrants and time.monotonic() + self._stopwatch.least_seconds(entrants) > give_up:
+                    break
+                with self._trying(variant):
+                    executable = self._executable(bench, variant, woven[variant.key])
+                    outputs = executable.checked_outputs()
+                    if save:
+                        self._save(outputs, save)
+                    result = self._scorer.score(outputs, every_metric=request.confirm)
+                    del outputs
+                    if result.status == "ok":
+                        entrants.append(Entrant(variant.key, executable, result))
+                    else:
+                        self._tell(variant.key, result.model_dump())
+            with _spoiling():
+                baseline = (tuned.key, self._executable(bench, tuned, None)) if tuned else None
+                for key, figures in self._stopwatch.figures(entrants, request, baseline, give_up):
+                    self._tell(key, figures)
 
-    def _kept(
-        self, kind: str, make: Callable[[], Mapping[str, Data]], names: list[str] | None = None
-    ) -> dict[str, Data]:
-        """Arrays in files, mapped read-only: on a CPU, a variant's stray write could otherwise change them."""
-        folder = self._scratch / kind
-        files = {
-            name: {leaf.path: folder / f"{number}-{at}.npy" for at, leaf in enumerate(input_.layout.leaves)}
-            for number, (name, input_) in enumerate(self._plan.inputs.items())
-            if names is None or name in names
-        }
-        if not (folder / "complete").exists():
-            folder.mkdir(exist_ok=True)
+    def check(self, request: Checked) -> None:
+        other, subject = self._subject.cases[request.case]
+        with self._device.exclusive():
             try:
-                for name, data in make().items():
-                    for path, values in data.items():
-                        np.save(files[name][path], values)
-            except OSError as error:
-                raise MachineError(f"the temporary folder cannot hold the campaign's data: {error}") from None
-            (folder / "complete").touch()
-        return {
-            name: {path: np.asarray(np.load(file, mmap_mode="r")) for path, file in leaves.items() if file.exists()}
-            for name, leaves in files.items()
-        }
+                folder = self._scratch / f"case-{request.case}"
+                bench = Bench(subject, self._space, self._device, self._builds, folder, self._channel)
+                woven = self._woven(bench, request.variants, with_sources=False)
+                self._builds.prepare([bench.weave(bench.reference), *woven.values()], self._channel)
+                scorer = bench.scorer()
+            except HalfweaveError as error:
+                raise type(error)(str(error), other.place) from None
+            for variant in (variant for variant in request.variants if variant.key in woven):
+                self._check_one(bench, scorer, variant, woven[variant.key])
+
+    def trace(self) -> dict[str, Any]:
+        with self._device.exclusive():
+            try:
+                ranges = Tracer(self._subject, self._builds, self._bench.memory, self._channel).ranges()
+            except (BuildFailed, LaunchFailed) as error:
+                return {"problem": f"the kernel does not run with its values noted: {error}"}
+        return {"of_sites": {site: range_.model_dump() for site, range_ in ranges.items()}}
+
+    def _check_one(self, bench: Bench, scorer: Scorer, variant: Variant, woven: WovenVariant) -> None:
+        with self._trying(variant):
+            outputs = self._executable(bench, variant, woven).checked_outputs()
+            self._tell(variant.key, scorer.score(outputs, every_metric=False).model_dump())
+
+    def _woven(self, bench: Bench, variants: Sequence[Variant], *, with_sources: bool) -> dict[str, WovenVariant]:
+        woven = {}
+        for variant in variants:
+            self._channel.about(variant.key).working("weaving the variant")
+            try:
+                woven[variant.key] = one = bench.weave(variant)
+            except InputError as error:  # in the campaign under this variant's constants
+                self._tell(variant.key, Result(status="build_failed", message=str(error)).model_dump())
+                continue
+            if with_sources:
+                # The parent keeps these, in case the variant takes this process with it.
+                sources = {name: text.decode("latin-1") for name, text in one.standalone.items()}
+                self._channel.send("note", [variant.key, {"emulated": one.emulated, "sources": sources}])
+        return woven
+
+    def _executable(self, bench: Bench, variant: Variant, woven: WovenVariant | None) -> Executable:
+        return bench.executable(variant, "the variant", self._channel.about(variant.key), woven)
+
+    def _tell(self, key: str, figures: Mapping[str, Any]) -> None:
+        self._channel.send("note", [key, figures])
 
     @contextmanager
-    def _needed(self, label: str) -> Iterator[None]:
-        try:
-            yield
-        except BuildFailed as error:
-            raise RunError(
-                f"{label} does not build on this device: {error}", self._subject.sources.programs[0].name
-            ) from None
-        except LaunchFailed as error:
-            kind = InputError if error.refused else RunError
-            raise kind(f"{label} does not run: {error}", error.place or self._plan.file) from None
-
-    def _weave(self, variant: Variant) -> WovenVariant:
-        return self._subject.weave(variant, self._device.dialect)
-
-    def _build(self, label: str, woven: WovenVariant) -> Executable:
-        return Executable(label, woven, self._plan, self._device, self._memory, self._channel)
-
-    @staticmethod
-    def _checked_outputs(executable: Executable) -> dict[str, Data]:
-        executable.run()
-        executable.check_bounds()
-        return executable.outputs()
-
-    def measure(self, request: Request, save: str | None) -> Measurement:
-        variant = request.variant
-        self._channel.working("weaving the variant")
-        woven = self._weave(variant)
-        in_half = woven if variant.arithmetic == HALF else self._weave(variant.model_copy(update={"arithmetic": HALF}))
-        known = {
-            "emulated": woven.emulated,
-            "half_operations": any(one.ran_in_half for one in in_half.programs),
-        }
-        sources = {name: text.decode("latin-1") for name, text in woven.standalone.items()}
-        # The parent keeps these, in case the variant takes this process with it.
-        self._channel.send("note", {"known": known, "sources": sources})
-        with self._device.exclusive():
+    def _trying(self, variant: Variant) -> Iterator[None]:
+        """A failure that leaves this process as it was is the variant's result."""
+        with _spoiling():
             try:
-                figures = {"status": "ok", **self._figures(request, woven, save)}
+                yield
             except BuildFailed as error:
-                figures = {"status": "build_failed", "message": str(error)}
-            except OutputNotFinite as error:
-                figures = {"status": "nonfinite", "message": str(error)}
-            except (LaunchFailed, MachineError) as error:
-                figures = {"status": "crashed", "message": str(error)}
-            except InputError as error:
-                figures = {"status": "crashed", "message": f"its results derail the host's steps: {error}"}
-        return Measurement(**variant.model_dump(), **known, **figures)
-
-    def _figures(self, request: Request, woven: WovenVariant, save: str | None) -> dict[str, Any]:
-        give_up = time.monotonic() + request.seconds
-        alone = request.variant == self._subject.space.original and not request.against_itself
-        executable = self._original if alone else self._build("the variant", woven)
-        outputs = self._checked_outputs(executable)
-        if save:
-            self._save(outputs, save)
-        error, metrics = self._scorer.score(outputs, every_metric=request.confirm)
-
-        # The variant's second pass, and the original's first since the compiler had the caches.
-        started = time.monotonic()
-        warm_up = [self._original.run(), executable.run()]
-        pair_seconds = time.monotonic() - started
-        effort = timing.CONFIRMATION if request.confirm else timing.FIRST_LOOK
-        pairs = effort.pairs(pair_seconds, 0.6 * (give_up - time.monotonic()))
-        if alone:
-            more = min(effort.fewest, int(effort.seconds / pair_seconds * 2))
-            times = [*warm_up[1:], *(executable.run() for _ in range(more))]
-            speedup, original_seconds = timing.Interval(value=1, low=1, high=1), None
-        else:
-            samples = timing.time_pairs(self._original.run, executable.run, pairs)
-            times, speedup = [of_variant for _, of_variant in samples], timing.speedup_of(samples)
-            original_seconds = statistics.median(of_original for of_original, _ in samples)
-        return {
-            "error": error,
-            "outputs": metrics,
-            "seconds": statistics.median(times),
-            "original_seconds": original_seconds,
-            "speedup": speedup,
-            "energy": self._energy(executable, request.confirm, give_up),
-            "confirmed": request.confirm,
-            "pairs": None if alone else pairs,
-            "buffer_bytes": executable.buffer_bytes,
-        }
-
-    def _energy(self, executable: Executable, confirming: bool, give_up: float) -> Energy | None:
-        """A slow meter is kept for the variants that are reported."""
-        meter = self._device.meter
-        if meter is None or (meter.seconds > 0.5 and not confirming) or time.monotonic() + 5 * meter.seconds > give_up:
-            return None
-        is_original = executable is self._original
-        if not is_original and (self._original_joules is None or (confirming and meter.seconds <= 0.5)):
-            self._original_joules = joules_of_pass(meter, self._original.restore, self._original.run)
-        joules = joules_of_pass(meter, executable.restore, executable.run)
-        if is_original:
-            self._original_joules = joules
-        if joules is None or self._original_joules is None:
-            return None
-        return Energy(joules=joules, ratio=joules / self._original_joules, source=meter.source)
+                self._tell(variant.key, {"status": "build_failed", "message": str(error)})
+            except LaunchFailed as error:
+                if not error.refused:
+                    raise
+                self._tell(variant.key, {"status": "crashed", "message": str(error)})
 
     def _save(self, outputs: Mapping[str, Data], path: str) -> None:
         """As np.savez does, which cannot take every name: one of its own parameters is `file`."""
         with zipfile.ZipFile(path, "w") as archive:
             for name, data in outputs.items():
                 with archive.open(f"{name}.npy", "w", force_zip64=True) as member:
-                    np.save(member, as_array(data, self._plan.shapes[name]))
+                    np.save(member, as_array(data, self._bench.plan.shapes[name]))
 
 
-def _identical(first: Mapping[str, Data], second: Mapping[str, Data]) -> bool:
+@contextmanager
+def _spoiling() -> Iterator[None]:
+    try:
+        yield
+    except (LaunchFailed, MachineError) as error:
+        raise Spoilt(str(error)) from None
+    except InputError as error:
+        raise Spoilt(f"its results derail the host's steps: {error}") from None
+
+
+def _repeats_itself(executable: Executable) -> bool:
+    first, second = executable.checked_outputs(), executable.checked_outputs()
     return all(
         values.tobytes() == second[name][path].tobytes() for name in first for path, values in first[name].items()
     )

@@ -1,145 +1,105 @@
-"""The default strategy: likely winners first, then the whole space if it fits, or else the front's neighbours."""
+"""The default strategy: measure each site alone, then only what models of error and time expect on the front."""
 
-import math
-import random
-from collections.abc import Iterator, Mapping
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
-from ..formats import FLOAT, FORMATS, HALF, widest_first, width
-from ..results import History, Measurement, Stopped
+import numpy as np
+
+from ..formats import FLOAT, FORMATS, HALF, Array, width
+from ..measurement import Measurement
 from ..space import Space, Variant
-from .exhaustive import every_variant
-from .strategy import Strategy, costs
+from .error_model import single_rows
+from .grid import Grid
+from .history import History
+from .outlook import Outlook
+from .strategy import Costs, Strategy, unmeasured
+from .structure import Features, Structure
 
-Dimension = tuple[str, ...]
+_SMALL_SPACE = 32  # one build measures all of it, so there is nothing to predict
+_SHARE_FOR_SINGLES = 0.35  # of the ceiling; the rest of them waits until the front has settled
+_OTHER_WORLD = 2.0  # times a variant's own error, on other inputs
 
 
 class Auto(Strategy):
-    def explore(self, space: Space, history: History, seconds: float, seed: int) -> Variant | Stopped:
-        moves = _Moves(space, history, self.native_half)
-        worked = sum(one.cost for one in history.latest.values())
-        count = space.size * max(len(space.arithmetics), 1)
-        fits = count <= 0.5 * (worked + seconds) / costs(history)[0]
-        stages = [moves.uniform(), moves.twins(), moves.singles(), moves.ladders()]
-        stages += [every_variant(space)] * fits + [moves.neighbours(seed)]
-        found = next(
-            (variant for variant in chain(*stages) if variant not in history and not _idle(variant, space)), None
-        )
-        if found:
-            return found
-        whole = count <= len(history.latest) and all(variant in history for variant in every_variant(space))
-        return "exhausted" if whole else "converged"
+    _settled_on: object = None
 
+    def explore(self, space: Space, history: History, count: int, seed: int) -> Sequence[Variant] | None:
+        affordable = int(min(_SHARE_FOR_SINGLES * history.outline.search.ceiling / Costs.of(history).look, 2**20))
+        first = [*self._likely, *self._singles[:affordable], *self._retries(history)]
+        if space.count <= _SMALL_SPACE:
+            first += space.variants()
+        if wanted := unmeasured(first, space, history, count):
+            return wanted
+        if not self._structure.grid.axes:
+            return None
+        # Checks that pass change nothing here, and a fit takes a moment.
+        evidence = [(one.key, one.gain, history.validated(one) is False) for one in history.latest.values()]
+        if evidence == self._settled_on:
+            return None
+        outlook = Outlook(self._structure, history, self._rows(history))
+        wanted = outlook.worth_measuring(count, seed) if outlook.has_ground else []
+        self._settled_on = None if wanted else evidence
+        return wanted
 
-def _idle(variant: Variant, space: Space) -> bool:
-    """Half arithmetic with no half value is a copy of another variant."""
-    return variant.arithmetic == HALF and HALF not in variant.formats.values() and not space.arithmetics
+    def checks_wanted(self, history: History) -> Sequence[Measurement]:
+        """If other inputs are a different world, the model of error has to learn that one."""
+        failed = (one for one in history.working if history.validated(one) is False)
+        if not any(
+            history.loss(check) > _OTHER_WORLD * history.loss(one) for one in failed for _, check in history.checks(one)
+        ):
+            return ()
+        measured = (history.latest.get(variant.key) for variant in self._singles)
+        promising = [*filter(None, measured), *history.eligible[:1]]
+        return [one for one in promising if history.within_budget(one) and history.validated(one) is None]
 
+    @cached_property
+    def _structure(self) -> Structure:
+        outline = self.setup.outline
+        arithmetics = (FLOAT, HALF) if self.setup.device.native_half else (FLOAT,)
+        return Structure(Grid(outline.space, arithmetics, with_sums=True), outline.dataflow)
 
-def _nearest(choices: tuple[str, ...], format_: str) -> str:
-    """The format itself, or else the narrowest choice that is wider, or else the widest."""
-    return next(
-        (choice for choice in (format_, *choices[::-1]) if choice in choices and width(choice) >= width(format_)),
-        choices[0],
-    )
+    @cached_property
+    def _known_rows(self) -> dict[str, tuple[int, ...] | None]:
+        return {}
 
+    def _rows(self, history: History) -> dict[tuple[int, ...], Measurement]:
+        known = self._known_rows
+        known |= {key: self._structure.grid.row(one) for key, one in history.latest.items() if key not in known}
+        return {row: one for key, one in history.latest.items() if (row := known[key]) is not None}
 
-class _Moves:
-    """Ways to get candidates. All are lazy, so each sees the measurements of those before it."""
+    @cached_property
+    def _likely(self) -> list[Variant]:
+        """One format for the buffers and one for the rest, as people try by hand, plain and with the other choices."""
+        grid = self._structure.grid
+        formats = [name for name in FORMATS if any(name in axis.choices for axis in grid.axes if axis.kind == "format")]
+        pairs = [(stored, rest) for stored in formats for rest in formats if width(rest) >= width(stored)]
+        rows = [
+            grid.uniform(stored, self._structure.buffer_columns, grid.uniform(rest, grid.columns("format")))
+            for stored, rest in sorted(pairs, key=lambda pair: pair[1] != FLOAT)
+        ]
+        twins = np.array([grid.start, *rows, *self._twins(rows)])
+        return list(map(grid.variant, twins[~Features(self._structure, twins).idle]))
 
-    def __init__(self, space: Space, history: History, native_half: bool) -> None:
-        self._space = space
-        self._history = history
-        self._arithmetics = space.arithmetics or ((FLOAT, HALF) if native_half else (FLOAT,))
-        declared = space.original.formats
-        start = (_nearest(choices, declared[names[0]]) for names, choices in space.dimensions.items())
-        self._start = space.at(start, self._arithmetics[0])
-        in_memory = {site.name for site in space.sites if site.buffers}
-        free = [names for names, choices in space.dimensions.items() if len(choices) > 1]
-        self._buffers = [names for names in free if not in_memory.isdisjoint(names)]
-        self._others = [names for names in free if in_memory.isdisjoint(names)]
-        self._formats = widest_first({choice for names in free for choice in space.dimensions[names]})
+    def _twins(self, rows: Sequence[Array]) -> Iterator[Array]:
+        grid = self._structure.grid
+        for row in rows:
+            for kind in ("sum", "arithmetic"):
+                if columns := grid.columns(kind):
+                    twin = row.copy()
+                    twin[columns] = grid.sizes[columns] - 1
+                    yield twin
 
-    def _with(self, variant: Variant, formats: Mapping[Dimension, str]) -> Variant:
-        choices = self._space.dimensions
-        return variant.with_formats(
-            {name: _nearest(choices[names], to) for names, to in formats.items() for name in names}
-        )
+    @cached_property
+    def _singles(self) -> list[Variant]:
+        """The buffers first, and the narrowest formats before the others, in case there is no time for all."""
+        grid, buffers = self._structure.grid, self._structure.buffer_columns
+        rows = single_rows(grid)
+        order = sorted(rows, key=lambda key: (key[0] not in buffers, grid.sizes[key[0]] - key[1]))
+        return [grid.variant(rows[key]) for key in order if grid.axes[key[0]].kind != "constant"]
 
-    def uniform(self) -> Iterator[Variant]:
-        """One format for the buffers and one for the rest, which is what people try by hand."""
-        yield self._start
-        order = list(FORMATS)
-        pairs = [(stored, rest) for stored in self._formats for rest in self._formats if width(rest) >= width(stored)]
-        for stored, rest in sorted(pairs, key=lambda pair: (pair[1] != FLOAT, order.index(pair[0]))):
-            yield self._with(self._start, dict.fromkeys(self._buffers, stored) | dict.fromkeys(self._others, rest))
-
-    def twins(self) -> Iterator[Variant]:
-        """Private sums and half arithmetic, for the variants that lead so far."""
-        leaders = self._leaders()
-        sums = [sum_ for sum_ in self._space.sums if sum_.choices]
-        if sums:
-            # A narrow buffer that fails as an accumulator is just where a private sum helps.
-            for variant in [*self.uniform(), *(one.variant for one in leaders)]:
-                for format_ in widest_first({choice for sum_ in sums for choice in sum_.choices}):
-                    parameters = {sum_.name: _nearest(sum_.choices, format_) for sum_ in sums}
-                    yield variant.model_copy(update={"parameters": parameters})
-        measured = (self._history.latest[variant.key] for variant in self.uniform() if variant in self._history)
-        for one in chain(measured, leaders):
-            if one.half_operations and one.status == "ok":
-                yield from (one.variant.model_copy(update={"arithmetic": kind}) for kind in self._arithmetics)
-
-    def _single(self, names: Dimension, format_: str) -> Variant:
-        return self._with(self._start, {names: format_})
-
-    def singles(self) -> Iterator[Variant]:
-        """Each site alone in its narrowest format tells how much it matters."""
-        for names in [*self._buffers, *self._others]:
-            yield self._single(names, self._space.dimensions[names][-1])
-            if names in self._buffers and len(self._others) > 8:
-                yield from self._ladders(self._buffers)
-
-    def ladders(self) -> Iterator[Variant]:
-        return self._ladders([*self._buffers, *self._others])
-
-    def _ladders(self, dimensions: list[Dimension]) -> Iterator[Variant]:
-        """Rounding errors roughly add, so narrowing the most harmless sites first traces out a front."""
-        history, harm = self._history, {}
-        for names in dimensions:
-            single = history.latest.get(self._single(names, self._space.dimensions[names][-1]).key)
-            if single is None:
-                return
-            harm[names] = history.loss(single)
-        order = sorted(dimensions, key=lambda names: harm[names])
-        stride = math.ceil(len(order) / 8) or 1
-        for wide, narrow in zip(self._formats[-2::-1], self._formats[::-1], strict=False):
-            base = self._with(self._start, dict.fromkeys([*self._buffers, *self._others], wide))
-            for count in range(stride, len(order), stride):
-                yield self._with(base, dict.fromkeys(order[:count], narrow))
-
-    def _leaders(self) -> list[Measurement]:
-        """The front without the members that only noise keeps there, the best first."""
-        history, leaders = self._history, []
-        fastest = 0.0
-        for one in history.front:
-            if one.speedup and not one.emulated and one.gain > 1.05 * fastest:
-                leaders.append(one)
-                fastest = one.gain
-        leaders.sort(
-            key=lambda one: (
-                not history.within_budget(one),
-                -one.gain * (1 if history.within_budget(one) else -1),
-            )
-        )
-        return [*([history.best] if history.best else []), *leaders]
-
-    def neighbours(self, seed: int) -> Iterator[Variant]:
-        """The leaders, each with one site changed."""
-        others = random.Random(seed).sample(self._others, len(self._others))
-        for leader in self._leaders():
-            inside = self._with(leader.variant, {names: leader.formats[names[0]] for names in self._space.dimensions})
-            if inside.arithmetic not in self._arithmetics:
-                inside = inside.model_copy(update={"arithmetic": self._arithmetics[0]})
-            for names in [*self._buffers, *others]:
-                for format_ in self._space.dimensions[names]:
-                    yield self._with(inside, {names: format_})
+    def _retries(self, history: History) -> Iterator[Variant]:
+        """A work-group that is too large for the original's __local memory may not be for a narrower variant's."""
+        original = history.outline.space.original
+        for one in history.latest.values():
+            if one.status == "crashed" and one.setting and one.formats == original.formats:
+                yield from (variant.model_copy(update={"parameters": one.setting}) for variant in self._likely[1:3])

@@ -1,59 +1,79 @@
 """The engine's one loop: a strategy asks, a runner measures, and the answers join the history."""
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from ..errors import RunError
-from ..results import History, Measurement, Setup, Stopped
+from ..measurement import Check, Measurement, Ranges, Result
+from ..outline import Setup
+from ..requests import Checked, Outcome, Request, Timed
 from .auto import Auto
+from .delta import Delta
 from .exhaustive import Exhaustive
-from .strategy import Request, Strategy
+from .history import History, Stopped
+from .nsga2 import Nsga2
+from .strategy import Strategy
 
-STRATEGIES: dict[str, type[Strategy]] = {"auto": Auto, "exhaustive": Exhaustive}
+STRATEGIES: dict[str, type[Strategy]] = {"auto": Auto, "exhaustive": Exhaustive, "delta": Delta, "nsga2": Nsga2}
 _MARGIN = 0.98  # leaves time to start and to report
 
 
-class Outcome(NamedTuple):
-    measurement: Measurement
-    sources: dict[str, bytes]  # the text that was measured, by source file
-
-
 class Measurer(Protocol):
-    def measure(self, request: Request) -> Outcome | None:
-        """None if the request's time ran out first."""
+    """Each leaves out what it has no time for."""
+
+    def measure(self, request: Timed, seconds: float) -> list[Outcome]: ...
+
+    def check(self, request: Checked, seconds: float) -> dict[str, Result]: ...
+
+    def trace(self, seconds: float) -> Ranges: ...
 
 
 class Search:
-    """Iterating does the work. One may stop at any point, and go on later from the history."""
+    """Iterating does the work, a batch at a time. One may stop after any, and go on later from the history."""
 
     def __init__(
         self, setup: Setup, measurements: Iterable[Measurement], runner: Measurer, worked: Callable[[], float]
     ) -> None:
         """`worked` tells the working time that the campaign has used so far."""
-        self.history = History(setup.outline.space, setup.outline.quality.goal, measurements)
+        self.history = History(setup.outline, measurements)
         self.stopped: Stopped | None = None
         self._outline = setup.outline
         self._runner = runner
         self._worked = worked
-        self._strategy = STRATEGIES[setup.outline.search.strategy](native_half=bool(setup.device.native_half))
+        self._strategy = STRATEGIES[setup.outline.search.strategy](setup)
 
     @property
     def progress(self) -> float:
         return self._outline.progress(len(self.history.latest), self._worked())
 
-    def __iter__(self) -> Iterator[Outcome]:
+    def __iter__(self) -> Iterator[list[Outcome]]:
         space, settings = self._outline.space, self._outline.search
         while self.stopped is None:
-            requests, self.stopped = self._strategy.propose(
-                space, self.history, _MARGIN * settings.ceiling - self._worked(), settings.seed
+            before = self._worked()
+            request, seconds, self.stopped = self._strategy.propose(
+                space, self.history, _MARGIN * settings.ceiling - before, settings.seed
             )
-            for outcome in filter(None, map(self._runner.measure, requests)):
-                measurement = outcome.measurement
-                if measurement.key == self.history.original_id and measurement.status in (
-                    "crashed",
-                    "timed_out",
-                    "build_failed",
-                ):
-                    raise RunError(f"the original does not run: {measurement.message}", self._outline.sources[0])
-                self.history = self.history.plus(measurement)
-                yield outcome
+            if request and (outcomes := self._outcomes(request, seconds - (self._worked() - before))):
+                self.history = self.history.plus(measurement for measurement, _ in outcomes)
+                yield outcomes
+
+    def _outcomes(self, request: Request, seconds: float) -> list[Outcome]:
+        latest = self.history.latest
+        if isinstance(request, Timed):
+            return [Outcome(self._merged(one), sources) for one, sources in self._runner.measure(request, seconds)]
+        if isinstance(request, Checked):
+            case = self._outline.cases[request.case].fingerprint
+            checks = {key: Check(case=case, **dict(one)) for key, one in self._runner.check(request, seconds).items()}
+            return [
+                Outcome(latest[key].model_copy(update={"checks": (*latest[key].checks, check)}), {})
+                for key, check in checks.items()
+            ]
+        ranges = self._runner.trace(seconds)
+        return [Outcome(latest[self.history.original_id].model_copy(update={"ranges": ranges}), {})]
+
+    def _merged(self, one: Measurement) -> Measurement:
+        """A new timing leaves the checks as they are."""
+        if one.key == self.history.original_id and one.status in ("crashed", "timed_out", "build_failed"):
+            raise RunError(f"the original does not run: {one.message}", self._outline.sources[0])
+        earlier = self.history.latest.get(one.key)
+        return one.model_copy(update={"checks": earlier.checks}) if earlier else one

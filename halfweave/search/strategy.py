@@ -1,65 +1,193 @@
-"""What every strategy has in common: the original first, and a front that is timed again before the end."""
+"""What every strategy has in common: the original first, and winners that are timed and checked again at the end."""
 
 import math
+import random
 import statistics
 from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from functools import cached_property
+from itertools import islice
 from typing import NamedTuple
 
 from ..measure.timing import CONFIRMATION, FEWEST_PAIRS
-from ..results import History, Stopped
+from ..measurement import Measurement
+from ..outline import Setup
+from ..requests import Checked, Request, Timed, Traced
 from ..space import Space, Variant
+from .history import History, Stopped
+from .singles import singles
 
 _RESTART_SECONDS = 1.5  # of a runner, after a variant that hangs or crashes
-
-
-class Request(NamedTuple):
-    variant: Variant
-    confirm: bool = False
-    seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
-    against_itself: bool = False  # time even the original in pairs, which shows the machine's noise
+_BUILD_SECONDS = 0.1  # a guess, until there is a measured one
+# A batch shares one build. It is also what an interruption loses, and how long a model goes without news.
+_BATCH_SECONDS, _SMALLEST_BATCH, _LARGEST_BATCH = 4.0, 4, 32
+_SHARE_FOR_SETTINGS, _SHARE_FOR_RANGES = 0.3, 0.2  # of the ceiling, at most
+_CHECKPOINT = 0.6  # of the ceiling are left when the best so far is first confirmed and checked
 
 
 class Proposal(NamedTuple):
-    requests: tuple[Request, ...] = ()
-    stopped: Stopped | None = None  # why there are none
+    request: Request | None = None
+    seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
+    stopped: Stopped | None = None  # why there is no request
+
+
+class Costs(NamedTuple):
+    """Working time, for one variant."""
+
+    look: float
+    confirmation: float
+    check: float  # on all other inputs
+    trace: float
+
+    @classmethod
+    def of(cls, history: History) -> "Costs":
+        original = history.latest[history.original_id]
+        others = [one for one in history.working if one is not original]
+        looks, confirmations = ([one.cost for one in others if one.confirmed == kind] for kind in (False, True))
+        one_pass = original.seconds or 0
+        look = statistics.median(looks[-100:] or [_BUILD_SECONDS + 2 * FEWEST_PAIRS * one_pass])
+        guess = CONFIRMATION.seconds + look * CONFIRMATION.fewest / FEWEST_PAIRS
+        checks = [
+            [check.cost for one in others if (check := one.check_on(case.fingerprint))]
+            for case in history.outline.cases
+        ]
+        return cls(
+            look=look,
+            confirmation=statistics.median(confirmations or [guess]),
+            check=sum(statistics.median(costs or [look]) for costs in checks),
+            trace=0 if original.ranges else 5 * look,
+        )
+
+    @property
+    def batch(self) -> int:
+        return min(max(int(_BATCH_SECONDS / max(self.look, 1e-3)), _SMALLEST_BATCH), _LARGEST_BATCH)
 
 
 class Strategy(ABC):
     """The history is the only state. A strategy may cache what it derives from it, and nothing else."""
 
-    def __init__(self, *, native_half: bool) -> None:
-        self.native_half = native_half
+    def __init__(self, setup: Setup) -> None:
+        self.setup = setup
 
     @abstractmethod
-    def explore(self, space: Space, history: History, seconds: float, seed: int) -> Variant | Stopped:
-        """A variant that is not in the history, or why there is none. `seconds` are left for exploring."""
+    def explore(self, space: Space, history: History, count: int, seed: int) -> Sequence[Variant] | None:
+        """Variants of the space that are not in the history, the most wanted first, or None if it wants no more.
+
+        The first `count` are measured.
+        """
 
     def propose(self, space: Space, history: History, seconds_left: float, seed: int) -> Proposal:
         if space.original not in history:
-            return Proposal((Request(space.original, confirm=True),))
-        first_look, confirmation = costs(history)
-        reserve = 0.0
-        if seconds_left < math.inf:
-            # Confirming a flattered variant lets others onto the front, and they need their turn too.
-            reserve = _RESTART_SECONDS + confirmation * (1.5 * len(history.unconfirmed) + 2)
-            worked = sum(one.cost for one in history.latest.values())
-            reserve = min(reserve, 0.5 * (worked + seconds_left))
-        found = self.explore(space, history, seconds_left - reserve, seed)
-        if isinstance(found, Variant):
-            if seconds_left - reserve > 1.5 * first_look:
-                return Proposal((Request(found, seconds=seconds_left - reserve),))
-            found = "time"
-        waiting = history.unconfirmed
-        if not waiting or seconds_left < 1.5 * first_look:
-            return Proposal(stopped=found)
-        return Proposal((Request(waiting[0].variant, confirm=True, seconds=seconds_left),))
+            return Proposal(Timed(variants=(space.original,), confirm=True))
+        costs, ceiling = Costs.of(history), history.outline.search.ceiling
+        spare = seconds_left - _reserve(history, costs, ceiling)
+        count = int(min(spare / (1.3 * costs.look), costs.batch))
+        # This leaves an answer whatever happens later, and tells what the end will cost.
+        if count > 0 and seconds_left < _CHECKPOINT * ceiling and (early := _checkpoint(history)):
+            return Proposal(early, spare)
+        if count > 0 and (lessons := self.checks_wanted(history)):
+            return Proposal(_checked(history, lessons[: costs.batch]), spare)
+        wanted = self._wanted(space, history, costs, max(count, 1), seed)
+        if wanted and count > 0:
+            front = tuple((history.loss(one), one.gain) for one in history.front if history.validated(one) is not False)
+            return Proposal(Timed(variants=tuple(wanted[:count]), front=front), spare)
+        closing = _closing(history, costs, seconds_left) if seconds_left > 0 else None
+        return closing or Proposal(stopped="time" if wanted else "exhausted" if _whole(space, history) else "converged")
+
+    def checks_wanted(self, history: History) -> Sequence[Measurement]:
+        """Variants whose errors on the other inputs would help it to explore."""
+        return ()
+
+    def _wanted(self, space: Space, history: History, costs: Costs, count: int, seed: int) -> Sequence[Variant]:
+        tried = sum(variant in history for variant in self._tuned_originals)
+        if tried * costs.look < _SHARE_FOR_SETTINGS * history.outline.search.ceiling and (
+            settings := unmeasured(self._tuned_originals, space, history, count)
+        ):
+            return settings
+        return self.explore(space, history, count, seed) or unmeasured(self.singles, space, history, count)
+
+    @cached_property
+    def singles(self) -> list[Variant]:
+        return [variant for _, _, variant in singles(self.setup.outline.space)]
+
+    @cached_property
+    def _tuned_originals(self) -> list[Variant]:
+        """In no order, so that those that there is time for are a fair sample."""
+        space = self.setup.outline.space
+        settings = list(filter(None, space.tuning.settings))
+        random.Random(self.setup.outline.search.seed).shuffle(settings)
+        return [space.original.model_copy(update={"parameters": setting}) for setting in settings]
 
 
-def costs(history: History) -> tuple[float, float]:
-    """The working time that a first look at a variant takes, and that a confirmation takes."""
+def unmeasured(variants: Iterable[Variant], space: Space, history: History, count: int) -> list[Variant]:
+    found: dict[str, Variant] = {}
+    for variant in variants:
+        if variant not in history and space.allows(variant):
+            found[variant.key] = variant
+            if len(found) == count:
+                break
+    return list(found.values())
+
+
+def _whole(space: Space, history: History) -> bool:
+    return all(variant in history for variant in islice(space.variants(), len(history.latest) + 1))
+
+
+def _reserve(history: History, costs: Costs, ceiling: float) -> float:
+    """Confirming flattered variants lets others onto the front, and they need their turn too."""
+    if ceiling == math.inf:
+        return 0
+    confirming = costs.confirmation * (2 * len(history.unconfirmed) + 6)
+    checking = costs.check * (len(history.unchecked) + 4)
+    return min(min(_RESTART_SECONDS, 0.1 * ceiling) + confirming + checking + costs.trace, 0.5 * ceiling)
+
+
+def _checkpoint(history: History) -> Request | None:
+    best = history.best
+    if best is None or best.key == history.original_id:
+        return None
     others = [one for one in history.working if one.key != history.original_id]
-    looks, confirmations = ([one.cost for one in others if one.confirmed == kind] for kind in (False, True))
-    pair = 2 * (history.latest[history.original_id].seconds or 0)
-    first_look = statistics.median(looks or [0.1 + FEWEST_PAIRS * pair])
-    guess = first_look + max(CONFIRMATION.seconds, CONFIRMATION.fewest * pair)
-    return first_look, statistics.median(confirmations or [guess])
+    if not any(one.confirmed for one in others):
+        return _confirmation(history, [best])
+    if best in history.unchecked and not any(history.validated(one) is not None for one in others):
+        return _checked(history, [best])
+    return None
+
+
+def _closing(history: History, costs: Costs, seconds: float) -> Proposal | None:
+    """The best comes first in everything, in case the time runs out."""
+    tuned, unchecked = history.tuned_original, history.unchecked
+    waiting = history.unconfirmed
+    if tuned and not tuned.confirmed:
+        waiting = [tuned]  # the others are timed against it, so it has to be settled
+    elif tuned:
+        waiting = [one for one in history.reported if one.status == "ok" and one.tuned_original != tuned.key]
+        waiting = [one for one in waiting if one.key != history.original_id]
+    best_is_timed = history.best not in waiting
+    short = seconds < 2 * (costs.confirmation * len(waiting) + costs.check * len(unchecked))
+    if waiting and seconds > 1.5 * costs.look and not (short and best_is_timed and history.best in unchecked):
+        share = 0.7 if unchecked else 1
+        count = int(min(share * seconds / costs.confirmation, _LARGEST_BATCH)) or 1
+        return Proposal(_confirmation(history, waiting[:count]), seconds)
+    if unchecked and seconds > 0.5 * costs.check / len(history.outline.cases):
+        # Where one has failed, those right behind it are likely to as well.
+        if any(history.validated(one) is False for one in history.working):
+            behind = [one for one in history.eligible if history.validated(one) is None]
+            unchecked = list({one.key: one for one in [*unchecked, *behind[: costs.batch]]}.values())
+        return Proposal(_checked(history, unchecked[: int(min(seconds / max(costs.check, 1e-3), 2**20)) or 1]), seconds)
+    if history.latest[history.original_id].ranges is None:
+        return Proposal(Traced(), min(seconds, _SHARE_FOR_RANGES * history.outline.search.ceiling))
+    return None
+
+
+def _confirmation(history: History, members: Sequence[Measurement]) -> Timed:
+    tuned = history.tuned_original
+    return Timed(variants=tuple(one.variant for one in members), confirm=True, tuned_original=tuned and tuned.variant)
+
+
+def _checked(history: History, members: Sequence[Measurement]) -> Checked:
+    """On the next inputs that the first of them has not met."""
+    number, case = next(
+        (number, case) for number, case in enumerate(history.outline.cases) if not members[0].check_on(case.fingerprint)
+    )
+    return Checked(variants=tuple(one.variant for one in members if not one.check_on(case.fingerprint)), case=number)

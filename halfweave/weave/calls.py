@@ -20,6 +20,9 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
     callee, arguments = cursor.referenced, list(cursor.get_arguments())
     result = expressions.registry.find(callee) if callee and callee.kind == Kind.FUNCTION_DECL else None
     if result is not None:
+        name_end = span_of(next(cursor.get_children())).end
+        registry = expressions.registry
+        registry.program.calls.append(registry.opening(callee.spelling, name_end, empty=not arguments))
         return _own_function(expressions, callee, arguments, expressions.at_home(node, result))
 
     name = cursor.spelling

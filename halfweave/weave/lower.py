@@ -134,6 +134,8 @@ class _Lowerer:
             if type_.base == "image":
                 self.registry.pin(index, "it is an image", parameter.location.offset)
 
+        name_end = cursor.location.offset + len(name)
+        self.program.signatures.append(self.registry.opening(name, name_end, empty=not parameters))
         signature = [result, *parameters]
         for pair in zip(self._signatures.setdefault(cursor.get_usr(), signature), signature, strict=False):
             self.registry.join(pair)
@@ -167,6 +169,8 @@ class _Lowerer:
         elif kind == Kind.RETURN_STMT and children:
             self._begin(self._result)
             self._add(self._expressions.stored(children[0], self._result))
+        elif kind == Kind.RETURN_STMT:
+            self.program.returns.append(span_of(cursor))
         elif kind in (Kind.ASM_STMT, Kind.MS_ASM_STMT):
             with self.registry.pinning("inline assembly uses it", cursor.location.offset):
                 for child in children:

@@ -7,6 +7,7 @@ from ..folder import Folder
 from ..formats import DOUBLE, FLOAT, HALF, NUMBERS
 from . import libclang, macros
 from .directives import note_directives, tested_macros
+from .file_scope import note_file_scope
 from .headers import read_with_headers
 from .libclang import Cursor, Tokens
 from .lower import lower
@@ -77,6 +78,7 @@ def _parse_program(
     lower(program, flat.declarations, flat.tokens, {span for name, span in uses if name not in names}, doubts)
     note_directives(program, flat.tokens)
     program.macro_names.update(names)
+    note_file_scope(program, flat.declarations, flat.tokens)
     return program
 
 

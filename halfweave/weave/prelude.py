@@ -74,15 +74,15 @@ class Prelude:
             return vector(DOUBLE, lanes)
         if format_ == FLOAT:
             return vector(FLOAT, lanes)
-        self._define(_BFLOAT16 if format_ == BFLOAT16 else self._half())
+        self.define(_BFLOAT16 if format_ == BFLOAT16 else self._half())
         if format_ == HALF and self.half_type:
             return vector(HALF, lanes)
         if lanes > 1:
-            self._define(f"typedef ushort{lanes} ${format_}{lanes};")
+            self.define(f"typedef ushort{lanes} ${format_}{lanes};")
         return self.prefix + vector(format_, lanes)
 
     def enable_double(self) -> None:
-        self._define(_FP64)
+        self.define(_FP64)
 
     def conversion(self, source: str, target: str, lanes: int) -> str:
         """The function between a storage format and float, or from double to a storage format."""
@@ -93,20 +93,20 @@ class Prelude:
         source_type, target_type = self.type(source, lanes), self.type(target, lanes)
         if source == DOUBLE:
             self.enable_double()
-            self._define(_FROM_DOUBLE[target].format(type=self.type(target)))
+            self.define(_FROM_DOUBLE[target].format(type=self.type(target)))
         if lanes > 1:
             parts = ", ".join(f"${name}($v.s{lane:x})" for lane in range(lanes))
-            self._define(f"{target_type} ${name}{lanes}({source_type} $v) {{ return ({target_type})({parts}); }}")
+            self.define(f"{target_type} ${name}{lanes}({source_type} $v) {{ return ({target_type})({parts}); }}")
         return self.prefix + vector(name, lanes)
 
     def helper(self, stem: str, result: str, parameters: str, body: str) -> str:
         """A function for what an expression cannot do in place."""
         rest = f"({parameters}) {{ {body} }}"
         name = self._helpers.setdefault(result + rest, f"{self.prefix}{stem}_{len(self._helpers) + 1}")
-        self._define(f"{result} {name}{rest}")
+        self.define(f"{result} {name}{rest}")
         return name
 
-    def _define(self, definition: str) -> None:
+    def define(self, definition: str) -> None:
         self._definitions[definition] = None
 
     def _half(self) -> str:

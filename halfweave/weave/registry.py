@@ -10,7 +10,8 @@ from clang.cindex import TypeKind
 from ..formats import DOUBLE, FLOAT, HALF
 from .libclang import Cursor, Kind, Tokens
 from .neighbours import Neighbours
-from .tree import Declaration, Node, Program, Record, Role, Type
+from .text import Span
+from .tree import Declaration, Node, Opening, Program, Record, Role, Type
 
 _BASES = {
     TypeKind.DOUBLE: DOUBLE,
@@ -104,6 +105,18 @@ class Registry:
                 )
             )
         return self.touch(self._indices[cursor])
+
+    def opening(self, function: str, after: int, *, empty: bool) -> Opening:
+        """The first parenthesis from the offset `after` on. Inside a macro that stayed as it is, the span is empty."""
+        tokens = self.tokens
+        at = tokens.index(after)
+        while at < len(tokens.code) and tokens.code[at].text == ")":
+            at += 1
+        first, second = [*tokens.code[at : at + 2], None, None][:2]
+        if not (first and second and first.text == "("):
+            return Opening(function, Span(after, after), empty)
+        last = second if empty and second.text == "void" else first
+        return Opening(function, Span(first.span.start, last.span.end), empty)
 
     def add(self, declaration: Declaration) -> int:
         program = self.program

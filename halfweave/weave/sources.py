@@ -1,7 +1,7 @@
 """A campaign's source files, which are compiled separately and share their sites."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable
+from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -38,6 +38,19 @@ class Sources:
 
     def fields_of(self, type_: Type) -> set[int]:
         return self.programs[0].fields_of(type_)
+
+    def field_at(self, declaration: int, path: Sequence[str]) -> int | None:
+        """The field that these names lead to, from a struct's declaration on."""
+        if not path:
+            return declaration
+        record = self.declarations[declaration].type.record
+        for field in () if record is None else self.records[record].fields:
+            name = self.declarations[field].name
+            # An anonymous struct lends its fields to the one around it.
+            rest = path[1:] if name == path[0] else None if name.isidentifier() else path
+            if rest is not None and (found := self.field_at(field, rest)) is not None:
+                return found
+        return None
 
     def kind_of(self, type_: Type) -> Hashable:
         """Equal for types that can view the same buffer, also when different sources declare them."""

@@ -136,6 +136,14 @@ class Branch:
     mentions: frozenset[int]
 
 
+class Opening(NamedTuple):
+    """The start of a list of parameters or arguments."""
+
+    function: str
+    span: Span  # the parenthesis, and a `void` after it that stands for no parameters
+    empty: bool
+
+
 class Binding(IntEnum):
     """How tightly an expression holds together, which tells when it needs parentheses."""
 
@@ -252,6 +260,11 @@ class Program:
     branches: list[Branch] = field(default_factory=list)
     disabled: dict[Span, str] = field(default_factory=dict)  # extensions, by the `#` of the pragma that disables them
     macro_names: set[str] = field(default_factory=set)
+    undefined: set[str] = field(default_factory=set)  # by #undef
+    file_names: set[str] = field(default_factory=set)  # at file scope; none if copies cannot share a program
+    signatures: list[Opening] = field(default_factory=list)
+    calls: list[Opening] = field(default_factory=list)  # of its own functions
+    returns: list[Span] = field(default_factory=list)  # the keyword, where no value follows
     statements: list[Statement] = field(default_factory=list)
     dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
     literals: dict[Span, int] = field(default_factory=dict)

@@ -22,6 +22,7 @@ class Woven:
     ran_in_half: bool
     emulated: bool
     prelude: str
+    prefix: str  # of the names that weaving added
     rope: Rope
 
     def source(self) -> bytes:
@@ -82,4 +83,4 @@ def weave(
     edits += directive_edits(program, changed, prelude.extensions)
     rope = splice_all(splice(program.text.whole, expressions), edits)
     emulated = rewriter.ran_in_half and not dialect.native_half
-    return Woven(program, retyped, passed_as, rewriter.ran_in_half, emulated, prelude.text(), rope)
+    return Woven(program, retyped, passed_as, rewriter.ran_in_half, emulated, prelude.text(), prelude.prefix, rope)

@@ -50,6 +50,7 @@ def upgrade() -> None:
         sa.Column("device_wish", sa.String(), nullable=True),
         sa.Column("outline_json", sa.JSON(none_as_null=True), nullable=False),
         sa.Column("device_json", sa.JSON(none_as_null=True), nullable=True),
+        sa.Column("fingerprint", sa.String(length=64), nullable=True),
         sa.Column("worked", sa.Double(), nullable=False),
         sa.Column("measured", sa.Integer(), nullable=False),
         sa.Column("verdict", sa.Text(), nullable=True),
@@ -64,6 +65,7 @@ def upgrade() -> None:
         sa.PrimaryKeyConstraint("id", name=op.f("pk_campaigns")),
     )
     with op.batch_alter_table("campaigns", schema=None) as batch_op:
+        batch_op.create_index(batch_op.f("ix_campaigns_fingerprint"), ["fingerprint"], unique=False)
         batch_op.create_index(batch_op.f("ix_campaigns_state"), ["state"], unique=False)
 
     op.create_table(

@@ -57,11 +57,11 @@ def assert_builds(source):
     device = any_device()
     from halfweave.runner.programs import build
 
-    assert build(device.context, source).kernel_names == "scale"
+    assert build(device.context, source).program.kernel_names == "scale"
 
 
 def test_from_an_upload_to_a_kernel_that_builds(page, desk):
-    text = SMALL_CAMPAIGN.replace("small", HOSTILE).replace('"double", "half"', '"double", "float", "half"')
+    text = SMALL_CAMPAIGN.replace("small", HOSTILE).replace('"double", "half"', '"double", "float", "half", "bfloat16"')
     campaign, kernel = desk.write("campaign.toml", text), desk.write("scale.cl", f"// {HOSTILE}\n{SMALL_KERNEL}")
     with serving(desk.folder / "data") as server:
         page.goto(server.link)
@@ -77,7 +77,7 @@ def test_from_an_upload_to_a_kernel_that_builds(page, desk):
         expect(page.locator("#state")).to_have_text("running")
         early = points.count()
         expect(page.locator("#state")).to_have_text("done")
-        assert early < 27 <= points.count()
+        assert early < 64 <= points.count()
         expect(page.locator("h1")).to_contain_text(HOSTILE)
         expect(page.locator("#speedup")).to_contain_text("budget 1.00e-03")
         expect(page.locator("#speedup .legend")).to_contain_text("original")
@@ -89,8 +89,8 @@ def test_from_an_upload_to_a_kernel_that_builds(page, desk):
         expect(page.locator("#variant h2")).to_contain_text("original")
         # Neighbours may hide one another, so which variant the click gives is read from the page.
         click_point(page, max(results["variants"], key=lambda one: one["error"])["id"])
-        expect(page.locator("#variant .formats")).to_contain_text("double → half")
-        expect(page.locator("#variant .diff")).to_contain_text("hw_half")
+        expect(page.locator("#variant .formats")).to_contain_text("double → bfloat16")
+        expect(page.locator("#variant .diff")).to_contain_text("hw_bfloat16")
         shown = page.locator("#variant h2 code").inner_text()
         source = downloaded(page)
         assert source == server.api.get(f"/campaigns/{id_}/variants/{shown}/source").content
@@ -110,3 +110,10 @@ def test_the_report_needs_no_server(page, desk):
     click_point(page, max(results["variants"], key=lambda one: one["error"])["id"])
     expect(page.locator("#variant .diff")).to_contain_text("hw_half")
     assert_builds(downloaded(page))
+
+    expect(page.locator("#summary .findings")).to_contain_text("It holds on other inputs (seed 1; seed 2)")
+    row = page.locator("#why tr", has_text="scale.by")
+    expect(row).to_contain_text("0.3 to 0.3")
+    row.get_by_role("button").click()
+    expect(page.locator("#variant .formats strong")).to_have_count(1)
+    expect(page.locator("#variant .findings")).to_contain_text("The worst element is y[")

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from halfweave.measure.timing import CONFIRMATION, median_interval, speedup_of, time_pairs
+from halfweave.measure.timing import CONFIRMATION, median_interval, speedup_of, time_rounds
 
 
 @pytest.mark.parametrize("count", [6, 7, 9, 18, 20, 51, 100])
@@ -22,11 +22,24 @@ def test_too_few_samples_give_no_interval():
 
 def test_a_machine_that_slows_down_favours_neither_side():
     clock = itertools.count(100)
-    interval = speedup_of(time_pairs(lambda: next(clock), lambda: next(clock), 20))
+    interval = speedup_of(*time_rounds([lambda: next(clock)] * 2, 20))
     assert interval.low < 1 < interval.high
 
 
+def test_in_a_heat_all_meet_the_same_drift_and_the_hopeless_drop_out_after_three_rounds():
+    clock = itertools.count()
+    assert len({sum(own) for own in time_rounds([lambda: next(clock)] * 5, 6)}) == 1
+    assert list(map(len, time_rounds([lambda: 1] * 3, 8, lambda times: [1]))) == [8, 3, 8]
+
+
+def test_three_pairs_get_students_interval():
+    ratios = [1.9, 2.0, 2.3]
+    interval = speedup_of([*ratios, 9, 9, 9], [1, 1, 1])
+    wanted = np.exp(stats.ttest_1samp(np.log(ratios), 0).confidence_interval(0.95))
+    assert (interval.low, interval.value, interval.high) == pytest.approx((wanted[0], 2, wanted[1]), rel=1e-4)
+
+
 def test_pairs_are_even_and_enough_however_little_time_there_is():
-    assert [CONFIRMATION.pairs(each, ceiling) for each, ceiling in [(1e-6, 9), (1, 99), (1, 11), (1, 0)]] == [
+    assert [CONFIRMATION.rounds(each, ceiling) for each, ceiling in [(1e-6, 9), (1, 99), (1, 11), (1, 0)]] == [
         *(100, 18, 10, 6)
     ]

@@ -3,10 +3,10 @@ import threading
 import numpy as np
 import pytest
 
+from halfweave.requests import Timed
 from halfweave.runner import lock
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.search.strategy import Request
 from tests.support import EVERY_FORMAT, SILENT, halfweave, halfweave_json
 
 
@@ -14,7 +14,13 @@ from tests.support import EVERY_FORMAT, SILENT, halfweave, halfweave_json
 def measure(runtime):
     def load(campaign):
         space = runner.prepare(runner.load(Target.at(campaign), runtime)).outline.space
-        return lambda *settings: runner.measure(Request(space.variant(settings))).measurement
+
+        def of(*variants, **request):
+            """Each variant is its settings in one string."""
+            timed = Timed(variants=tuple(space.variant(one.split()) for one in variants), **request)
+            return [one for one, _ in runner.measure(timed)]
+
+        return of
 
     with Runner() as runner:
         yield load
@@ -26,24 +32,33 @@ def test_a_variant_that_does_not_build_is_a_result(desk, measure):
         __kernel void k(__global float *out) { S s = {1}; out[0] = s.x; }
         typedef char check[__LINE__ == 3 ? 1 : -1];"""
     of = measure(desk.campaign_file(source, {"out": 1}, quality={"reference": "original"}))
-    failed = of("S.x=half")
+    failed, sound = of("S.x=half", "out=double")
     assert (failed.status, failed.error, failed.speedup) == ("build_failed", None, None)
     assert "negative size" in failed.message
-    assert of().status == "ok"
+    assert sound.status == "ok"
 
 
 def test_a_variant_that_writes_past_a_buffer_is_caught_and_spoils_no_other(desk, measure):
     source = "__kernel void k(__global float *out, float at) { out[(int)at - 2048] = 1; }"
     of = measure(desk.campaign_file(source, {"out": 4}, ["out", 2051]))
-    stray = of("k.at=half")
+    [stray] = of("out=double", "k.at=half", "out=half")
     assert (stray.status, stray.message) == ("crashed", "it writes past the end of the buffer 'out'")
-    assert of("out=half").error == 0
+    assert of("out=half")[0].error == 0
 
 
 def test_each_pass_starts_from_the_inputs(desk, measure):
     source = "__kernel void k(__global float *out) { out[0] += 1; }"
     of = measure(desk.campaign_file(source, {"out": 1}))
-    assert [of("out=half").error, of("out=double").error] == [0, 0]
+    assert [one.error for one in of("out=half", "out=double")] == [0, 0]
+
+
+def test_a_variant_far_behind_the_front_is_timed_briefly_and_the_others_in_full(desk, measure):
+    source = "__kernel void k(__global float *out) { out[0] = 1.0f / 3; }"
+    of = measure(desk.campaign_file(source, {"out": 1}))
+    exact, rounded = of("out=double", "out=half", front=[(1e-6, 1000)])
+    assert (exact.pairs >= 6, rounded.pairs) == (True, 3)
+    assert rounded.speedup.low <= rounded.speedup.value <= rounded.speedup.high
+    assert of("out=half", front=[(1e-6, 1000)], confirm=True)[0].pairs >= 18
 
 
 def test_neither_a_kernels_printing_nor_the_environment_disturbs_a_run(desk):

@@ -1,0 +1,108 @@
+"""Halfweave against Kernel Tuner, on spaces that are small enough to know their true fronts."""
+
+import statistics
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from halfweave.space import Variant
+
+from .common import SEEDS, Figures
+from .contest.judge import ZEROS, Judge, device, front_of, fronts_over_time
+from .contest.problem import Problem, Run
+
+KERNELS = ("wave", "matvec", "options", "coulomb", "rk4")
+STRATEGIES = ("nsga2", "nsga3", "genetic_algorithm")
+PATIENCE = 4  # the peer's strategies get this many times Halfweave's time
+SAMPLE_SECONDS = 6  # of the peer's brute force, for each seed
+AS_GOOD = 0.99  # of Halfweave's hypervolume; any closer, and chance would decide when the peer gets there
+
+
+class Standing(NamedTuple):
+    over_brute_force: float
+    over_strategy: float
+    shares: list[float]  # of the exhaustive front's hypervolume, for each place of zero
+
+
+def run() -> Figures:
+    platform, standings = device().platform, []
+    for name in KERNELS:
+        with tempfile.TemporaryDirectory() as scratch:
+            standing, lines = _contest(Problem(name, Path(scratch)), platform)
+        standings.append(standing)
+        yield from ((line, None) for line in lines)
+    for title, target, ratios in (
+        ("brute force (extrapolated)", 20, [one.over_brute_force for one in standings]),
+        ("best strategy, at least", 2, [one.over_strategy for one in standings]),
+    ):
+        mean = statistics.geometric_mean(ratios)
+        yield (
+            f"sooner than the peer's {title}: {mean:.1f}× (geometric mean), {min(ratios):.1f}× at worst",
+            mean >= target,
+        )
+    for at, zero in enumerate(ZEROS):
+        shares = [one.shares[at] for one in standings]
+        figure = f"{statistics.geometric_mean(shares):.1%} (geometric mean), {min(shares):.1%} at worst"
+        yield f"of the exhaustive front's hypervolume, with zero at {zero:g}: {figure}", min(shares) >= 0.97
+
+
+def _contest(problem: Problem, platform: str) -> tuple[Standing, list[str]]:
+    budget = problem.budget
+    ours: list[Run] = []
+    samples: list[Run] = []
+    theirs: dict[str, list[Run]] = {strategy: [] for strategy in STRATEGIES}
+    for seed in SEEDS:
+        ours.append(problem.tuned(strategy="auto", seed=seed))
+        samples.append(problem.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS))
+        for strategy, runs in theirs.items():
+            runs.append(problem.tuned_by_peer(platform, strategy, seed, PATIENCE * ours[-1].seconds))
+    truth, repeat = (front_of(problem.tuned(strategy="exhaustive", seed=seed).trials, budget) for seed in SEEDS[:2])
+    fronts = [front_of(run.trials, budget) for run in ours]
+    courses = {name: [list(fronts_over_time(run.trials, budget)) for run in runs] for name, runs in theirs.items()}
+    in_float = [problem.space.variant(["*=float"])]
+    passing = (front for runs in courses.values() for course in runs for _, front in course)
+    judge = Judge(problem, [truth, repeat, in_float, *fronts, *passing])
+
+    def share(front: Sequence[Variant], zero: float) -> float:
+        return judge.volume(front, zero) / judge.volume(truth, zero)
+
+    def shares(*some: Sequence[Variant]) -> list[float]:
+        return [statistics.median(share(front, zero) for front in some) for zero in ZEROS]
+
+    def told(*some: Sequence[Variant]) -> str:
+        return " and ".join(f"{share:.1%}" for share in shares(*some))
+
+    seconds = statistics.median(run.seconds for run in ours)
+    brute_force = statistics.median(_extrapolated(run, problem.space.size) for run in samples)
+    lines = [
+        f"{problem.name}, {problem.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
+        f" {brute_force:.0f} s (extrapolated from {sum(len(run.trials) for run in samples)}), {brute_force / seconds:.0f}×",
+        f"  hypervolume: {told(*fronts)}; the exhaustive repeat {told(repeat)}; all in float {told(in_float)}",
+        f"  best within the budget: {statistics.median(map(judge.best, fronts)):.2f}×; exhaustive {judge.best(truth):.2f}×",
+        f"  the peer's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels' for 9 variants in 10",
+    ]
+    ratios = {}
+    for name, runs in courses.items():
+        reached = []
+        for own, front, course, run in zip(ours, fronts, runs, theirs[name], strict=True):
+            wanted = AS_GOOD * judge.volume(front)
+            at = next((at for at, held in course if judge.volume(held) >= wanted), None)
+            reached.append(((at or max(run.seconds, PATIENCE * own.seconds)) / own.seconds, at is None))
+        ratios[name] = statistics.median(ratio for ratio, _ in reached)
+        each = ", ".join(f"{'over ' * cut_off}{ratio:.1f}×" for ratio, cut_off in reached)
+        lines.append(
+            f"  {name} has a front as good after {each} that time, and ends with {told(*(run[-1][1] for run in runs))}"
+        )
+    return Standing(brute_force / seconds, min(ratios.values()), shares(*fronts)), lines
+
+
+def _extrapolated(sample: Run, size: int) -> float:
+    first, last = sample.trials[0].at, sample.trials[-1].at
+    return first + (size - 1) * (last - first) / (len(sample.trials) - 1)
+
+
+def _disagreement(judge: Judge, theirs: dict[str, list[Run]]) -> float:
+    """The peer's variants are judged as their woven twins, which is fair only if they compute the same."""
+    trials = [trial for runs in theirs.values() for trial in runs[0].trials if judge.errors.get(trial.variant.key)]
+    return statistics.quantiles((abs(one.error / judge.errors[one.variant.key] - 1) for one in trials), n=10)[-1]

@@ -1,0 +1,67 @@
+"""The campaign on other inputs, which its winners are checked on."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+from ..errors import InputError, suggest
+from .expressions import RANDOM
+from .load import place_in
+from .model import Campaign
+from .tuning import names_in
+
+_ORIGINS = ("init", "values", "file")
+_ABOUT_FILES = ("key", "dtype", "decimal")
+
+Document = Mapping[str, Any]
+
+
+class OtherInputs(NamedTuple):
+    name: str
+    document: Document  # of a whole campaign
+    place: str
+
+
+def other_inputs(campaign: Campaign, document: Document, file: str) -> list[OtherInputs]:
+    """Other seeds, if there is anything random, and then what the campaign names under [[validate]]."""
+    search = campaign.search
+    random = not names_in([buffer.init for buffer in campaign.buffers.values()]).isdisjoint(RANDOM)
+    cases = [
+        OtherInputs(f"seed {seed}", _changed(document, {"seed": seed}), place_in(file, ["search", "other_seeds"]))
+        for seed in range(search.seed + 1, search.seed + 1 + search.other_seeds * random)
+    ]
+    for at, (case, written) in enumerate(zip(campaign.cases, document.get("validate", ()), strict=True)):
+        place = place_in(file, ["validate", at])
+        for key, given, known in (
+            ("constants", case.constants, campaign.constants),
+            ("buffers", case.buffers, campaign.buffers),
+        ):
+            if unknown := sorted(given.keys() - known.keys()):
+                raise InputError(f"unknown {key[:-1]} '{unknown[0]}'; {suggest(unknown[0], known)}", f"{place}.{key}")
+        if tuned := sorted(case.constants.keys() & search.parameters.keys()):
+            raise InputError(f"'{tuned[0]}' is tuned, so each variant brings its own value", f"{place}.constants")
+        if not (case.constants or case.buffers or (random and case.seed not in (None, search.seed))):
+            raise InputError("these are the search's own inputs; give other `constants`, `buffers` or `seed`", place)
+        name = case.name or _described(written)
+        if any(other.name == name for other in cases) and case.name:
+            raise InputError(f"the name '{name}' is taken", f"{place}.name")
+        cases.append(OtherInputs(name, _changed(document, written), place))
+    return cases
+
+
+def _changed(document: Document, case: Document) -> Document:
+    buffers = dict(document["buffers"])
+    for name, changes in case.get("buffers", {}).items():
+        replaced = (*_ORIGINS, *_ABOUT_FILES) if changes.keys() & set(_ORIGINS) else ()
+        buffers[name] = {key: value for key, value in buffers[name].items() if key not in replaced} | changes
+    return {
+        **document,
+        "constants": document.get("constants", {}) | case.get("constants", {}),
+        "buffers": buffers,
+        "search": document.get("search", {}) | {key: case[key] for key in ("seed", "timeout") if key in case},
+    }
+
+
+def _described(case: Document) -> str:
+    parts = [f"{name} = {value}" for name, value in case.get("constants", {}).items()]
+    parts += [changes.get("file") or f"another {name}" for name, changes in case.get("buffers", {}).items()]
+    return ", ".join(map(str, parts + [f"seed {case.get('seed')}"] * ("seed" in case)))

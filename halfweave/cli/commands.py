@@ -1,0 +1,37 @@
+"""All commands, and how their errors end the process."""
+
+import signal
+import sys
+
+import typer
+
+from ..errors import HalfweaveError, InputError
+from . import kernels, measuring, service
+from .output import fail
+
+app = typer.Typer(
+    name="halfweave",
+    help="Find which variables of an OpenCL kernel can be half or float, and what that gains and costs.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    *(kernels.inspect, kernels.init, kernels.weave),
+    *(measuring.run, measuring.tune, measuring.export, measuring.devices),
+    *(service.serve, service.worker, service.submit),
+):
+    app.command()(command)
+
+
+def run_command() -> None:
+    # Ending by an exception lets child processes and temporary files go too.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
+    as_json = "--json" in sys.argv
+    try:
+        # Left to itself, Typer reports a wrong flag as text alone.
+        sys.exit(app(standalone_mode=not as_json))
+    except typer.TyperException as error:
+        fail(InputError(error.format_message()), as_json=as_json)
+    except HalfweaveError as error:
+        fail(error, as_json=as_json)

@@ -1,0 +1,105 @@
+"""What a runner finds out about one variant."""
+
+from typing import Literal
+
+from .measure.timing import Interval
+from .space import Frozen, Variant
+
+Status = Literal["ok", "nonfinite", "build_failed", "crashed", "timed_out"]
+Metrics = dict[str, dict[str, float]]  # by output, then by metric
+
+
+class Energy(Frozen):
+    joules: float
+    ratio: float
+    source: str
+
+
+class Worst(Frozen):
+    """The element that is furthest off, in the output that decides the error."""
+
+    output: str
+    index: tuple[int, ...]
+    got: int | float
+    reference: int | float
+
+
+class Transfer(Frozen):
+    """The seconds that a host spends on the buffers around one pass."""
+
+    convert: float
+    upload: float
+    download: float
+
+    @property
+    def seconds(self) -> float:
+        return self.convert + self.upload + self.download
+
+
+class Range(Frozen):
+    """The finite values that a site holds during a pass of the original."""
+
+    lowest: float
+    highest: float
+    smallest: float | None  # magnitude, other than zero
+
+    @property
+    def largest(self) -> float:
+        return max(abs(self.lowest), abs(self.highest))
+
+
+class Ranges(Frozen):
+    of_sites: dict[str, Range] = {}
+    problem: str | None = None  # why they are not known
+    ran_out: bool = False  # of time, so a later search may try again
+
+
+class Result(Frozen):
+    """How a variant did on one set of inputs."""
+
+    status: Status
+    message: str | None = None
+    error: float | None = None
+    outputs: Metrics = {}  # the metric that counts for each; all metrics once a variant is confirmed
+    worst: Worst | None = None
+    timeout: float | None = None  # that it ran into
+    cost: float = 0  # seconds of working time
+
+
+class Check(Result):
+    case: str  # its fingerprint
+
+
+class Measurement(Variant, Result):
+    emulated: bool = False
+    seconds: float | None = None
+    original_seconds: float | None = None  # in the same rounds
+    speedup: Interval | None = None
+    tuned_original: str | None = None  # the id of the variant that `speedup_over_tuned` is against
+    speedup_over_tuned: Interval | None = None
+    energy: Energy | None = None
+    confirmed: bool = False  # timed in fresh rounds, after it was picked
+    pairs: int | None = None
+    buffer_bytes: int | None = None
+    transfer: Transfer | None = None
+    checks: tuple[Check, ...] = ()
+    ranges: Ranges | None = None  # only of the original
+
+    @property
+    def variant(self) -> Variant:
+        return Variant(formats=self.formats, arithmetic=self.arithmetic, parameters=self.parameters)
+
+    @property
+    def gain(self) -> float:
+        return self.speedup.value if self.speedup else 0
+
+    @property
+    def clearly_faster(self) -> bool:
+        return self.speedup is not None and self.speedup.low > 1
+
+    @property
+    def whole_seconds(self) -> float | None:
+        return self.seconds + self.transfer.seconds if self.seconds and self.transfer else None
+
+    def check_on(self, fingerprint: str) -> Check | None:
+        return next((check for check in self.checks if check.case == fingerprint), None)

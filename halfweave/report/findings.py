@@ -1,0 +1,104 @@
+"""What users should know beside the verdict, in sentences that pages and terminals share."""
+
+from ..measurement import Measurement, Range, Result, Worst
+from ..results import Results
+from ..sensitivity import Effect
+from . import wording
+
+
+def about_best(results: Results) -> list[str]:
+    history = results.history
+    if (best := history.best) is None:
+        return []
+    found = [worst_element(best), other_inputs(results, best), whole_cost(results, best), _tuning(results, best)]
+    if (smallest := history.smallest) and results.original:
+        sizes = f"{wording.size(smallest.buffer_bytes)}, against {wording.size(results.original.buffer_bytes)}"
+        which = "the best" if smallest is best else f"{smallest.key}, at {wording.speedup(smallest.speedup)}"
+        found.append(f"The smallest buffers within the budget are those of {which}: {sizes} in the original.")
+    return list(filter(None, found))
+
+
+def worst_element(result: Result) -> str | None:
+    worst = result.worst
+    if worst is None:
+        return None
+    if worst.got == worst.reference:
+        return "No element differs from the reference."
+    return f"The worst element is {element(worst)}."
+
+
+def element(worst: Worst) -> str:
+    """With enough digits to tell the two values apart."""
+    digits = next(
+        (count for count in range(6, 17) if f"{worst.got:.{count - 2}g}" != f"{worst.reference:.{count - 2}g}"), 17
+    )
+    got, reference = (
+        f"{value:.{digits}g}" if isinstance(value, float) else value for value in (worst.got, worst.reference)
+    )
+    return f"{worst.output}{list(worst.index)}: {got}, where the reference has {reference}"
+
+
+def other_inputs(results: Results, one: Measurement) -> str | None:
+    history = results.history
+    if not results.outline.cases:
+        return "It was not checked on other inputs: none are random, and the campaign names none under [[validate]]."
+    checks = history.checks(one)
+    for case, check in checks:
+        if check.status != "ok":
+            return f"It fails on other inputs ({case.name}): {check.message}."
+        if not history.within_budget(check):
+            error = wording.figure_beside(check.error or 0, results.goal.budget)
+            return f"It misses the budget on other inputs ({case.name}), with an error of {error}."
+    if not history.validated(one):
+        return None
+    names = "; ".join(case.name for case, _ in checks)
+    worst = max((check for _, check in checks), key=history.loss)
+    return f"It holds on other inputs ({names}), with an error of {wording.figure(worst.error)} at worst."
+
+
+def whole_cost(results: Results, one: Measurement) -> str | None:
+    original = results.original
+    if not (one.transfer and one.whole_seconds and original and original.transfer):
+        return None
+    moving = one.transfer.upload + one.transfer.download
+    parts = (
+        f"Beside {wording.duration(one.seconds)} in kernels, a pass takes {wording.duration(moving)} to transfer"
+        f" its buffers, and {wording.duration(one.transfer.convert)} to convert them on the host"
+    )
+    if one is original:
+        return f"{parts}."
+    # From the same rounds as this variant's own time.
+    before = (one.original_seconds or 0) + original.transfer.seconds
+    return f"{parts}: {wording.duration(one.whole_seconds)} in all, against the original's {wording.duration(before)}."
+
+
+def _tuning(results: Results, one: Measurement) -> str | None:
+    tuned = results.history.tuned_original
+    if tuned is None:
+        return None
+    if tuned is results.original:
+        return "No other constants make the original clearly faster."
+    alone = f"With {wording.changes(tuned, results.outline.space.original)} alone"
+    over = (
+        f"; against that, the best runs at {wording.speedup(one.speedup_over_tuned)}" if one.speedup_over_tuned else ""
+    )
+    return f"{alone}, the original runs at {wording.speedup(tuned.speedup)}{over * (one is not tuned)}."
+
+
+def held(range_: Range | None) -> str:
+    return "–" if range_ is None else f"{wording.figure(range_.lowest)} to {wording.figure(range_.highest)}"
+
+
+def error_alone(effect: Effect) -> str:
+    if effect.alone is None:
+        return "–"
+    return wording.figure(effect.alone.error) if effect.alone.status == "ok" else wording.STATUSES[effect.alone.status]
+
+
+def flags(effect: Effect) -> list[str]:
+    return ["overflow"] * bool(effect.overflow) + ["underflow"] * bool(effect.underflow)
+
+
+def no_ranges(results: Results) -> str | None:
+    ranges = results.original and results.original.ranges
+    return f"The ranges are not known: {ranges.problem}." if ranges and ranges.problem else None

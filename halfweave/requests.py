@@ -1,0 +1,35 @@
+"""What a search can ask of a runner."""
+
+from typing import NamedTuple
+
+from .measurement import Measurement
+from .space import Frozen, Variant
+
+
+class Timed(Frozen):
+    """Measure these variants. The runner may leave some out, if time runs short or one of them crashes."""
+
+    variants: tuple[Variant, ...]
+    confirm: bool = False
+    front: tuple[tuple[float, float], ...] = ()  # losses and speedups; what is far behind them is timed briefly
+    tuned_original: Variant | None = None  # to time them against as well
+    against_itself: bool = False  # time even the original in pairs, which shows the machine's noise
+
+
+class Checked(Frozen):
+    """Find these variants' errors on other inputs."""
+
+    variants: tuple[Variant, ...]
+    case: int  # its place among the outline's
+
+
+class Traced(Frozen):
+    """Find the ranges of the original's values."""
+
+
+Request = Timed | Checked | Traced
+
+
+class Outcome(NamedTuple):
+    measurement: Measurement
+    sources: dict[str, bytes]  # the text that was measured, by source file; empty if that was told before

@@ -1,0 +1,106 @@
+"""One set of a campaign's inputs on a device, with the reference that variants are scored against."""
+
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from pathlib import Path
+
+import numpy as np
+
+from ..errors import InputError, MachineError, RunError
+from ..formats import DOUBLE
+from ..layout import Data
+from ..space import Space, Variant
+from ..subject import Subject, WovenVariant
+from .builds import Builds
+from .channel import Channel
+from .device import OpenDevice
+from .execution import Executable, LaunchFailed
+from .memory import Memory
+from .programs import BuildFailed
+from .scoring import Scorer
+
+
+class Bench:
+    def __init__(
+        self, subject: Subject, space: Space, device: OpenDevice, builds: Builds, folder: Path, channel: Channel
+    ) -> None:
+        """After a crash, what took long to make is still in `folder`."""
+        assert subject.plan is not None
+        self.plan = plan = subject.plan
+        self._subject = subject
+        self._space = space
+        self._device = device
+        self._builds = builds
+        self._folder = folder
+        self._channel = channel
+        in_double = plan.campaign.quality.reference == DOUBLE
+        if in_double and not device.dialect.double:
+            cause = (
+                'the device has no double, so there is no double reference; set reference = "original" under [quality]'
+            )
+            raise MachineError(cause, plan.file)
+        self.reference = space.all_double if in_double else space.original
+        channel.working("making the inputs")
+        inputs = self._kept("input", lambda: {name: input_.data() for name, input_ in plan.inputs.items()})
+        self.memory = Memory(device, inputs)
+
+    def scorer(self) -> Scorer:
+        def outputs() -> Mapping[str, Data]:
+            label = "the original" if self.reference == self._space.original else "the reference in double"
+            with self.needed(label):
+                return self.executable(self.reference, label, self._channel).checked_outputs()
+
+        return Scorer(self.plan, self._kept("reference", outputs, self.plan.outputs))
+
+    def weave(self, variant: Variant) -> WovenVariant:
+        return self._subject.weave(self._pinned_down(variant), self._device.dialect)
+
+    def executable(
+        self, variant: Variant, label: str, channel: Channel, woven: WovenVariant | None = None
+    ) -> Executable:
+        plan = self._subject.under(self._pinned_down(variant).setting).plan
+        assert plan is not None
+        return Executable(label, woven or self.weave(variant), plan, self._builds, self.memory, channel)
+
+    @contextmanager
+    def needed(self, label: str) -> Iterator[None]:
+        """Around work whose failure leaves nothing to compare variants with."""
+        try:
+            yield
+        except BuildFailed as error:
+            raise RunError(
+                f"{label} does not build on this device: {error}", self._subject.sources.programs[0].name
+            ) from None
+        except LaunchFailed as error:
+            kind = InputError if error.refused else RunError
+            raise kind(f"{label} does not run: {error}", error.place or self.plan.file) from None
+
+    def _pinned_down(self, variant: Variant) -> Variant:
+        """A tuned constant may be written in terms of one that these inputs change. A variant keeps its value."""
+        constants = self.plan.campaign.constants
+        moved = {name: value for name, value in self._space.tuning.own.items() if value != constants[name]}
+        return variant.model_copy(update={"parameters": moved | variant.parameters}) if moved else variant
+
+    def _kept(
+        self, kind: str, make: Callable[[], Mapping[str, Data]], names: list[str] | None = None
+    ) -> dict[str, Data]:
+        """Arrays in files, mapped read-only: on a CPU, a variant's stray write could otherwise change them."""
+        folder = self._folder / kind
+        files = {
+            name: {leaf.path: folder / f"{number}-{at}.npy" for at, leaf in enumerate(input_.layout.leaves)}
+            for number, (name, input_) in enumerate(self.plan.inputs.items())
+            if names is None or name in names
+        }
+        if not (folder / "complete").exists():
+            try:
+                folder.mkdir(parents=True, exist_ok=True)
+                for name, data in make().items():
+                    for path, values in data.items():
+                        np.save(files[name][path], values)
+            except OSError as error:
+                raise MachineError(f"the temporary folder cannot hold the campaign's data: {error}") from None
+            (folder / "complete").touch()
+        return {
+            name: {path: np.asarray(np.load(file, mmap_mode="r")) for path, file in leaves.items() if file.exists()}
+            for name, leaves in files.items()
+        }

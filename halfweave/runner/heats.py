@@ -1,0 +1,153 @@
+"""Time variants in heats: a few at a time, in rounds that they share with the original."""
+
+import statistics
+import time
+from collections.abc import Iterator, Sequence
+from typing import Any, NamedTuple
+
+from ..campaign.quality import Goal
+from ..measure import timing
+from ..measure.energy import Meter, joules_of_pass
+from ..measurement import Energy, Result
+from ..requests import Timed
+from .execution import Executable
+from .transfers import Transfers
+
+_HEAT = 8  # variants; with more, the original's time in a round would say less about the moment of each
+_LONGEST_ROUND = 0.5  # seconds, for the same reason
+_HOPELESS = 0.9  # even its best time gives less than this share of the speedup that the front has at its error
+_SHARE_OF_TIME = 0.6
+
+
+class Entrant(NamedTuple):
+    key: str
+    executable: Executable  # it has run once, so it is warm
+    result: Result
+
+
+class Stopwatch:
+    def __init__(self, original: Executable, original_key: str, goal: Goal, meter: Meter | None) -> None:
+        self._original = original
+        self._original_key = original_key
+        self._goal = goal
+        self._meter = meter
+        self._transfers = Transfers()
+        self._original_joules: float | None = None
+
+    def least_seconds(self, entrants: Sequence[Entrant]) -> float:
+        """That timing these and one more takes, with a margin."""
+        passes = [one.executable.pass_seconds for one in entrants]
+        return timing.FEWEST_PAIRS * (sum(passes) + max(passes) + self._original.pass_seconds) / _SHARE_OF_TIME
+
+    def figures(
+        self, entrants: Sequence[Entrant], request: Timed, tuned: tuple[str, Executable] | None, give_up: float
+    ) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each entrant's measurement, but for what it is."""
+        front, paired = list(request.front), []
+        for one in entrants:
+            if one.key == self._original_key and not request.against_itself:
+                yield one.key, self._finished(one, self._alone(), request, give_up)
+            else:
+                paired.append(one)
+        baselines = [self._original, *([tuned[1]] if tuned else [])]
+        heats = self._heats(paired, baselines)
+        for number, heat in enumerate(heats):
+            seconds = _SHARE_OF_TIME * (give_up - time.monotonic()) / (len(heats) - number)
+            times = self._timed(
+                heat, baselines, None if request.confirm else front, seconds, thorough=request.against_itself
+            )
+            for one, own in zip(heat, times[len(baselines) :], strict=True):
+                speedup = timing.speedup_of(times[0], own)
+                figures = {
+                    "seconds": statistics.median(own),
+                    "original_seconds": statistics.median(times[0][: len(own)]),
+                    "speedup": speedup.model_dump(),
+                    "pairs": len(own),
+                }
+                if tuned:
+                    over = timing.EQUAL if one.key == tuned[0] else timing.speedup_of(times[1], own)
+                    figures |= {"tuned_original": tuned[0], "speedup_over_tuned": over.model_dump()}
+                front.append((self._loss(one), speedup.low))
+                yield one.key, self._finished(one, figures, request, give_up)
+
+    def _heats(self, entrants: Sequence[Entrant], baselines: Sequence[Executable]) -> list[list[Entrant]]:
+        """The most accurate first: their speedups tell which of the others are hopeless."""
+        heats: list[list[Entrant]] = []
+        size = -(-len(entrants) // max(-(-len(entrants) // _HEAT), 1))
+        for one in sorted(entrants, key=self._loss):
+            members = [other.executable for other in heats[-1]] if heats else []
+            if (
+                0 < len(members) < size
+                and (len(members) < 3 or sum(member.pass_seconds for member in members) < _LONGEST_ROUND)
+                and one.executable.buffers.fits_beside([other.buffers for other in (*baselines, *members)])
+            ):
+                heats[-1].append(one)
+            else:
+                heats.append([one])
+        return heats
+
+    def _timed(
+        self,
+        heat: Sequence[Entrant],
+        baselines: Sequence[Executable],
+        front: Sequence[tuple[float, float]] | None,
+        seconds: float,
+        *,
+        thorough: bool,
+    ) -> timing.Times:
+        """With no `front`, it is a confirmation."""
+
+        def hopeless(times: timing.Times) -> list[int]:
+            ratios = [[a / b for a, b in zip(times[0], own, strict=True)] for own in times[len(baselines) :]]
+            points = [*(front or ()), *((self._loss(one), min(own)) for one, own in zip(heat, ratios, strict=True))]
+            return [
+                position
+                for position, (one, own) in enumerate(zip(heat, ratios, strict=True), len(baselines))
+                if max(own) < _HOPELESS * max(gain for loss, gain in points if loss <= self._loss(one))
+            ]
+
+        runners = [*baselines, *(one.executable for one in heat)]
+        # The compiler has had the caches since these last ran.
+        for runner in runners if front is None else baselines:
+            runner.run()
+        effort = timing.FIRST_LOOK if front is not None else timing.ALONE if thorough else timing.CONFIRMATION
+        each = sum(runner.pass_seconds for runner in runners) / len(heat)
+        rounds = effort.rounds(each, seconds / len(heat))
+        return timing.time_rounds([runner.run for runner in runners], rounds, None if front is None else hopeless)
+
+    def _alone(self) -> dict[str, Any]:
+        """The original needs no ratio, and the variants' rounds will tell its time better."""
+        count = min(max(int(0.02 / self._original.pass_seconds), 1), timing.FEWEST_PAIRS)
+        seconds = statistics.median(self._original.run() for _ in range(count))
+        return {"seconds": seconds, "speedup": timing.EQUAL.model_dump()}
+
+    def _loss(self, one: Entrant) -> float:
+        return self._goal.loss(one.result.error or 0)
+
+    def _finished(self, one: Entrant, figures: dict[str, Any], request: Timed, give_up: float) -> dict[str, Any]:
+        one.executable.channel.working("measuring the variant's energy and transfers")
+        hopeless = figures.get("pairs") == timing.EARLY_PAIRS
+        energy = None if hopeless else self._energy(one, request, give_up)
+        return {
+            **one.result.model_dump(),
+            **figures,
+            "energy": energy and energy.model_dump(),
+            "confirmed": request.confirm,
+            "buffer_bytes": one.executable.buffer_bytes,
+            "transfer": self._transfers.of(one.executable).model_dump() if request.confirm else None,
+        }
+
+    def _energy(self, one: Entrant, request: Timed, give_up: float) -> Energy | None:
+        """A slow meter is kept for the variants that are reported."""
+        meter, confirming = self._meter, request.confirm
+        if meter is None or (meter.seconds > 0.5 and not confirming) or time.monotonic() + 5 * meter.seconds > give_up:
+            return None
+        is_original = one.key == self._original_key and not request.against_itself
+        if not is_original and (self._original_joules is None or (confirming and meter.seconds <= 0.5)):
+            self._original_joules = joules_of_pass(meter, self._original.buffers.restore, self._original.run)
+        joules = joules_of_pass(meter, one.executable.buffers.restore, one.executable.run)
+        if is_original:
+            self._original_joules = joules
+        if joules is None or self._original_joules is None:
+            return None
+        return Energy(joules=joules, ratio=joules / self._original_joules, source=meter.source)

@@ -1,0 +1,94 @@
+"""Run the instrumented original once, for the range of each site's values."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import ArrayLike
+
+from ..campaign.walk import Action, Call, Element, Fill
+from ..formats import DOUBLE, FLOAT, widened
+from ..layout import Data, Parameter
+from ..measurement import Range
+from ..subject import Subject, WovenVariant
+from ..weave.ranges import NOTES, NOTHING, instrument, values_of
+from .builds import Builds
+from .channel import Channel
+from .execution import Executable
+from .memory import Memory
+
+
+class Tracer(Executable):
+    """Kernels note what they store. What the host hands to them is noted here."""
+
+    def __init__(self, subject: Subject, builds: Builds, memory: Memory, channel: Channel) -> None:
+        assert subject.plan is not None
+        self._subject = subject
+        self._sites = [site for site in subject.sites.sites if not site.pinned and site.declared in (DOUBLE, FLOAT)]
+        self._extremes: dict[str, list[float]] = defaultdict(list)
+        self._met: set[Element] = set()
+        declarations = subject.sites.declarations
+        slots = {index: slot for slot, site in enumerate(self._sites) for index in declarations[site.name]}
+        programs = [instrument(program, slots, memory.device.dialect) for program in subject.sources.programs]
+        for program in programs:
+            for slot, values in program.constants.items():
+                self._note(self._sites[slot].name, values)
+        self._notes = np.full((len(self._sites) + 1, NOTES), NOTHING, np.int32)
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
+        self._on_device = cl.Buffer(memory.device.context, flags, hostbuf=self._notes)
+        woven = WovenVariant(tuple(program.woven for program in programs))
+        # Its kernels have one more parameter than the steps know of.
+        vars(woven)["kernels"] = subject.weave(subject.space.original, memory.device.dialect).kernels
+        super().__init__("the original with its ranges noted", woven, subject.plan, builds, memory, channel)
+
+    def ranges(self) -> dict[str, Range]:
+        self.run()
+        self.channel.working("finding the ranges of the buffers")
+        cl.enqueue_copy(self._device.queue, self._notes, self._on_device)
+        for site, notes in zip(self._sites, self._notes, strict=False):
+            self._note(site.name, values_of(notes, site.declared))
+        for name, parameters in self._plan.parameters.items():
+            # A copy between buffers can bring values that no kernel stores.
+            copied = any(copy.target == name for copy in self._plan.copies)
+            for data in (self.buffers.inputs[name], *([self.buffers.read(name)] if copied else [])):
+                self._note_data(parameters[0], data)
+        return {
+            site.name: Range(
+                lowest=min(values), highest=max(values), smallest=min(filter(None, map(abs, values)), default=None)
+            )
+            for site in self._sites
+            if (values := self._extremes[site.name])
+        }
+
+    def _act(self, action: Action) -> None:
+        given: list[tuple[object, Parameter]] = []
+        if isinstance(action, Call):
+            given += zip(action.arguments, self._parameters[action.kernel], strict=True)
+        elif isinstance(action, Fill):
+            given.append((action.element, self._plan.parameters[action.buffer][0]))
+        for element, parameter in given:
+            if isinstance(element, Element) and element not in self._met:
+                self._met.add(element)
+                self._note_data(parameter, element.data)
+        super()._act(action)
+
+    def _arguments(self, call: Call) -> list[Any]:
+        return [self._on_device, *super()._arguments(call)]
+
+    def _note_data(self, parameter: Parameter, data: Data) -> None:
+        for path, values in data.items():
+            if site := self._subject.site_at(parameter, path):
+                self._note(site, values)
+
+    def _note(self, site: str, values: ArrayLike) -> None:
+        array = widened(np.asarray(values))
+        if not (finite := np.isfinite(array)).all():
+            array = array[finite]
+        if array.size:
+            lowest, highest = float(array.min()), float(array.max())
+            self._extremes[site] += [lowest, highest]
+            if lowest <= 0 <= highest and lowest != highest:
+                sizes = np.abs(array)
+                sizes[sizes == 0] = np.inf
+                self._extremes[site].append(float(array.flat[np.argmin(sizes)]))

@@ -1,0 +1,137 @@
+"""A campaign's measurements, and the variants that they single out."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Literal, TypeVar
+
+from ..formats import FLOAT
+from ..measurement import Measurement, Result
+from ..outline import Case, Outline
+from ..space import Variant
+from .fronts import undominated
+
+Stopped = Literal["exhausted", "converged", "time"]
+Scored = TypeVar("Scored", bound=Result)
+
+
+class History:
+    """The latest measurement of each variant, in the order of their first ones."""
+
+    def __init__(self, outline: Outline, measurements: Iterable[Measurement] = ()) -> None:
+        self.outline = outline
+        self.goal = outline.quality.goal
+        self.original_id = outline.space.original.key
+        self.latest = {measurement.key: measurement for measurement in measurements}
+
+    def plus(self, measurements: Iterable[Measurement]) -> "History":
+        history = History(self.outline)
+        history.latest = self.latest | {measurement.key: measurement for measurement in measurements}
+        return history
+
+    def __contains__(self, variant: Variant) -> bool:
+        return variant.key in self.latest
+
+    @cached_property
+    def working(self) -> list[Measurement]:
+        return [measurement for measurement in self.latest.values() if measurement.status == "ok"]
+
+    def loss(self, result: Result) -> float:
+        return float("inf") if result.error is None else self.goal.loss(result.error)
+
+    def within_budget(self, result: Result) -> bool:
+        return result.error is not None and self.goal.met_by(result.error)
+
+    def checks(self, one: Measurement) -> list[tuple[Case, Result]]:
+        cases = self.outline.cases if one.checks else ()
+        return [(case, check) for case in cases if (check := one.check_on(case.fingerprint))]
+
+    def validated(self, one: Measurement) -> bool | None:
+        """Whether it meets the budget on all other inputs too. None until that is known, or if there are none."""
+        checks = self.checks(one)
+        if not all(self.within_budget(check) for _, check in checks):
+            return False
+        return True if checks and len(checks) == len(self.outline.cases) else None
+
+    @cached_property
+    def front(self) -> list[Measurement]:
+        return undominated([(self.loss(one), -one.gain, one) for one in self.working])
+
+    @cached_property
+    def energy_front(self) -> list[Measurement]:
+        return undominated([(self.loss(one), one.energy.ratio, one) for one in self.working if one.energy])
+
+    @cached_property
+    def eligible(self) -> list[Measurement]:
+        """Those that may be recommended, the fastest first."""
+        good = (one for one in self.working if self.within_budget(one) and self.validated(one) is not False)
+        return sorted((one for one in good if not one.emulated), key=lambda one: -one.gain)
+
+    @cached_property
+    def best(self) -> Measurement | None:
+        faster = [one for one in self.eligible if one.clearly_faster]
+        original = [one for one in self.eligible if one.key == self.original_id]
+        return next(iter(faster or original or self.eligible), None)
+
+    @cached_property
+    def smallest(self) -> Measurement | None:
+        return min(
+            self.eligible,
+            key=lambda one: (one.buffer_bytes or 0, one is not self.best, not one.confirmed),
+            default=None,
+        )
+
+    @cached_property
+    def tuned_original(self) -> Measurement | None:
+        """The original's formats under the constants that suit them best. None if no constant is tuned."""
+        space, original = self.outline.space, self.latest.get(self.original_id)
+        if not space.tuning.choices or original is None:
+            return None
+        rivals = [
+            one
+            for one in self.working
+            if one.formats == space.original.formats and one.arithmetic == FLOAT and not one.sums
+            if one.clearly_faster and (self.within_budget(one) or self.loss(one) <= self.loss(original))
+        ]
+        return max(rivals, key=lambda one: one.gain, default=original)
+
+    @cached_property
+    def reported(self) -> list[Measurement]:
+        """What users are shown first, the most important first."""
+        members = sorted([*self.front, *self.energy_front], key=lambda one: (not self.within_budget(one), -one.gain))
+        ordered = [self.best, self.smallest, self.tuned_original, *members, self.latest.get(self.original_id)]
+        return list({one.key: one for one in ordered if one}.values())
+
+    @property
+    def unconfirmed(self) -> list[Measurement]:
+        return [one for one in self.reported if one.status == "ok" and not one.confirmed]
+
+    @property
+    def unchecked(self) -> list[Measurement]:
+        """The winners that still have other inputs to face."""
+        winners = self.reported if self.outline.cases else ()
+        return [one for one in winners if self.within_budget(one) and self.validated(one) is None]
+
+
+def reusable(outline: Outline, earlier: Iterable[Measurement]) -> list[Measurement]:
+    """Of measurements with this campaign's fingerprint, those that a search of it can start from."""
+
+    def renewed(one: Measurement) -> Measurement:
+        # Other inputs have timeouts of their own, so a check that ran into one is simply made again.
+        checks = tuple(rescored(outline, check) for check in one.checks if check.status != "timed_out")
+        ranges = None if one.ranges and one.ranges.ran_out else one.ranges
+        return rescored(outline, one).model_copy(update={"checks": checks, "ranges": ranges})
+
+    return [
+        renewed(one)
+        for one in earlier
+        if outline.space.holds(one) and not (one.status == "timed_out" and (one.timeout or 0) < outline.search.timeout)
+    ]
+
+
+def rescored(outline: Outline, result: Scored) -> Scored:
+    """Where outputs have rules of their own, an error is a share of budgets that may have changed."""
+    quality = outline.quality
+    if not quality.outputs or result.error is None:
+        return result
+    figures = {name: metrics[quality.rule_for(name).metric] for name, metrics in result.outputs.items()}
+    return result.model_copy(update={"error": quality.error_of(figures)})

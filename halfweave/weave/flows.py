@@ -1,0 +1,101 @@
+"""Read a kernel's dataflow off its statements."""
+
+from collections import Counter
+from collections.abc import Collection, Mapping
+from typing import NamedTuple
+
+from ..dataflow import Conversions, Dataflow, Operand, Operations
+from ..formats import FLOAT, width
+from .sources import Sources
+from .text import Span
+from .tree import Assignment, Cast, Constant, Node, Operation, Program, Use, Wrapper
+
+# Guesses. They only tell the search's model of time where to start.
+_ROUNDS_OF_A_LOOP, _MOST_LOOPS, _SLOW_OPERATION = 8, 3, 8
+_QUICK = frozenset("fabs fmin fmax min max fma mad clamp select floor ceil dot mix".split())
+
+
+class _Value(NamedTuple):
+    sites: frozenset[str]
+    least: int = 0
+    computed: bool = False
+
+    def operand(self) -> Operand:
+        return Operand(sites=tuple(sorted(self.sites)), least=self.least, computed=self.computed)
+
+
+def dataflow_of(
+    sources: Sources, kernels: Collection[str], site_of: Mapping[int, str], stored: dict[str, int]
+) -> Dataflow:
+    """Of the functions that these kernels run."""
+    reader = _Reader(site_of)
+    for program in sources.programs:
+        bodies = [function.body for function in program.reached_from(program.kernels.keys() & kernels)]
+        for statement in program.statements:
+            span = statement.use.node.span
+            if any(body.holds(span) for body in bodies):
+                depth = sum(loop.span.holds(span) for loop in program.loops)
+                reader.read(program, statement.use, _ROUNDS_OF_A_LOOP ** min(depth, _MOST_LOOPS))
+    return Dataflow(
+        operations=tuple(Operations(result=one.operand(), weight=weight) for one, weight in reader.operations.items()),
+        conversions=tuple(
+            Conversions(source=source.operand(), target=target.operand(), weight=weight)
+            for (source, target), weight in reader.conversions.items()
+        ),
+        stored=stored,
+    )
+
+
+class _Reader:
+    def __init__(self, site_of: Mapping[int, str]) -> None:
+        self.operations: Counter[_Value] = Counter()
+        self.conversions: Counter[tuple[_Value, _Value]] = Counter()
+        self._site_of = site_of
+        self._literals: Mapping[Span, int] = {}
+        self._weight = 1
+
+    def read(self, program: Program, use: Use, weight: int) -> None:
+        self._literals, self._weight = program.literals, weight
+        self._use(use)
+
+    def _use(self, use: Use) -> None:
+        value = self._value(use.node)
+        if use.into in self._site_of:
+            self._convert(value, _Value(frozenset([self._site_of[use.into]])), use.node)
+
+    def _value(self, node: Node) -> _Value | None:
+        """None for a constant, which takes the format of what it meets."""
+        if isinstance(node, Constant):
+            home = self._literals.get(node.span)
+            return _Value(frozenset([self._site_of[home]])) if home in self._site_of else None
+        for use in node.uses:
+            self._use(use)
+        match node:
+            case Operation():
+                slow = node.operator == "/" or (node.builtin and node.operator not in _QUICK)
+                return self._operation(node, [self._value(operand) for operand in node.operands], slow=slow)
+            case Assignment():
+                target, value = self._value(node.target), self._value(node.value) if node.value else None
+                if node.operator:
+                    value = self._operation(node, [target, value], slow=node.operator == "/")
+                self._convert(value, target, node)
+                return target
+            case Wrapper() | Cast():
+                return self._value(node.value)
+        if node.type.floating and node.home in self._site_of:
+            return _Value(frozenset([self._site_of[node.home]]))
+        return _Value(frozenset(), width(node.type.base if node.type.floating else FLOAT))
+
+    def _operation(self, node: Node, operands: list[_Value | None], *, slow: bool) -> _Value:
+        given = list(filter(None, operands))
+        sites = frozenset(site for operand in given for site in operand.sites)
+        result = _Value(sites, max((operand.least for operand in given), default=0), computed=True)
+        if sites:
+            self.operations[result] += self._weight * node.type.lanes * (_SLOW_OPERATION if slow else 1)
+        for operand in given:
+            self._convert(operand, result, node)
+        return result if node.type.floating else _Value(frozenset(), width(FLOAT))
+
+    def _convert(self, source: _Value | None, target: _Value | None, node: Node) -> None:
+        if source and target and source != target and source.sites and target.sites:
+            self.conversions[source, target] += self._weight * node.type.lanes

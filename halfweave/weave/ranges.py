@@ -1,0 +1,176 @@
+"""The original, instrumented to note the range of the values that each site is given.
+
+Each work-item keeps its notes in private memory, and merges them into one more buffer as it ends. A note is
+32 bits that sort as its value does: a float's own, or a double's upper half.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..formats import DOUBLE, FLOAT, Array
+from .opencl import Dialect, vector
+from .prelude import Prelude
+from .text import Rope, Span, splice, splice_all
+from .tree import Assignment, Cast, Constant, HalfAccess, Node, Operation, Program, Use, Wrapper
+from .variant import Woven
+
+NOTES = 3  # for each site: the lowest value, the highest one negated, and the smallest magnitude. Each only falls.
+NOTHING = 2**31 - 1
+
+_SEEN = """\
+typedef struct {{ volatile __global int *all; int own[{count}]; }} $Seen;
+void $begin($Seen *$seen, volatile __global int *$all)
+{{
+    $seen->all = $all;
+    {clearing}
+}}
+void $merge(volatile __global int *$all, int $own) {{ if ($own < *$all) atomic_min($all, $own); }}
+void $end($Seen *$seen)
+{{
+    {merging}
+}}
+void $note(int *$own, int $bits, int $infinity)
+{{
+    int $size = $bits & {nothing}, $value = $bits < 0 ? -$size : $size, $finite = $size < $infinity;
+    $own[0] = min($own[0], $finite ? $value : {nothing});
+    $own[1] = min($own[1], $finite ? -$value : {nothing});
+    $own[2] = min($own[2], $finite & ($size > 0) ? $size : {nothing});
+}}"""
+_BITS = {FLOAT: "as_int({}), 0x7f800000", DOUBLE: "(int)(as_long({}) >> 32), 0x7ff00000"}
+
+
+@dataclass(frozen=True)
+class Instrumented:
+    woven: Woven  # each kernel takes the buffer of notes before its own arguments
+    constants: Mapping[int, list[float]]  # by slot: the values that are known without running anything
+
+
+def instrument(program: Program, slots: Mapping[int, int], dialect: Dialect) -> Instrumented:
+    """`slots` numbers the sites, by their declarations, which are float or double."""
+    prelude = Prelude(dialect, program.text.expanded, half_type=False)
+    notes = _Notes(program, slots, prelude)
+    statements = [(one.use.node.span, notes.use(one.use)) for one in program.statements]
+    edits = [*notes.signatures(), *notes.calls(), *notes.kernels()]
+    rope = splice_all(splice(program.text.whole, statements), edits)
+    return Instrumented(Woven(program, {}, {}, False, False, prelude.text(), prelude.prefix, rope), notes.constants)
+
+
+def values_of(notes: Array, declared: str) -> Array:
+    """The three values that one site's notes stand for, or fewer if it held none such."""
+    given = notes != NOTHING
+    keys = (notes.astype(np.int64) * [1, -1, 1])[given]
+    sizes = np.abs(keys)
+    magnitudes = (sizes << 32).view(np.float64) if declared == DOUBLE else sizes.astype(np.int32).view(np.float32)
+    return np.asarray(np.copysign(magnitudes, keys))
+
+
+class _Notes:
+    def __init__(self, program: Program, slots: Mapping[int, int], prelude: Prelude) -> None:
+        self.constants: dict[int, list[float]] = defaultdict(list)
+        self._program = program
+        self._slots = slots
+        self._prelude = prelude
+        self._seen = f"{prelude.prefix}seen"
+        # No expression shows the second result of sincos and its kin, so it is noted where it is read.
+        outputs = (node.output for node in _every_node(program) if isinstance(node, Operation) and node.output)
+        self._read = {slots[output.home] for output in outputs if output.home in slots}
+        places = range(NOTES * (max(slots.values(), default=0) + 1))
+        # Written out, so that the compiler keeps each note in a register and drops those that a kernel never takes.
+        prelude.define(
+            _SEEN.format(
+                count=len(places),
+                nothing=NOTHING,
+                clearing=" ".join(f"$seen->own[{at}] = {NOTHING};" for at in places),
+                merging=" ".join(f"$merge($seen->all + {at}, $seen->own[{at}]);" for at in places),
+            )
+        )
+
+    def use(self, use: Use) -> Rope:
+        node = use.node
+        if isinstance(node, Constant):
+            self._constant(node, use.into)
+            return self._node(node)
+        rope = self._node(node) if use.discarded else self._value(node)
+        return rope if use.static else self._noted(rope, use.into, node.type.lanes)
+
+    def _constant(self, node: Constant, into: int | None) -> None:
+        if into in self._slots:
+            self.constants[self._slots[into]] += node.values
+
+    def _value(self, node: Node) -> Rope:
+        rope = self._node(node)
+        is_read = node.type.floating and node.home in self._slots and self._slots[node.home] in self._read
+        return self._noted(rope, node.home, node.type.lanes) if is_read else rope
+
+    def _node(self, node: Node) -> Rope:
+        if isinstance(node, Constant):
+            self._constant(node, self._program.literals.get(node.span))
+            return [node.span]
+        parts = [(use.node.span, self.use(use)) for use in node.uses]
+        for inner in _inner(node):
+            is_place = isinstance(node, Wrapper) or (isinstance(node, Assignment) and inner is node.target)
+            parts.append((inner.span, self._node(inner) if is_place else self._value(inner)))
+        rope = splice(node.span, parts)
+        return self._noted(rope, node.home, node.type.lanes) if isinstance(node, Assignment) else rope
+
+    def _noted(self, rope: Rope, home: int | None, lanes: int) -> Rope:
+        if home not in self._slots:
+            return rope
+        base = self._program.declarations[home].type.base
+        if base == DOUBLE:
+            self._prelude.enable_double()
+        type_ = vector(base, lanes)
+        components = ["$x"] if lanes == 1 else [f"$x.s{lane:x}" for lane in range(lanes)]
+        body = " ".join(f"$note($own, {_BITS[base].format(component)});" for component in components)
+        helper = self._prelude.helper("noted", type_, f"int *$own, {type_} $x", f"{body} return $x;")
+        return [f"{helper}({self._seen}->own + {NOTES * self._slots[home]}, ", *rope, ")"]
+
+    def signatures(self) -> Iterator[tuple[Span, Rope]]:
+        prefix = self._prelude.prefix
+        for name, opening, empty in self._program.signatures:
+            is_kernel = name in self._program.kernels
+            first = f"volatile __global int *{prefix}all" if is_kernel else f"{prefix}Seen *{self._seen}"
+            yield opening, [f"({first}", "" if empty else ", "]
+
+    def calls(self) -> Iterator[tuple[Span, Rope]]:
+        for name, opening, empty in self._program.calls:
+            yield opening, [f"({self._seen}", "->all" * (name in self._program.kernels), "" if empty else ", "]
+
+    def kernels(self) -> Iterator[tuple[Span, Rope]]:
+        program, prefix = self._program, self._prelude.prefix
+        end = f"{prefix}end({self._seen})"
+        for kernel in program.kernels.values():
+            opening, closing = (
+                Span(kernel.body.start, kernel.body.start + 1),
+                Span(kernel.body.end - 1, kernel.body.end),
+            )
+            start = f"{{ {prefix}Seen {self._seen}[1]; {prefix}begin({self._seen}, {prefix}all);"
+            yield opening, [start]
+            yield closing, [f"{end}; }}"]
+            for keyword in filter(kernel.body.holds, program.returns):
+                yield keyword, [f"return {end}"]
+
+
+def _inner(node: Node) -> Sequence[Node]:
+    """The subexpressions that are not among its `uses`."""
+    parts: Sequence[Node | None] = ()
+    match node:
+        case Operation():
+            parts = (*node.operands, node.mask, node.output)
+        case Assignment():
+            parts = (node.target, node.value)
+        case HalfAccess():
+            parts = (node.offset.node, node.pointer.node, node.value)
+        case Wrapper() | Cast():
+            parts = (node.value,)
+    return [part for part in parts if part]
+
+
+def _every_node(program: Program) -> Iterator[Node]:
+    pending = [statement.use.node for statement in program.statements]
+    while pending:
+        yield (node := pending.pop())
+        pending += [*(use.node for use in node.uses), *_inner(node)]

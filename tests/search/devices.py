@@ -1,0 +1,126 @@
+"""Stand-ins for a runner, which answer from a recording or from a formula. Their clocks are modelled."""
+
+import csv
+import math
+import random
+from functools import cache
+
+from halfweave.campaign.model import Search as Settings
+from halfweave.campaign.quality import Quality
+from halfweave.dataflow import Dataflow
+from halfweave.folder import Folder
+from halfweave.measure.timing import Interval
+from halfweave.measurement import Measurement, Ranges, Result
+from halfweave.outline import Device, Outline, Setup
+from halfweave.requests import Outcome
+from halfweave.results import Results
+from halfweave.search.loop import Search
+from halfweave.space import Site, Space
+from halfweave.subject import Subject
+from tests.support import ROOT
+
+FORMATS = ("double", "float", "half")
+BYTES, ROUNDING = {"double": 8, "float": 4, "half": 2}, {"double": 0, "float": 6e-8, "half": 5e-4}
+DEVICE = Device(name="model", driver="0", platform="none", kind="other", number=0, native_half=False)
+BUDGET = 1e-3
+
+
+class StandIn:
+    """`truth` gives a variant's error and speedup, and `elsewhere` its error on other inputs. None is an overflow."""
+
+    def __init__(self, outline, truth, *, elsewhere=None, noise=0, flattery=1, seed=0):
+        self.outline, self.truth, self.noise, self.flattery = outline, truth, noise, flattery
+        self.elsewhere = elsewhere or (lambda variant: truth(variant)[0])
+        self.now, self.timed, self.checked = 0, [], []
+        self.random = random.Random(seed)
+
+    def measure(self, request, seconds):
+        cost = 0.15 if request.confirm else 0.06
+        variants = request.variants[: max(int(min(seconds / cost, 1000)), 1)]
+        self.now += cost * len(variants)
+        self.timed += [(variant.key, request.confirm) for variant in variants]
+        return [Outcome(self._measurement(variant, request, cost), {}) for variant in variants]
+
+    def _measurement(self, variant, request, cost):
+        error, gain = self.truth(variant)
+        if error is None:
+            return Measurement(**variant.model_dump(), status="nonfinite", message="overflow", cost=cost)
+        pairs = None if variant == self.outline.space.original else 18 if request.confirm else 6
+        if pairs:
+            gain *= math.exp(self.random.gauss(0, self.noise * math.sqrt(6 / pairs)))
+            gain *= 1 if request.confirm else self.flattery
+        figures = {"speedup": interval(gain), "seconds": 1e-3 / gain, "pairs": pairs, "confirmed": request.confirm}
+        if tuned := request.tuned_original:
+            figures |= {"tuned_original": tuned.key, "speedup_over_tuned": interval(gain / self.truth(tuned)[1])}
+        size = sum(count * BYTES[variant.formats[name]] for name, count in self.outline.dataflow.stored.items())
+        return Measurement(**variant.model_dump(), status="ok", error=error, buffer_bytes=size, cost=cost, **figures)
+
+    def check(self, request, seconds):
+        self.now += 0.03 * len(request.variants)
+        self.checked += [(variant.key, request.case) for variant in request.variants]
+        errors = {variant.key: self.elsewhere(variant) for variant in request.variants}
+        return {
+            key: Result(status="nonfinite" if error is None else "ok", error=error, cost=0.03)
+            for key, error in errors.items()
+        }
+
+    def trace(self, seconds):
+        return Ranges()
+
+    def search(self, history=()):
+        return Search(Setup(outline=self.outline, device=DEVICE), history, self, lambda: self.now)
+
+    def finished(self, history=()):
+        search = self.search(history)
+        list(search)
+        return Results(self.outline, DEVICE, search.history.latest.values(), search.stopped)
+
+
+def interval(gain):
+    return Interval(value=gain, low=0.98 * gain, high=1.02 * gain)
+
+
+def modelled(variant):
+    """Every third site is too sensitive for half."""
+    formats = list(variant.formats.values())
+    error = math.hypot(*(ROUNDING[format_] * (0.1 if at % 3 else 50) for at, format_ in enumerate(formats)))
+    return error, 8 * len(formats) / sum(map(BYTES.get, formats))
+
+
+def outline_of(count, *, space=None, cases=(), **settings):
+    sites = [Site(name=f"s{at}", declared="double", choices=FORMATS) for at in range(count)]
+    return Outline(
+        name="m",
+        space=Space(sites=sites, **(space or {})),
+        sources=("m.cl",),
+        kernel_files=(),
+        quality=Quality(budget=BUDGET),
+        search=Settings(**settings),
+        cases=cases,
+        dataflow=Dataflow(stored={site.name: 1000 for site in sites}),
+    )
+
+
+@cache
+def _recording(name):
+    outline = Subject.of_campaign(Folder(ROOT / "benchmarks/kernels" / name), "campaign.toml", (), None).outline("none")
+    with (ROOT / "tests/search/recorded" / f"{name}.csv").open() as file:
+        rows = list(csv.DictReader(line for line in file if not line.startswith("#")))
+    return outline, {row["formats"]: (float(row["error"]), float(row["speedup"])) for row in rows}
+
+
+def recorded(name, **settings):
+    """The outline of one of the benchmark's kernels, and what an exhaustive search of it measured."""
+    outline, figures = _recording(name)
+    outline = outline.model_copy(update={"search": Settings(**settings)})
+    return outline, lambda variant: figures["".join(format_[0] for format_ in variant.formats.values())]
+
+
+def area(points, budget):
+    """Under a front of errors and speedups, from ten times the budget and a speedup of 0.5."""
+    total, fastest = 0, 0.5
+    for error, gain in sorted(points):
+        if gain > fastest and error < 10 * budget:
+            total += (gain - fastest) * math.log10(10 * budget / max(error, 1e-9))
+            fastest = gain
+    return total
