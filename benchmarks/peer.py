@@ -1,5 +1,6 @@
 """Halfweave against Kernel Tuner, on spaces that are small enough to know their true fronts."""
 
+import math
 import statistics
 import tempfile
 from collections.abc import Sequence
@@ -75,25 +76,25 @@ def _contest(problem: Problem, platform: str) -> tuple[Standing, list[str]]:
 
     seconds = statistics.median(run.seconds for run in ours)
     brute_force = statistics.median(_extrapolated(run, problem.space.size) for run in samples)
+    best = statistics.median(map(judge.best, fronts))
     lines = [
         f"{problem.name}, {problem.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
         f" {brute_force:.0f} s (extrapolated from {sum(len(run.trials) for run in samples)}), {brute_force / seconds:.0f}×",
         f"  hypervolume: {told(*fronts)}; the exhaustive repeat {told(repeat)}; all in float {told(in_float)}",
-        f"  best within the budget: {statistics.median(map(judge.best, fronts)):.2f}×; exhaustive {judge.best(truth):.2f}×",
-        f"  the peer's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels' for 9 variants in 10",
+        f"  best within the budget: {best:.2f}×; exhaustive {judge.best(truth):.2f}×",
+        f"  9 in 10 of the peer's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels'",
     ]
     ratios = {}
-    for name, runs in courses.items():
+    for name, by_seed in courses.items():
         reached = []
-        for own, front, course, run in zip(ours, fronts, runs, theirs[name], strict=True):
+        for own, front, course in zip(ours, fronts, by_seed, strict=True):
             wanted = AS_GOOD * judge.volume(front)
-            at = next((at for at, held in course if judge.volume(held) >= wanted), None)
-            reached.append(((at or max(run.seconds, PATIENCE * own.seconds)) / own.seconds, at is None))
-        ratios[name] = statistics.median(ratio for ratio, _ in reached)
-        each = ", ".join(f"{'over ' * cut_off}{ratio:.1f}×" for ratio, cut_off in reached)
-        lines.append(
-            f"  {name} has a front as good after {each} that time, and ends with {told(*(run[-1][1] for run in runs))}"
-        )
+            at = next((at for at, held in course if judge.volume(held) >= wanted), math.inf)
+            reached.append(min(at / own.seconds, PATIENCE))
+        ratios[name] = statistics.median(reached)
+        each = ", ".join(f"{'over ' * (ratio == PATIENCE)}{ratio:.1f}×" for ratio in reached)
+        last = told(*(course[-1][1] for course in by_seed))
+        lines.append(f"  {name} has a front as good after {each} that time, and ends with {last}")
     return Standing(brute_force / seconds, min(ratios.values()), shares(*fronts)), lines
 
 

@@ -68,7 +68,8 @@ def run(
 
 def _search(runner: Runner, setup: Setup, *, fresh: bool = False) -> tuple[Results, dict[str, dict[str, bytes]]]:
     """Goes on from what was measured before. Ctrl-C ends it and keeps what it has found."""
-    memo, sources = Memo(setup.outline), {}
+    memo = Memo(setup.outline)
+    sources: dict[str, dict[str, bytes]] = {}
     if fresh or not setup.outline.search.reuse:
         memo.forget()
     if known := memo.in_space():

@@ -65,7 +65,7 @@ def _print_sensitivities(results: Results) -> None:
         [
             site.name,
             findings.held(range_),
-            wording.figure(range_ and range_.smallest),
+            wording.figure(range_.smallest if range_ else None),
             *(
                 ", ".join([findings.error_alone(effect), *findings.flags(effect)])
                 if (effect := effects.get(name))

@@ -63,7 +63,7 @@ def whole_cost(results: Results, one: Measurement) -> str | None:
     moving = one.transfer.upload + one.transfer.download
     parts = (
         f"Beside {wording.duration(one.seconds)} in kernels, a pass takes {wording.duration(moving)} to transfer"
-        f" its buffers, and {wording.duration(one.transfer.convert)} to convert them on the host"
+        f" its buffers, and {wording.duration(one.transfer.convert)} to convert them with NumPy"
     )
     if one is original:
         return f"{parts}."

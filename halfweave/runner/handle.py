@@ -49,7 +49,11 @@ class Runner:
         try:
             return self._child.ask(command, **arguments)
         except ChildLost as lost:
-            raise failure(str(lost), self._target.file if self._target else None) from None
+            raise failure(str(lost), self._file) from None
+
+    @property
+    def _file(self) -> str | None:
+        return self._target.file if self._target else None
 
     def _listed(self) -> list[Device]:
         return [Device(**device) for device in self._ask("list_devices", MachineError)]
@@ -164,14 +168,14 @@ class Runner:
             except ChildLost as lost:
                 waiting = [key for key, figures in told.items() if "status" not in figures]
                 if isinstance(request, Checked) and lost.variant is None:
-                    raise RunError(f"on other inputs, {lost}", self._target and self._target.file) from None
+                    raise RunError(f"on other inputs, {lost}", self._file) from None
                 if lost.variant in waiting or len(told) == 1:
                     told[lost.variant if lost.variant in waiting else next(iter(told))] |= _failure(lost)
                 else:
                     unblamed = True
         done = [(variant, told[variant.key]) for variant in request.variants if "status" in told[variant.key]]
         for _, figures in done:
-            figures["cost"] = (self.clock() - started) / len(done)
+            figures["cost"] = figures.get("cost") or (self.clock() - started) / len(done)
         for variant in (variant for variant in request.variants if unblamed and "status" not in told[variant.key]):
             alone = request.model_copy(update={"variants": (variant,)})
             done += self._about(alone, give_up - self.clock(), command, **arguments)

@@ -100,8 +100,10 @@ class Session:
 
     def _check_one(self, bench: Bench, scorer: Scorer, variant: Variant, woven: WovenVariant) -> None:
         with self._trying(variant):
-            outputs = self._executable(bench, variant, woven).checked_outputs()
-            self._tell(variant.key, scorer.score(outputs, every_metric=False).model_dump())
+            executable, started = self._executable(bench, variant, woven), time.monotonic()
+            result = scorer.score(executable.checked_outputs(), every_metric=False)
+            # Without its share of making the inputs, which is the same for any number of variants.
+            self._tell(variant.key, result.model_dump() | {"cost": time.monotonic() - started})
 
     def _woven(self, bench: Bench, variants: Sequence[Variant], *, with_sources: bool) -> dict[str, WovenVariant]:
         woven = {}

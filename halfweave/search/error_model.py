@@ -76,13 +76,13 @@ class ErrorModel:
         return self._regression.forecast(parts, expected)
 
     def _guess_unmeasured(self) -> None:
-        """A site is taken to be as sensitive as the median of the measured ones."""
+        """A site is taken to be to add as much as the measured ones do on average."""
         rounding = np.zeros(self.harm.shape[1:])
         for column in self._grid.columns("format"):
             choices = self._grid.axes[column].choices
             rounding[column, : len(choices)] = [_ROUNDING[str(choice)] ** 2 for choice in choices]
         known = (self.harm[0] > 0) & (rounding > 0)
-        typical = np.median(self.harm[0][known] / rounding[known]) if known.any() else 0
+        typical = np.mean(self.harm[0][known] / rounding[known]) if known.any() else 0
         self.harm = np.where(np.isnan(self.harm), typical * rounding, self.harm)
 
     def _described(self, features: Features) -> tuple[Array, Parts]:

@@ -55,7 +55,8 @@ class Worth:
         return np.asarray(_tail((self.levels - errors[0][:, None]) / errors[1][:, None]) * excess)
 
     def promise(self, staircase: Array, errors: Forecast, gains: Forecast) -> Array:
-        return self.rises(staircase, (errors.mean, errors.deviation), (gains.mean, gains.deviation)) @ self.weights
+        rises = self.rises(staircase, (errors.mean, errors.deviation), (gains.mean, gains.deviation))
+        return np.asarray(rises @ self.weights)
 
     def picks(
         self, staircase: Array, forecasts: Sequence[Forecast], noises: Sequence[float], count: int, least: float

@@ -1,5 +1,6 @@
 """A campaign's measurements, and the variants that they single out."""
 
+from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
 from typing import Literal, TypeVar
@@ -12,6 +13,8 @@ from .fronts import undominated
 
 Stopped = Literal["exhausted", "converged", "time"]
 Scored = TypeVar("Scored", bound=Result)
+
+_CLOSE = 0.95
 
 
 class History:
@@ -104,6 +107,17 @@ class History:
     @property
     def unconfirmed(self) -> list[Measurement]:
         return [one for one in self.reported if one.status == "ok" and not one.confirmed]
+
+    @property
+    def runners_up(self) -> list[Measurement]:
+        """Those that a confirmation of the front may well let onto it."""
+        losses, reported = [self.loss(one) for one in self.front], {one.key for one in self.reported}
+        return [
+            one
+            for one in self.working
+            if not one.confirmed and one.key not in reported
+            if one.gain > _CLOSE * self.front[bisect_right(losses, self.loss(one)) - 1].gain
+        ]
 
     @property
     def unchecked(self) -> list[Measurement]:

@@ -21,6 +21,7 @@ _RESTART_SECONDS = 1.5  # of a runner, after a variant that hangs or crashes
 _BUILD_SECONDS = 0.1  # a guess, until there is a measured one
 # A batch shares one build. It is also what an interruption loses, and how long a model goes without news.
 _BATCH_SECONDS, _SMALLEST_BATCH, _LARGEST_BATCH = 4.0, 4, 32
+_CHECKS_TO_SET_UP = 5  # making other inputs and their reference takes about as long as this many checks
 _SHARE_FOR_SETTINGS, _SHARE_FOR_RANGES = 0.3, 0.2  # of the ceiling, at most
 _CHECKPOINT = 0.6  # of the ceiling are left when the best so far is first confirmed and checked
 
@@ -58,6 +59,9 @@ class Costs(NamedTuple):
             trace=0 if original.ranges else 5 * look,
         )
 
+    def checking(self, count: int) -> float:
+        return self.check * (count + _CHECKS_TO_SET_UP)
+
     @property
     def batch(self) -> int:
         return min(max(int(_BATCH_SECONDS / max(self.look, 1e-3)), _SMALLEST_BATCH), _LARGEST_BATCH)
@@ -80,8 +84,10 @@ class Strategy(ABC):
         if space.original not in history:
             return Proposal(Timed(variants=(space.original,), confirm=True))
         costs, ceiling = Costs.of(history), history.outline.search.ceiling
-        spare = seconds_left - _reserve(history, costs, ceiling)
-        count = int(min(spare / (1.3 * costs.look), costs.batch))
+        reserve = _reserve(history, costs, ceiling)
+        count = int(min((seconds_left - reserve) / (1.3 * costs.look), costs.batch))
+        # Ending a batch that is a little late would lose it, and the runner too.
+        spare = seconds_left - 0.7 * reserve
         # This leaves an answer whatever happens later, and tells what the end will cost.
         if count > 0 and seconds_left < _CHECKPOINT * ceiling and (early := _checkpoint(history)):
             return Proposal(early, spare)
@@ -137,9 +143,9 @@ def _reserve(history: History, costs: Costs, ceiling: float) -> float:
     """Confirming flattered variants lets others onto the front, and they need their turn too."""
     if ceiling == math.inf:
         return 0
-    confirming = costs.confirmation * (2 * len(history.unconfirmed) + 6)
-    checking = costs.check * (len(history.unchecked) + 4)
-    return min(min(_RESTART_SECONDS, 0.1 * ceiling) + confirming + checking + costs.trace, 0.5 * ceiling)
+    contenders = len(history.unconfirmed) + len(history.runners_up)
+    ending = costs.confirmation * (contenders + 4) + costs.checking(len(history.unchecked) + 4) + costs.trace
+    return min(min(_RESTART_SECONDS, 0.1 * ceiling) + ending, 0.5 * ceiling)
 
 
 def _checkpoint(history: History) -> Request | None:
@@ -155,29 +161,34 @@ def _checkpoint(history: History) -> Request | None:
 
 
 def _closing(history: History, costs: Costs, seconds: float) -> Proposal | None:
-    """The best comes first in everything, in case the time runs out."""
-    tuned, unchecked = history.tuned_original, history.unchecked
-    waiting = history.unconfirmed
-    if tuned and not tuned.confirmed:
-        waiting = [tuned]  # the others are timed against it, so it has to be settled
-    elif tuned:
-        waiting = [one for one in history.reported if one.status == "ok" and one.tuned_original != tuned.key]
-        waiting = [one for one in waiting if one.key != history.original_id]
-    best_is_timed = history.best not in waiting
-    short = seconds < 2 * (costs.confirmation * len(waiting) + costs.check * len(unchecked))
-    if waiting and seconds > 1.5 * costs.look and not (short and best_is_timed and history.best in unchecked):
-        share = 0.7 if unchecked else 1
-        count = int(min(share * seconds / costs.confirmation, _LARGEST_BATCH)) or 1
-        return Proposal(_confirmation(history, waiting[:count]), seconds)
-    if unchecked and seconds > 0.5 * costs.check / len(history.outline.cases):
-        # Where one has failed, those right behind it are likely to as well.
-        if any(history.validated(one) is False for one in history.working):
-            behind = [one for one in history.eligible if history.validated(one) is None]
-            unchecked = list({one.key: one for one in [*unchecked, *behind[: costs.batch]]}.values())
-        return Proposal(_checked(history, unchecked[: int(min(seconds / max(costs.check, 1e-3), 2**20)) or 1]), seconds)
+    """Timings first, since they decide who the winners are. Short of time, the best's checks come before all."""
+    waiting, unchecked = _waiting(history), history.unchecked
+    for_checks = min(costs.checking(len(unchecked)), seconds / 2)
+    urgent = history.best in unchecked and seconds < 2 * (for_checks + costs.confirmation * len(waiting))
+    if waiting and not urgent and seconds - for_checks > 1.5 * costs.look:
+        count = int(min((seconds - for_checks) / costs.confirmation, _LARGEST_BATCH)) or 1
+        return Proposal(_confirmation(history, waiting[:count]), seconds - for_checks)
+    if unchecked and seconds > 2 * costs.check / len(history.outline.cases):
+        failing = any(history.validated(one) is False for one in history.working)
+        # Those right behind the best may yet take its place.
+        behind = history.eligible[: costs.batch if failing else _SMALLEST_BATCH * urgent]
+        members = {one.key: one for one in [*unchecked, *behind] if history.validated(one) is None}
+        count = max(int(min(seconds / max(costs.check, 1e-3) - _CHECKS_TO_SET_UP, len(members))), 1)
+        return Proposal(_checked(history, list(members.values())[:count]), seconds)
     if history.latest[history.original_id].ranges is None:
         return Proposal(Traced(), min(seconds, _SHARE_FOR_RANGES * history.outline.search.ceiling))
     return None
+
+
+def _waiting(history: History) -> list[Measurement]:
+    """For a confirmation, the most important first."""
+    tuned = history.tuned_original
+    if tuned is None:
+        return history.unconfirmed
+    if not tuned.confirmed:
+        return [tuned]  # the others are timed against it, so it has to be settled
+    others = (one for one in history.reported if one.key != history.original_id)
+    return [one for one in others if one.status == "ok" and one.tuned_original != tuned.key]
 
 
 def _confirmation(history: History, members: Sequence[Measurement]) -> Timed:

@@ -96,7 +96,7 @@ class Features:
         """A column for each choice of these axes, with 1 where it is taken."""
         sizes = self.structure.grid.sizes
         marks = [self.rows[:, column, None] == np.arange(sizes[column]) for column in columns]
-        return np.hstack([np.zeros((len(self.rows), 0)), *marks])
+        return np.asarray(np.hstack([np.zeros((len(self.rows), 0)), *marks]))
 
 
 def _shares(weights: list[float]) -> Array:

@@ -14,7 +14,7 @@ def note_file_scope(program: Program, cursors: Sequence[Cursor], tokens: Tokens)
     """Leaves `file_names` empty if a second copy of the text could mean something else than the first."""
     names = set(_declared(cursors))
     first = min((program.declarations[function.result].offset for function in program.functions), default=0)
-    for directive in tokens.active_directives:
+    for directive in tokens.directives:
         words = [token.text for token in directive[1:]]
         if words[:1] == ["undef"]:
             program.undefined.update(words[1:2])

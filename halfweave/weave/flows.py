@@ -50,7 +50,7 @@ class _Reader:
     def __init__(self, site_of: Mapping[int, str]) -> None:
         self.operations: Counter[_Value] = Counter()
         self.conversions: Counter[tuple[_Value, _Value]] = Counter()
-        self._site_of = site_of
+        self._site_of: dict[int | None, str] = dict(site_of.items())
         self._literals: Mapping[Span, int] = {}
         self._weight = 1
 

@@ -59,10 +59,12 @@ def instrument(program: Program, slots: Mapping[int, int], dialect: Dialect) -> 
 
 
 def values_of(notes: Array, declared: str) -> Array:
-    """The three values that one site's notes stand for, or fewer if it held none such."""
-    given = notes != NOTHING
-    keys = (notes.astype(np.int64) * [1, -1, 1])[given]
-    sizes = np.abs(keys)
+    """Values with the range that one site's notes stand for. There are none if it was given none that is finite."""
+    lowest, negated, smallest = notes.tolist()
+    keys = [] if lowest == NOTHING else [lowest, -negated]
+    if smallest != NOTHING:
+        keys.append(smallest if negated < 0 else -smallest)
+    sizes = np.abs(np.array(keys, np.int64))
     magnitudes = (sizes << 32).view(np.float64) if declared == DOUBLE else sizes.astype(np.int32).view(np.float32)
     return np.asarray(np.copysign(magnitudes, keys))
 
@@ -71,12 +73,12 @@ class _Notes:
     def __init__(self, program: Program, slots: Mapping[int, int], prelude: Prelude) -> None:
         self.constants: dict[int, list[float]] = defaultdict(list)
         self._program = program
-        self._slots = slots
+        self._slots: dict[int | None, int] = dict(slots.items())
         self._prelude = prelude
         self._seen = f"{prelude.prefix}seen"
         # No expression shows the second result of sincos and its kin, so it is noted where it is read.
         outputs = (node.output for node in _every_node(program) if isinstance(node, Operation) and node.output)
-        self._read = {slots[output.home] for output in outputs if output.home in slots}
+        self._read = {self._slots[output.home] for output in outputs if output.home in self._slots}
         places = range(NOTES * (max(slots.values(), default=0) + 1))
         # Written out, so that the compiler keeps each note in a register and drops those that a kernel never takes.
         prelude.define(
@@ -117,7 +119,7 @@ class _Notes:
         return self._noted(rope, node.home, node.type.lanes) if isinstance(node, Assignment) else rope
 
     def _noted(self, rope: Rope, home: int | None, lanes: int) -> Rope:
-        if home not in self._slots:
+        if home is None or home not in self._slots:
             return rope
         base = self._program.declarations[home].type.base
         if base == DOUBLE:

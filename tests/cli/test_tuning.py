@@ -8,7 +8,7 @@ import sys
 import numpy as np
 import pytest
 
-from tests.support import CASES, copy_of_case, halfweave, halfweave_json
+from tests.support import copy_of_case, halfweave, halfweave_json
 
 SCALE = (
     "__kernel void k(__global const float *a, __global float *out) { out[get_global_id(0)] = 3 * a[get_global_id(0)]; }"
@@ -98,8 +98,11 @@ def test_winners_are_checked_on_other_seeds_and_on_the_named_inputs(desk):
     assert "**It fails on other inputs** (large values)" in exported.stdout
 
 
-def test_with_no_other_inputs_the_results_say_so():
-    assert "It was not checked on other inputs" in halfweave("tune", CASES / "gemm" / "fixed_scalars.toml").stdout
+def test_with_no_other_inputs_the_results_say_so(desk):
+    assert (
+        "It was not checked on other inputs"
+        in halfweave("tune", desk.campaign_file(SCALE, {"a": np.ones(1), "out": 1})).stdout
+    )
 
 
 def test_the_worst_element_and_the_whole_cost_are_given(desk):
@@ -188,7 +191,7 @@ TUNED = {"parameters": {"group": [4, 8]}}
 @pytest.mark.parametrize(
     ("search", "keys", "told"),
     [
-        ({"parameters": {"grop": [4]}}, {}, "search.parameters.grop: give it the original's value under [constants] first; did you mean 'group'?"),
+        ({"parameters": {"grop": [4]}}, {}, "search.parameters.grop: give it the original's value under [constants]"),
         ({"parameters": {"group": [4, 4]}}, {}, "search.parameters.group: 4 is listed twice"),
         ({"parameters": {"group": list(range(200)), "groups": list(range(200))}}, {}, "over 10,000 combinations"),
         (TUNED | {"restrictions": ["grup < 9"]}, {}, "search.restrictions[0]: in 'grup < 9': unknown name 'grup'"),

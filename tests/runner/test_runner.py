@@ -29,10 +29,10 @@ def measure(runtime):
 def test_a_variant_that_does_not_build_is_a_result(desk, measure):
     # The definitions that half needs move this check off its line.
     source = """typedef struct { float x; } S;
-        __kernel void k(__global float *out) { S s = {1}; out[0] = s.x; }
+        __kernel void k(__global double *out) { S s = {1}; out[0] = s.x; }
         typedef char check[__LINE__ == 3 ? 1 : -1];"""
     of = measure(desk.campaign_file(source, {"out": 1}, quality={"reference": "original"}))
-    failed, sound = of("S.x=half", "out=double")
+    failed, sound = of("S.x=half", "out=float")
     assert (failed.status, failed.error, failed.speedup) == ("build_failed", None, None)
     assert "negative size" in failed.message
     assert sound.status == "ok"

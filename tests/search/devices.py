@@ -84,7 +84,7 @@ def modelled(variant):
     """Every third site is too sensitive for half."""
     formats = list(variant.formats.values())
     error = math.hypot(*(ROUNDING[format_] * (0.1 if at % 3 else 50) for at, format_ in enumerate(formats)))
-    return error, 8 * len(formats) / sum(map(BYTES.get, formats))
+    return error, 8 * len(formats) / sum(map(BYTES.get, formats)) if formats else 1
 
 
 def outline_of(count, *, space=None, cases=(), **settings):

@@ -43,7 +43,7 @@ def test_a_search_ends_with_a_confirmed_and_checked_front_of_its_space(strategy,
     assert not results.warnings
 
 
-@pytest.mark.parametrize("seconds", [2, 4])
+@pytest.mark.parametrize("seconds", [1.5, 3])
 def test_a_search_keeps_to_its_seconds_and_still_confirms_and_checks_its_best(strategy, seconds):
     device = StandIn(*recorded("wave", strategy=strategy, seconds=seconds), noise=0.03)
     results = device.finished()
