@@ -33,9 +33,9 @@ def run() -> Figures:
     with tempfile.TemporaryDirectory() as folder:
         (kernel := Path(folder, "large.cl")).write_text(_large_kernel())
         runs = [cold_command("inspect", kernel) for _ in range(5)]
-        empty = min(cold_command("inspect", ROOT / "examples/matmul/matmul.cl")[1] for _ in range(5))
-    seconds = statistics.median(seconds for _, seconds in runs)
-    figure = f"`inspect` of {len(runs[0][0]['sites'])} sites: {seconds:.2f} s, start-up included"
+        empty = min(cold_command("inspect", ROOT / "examples/matmul/matmul.cl").seconds for _ in range(5))
+    seconds = statistics.median(run.seconds for run in runs)
+    figure = f"`inspect` of {len(runs[0].document['sites'])} sites: {seconds:.2f} s, start-up included"
     yield f"{figure}, {seconds / empty:.1f} times that of 3 sites", seconds < 2
 
 

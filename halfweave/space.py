@@ -99,6 +99,9 @@ class Space(Frozen):
         """Of the variants that an exhaustive search measures, at most."""
         return self.size * max(len(self.arithmetics), 1) * len(self.tuning.settings)
 
+    def is_tied(self, site: Site) -> bool:
+        return any(site.name in tie for tie in self.ties)
+
     def variants(self) -> Iterator[Variant]:
         """Without private sums, and with half arithmetic only if an aspect asks for it."""
         for setting in self.tuning.settings:

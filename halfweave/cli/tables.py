@@ -63,7 +63,7 @@ def _print_sensitivities(results: Results) -> None:
     formats = results.offered_formats
     rows = [
         [
-            site.name,
+            site.name + " (with those tied to it)" * results.outline.space.is_tied(site),
             findings.held(range_),
             wording.figure(range_.smallest if range_ else None),
             *(

@@ -118,7 +118,9 @@ class Comparison:
         self.reference = reference
 
     def figures(self, metrics: Iterable[str]) -> dict[str, float]:
-        if not self.got.size:
+        with np.errstate(all="ignore"):
+            exact = not self.got.size or not self.absolute.any()
+        if exact:
             return {name: MAX_PSNR if name == "psnr" else 0.0 for name in metrics}
         with np.errstate(all="ignore"):
             return {name: min(float(METRICS[name](self)), sys.float_info.max) for name in metrics}

@@ -1,6 +1,7 @@
 """The child process: carries out its parent's commands, one at a time."""
 
 import gc
+import importlib
 import json
 import os
 import queue
@@ -43,6 +44,8 @@ class Commands:
         from .device import opencl_devices
 
         opencl_devices()
+        # The driver's first build comes next, and leaves a core free.
+        threading.Thread(target=importlib.import_module, args=(".session", __package__), daemon=True).start()
 
     def list_devices(self) -> list[dict[str, Any]]:
         from .device import describe, opencl_devices

@@ -40,16 +40,16 @@ class Stopwatch:
         return timing.FEWEST_PAIRS * (sum(passes) + max(passes) + self._original.pass_seconds) / _SHARE_OF_TIME
 
     def figures(
-        self, entrants: Sequence[Entrant], request: Timed, tuned: tuple[str, Executable] | None, give_up: float
+        self, entrants: Sequence[Entrant], request: Timed, tuned: Executable | None, give_up: float
     ) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each entrant's measurement, but for what it is."""
+        """Each entrant's measurement, but for what it is. `tuned` is the request's tuned original, if not the original."""
         front, paired = list(request.front), []
         for one in entrants:
             if one.key == self._original_key and not request.against_itself:
                 yield one.key, self._finished(one, self._alone(), request, give_up)
             else:
                 paired.append(one)
-        baselines = [self._original, *([tuned[1]] if tuned else [])]
+        baselines = [self._original, *([tuned] if tuned else [])]
         heats = self._heats(paired, baselines)
         for number, heat in enumerate(heats):
             seconds = _SHARE_OF_TIME * (give_up - time.monotonic()) / (len(heats) - number)
@@ -64,9 +64,9 @@ class Stopwatch:
                     "speedup": speedup.model_dump(),
                     "pairs": len(own),
                 }
-                if tuned:
-                    over = timing.EQUAL if one.key == tuned[0] else timing.speedup_of(times[1], own)
-                    figures |= {"tuned_original": tuned[0], "speedup_over_tuned": over.model_dump()}
+                if rival := request.tuned_original:
+                    over = timing.EQUAL if one.key == rival.key else timing.speedup_of(times[len(baselines) - 1], own)
+                    figures |= {"tuned_original": rival.key, "speedup_over_tuned": over.model_dump()}
                 front.append((self._loss(one), speedup.low))
                 yield one.key, self._finished(one, figures, request, give_up)
 

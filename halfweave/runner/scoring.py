@@ -19,10 +19,12 @@ class Scorer:
         self._plan = plan
         self._quality = plan.campaign.quality
         self._references: dict[tuple[str, FieldPath], Reference] = {}
+        self._shapes: dict[tuple[str, FieldPath], tuple[int, ...]] = {}
         for name, data in outputs.items():
             for leaf in plan.inputs[name].layout.leaves:
                 settings = self._quality.rule_for(_label(name, leaf.path)).settings
                 self._references[name, leaf.path] = Reference(data[leaf.path], leaf.base, settings)
+                self._shapes[name, leaf.path] = (*plan.shapes[name], *leaf.shape)
         if not any(reference.values.size for reference in self._references.values()):
             cause = "the reference's outputs hold nothing but NaNs and infinities; check the inputs, and that"
             raise RunError(f"{cause} the kernel reads only inside its buffers", plan.file)
@@ -64,7 +66,7 @@ class Scorer:
         metrics, counted, worst = {}, {}, {}
         for (name, path), reference in self._references.items():
             label, values = _label(name, path), outputs[name][path]
-            metric, shape = self._quality.rule_for(label).metric, (*self._plan.shapes[name], *values.shape[1:])
+            metric, shape = self._quality.rule_for(label).metric, self._shapes[name, path]
             try:
                 comparison = reference.against(values)
             except NonFinite as found:

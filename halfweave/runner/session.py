@@ -72,7 +72,7 @@ class Session:
                     else:
                         self._tell(variant.key, result.model_dump())
             with _spoiling():
-                baseline = (tuned.key, self._executable(bench, tuned, None)) if tuned else None
+                baseline = self._executable(bench, tuned, None) if tuned and tuned != self._space.original else None
                 for key, figures in self._stopwatch.figures(entrants, request, baseline, give_up):
                     self._tell(key, figures)
 
