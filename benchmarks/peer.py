@@ -76,10 +76,10 @@ def _contest(problem: Problem, platform: str) -> tuple[Standing, list[str]]:
 
     seconds = statistics.median(run.seconds for run in ours)
     brute_force = statistics.median(_extrapolated(run, problem.space.size) for run in samples)
-    best = statistics.median(map(judge.best, fronts))
+    best, sampled = statistics.median(map(judge.best, fronts)), sum(len(run.trials) for run in samples)
     lines = [
         f"{problem.name}, {problem.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
-        f" {brute_force:.0f} s (extrapolated from {sum(len(run.trials) for run in samples)}), {brute_force / seconds:.0f}×",
+        f" {brute_force:.0f} s (extrapolated from {sampled}), {brute_force / seconds:.0f}×",
         f"  hypervolume: {told(*fronts)}; the exhaustive repeat {told(repeat)}; all in float {told(in_float)}",
         f"  best within the budget: {best:.2f}×; exhaustive {judge.best(truth):.2f}×",
         f"  9 in 10 of the peer's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels'",

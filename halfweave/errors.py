@@ -1,7 +1,8 @@
 """The failures that users are told about, each with its place and its cause."""
 
 import difflib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 
 class HalfweaveError(Exception):
@@ -30,6 +31,15 @@ class MachineError(HalfweaveError):
     """Something is missing on this machine."""
 
     exit_status = 3
+
+
+@contextmanager
+def within(place: str) -> Iterator[None]:
+    """Errors inside happened under this part of a file, and need not name that file again."""
+    try:
+        yield
+    except HalfweaveError as error:
+        raise type(error)(str(error).removeprefix(f"{place.rpartition(': ')[0]}: "), place) from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

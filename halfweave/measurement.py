@@ -62,6 +62,7 @@ class Result(Frozen):
     error: float | None = None
     outputs: Metrics = {}  # the metric that counts for each; all metrics once a variant is confirmed
     worst: Worst | None = None
+    worst_of_each: dict[str, Worst] = {}  # output, if they have budgets of their own, which decide among them
     timeout: float | None = None  # that it ran into
     cost: float = 0  # seconds of working time
 
@@ -100,6 +101,10 @@ class Measurement(Variant, Result):
     @property
     def whole_seconds(self) -> float | None:
         return self.seconds + self.transfer.seconds if self.seconds and self.transfer else None
+
+    def after(self, earlier: "Measurement | None") -> "Measurement":
+        """A new timing leaves the checks as they are."""
+        return self.model_copy(update={"checks": earlier.checks}) if earlier and not self.checks else self
 
     def check_on(self, fingerprint: str) -> Check | None:
         return next((check for check in self.checks if check.case == fingerprint), None)

@@ -15,6 +15,7 @@ class Case(Frozen):
 
     name: str
     fingerprint: str = ""
+    named: bool = False  # under [[validate]], and not just another seed
 
 
 class Outline(Frozen):

@@ -13,7 +13,7 @@ from .sensitivity import Sensitivity, sensitivities
 from .space import Space
 
 FORMAT = 1
-_INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case"}
+_INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case", "worst_of_each"}
 
 
 def sites_document(outline: Outline, *, with_space: bool = True) -> dict[str, Any]:
@@ -99,13 +99,10 @@ class Results:
         if unchecked := history.unchecked:
             among = ", the best among them," * (history.best in unchecked)
             found.append(f"the time ran out before {len(unchecked)} of the winners{among} were checked on other inputs")
-        settings = [one for one in history.latest.values() if one.formats == self.outline.space.original.formats]
-        tuning = self.outline.space.tuning
-        if (tried := len({str(one.setting) for one in settings})) < len(
-            tuning.settings
-        ) and not tuning.restricts_formats:
+        settings = self.outline.space.tuned_originals
+        if untried := sum(variant not in history for variant in settings):
             found.append(
-                f"the original was timed with only {tried} of the {len(tuning.settings)} combinations of constants,"
+                f"the original was not timed with {untried} of the {len(settings) + 1} combinations of constants,"
                 " so the speedup over the best-tuned original may be flattered"
             )
         return found

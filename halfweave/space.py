@@ -11,7 +11,7 @@ from itertools import product
 from pydantic import BaseModel, ConfigDict, Field
 
 from .campaign.expressions import Expression
-from .campaign.tuning import Setting, Tuning
+from .campaign.tuning import MAX_SETTINGS, Setting, Tuning
 from .errors import InputError, suggest
 from .formats import DOUBLE, FLOAT, HALF, format_named, width
 
@@ -96,32 +96,76 @@ class Space(Frozen):
 
     @property
     def count(self) -> int:
-        """Of the variants that an exhaustive search measures, at most."""
-        return self.size * max(len(self.arithmetics), 1) * len(self.tuning.settings)
+        """Of the variants that an exhaustive search measures."""
+        free = (choices for names, choices in self.dimensions.items() if names not in self._restricted)
+        return math.prod(map(len, free)) * max(len(self.arithmetics), 1) * len(self._permitted)
+
+    @property
+    def tuned_originals(self) -> list[Variant]:
+        """The original's formats under each other setting that may go with them."""
+        others = (self.original.model_copy(update={"parameters": setting}) for setting in self.tuning.settings[1:])
+        return list(filter(self.allows, others))
 
     def is_tied(self, site: Site) -> bool:
         return any(site.name in tie for tie in self.ties)
 
     def variants(self) -> Iterator[Variant]:
         """Without private sums, and with half arithmetic only if an aspect asks for it."""
-        for setting in self.tuning.settings:
-            for *formats, arithmetic in product(*self.dimensions.values(), self.arithmetics or (FLOAT,)):
-                if self.allows(variant := self.at(formats, arithmetic, setting)):
-                    yield variant
+        for setting, fixed in self._permitted:
+            choices = ((fixed[names],) if names in fixed else every for names, every in self.dimensions.items())
+            for *formats, arithmetic in product(*choices, self.arithmetics or (FLOAT,)):
+                yield self.at(formats, arithmetic, setting)
 
     def allows(self, variant: Variant) -> bool:
-        """Whether the restrictions let its constants and formats go together."""
-        if not (self.tuning.choices or self.tuning.restrictions):
-            return not variant.setting
-        widths = {name: width(variant.formats[site.name]) for site in self.sites for name in site.names}
-        return self.tuning.allows(variant.setting, widths)
+        """Whether its constants are among the choices, and the restrictions let them and its formats go together."""
+        tuning, setting = self.tuning, variant.setting
+        if any(value not in tuning.choices.get(name, ()) for name, value in setting.items()):
+            return False
+        return not (tuning.restrictions and tuning.broken(setting, self._widths(variant.formats)))
+
+    def check_restrictions(self) -> None:
+        """A search relies on the original's constants, since they are known to work."""
+        known = [name for site in self.sites for name in site.names]
+        if unknown := sorted(self.tuning.sites.difference(known)):
+            raise InputError(f"unknown site '{unknown[0]}'; {suggest(unknown[0], known)}")
+        if len(self.tuning.settings) * math.prod(map(len, self._restricted.values())) > MAX_SETTINGS:
+            raise InputError(f"the constants and the formats that they name have over {MAX_SETTINGS:,} combinations")
+        if broken := self.tuning.broken({}, self._widths(self.original.formats)):
+            raise InputError(f"the original breaks '{broken}'; it has to meet them all")
+        if not self._permitted:
+            raise InputError("no variant of the space meets them")
+
+    @cached_property
+    def _asked_for(self) -> dict[str, str]:
+        """Sites' own names, by the names that restrictions use."""
+        return {name: site.name for site in self.sites for name in site.names if name in self.tuning.sites}
+
+    def _widths(self, formats: Mapping[str, str]) -> dict[str, int]:
+        return {name: width(formats[site]) for name, site in self._asked_for.items()}
+
+    @cached_property
+    def _restricted(self) -> dict[tuple[str, ...], tuple[str, ...]]:
+        asked = set(self._asked_for.values())
+        return {names: choices for names, choices in self.dimensions.items() if not asked.isdisjoint(names)}
+
+    @cached_property
+    def _permitted(self) -> list[tuple[Setting, dict[tuple[str, ...], str]]]:
+        """Each setting with each mix of the restricted dimensions that it may have. The other dimensions are free."""
+        mixes = [dict(zip(self._restricted, mix, strict=True)) for mix in product(*self._restricted.values())]
+        widths = [self._widths({name: one for names, one in mix.items() for name in names}) for mix in mixes]
+        return [
+            (setting, mix)
+            for setting in self.tuning.settings
+            for mix, sizes in zip(mixes, widths, strict=True)
+            if not self.tuning.broken(setting, sizes)
+        ]
 
     def holds(self, variant: Variant) -> bool:
         """Whether a search could have asked for it."""
         if variant.formats.keys() != self.original.formats.keys():
             return False
         if variant.formats == self.original.formats and variant.arithmetic == FLOAT and not variant.sums:
-            return not variant.setting or self.allows(variant)
+            return self.allows(variant)
         offered = {sum_.name: sum_.choices for sum_ in self.sums}
         return (
             all(

@@ -1,8 +1,7 @@
 """What is tuned: a campaign or a bare kernel, parsed, with its sites and its space."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from math import prod
@@ -10,13 +9,13 @@ from typing import Any
 
 from .aspects import STOCK
 from .aspects.choices import search_space
-from .campaign.cases import OtherInputs, other_inputs
+from .campaign.cases import OtherInputs, check_differ, other_inputs
 from .campaign.draft import draft_campaign
 from .campaign.load import campaign_of, place_in, read_document
 from .campaign.model import Search
 from .campaign.plan import Plan, make_plan
 from .campaign.tuning import Setting, Tuning, moving_buffers, tuning_of
-from .errors import InputError
+from .errors import InputError, within
 from .fingerprint import Fingerprints
 from .folder import Folder
 from .formats import FLOAT, widest_first, width
@@ -133,8 +132,11 @@ class Subject:
                 for name, shape in self.plan.shapes.items()
                 if same and buffers[name] == self._document["buffers"][name]
             }
-            with _blaming(other.place):
-                cases.append((other, self._reader.subject(other.document, checked)))
+            with within(other.place):
+                subject = self._reader.subject(other.document, checked)
+                assert subject.plan is not None
+                check_differ(self.plan.campaign, subject.plan.campaign)
+            cases.append((other, subject))
         return cases
 
     def under(self, setting: Setting) -> "Subject":
@@ -186,7 +188,10 @@ class Subject:
             aspect=None if campaign.aspect in STOCK else campaign.aspect,
             quality=campaign.quality,
             search=campaign.search,
-            cases=tuple(Case(name=other.name, fingerprint=one._fingerprint(prints)) for other, one in self.cases),
+            cases=tuple(
+                Case(name=other.name, named=other.named, fingerprint=one._fingerprint(prints))
+                for other, one in self.cases
+            ),
             warnings=tuple(warnings),
         )
         if prints is None:
@@ -242,10 +247,8 @@ class Subject:
         folder = self._reader.folder
         space, warnings = search_space(self.sources, self.sites, self._search.formats, fixed, folder, aspect)
         space = space.model_copy(update={"sums": self._offered_sums(space, fixed, aspect), "tuning": self._tuning})
-        with _blaming(place_in(self._reader.file, ["search", "restrictions"])):
-            if not self._tuning.settings:
-                raise InputError("no combination of the tuned constants meets them")
-            space.allows(space.original.model_copy(update={"parameters": self._tuning.settings[0]}))
+        with within(place_in(self._reader.file, ["search", "restrictions"])):
+            space.check_restrictions()
         return space, warnings
 
     def _interface_sites(self) -> set[str]:
@@ -272,11 +275,3 @@ class Subject:
             place = self.sources.programs[number].text.place(sum_.opening.start)
             sums.append(PrivateSum(name=name, site=site.name, choices=choices, place=place))
         return tuple(sums)
-
-
-@contextmanager
-def _blaming(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(str(error), place) from None

@@ -19,15 +19,15 @@ class OtherInputs(NamedTuple):
     name: str
     document: Document  # of a whole campaign
     place: str
+    named: bool = False
 
 
 def other_inputs(campaign: Campaign, document: Document, file: str) -> list[OtherInputs]:
     """Other seeds, if there is anything random, and then what the campaign names under [[validate]]."""
     search = campaign.search
-    random = not names_in([buffer.init for buffer in campaign.buffers.values()]).isdisjoint(RANDOM)
     cases = [
         OtherInputs(f"seed {seed}", _changed(document, {"seed": seed}), place_in(file, ["search", "other_seeds"]))
-        for seed in range(search.seed + 1, search.seed + 1 + search.other_seeds * random)
+        for seed in range(search.seed + 1, search.seed + 1 + search.other_seeds * _is_random(campaign))
     ]
     for at, (case, written) in enumerate(zip(campaign.cases, document.get("validate", ()), strict=True)):
         place = place_in(file, ["validate", at])
@@ -39,13 +39,21 @@ def other_inputs(campaign: Campaign, document: Document, file: str) -> list[Othe
                 raise InputError(f"unknown {key[:-1]} '{unknown[0]}'; {suggest(unknown[0], known)}", f"{place}.{key}")
         if tuned := sorted(case.constants.keys() & search.parameters.keys()):
             raise InputError(f"'{tuned[0]}' is tuned, so each variant brings its own value", f"{place}.constants")
-        if not (case.constants or case.buffers or (random and case.seed not in (None, search.seed))):
-            raise InputError("these are the search's own inputs; give other `constants`, `buffers` or `seed`", place)
         name = case.name or _described(written)
         if any(other.name == name for other in cases) and case.name:
             raise InputError(f"the name '{name}' is taken", f"{place}.name")
-        cases.append(OtherInputs(name, _changed(document, written), place))
+        cases.append(OtherInputs(name, _changed(document, written), place, named=True))
     return cases
+
+
+def check_differ(own: Campaign, other: Campaign) -> None:
+    reseeded = own.search.seed != other.search.seed and _is_random(own)
+    if own.constants == other.constants and own.buffers == other.buffers and not reseeded:
+        raise InputError("these are the search's own inputs; give other `constants`, `buffers` or `seed`")
+
+
+def _is_random(campaign: Campaign) -> bool:
+    return not names_in([buffer.init for buffer in campaign.buffers.values()]).isdisjoint(RANDOM)
 
 
 def _changed(document: Document, case: Document) -> Document:

@@ -35,6 +35,7 @@ class Expression:
         self.place = place
         self.text = str(written).strip()
         self.names: set[str] = set()
+        self.fields: set[str] = set()
         if isinstance(written, int | float):
             self._evaluate: _Evaluate = lambda _: _plain(written)
             self._may_be_nonfinite = True
@@ -124,9 +125,8 @@ class Expression:
                 if name not in FUNCTIONS:
                     raise self._error(f"unknown function '{name}'; {suggest(name, [*FUNCTIONS, *RANDOM])}")
                 return applied(FUNCTIONS[name], *arguments)
-            case ast.Subscript(value, ast.Constant(value=str() as field)):
-                return applied(lambda array: _field(array, field), value)
-            case ast.Attribute(value, field):
+            case ast.Subscript(value, ast.Constant(value=str() as field)) | ast.Attribute(value, field):
+                self.fields.add(field)
                 return applied(lambda array: _field(array, field), value)
             case ast.Subscript(value, index):
                 return applied(_element, value, *(index.elts if isinstance(index, ast.Tuple) else [index]))

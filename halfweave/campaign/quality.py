@@ -84,6 +84,10 @@ class Quality(Rule):
             return max(self.rule_for(name).share_of_budget(figure) for name, figure in figures.items())
         return (min if self.metric == "psnr" else max)(figures.values())
 
+    def deciding(self, figures: dict[str, float]) -> str:
+        """The output that the error comes from."""
+        return max(figures, key=lambda name: self.goal.loss(self.error_of({name: figures[name]})))
+
     @property
     def goal(self) -> "Goal":
         return (

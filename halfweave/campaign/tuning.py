@@ -30,26 +30,22 @@ class Tuning(Table):
 
     @cached_property
     def settings(self) -> list[Setting]:
-        """Those that some formats may go with, the campaign's own first if it is among them."""
-        every = (
-            self.setting(dict(zip(self.choices, values, strict=True))) for values in product(*self.choices.values())
-        )
-        tests = [test for test in self._tests if WIDTHS not in test.names]
-        allowed = [one for one in every if all(test.number(scope) for scope in [self._scope(one)] for test in tests)]
-        return sorted(allowed, key=bool)
+        """Whatever the restrictions say, and the campaign's own first."""
+        every = (dict(zip(self.choices, values, strict=True)) for values in product(*self.choices.values()))
+        return sorted(map(self.setting, every), key=bool)
 
     @cached_property
-    def restricts_formats(self) -> bool:
-        return any(WIDTHS in test.names for test in self._tests)
+    def sites(self) -> set[str]:
+        """The names of those whose formats the restrictions ask for."""
+        return {name for test in self._tests for name in test.fields}
 
     def setting(self, values: Mapping[str, int | float]) -> Setting:
         return {name: value for name, value in values.items() if value != self.constants[name]}
 
-    def allows(self, setting: Setting, widths: Mapping[str, int]) -> bool:
-        if any(value not in self.choices.get(name, ()) for name, value in (self.own | setting).items()):
-            return False
+    def broken(self, setting: Setting, widths: Mapping[str, int]) -> str | None:
+        """The first restriction that does not hold."""
         scope = {**self._scope(setting), WIDTHS: widths}
-        return all(test.number(scope) for test in self._tests)
+        return next((test.text for test in self._tests if not test.number(scope)), None)
 
     @cached_property
     def _tests(self) -> list[Expression]:
@@ -76,7 +72,9 @@ def tuning_of(campaign: Campaign, document: Mapping[str, Any], file: str) -> Tun
             raise InputError(f"give it the original's value under [constants] first; {hint}", place)
         if repeated := [value for value in values if values.count(value) > 1]:
             raise InputError(f"{repeated[0]} is listed twice", place)
-    if math.prod(map(len, search.parameters.values())) > MAX_SETTINGS:
+    # As a site's declared type is always among its choices.
+    choices = {name: tuple(sorted({*values, campaign.constants[name]})) for name, values in search.parameters.items()}
+    if math.prod(map(len, choices.values())) > MAX_SETTINGS:
         raise InputError(
             f"there are over {MAX_SETTINGS:,} combinations, the limit", place_in(file, ["search", "parameters"])
         )
@@ -87,9 +85,7 @@ def tuning_of(campaign: Campaign, document: Mapping[str, Any], file: str) -> Tun
     for name, written in document.get("constants", {}).items():
         if name not in search.parameters and not names_in(written).isdisjoint([*search.parameters, *derived]):
             derived[name] = written
-    tuning = Tuning(
-        choices=search.parameters, constants=campaign.constants, derived=derived, restrictions=search.restrictions
-    )
+    tuning = Tuning(choices=choices, constants=campaign.constants, derived=derived, restrictions=search.restrictions)
     for name, reason in moving_buffers(tuning, document):
         buffer = campaign.buffers[name]
         if buffer.output or buffer.image or (buffer.init, buffer.values, buffer.file) != (None, None, None):

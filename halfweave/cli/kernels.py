@@ -48,7 +48,7 @@ def inspect(
     print_sites(outline)
     if target.is_campaign:
         tuning = outline.space.tuning
-        times = f", under each of {len(tuning.settings):,} combinations of constants" * bool(tuning.choices)
+        times = f", and {wording.count(outline.space.count)} with its constants" * bool(tuning.choices)
         say(f"The space has {wording.count(outline.space.size)} variants{times}.")
         if outline.cases:
             say(f"Winners are checked on other inputs: {'; '.join(case.name for case in outline.cases)}.")

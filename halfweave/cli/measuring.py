@@ -86,8 +86,9 @@ def _search(runner: Runner, setup: Setup, *, fresh: bool = False) -> tuple[Resul
                 bar.show(f"{len(search.history.latest)} measured{found}", search.progress)
         except KeyboardInterrupt:
             note("Interrupted. These results are partial; the same command goes on from them.")
-    memo.note_end(search.stopped)
-    return Results(setup.outline, setup.device, search.history.latest.values(), search.stopped), sources
+    results = Results(setup.outline, setup.device, search.history.latest.values(), search.stopped)
+    memo.note_end(results)
+    return results, sources
 
 
 def _woven_again(runner: Runner, one: Measurement) -> dict[str, bytes]:
@@ -158,6 +159,7 @@ def export(
                 results = memo.results(setup.device) or _search(runner, setup)[0]
                 if results.stopped is None:
                     sys.exit(_INTERRUPTED)
+                warn(results.warnings)
                 if (measured := results.history.best) is None:
                     raise RunError(wording.verdict(results), target.file)
             elif (measured := memo.find(str(chosen))) is None:

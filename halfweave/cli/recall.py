@@ -15,6 +15,7 @@ from ..space import Frozen
 class _End(Frozen):
     outline: Outline
     stopped: Stopped | None
+    best: str | None
 
 
 class Memo:
@@ -45,23 +46,29 @@ class Memo:
             with suppress(OSError):
                 path.unlink()
 
-    def note_end(self, stopped: Stopped | None) -> None:
+    def note_end(self, results: Results) -> None:
+        end = _End(outline=self._outline, stopped=results.stopped, best=_best_id(results))
         with suppress(OSError):
-            self._end.write_text(_End(outline=self._outline, stopped=stopped).model_dump_json(exclude_unset=True))
+            self._end.write_text(end.model_dump_json(exclude_unset=True))
 
     def results(self, device: Device) -> Results | None:
-        """Of the last search, if it was of this very campaign and came to its end."""
+        """Of the last search, if it was of this very campaign, came to its end, and has not been overtaken since."""
         with suppress(OSError, ValidationError):
             end = _End.model_validate_json(self._end.read_bytes())
             if end.stopped and end.outline.model_dump() == self._outline.model_dump():
-                return Results(self._outline, device, self.in_space(), end.stopped)
+                results = Results(self._outline, device, self.in_space(), end.stopped)
+                return results if _best_id(results) == end.best else None
         return None
 
     def _latest(self) -> dict[str, Measurement]:
-        latest = {}
+        latest: dict[str, Measurement] = {}
         with suppress(OSError), self._path.open("rb") as lines:
             for line in lines:
                 with suppress(ValidationError):
                     one = Measurement.model_validate_json(line)
-                    latest[one.key] = one
+                    latest[one.key] = one.after(latest.get(one.key))
         return latest
+
+
+def _best_id(results: Results) -> str | None:
+    return results.history.best.key if results.history.best else None

@@ -42,7 +42,7 @@ class Stopwatch:
     def figures(
         self, entrants: Sequence[Entrant], request: Timed, tuned: Executable | None, give_up: float
     ) -> Iterator[tuple[str, dict[str, Any]]]:
-        """Each entrant's measurement, but for what it is. `tuned` is the request's tuned original, if not the original."""
+        """Each entrant's measurement, but for what it is. `tuned` is a second baseline."""
         front, paired = list(request.front), []
         for one in entrants:
             if one.key == self._original_key and not request.against_itself:

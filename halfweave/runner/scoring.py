@@ -79,9 +79,13 @@ class Scorer:
                 got, wanted = (_number(array.flat[at]) for array in (values, reference.all))
                 place = tuple(map(int, np.unravel_index(at, shape)))
                 worst[label] = Worst(output=label, index=place, got=got, reference=wanted)
-        error = self._quality.error_of(counted)
-        deciding = next((label for label in worst if self._quality.error_of({label: counted[label]}) == error), None)
-        return Result(status="ok", error=error, outputs=metrics, worst=worst[deciding or next(iter(worst))])
+        return Result(
+            status="ok",
+            error=self._quality.error_of(counted),
+            outputs=metrics,
+            worst=worst[self._quality.deciding({label: counted[label] for label in worst})],
+            worst_of_each=worst if self._quality.outputs else {},
+        )
 
 
 def _number(value: np.generic) -> int | float:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import HalfweaveError, InputError, MachineError
+from ..errors import InputError, MachineError, within
 from ..layout import Data, as_array
 from ..measurement import Result
 from ..requests import Checked, Timed
@@ -79,14 +79,12 @@ class Session:
     def check(self, request: Checked) -> None:
         other, subject = self._subject.cases[request.case]
         with self._device.exclusive():
-            try:
+            with within(other.place):
                 folder = self._scratch / f"case-{request.case}"
                 bench = Bench(subject, self._space, self._device, self._builds, folder, self._channel)
                 woven = self._woven(bench, request.variants, with_sources=False)
                 self._builds.prepare([bench.weave(bench.reference), *woven.values()], self._channel)
                 scorer = bench.scorer()
-            except HalfweaveError as error:
-                raise type(error)(str(error), other.place) from None
             for variant in (variant for variant in request.variants if variant.key in woven):
                 self._check_one(bench, scorer, variant, woven[variant.key])
 

@@ -31,6 +31,7 @@ class Tracer(Executable):
         declarations = subject.sites.declarations
         slots = {index: slot for slot, site in enumerate(self._sites) for index in declarations[site.name]}
         programs = [instrument(program, slots, memory.device.dialect) for program in subject.sources.programs]
+        self._unseen = {self._sites[slot].name for program in programs for slot in program.unseen}
         for program in programs:
             for slot, values in program.constants.items():
                 self._note(self._sites[slot].name, values)
@@ -49,10 +50,11 @@ class Tracer(Executable):
         for site, notes in zip(self._sites, self._notes, strict=False):
             self._note(site.name, values_of(notes, site.declared))
         for name, parameters in self._plan.parameters.items():
-            # A copy between buffers can bring values that no kernel stores.
-            copied = any(copy.target == name for copy in self._plan.copies)
-            for data in (self.buffers.inputs[name], *([self.buffers.read(name)] if copied else [])):
-                self._note_data(parameters[0], data)
+            self._note_data(parameters[0], self.buffers.inputs[name])
+            # A copy between buffers, or a built-in's second result, brings values that no assignment shows.
+            sites = {self._subject.site_at(parameters[0], leaf.path) for leaf in self.buffers.layouts[name].leaves}
+            if sites & self._unseen or any(copy.target == name for copy in self._plan.copies):
+                self._note_data(parameters[0], self.buffers.read(name))
         return {
             site.name: Range(
                 lowest=min(values), highest=max(values), smallest=min(filter(None, map(abs, values)), default=None)

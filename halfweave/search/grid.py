@@ -51,7 +51,7 @@ class Grid:
 
     def variant(self, row: Iterable[int]) -> Variant:
         formats, arithmetic = dict(self._start.formats), self._start.arithmetic
-        constants = self.space.tuning.own | self._start.setting
+        constants = self.space.tuning.own
         sums = {}
         for axis, at in zip(self.axes, row, strict=True):
             match axis.kind, axis.choices[at]:

@@ -148,4 +148,5 @@ def rescored(outline: Outline, result: Scored) -> Scored:
     if not quality.outputs or result.error is None:
         return result
     figures = {name: metrics[quality.rule_for(name).metric] for name, metrics in result.outputs.items()}
-    return result.model_copy(update={"error": quality.error_of(figures)})
+    worst = result.worst_of_each.get(quality.deciding(figures), result.worst)
+    return result.model_copy(update={"error": quality.error_of(figures), "worst": worst})

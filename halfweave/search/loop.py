@@ -72,8 +72,6 @@ class Search:
         return [Outcome(latest[self.history.original_id].model_copy(update={"ranges": ranges}), {})]
 
     def _merged(self, one: Measurement) -> Measurement:
-        """A new timing leaves the checks as they are."""
         if one.key == self.history.original_id and one.status in ("crashed", "timed_out", "build_failed"):
             raise RunError(f"the original does not run: {one.message}", self._outline.sources[0])
-        earlier = self.history.latest.get(one.key)
-        return one.model_copy(update={"checks": earlier.checks}) if earlier else one
+        return one.after(self.history.latest.get(one.key))

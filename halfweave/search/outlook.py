@@ -167,8 +167,10 @@ class Outlook:
                 keep &= ~self._as_bad(rows, row)
         space = self._grid.space
         if space.tuning.restrictions:
-            # Without formats in them, restrictions say the same of all rows with the same constants.
-            columns = slice(None) if space.tuning.restricts_formats else self._grid.columns("constant")
+            # Restrictions say the same of all rows that agree in what they ask for.
+            asked = {site.name for site in space.sites if not space.tuning.sites.isdisjoint(site.names)}
+            axes = enumerate(self._grid.axes)
+            columns = [0, *(at for at, axis in axes if axis.kind == "constant" or not asked.isdisjoint(axis.names))]
             _, firsts, kinds = np.unique(rows[:, columns], axis=0, return_index=True, return_inverse=True)
             keep &= np.array([space.allows(self._grid.variant(rows[first])) for first in firsts])[kinds]
         return np.asarray(rows[keep])

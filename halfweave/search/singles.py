@@ -19,8 +19,7 @@ def start_of(space: Space) -> Variant:
     """The original, or the variant of the space that is most like it."""
     declared = space.original.formats
     formats = (nearest(choices, declared[names[0]]) for names, choices in space.dimensions.items())
-    start = space.at(formats, FLOAT if FLOAT in space.arithmetics else next(iter(space.arithmetics), FLOAT))
-    return start.model_copy(update={"parameters": space.tuning.settings[0]})
+    return space.at(formats, FLOAT if FLOAT in space.arithmetics else next(iter(space.arithmetics), FLOAT))
 
 
 def singles(space: Space) -> Iterator[tuple[Dimension, str, Variant]]:

@@ -49,7 +49,7 @@ class Costs(NamedTuple):
         look = statistics.median(looks[-100:] or [_BUILD_SECONDS + 2 * FEWEST_PAIRS * one_pass])
         guess = CONFIRMATION.seconds + look * CONFIRMATION.fewest / FEWEST_PAIRS
         checks = [
-            [check.cost for one in others if (check := one.check_on(case.fingerprint))]
+            [check.cost for one in history.working if (check := one.check_on(case.fingerprint))]
             for case in history.outline.cases
         ]
         return cls(
@@ -84,6 +84,8 @@ class Strategy(ABC):
         if space.original not in history:
             return Proposal(Timed(variants=(space.original,), confirm=True))
         costs, ceiling = Costs.of(history), history.outline.search.ceiling
+        if (early := _first_checks(history)) and not seconds_left <= 0.5 * ceiling < math.inf:
+            return Proposal(early, seconds_left - 0.5 * ceiling if ceiling < math.inf else ceiling)
         reserve = _reserve(history, costs, ceiling)
         count = int(min((seconds_left - reserve) / (1.3 * costs.look), costs.batch))
         # Ending a batch that is a little late would lose it, and the runner too.
@@ -119,10 +121,9 @@ class Strategy(ABC):
     @cached_property
     def _tuned_originals(self) -> list[Variant]:
         """In no order, so that those that there is time for are a fair sample."""
-        space = self.setup.outline.space
-        settings = list(filter(None, space.tuning.settings))
-        random.Random(self.setup.outline.search.seed).shuffle(settings)
-        return [space.original.model_copy(update={"parameters": setting}) for setting in settings]
+        outline = self.setup.outline
+        variants = outline.space.tuned_originals
+        return random.Random(outline.search.seed).sample(variants, len(variants))
 
 
 def unmeasured(variants: Iterable[Variant], space: Space, history: History, count: int) -> list[Variant]:
@@ -146,6 +147,15 @@ def _reserve(history: History, costs: Costs, ceiling: float) -> float:
     contenders = len(history.unconfirmed) + len(history.runners_up)
     ending = costs.confirmation * (contenders + 4) + costs.checking(len(history.unchecked) + 4) + costs.trace
     return min(min(_RESTART_SECONDS, 0.1 * ceiling) + ending, 0.5 * ceiling)
+
+
+def _first_checks(history: History) -> Request | None:
+    """The original meets the inputs that the user wrote down at once, so that a mistake in them costs no search."""
+    original = history.latest[history.original_id]
+    for number, case in enumerate(history.outline.cases):
+        if case.named and not original.check_on(case.fingerprint):
+            return Checked(variants=(original.variant,), case=number)
+    return None
 
 
 def _checkpoint(history: History) -> Request | None:

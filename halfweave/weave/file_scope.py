@@ -6,7 +6,7 @@ from .libclang import Cursor, Kind, Tokens
 from .tree import Program
 
 _TYPES = (Kind.STRUCT_DECL, Kind.UNION_DECL, Kind.ENUM_DECL)
-_LOOP_PRAGMAS = ("unroll", "nounroll", "ivdep", "clang")
+_LOOP_PRAGMAS = (["unroll"], ["nounroll"], ["ivdep"], ["clang", "loop"])
 _POSITIONAL = ("__COUNTER__", "_Pragma", "overloadable")
 
 
@@ -18,9 +18,9 @@ def note_file_scope(program: Program, cursors: Sequence[Cursor], tokens: Tokens)
         words = [token.text for token in directive[1:]]
         if words[:1] == ["undef"]:
             program.undefined.update(words[1:2])
-        elif words[:1] == ["pragma"] and words[1:2] and words[1] not in _LOOP_PRAGMAS:
+        elif words[:1] == ["pragma"] and not any(words[1 : 1 + len(one)] == one for one in _LOOP_PRAGMAS):
             # What a pragma sets lasts into the next copy, which is harmless only if that starts by setting it too.
-            if words[1] != "OPENCL" or directive[0].span.start > first:
+            if words[1:2] != ["OPENCL"] or directive[0].span.start > first:
                 return
         elif words[:1] != ["define"] and not names.isdisjoint(words[1:]):
             return

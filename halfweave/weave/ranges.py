@@ -46,6 +46,7 @@ _BITS = {FLOAT: "as_int({}), 0x7f800000", DOUBLE: "(int)(as_long({}) >> 32), 0x7
 class Instrumented:
     woven: Woven  # each kernel takes the buffer of notes before its own arguments
     constants: Mapping[int, list[float]]  # by slot: the values that are known without running anything
+    unseen: set[int]  # the slots that built-ins write through a pointer
 
 
 def instrument(program: Program, slots: Mapping[int, int], dialect: Dialect) -> Instrumented:
@@ -55,7 +56,9 @@ def instrument(program: Program, slots: Mapping[int, int], dialect: Dialect) -> 
     statements = [(one.use.node.span, notes.use(one.use)) for one in program.statements]
     edits = [*notes.signatures(), *notes.calls(), *notes.kernels()]
     rope = splice_all(splice(program.text.whole, statements), edits)
-    return Instrumented(Woven(program, {}, {}, False, False, prelude.text(), prelude.prefix, rope), notes.constants)
+    return Instrumented(
+        Woven(program, {}, {}, False, False, prelude.text(), prelude.prefix, rope), notes.constants, notes.unseen
+    )
 
 
 def values_of(notes: Array, declared: str) -> Array:
@@ -78,7 +81,7 @@ class _Notes:
         self._seen = f"{prelude.prefix}seen"
         # No expression shows the second result of sincos and its kin, so it is noted where it is read.
         outputs = (node.output for node in _every_node(program) if isinstance(node, Operation) and node.output)
-        self._read = {self._slots[output.home] for output in outputs if output.home in self._slots}
+        self.unseen = {self._slots[output.home] for output in outputs if output.home in self._slots}
         places = range(NOTES * (max(slots.values(), default=0) + 1))
         # Written out, so that the compiler keeps each note in a register and drops those that a kernel never takes.
         prelude.define(
@@ -104,7 +107,7 @@ class _Notes:
 
     def _value(self, node: Node) -> Rope:
         rope = self._node(node)
-        is_read = node.type.floating and node.home in self._slots and self._slots[node.home] in self._read
+        is_read = node.type.floating and node.home in self._slots and self._slots[node.home] in self.unseen
         return self._noted(rope, node.home, node.type.lanes) if is_read else rope
 
     def _node(self, node: Node) -> Rope:
@@ -116,9 +119,12 @@ class _Notes:
             is_place = isinstance(node, Wrapper) or (isinstance(node, Assignment) and inner is node.target)
             parts.append((inner.span, self._node(inner) if is_place else self._value(inner)))
         rope = splice(node.span, parts)
-        return self._noted(rope, node.home, node.type.lanes) if isinstance(node, Assignment) else rope
+        if not isinstance(node, Assignment):
+            return rope
+        gives_old_value = node.value is None and node.span.start == node.target.span.start
+        return self._noted(rope, node.home, node.type.lanes, f" {node.operator} 1" * gives_old_value)
 
-    def _noted(self, rope: Rope, home: int | None, lanes: int) -> Rope:
+    def _noted(self, rope: Rope, home: int | None, lanes: int, step: str = "") -> Rope:
         if home is None or home not in self._slots:
             return rope
         base = self._program.declarations[home].type.base
@@ -126,7 +132,7 @@ class _Notes:
             self._prelude.enable_double()
         type_ = vector(base, lanes)
         components = ["$x"] if lanes == 1 else [f"$x.s{lane:x}" for lane in range(lanes)]
-        body = " ".join(f"$note($own, {_BITS[base].format(component)});" for component in components)
+        body = " ".join(f"$note($own, {_BITS[base].format(component + step)});" for component in components)
         helper = self._prelude.helper("noted", type_, f"int *$own, {type_} $x", f"{body} return $x;")
         return [f"{helper}({self._seen}->own + {NOTES * self._slots[home]}, ", *rope, ")"]
 

@@ -92,10 +92,19 @@ def test_winners_are_checked_on_other_seeds_and_on_the_named_inputs(desk):
     assert (smallest["formats"], smallest["validated"]) == ({"a": "half", "out": "float"}, True)
     assert by_id(results)[results["best"]]["validated"]
 
+    # Measuring it by itself must not make its failure forgotten.
+    halfweave("run", desk.folder / "campaign.json", "--set", "*=half")
     exported = halfweave(
         "export", desk.folder / "campaign.json", "--variant", narrowest["id"], "--out", desk.folder / "o"
     )
     assert "**It fails on other inputs** (large values)" in exported.stdout
+
+
+def test_inputs_that_the_reference_fails_on_show_before_the_search(desk):
+    campaign = scaling(desk, validate=[{"buffers": {"a": {"init": "nan"}}}])
+    told = halfweave("tune", campaign, "--fresh", status=1).stderr
+    assert "error: campaign.json: validate[0]: the reference's outputs hold nothing but NaNs" in told
+    assert "Reusing 1 " in halfweave("tune", campaign, status=1).stderr
 
 
 def test_with_no_other_inputs_the_results_say_so(desk):
@@ -167,7 +176,7 @@ def reduction(desk, search, **keys):
 
 
 def test_a_work_group_size_and_its_macro_are_tuned_together(desk, runtime):
-    search = {"parameters": {"group": [4, 7, 32, 64]}, "restrictions": ["group < 64"], "formats": ["float"]}
+    search = {"parameters": {"group": [7, 32, 64]}, "restrictions": ["group < 64"], "formats": ["float"]}
     campaign = reduction(desk, search)
     results = halfweave_json("tune", campaign, "--device", runtime)
     variants = by_id(results)
@@ -196,13 +205,15 @@ TUNED = {"parameters": {"group": [4, 8]}}
         ({"parameters": {"group": list(range(200)), "groups": list(range(200))}}, {}, "over 10,000 combinations"),
         (TUNED | {"restrictions": ["grup < 9"]}, {}, "search.restrictions[0]: in 'grup < 9': unknown name 'grup'"),
         (TUNED | {"restrictions": ["bytes.summs < 9"]}, {}, "did you mean 'sums'?"),
-        (TUNED | {"restrictions": ["groups > 999"]}, {}, "search.restrictions: no combination"),
+        (TUNED | {"restrictions": ["groups > 999"]}, {}, "search.restrictions: the original breaks 'groups > 999'"),
+        (TUNED | {"restrictions": ["1 // (group - 8)"]}, {}, "search.restrictions: in '1 // (group - 8)': division"),
+        ({}, {"validate": [{"constants": {"group": 4}}]}, "validate[0]: these are the search's own inputs"),
         (TUNED, {"buffers": {"out": {"shape": "groups"}}}, "buffers.out: it depends on the tuned constant 'groups'"),
         (TUNED, {"validate": [{"constants": {"group": 8}}]}, "validate[0].constants: 'group' is tuned"),
         ({}, {"validate": [{"constants": {"grop": 8}}]}, "validate[0].constants: unknown constant 'grop'"),
         ({}, {"validate": [{"seed": 5}]}, "validate[0]: these are the search's own inputs"),
         ({}, {"validate": [{"buffers": {"a": {"file": "gone.npy"}}}]}, "validate[0]: gone.npy: no such file"),
-        ({}, {"validate": [{"constants": {"group": 7}}]}, "validate[0]: campaign.json: steps[0].local"),
+        ({}, {"validate": [{"constants": {"group": 7}}]}, "campaign.json: validate[0]: steps[0].local"),
     ],
 )  # fmt: skip
 def test_a_mistake_in_tuning_or_validating_is_found_without_a_device(desk, search, keys, told):

@@ -33,6 +33,10 @@ SOURCES = {
         "float f(float x) { return x * x - 1; }\n#pragma OPENCL FP_CONTRACT OFF\n" + KERNEL.format("out[i] = f(a[i]);"),
         False,
     ),
+    "one of Clang's pragmas": (
+        "float f(float x) { return x * x - 1; }\n#pragma clang fp contract(off)\n" + KERNEL.format("out[i] = f(a[i]);"),
+        False,
+    ),
     "a test for a function's name": (
         "#ifdef f\n#define BY 2\n#else\n#define BY 3\n#endif\nfloat f() { return BY; }\n"
         + KERNEL.format("out[i] = f();"),

@@ -71,3 +71,11 @@ def test_ranges_span_all_launches_and_what_the_host_fills_in(lab):
     ]
     found = ranges_of(lab.campaign(source, {"out": 2}, steps=steps))
     assert found == {"out": (-0.75, 3, 0.125), "k.by": (1, 4, 1), "inner.by": (-4, -1, 1)}
+
+
+def test_a_step_is_noted_after_it_is_taken_and_a_second_result_where_it_lands(lab):
+    source = """__kernel void k(__global float *out, __global float *whole) {
+        float up = 65519, down = 1, before = 1; up++; out[0] = down--; --before; fract(2.5f + *out, whole); }"""
+    found = ranges_of(lab.campaign(source, {"out": 1, "whole": 1}))
+    assert [found[name] for name in ("k.up", "k.down", "k.before")] == [(65519, 65520, 65519), (0, 1, 1), (0, 1, 1)]
+    assert (found["out"], found["whole"]) == ((1, 1, 1), (3, 3, 3))

@@ -136,3 +136,12 @@ def test_constants_are_tuned_with_the_formats_and_precision_gets_no_credit_for_t
     assert (history.best.setting, halves(history.best)) == ({"tile": 64}, {"s1", "s2"})
     assert history.best.speedup_over_tuned.value == pytest.approx(32 / 12)
     assert all(one.setting.get("tile", 8) * BYTES[one.formats["s0"]] <= 256 for one in history.latest.values())
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_restriction_on_the_first_of_many_sites_is_kept_without_walking_past_all_that_break_it(strategy):
+    tuning = Tuning(choices={"wg": (16, 64)}, constants={"wg": 16}, restrictions=("wg * bytes.s0 <= 256",))
+    outline = outline_of(24, strategy=strategy, seconds=3, space={"tuning": tuning})
+    assert outline.space.count == (3 + 2) * 3**23
+    assert len(list(outline_of(2, space={"tuning": tuning}).space.variants())) == (3 + 2) * 3
+    assert all(map(outline.space.allows, StandIn(outline, modelled).finished().history.latest.values()))

@@ -4,7 +4,7 @@ import pytest
 
 from halfweave.campaign.quality import Quality
 from halfweave.measure.timing import Interval
-from halfweave.measurement import Check, Measurement
+from halfweave.measurement import Check, Measurement, Worst
 from halfweave.outline import Case
 from halfweave.results import Results
 from halfweave.search.history import reusable
@@ -76,7 +76,9 @@ def test_a_variant_that_timed_out_gets_another_try_only_with_a_longer_timeout(ti
 
 
 def test_a_share_of_the_budget_follows_a_changed_budget():
-    earlier = measurement("half", 0.5, 2, 2, outputs={"u": {"max_abs": 0.05}})
-    quality = Quality(outputs={"u": {"metric": "max_abs", "budget": 0.025}})
+    worst = {name: Worst(output=name, index=(0,), got=1, reference=2) for name in "uv"}
+    outputs = {"u": {"max_abs": 0.05}, "v": {"max_abs": 0.5}}
+    earlier = measurement("half", 0.5, 2, 2, outputs=outputs, worst=worst["v"], worst_of_each=worst)
+    quality = Quality(metric="max_abs", budget=1, outputs={"u": {"budget": 0.025}})
     [one] = reusable(outline_of(1).model_copy(update={"quality": quality}), [earlier])
-    assert one.error == 2
+    assert (one.error, one.worst.output) == (2, "u")

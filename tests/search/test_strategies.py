@@ -48,7 +48,7 @@ def test_a_search_keeps_to_its_seconds_and_still_confirms_and_checks_its_best(st
     device = StandIn(*recorded("wave", strategy=strategy, seconds=seconds), noise=0.03)
     results = device.finished()
     assert results.stopped == "time"
-    assert seconds / 2 < device.now <= seconds
+    assert seconds / 2 <= device.now <= seconds
     assert results.history.best.confirmed
     assert results.history.validated(results.history.best)
 
