@@ -13,8 +13,9 @@ from .common import SEEDS, Figures
 from .contest.judge import ZEROS, Judge, device, front_of, fronts_over_time
 from .contest.problem import Problem, Run
 
-KERNELS = ("wave", "matvec", "options", "coulomb", "rk4")
-STRATEGIES = ("nsga2", "nsga3", "genetic_algorithm")
+KERNELS = ("wave", "matvec", "particles", "coulomb", "rk4")
+# Its two strategies for fronts, and the two for a single objective that did best on recorded searches.
+STRATEGIES = ("nsga2", "nsga3", "hybrid_vndx", "adaptive_tabu_greywolf")
 PATIENCE = 4  # the peer's strategies get this many times Halfweave's time
 SAMPLE_SECONDS = 6  # of the peer's brute force, for each seed
 AS_GOOD = 0.99  # of Halfweave's hypervolume; any closer, and chance would decide when the peer gets there
@@ -22,7 +23,7 @@ AS_GOOD = 0.99  # of Halfweave's hypervolume; any closer, and chance would decid
 
 class Standing(NamedTuple):
     over_brute_force: float
-    over_strategy: float
+    over_strategies: dict[str, float]
     shares: list[float]  # of the exhaustive front's hypervolume, for each place of zero
 
 
@@ -33,9 +34,12 @@ def run() -> Figures:
             standing, lines = _contest(Problem(name, Path(scratch)), platform)
         standings.append(standing)
         yield from ((line, None) for line in lines)
+    over = {name: [one.over_strategies[name] for one in standings] for name in STRATEGIES}
+    best = min(over, key=lambda name: statistics.geometric_mean(over[name]))
     for title, target, ratios in (
         ("brute force (extrapolated)", 20, [one.over_brute_force for one in standings]),
-        ("best strategy, at least", 2, [one.over_strategy for one in standings]),
+        (f"best strategy, {best}, at least", 2, over[best]),
+        ("best strategy for each kernel, at least", 2, [min(one.over_strategies.values()) for one in standings]),
     ):
         mean = statistics.geometric_mean(ratios)
         yield (
@@ -95,7 +99,7 @@ def _contest(problem: Problem, platform: str) -> tuple[Standing, list[str]]:
         each = ", ".join(f"{'over ' * (ratio == PATIENCE)}{ratio:.1f}×" for ratio in reached)
         last = told(*(course[-1][1] for course in by_seed))
         lines.append(f"  {name} has a front as good after {each} that time, and ends with {last}")
-    return Standing(brute_force / seconds, min(ratios.values()), shares(*fronts)), lines
+    return Standing(brute_force / seconds, ratios, shares(*fronts)), lines
 
 
 def _extrapolated(sample: Run, size: int) -> float:

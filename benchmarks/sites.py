@@ -1,4 +1,4 @@
-"""Every strategy of both tuners on a kernel with 32 sites, for a minute each. `auto` should have the best front."""
+"""Halfweave's strategies and the peer's for fronts on a kernel with 32 sites, for a minute each."""
 
 import statistics
 import tempfile
@@ -7,7 +7,6 @@ from pathlib import Path
 from .common import SEEDS, Figures
 from .contest.judge import ZEROS, Judge, device, front_of
 from .contest.problem import Problem
-from .peer import STRATEGIES
 
 SECONDS = 60
 # Kernel Tuner lists its whole space before it starts, which 3**32 configurations rule out. So it gets the sites in
@@ -31,9 +30,10 @@ def run() -> Figures:
         problem = Problem("mixture", Path(scratch))
         runs = {
             name: [problem.tuned(strategy=name, seed=seed, seconds=SECONDS) for seed in SEEDS]
-            for name in ("auto", "delta", "nsga2", "exhaustive")
+            for name in ("auto", "delta", "nsga2")
         }
-        for name in STRATEGIES:
+        runs["exhaustive"] = [problem.tuned(strategy="exhaustive", seed=0, seconds=SECONDS)]  # its order has no seed
+        for name in ("nsga2", "nsga3"):
             runs[f"the peer's {name}"] = [problem.tuned_by_peer(platform, name, seed, SECONDS, ties) for seed in SEEDS]
         fronts = {name: [front_of(run.trials, problem.budget) for run in some] for name, some in runs.items()}
         judge = Judge(problem, [front for some in fronts.values() for front in some])

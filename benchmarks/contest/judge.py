@@ -22,7 +22,7 @@ SLOWEST = 0.5
 # On a logarithmic axis, an error of zero has to stand somewhere. The first is double's rounding. The second leaves
 # out the seven decades where any front is just the original, which makes the same shortfall count for more.
 ZEROS = (1e-16, 1e-9)
-_REPEATS, _BATCH = 5, 32
+_REPEATS, _BATCH = 4, 32
 
 
 def device() -> Device:

@@ -100,4 +100,4 @@ class Features:
 
 
 def _shares(weights: list[float]) -> Array:
-    return np.array(weights, float) / (sum(weights) or 1)
+    return np.asarray(np.array(weights, float) / (sum(weights) or 1))
