@@ -6,7 +6,7 @@ from pydantic import ConfigDict
 
 from .measurement import Measurement
 from .outline import Device, Setup
-from .search.history import Stopped
+from .requests import Stopped
 from .space import Frozen
 
 WORK_TASK = "halfweave.work"  # Celery's doorbell. It has no arguments: the database knows what there is to do.

@@ -1,6 +1,7 @@
 """What a search can ask of a runner."""
 
-from typing import NamedTuple
+import math
+from typing import Literal, NamedTuple
 
 from .measurement import Measurement
 from .space import Frozen, Variant
@@ -28,6 +29,13 @@ class Traced(Frozen):
 
 
 Request = Timed | Checked | Traced
+Stopped = Literal["exhausted", "converged", "time"]
+
+
+class Proposal(NamedTuple):
+    request: Request | None = None
+    seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
+    stopped: Stopped | None = None  # why there is no request
 
 
 class Outcome(NamedTuple):

@@ -8,7 +8,8 @@ from typing import Any
 from .formats import widest_first
 from .measurement import Measurement, Result
 from .outline import Device, Outline
-from .search.history import History, Stopped
+from .requests import Stopped
+from .search.history import History
 from .sensitivity import Sensitivity, sensitivities
 from .space import Space
 

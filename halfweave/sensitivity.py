@@ -5,7 +5,7 @@ from typing import NamedTuple
 from .formats import LIMITS, width
 from .measurement import Measurement, Range
 from .search.history import History
-from .search.singles import singles
+from .search.singles import singles_among
 from .space import Site
 
 
@@ -26,9 +26,7 @@ class Sensitivity(NamedTuple):
 def sensitivities(history: History) -> list[Sensitivity]:
     space, original = history.outline.space, history.latest.get(history.original_id)
     ranges = original.ranges.of_sites if original and original.ranges else {}
-    alone = {
-        (name, format_): history.latest.get(variant.key) for names, format_, variant in singles(space) for name in names
-    }
+    alone = singles_among(space, history.latest.values())
 
     def effect(site: Site, format_: str) -> Effect:
         held, limits = ranges.get(site.name), LIMITS[format_]

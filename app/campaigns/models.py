@@ -5,7 +5,7 @@ from sqlalchemy import ForeignKey, String, Text, UniqueConstraint
 from sqlalchemy.orm import Mapped, mapped_column
 
 from halfweave.outline import Device, Outline
-from halfweave.search.history import Stopped
+from halfweave.requests import Stopped
 
 from ..database import Base, Identified, Json, now
 

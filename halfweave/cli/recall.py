@@ -6,9 +6,10 @@ from pydantic import ValidationError
 
 from ..measurement import Measurement
 from ..outline import Device, Outline
+from ..requests import Stopped
 from ..results import Results
 from ..runner.environment import cache_folder
-from ..search.history import Stopped, rescored, reusable
+from ..search.history import rescored, reusable
 from ..space import Frozen
 
 

@@ -31,15 +31,23 @@ class LaunchFailed(Exception):
 
 class Executable:
     def __init__(
-        self, label: str, woven: WovenVariant, plan: Plan, builds: Builds, memory: Memory, channel: Channel
+        self,
+        label: str,
+        woven: WovenVariant,
+        plan: Plan,
+        builds: Builds,
+        memory: Memory,
+        channel: Channel,
+        instrumented: WovenVariant | None = None,
     ) -> None:
+        """An instrumented text is built in the woven one's place, and has its layouts."""
         self.label = label
         self.channel = channel
         self._plan = plan
         self._device = memory.device
         self._parameters = woven.kernels
         channel.working(f"building {label}")
-        self._kernels = builds.kernels(woven, plan.kernels)
+        self._kernels = builds.kernels(instrumented or woven, plan.kernels)
         self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan))
         self._packed: dict[Hashable, Any] = {}
         self._compiled: set[Hashable] = set()

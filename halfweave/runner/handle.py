@@ -3,6 +3,7 @@
 import math
 import os
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -126,14 +127,14 @@ class Runner:
 
     def measure(self, request: Timed, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
         """Of as many of the variants as came to a result within `seconds`."""
-        told = self._about(request, seconds, "measure", left=seconds, save=save and str(save.absolute()))
+        told = self._about(request, self.clock() + seconds, str(save.absolute()) if save else None)
         return [
             Outcome(Measurement(**variant.model_dump(), **figures), _as_bytes(figures.get("sources", {})))
             for variant, figures in told
         ]
 
     def check(self, request: Checked, seconds: float = math.inf) -> dict[str, Result]:
-        return {variant.key: Result(**figures) for variant, figures in self._about(request, seconds, "check")}
+        return {variant.key: Result(**figures) for variant, figures in self._about(request, self.clock() + seconds)}
 
     def trace(self, seconds: float = math.inf) -> Ranges:
         give_up = self.clock() + seconds
@@ -146,39 +147,33 @@ class Runner:
             return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
 
     def _about(
-        self, request: Timed | Checked, seconds: float, command: str, **arguments: Any
+        self, request: Timed | Checked, give_up: float, save: str | None = None
     ) -> list[tuple[Variant, dict[str, Any]]]:
         """What the child tells of each variant. One that ends the child has that as its result."""
-        give_up = self.clock() + seconds
         told: dict[str, dict[str, Any]] = {variant.key: {} for variant in request.variants}
-        unblamed = False
+        again: list[tuple[Variant, ...]] = []
         with suppress(OutOfTime):
             self._get_ready(give_up)
             started = self.clock()
-            if "left" in arguments:
-                arguments["left"] = give_up - started
+            left = give_up - started
+            timed = {"left": left, "save": save} if isinstance(request, Timed) else {}
             try:
                 self._child.ask(
-                    command,
-                    seconds=give_up - started,
+                    "measure" if timed else "check",
+                    seconds=left,
                     notes=lambda note: told[note[0]].update(note[1]),
                     request=request.model_dump(),
-                    **arguments,
+                    **timed,
                 )
             except ChildLost as lost:
-                waiting = [key for key, figures in told.items() if "status" not in figures]
-                if isinstance(request, Checked) and lost.variant is None:
+                if not timed and lost.variant is None:
                     raise RunError(f"on other inputs, {lost}", self._file) from None
-                if lost.variant in waiting or len(told) == 1:
-                    told[lost.variant if lost.variant in waiting else next(iter(told))] |= _failure(lost)
-                else:
-                    unblamed = True
+                again = _blame(lost, request.variants, told)
         done = [(variant, told[variant.key]) for variant in request.variants if "status" in told[variant.key]]
         for _, figures in done:
             figures["cost"] = figures.get("cost") or (self.clock() - started) / len(done)
-        for variant in (variant for variant in request.variants if unblamed and "status" not in told[variant.key]):
-            alone = request.model_copy(update={"variants": (variant,)})
-            done += self._about(alone, give_up - self.clock(), command, **arguments)
+        for variants in filter(None, again):
+            done += self._about(request.model_copy(update={"variants": variants}), give_up, save)
         return done
 
     def _get_ready(self, give_up: float = math.inf, *, to_measure: bool = True) -> None:
@@ -193,10 +188,19 @@ class Runner:
             self._prepared = True
 
 
-def _failure(lost: ChildLost) -> dict[str, Any]:
+def _blame(lost: ChildLost, variants: Sequence[Variant], told: dict[str, dict[str, Any]]) -> list[tuple[Variant, ...]]:
+    """Gives the culprit its failure, and says which variants to ask for again, in which groups.
+
+    Those before it have shown that they run. Those behind it may fail alike, so the strategy gets to think again.
+    """
+    waiting = [variant for variant in variants if "status" not in told[variant.key]]
+    culprit = next((at for at, one in enumerate(waiting) if one.key == lost.variant or len(variants) == 1), None)
+    if culprit is None:
+        return [(variant,) for variant in waiting]
     building = lost.doing.startswith(("building", "weaving"))
     status = "build_failed" if building else "timed_out" if lost.timeout else "crashed"
-    return {"status": status, "message": str(lost), "timeout": lost.timeout}
+    told[waiting[culprit].key] |= {"status": status, "message": str(lost), "timeout": lost.timeout}
+    return [tuple(waiting[:culprit])]
 
 
 def _preference(device: Device) -> tuple[bool, bool, bool, int]:

@@ -38,10 +38,9 @@ class Tracer(Executable):
         self._notes = np.full((len(self._sites) + 1, NOTES), NOTHING, np.int32)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self._on_device = cl.Buffer(memory.device.context, flags, hostbuf=self._notes)
-        woven = WovenVariant(tuple(program.woven for program in programs))
-        # Its kernels have one more parameter than the steps know of.
-        vars(woven)["kernels"] = subject.weave(subject.space.original, memory.device.dialect).kernels
-        super().__init__("the original with its ranges noted", woven, subject.plan, builds, memory, channel)
+        original = subject.weave(subject.space.original, memory.device.dialect)
+        noting = WovenVariant(tuple(program.woven for program in programs))
+        super().__init__("the original with its ranges noted", original, subject.plan, builds, memory, channel, noting)
 
     def ranges(self) -> dict[str, Range]:
         self.run()

@@ -2,17 +2,20 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
+from itertools import islice
 
 import numpy as np
 
 from ..formats import FLOAT, FORMATS, HALF, Array, width
 from ..measurement import Measurement
 from ..space import Space, Variant
-from .error_model import single_rows
+from .costs import Costs
+from .error_model import singles_of
 from .grid import Grid
 from .history import History
 from .outlook import Outlook
-from .strategy import Costs, Strategy, unmeasured
+from .singles import singles_among
+from .strategy import Strategy, unmeasured
 from .structure import Features, Structure
 
 _SMALL_SPACE = 32  # one build measures all of it, so there is nothing to predict
@@ -25,7 +28,7 @@ class Auto(Strategy):
 
     def explore(self, space: Space, history: History, count: int, seed: int) -> Sequence[Variant] | None:
         affordable = int(min(_SHARE_FOR_SINGLES * history.outline.search.ceiling / Costs.of(history).look, 2**20))
-        first = [*self._likely, *self._singles[:affordable], *self._retries(history)]
+        first = [*self._likely, *islice(self._singles(), affordable), *self._retries(history)]
         if space.count <= _SMALL_SPACE:
             first += space.variants()
         if wanted := unmeasured(first, space, history, count):
@@ -48,8 +51,8 @@ class Auto(Strategy):
             history.loss(check) > _OTHER_WORLD * history.loss(one) for one in failed for _, check in history.checks(one)
         ):
             return ()
-        measured = (history.latest.get(variant.key) for variant in self._singles)
-        promising = [*filter(None, measured), *history.eligible[:1]]
+        promising = [*singles_among(history.outline.space, history.working).values(), *history.eligible[:1]]
+        promising = list({one.key: one for one in promising}.values())
         return [one for one in promising if history.within_budget(one) and history.validated(one) is None]
 
     @cached_property
@@ -89,13 +92,12 @@ class Auto(Strategy):
                     twin[columns] = grid.sizes[columns] - 1
                     yield twin
 
-    @cached_property
-    def _singles(self) -> list[Variant]:
+    def _singles(self) -> Iterator[Variant]:
         """The buffers first, and the narrowest formats before the others, in case there is no time for all."""
         grid, buffers = self._structure.grid, self._structure.buffer_columns
-        rows = single_rows(grid)
-        order = sorted(rows, key=lambda key: (key[0] not in buffers, grid.sizes[key[0]] - key[1]))
-        return [grid.variant(rows[key]) for key in order if grid.axes[key[0]].kind != "constant"]
+        singles = (one for one in singles_of(grid) if grid.axes[one.column].kind != "constant")
+        for one in sorted(singles, key=lambda one: (one.column not in buffers, grid.sizes[one.column] - one.choice)):
+            yield grid.variant(one.row(grid))
 
     def _retries(self, history: History) -> Iterator[Variant]:
         """A work-group that is too large for the original's __local memory may not be for a narrower variant's."""

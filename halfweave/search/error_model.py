@@ -29,23 +29,34 @@ class Scale(NamedTuple):
         return np.asarray(np.log10(np.clip(losses, 10**self.lowest, 10**self.highest)))
 
 
-def single_rows(grid: Grid) -> dict[tuple[int, int, bool], Row]:
-    """By axis, choice, and whether the sums into that axis's sites are kept in variables, which changes its error."""
-    rows = {}
-    for column, axis in enumerate(grid.axes):
-        sums = _sums_into(grid, column)
-        for choice in range(len(axis.choices)) if axis.kind != "arithmetic" else ():
-            for summed in (False, True)[: 1 + bool(sums)] if choice != grid.start[column] else ():
-                row = grid.start.copy()
-                row[column], row[sums] = choice, summed
-                rows[column, choice, summed] = tuple(row.tolist())
-    return rows
+class Single(NamedTuple):
+    """One change to the start."""
+
+    column: int
+    choice: int
+    sums: tuple[int, ...]  # into that axis's sites, kept in variables, which changes its error
+
+    def row(self, grid: Grid) -> Row:
+        row = grid.start.copy()
+        row[self.column], row[list(self.sums)] = self.choice, 1
+        return tuple(row.tolist())
+
+
+def singles_of(grid: Grid) -> list[Single]:
+    return [
+        Single(column, choice, sums)
+        for column, axis in enumerate(grid.axes)
+        if axis.kind != "arithmetic"
+        for sums in dict.fromkeys([(), tuple(_sums_into(grid, column))])
+        for choice in range(len(axis.choices))
+        if choice != grid.start[column]
+    ]
 
 
 def _sums_into(grid: Grid, column: int) -> list[int]:
     axis = grid.axes[column]
     names = {sum_.name for sum_ in grid.space.sums if axis.kind == "format" and sum_.site in axis.names}
-    return [other for other in grid.columns("sum") if grid.axes[other].names[0] in names]
+    return [other for other in grid.columns("sum") if grid.axes[other].names[0] in names] if names else []
 
 
 class ErrorModel:
@@ -61,8 +72,8 @@ class ErrorModel:
         self._base = float(np.nan_to_num(square(tuple(grid.start.tolist()))))
         # What each choice adds to the square of the error, without and with private sums.
         self.harm = np.zeros((2, len(grid.axes), grid.sizes.max(initial=1)))
-        for (column, choice, summed), row in single_rows(grid).items():
-            self.harm[int(summed), column, choice] = square(row) - self._base
+        for single in singles_of(grid):
+            self.harm[int(bool(single.sums)), single.column, single.choice] = square(single.row(grid)) - self._base
         self._guess_unmeasured()
         self._sums = {column: sums for column in grid.columns("format") if (sums := _sums_into(grid, column))}
         features = Features(structure, fitted)

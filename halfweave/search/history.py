@@ -3,7 +3,7 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 from functools import cached_property
-from typing import Literal, TypeVar
+from typing import TypeVar
 
 from ..formats import FLOAT
 from ..measurement import Measurement, Result
@@ -11,7 +11,6 @@ from ..outline import Case, Outline
 from ..space import Variant
 from .fronts import undominated
 
-Stopped = Literal["exhausted", "converged", "time"]
 Scored = TypeVar("Scored", bound=Result)
 
 _CLOSE = 0.95

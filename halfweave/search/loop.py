@@ -6,11 +6,11 @@ from typing import Protocol
 from ..errors import RunError
 from ..measurement import Check, Measurement, Ranges, Result
 from ..outline import Setup
-from ..requests import Checked, Outcome, Request, Timed
+from ..requests import Checked, Outcome, Request, Stopped, Timed
 from .auto import Auto
 from .delta import Delta
 from .exhaustive import Exhaustive
-from .history import History, Stopped
+from .history import History
 from .nsga2 import Nsga2
 from .strategy import Strategy
 

@@ -1,11 +1,13 @@
 """Variants that change one site alone. They predict every mix, and tell users why a site stays wide."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 
 from ..formats import FLOAT, width
 from ..space import Space, Variant
 
 Dimension = tuple[str, ...]
+Some = TypeVar("Some", bound=Variant)
 
 
 def nearest(choices: tuple[str, ...], format_: str) -> str:
@@ -22,9 +24,22 @@ def start_of(space: Space) -> Variant:
     return space.at(formats, FLOAT if FLOAT in space.arithmetics else next(iter(space.arithmetics), FLOAT))
 
 
-def singles(space: Space) -> Iterator[tuple[Dimension, str, Variant]]:
+def singles(space: Space) -> Iterator[Variant]:
     start = start_of(space)
     for names, choices in space.dimensions.items():
         for format_ in choices:
             if format_ != start.formats[names[0]]:
-                yield names, format_, start.with_formats(dict.fromkeys(names, format_))
+                yield start.with_formats(dict.fromkeys(names, format_))
+
+
+def singles_among(space: Space, variants: Iterable[Some]) -> dict[tuple[str, str], Some]:
+    """By site and format."""
+    start = start_of(space)
+    found: dict[tuple[str, str], Some] = {}
+    for one in variants:
+        changed = {name: format_ for name, format_ in one.formats.items() if format_ != start.formats.get(name)}
+        if (one.arithmetic, one.parameters) == (start.arithmetic, {}) and (
+            len(changed) == 1 or set(changed) in map(set, space.ties)
+        ):
+            found |= dict.fromkeys(changed.items(), one)
+    return found

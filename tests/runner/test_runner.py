@@ -41,7 +41,8 @@ def test_a_variant_that_does_not_build_is_a_result(desk, measure):
 def test_a_variant_that_writes_past_a_buffer_is_caught_and_spoils_no_other(desk, measure):
     source = "__kernel void k(__global float *out, float at) { out[(int)at - 2048] = 1; }"
     of = measure(desk.campaign_file(source, {"out": 4}, ["out", 2051]))
-    [stray] = of("out=double", "k.at=half", "out=half")
+    stray, before = of("out=double", "k.at=half", "out=half")
+    assert (before.formats["out"], before.status) == ("double", "ok")
     assert (stray.status, stray.message) == ("crashed", "it writes past the end of the buffer 'out'")
     assert of("out=half")[0].error == 0
 
