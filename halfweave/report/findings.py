@@ -11,8 +11,11 @@ def about_best(results: Results) -> list[str]:
     if (best := history.best) is None:
         return []
     found = [worst_element(best), other_inputs(results, best), whole_cost(results, best), _tuning(results, best)]
-    if (smallest := history.smallest) and results.original:
-        sizes = f"{wording.size(smallest.buffer_bytes)}, against {wording.size(results.original.buffer_bytes)}"
+    smallest, original = history.smallest, results.original
+    if smallest and original and smallest.buffer_bytes == original.buffer_bytes:
+        found.append("Nothing with smaller buffers was found to meet the budget.")
+    elif smallest and original:
+        sizes = f"{wording.size(smallest.buffer_bytes)}, against {wording.size(original.buffer_bytes)}"
         which = "the best" if smallest is best else f"{smallest.key}, at {wording.speedup(smallest.speedup)}"
         found.append(f"The smallest buffers within the budget are those of {which}: {sizes} in the original.")
     return list(filter(None, found))

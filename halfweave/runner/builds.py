@@ -1,8 +1,10 @@
 """Woven programs, built many at a time and never twice."""
 
+import math
+import time
 from collections import defaultdict
-from collections.abc import Iterable
-from contextlib import suppress
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from ..subject import WovenVariant
@@ -23,31 +25,52 @@ class Builds:
     def __init__(self, context: Any) -> None:
         self._context = context
         self._built: dict[_Text, Built] = {}
+        self._seconds_each = 0.0  # in the last build
 
-    def prepare(self, variants: Iterable[WovenVariant], channel: Channel) -> None:
-        """Whatever cannot share a program, or fails to, is built alone when its kernels are asked for."""
+    def prepare(self, variants: Iterable[WovenVariant], channel: Channel, seconds: float = math.inf) -> int:
+        """Takes as many of the first as can be built in about `seconds`, one at least, and tells how many.
+
+        Whatever cannot share a program, or fails to, is built alone when its kernels are asked for.
+        """
         groups: dict[tuple[str, ...], dict[_Text, Part]] = defaultdict(dict)
+        new: set[_Text] = set()
+        taken = 0
         for variant in variants:
-            for woven in variant.programs:
-                program, text = woven.program, _text(variant, woven)
-                if program.file_names and not self._find(text):
+            texts = {text: woven for woven in variant.programs if not self._find(text := _text(variant, woven))}
+            new |= texts.keys()
+            if taken and texts and len(new) * self._seconds_each > seconds:
+                break
+            taken += 1
+            for text, woven in texts.items():
+                if (program := woven.program).file_names:
                     macros = program.macro_names | program.undefined
                     groups[text.options][text] = part_of(text.source, woven.prefix, program.file_names, macros)
         for options, parts in groups.items():
             if len(parts) > 1:
                 channel.working("building several variants")
-                with suppress(BuildFailed):
+                with suppress(BuildFailed), self._timing(len(parts)):
                     shared = build_together(self._context, list(parts.values()), options)
                     for text, built in zip(parts, shared, strict=True):
                         self._keep(text, built)
+        return taken
 
     def kernels(self, variant: WovenVariant, names: set[str]) -> dict[str, Any]:
         kernels = {}
         for woven in variant.programs:
             text = _text(variant, woven)
             for name in names & woven.program.kernels.keys():
-                kernels[name] = (self._find(text) or self._keep(text, build(self._context, *text))).kernel(name)
+                kernels[name] = (self._find(text) or self._alone(text)).kernel(name)
         return kernels
+
+    def _alone(self, text: _Text) -> Built:
+        with self._timing(1):
+            return self._keep(text, build(self._context, *text))
+
+    @contextmanager
+    def _timing(self, texts: int) -> Iterator[None]:
+        started = time.monotonic()
+        yield
+        self._seconds_each = (time.monotonic() - started) / texts
 
     def _find(self, text: _Text) -> Built | None:
         built = self._built.pop(text, None)

@@ -25,6 +25,8 @@ from .programs import BuildFailed
 from .scoring import Scorer
 from .tracing import Tracer
 
+_LONGEST_BUILD = 6.0  # seconds. A strategy sizes its first batch before it knows how slowly a kernel builds.
+
 
 class Session:
     def __init__(self, subject: Subject, device: OpenDevice, scratch: Path, channel: Channel) -> None:
@@ -55,9 +57,9 @@ class Session:
         bench, tuned = self._bench, request.tuned_original
         woven = self._woven(bench, request.variants, with_sources=True)
         with self._device.exclusive():
-            self._builds.prepare(woven.values(), self._channel)
+            taken = self._builds.prepare(woven.values(), self._channel, min(seconds / 3, _LONGEST_BUILD))
             entrants: list[Entrant] = []
-            for variant in (variant for variant in request.variants if variant.key in woven):
+            for variant in [variant for variant in request.variants if variant.key in woven][:taken]:
                 if entrants and time.monotonic() + self._stopwatch.least_seconds(entrants) > give_up:
                     break
                 with self._trying(variant):

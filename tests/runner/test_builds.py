@@ -61,3 +61,13 @@ def test_variants_built_together_give_the_bits_that_they_give_alone(lab, source,
     assert (len(programs) == 1) == shared
     for setting in SETTINGS:
         assert_same_bits(campaign.run(setting, builds=builds)["out"], campaign.run(setting)["out"])
+
+
+def test_a_batch_is_cut_to_the_time_that_there_is_and_what_is_built_takes_none(lab):
+    from halfweave.runner.builds import Builds
+
+    campaign = lab.campaign(KERNEL.format("out[i] = a[i];"), {"a": 1, "out": 1})
+    builds, variants = Builds(lab.device.context), [campaign.woven(setting) for setting in SETTINGS]
+    assert builds.prepare(variants[:3], SILENT) == 3
+    assert builds.prepare(variants, SILENT, seconds=0) == 3
+    assert builds.prepare(variants[::-1], SILENT, seconds=0) == 1
