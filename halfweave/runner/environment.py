@@ -28,8 +28,9 @@ def child_environment(scratch: Path) -> dict[str, str]:
         "TMPDIR": str(scratch),
         "OPENBLAS_NUM_THREADS": "1",  # idle threads spin, and a CPU device needs those cores
         # Scoring makes arrays of one size again and again. Handed back to the system, each would fault in anew.
-        "MALLOC_MMAP_THRESHOLD_": str(2**25),
-        "MALLOC_TRIM_THRESHOLD_": str(2**27),
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_ARENA_MAX": "1",  # a thread's own arena holds nothing over 64 MiB
+        "MALLOC_TRIM_THRESHOLD_": str(2**32),
     }
 
 

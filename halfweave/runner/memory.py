@@ -1,10 +1,12 @@
 """A campaign's buffers on the device.
 
 The original and the variants work in the same memory, so none is favoured by where its pages happen to
-lie. Before each pass that memory is restored from a copy in the formats of whichever runs.
+lie. Before each pass that memory is restored from a copy in the formats of whichever runs, which also
+leaves the caches alike for all. Neither matters for data far beyond any cache, where the copying takes
+several times as long as a streaming kernel. There, what kernels only read is read from those copies.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -21,6 +23,8 @@ _ZERO = np.zeros(1, np.uint8)
 # Of one buffer, in different layouts. Only structs have more than the fewest.
 _FEWEST_COPIES, _MOST_COPIES, _BYTES_OF_COPIES = 4, 32, 2**28
 
+_BEYOND_CACHES = 2**28  # bytes as declared, so 64 MiB even if all go from double to half
+
 Form = tuple[Layout, int]  # and the number of elements
 
 
@@ -32,6 +36,7 @@ class Memory:
         self.inputs = inputs
         self.working: dict[str, Any] = {}
         self.pristine: dict[str, dict[Form, Any]] = {name: {} for name in inputs}
+        self.in_place: set[str] = set()
 
 
 class Buffers:
@@ -44,6 +49,7 @@ class Buffers:
         self.working = memory.working
         self.forms = {name: (layout, plan.count(name)) for name, layout in layouts.items()}
         self._pristine = memory.pristine
+        self._in_place = memory.in_place
         self._device = memory.device
         self._queue = memory.device.queue
         self._images = {name for name, input_ in plan.inputs.items() if input_.image}
@@ -72,7 +78,7 @@ class Buffers:
             if name in self._images:
                 self.working[name] = self.working.get(name) or self._new_image(name)
                 self.write(name, pristine)
-            elif name in self._constant:
+            elif name in self._constant or name in self._in_place:
                 self.working[name] = pristine
             else:
                 size = self.size(name) + _GUARD_BYTES
@@ -82,6 +88,17 @@ class Buffers:
                     cl.enqueue_fill_buffer(self._queue, self.working[name], _ZERO, 0, zeros)
                 cl.enqueue_copy(self._queue, self.working[name], pristine, byte_count=pristine.size, dst_offset=zeros)
         self._queue.finish()
+
+    def spare_copies(self, whole_pass: Callable[[], object]) -> None:
+        """For the original. A kernel can cast `const` away, so a pass has to show that it does not."""
+        if sum(map(self.size, self.layouts)) < _BEYOND_CACHES:
+            return
+        whole_pass()
+        for name in self.layouts.keys() - self._images - self.plan.handled:
+            if self.inputs[name] and all(parameter.const for parameter in self.plan.parameters[name]):
+                self.read_into(name, raw := np.empty(self.size(name), np.uint8))
+                if np.array_equal(raw, self.packed(name, self.inputs[name])):
+                    self._in_place.add(name)
 
     def overrun(self) -> str | None:
         """A buffer whose guard was written to."""

@@ -44,6 +44,7 @@ class Session:
                 original = bench.executable(space.original, "the original", channel)
                 if not (scratch / "reference").exists() and not _repeats_itself(original):
                     self.warnings.append("the original's outputs differ from one run to the next, so errors will too")
+                original.buffers.spare_copies(original.run)
             self._scorer = bench.scorer()
         # From here on, a pass that fails is a variant's doing.
         original.label = "the variant"

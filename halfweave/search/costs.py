@@ -10,7 +10,7 @@ from .history import History
 _RESTART_SECONDS = 1.5  # of a runner, after a variant that hangs or crashes
 _BUILD_SECONDS = 0.1  # a guess, until there is a measured one
 # A batch shares one build. It is also what an interruption loses, and how long a model goes without news.
-_BATCH_SECONDS, SMALLEST_BATCH, LARGEST_BATCH = 4.0, 4, 32
+_BATCH_SECONDS, _SMALLEST_BATCH, LARGEST_BATCH = 4.0, 12, 32
 _CHECKS_TO_SET_UP = 5  # making other inputs and their reference takes about as long as this many checks
 
 
@@ -46,7 +46,7 @@ class Costs(NamedTuple):
 
     @property
     def batch(self) -> int:
-        return min(max(int(_BATCH_SECONDS / max(self.look, 1e-3)), SMALLEST_BATCH), LARGEST_BATCH)
+        return min(max(int(_BATCH_SECONDS / max(self.look, 1e-3)), _SMALLEST_BATCH), LARGEST_BATCH)
 
 
 def reserve_for_end(history: History, costs: Costs, ceiling: float) -> float:

@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 from ..measurement import Measurement
 from ..requests import Checked, Proposal, Request, Timed, Traced
-from .costs import LARGEST_BATCH, SMALLEST_BATCH, Costs
+from .costs import LARGEST_BATCH, Costs
 from .history import History
 
+_RUNNERS_UP = 4
 _SHARE_FOR_RANGES = 0.2  # of the ceiling, at most
 
 
@@ -42,7 +43,7 @@ def closing(history: History, costs: Costs, seconds: float) -> Proposal | None:
     if unchecked and seconds > 2 * costs.check / len(history.outline.cases):
         failing = any(history.validated(one) is False for one in history.working)
         # Those right behind the best may yet take its place.
-        behind = history.eligible[: costs.batch if failing else SMALLEST_BATCH * urgent]
+        behind = history.eligible[: costs.batch if failing else _RUNNERS_UP * urgent]
         members = {one.key: one for one in [*unchecked, *behind] if history.validated(one) is None}
         count = max(int(min((seconds - costs.checking(0)) / max(costs.check, 1e-3), len(members))), 1)
         return Proposal(checked(history, list(members.values())[:count]), seconds)

@@ -115,3 +115,22 @@ def test_a_campaign_that_proves_little_gets_a_warning(desk, statement, size, war
     source = f"__kernel void k(__global float *out) {{ int i = get_global_id(0); {statement}; }}"
     told = halfweave("run", desk.campaign_file(source, {"out": np.ones(100)}, size=size)).stderr
     assert warning in told if warning else "warning" not in told
+
+
+def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all(lab, monkeypatch):
+    from halfweave.runner import memory
+    from halfweave.runner.builds import Builds
+    from halfweave.runner.execution import Executable
+
+    monkeypatch.setattr(memory, "_BEYOND_CACHES", 0)
+    source = """__kernel void k(__global const float *a, __global const float *b, __global float *out) {
+        out[0] += a[0] + ++((__global float *)b)[0]; }"""
+    campaign = lab.campaign(source, {"a": np.ones(1), "b": np.ones(1), "out": np.ones(1)})
+    shared, builds = campaign.memory(), Builds(lab.device.context)
+    original, narrow = (
+        Executable("it", campaign.woven(*settings), campaign.subject.plan, builds, shared, SILENT)
+        for settings in ([], ["*=half"])
+    )
+    original.buffers.spare_copies(original.run)
+    assert shared.in_place == {"a"}
+    assert [one.checked_outputs()["out"][()][0] for one in (narrow, original, narrow, original)] == [4] * 4
