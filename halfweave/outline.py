@@ -26,6 +26,7 @@ class Outline(Frozen):
     sources: tuple[str, ...]
     kernel_files: tuple[str, ...]  # the sources and their headers
     data_files: tuple[str, ...] = ()
+    buffer_bytes: int = 0  # as declared, on the largest set of inputs
     aspect: str | None = None  # its file; a stock aspect has none
     quality: Quality = Field(default_factory=Quality)
     search: Search = Field(default_factory=Search)
@@ -35,14 +36,15 @@ class Outline(Frozen):
     fingerprint: str = ""  # equal for campaigns whose measurements hold for each other
     dataflow: Dataflow = Field(default_factory=Dataflow)
 
-    def progress(self, measured: int, worked: float) -> float:
-        """A share from 0 to 1, by whichever end is nearer: the space's or the time's."""
-        return min(max(measured / self.space.count, worked / self.search.ceiling), 0.99)
-
     @property
     def files(self) -> tuple[str, ...]:
         """All that the campaign file names."""
         return (*self.kernel_files, *filter(None, [self.aspect]), *self.data_files)
+
+
+def progress(measured: int, count: int, worked: float, ceiling: float) -> float:
+    """A share from 0 to 1, by whichever end is nearer: the space's or the time's."""
+    return min(max(measured / count, worked / ceiling), 0.99)
 
 
 class Device(Frozen):

@@ -35,7 +35,7 @@ Stopped = Literal["exhausted", "converged", "time"]
 class Proposal(NamedTuple):
     request: Request | None = None
     seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
-    stopped: Stopped | None = None  # why there is no request
+    stopped: Stopped | None = None  # why there is no request. With neither, the next one waits for other workers.
 
 
 class Outcome(NamedTuple):

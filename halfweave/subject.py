@@ -185,6 +185,7 @@ class Subject:
             sources=names,
             kernel_files=tuple(dict.fromkeys(file for one in subjects for file in one.sources.files)),
             data_files=tuple(dict.fromkeys(file for one in subjects if one.plan for file in one.plan.data_files)),
+            buffer_bytes=max(one.plan.buffer_bytes for one in subjects if one.plan),
             aspect=None if campaign.aspect in STOCK else campaign.aspect,
             quality=campaign.quality,
             search=campaign.search,

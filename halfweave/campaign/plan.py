@@ -45,6 +45,10 @@ class Plan:
     def data_files(self) -> list[str]:
         return [input_.buffer.file for input_ in self.inputs.values() if input_.buffer.file]
 
+    @property
+    def buffer_bytes(self) -> int:
+        return sum(self.count(name) * input_.layout.size for name, input_ in self.inputs.items())
+
     def count(self, buffer: str) -> int:
         return math.prod(self.shapes[buffer])
 

@@ -5,18 +5,25 @@ import sys
 import sysconfig
 from pathlib import Path
 
+from ..measure.energy import POWERCAP
+
 # Everything else is dropped: tokens, and settings such as PYOPENCL_BUILD_OPTIONS that change every build.
 _NAMES = ("PATH", "HOME", "LANG", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "CONDA_PREFIX", "DISPLAY")
 _PREFIXES = (
     *("LC_", "LD_", "DYLD_", "XDG_", "OCL_ICD_", "POCL_", "CL_CONFIG_", "RUSTICL_"),
     *("CUDA_", "NVIDIA_", "GPU_", "AMD_", "HSA_", "ROCR_", "ZE_"),
 )
+_SECRETS = ("KEY", "TOKEN", "SECRET", "PASSWORD")  # such as NVIDIA_API_KEY
 _NVIDIA = "libnvidia-opencl.so.1"
-_VENDORS = Path("/etc/OpenCL/vendors")
+VENDORS = Path("/etc/OpenCL/vendors")
 
 
 def child_environment(scratch: Path) -> dict[str, str]:
-    environment = {name: value for name, value in os.environ.items() if name in _NAMES or name.startswith(_PREFIXES)}
+    environment = {
+        name: value
+        for name, value in os.environ.items()
+        if (name in _NAMES or name.startswith(_PREFIXES)) and not any(word in name for word in _SECRETS)
+    }
     environment.pop("POCL_EXTRA_BUILD_FLAGS", None)
     if "OCL_ICD_FILENAMES" not in environment and (drivers := unlisted_drivers()):
         environment["OCL_ICD_FILENAMES"] = os.pathsep.join(drivers)
@@ -38,9 +45,18 @@ def unlisted_drivers() -> list[str]:
     """Drivers that are installed without a usable .icd file: the `cpu` extra's, and NVIDIA's in containers."""
     prefixes = (sysconfig.get_path("data"), sys.base_prefix, sysconfig.get_config_var("userbase"))
     intel = [path for prefix in prefixes if (path := Path(prefix, "lib", "libintelocl.so")).exists()]
-    has_nvidia = Path("/dev/nvidiactl").exists() and not any(_VENDORS.glob("*nvidia*.icd"))
+    has_nvidia = Path("/dev/nvidiactl").exists() and not any(VENDORS.glob("*nvidia*.icd"))
     return [*map(str, intel[:1]), *[_NVIDIA] * has_nvidia]
 
 
 def cache_folder() -> Path:
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "halfweave"
+
+
+def probes_folder() -> Path:
+    """What devices were found to do. It holds nothing of any campaign."""
+    return cache_folder() / "devices"
+
+
+def powercap_folder() -> Path:
+    return Path(os.environ.get("HALFWEAVE_POWERCAP_DIR", POWERCAP))

@@ -1,22 +1,23 @@
 """The runner as its parent sees it: a child process that is started again whenever a variant ends it."""
 
 import math
-import os
 import time
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from ..errors import HalfweaveError, InputError, MachineError, RunError
-from ..measure.energy import POWERCAP
 from ..measurement import Measurement, Ranges, Result
 from ..outline import Device, Outline, Setup
 from ..requests import Checked, Outcome, Timed
 from ..space import Variant
-from .environment import cache_folder
-from .process import ChildLost, OutOfTime, new_child
+from .environment import powercap_folder, probes_folder
+from .process import Child, ChildKilled, ChildLost, OutOfTime, new_child
 from .target import Target
+
+if TYPE_CHECKING:
+    from .confinement import Confinement
 
 NO_DEVICE = (
     "install your GPU's OpenCL driver, or a CPU runtime: the `cpu` extra of this package on x86-64,"
@@ -25,13 +26,13 @@ NO_DEVICE = (
 
 
 class Runner:
-    def __init__(self, cache: Path | None = None) -> None:
+    def __init__(self, confinement: "Confinement | None" = None) -> None:
         self.device: Device | None = None
-        self._child = new_child()
-        self._cache = cache or cache_folder()
+        self._child = Child(confinement) if confinement else new_child()
         self._started = time.monotonic()
         self._target: Target | None = None
         self._prepared = False
+        self._killed_in: set[str] = set()  # commands and variants. Only a second kill is laid at their door.
 
     def __enter__(self) -> Self:
         return self
@@ -42,15 +43,33 @@ class Runner:
     def close(self) -> None:
         self._child.close()
 
+    def abort(self) -> None:
+        """From another thread: free the device at once. This runner then raises `Aborted`, and is of no more use."""
+        self._child.abort()
+
+    @property
+    def aborted(self) -> bool:
+        return self._child.aborted
+
     def clock(self) -> float:
         """Seconds since this runner was made, without those spent waiting for the device."""
         return time.monotonic() - self._started - self._child.waited
 
     def _ask(self, command: str, failure: type[HalfweaveError], **arguments: Any) -> Any:
         try:
-            return self._child.ask(command, **arguments)
+            result = self._child.ask(command, **arguments)
         except ChildLost as lost:
-            raise failure(str(lost), self._file) from None
+            if not self._forgiven(lost, command):
+                raise failure(str(lost), self._file) from None
+            self._get_ready(to_measure=False)
+            return self._ask(command, failure, **arguments)
+        self._killed_in.discard(command)
+        return result
+
+    def _forgiven(self, lost: ChildLost, work: str) -> bool:
+        is_first = work not in self._killed_in
+        self._killed_in.add(work)
+        return is_first and isinstance(lost, ChildKilled)
 
     @property
     def _file(self) -> str | None:
@@ -60,9 +79,8 @@ class Runner:
         return [Device(**device) for device in self._ask("list_devices", MachineError)]
 
     def _tried(self, device: Device, seconds: float = math.inf) -> Device:
-        powercap = os.environ.get("HALFWEAVE_POWERCAP_DIR", str(POWERCAP))
         try:
-            arguments = {"number": device.number, "cache": str(self._cache), "powercap": powercap}
+            arguments = {"number": device.number, "cache": str(probes_folder()), "powercap": str(powercap_folder())}
             return Device(**self._ask("use_device", MachineError, seconds=seconds, **arguments))
         except MachineError as error:
             return device.model_copy(update={"problem": error.cause})
@@ -142,7 +160,7 @@ class Runner:
             self._get_ready(give_up)
             return Ranges(**self._child.ask("trace", seconds=give_up - self.clock()))
         except ChildLost as lost:
-            return Ranges(problem=str(lost))
+            return self.trace(give_up - self.clock()) if self._forgiven(lost, "trace") else Ranges(problem=str(lost))
         except OutOfTime:
             return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
 
@@ -156,7 +174,7 @@ class Runner:
             self._get_ready(give_up)
             started = self.clock()
             left = give_up - started
-            timed = {"left": left, "save": save} if isinstance(request, Timed) else {}
+            timed = {"left": min(left, self._child.longest / 2), "save": save} if isinstance(request, Timed) else {}
             try:
                 self._child.ask(
                     "measure" if timed else "check",
@@ -166,11 +184,16 @@ class Runner:
                     **timed,
                 )
             except ChildLost as lost:
-                if not timed and lost.variant is None:
+                waiting = tuple(variant for variant in request.variants if "status" not in told[variant.key])
+                if not waiting or self._forgiven(lost, lost.variant or waiting[0].key):
+                    again = [waiting]
+                elif not timed and lost.variant is None:
                     raise RunError(f"on other inputs, {lost}", self._file) from None
-                again = _blame(lost, request.variants, told)
+                else:
+                    again = _blame(lost, request.variants, told)
         done = [(variant, told[variant.key]) for variant in request.variants if "status" in told[variant.key]]
-        for _, figures in done:
+        for variant, figures in done:
+            self._killed_in.discard(variant.key)
             figures["cost"] = figures.get("cost") or (self.clock() - started) / len(done)
         for variants in filter(None, again):
             done += self._about(request.model_copy(update={"variants": variants}), give_up, save)
@@ -178,11 +201,13 @@ class Runner:
 
     def _get_ready(self, give_up: float = math.inf, *, to_measure: bool = True) -> None:
         """Bring a new child to where the last one was."""
-        if not self._child.alive and self._target:
+        if not self._child.alive:
+            self._child.stop()
             self._prepared = False
             if self.device and (problem := self._tried(self.device, give_up - self.clock()).problem):
                 raise MachineError(f"the device stopped working: {problem}")
-            self._ask("parse", InputError, seconds=give_up - self.clock(), target=self._target.model_dump())
+            if self._target:
+                self._ask("parse", InputError, seconds=give_up - self.clock(), target=self._target.model_dump())
         if to_measure and not self._prepared:
             self._ask("prepare", RunError, seconds=give_up - self.clock(), scratch=str(self._child.scratch))
             self._prepared = True

@@ -5,15 +5,24 @@ import hashlib
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from .channel import Channel
+
+
+def lock_folder() -> Path:
+    # Not the temporary folder of the day: every user's runs have to meet at one file.
+    folder = Path("/tmp/halfweave-locks")
+    with suppress(FileExistsError):
+        folder.mkdir()
+        folder.chmod(0o1777)
+    return folder
 
 
 @contextmanager
 def exclusive(hardware: str, channel: Channel) -> Iterator[None]:
     """The system lets go of the lock when its process dies, however that happens."""
-    # Not the temporary folder of the day: every user's runs have to meet at one file.
-    path = f"/tmp/halfweave-{hashlib.sha256(hardware.encode()).hexdigest()[:12]}.lock"
+    path = lock_folder() / hashlib.sha256(hardware.encode()).hexdigest()[:12]
     with suppress(FileExistsError):
         created = os.open(path, os.O_CREAT | os.O_EXCL)
         os.fchmod(created, 0o444)

@@ -16,12 +16,17 @@ import tempfile
 import time
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from .. import errors
 from .environment import child_environment
 
+if TYPE_CHECKING:
+    from .confinement import Confinement
+
 WORK_SECONDS = 300  # for anything that is not a kernel's run: parsing, building, making inputs
+MAX_REPLY_BYTES = 256 * 2**20  # all that a child says in answer to one command
+_LAST_WORDS_BYTES = 2000
 _ERRORS = {kind.__name__: kind for kind in (errors.InputError, errors.MachineError, errors.RunError)}
 
 
@@ -35,18 +40,31 @@ class ChildLost(Exception):
         self.timeout = timeout  # that it ran into
 
 
+class ChildKilled(ChildLost):
+    """From outside: by the system for lack of memory, or by someone who had no quarrel with the variant."""
+
+
+class Aborted(Exception):
+    """Another thread has called the work off."""
+
+
 class OutOfTime(Exception):
     """The caller's own time ran out, which says nothing about the work."""
 
 
 class Child:
-    def __init__(self) -> None:
+    def __init__(self, confinement: "Confinement | None" = None) -> None:
+        self.longest = confinement.seconds if confinement else math.inf  # that one command may take
+        self.aborted = False
+        self._confinement = confinement
         self._scratch = tempfile.TemporaryDirectory(prefix="halfweave-", ignore_cleanup_errors=True)
         self.scratch = Path(self._scratch.name)
         self.waited = 0.0  # for the device, while others used it
         self._process: subprocess.Popen[bytes] | None = None
         self._replies = -1
         self._pending = bytearray()
+        self._room = MAX_REPLY_BYTES
+        self._last_words = b""
 
     def __enter__(self) -> Self:
         return self
@@ -62,12 +80,17 @@ class Child:
         self.stop()
         self._scratch.cleanup()
 
+    def abort(self) -> None:
+        """The one method for another thread. The command under way, and each later one, raises `Aborted`."""
+        self.aborted = True
+        if process := self._process:
+            _kill(process)
+
     def stop(self) -> None:
         if self._process is None:
             return
         process, self._process = self._process, None
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(process.pid, signal.SIGKILL)
+        _kill(process)
         with contextlib.suppress(BrokenPipeError), process:
             os.close(self._replies)
         self._pending.clear()
@@ -86,17 +109,19 @@ class Child:
     def _start(self) -> subprocess.Popen[bytes]:
         self.stop()
         self._replies, theirs = os.pipe()
+        self._last_words = b""
         # Kernels and drivers print, so replies have a pipe of their own. `-P` keeps the working folder off the path.
-        with (self.scratch / "stderr").open("wb") as log:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs)],
-                stdin=subprocess.PIPE,
-                stdout=subprocess.DEVNULL,
-                stderr=log,
-                pass_fds=[theirs],
-                env=child_environment(self.scratch),
-                start_new_session=True,
-            )
+        command, confinement = [sys.executable, "-P", "-m", f"{__package__}.child", str(theirs)], self._confinement
+        self._process = subprocess.Popen(
+            confinement.command(command, self.scratch) if confinement else command,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,
+            stderr=subprocess.PIPE,
+            pass_fds=[theirs],
+            env=confinement.environment(self.scratch) if confinement else child_environment(self.scratch),
+            cwd=self.scratch if confinement else None,
+            start_new_session=True,
+        )
         os.close(theirs)
         return self._process
 
@@ -109,16 +134,20 @@ class Child:
         **arguments: Any,
     ) -> Any:
         """The command's result. `seconds` limits the whole of it, without waiting for the device."""
-        process = self._process if self._process and self.alive else self._start()
+        process = self._process or self._start()
+        if self.aborted:
+            raise Aborted
         self._tell(process, command, arguments)
-        give_up = time.monotonic() + seconds
+        self._room = MAX_REPLY_BYTES
+        give_up, at_the_latest = time.monotonic() + seconds, time.monotonic() + self.longest
         doing, limit = "the runner", float(WORK_SECONDS)
         variant = None
         left: float | None = limit
         try:
             while True:
                 started = time.monotonic()
-                reply = self._read(math.inf if left is None else min(started + left, give_up))
+                deadline = math.inf if left is None else min(started + left, give_up)
+                reply = self._read(process, min(deadline, at_the_latest))
                 if left is None:
                     self.waited += time.monotonic() - started
                     give_up += time.monotonic() - started
@@ -136,43 +165,70 @@ class Child:
                         raise _ERRORS[kind](cause, place)
         except TimeoutError:
             self.stop()
-            if time.monotonic() >= give_up:
+            if time.monotonic() >= at_the_latest:
+                limit = self.longest
+            elif time.monotonic() >= give_up:
                 raise OutOfTime from None
             raise ChildLost(f"{doing} did not end within {limit:g} s", doing, variant, limit) from None
         except EOFError:
-            raise ChildLost(f"{doing} {self._how_it_ended(process)}", doing, variant) from None
+            raise self._how_it_ended(process, doing, variant) from None
+        except OverflowError:
+            self.stop()
+            raise ChildLost(f"{doing} gave over {MAX_REPLY_BYTES >> 20} MiB of output", doing, variant) from None
+        except (ValueError, TypeError, LookupError, RecursionError):
+            self.stop()
+            raise ChildLost(f"{doing} garbled the runner's answer", doing, variant) from None
         except KeyboardInterrupt:
             self.stop()
             raise
 
-    def _read(self, deadline: float) -> Any:
+    def _read(self, process: subprocess.Popen[bytes], deadline: float) -> Any:
+        assert process.stderr is not None
         searched = 0
         with selectors.DefaultSelector() as selector:
-            selector.register(self._replies, selectors.EVENT_READ)
+            for pipe in (self._replies, process.stderr.fileno()):
+                selector.register(pipe, selectors.EVENT_READ)
             while (end := self._pending.find(b"\n", searched)) < 0:
                 searched = len(self._pending)
-                if not selector.select(None if deadline == math.inf else max(deadline - time.monotonic(), 0)):
+                ready = [key.fd for key, _ in selector.select(min(deadline - time.monotonic(), WORK_SECONDS))]
+                if time.monotonic() >= deadline:
                     raise TimeoutError
-                if not (chunk := os.read(self._replies, 2**16)):
-                    raise EOFError
-                self._pending += chunk
+                if process.stderr.fileno() in ready:
+                    if not (chunk := os.read(process.stderr.fileno(), 2**16)):
+                        selector.unregister(process.stderr.fileno())
+                    self._last_words = (self._last_words + chunk)[-_LAST_WORDS_BYTES:]
+                if self._replies in ready:
+                    if not (chunk := os.read(self._replies, 2**16)):
+                        raise EOFError
+                    self._pending += chunk
+                    self._room -= len(chunk)
+                    if self._room < 0:
+                        raise OverflowError
         line = self._pending[:end]
         del self._pending[: end + 1]
         return json.loads(line)
 
-    def _how_it_ended(self, process: subprocess.Popen[bytes]) -> str:
+    def _how_it_ended(self, process: subprocess.Popen[bytes], doing: str, variant: str | None) -> Exception:
         with contextlib.suppress(subprocess.TimeoutExpired):
             process.wait(5)
         self.stop()
+        if self.aborted:
+            return Aborted()
         if process.returncode < 0:
             number = signal.Signals(-process.returncode)
             hints = {
                 signal.SIGSEGV: ", most often from an access outside a buffer",
                 signal.SIGKILL: ", most often from a lack of memory",
             }
-            return f"crashed with {number.name}{hints.get(number, '')}"
-        last_words = (self.scratch / "stderr").read_bytes()[-2000:].decode(errors="replace").strip().splitlines()
-        return f"ended with status {process.returncode}" + "".join(f": {line}" for line in last_words[-1:])
+            kind = ChildKilled if number in (signal.SIGKILL, signal.SIGTERM) else ChildLost
+            return kind(f"{doing} crashed with {number.name}{hints.get(number, '')}", doing, variant)
+        last = "".join(f": {line}" for line in self._last_words.decode(errors="replace").strip().splitlines()[-1:])
+        return ChildLost(f"{doing} ended with status {process.returncode}{last}", doing, variant)
+
+
+def _kill(process: subprocess.Popen[bytes]) -> None:
+    with contextlib.suppress(ProcessLookupError):
+        os.killpg(process.pid, signal.SIGKILL)
 
 
 _ahead: list[Child] = []

@@ -1,12 +1,12 @@
 """The engine's one loop: a strategy asks, a runner measures, and the answers join the history."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Protocol
 
 from ..errors import RunError
 from ..measurement import Check, Measurement, Ranges, Result
-from ..outline import Setup
-from ..requests import Checked, Outcome, Request, Stopped, Timed
+from ..outline import Setup, progress
+from ..requests import Checked, Outcome, Request, Stopped, Timed, Traced
 from .auto import Auto
 from .delta import Delta
 from .exhaustive import Exhaustive
@@ -16,6 +16,8 @@ from .strategy import Strategy
 
 STRATEGIES: dict[str, type[Strategy]] = {"auto": Auto, "exhaustive": Exhaustive, "delta": Delta, "nsga2": Nsga2}
 _MARGIN = 0.98  # leaves time to start and to report
+
+Reserve = Callable[[Sequence[str]], Set[str]]  # gives those of these variants' ids that no other worker got first
 
 
 class Measurer(Protocol):
@@ -44,18 +46,32 @@ class Search:
 
     @property
     def progress(self) -> float:
-        return self._outline.progress(len(self.history.latest), self._worked())
+        return progress(len(self.history.latest), self._outline.space.count, self._worked(), self._outline.search.ceiling)
 
     def __iter__(self) -> Iterator[list[Outcome]]:
-        space, settings = self._outline.space, self._outline.search
         while self.stopped is None:
-            before = self._worked()
-            request, seconds, self.stopped = self._strategy.propose(
-                space, self.history, _MARGIN * settings.ceiling - before, settings.seed
-            )
-            if request and (outcomes := self._outcomes(request, seconds - (self._worked() - before))):
-                self.history = self.history.plus(measurement for measurement, _ in outcomes)
+            if outcomes := self.step():
                 yield outcomes
+
+    def step(self, taken: Set[str] = frozenset(), reserve: Reserve = frozenset) -> list[Outcome] | None:
+        """One batch. None if it has stopped, or has to wait for the variants that other workers have `taken`."""
+        space, settings, before = self._outline.space, self._outline.search, self._worked()
+        request, seconds, self.stopped = self._strategy.propose(
+            space, self.history, _MARGIN * settings.ceiling - before, settings.seed, taken
+        )
+        if request is None:
+            return None
+        variants = (space.original,) if isinstance(request, Traced) else request.variants
+        if not (granted := reserve([variant.key for variant in variants])):
+            return []
+        if not isinstance(request, Traced):
+            request = request.model_copy(update={"variants": tuple(one for one in variants if one.key in granted)})
+        outcomes = self._outcomes(request, seconds - (self._worked() - before))
+        self.learn(measurement for measurement, _ in outcomes)
+        return outcomes
+
+    def learn(self, measurements: Iterable[Measurement]) -> None:
+        self.history = self.history.plus(measurements)
 
     def _outcomes(self, request: Request, seconds: float) -> list[Outcome]:
         latest = self.history.latest

@@ -3,7 +3,7 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Sequence, Set
 from functools import cached_property
 from itertools import islice
 
@@ -34,26 +34,32 @@ class Strategy(ABC):
         The first `count` are measured.
         """
 
-    def propose(self, space: Space, history: History, seconds_left: float, seed: int) -> Proposal:
+    def propose(
+        self, space: Space, history: History, seconds_left: float, seed: int, taken: Set[str] = frozenset()
+    ) -> Proposal:
+        """`taken` has the ids of the variants that other workers are busy with."""
         if space.original not in history:
-            return Proposal(Timed(variants=(space.original,), confirm=True))
+            return Proposal(None if taken else Timed(variants=(space.original,), confirm=True))
         costs, ceiling = Costs.of(history), history.outline.search.ceiling
         for_checks = seconds_left - (1 - _FOR_FIRST_CHECKS) * ceiling if ceiling < math.inf else ceiling
-        if for_checks > 0 and (early := first_checks(history)):
+        if for_checks > 0 and history.original_id not in taken and (early := first_checks(history)):
             return Proposal(early, for_checks)
         reserve = reserve_for_end(history, costs, ceiling)
         count = int(min((seconds_left - reserve) / (1.3 * costs.look), costs.batch))
         # Ending a batch that is a little late would lose it, and the runner too.
         spare = seconds_left - 0.7 * reserve
         # This leaves an answer whatever happens later, and tells what the end will cost.
-        if count > 0 and seconds_left < _CHECKPOINT * ceiling and (early := checkpoint(history)):
+        is_due = count > 0 and seconds_left < _CHECKPOINT * ceiling
+        if is_due and history.best and history.best.key not in taken and (early := checkpoint(history)):
             return Proposal(early, spare)
-        if count > 0 and (lessons := self.checks_wanted(history)):
+        if count > 0 and (lessons := [one for one in self.checks_wanted(history) if one.key not in taken]):
             return Proposal(checked(history, lessons[: costs.batch]), spare)
-        wanted = self._wanted(space, history, costs, max(count, 1), seed)
-        if wanted and count > 0:
+        wanted = self._wanted(space, history, costs, max(count, 1) + len(taken), seed)
+        if count > 0 and (free := [variant for variant in wanted if variant.key not in taken]):
             front = tuple((history.loss(one), one.gain) for one in history.front if history.validated(one) is not False)
-            return Proposal(Timed(variants=tuple(wanted[:count]), front=front), spare)
+            return Proposal(Timed(variants=tuple(free[:count]), front=front), spare)
+        if taken:
+            return Proposal()  # their results may change who the winners are
         last = closing(history, costs, seconds_left) if seconds_left > 0 else None
         return last or Proposal(stopped="time" if wanted else "exhausted" if _whole(space, history) else "converged")
 

@@ -24,18 +24,21 @@ def read_with_headers(
     def is_users(file: str) -> bool:
         return file not in forced and not Path(file).is_relative_to(libclang.OWN_HEADERS)
 
-    # This comes before the diagnostics, which would quote a file from outside the campaign.
-    entered = [entry for entry in unit.get_includes() if entry.source and is_users(entry.include.name)]
-    for entry in entered:
-        if not folder.allows(Path(entry.include.name)):
-            place = f"{folder.name_of(entry.source.name)}:{entry.location.line}"
-            raise InputError("this #include reaches outside the campaign's files", place)
+    directives = [cursor for cursor in unit.cursor.get_children() if cursor.kind == Kind.INCLUSION_DIRECTIVE]
+    # This comes before the diagnostics, which would quote a file from outside the campaign, or tell if it exists.
+    for cursor in directives if folder.boundary else ():
+        if cursor.location.file and is_users(including := cursor.location.file.name):
+            wanted = libclang.included_file(cursor) or str(Path(including).parent / cursor.spelling)
+            if is_users(wanted) and not folder.allows(Path(wanted)):
+                place = f"{folder.name_of(including)}:{cursor.location.line}"
+                raise InputError("this #include reaches outside the campaign's files", place)
     _raise_first_error(unit, folder, source)
 
     joiner = _Joiner(_File(path, source, main))
+    entered = [entry for entry in unit.get_includes() if entry.source and is_users(entry.include.name)]
     pending = entered[::-1]
-    for cursor in unit.cursor.get_children():
-        if cursor.kind != Kind.INCLUSION_DIRECTIVE or not is_users(included := cursor.get_included_file().name):
+    for cursor in directives:
+        if not is_users(included := cursor.get_included_file().name):
             continue
         span, including = libclang.span_of(cursor), cursor.location.file.name
         header = _File(included, folder.name_of(included), "")

@@ -43,6 +43,12 @@ def errors(unit: Unit) -> list[Any]:
     return [found for found in unit.diagnostics if found.severity >= cindex.Diagnostic.Error]
 
 
+def included_file(directive: Cursor) -> str | None:
+    """None if it was not found, which the bindings' own method cannot say."""
+    found = _function("clang_getIncludedFile", ctypes.c_void_p, cindex.Cursor)(directive)
+    return str(directive.get_included_file().name) if found else None
+
+
 def span_of(cursor: Cursor) -> Span:
     extent = cursor.extent
     return Span(_offset(extent.start), _offset(extent.end))
