@@ -4,13 +4,17 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXAMPLE ?= stencil
 
-.PHONY: run test test-install lint benchmark has-python has-test-tools
+.PHONY: run test test-deployment test-install lint benchmark has-python has-test-tools
 
 run: $(VENV)/.run
 	@$(BIN)/halfweave serve --example $(EXAMPLE) $(ARGS)
 
 test: has-test-tools $(VENV)/.dev
-	$(BIN)/pytest -n 2 --dist loadfile -m "not install" $(ARGS)
+	$(BIN)/pytest -n 2 --dist loadfile -m "not install and not deployment" $(ARGS)
+
+test-deployment: $(VENV)/.dev
+	@tests/system-packages.sh --deployment
+	$(BIN)/pytest -n 2 --dist loadfile -m deployment $(ARGS)
 
 test-install: $(VENV)/.dev
 	$(BIN)/pytest -m install $(ARGS)

@@ -1,50 +1,56 @@
-"""Files, stored once under the hash of their content."""
+"""Uploaded files, stored once under the hash of their content.
+
+They come and go only inside a write transaction, so none is removed while a new row comes to name it.
+"""
 
 import hashlib
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO
+
+
+def digests_of(folder: Path, names: Iterable[str]) -> dict[str, str]:
+    """Also flushes each file: the row that names it is committed next, and must never outlive it."""
+    digests = {}
+    for name in names:
+        with (folder / name).open("rb") as file:
+            digests[name] = hashlib.file_digest(file, "sha256").hexdigest()
+            os.fsync(file.fileno())
+    return digests
 
 
 class Blobs:
     def __init__(self, folder: Path) -> None:
-        self._folder = folder
-        folder.mkdir(exist_ok=True)
+        self._folder = folder.absolute()
+        self._staging = self._folder / "staging"
+        self._staging.mkdir(parents=True, exist_ok=True)
 
     def path(self, digest: str) -> Path:
         return self._folder / digest[:2] / digest
 
-    def read(self, digest: str) -> bytes:
-        return self.path(digest).read_bytes()
-
-    def put(self, content: IO[bytes]) -> str:
-        with tempfile.TemporaryDirectory(dir=self._folder) as folder, Path(folder, "new").open("w+b") as draft:
-            shutil.copyfileobj(content, draft)
-            draft.seek(0)
-            digest = hashlib.file_digest(draft, "sha256").hexdigest()
-            if not (path := self.path(digest)).exists():
-                # The row that names it is committed next, and must never outlive it.
-                os.fsync(draft.fileno())
-                path.parent.mkdir(exist_ok=True)
-                Path(draft.name).replace(path)
-        return digest
+    def stored(self) -> list[Path]:
+        return list(self._folder.glob("??/*"))
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
         """A folder for files that are yet to be checked. Nothing of a refused upload stays."""
-        with tempfile.TemporaryDirectory(dir=self._folder) as folder:
-            yield Path(folder).absolute()
+        with tempfile.TemporaryDirectory(dir=self._staging) as folder:
+            yield Path(folder)
 
-    def put_files(self, folder: Path, names: list[str]) -> dict[str, str]:
-        digests = {}
-        for name in names:
-            with (folder / name).open("rb") as content:
-                digests[name] = self.put(content)
-        return digests
+    def clear_staging(self) -> None:
+        """Of what a server that was killed has left."""
+        for folder in self._staging.iterdir():
+            shutil.rmtree(folder, ignore_errors=True)
 
-    def read_all(self, digests: Mapping[str, str]) -> dict[str, bytes]:
-        return {name: self.read(digest) for name, digest in digests.items()}
+    def adopt(self, folder: Path, digests: Mapping[str, str]) -> None:
+        for name, digest in digests.items():
+            self.path(digest).parent.mkdir(exist_ok=True)
+            with suppress(FileExistsError):
+                self.path(digest).hardlink_to(folder / name)
+
+    def remove(self, digests: Iterable[str]) -> None:
+        for digest in digests:
+            self.path(digest).unlink(missing_ok=True)

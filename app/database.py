@@ -1,16 +1,36 @@
 """The database, and what its tables have in common."""
 
+import re
 import secrets
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib import resources
 from typing import Any
 
 from alembic import command
 from alembic.config import Config
-from sqlalchemy import JSON, DateTime, Dialect, Engine, MetaData, String, TypeDecorator, create_engine, event
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy import (
+    JSON,
+    Connection,
+    DateTime,
+    Dialect,
+    Engine,
+    ForeignKey,
+    MetaData,
+    Text,
+    TypeDecorator,
+    create_engine,
+    event,
+    make_url,
+)
+from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
 
 Json = dict[str, Any]
+
+_UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_WRITERS_LOCK = 0x48616C66  # any number that no other user of the database takes
 
 
 def now() -> datetime:
@@ -30,6 +50,16 @@ class Moment(TypeDecorator[datetime]):
         return value and value.replace(tzinfo=UTC)
 
 
+class Words(TypeDecorator[str]):
+    """PostgreSQL refuses a NUL even in a comparison, and no database takes half of a surrogate pair."""
+
+    impl = Text
+    cache_ok = True
+
+    def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
+        return value and _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+
+
 class Base(DeclarativeBase):
     # Named constraints can be changed by a later migration, also on SQLite.
     metadata = MetaData(
@@ -40,28 +70,64 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map = {datetime: Moment, Json: JSON(none_as_null=True), list[str]: JSON}
+    type_annotation_map = {str: Words, datetime: Moment, Json: JSON(none_as_null=True), list[str]: JSON}
 
 
 class Identified:
-    id: Mapped[str] = mapped_column(String(16), primary_key=True, default=lambda: secrets.token_hex(8), sort_order=-1)
+    id: Mapped[str] = mapped_column(primary_key=True, default=lambda: secrets.token_hex(8), sort_order=-1)
     created_at: Mapped[datetime] = mapped_column(default=now)
 
 
-def connect(url: str) -> Engine:
-    if not url.startswith("sqlite"):
-        return create_engine(url, pool_pre_ping=True)
-    # SQLite's default journal stays: before 3.51.3, WAL has a race that can corrupt the file.
-    engine = create_engine(url, connect_args={"timeout": 60, "isolation_level": None})
-    event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"))
-    # A transaction that starts as a reader cannot wait its turn to write; it fails at once.
-    event.listen(engine, "begin", lambda connection: connection.exec_driver_sql("BEGIN IMMEDIATE"))
+def belonging_to(table: str, **options: Any) -> MappedColumn[Any]:
+    """The id of a row that takes this one with it when it is deleted."""
+    return mapped_column(Words, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+
+
+class Database:
+    """Writers take turns, on PostgreSQL as on SQLite. So what one reads stays true until it commits."""
+
+    def __init__(self, url: str) -> None:
+        self.engine = _engine(url)
+        self._writing = self.engine.execution_options(writes=True)
+        # Threads queue here: SQLite would have them poll, and on PostgreSQL each would hold a connection.
+        self._turn = threading.Lock()
+
+    def read(self) -> Session:
+        return Session(self.engine)
+
+    @contextmanager
+    def write(self) -> Iterator[Session]:
+        """Open it for as short as can be."""
+        with self._turn, Session(self._writing, expire_on_commit=False) as session, session.begin():
+            yield session
+
+
+def _engine(url: str) -> Engine:
+    address = make_url(url)
+    if address.get_backend_name() == "sqlite":
+        # SQLite's default journal stays: before 3.51.3, WAL has a race that can corrupt the file.
+        engine = create_engine(address, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
+        event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"))
+        # A transaction that starts as a reader cannot wait its turn to write; it fails at once.
+        begin = {False: "BEGIN", True: "BEGIN IMMEDIATE"}
+    else:
+        if address.drivername in ("postgres", "postgresql"):
+            address = address.set(drivername="postgresql+psycopg")
+        engine = create_engine(
+            address, pool_pre_ping=True, pool_size=10, max_overflow=35, connect_args={"connect_timeout": 5}
+        )
+        begin = {True: f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"}
+
+    @event.listens_for(engine, "begin")
+    def _(connection: Connection) -> None:
+        if statement := begin.get(connection.get_execution_options().get("writes", False)):
+            connection.exec_driver_sql(statement)
+
     return engine
 
 
-def migrate(engine: Engine) -> None:
+def migrate(connection: Connection, revision: str = "head") -> None:
     config = Config()
     config.set_main_option("script_location", str(resources.files("halfweave.migrations")).replace("%", "%%"))
-    with engine.begin() as connection:
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)

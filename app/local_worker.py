@@ -14,7 +14,7 @@ from halfweave.errors import MachineError
 
 from .context import Context
 
-_SECRETS = ("HALFWEAVE_ADMIN_TOKEN", "HALFWEAVE_TOKEN", "HALFWEAVE_DATABASE_URL")
+_SECRETS = ("HALFWEAVE_ADMIN_TOKEN", "HALFWEAVE_TOKEN", "HALFWEAVE_METRICS_TOKEN", "HALFWEAVE_DATABASE_URL")
 _RESTART_SECONDS = 2
 _QUICK_SECONDS, _MOST_QUICK_DEATHS = 10, 5
 
@@ -24,7 +24,7 @@ def local_worker(context: Context, address: str, device: str | None) -> Iterator
     """It is started again if it dies, unless that is for lack of a device, or it keeps dying at once."""
     scratch = tempfile.mkdtemp(prefix="halfweave-worker-")
     environment = {name: value for name, value in os.environ.items() if name not in _SECRETS} | {
-        "HALFWEAVE_WORKER_TOKEN": context.tokens.worker,
+        "HALFWEAVE_WORKER_TOKEN": context.tokens.local_worker,
         "XDG_CACHE_HOME": str(context.settings.data.absolute() / "cache"),
         "TMPDIR": scratch,
     }

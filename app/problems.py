@@ -7,13 +7,16 @@ from http import HTTPStatus
 from fastapi import FastAPI, Request, Response
 from fastapi.exceptions import RequestValidationError
 from pydantic import BaseModel
+from sqlalchemy.exc import IntegrityError, OperationalError
 from starlette.exceptions import HTTPException
 
 from halfweave.errors import HalfweaveError, InputError
 
+from .campaigns.drawings import Gone
 from .templates import page
 
 API = "/api/v1"
+NO_DATABASE = "the database cannot be reached; try again shortly"
 
 
 class Problem(BaseModel):
@@ -31,6 +34,13 @@ def problem(status: int, cause: str, place: str | None = None, headers: Mapping[
     return Response(json.dumps(dict(body)), status, headers, media_type="application/problem+json")
 
 
+def refusal(request: Request, status: int, cause: str, headers: Mapping[str, str] | None = None) -> Response:
+    """A page for someone who followed an address, and a problem document for anyone else."""
+    if request.method == "GET" and not request.scope["path"].startswith((API, "/metrics", "/healthz")):
+        return page(request, "error.html", status, cause=cause)
+    return problem(status, cause, headers=headers)
+
+
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HalfweaveError)
     def ours(_: Request, error: HalfweaveError) -> Response:
@@ -39,10 +49,20 @@ def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(RequestValidationError)
     def invalid(_: Request, error: RequestValidationError) -> Response:
         first = error.errors()[0]
-        return problem(422, first["msg"], ".".join(map(str, first["loc"])))
+        return problem(422, first["msg"], ".".join(map(str, first["loc"])).removeprefix("body."))
 
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
-        if request.url.path.startswith(API):
-            return problem(error.status_code, error.detail, headers=error.headers)
-        return page("error.html", error.status_code, cause=error.detail)
+        return refusal(request, error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(Gone)
+    def gone(request: Request, _: Gone) -> Response:
+        return refusal(request, 404, "the campaign has no variant of this id, or has been deleted")
+
+    @app.exception_handler(IntegrityError)
+    def overtaken(request: Request, _: IntegrityError) -> Response:
+        return refusal(request, 409, "something that this builds on was deleted meanwhile")
+
+    @app.exception_handler(OperationalError)
+    def unavailable(request: Request, _: OperationalError) -> Response:
+        return refusal(request, 503, NO_DATABASE)

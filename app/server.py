@@ -1,85 +1,124 @@
 """Run the application, its sweeper and its local worker."""
 
-import fcntl
+import gc
+import ipaddress
 import logging
 import os
 import socket
+import sys
 from contextlib import ExitStack
 from pathlib import Path
 from urllib.parse import urlencode
 
 import uvicorn
-from alembic.util import CommandError
-from pydantic import ValidationError
-from sqlalchemy.exc import SQLAlchemyError
+from sqlalchemy import make_url, select
 
 from halfweave.errors import InputError, MachineError
 
+from .accounts.callers import person
+from .accounts.models import ADMINISTRATOR
 from .campaigns.intake import take_example
-from .campaigns.service import newest_first
+from .campaigns.models import Campaign
 from .context import Context
+from .installation import Installation, alone_in
 from .jobs.sweeper import sweeping
 from .local_worker import local_worker
 from .main import create_app
 from .settings import Settings
 
+_SHORTEST_TOKEN = 16
+
+logger = logging.getLogger(__name__)
+
 
 def serve(
-    *, host: str, port: int, data: Path | None, with_worker: bool, example: str | None, device: str | None
+    *,
+    host: str,
+    port: int,
+    data: Path | None,
+    with_worker: bool,
+    example: str | None,
+    device: str | None,
+    allow_unconfined: bool,
 ) -> None:
-    logging.basicConfig(level=logging.WARNING, format="%(levelname)s %(name)s: %(message)s")
-    settings = _settings(data)
+    settings = Settings.load(data=data, allow_unconfined=allow_unconfined)
+    settings.start_logging()
     with ExitStack() as stack:
-        listener = stack.enter_context(_listen(host, port))
-        context = _open(settings, stack)
+        listener = stack.enter_context(_bind(host, port))
+        bound, port = listener.getsockname()[:2]
+        is_exposed = settings.public_url is not None or not ipaddress.ip_address(bound).is_loopback
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        address = f"http://{shown}:{listener.getsockname()[1]}"
-        link = {"token": context.tokens.administrator}
-        with context.database.begin() as session:
-            is_empty = not newest_first(session, 1, 0)
-        if example and is_empty:
-            link["then"] = f"/campaigns/{take_example(context, example).id}"
+        address = f"http://{shown}:{port}"
+        _check_tokens(settings, is_exposed=is_exposed)
+        stack.enter_context(alone_in(settings, address))
+        context = _context(Installation.open(settings), is_exposed=is_exposed)
+        context.blobs.clear_staging()
+        link = {"token": context.tokens.sign_in} | (_start_example(context, example) if example else {})
+        listener.listen(2048)
         stack.enter_context(sweeping(context))
         if with_worker:
             stack.enter_context(local_worker(context, address, device))
-        # No access log: the sign-in link holds the token.
-        config = uvicorn.Config(create_app(context), log_config=None, access_log=False, timeout_graceful_shutdown=3)
+        config = uvicorn.Config(
+            create_app(context),
+            log_config=None,
+            access_log=False,  # links hold their secrets in the address
+            server_header=False,
+            forwarded_allow_ips=settings.proxies,
+            timeout_graceful_shutdown=3,
+        )
         print(f"Halfweave keeps its data in {settings.data.absolute()}")
-        print(f"Sign in: {address}/sign-in?{urlencode(link, safe='/')}", flush=True)
+        # A shared server's output ends up in logs, which are no place for the administrator's key.
+        if is_exposed and not sys.stdout.isatty():
+            print(f"`halfweave admin add-user NAME` makes an account.\nSign in: {address}/sign-in", flush=True)
+        else:
+            print(f"Sign in: {address}/sign-in?{urlencode(link, safe='/')}", flush=True)
+        gc.freeze()  # Looking through all the modules for garbage would hold up a request now and then.
         uvicorn.Server(config).run([listener])
 
 
-def _settings(data: Path | None) -> Settings:
+def _bind(host: str, port: int) -> socket.socket:
+    listener = socket.socket(socket.AF_INET6 if ":" in host else socket.AF_INET)
+    listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+    # Connections inherit it. Without it, each small answer waits some 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     try:
-        return Settings(data=data) if data else Settings()
-    except ValidationError as error:
-        first = error.errors()[0]
-        raise InputError(first["msg"], f"HALFWEAVE_{first['loc'][0]}".upper()) from None
-
-
-def _listen(host: str, port: int) -> socket.socket:
-    try:
-        listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
+        listener.bind((host, port))
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else str(error)
         raise MachineError(f"cannot listen there: {cause}; --port picks another port", f"{host}:{port}") from None
-    # Connections inherit it. Without it, each small answer waits some 40 ms for an acknowledgement.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
 
-def _open(settings: Settings, stack: ExitStack) -> Context:
-    place = str(settings.data)
-    try:
-        settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        fcntl.flock(stack.enter_context((settings.data / "server.lock").open("w")), fcntl.LOCK_EX | fcntl.LOCK_NB)
-        return Context.open(settings)
-    except BlockingIOError:
-        raise MachineError("another server is using this data folder", place) from None
-    except OSError as error:
-        raise InputError(f"it cannot be the data folder: {error.strerror}", place) from None
-    except CommandError as error:
-        raise InputError(f"the database is from a later version of Halfweave: {error}", place) from None
-    except (SQLAlchemyError, ImportError) as error:
-        place = "HALFWEAVE_DATABASE_URL" if settings.database_url else place
-        raise MachineError(f"the database cannot be opened: {str(error).splitlines()[0]}", place) from None
+def _check_tokens(settings: Settings, *, is_exposed: bool) -> None:
+    seen: dict[str, str] = {}
+    for name in ("admin_token", "worker_token", "metrics_token"):
+        if token := (getattr(settings, name) or "").strip():
+            place = f"HALFWEAVE_{name}".upper()
+            if is_exposed and len(token) < _SHORTEST_TOKEN:
+                raise InputError(f"beyond loopback, a token has at least {_SHORTEST_TOKEN} characters", place)
+            if seen.setdefault(token, place) != place:
+                raise InputError(f"it is the same as {seen[token]}; each needs a token of its own", place)
+
+
+def _context(installation: Installation, *, is_exposed: bool) -> Context:
+    settings = installation.settings
+    database = make_url(settings.database)
+    private = [settings.data, *([Path(database.database or "")] if database.get_backend_name() == "sqlite" else [])]
+    confinement = settings.confinement(settings.max_parse_seconds, with_device=False).tried(private)
+    context = Context(installation, confinement, is_exposed=is_exposed)
+    if confinement.problem:
+        cause = f"kernels cannot be confined here: {confinement.problem}"
+        if context.needs_confinement:
+            raise MachineError(f"{cause}. To serve beyond loopback all the same, give --allow-unconfined")
+        logger.warning("%s. Whoever may submit a kernel can do all that this server's user can.", cause)
+    return context
+
+
+def _start_example(context: Context, name: str) -> dict[str, str]:
+    """Only in an installation without campaigns. Gives what leads the sign-in link to it."""
+    with context.database.read() as session:
+        is_empty = session.scalar(select(Campaign.id).limit(1)) is None
+        administrator = person(session, ADMINISTRATOR)
+    if not (is_empty and administrator and administrator.roles):
+        return {}
+    return {"then": f"/campaigns/{take_example(context, administrator, name).id}"}

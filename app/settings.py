@@ -1,28 +1,43 @@
-"""The server's settings, from environment variables that start with HALFWEAVE_."""
+"""The server's settings."""
 
 import os
 from pathlib import Path
 
-from pydantic import Field, PositiveFloat, PositiveInt
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import Field, HttpUrl, PositiveFloat, PositiveInt, field_validator
 from sqlalchemy import URL
+
+from halfweave.settings import SharedSettings
 
 
 def _default_data() -> Path:
     return Path(os.environ.get("XDG_DATA_HOME") or Path.home() / ".local" / "share") / "halfweave"
 
 
-class Settings(BaseSettings):
-    model_config = SettingsConfigDict(env_prefix="HALFWEAVE_", env_ignore_empty=True)
-
+class Settings(SharedSettings):
     data: Path = Field(default_factory=_default_data)
     database_url: str | None = None
-    broker_url: str | None = None
+    public_url: HttpUrl | None = None
+    proxies: str = "127.0.0.1,::1"
     admin_token: str | None = None
     worker_token: str | None = None
+    metrics_token: str | None = None
+    allow_unconfined: bool = False
     max_upload_mib: PositiveInt = 512
+    max_buffers_mib: PositiveInt = 16 * 1024
+    max_parse_seconds: PositiveFloat = 60
     job_seconds: PositiveFloat = 20
-    lease_seconds: PositiveFloat = 20
+    lease_seconds: PositiveFloat = 15
+
+    @field_validator("public_url")
+    @classmethod
+    def _is_a_root(cls, url: HttpUrl | None) -> HttpUrl | None:
+        if url and (url.path != "/" or url.query or url.fragment):
+            raise ValueError("the service needs a host's root, so this can have no path")
+        return url
+
+    @property
+    def public_address(self) -> str | None:
+        return str(self.public_url).rstrip("/") if self.public_url else None
 
     @property
     def database(self) -> str:

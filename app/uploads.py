@@ -1,14 +1,22 @@
-"""Lay uploaded files out under the names that they came with."""
+"""Lay uploaded files out under the names that they came with, and remove those that nothing names any more."""
 
 import filecmp
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+from sqlalchemy import select
+
 from halfweave.errors import InputError
 
-Upload = tuple[str, IO[bytes]]
+from .campaigns.models import Campaign
+from .context import Context
+from .kernels.models import Kernel
+
+MAX_DEPTH = 32  # of folders
+
+Upload = tuple[str, IO[bytes] | Path]  # a path is that of a stored file
 
 
 def lay_out(folder: Path, uploads: Iterable[Upload]) -> list[str]:
@@ -18,13 +26,18 @@ def lay_out(folder: Path, uploads: Iterable[Upload]) -> list[str]:
         name = PurePosixPath(given.replace("\\", "/"))
         if name.is_absolute() or ".." in name.parts or not name.parts or not given.isprintable():
             raise InputError("a file's name has to be a plain path inside the campaign, without '..'", ascii(given))
+        if len(name.parts) > MAX_DEPTH:
+            raise InputError(f"its folders nest deeper than the limit of {MAX_DEPTH}", given[:200])
         path = folder / name
         try:
             again = path.is_file()
             path.parent.mkdir(parents=True, exist_ok=True)
             target = path.with_name(".again") if again else path
-            with target.open("xb") as file:
-                shutil.copyfileobj(content, file)
+            if isinstance(content, Path):
+                target.hardlink_to(content)
+            else:
+                with target.open("xb") as file:
+                    shutil.copyfileobj(content, file)
         except OSError as error:
             raise InputError(f"no file of this name can be stored: {error.strerror}", given[:200]) from None
         if again:
@@ -33,3 +46,11 @@ def lay_out(folder: Path, uploads: Iterable[Upload]) -> list[str]:
             target.unlink()
         names.append(str(name))
     return names
+
+
+def forget_files(context: Context, *files: Mapping[str, str]) -> None:
+    """Call it after the commit that deleted their rows."""
+    with context.database.write() as session:
+        rows = [*session.scalars(select(Campaign.files)), *session.scalars(select(Kernel.files))]
+        named = {digest for digests in rows for digest in digests.values()}
+        context.blobs.remove({digest for digests in files for digest in digests.values()} - named)

@@ -1,58 +1,70 @@
-"""What kernels and aspects have in common: a name, and a new version whenever the content changes."""
+"""What kernels and aspects have in common: a team, a name, and a new version whenever the content changes."""
 
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Any, Self
 
-from pydantic import BaseModel, ConfigDict
+from fastapi import HTTPException
 from sqlalchemy import select
-from sqlalchemy.orm import Mapped, Session
+from sqlalchemy.orm import InstrumentedAttribute, Mapped, Session
 
 from halfweave.errors import InputError, suggest
 
-from .database import Identified
-
-MAX_NAME = 200
+from .accounts.callers import Caller, missing
+from .database import Identified, belonging_to
+from .fields import Out, checked_name
+from .teams.models import Rank
 
 
 class Versioned(Identified):
+    team_id: Mapped[str] = belonging_to("teams")
     name: Mapped[str]
     version: Mapped[int]
 
     @classmethod
-    def store(cls, session: Session, name: str, **content: Any) -> Self:
+    def store(cls, session: Session, team_id: str, name: str, **content: Any) -> Self:
         """The version of this name that has this content, made if there is none."""
-        if not name or len(name) > MAX_NAME or not name.isprintable():
-            raise InputError(f"a name has 1 to {MAX_NAME} printable characters", "name")
-        versions = cls.listed(session, name)
+        versions = cls.listed(session, [team_id], name := checked_name(name))
         for stored in versions:
             if all(getattr(stored, key) == value for key, value in content.items()):
                 return stored
-        fields = {"name": name, "version": len(versions) + 1, **content}
+        fields = {"team_id": team_id, "name": name, "version": versions[-1].version + 1 if versions else 1, **content}
         session.add(new := cls(**fields))
         session.flush()
         return new
 
     @classmethod
-    def listed(cls, session: Session, name: str | None = None) -> Sequence[Self]:
-        query = select(cls).order_by(cls.name, cls.version)
+    def listed(cls, session: Session, team_ids: Sequence[str], name: str | None = None) -> Sequence[Self]:
+        query = select(cls).where(cls.team_id.in_(team_ids)).order_by(cls.name, cls.version)
         return session.scalars(query if name is None else query.where(cls.name == name)).all()
 
     @classmethod
-    def named(cls, session: Session, reference: object, field: str) -> Self:
+    def named(cls, session: Session, team_id: str, reference: object, field: str) -> Self:
         """By its id, by NAME@VERSION, or by its name alone for the latest version."""
-        stored = cls.listed(session)
+        stored = cls.listed(session, [team_id])
         for one in reversed(stored):
             if reference in (one.id, one.name, f"{one.name}@{one.version}"):
                 return one
         hint = suggest(str(reference), (one.name for one in stored))
         raise InputError(f"no {field} '{reference}' is stored; {hint}", field)
 
+    @classmethod
+    def find(cls, session: Session, caller: Caller, id_: str, rank: Rank) -> Self:
+        if (stored := session.get(cls, id_)) is None:
+            raise missing(cls.__name__.lower())
+        caller.need(rank, stored.team_id, cls.__name__.lower())
+        return stored
 
-class VersionOut(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
+    def delete(self, session: Session, uses: InstrumentedAttribute[Any]) -> None:
+        """`uses` is the column in which campaigns name it."""
+        if session.scalar(select(uses).where(uses == self.id).limit(1)):
+            raise HTTPException(409, "campaigns use this version; delete them first")
+        session.delete(self)
 
+
+class VersionOut(Out):
     id: str
+    team_id: str
     name: str
     version: int
     created_at: datetime

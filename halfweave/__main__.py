@@ -1,3 +1,5 @@
-from .cli import main
+from halfweave.cli import main
 
-main()
+# The server's helper processes load this file too.
+if __name__ == "__main__":
+    main()

@@ -58,12 +58,14 @@ class Client:
         if response.headers.get("content-type") == "application/problem+json" and response.is_client_error:
             problem = response.json()
             if response.status_code == httpx.codes.UNAUTHORIZED:
-                cause = "the server does not know it; its own are in admin-token and worker-token in its data folder"
+                cause = "the server does not know it; it may have expired or been revoked"
                 problem = {"cause": cause, "place": "--token"}
             raise Refused(problem["cause"], problem["place"], response.status_code)
         raise HalfweaveError(f"the server answers {response.status_code} {response.reason_phrase}", self._server)
 
-    def submit(self, campaign: str, files: Mapping[str, Path], *, device: str | None = None) -> dict[str, Any]:
+    def submit(
+        self, campaign: str, files: Mapping[str, Path], *, team: str | None = None, device: str | None = None
+    ) -> dict[str, Any]:
         """`campaign` is the name of the campaign file among `files`."""
         with ExitStack() as stack:
             try:
@@ -73,9 +75,8 @@ class Client:
                 ]
             except OSError as error:
                 raise InputError(f"it cannot be read: {error.strerror}", error.filename) from None
-            return dict(
-                self.request("POST", "/campaigns", files=parts, data={"device": device} if device else {}).json()
-            )
+            fields = {name: value for name, value in (("team", team), ("device", device)) if value}
+            return dict(self.request("POST", "/campaigns", files=parts, data=fields).json())
 
     def campaign(self, id_: str) -> dict[str, Any]:
         return dict(self.request("GET", f"/campaigns/{id_}").json())

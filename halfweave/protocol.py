@@ -1,16 +1,20 @@
 """What the app and its workers say to each other."""
 
 import hashlib
+from importlib import metadata
+from typing import Annotated
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, Field
 
 from .measurement import Measurement
-from .outline import Device, Setup
+from .outline import Device, Outline, Setup
 from .requests import Stopped
 from .space import Frozen
 
+VERSION = metadata.version("halfweave")
 WORK_TASK = "halfweave.work"  # Celery's doorbell. It has no arguments: the database knows what there is to do.
 PRESENCE_SECONDS = 5.0
+HEARTBEAT_SECONDS = 1.0  # also how soon a worker learns of a cancel
 
 
 def queue_of(device: Device) -> str:
@@ -24,9 +28,11 @@ class Message(Frozen):
 class Presence(Message):
     """A worker's device, or why it has none."""
 
-    name: str
+    name: str = Field(min_length=1, max_length=200)
+    version: str = VERSION
     device: Device | None = None
     problem: str | None = None
+    unconfined: str | None = None  # why its system cannot confine kernels
 
 
 class Welcome(Message):
@@ -40,7 +46,7 @@ class Lease(Message):
     files: dict[str, str]  # content hashes by name
     worked: float  # seconds, in the campaign's earlier jobs
     seconds: float  # after which the worker hands the campaign back, so that others get a turn
-    expires_after: float  # seconds without a report
+    expires_after: float  # seconds without a word
 
 
 class Measured(Message):
@@ -48,12 +54,32 @@ class Measured(Message):
     sources: dict[str, str]  # each character is a byte; empty if they were sent before
 
 
-class Report(Message):
-    """An empty one is a heartbeat. Sending one twice does no harm."""
+class End(Message):
+    """Of a job. With nothing set, its turn is over."""
 
-    worked: float | None = None
-    setup: Setup | None = None
-    measured: tuple[Measured, ...] = ()
-    last: bool = False
     stopped: Stopped | None = None
+    verdict: str | None = None
     failure: str | None = None
+    crowded: bool = False  # all that could be done now is in other workers' hands
+
+
+class Report(Message):
+    """It gives up the job's reserved variants, for the `wanted` ones. Sending one twice does no harm."""
+
+    known: Annotated[int, Field(ge=0, lt=2**31)] = 0  # the revision of the last news
+    worked: float = 0
+    setup: Setup | None = None
+    measured: tuple[Measured, ...] = ()  # only those of reserved variants are stored
+    wanted: Annotated[tuple[str, ...], Field(max_length=1000)] = ()
+    end: End | None = None
+
+
+class News(Message):
+    """The answer to a report."""
+
+    revision: int
+    worked: float
+    granted: tuple[str, ...]  # of the wanted variants
+    taken: tuple[str, ...]  # by other workers
+    outline: Outline | None = None  # the campaign's own, for a worker that sent its setup
+    measurements: tuple[str, ...] = ()  # that the worker does not know, each as JSON

@@ -3,7 +3,7 @@
 # The routes import every table.
 import halfweave.app.main  # noqa: F401
 from alembic import context
-from halfweave.app.database import Base, connect
+from halfweave.app.database import Base, Database
 from halfweave.app.settings import Settings
 from sqlalchemy import Connection
 
@@ -17,5 +17,5 @@ def run(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with connect(Settings().database).begin() as opened:
-        run(opened)
+    with Database(Settings().database).write() as session:
+        run(session.connection())

@@ -5,11 +5,15 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
 
 import httpx
 
 TOKEN = "the-tests-own-token"
+PASSWORD = "correct horse battery"
+OWN_PAGE = {"X-Halfweave-Page": "1"}
 COMMAND = [sys.executable, "-P", "-m", "halfweave"]
 SMALL_KERNEL = """// Scales a vector.
 __kernel void scale(__global const double *x, __global double *y, double by)
@@ -38,6 +42,7 @@ budget = 1e-3
 strategy = "exhaustive"
 formats = ["double", "half"]
 """
+FOUR_FORMATS = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "half", "bfloat16"')
 
 
 def until(condition, seconds=180):
@@ -48,10 +53,28 @@ def until(condition, seconds=180):
     return found
 
 
+def descendants(pid):
+    children = []
+    for file in Path(f"/proc/{pid}/task").glob("*/children"):
+        with suppress(OSError):
+            children += map(int, file.read_text().split())
+    return [one for child in children for one in (child, *descendants(child))]
+
+
+def problem(response, status):
+    assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
+    assert response.json()["status"] == status
+    return response.json()["detail"]
+
+
+def secret_of(link):
+    return link.rpartition("=")[2].strip()
+
+
 @contextmanager
-def running(command, env=None, cwd=None):
-    environment = os.environ | {"HALFWEAVE_ADMIN_TOKEN": TOKEN} | (env or {})
-    with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True, env=environment, cwd=cwd) as process:
+def running(command, env=None, **options):
+    command, environment = [*map(str, command)], os.environ | (env or {})
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True, env=environment, **options) as process:
         try:
             yield process
         finally:
@@ -62,14 +85,16 @@ def running(command, env=None, cwd=None):
                 process.kill()
 
 
-class Server:
-    def __init__(self, process, data):
-        self.process = process
-        self.data = data
-        self.link = next(line.split()[-1] for line in process.stdout if line.startswith("Sign in:"))
-        self.address = self.link.partition("/sign-in")[0]
-        headers = {"Authorization": f"Bearer {TOKEN}"}
-        self.api = httpx.Client(base_url=f"{self.address}/api/v1", headers=headers, timeout=120, trust_env=False)
+def browser(address, **options):
+    return httpx.Client(base_url=address, timeout=120, trust_env=False, verify=False, **options)
+
+
+class Holder:
+    """Of a token."""
+
+    def __init__(self, address, token):
+        self.address, self.token = address, token
+        self.api = browser(f"{address}/api/v1", headers={"Authorization": f"Bearer {token}"})
 
     def post(self, campaign=SMALL_CAMPAIGN, files=None, **fields):
         files = {"scale.cl": SMALL_KERNEL} if files is None else files
@@ -82,7 +107,12 @@ class Server:
         return response.json()["id"]
 
     def get(self, route):
-        return self.api.get(route).raise_for_status().json()
+        return self.send("GET", route)
+
+    def send(self, method, route, **body):
+        response = self.api.request(method, route, json=None if method in ("GET", "DELETE") else body)
+        assert response.is_success, response.text
+        return response.json() if response.content else None
 
     def ended(self, id_):
         until(lambda: self.get(f"/campaigns/{id_}")["state"] not in ("queued", "running"))
@@ -91,14 +121,42 @@ class Server:
     def results(self, id_):
         return self.get(f"/campaigns/{id_}/results")
 
-    def worker(self):
-        token = (self.data / "worker-token").read_text().strip()
-        return running([*COMMAND, "worker", "--server", self.address], {"HALFWEAVE_WORKER_TOKEN": token})
+    def invite(self, name, team, role):
+        """A new person, with a personal token."""
+        link = self.send("POST", f"/teams/{team}/invitations", role=role)["secret"]
+        with browser(self.address, headers=OWN_PAGE) as theirs:
+            theirs.post("/join", json={"token": secret_of(link), "name": name, "password": PASSWORD}).raise_for_status()
+            return Holder(self.address, theirs.post("/api/v1/me/tokens", json={"name": "tests"}).json()["secret"])
+
+
+class Server(Holder):
+    """As its administrator."""
+
+    def __init__(self, process, store):
+        self.process, self.store, self.data = process, store, store.data
+        self.link = next(line.split()[-1] for line in process.stdout if line.startswith("Sign in:"))
+        super().__init__(self.link.partition("/sign-in")[0], TOKEN)
+
+    def team(self, name, owner):
+        """The owner of a new team that the administrator is not in."""
+        self.send("POST", "/teams", name=name)
+        person = self.invite(owner, name, "owner")
+        self.send("DELETE", f"/teams/{name}/members/admin")
+        return person
+
+    @cached_property
+    def worker_token(self):
+        return self.send("POST", "/worker-tokens", name="tests")["secret"]
+
+    def worker(self, *flags, command=COMMAND, **options):
+        env = self.store.worker_env | {"HALFWEAVE_WORKER_TOKEN": self.worker_token}
+        return running([*command, "worker", "--server", self.address, *flags], env, **options)
 
 
 @contextmanager
-def serving(data, *flags, env=None, command=COMMAND, cwd=None):
-    with running([*command, "serve", "--port", 0, "--data", data, *flags], env, cwd) as process:
-        server = Server(process, data)
+def serving(store, *flags, env=None, command=COMMAND, port=0, **options):
+    environment = store.env | {"HALFWEAVE_ADMIN_TOKEN": TOKEN} | (env or {})
+    with running([*command, "serve", "--port", port, "--data", store.data, *flags], environment, **options) as process:
+        server = Server(process, store)
         with server.api:
             yield server

@@ -8,6 +8,7 @@ import sys
 import httpx
 import pytest
 
+from tests.backends import Store
 from tests.servers import serving
 from tests.support import ROOT, copy_of_case
 
@@ -42,10 +43,18 @@ def test_the_installed_package_tunes_exports_and_serves(tmp_path, monkeypatch):
     subprocess.run([command, "export", campaign, "--out", "shipped"], check=True)
     assert (tmp_path / "shipped" / "gemm_host.h").exists()
 
-    with serving(tmp_path / "data", "--example", "matmul", command=[command]) as server:
+    with serving(Store(tmp_path / "data"), "--example", "matmul", command=[command]) as server:
         (example,) = server.get("/campaigns")
         assert server.ended(example["id"])["state"] == "done"
+        assert server.results(example["id"])["best"]
+        assert [worker["unconfined"] for worker in server.get("/devices")] == [None]
         with httpx.Client(base_url=server.address, trust_env=False, follow_redirects=True) as browser:
             assert "Matrix product" in browser.get(server.link).text
-            for path in ("plotly.min.js", "frontend/campaign.js", "report/results.js", "report/halfweave.css"):
+            for path in (
+                "plotly.min.js",
+                "frontend/campaign.js",
+                "report/results.js",
+                "report/halfweave.css",
+                "docs/swagger-ui.css",
+            ):
                 assert browser.get(f"/static/{path}").status_code == 200

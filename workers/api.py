@@ -3,20 +3,25 @@
 import hashlib
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from functools import partial
+from http import HTTPStatus
+from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
 from halfweave.client import Client, Refused
 from halfweave.errors import HalfweaveError
-from halfweave.measurement import Measurement
-from halfweave.protocol import Lease, Presence, Report, Welcome
+from halfweave.protocol import Lease, News, Presence, Report, Welcome
 
-_CONFLICT = 409
+Answer = TypeVar("Answer")
+
+_ENDED = (HTTPStatus.CONFLICT, HTTPStatus.UNAUTHORIZED)
+_PATIENCE = 4  # leases. A server that was down renews them, so a batch can outlast its restart.
 
 
 class JobLost(Exception):
-    """The campaign was cancelled, the lease ran out, or the server is gone."""
+    """The campaign was cancelled or paused, the lease ran out, or the server is gone."""
 
 
 class Api:
@@ -25,10 +30,8 @@ class Api:
 
     def _post(self, route: str, message: BaseModel) -> Any:
         body = message.model_dump_json(exclude_unset=True)
-        response = self._client.request(
-            "POST", f"/work{route}", content=body, headers={"Content-Type": "application/json"}
-        )
-        return response.json() if response.content else None
+        headers = {"Content-Type": "application/json"}
+        return self._client.request("POST", f"/work{route}", content=body, headers=headers, timeout=60).json()
 
     def say_present(self, presence: Presence) -> Welcome:
         return Welcome.model_validate(self._post("/presence", presence))
@@ -37,32 +40,33 @@ class Api:
         lease = self._post("/jobs", presence)
         return None if lease is None else Lease.model_validate(lease)
 
-    def report(self, lease: Lease, report: Report) -> None:
-        self._within(lease, lambda: self._post(f"/jobs/{lease.id}", report))
+    def report(self, lease: Lease, report: Report) -> News:
+        return News.model_validate(_within(lease, partial(self._post, f"/jobs/{lease.id}", report)))
 
-    def history(self, lease: Lease) -> list[Measurement]:
-        known = self._within(lease, lambda: self._client.request("GET", f"/work/jobs/{lease.id}/history").json())
-        return list(map(Measurement.model_validate, known))
-
-    @staticmethod
-    def _within(lease: Lease, call: Callable[[], Any]) -> Any:
-        """Tries for as long as the lease can last."""
-        give_up = time.monotonic() + lease.expires_after
-        while True:
+    def has_ended(self, lease: Lease) -> bool:
+        """Renews the lease. While the server cannot be reached, the work goes on."""
+        with suppress(HalfweaveError):
             try:
-                return call()
-            except HalfweaveError as error:
-                if isinstance(error, Refused) and error.status != _CONFLICT:
-                    raise
-                if isinstance(error, Refused) or time.monotonic() > give_up:
-                    raise JobLost from None
-                time.sleep(0.5)
+                self._client.request("POST", f"/work/jobs/{lease.id}/heartbeat", timeout=lease.expires_after / 3)
+            except Refused as refusal:
+                return refusal.status in _ENDED
+        return False
 
-    def fetch(self, digest: str) -> bytes:
-        try:
-            content = self._client.request("GET", f"/work/files/{digest}").content
-        except HalfweaveError as error:
-            raise error if isinstance(error, Refused) else JobLost() from None
+    def fetch(self, lease: Lease, digest: str) -> bytes:
+        content = _within(lease, partial(self._client.request, "GET", f"/work/jobs/{lease.id}/files/{digest}")).content
         if hashlib.sha256(content).hexdigest() != digest:
             raise HalfweaveError("a stored file is damaged", digest)
         return content
+
+
+def _within(lease: Lease, call: Callable[[], Answer]) -> Answer:
+    give_up = time.monotonic() + _PATIENCE * lease.expires_after
+    while True:
+        try:
+            return call()
+        except HalfweaveError as error:
+            if isinstance(error, Refused) and error.status not in _ENDED:
+                raise
+            if isinstance(error, Refused) or time.monotonic() > give_up:
+                raise JobLost from None
+            time.sleep(0.5)

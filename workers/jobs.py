@@ -1,104 +1,90 @@
-"""Do jobs: fetch a campaign's files, run the search loop for a while, and post the results as they come."""
+"""Claim jobs for as long as there are any, and keep each one's lease alive."""
 
 import logging
-import os
-import shutil
 import threading
 import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from halfweave.errors import HalfweaveError, MachineError
-from halfweave.outline import Setup
-from halfweave.protocol import Lease, Measured, Presence, Report
-from halfweave.runner.handle import Runner
-from halfweave.runner.target import Target
-from halfweave.search.loop import Search
+from halfweave.errors import HalfweaveError
+from halfweave.protocol import HEARTBEAT_SECONDS, End, Lease, Presence
+from halfweave.runner.confinement import Confinement
+from halfweave.runner.process import Aborted
 
 from .api import Api, JobLost
+from .files import Files
 from .periodic import every
+from .share import Share
 
-_FILES_KEPT = 64
+_WARM_SECONDS = 20  # for which an idle worker keeps its runner, the device's memory and campaigns' files
 
 logger = logging.getLogger(__name__)
 
 
 class Jobs:
-    def __init__(self, api: Api, presence: Presence, folder: Path) -> None:
+    def __init__(self, api: Api, presence: Presence, confinement: Confinement, home: Path) -> None:
         self.stopping = threading.Event()
         self._api = api
         self._presence = presence
-        self._folder = folder
-        # The runner stays warm between the jobs of one campaign.
-        self._campaign: str | None = None
-        self._runner = Runner()
-        self._setup: Setup | None = None
+        self._confinement = confinement
+        self._files = Files(api, home)
+        self._share: Share | None = None
+        self._busy = threading.Lock()
+        self._idle_since = time.monotonic()
 
     def do_all(self) -> None:
-        """Until the server has no more."""
-        try:
-            while not self.stopping.is_set() and (lease := self._api.claim(self._presence)):
-                with suppress(JobLost), every(lease.expires_after / 4, partial(self._api.report, lease, Report())):
-                    self._api.report(lease, self._last_report(lease))
-        except HalfweaveError as error:
-            logger.warning("%s", error)
-        finally:
-            self._runner.close()
-            self._campaign = None
+        with self._busy:
+            try:
+                while not self.stopping.is_set() and (lease := self._api.claim(self._presence)):
+                    self._do(lease)
+                    self._idle_since = time.monotonic()
+            except HalfweaveError as error:
+                logger.warning("%s", error)
 
-    def _last_report(self, lease: Lease) -> Report:
+    def cool_down(self) -> None:
+        if self._busy.acquire(blocking=False):
+            try:
+                if time.monotonic() - self._idle_since > _WARM_SECONDS:
+                    self.close()
+                    self._files.clear()
+            finally:
+                self._busy.release()
+
+    def close(self) -> None:
+        if self._share:
+            self._share.runner.close()
+        self._share = None
+
+    def _do(self, lease: Lease) -> None:
+        assert self._presence.device is not None
+        if self._share is None or self._share.lease.campaign != lease.campaign or self._share.runner.aborted:
+            self.close()
+            self._share = Share(self._api, self._files, self._presence.device, self._confinement, lease)
+        share, done = self._share, threading.Event()
+        logger.info("campaign=%s job=%s starts", lease.campaign, lease.id)
         try:
-            return self._work(lease)
+            with every(min(HEARTBEAT_SECONDS, lease.expires_after / 4), partial(self._beat, share, lease, done)):
+                share.work(lease, self.stopping)
+            return
+        except (JobLost, Aborted):
+            logger.info("campaign=%s job=%s is called off", lease.campaign, lease.id)
+            failure = None
         except HalfweaveError as error:
             failure = str(error)
-        except OSError as error:
-            failure = f"the worker {self._presence.name} failed: {error.strerror}"
-        self._campaign = None
-        return Report(last=True, failure=failure)
-
-    def _work(self, lease: Lease) -> Report:
-        end = time.monotonic() + lease.seconds
-        if lease.campaign != self._campaign:
-            self._runner.close()
-            self._campaign, self._runner, self._setup = lease.campaign, Runner(), None
-        runner = self._runner
-        before = lease.worked - runner.clock()
-        if self._setup is None:
-            self._setup = self._prepare(lease)
-        self._api.report(lease, Report(setup=self._setup))
-
-        # Only now that the server knows the fingerprint has it added what earlier campaigns measured.
-        search = Search(self._setup, self._api.history(lease), runner, lambda: before + runner.clock())
-        for outcomes in search:
-            measured = tuple(
-                Measured(measurement=one, sources={name: text.decode("latin-1") for name, text in sources.items()})
-                for one, sources in outcomes
+        except Exception as error:
+            # Left to its lease, the campaign would bring the same fault to each worker in turn, and never name it.
+            logger.exception("campaign=%s job=%s has failed", lease.campaign, lease.id)
+            failure = (
+                f"the worker {self._presence.name} failed: {getattr(error, 'strerror', None) or repr(error)[:300]}"
             )
-            self._api.report(lease, Report(worked=before + runner.clock(), measured=measured))
-            if time.monotonic() > end or self.stopping.is_set():
-                break
-        return Report(worked=before + runner.clock(), last=True, stopped=search.stopped)
+        finally:
+            done.set()
+        self.close()
+        if failure:
+            with suppress(JobLost):
+                share.report(end=End(failure=failure))
 
-    def _prepare(self, lease: Lease) -> Setup:
-        device = self._presence.device
-        assert device is not None
-        setup = self._runner.load(Target.inside(self._lay_out(lease), lease.file), str(device.number))
-        if setup.device.model != device.model:
-            raise MachineError(f"the devices of the worker {self._presence.name} have changed; start it again")
-        return self._runner.prepare(setup)
-
-    def _lay_out(self, lease: Lease) -> Path:
-        fetched, folder = self._folder / "fetched", self._folder / "campaign"
-        fetched.mkdir(exist_ok=True)
-        shutil.rmtree(folder, ignore_errors=True)
-        for name, digest in lease.files.items():
-            if not (kept := fetched / digest).exists():
-                (draft := fetched / "draft").write_bytes(self._api.fetch(digest))
-                draft.replace(kept)
-            os.utime(kept)
-            (folder / name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / name).hardlink_to(kept)
-        for stale in sorted(fetched.iterdir(), key=lambda file: -file.stat().st_mtime)[_FILES_KEPT:]:
-            stale.unlink()
-        return folder
+    def _beat(self, share: Share, lease: Lease, done: threading.Event) -> None:
+        if self._api.has_ended(lease) and not done.is_set():
+            share.runner.abort()

@@ -1,70 +1,102 @@
 """Join a server, and answer Celery's doorbell."""
 
+import logging
 import os
+import signal
 import socket
 import tempfile
 import warnings
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 from urllib.parse import unquote
 
 from celery import Celery, signals
 from celery.exceptions import SecurityWarning
+from kombu.exceptions import OperationalError
 
-from halfweave.client import Client
+from halfweave.client import Client, Refused
 from halfweave.errors import HalfweaveError, MachineError
-from halfweave.protocol import PRESENCE_SECONDS, WORK_TASK, Presence, Welcome, queue_of
+from halfweave.outline import Device
+from halfweave.protocol import PRESENCE_SECONDS, VERSION, WORK_TASK, Presence, Welcome, queue_of
+from halfweave.runner.environment import cache_folder, probes_folder
 from halfweave.runner.handle import Runner
 
 from .api import Api
 from .jobs import Jobs
 from .periodic import every
+from .settings import Settings
+
+logger = logging.getLogger(__name__)
 
 
 def work(*, server: str, token: str, device: str | None, name: str | None = None) -> None:
-    name = name or f"{socket.gethostname()}-{os.getpid()}"
-    with Client(server, token) as client, tempfile.TemporaryDirectory(prefix="halfweave-") as folder:
+    settings = Settings.load()
+    settings.start_logging()
+    confinement = settings.confinement(settings.max_batch_seconds, with_device=True).tried([cache_folder()])
+    if confinement.problem:
+        logger.warning("Kernels cannot be confined here: %s", confinement.problem)
+    presence = Presence(
+        name=(name or f"{socket.gethostname()}-{os.getpid()}")[:200], version=VERSION, unconfined=confinement.problem
+    )
+    with Client(server, token) as client, tempfile.TemporaryDirectory(prefix="halfweave-") as home:
         api = Api(client)
-        try:
-            with Runner() as runner:
-                chosen = runner.choose_device(device)
-        except MachineError as error:
-            with suppress(HalfweaveError):
-                api.say_present(Presence(name=name, problem=str(error)))
-            raise
-        presence = Presence(name=name, device=chosen)
-        celery = _celery(_broker(api.say_present(presence)))
-        jobs = Jobs(api, presence, Path(folder))
+        chosen = _choose_device(api, presence, device)
+        presence = presence.model_copy(update={"device": chosen})
+        celery = _celery(settings.broker_url or _embedded_broker(api.say_present(presence)))
+        jobs = Jobs(api, presence, confinement.reading(probes_folder()), Path(home))
+        dismissals: list[Refused] = []
+
+        def stay_in_touch() -> None:
+            try:
+                api.say_present(presence)
+            except Refused as refusal:  # its token is revoked, or the server has another version
+                dismissals.append(refusal)
+                os.kill(os.getpid(), signal.SIGTERM)
+            except HalfweaveError as error:
+                logger.warning("%s", error)
+            else:
+                if settings.health_file:
+                    settings.health_file.touch()
+            jobs.cool_down()
 
         def answer() -> None:
             jobs.do_all()
 
-        task = celery.task(name=WORK_TASK, shared=False)(answer)
-        # What was queued before this worker came has no message waiting for it.
-        signals.worker_ready.connect(lambda **_: task.apply_async(queue=queue_of(chosen)), weak=False)
+        api.say_present(presence)
+        celery.task(name=WORK_TASK, shared=False)(answer)
         signals.worker_shutting_down.connect(lambda **_: jobs.stopping.set(), weak=False)
-        print(f"The worker '{name}' measures on {chosen.model}", flush=True)
-        with every(PRESENCE_SECONDS, lambda: api.say_present(presence)):
+        print(f"The worker '{presence.name}' measures on {chosen.model}", flush=True)
+        with closing(jobs), every(PRESENCE_SECONDS, stay_in_touch):
             # The solo pool does not fork, and starts each task at once.
             celery.Worker(
-                hostname=name,
+                hostname="halfweave",
                 pool="solo",
                 concurrency=1,
                 queues=[queue_of(chosen)],
                 quiet=True,
-                loglevel="WARNING",
                 without_gossip=True,
                 without_mingle=True,
                 without_heartbeat=True,
             ).start()
+        if dismissals:
+            raise dismissals[0]
 
 
-def _broker(welcome: Welcome) -> str:
-    if own := os.environ.get("HALFWEAVE_BROKER_URL"):
-        return own
+def _choose_device(api: Api, presence: Presence, wish: str | None) -> Device:
+    """This runner sees no user's source. So it may write what it finds out, for confined ones to read."""
+    try:
+        with Runner() as runner:
+            return runner.choose_device(wish)
+    except MachineError as error:
+        with suppress(HalfweaveError):
+            api.say_present(presence.model_copy(update={"problem": str(error)}))
+        raise
+
+
+def _embedded_broker(welcome: Welcome) -> str:
     embedded = welcome.broker_url
     if embedded is None:
-        raise MachineError("the server has a broker of its own; set this to the same address", "HALFWEAVE_BROKER_URL")
+        raise MachineError("the server has a broker of its own; set this to its address", "HALFWEAVE_BROKER_URL")
     if not os.access(Path(unquote(embedded.partition(":///")[2])).parent, os.W_OK):
         cause = "the server's embedded broker is out of reach from here; give both a Redis address in this variable"
         raise MachineError(cause, "HALFWEAVE_BROKER_URL")
@@ -81,6 +113,16 @@ def _celery(broker: str) -> Celery:
         broker_connection_retry_on_startup=True,
         broker_connection_max_retries=None,
     )
-    # Celery warns of running as root because of pickle, which is not accepted here.
+    if broker.startswith("redis"):
+        # A lost ring needs no second delivery, and this way a worker needs no key but its queue.
+        celery.conf.broker_transport_options = {"ack_emulation": False}
+    # Celery would replace the handlers, and turn what is printed into warnings.
+    signals.setup_logging.connect(lambda **_: None, weak=False)
+    # It warns of running as root because of pickle, which is not accepted here.
     warnings.filterwarnings("ignore", category=SecurityWarning)
+    try:
+        with celery.connection_for_read() as connection:
+            connection.ensure_connection(max_retries=2)
+    except (OperationalError, KeyError, ValueError) as error:
+        raise MachineError(f"the broker cannot be used: {error}", "HALFWEAVE_BROKER_URL") from None
     return celery

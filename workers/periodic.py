@@ -1,21 +1,16 @@
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
-
-from halfweave.errors import HalfweaveError
-
-from .api import JobLost
+from contextlib import contextmanager
 
 
 @contextmanager
-def every(seconds: float, tell: Callable[[], object]) -> Iterator[None]:
-    """Tell the server something again and again, from a thread. If that fails, the main thread finds out by itself."""
+def every(seconds: float, act: Callable[[], object]) -> Iterator[None]:
+    """Do something again and again, in a thread."""
     stop = threading.Event()
 
     def repeat() -> None:
         while not stop.wait(seconds):
-            with suppress(HalfweaveError, JobLost):
-                tell()
+            act()
 
     threading.Thread(target=repeat, daemon=True).start()
     try:

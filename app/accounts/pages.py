@@ -1,31 +1,126 @@
-"""Signing in to the dashboard."""
+"""The ways into the dashboard and out of it, and a person's own page."""
 
-from typing import Annotated
+import logging
+import re
 
-from fastapi import APIRouter, Form, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
+from sqlalchemy.orm import Session
 
 from ..context import WithContext
+from ..fields import In
+from ..teams.models import Membership, Team
 from ..templates import page
+from . import passwords, tokens
+from .callers import WithCaller, identify
+from .cookies import Cookie
+from .models import ADMINISTRATOR, Token, TokenKind, User
+from .routes import get_me, list_tokens
+from .service import add_user, plain_name, set_password, user_named
 
 router = APIRouter()
 
-_COOKIE_SECONDS = 30 * 86_400
+logger = logging.getLogger(__name__)
+
+
+class SignIn(In):
+    name: str
+    password: str
+
+
+class Redeem(In):
+    token: str
+    name: str = ""
+    password: str = ""
+
+
+def _own_page(then: str) -> str:
+    return then if re.fullmatch(r"(/[\w-]+)+(\?token=[\w-]+)?", then, re.ASCII) else "/"
+
+
+def _pending(session: Session, secret: str, kind: TokenKind) -> Token:
+    if (token := tokens.find(session, secret, kind)) is None:
+        raise HTTPException(404, "this link has been used, has expired, or was revoked; ask for a new one")
+    return token
 
 
 @router.get("/sign-in")
-def sign_in(request: Request, context: WithContext, token: str | None = None, then: str = "/") -> Response:
-    if token is None or not context.tokens.signs_in(token):
-        return page("sign_in.html", 200 if token is None else 401, refused=token is not None, then=then)
-    is_own_page = then.startswith("/campaigns/") or then == "/new"
-    response = RedirectResponse(then if is_own_page else "/", 303)
-    secure = request.url.scheme == "https"
-    response.set_cookie(*context.tokens.cookie, _COOKIE_SECONDS, httponly=True, samesite="lax", secure=secure)
-    return response
+def sign_in_page(request: Request, context: WithContext, token: str | None = None, then: str = "/") -> Response:
+    """With a token, this is the link that the server prints."""
+    if token is not None and context.tokens.find(token):
+        with context.database.write() as session:
+            if identify(session, context.tokens, token, "personal"):
+                response = RedirectResponse(_own_page(then), 303)
+                Cookie(context.settings, request).sign_in(session, ADMINISTRATOR, response)
+                return response
+    return page(request, "sign_in.html", 200 if token is None else 401, stale=token is not None, then=_own_page(then))
 
 
-@router.post("/sign-in")
-def sign_in_by_form(
-    request: Request, context: WithContext, token: Annotated[str, Form()] = "", then: Annotated[str, Form()] = "/"
-) -> Response:
-    return sign_in(request, context, token, then)
+@router.post("/sign-in", status_code=204)
+def sign_in(request: Request, response: Response, context: WithContext, body: SignIn) -> None:
+    name = plain_name(body.name)[:200]
+    with context.throttle.guarding(request, name):
+        with context.database.read() as session:
+            user = user_named(session, name)
+        if not passwords.matches(body.password, user.password_hash if user else None) or not user or user.is_disabled:
+            logger.warning("A sign-in from %s is refused", request.client and request.client.host)
+            raise HTTPException(401, "the name or the password is wrong")
+    with context.database.write() as session:
+        Cookie(context.settings, request).sign_in(session, user.id, response)
+
+
+@router.post("/sign-out", status_code=204)
+def sign_out(request: Request, response: Response, context: WithContext, caller: WithCaller) -> None:
+    if caller.kind == "session":
+        with context.database.write() as session:
+            tokens.revoke(session, "session", id=caller.token_id)
+    Cookie(context.settings, request).clear(response)
+
+
+@router.get("/join")
+def invitation_page(request: Request, context: WithContext, token: str = "") -> Response:
+    with context.database.read() as session:
+        invitation = _pending(session, token, "invitation")
+        team = session.get_one(Team, invitation.team_id).name
+    return page(request, "join.html", token=token, team=team, role=invitation.role)
+
+
+@router.post("/join", status_code=204)
+def join(request: Request, response: Response, context: WithContext, body: Redeem) -> None:
+    """Whoever is signed in joins as that person. Anyone else gets a new account."""
+    with context.database.read() as session:
+        _pending(session, body.token, "invitation")
+    caller = request.state.caller
+    password = None if caller else passwords.hashed(body.password)
+    with context.database.write() as session:
+        invitation = _pending(session, body.token, "invitation")
+        user_id = caller.user_id if caller else add_user(session, body.name, password).id
+        if session.get(Membership, (invitation.team_id, user_id)):
+            raise HTTPException(409, "you are in this team already; the link still works for someone else")
+        session.add(Membership(team_id=invitation.team_id, user_id=user_id, role=invitation.role))
+        session.delete(invitation)
+        if not caller:
+            Cookie(context.settings, request).sign_in(session, user_id, response)
+
+
+@router.get("/reset")
+def reset_page(request: Request, context: WithContext, token: str = "") -> Response:
+    with context.database.read() as session:
+        name = session.get_one(User, _pending(session, token, "reset").user_id).name
+    return page(request, "reset.html", token=token, name=name)
+
+
+@router.post("/reset", status_code=204)
+def reset(request: Request, response: Response, context: WithContext, body: Redeem) -> None:
+    with context.database.read() as session:
+        _pending(session, body.token, "reset")
+    password = passwords.hashed(body.password)
+    with context.database.write() as session:
+        user = session.get_one(User, _pending(session, body.token, "reset").user_id)
+        set_password(session, user, password)
+        Cookie(context.settings, request).sign_in(session, user.id, response)
+
+
+@router.get("/account")
+def account_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
+    return page(request, "account.html", me=get_me(context, caller), tokens=list_tokens(context, caller))

@@ -1,60 +1,93 @@
-"""The server's tokens, and whom a request comes from."""
+"""Issue, find and revoke secrets."""
 
 import hashlib
-import hmac
 import secrets
-from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
 
-from starlette.requests import HTTPConnection
+from fastapi import HTTPException
+from pydantic import Field
+from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy.orm import Session
 
+from ..database import now
+from ..fields import Days, In, Out, after
 from ..settings import Settings
-
-Role = Literal["administrator", "worker"]
-
-# Another site can make a browser send our cookie, but not a header of our choice.
-OWN_PAGE_HEADER = "x-halfweave-page"
+from ..teams.models import Role
+from .models import Token, TokenKind
 
 
-def _kept(path: Path) -> str:
-    if not path.exists() or not path.read_text().strip():
-        path.touch(mode=0o600)
-        path.write_text(secrets.token_urlsafe(32) + "\n")
-    return path.read_text().strip()
+class TokenIn(In):
+    name: str = Field(description="What it is for.")
+    days: Days | None = Field(None, description="Until it expires. The default is never.")
 
 
-def _equal(given: str, wanted: str) -> bool:
-    return hmac.compare_digest(given.encode(errors="replace"), wanted.encode())
+class TokenOut(Out):
+    id: str
+    name: str
+    role: Role | None = Field(description="That an invitation gives.")
+    created_at: datetime
+    expires_at: datetime | None
 
 
-@dataclass(frozen=True)
-class Tokens:
-    administrator: str
-    worker: str
+class NewToken(TokenOut):
+    secret: str = Field(description="The token or the link. It is shown only this once.")
 
-    @classmethod
-    def of(cls, settings: Settings) -> "Tokens":
-        return cls(
-            settings.admin_token or _kept(settings.data / "admin-token"),
-            settings.worker_token or _kept(settings.data / "worker-token"),
-        )
 
-    @property
-    def cookie(self) -> tuple[str, str]:
-        """Its name and value. Browsers share cookies between ports, so each server has a name of its own."""
-        name, value = (
-            hmac.new(self.administrator.encode(), use, hashlib.sha256).hexdigest() for use in (b"name", b"value")
-        )
-        return f"halfweave-{name[:8]}", value
+def digest_of(secret: str) -> str:
+    """A quick hash will do, since no one can guess 256 random bits."""
+    return hashlib.sha256(secret.strip().encode(errors="replace")).hexdigest()
 
-    def signs_in(self, token: str) -> bool:
-        return _equal(token.strip(), self.administrator)
 
-    def role_of(self, request: HTTPConnection) -> Role | None:
-        scheme, _, token = request.headers.get("authorization", "").partition(" ")
-        if scheme.lower() == "bearer":
-            return "administrator" if self.signs_in(token) else "worker" if _equal(token.strip(), self.worker) else None
-        name, value = self.cookie
-        harmless = request.scope["method"] in ("GET", "HEAD") or OWN_PAGE_HEADER in request.headers
-        return "administrator" if harmless and _equal(request.cookies.get(name, ""), value) else None
+def _new_secret() -> str:
+    # The prefix keeps a command line from reading it as a flag.
+    return f"hw_{secrets.token_urlsafe(32)}"
+
+
+def issue(session: Session, kind: TokenKind, days: float | None, *, prefix: str = "", **fields: Any) -> NewToken:
+    """`prefix` makes a link of the secret."""
+    session.execute(delete(Token).where(Token.expires_at < now()))
+    secret = _new_secret()
+    session.add(token := Token(kind=kind, digest=digest_of(secret), expires_at=after(days), **fields))
+    session.flush()
+    return NewToken(**dict(TokenOut.model_validate(token)), secret=prefix + secret)
+
+
+def _valid() -> ColumnElement[bool]:
+    return Token.expires_at.is_(None) | (Token.expires_at > now())
+
+
+def find(session: Session, secret: str, *kinds: TokenKind) -> Token | None:
+    token = session.scalar(select(Token).where(Token.digest == digest_of(secret), _valid()))
+    return token if token and token.kind in kinds else None
+
+
+def listed(session: Session, kind: TokenKind, **fields: str) -> Sequence[TokenOut]:
+    query = select(Token).filter_by(kind=kind, **fields).where(_valid()).order_by(Token.created_at)
+    return list(map(TokenOut.model_validate, session.scalars(query)))
+
+
+def revoke(session: Session, kind: TokenKind, **fields: str) -> None:
+    if (token := session.scalar(select(Token).filter_by(kind=kind, **fields))) is None:
+        raise HTTPException(404, "there is nothing of this id to revoke")
+    session.delete(token)
+
+
+class OwnTokens:
+    """Those that last as long as this server runs, and are stored nowhere."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.sign_in, self.local_worker = _new_secret(), _new_secret()
+        given: list[tuple[str | None, TokenKind, str]] = [
+            (self.sign_in, "personal", "sign-in link"),
+            (settings.admin_token, "personal", "HALFWEAVE_ADMIN_TOKEN"),
+            (self.local_worker, "worker", "local"),
+            (settings.worker_token, "worker", "HALFWEAVE_WORKER_TOKEN"),
+            (settings.metrics_token, "metrics", "HALFWEAVE_METRICS_TOKEN"),
+        ]
+        self._known = {digest_of(secret): (kind, name) for secret, kind, name in given if secret and secret.strip()}
+
+    def find(self, secret: str) -> tuple[TokenKind, str] | None:
+        """Its kind, and its name. The personal ones are the administrator's."""
+        return self._known.get(digest_of(secret))

@@ -1,5 +1,5 @@
-from sqlalchemy import Text, UniqueConstraint
-from sqlalchemy.orm import Mapped, mapped_column
+from sqlalchemy import UniqueConstraint
+from sqlalchemy.orm import Mapped
 
 from ..database import Base
 from ..versions import Versioned
@@ -7,6 +7,6 @@ from ..versions import Versioned
 
 class Aspect(Versioned, Base):
     __tablename__ = "aspects"
-    __table_args__ = (UniqueConstraint("name", "version"),)
+    __table_args__ = (UniqueConstraint("team_id", "name", "version"),)
 
-    text: Mapped[str] = mapped_column(Text)
+    text: Mapped[str]

@@ -1,14 +1,17 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, File, HTTPException, UploadFile
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, File, UploadFile
+from pydantic import Field
 
 from halfweave.aspects import MAX_ASPECT_BYTES
 from halfweave.folder import Folder
-from halfweave.runner.handle import Runner
 
+from ..accounts.callers import WithCaller
+from ..campaigns.models import Campaign
 from ..context import WithContext
+from ..fields import In
+from ..teams.service import WHICH_TEAM, destination, visible_teams
 from ..uploads import lay_out
 from ..versions import VersionOut
 from .models import Aspect
@@ -20,31 +23,41 @@ class AspectOut(VersionOut):
     text: str
 
 
-class AspectIn(BaseModel, extra="forbid"):
+class AspectIn(In):
     file: UploadFile
     name: str | None = Field(None, description="The default is the file's name, without its ending.")
+    team: str | None = Field(None, description=WHICH_TEAM)
 
 
 @router.post("", status_code=201)
-def store_aspect(context: WithContext, form: Annotated[AspectIn, File()]) -> AspectOut:
+def store_aspect(context: WithContext, caller: WithCaller, form: Annotated[AspectIn, File()]) -> AspectOut:
     """Store an aspect. New content under a known name is that name's next version."""
-    with context.blobs.staging() as folder, Runner() as runner:
+    with context.database.read() as session:
+        team_id = destination(session, caller, form.team)
+    with context.blobs.staging() as folder, context.parser(folder) as runner:
         (file_name,) = lay_out(folder, [(form.file.filename or "aspect.lara", form.file.file)])
         text = Folder(folder, folder).read_text(file_name, MAX_ASPECT_BYTES)
         runner.check_aspect(text, file_name)
-    with context.database.begin() as session:
-        return AspectOut.model_validate(Aspect.store(session, form.name or PurePosixPath(file_name).stem, text=text))
+    with context.database.write() as session:
+        stored = Aspect.store(session, team_id, form.name or PurePosixPath(file_name).stem, text=text)
+        return AspectOut.model_validate(stored)
 
 
 @router.get("")
-def list_aspects(context: WithContext, name: str | None = None) -> list[AspectOut]:
-    with context.database.begin() as session:
-        return [AspectOut.model_validate(aspect) for aspect in Aspect.listed(session, name)]
+def list_aspects(
+    context: WithContext, caller: WithCaller, name: str | None = None, team: str | None = None
+) -> list[AspectOut]:
+    with context.database.read() as session:
+        return list(map(AspectOut.model_validate, Aspect.listed(session, visible_teams(session, caller, team), name)))
 
 
 @router.get("/{aspect}")
-def get_aspect(context: WithContext, aspect: str) -> AspectOut:
-    with context.database.begin() as session:
-        if (stored := session.get(Aspect, aspect)) is None:
-            raise HTTPException(404, "there is no aspect of this id")
-        return AspectOut.model_validate(stored)
+def get_aspect(context: WithContext, caller: WithCaller, aspect: str) -> AspectOut:
+    with context.database.read() as session:
+        return AspectOut.model_validate(Aspect.find(session, caller, aspect, "viewer"))
+
+
+@router.delete("/{aspect}", status_code=204)
+def delete_aspect(context: WithContext, caller: WithCaller, aspect: str) -> None:
+    with context.database.write() as session:
+        Aspect.find(session, caller, aspect, "owner").delete(session, Campaign.aspect_id)

@@ -1,62 +1,96 @@
+import json
+import zlib
+from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ForeignKey, String, Text, UniqueConstraint
+from sqlalchemy import ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from halfweave.outline import Device, Outline
 from halfweave.requests import Stopped
 
-from ..database import Base, Identified, Json, now
+from ..database import Base, Identified, Json, Words, belonging_to, now
 
 State = Literal["queued", "running", "paused", "done", "failed", "cancelled"]
 OPEN: tuple[State, ...] = ("queued", "running")
 
 
+def fits(device: Device, model: str | None, wish: str | None) -> bool:
+    """Once it has results from one model of device, a campaign stays with that model."""
+    return device.model == model if model else wish is None or device.answers_to(wish)
+
+
 class Campaign(Identified, Base):
     __tablename__ = "campaigns"
+    __table_args__ = (Index(None, "team_id", "created_at"),)
 
+    team_id: Mapped[str] = mapped_column(Words, ForeignKey("teams.id"))
+    user_id: Mapped[str] = mapped_column(Words, ForeignKey("users.id"))
     name: Mapped[str]
-    state: Mapped[State] = mapped_column(String(16), default="queued", index=True)
-    kernel_id: Mapped[str] = mapped_column(ForeignKey("kernels.id"))
-    aspect_id: Mapped[str | None] = mapped_column(ForeignKey("aspects.id"))
+    state: Mapped[State] = mapped_column(Words, default="queued", index=True)
+    kernel_id: Mapped[str] = mapped_column(Words, ForeignKey("kernels.id"))
+    aspect_id: Mapped[str | None] = mapped_column(Words, ForeignKey("aspects.id"))
     file: Mapped[str]  # the campaign file's name
     files: Mapped[Json]  # content hashes by name
     device_wish: Mapped[str | None]
-    # As parsed on submission, and from the first job on as that job's device sees it.
-    outline_json: Mapped[Json]
-    device_json: Mapped[Json | None]
-    fingerprint: Mapped[str | None] = mapped_column(String(64), index=True)  # campaigns with one share measurements
+    device_model: Mapped[str | None]
+    fingerprint: Mapped[str | None] = mapped_column(index=True)  # a team's campaigns with one share measurements
     worked: Mapped[float] = mapped_column(default=0.0)  # seconds
     measured: Mapped[int] = mapped_column(default=0)
-    verdict: Mapped[str | None] = mapped_column(Text)
-    stopped: Mapped[Stopped | None] = mapped_column(String(16))
-    failure: Mapped[str | None] = mapped_column(Text)
-    lost_jobs: Mapped[int] = mapped_column(default=0)  # since the last result
-    turn_at: Mapped[datetime] = mapped_column(default=now)  # the campaign that has waited longest is next
+    verdict: Mapped[str | None]
+    stopped: Mapped[Stopped | None] = mapped_column(Words)
+    failure: Mapped[str | None]
+    choice: Mapped[str | None]  # a variant's id
+    chosen_by: Mapped[str | None]
     revision: Mapped[int] = mapped_column(default=0)  # grows whenever the results change
+    crowded_at: Mapped[int] = mapped_column(default=0)  # the revision at which it had no use for another worker
+    turn_at: Mapped[datetime] = mapped_column(default=now)  # of a team's campaigns, the longest to wait is next
+    lost_jobs: Mapped[int] = mapped_column(default=0)  # since the last result
+    lost_at: Mapped[datetime] = mapped_column(default=now)
+    summary: Mapped[Json]  # what lists need of the outline, which takes too long to read for them
+    # As parsed on submission, and from the first job on as that job's device sees it.
+    outline_json: Mapped[Json] = mapped_column(deferred=True)
+    device_json: Mapped[Json | None] = mapped_column(deferred=True)
 
     @property
     def outline(self) -> Outline:
         return Outline.model_validate(self.outline_json)
 
+    @outline.setter
+    def outline(self, outline: Outline) -> None:
+        self.outline_json = outline.model_dump(mode="json", exclude_unset=True)
+        search, space = outline.search, outline.space
+        self.summary = {
+            "space": space.size,
+            "count": max(space.count, 1),
+            "seconds": None if search.ceiling == float("inf") else search.ceiling,
+            "warnings": list(outline.warnings),
+        }
+
     @property
     def device(self) -> Device | None:
         return Device.model_validate(self.device_json) if self.device_json else None
 
-    def fits(self, device: Device) -> bool:
-        """Once it has results from one model of device, a campaign stays with that model."""
-        if own := self.device:
-            return own.model == device.model
-        return self.device_wish is None or device.answers_to(self.device_wish)
-
 
 class Variant(Base):
     __tablename__ = "variants"
-    __table_args__ = (UniqueConstraint("campaign_id", "key"),)
+    __table_args__ = (Index(None, "campaign_id", "revision"),)
 
-    number: Mapped[int] = mapped_column(primary_key=True)  # gives the order of measuring
-    campaign_id: Mapped[str] = mapped_column(ForeignKey("campaigns.id"))
-    key: Mapped[str] = mapped_column(String(16))
-    measurement: Mapped[Json]
-    sources: Mapped[Json]  # content hashes of the text that was measured, by source file
+    campaign_id: Mapped[str] = belonging_to("campaigns", primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int]  # gives the order of measuring
+    revision: Mapped[int]  # the campaign's, when this last changed
+    worker: Mapped[str]  # that first measured it
+    measurement: Mapped[str]  # JSON, which is mostly passed on unread
+    packed_sources: Mapped[bytes] = mapped_column(deferred=True)
+
+    @property
+    def sources(self) -> dict[str, bytes]:
+        """The text that was measured, by source file."""
+        texts = json.loads(zlib.decompress(self.packed_sources))
+        return {name: text.encode("latin-1", "replace") for name, text in texts.items()}
+
+
+def packed(sources: Mapping[str, str]) -> bytes:
+    return zlib.compress(json.dumps(sources).encode())

@@ -1,71 +1,79 @@
 """The dashboard's pages about campaigns."""
 
-from typing import Annotated, Any
-from urllib.parse import urlencode
+from typing import Annotated
 
-from fastapi import APIRouter, HTTPException, Query, Response
+from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 
-from halfweave.report.pages import report_html, variant_html, view_of
+from halfweave.folder import decode
 
+from ..accounts.callers import WithCaller
 from ..context import WithContext
-from ..problems import API
+from ..devices.routes import list_devices
+from ..sharing.routes import list_comments, list_links
+from ..teams.routes import list_teams
 from ..templates import page
-from .routes import attachment, get_campaign
-from .service import describe, find_campaign, find_variant, newest_first, results_of, variants_of
+from . import drawings
+from .routes import Shown, attachment, get_campaign, list_campaigns
+from .service import find_campaign
 
 router = APIRouter()
 
 _PAGE_SIZE = 50
 
 
+def _device_names(context: WithContext) -> list[str]:
+    return sorted({worker.device.name for worker in list_devices(context) if worker.device})
+
+
 @router.get("/")
-def campaigns(context: WithContext, offset: Annotated[int, Query(ge=0, le=2**31)] = 0) -> Response:
-    with context.database.begin() as session:
-        listed = newest_first(session, _PAGE_SIZE + 1, offset)
+def campaigns_page(
+    request: Request,
+    context: WithContext,
+    caller: WithCaller,
+    offset: Annotated[int, Query(ge=0, lt=2**30)] = 0,
+) -> Response:
+    listed = list_campaigns(context, caller, None, _PAGE_SIZE + 1, offset)
     older = offset + _PAGE_SIZE if len(listed) > _PAGE_SIZE else None
-    return page("campaigns.html", campaigns=listed[:_PAGE_SIZE], older=older)
+    return page(request, "campaigns.html", campaigns=listed[:_PAGE_SIZE], older=older)
 
 
 @router.get("/new")
-def new_campaign(context: WithContext) -> Response:
-    return page("new.html", limit=context.settings.max_upload_mib)
+def new_campaign_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
+    teams = [team for team in list_teams(context, caller) if team.role != "viewer"]
+    return page(request, "new.html", limit=context.settings.max_upload_mib, teams=teams, devices=_device_names(context))
 
 
-@router.get("/campaigns/{id_}")
-def campaign(context: WithContext, id_: str) -> Response:
-    return page("campaign.html", campaign=get_campaign(context, id_))
+@router.get("/campaigns/{campaign}")
+def campaign_page(
+    request: Request, context: WithContext, caller: WithCaller, campaign: str, link: str | None = None
+) -> Response:
+    found = get_campaign(context, caller, campaign)
+    rank = caller.rank_in(found.team_id, found.id)
+    comments = () if rank == "guest" else list_comments(context, caller, campaign)
+    links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()
+    return page(request, "campaign.html", campaign=found, rank=rank, link=link, comments=comments, links=links)
 
 
-@router.get("/campaigns/{id_}/view")
-def view(context: WithContext, id_: str, known: int = -1) -> dict[str, Any]:
-    """The page asks again and again, often on the processor that is being timed, so nothing is drawn twice."""
-    with context.database.begin() as session:
-        found = find_campaign(session, id_)
-        described = describe(session, found)
-        results = None if found.revision == known else results_of(session, found)
-    return {"campaign": described, "revision": found.revision, "view": results and view_of(results)}
+@router.get("/campaigns/{campaign}/again")
+def again_page(request: Request, context: WithContext, caller: WithCaller, campaign: str) -> Response:
+    with context.database.read() as session:
+        found = find_campaign(session, caller, campaign, "member")
+    text = decode(context.blobs.path(found.files[found.file]).read_bytes(), found.file)
+    return page(request, "again.html", campaign=found, text=text, devices=_device_names(context))
 
 
-@router.get("/campaigns/{id_}/variants/{key}")
-def variant(context: WithContext, id_: str, key: str) -> Response:
-    with context.database.begin() as session:
-        found = find_campaign(session, id_)
-        results = results_of(session, found)
-        stored, original = (find_variant(session, found, one) for one in (key, results.history.original_id))
-    if stored is None or original is None:
-        raise HTTPException(404, "the campaign has no variant of this id")
-    links = {
-        name: f"{API}/campaigns/{found.id}/variants/{key}/source?{urlencode({'file': name})}" for name in stored.sources
-    }
-    texts = (context.blobs.read_all(one.sources) for one in (original, stored))
-    return HTMLResponse(variant_html(results, results.history.latest[key], next(texts), next(texts), links))
+@router.get("/campaigns/{campaign}/view")
+async def view(context: WithContext, shown: Shown) -> Response:
+    return Response(await context.drawings.get(shown, drawings.view_json), media_type="application/json")
 
 
-@router.get("/campaigns/{id_}/report")
-def report(context: WithContext, id_: str) -> Response:
-    with context.database.begin() as session:
-        found = find_campaign(session, id_)
-        results, variants = results_of(session, found), variants_of(session, found)
-    sources = {variant.key: context.blobs.read_all(variant.sources) for variant in variants}
-    return HTMLResponse(report_html(results, sources), headers=attachment(f"{found.name}.html"))
+@router.get("/campaigns/{campaign}/variants/{variant}")
+async def variant_panel(context: WithContext, shown: Shown, variant: str, link: str | None = None) -> Response:
+    return HTMLResponse(await context.drawings.get(shown, drawings.variant_html, variant, link))
+
+
+@router.get("/campaigns/{campaign}/report")
+async def report(context: WithContext, shown: Shown) -> Response:
+    html = await context.drawings.get(shown, drawings.report_html)
+    return HTMLResponse(html, headers=attachment(f"{shown.name}.html"))

@@ -1,8 +1,9 @@
 import io
-from typing import Annotated, Any
+from typing import Annotated
 from urllib.parse import quote
 
-from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse, JSONResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
@@ -10,39 +11,53 @@ from halfweave.errors import InputError, suggest
 from halfweave.report.pages import download_name
 from halfweave.report.sources import joined
 
+from ..accounts.callers import WithCaller
 from ..context import WithContext
+from ..teams.service import WHICH_TEAM, visible_teams
 from ..uploads import Upload
-from .intake import take_json, take_uploads
-from .models import OPEN
-from .service import CampaignOut, describe, find_campaign, find_variant, newest_first, results_of
+from . import drawings
+from .intake import Order, take_json, take_uploads
+from .models import Campaign
+from .service import CampaignOut, describe, find_campaign, find_variant, newest_first
 
 router = APIRouter(prefix="/campaigns", tags=["campaigns"])
 
 _FILE = {"type": "string", "format": "binary"}
-_DEVICE = {"type": "string", "description": "A part of the name of a worker's device."}
+_WHERE = {
+    "team": {"type": "string", "description": WHICH_TEAM},
+    "device": {"type": "string", "description": "A part of the name of a worker's device."},
+}
 _STORED = {"type": "string", "description": "A stored one: its id, its name, or NAME@VERSION."}
 _BODIES = {
     "multipart/form-data": {
         "required": ["campaign"],
-        "properties": {"campaign": _FILE, "files": {"type": "array", "items": _FILE}, "device": _DEVICE},
+        "properties": {"campaign": _FILE, "files": {"type": "array", "items": _FILE}, **_WHERE},
     },
     "application/json": {
         "description": "A campaign file, with these keys in place of `source` and `aspect`.",
         "required": ["kernel"],
-        "properties": {"kernel": _STORED, "aspect": _STORED, "device": _DEVICE},
+        "properties": {"kernel": _STORED, "aspect": _STORED, **_WHERE},
     },
 }
 _CONTENT = {kind: {"schema": {"type": "object", **schema}} for kind, schema in _BODIES.items()}
 
 
+def _shown(context: WithContext, caller: WithCaller, campaign: str) -> Campaign:
+    with context.database.read() as session:
+        return find_campaign(session, caller, campaign, "guest")
+
+
+Shown = Annotated[Campaign, Depends(_shown)]
+
+
 @router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _CONTENT}})
-async def create_campaign(context: WithContext, request: Request) -> CampaignOut:
+async def create_campaign(context: WithContext, caller: WithCaller, request: Request) -> CampaignOut:
     """Check a campaign, store it, and queue it."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
     if kind not in _BODIES:
         raise HTTPException(415, f"send {' or '.join(_BODIES)}")
     if kind == "application/json":
-        return await run_in_threadpool(take_json, context, await request.body())
+        return await run_in_threadpool(take_json, context, caller, await request.body())
     async with request.form() as form:
         for key in form:
             if key not in (known := _BODIES[kind]["properties"]):
@@ -59,46 +74,41 @@ async def create_campaign(context: WithContext, request: Request) -> CampaignOut
             if not isinstance(file, UploadFile) or not file.filename:
                 raise InputError("each of these needs a file name", "files")
             uploads.append((file.filename, file.file))
-        return await run_in_threadpool(take_uploads, context, uploads, str(form.get("device", "")))
+        order = Order(caller, str(form.get("team", "")), str(form.get("device", "")))
+        return await run_in_threadpool(take_uploads, context, order, uploads)
 
 
 @router.get("")
 def list_campaigns(
     context: WithContext,
+    caller: WithCaller,
+    team: str | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
-    offset: Annotated[int, Query(ge=0, le=2**31)] = 0,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> list[CampaignOut]:
-    """The newest first."""
-    with context.database.begin() as session:
-        return newest_first(session, limit, offset)
+    """Those of your teams, the newest first."""
+    with context.database.read() as session:
+        return newest_first(session, visible_teams(session, caller, team), limit, offset)
 
 
 @router.get("/{campaign}")
-def get_campaign(context: WithContext, campaign: str) -> CampaignOut:
-    with context.database.begin() as session:
-        return describe(session, find_campaign(session, campaign))
+def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
+    with context.database.read() as session:
+        return describe(session, find_campaign(session, caller, campaign, "guest"))
 
 
-@router.post("/{campaign}/cancel")
-def cancel_campaign(context: WithContext, campaign: str) -> CampaignOut:
-    """End it where it stands. Its results stay."""
-    with context.database.begin() as session:
-        found = find_campaign(session, campaign)
-        if found.state in OPEN:
-            found.state = "cancelled"
-        return describe(session, found)
-
-
-@router.get("/{campaign}/results")
-def get_results(
-    context: WithContext,
-    campaign: str,
-    form: Annotated[str, Query(alias="as", pattern="^json$")] = "json",
-) -> dict[str, Any]:
+@router.get("/{campaign}/results", response_class=JSONResponse)
+async def get_results(
+    context: WithContext, shown: Shown, form: Annotated[str, Query(alias="as", pattern="^json$")] = "json"
+) -> Response:
     """What `halfweave tune --json` gives, also while the campaign runs."""
-    with context.database.begin() as session:
-        results = results_of(session, find_campaign(session, campaign))
-    return results.document()
+    return Response(await context.drawings.get(shown, drawings.results_json), media_type="application/json")
+
+
+@router.get("/{campaign}/variants/{variant}", response_class=JSONResponse)
+async def get_variant(context: WithContext, shown: Shown, variant: str) -> Response:
+    """Its figures, and the `worker` that first measured it."""
+    return Response(await context.drawings.get(shown, drawings.variant_json, variant), media_type="application/json")
 
 
 def attachment(name: str) -> dict[str, str]:
@@ -108,17 +118,25 @@ def attachment(name: str) -> dict[str, str]:
 @router.get("/{campaign}/variants/{variant}/source", response_class=Response)
 def get_source(
     context: WithContext,
-    campaign: str,
+    shown: Shown,
     variant: str,
     file: Annotated[str | None, Query(description="Which source, if the campaign has several.")] = None,
 ) -> Response:
     """The woven kernel: the very text that was measured, with its headers and -D values inlined."""
-    with context.database.begin() as session:
-        stored = find_variant(session, find_campaign(session, campaign), variant)
-    if stored is None:
-        raise HTTPException(404, "the campaign has no variant of this id")
-    digests = {name: digest for name, digest in stored.sources.items() if file in (None, name)}
-    if not digests:
-        raise HTTPException(404, f"the variant has no such source; {suggest(file or '', stored.sources)}")
-    name = download_name(next(iter(digests)), stored.key)
-    return Response(joined(context.blobs.read_all(digests)), media_type="text/plain", headers=attachment(name))
+    with context.database.read() as session:
+        sources = find_variant(session, shown, variant).sources
+    if not (texts := {name: text for name, text in sources.items() if file in (None, name)}):
+        raise HTTPException(404, f"the variant has no such source; {suggest(file or '', sources)}")
+    headers = attachment(download_name(next(iter(texts)), variant))
+    return Response(joined(texts), media_type="text/plain", headers=headers)
+
+
+@router.get("/{campaign}/files/{name:path}", response_class=FileResponse)
+def get_campaign_file(context: WithContext, caller: WithCaller, campaign: str, name: str) -> FileResponse:
+    """As it was uploaded."""
+    with context.database.read() as session:
+        digest = find_campaign(session, caller, campaign, "viewer").files.get(name)
+    if digest is None:
+        raise HTTPException(404, "the campaign has no file of this name")
+    headers = attachment(name.rpartition("/")[2])
+    return FileResponse(context.blobs.path(digest), media_type="application/octet-stream", headers=headers)

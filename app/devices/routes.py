@@ -1,28 +1,55 @@
+from collections.abc import Sequence
 from datetime import datetime
 
 from fastapi import APIRouter
-from pydantic import BaseModel, ConfigDict
+from pydantic import Field
 
 from halfweave.outline import Device
 
+from ..accounts import tokens
+from ..accounts.callers import WithCaller
+from ..accounts.tokens import NewToken, TokenIn, TokenOut
 from ..context import WithContext
+from ..fields import Out, checked_name
 from .service import all_workers
 
-router = APIRouter(prefix="/devices", tags=["devices"])
+router = APIRouter(tags=["devices"])
 
 
-class WorkerOut(BaseModel):
-    model_config = ConfigDict(from_attributes=True)
-
+class WorkerOut(Out):
     name: str
     device: Device | None
-    problem: str | None
+    problem: str | None = Field(description="Why it has no device.")
+    unconfined: str | None = Field(description="Why its system cannot confine kernels.")
     present: bool
     seen_at: datetime
 
 
-@router.get("")
+@router.get("/devices")
 def list_devices(context: WithContext) -> list[WorkerOut]:
     """The workers of the last day, each with its device."""
-    with context.database.begin() as session:
-        return [WorkerOut.model_validate(worker) for worker in all_workers(session)]
+    with context.database.read() as session:
+        return list(map(WorkerOut.model_validate, all_workers(session)))
+
+
+@router.post("/worker-tokens", status_code=201)
+def create_worker_token(context: WithContext, caller: WithCaller, body: TokenIn) -> NewToken:
+    """For administrators. It can do jobs, and nothing else."""
+    caller.need_administrator()
+    with context.database.write() as session:
+        return tokens.issue(session, "worker", body.days, name=checked_name(body.name))
+
+
+@router.get("/worker-tokens")
+def list_worker_tokens(context: WithContext, caller: WithCaller) -> Sequence[TokenOut]:
+    caller.need_administrator()
+    with context.database.read() as session:
+        return tokens.listed(session, "worker")
+
+
+@router.delete("/worker-tokens/{token}", status_code=204)
+def revoke_worker_token(context: WithContext, caller: WithCaller, token: str) -> None:
+    """Its workers end, and their jobs go to others."""
+    caller.need_administrator()
+    with context.database.write() as session:
+        tokens.revoke(session, "worker", id=token)

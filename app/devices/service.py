@@ -1,42 +1,84 @@
+from collections.abc import Sequence
 from datetime import timedelta
+from functools import cached_property
 
-from sqlalchemy import delete, select
+from sqlalchemy import Row, delete, select
 from sqlalchemy.orm import Session
 
 from halfweave.outline import Device
 from halfweave.protocol import Presence
 
-from ..campaigns.models import Campaign
+from ..campaigns.models import Campaign, fits
 from ..database import now
-from .models import Worker
+from ..jobs.models import Job
+from .models import ABSENT_AFTER, Worker, device_of
 
 _REMEMBERED = timedelta(days=1)
 
 
-def note_presence(session: Session, presence: Presence) -> None:
-    description = presence.device.model_dump() if presence.device else None
-    session.merge(Worker(name=presence.name, description=description, problem=presence.problem, seen_at=now()))
-    session.execute(delete(Worker).where(Worker.seen_at < now() - _REMEMBERED))
+def note_presence(session: Session, id_: str, presence: Presence) -> None:
+    if (worker := session.get(Worker, id_)) is None:
+        session.execute(delete(Worker).where(Worker.seen_at < now() - _REMEMBERED))
+        session.add(worker := Worker(id=id_, name=presence.name))
+    worker.description = presence.device.model_dump_json() if presence.device else None
+    worker.problem, worker.unconfined, worker.seen_at = presence.problem, presence.unconfined, now()
 
 
-def all_workers(session: Session) -> list[Worker]:
-    return list(session.scalars(select(Worker).order_by(Worker.seen_at.desc())))
+def all_workers(session: Session) -> Sequence[Worker]:
+    return session.scalars(select(Worker).order_by(Worker.name)).all()
 
 
-def devices_for(session: Session, campaign: Campaign) -> list[Device]:
-    """Those of the present workers that could take the campaign."""
-    devices = (worker.device for worker in all_workers(session) if worker.present)
-    return [device for device in devices if device and campaign.fits(device)]
+class Fleet:
+    """The workers and their jobs, each read when it is first needed."""
 
+    def __init__(self, session: Session) -> None:
+        self._session = session
 
-def awaited(session: Session, campaign: Campaign) -> str | None:
-    """What a campaign waits for, if no worker can take it."""
-    if devices_for(session, campaign):
-        return None
-    workers = all_workers(session)
-    if workers and workers[0].problem:
-        return f"Waiting for a worker that has a device. The worker {workers[0].name} says: {workers[0].problem}."
-    wanted = campaign.device.model if campaign.device else campaign.device_wish
-    if wanted:
-        return f"Waiting for a worker with the device '{wanted}'."
-    return "Waiting for a worker. `halfweave worker` starts one."
+    @cached_property
+    def devices(self) -> dict[str, Device]:
+        """Those of the workers that are present, by worker."""
+        query = select(Worker.id, Worker.description).where(Worker.seen_at > now() - ABSENT_AFTER)
+        return {id_: device_of(description) for id_, description in self._session.execute(query) if description}
+
+    @cached_property
+    def jobs(self) -> Sequence[Row[str, str, str]]:
+        return self._session.execute(select(Job.campaign_id, Job.worker_id, Job.worker)).all()
+
+    @cached_property
+    def idle(self) -> dict[str, Device]:
+        busy = {job.worker_id for job in self.jobs}
+        return {id_: device for id_, device in self.devices.items() if id_ not in busy}
+
+    @cached_property
+    def _workers_of(self) -> dict[str, list[str]]:
+        names: dict[str, list[str]] = {}
+        for job in self.jobs:
+            names.setdefault(job.campaign_id, []).append(job.worker)
+        return names
+
+    @cached_property
+    def _latest(self) -> Worker | None:
+        return self._session.scalar(select(Worker).order_by(Worker.seen_at.desc()).limit(1))
+
+    def working_on(self, campaign_id: str) -> list[str]:
+        return sorted(self._workers_of.get(campaign_id, ()))
+
+    def awaited_by(self, campaign: Campaign) -> str | None:
+        """What an open campaign waits for, if anything."""
+
+        def fits_any(devices: dict[str, Device]) -> bool:
+            return any(fits(device, campaign.device_model, campaign.device_wish) for device in devices.values())
+
+        if campaign.id in self._workers_of or fits_any(self.idle):
+            return None
+        if fits_any(self.devices):
+            return "Waiting for its turn: the workers that could take it are busy."
+        if wanted := campaign.device_model or campaign.device_wish:
+            if present := sorted({device.model for device in self.devices.values()}):
+                return f"Waiting for a worker with the device '{wanted}'. Those present have: {'; '.join(present)}."
+            return f"Waiting for a worker with the device '{wanted}'."
+        if self._latest and self._latest.problem:
+            return (
+                f"Waiting for a worker that has a device. The worker {self._latest.name} says: {self._latest.problem}."
+            )
+        return "Waiting for a worker. `halfweave worker` starts one."

@@ -1,6 +1,7 @@
 """Tell workers through Celery that there is work. A lost message costs only time: the sweeper rings again."""
 
 import logging
+import math
 import threading
 import time
 
@@ -8,23 +9,34 @@ from celery import Celery
 
 from halfweave.protocol import WORK_TASK
 
-_QUIET_SECONDS = 10
+from ..metrics import BROKER_FAILURES
+
+_QUIET_SECONDS = 5
 
 logger = logging.getLogger(__name__)
 
 
 class Doorbell:
     def __init__(self, broker_url: str) -> None:
+        self.news = threading.Event()  # set it after a commit, and the sweeper looks at once for whom to ring
         self._celery = Celery("halfweave", broker=broker_url, set_as_current=False)
+        if broker_url.startswith("redis"):
+            self._celery.conf.broker_transport_options = {"socket_timeout": 2, "socket_connect_timeout": 2}
+        self._celery.conf.broker_transport_options["max_retries"] = 0
         self._rung: dict[str, float] = {}
-        self._lock = threading.Lock()
+        self._failed_at = -math.inf
 
-    def ring(self, queue: str, *, reminder: bool) -> None:
-        with self._lock:
-            if reminder and time.monotonic() - self._rung.get(queue, -_QUIET_SECONDS) < _QUIET_SECONDS:
-                return
-            self._rung[queue] = time.monotonic()
-            try:
-                self._celery.send_task(WORK_TASK, queue=queue, retry=False, ignore_result=True)
-            except Exception as error:  # each transport has failures of its own, and none may undo a submission
-                logger.warning("The broker cannot be reached: %s", error)
+    def ring(self, queue: str, worker_id: str) -> None:
+        """One message wakes one worker of the queue, though maybe another than this one."""
+        if time.monotonic() - max(self._rung.get(worker_id, -math.inf), self._failed_at) < _QUIET_SECONDS:
+            return
+        self._rung[worker_id] = time.monotonic()
+        try:
+            self._celery.send_task(WORK_TASK, queue=queue, retry=False, ignore_result=True)
+        except Exception as error:  # each transport has failures of its own
+            self._failed_at = time.monotonic()
+            BROKER_FAILURES.inc()
+            logger.warning("The broker cannot be reached: %s", error)
+
+    def answered(self, worker_id: str) -> None:
+        self._rung.pop(worker_id, None)

@@ -1,9 +1,8 @@
 from datetime import datetime
 
-from sqlalchemy import ForeignKey
 from sqlalchemy.orm import Mapped, mapped_column
 
-from ..database import Base, Identified
+from ..database import Base, Identified, belonging_to
 
 
 class Job(Identified, Base):
@@ -11,6 +10,9 @@ class Job(Identified, Base):
 
     __tablename__ = "jobs"
 
-    campaign_id: Mapped[str] = mapped_column(ForeignKey("campaigns.id"), unique=True)
-    worker: Mapped[str]
+    campaign_id: Mapped[str] = belonging_to("campaigns", index=True)
+    token_id: Mapped[str]  # only its holder may speak for the job
+    worker_id: Mapped[str] = mapped_column(unique=True)
+    worker: Mapped[str]  # its name
+    reserved: Mapped[list[str]] = mapped_column(default=list)  # the ids of variants that no other job may measure
     expires_at: Mapped[datetime]

@@ -1,58 +1,70 @@
-import io
-from typing import Annotated, Any
+from datetime import timedelta
 
-from fastapi import APIRouter, HTTPException, Path
+from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from halfweave.protocol import Lease, Presence, Report, Welcome
+from halfweave.protocol import VERSION, Lease, News, Presence, Report, Welcome
 
-from ..context import WithContext
+from ..accounts.callers import WithCaller
+from ..campaigns.models import Campaign
+from ..context import Context, WithContext
+from ..database import now
+from ..devices.models import worker_id
 from ..devices.service import note_presence
-from . import service
+from . import turns
+from .reports import held_job, record
 
 router = APIRouter(prefix="/work", tags=["workers"])
 
-_ENDED = "this job has ended"
+
+def _check_fit(context: Context, worker: Presence) -> None:
+    if worker.version != VERSION:
+        raise HTTPException(403, f"the server has Halfweave {VERSION}, and this worker {worker.version}")
+    if worker.unconfined and context.needs_confinement:
+        cause = f"this worker cannot confine kernels, and the server has no --allow-unconfined: {worker.unconfined}"
+        raise HTTPException(403, cause)
 
 
 @router.post("/presence")
-def say_present(context: WithContext, presence: Presence) -> Welcome:
-    with context.database.begin() as session:
-        note_presence(session, presence)
+def say_present(context: WithContext, caller: WithCaller, worker: Presence) -> Welcome:
+    _check_fit(context, worker)
+    with context.database.write() as session:
+        note_presence(session, worker_id(caller.token_id, worker.name), worker)
     return Welcome(broker_url=None if context.settings.broker_url else context.settings.broker)
 
 
 @router.post("/jobs")
-def claim_job(context: WithContext, worker: Presence) -> Lease | None:
-    """A lease on the campaign that has waited longest for this device, or null."""
-    with context.database.begin() as session:
-        return service.claim(session, context.settings, worker)
+def claim_job(context: WithContext, caller: WithCaller, worker: Presence) -> Lease | None:
+    """A lease on the campaign whose turn it is on this device, or null."""
+    _check_fit(context, worker)
+    context.doorbell.answered(worker_id(caller.token_id, worker.name))
+    with context.database.write() as session:
+        return turns.claim(session, context.settings, caller.token_id, worker)
 
 
-@router.post("/jobs/{job}", status_code=204)
-def report_on_job(context: WithContext, job: str, report: Report) -> None:
-    """Renew the lease, and store what the report holds. 409 tells the worker to stop."""
-    sources = [
-        {name: context.blobs.put(io.BytesIO(text.encode("latin-1", "replace"))) for name, text in one.sources.items()}
-        for one in report.measured
-    ]
-    with context.database.begin() as session:
-        held = service.record(session, context.settings, job, report, sources)
-    if not held:
-        raise HTTPException(409, _ENDED)
+@router.post("/jobs/{job}", response_model=News)
+def report_on_job(context: WithContext, caller: WithCaller, job: str, report: Report) -> Response:
+    """Store what the report holds, reserve what it wants, and renew the lease. 409 tells the worker to stop."""
+    news = record(context, caller.token_id, job, report)
+    # An outline's defaults are not all valid as input.
+    return Response(news.model_dump_json(exclude_unset=True), media_type="application/json")
 
 
-@router.get("/jobs/{job}/history")
-def get_history(context: WithContext, job: str) -> list[dict[str, Any]]:
-    """The measurements of the job's campaign, in the order of their first ones."""
-    with context.database.begin() as session:
-        if (history := service.history(session, job)) is None:
-            raise HTTPException(409, _ENDED)
-        return history
+@router.post("/jobs/{job}/heartbeat", status_code=204)
+def keep_job(context: WithContext, caller: WithCaller, job: str) -> None:
+    """Renew the lease. 409 tells the worker to stop."""
+    with context.database.read() as session:
+        left = held_job(session, caller.token_id, job).expires_at - now()
+    if left < timedelta(seconds=0.75 * context.settings.lease_seconds):
+        with context.database.write() as session:
+            turns.renew(held_job(session, caller.token_id, job), context.settings)
 
 
-@router.get("/files/{digest}", response_class=FileResponse)
-def get_file(context: WithContext, digest: Annotated[str, Path(pattern="^[0-9a-f]{64}$")]) -> FileResponse:
-    if not (path := context.blobs.path(digest)).is_file():
-        raise HTTPException(404, "there is no file of this hash")
-    return FileResponse(path, media_type="application/octet-stream")
+@router.get("/jobs/{job}/files/{digest}", response_class=FileResponse)
+def get_job_file(context: WithContext, caller: WithCaller, job: str, digest: str) -> FileResponse:
+    """One of the job's own campaign."""
+    with context.database.read() as session:
+        campaign = session.get(Campaign, held_job(session, caller.token_id, job).campaign_id)
+    if campaign is None or digest not in campaign.files.values():
+        raise HTTPException(404, "the job's campaign has no file of this hash")
+    return FileResponse(context.blobs.path(digest), media_type="application/octet-stream")

@@ -1,37 +1,47 @@
-"""Offer work again that is unclaimed, or whose lease ran out."""
+"""Offer work that is unclaimed, or whose lease ran out."""
 
 import logging
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from ..context import Context
-from .service import offer_work, take_back_all, take_back_expired
+from sqlalchemy.exc import OperationalError
 
-_INTERVAL_SECONDS = 1
+from ..context import Context
+from .turns import renew_all, ring_for_idle_workers, take_back_expired
+
+_INTERVAL_SECONDS = 0.5
 
 logger = logging.getLogger(__name__)
 
 
 @contextmanager
 def sweeping(context: Context) -> Iterator[None]:
-    stop = threading.Event()
+    stop, news = threading.Event(), context.doorbell.news
 
     def sweep() -> None:
-        while not stop.wait(_INTERVAL_SECONDS):
+        was_down, is_told = True, False
+        while not stop.is_set():
+            news.clear()
             try:
-                with context.database.begin() as session:
-                    take_back_expired(session)
-                offer_work(context, reminder=True)
+                if was_down:
+                    renew_all(context)
+                was_down = is_told = False
+                take_back_expired(context)
+                ring_for_idle_workers(context)
+            except OperationalError as error:
+                if not is_told:
+                    logger.error("The database cannot be reached: %s", str(error.orig).partition("\n")[0])
+                was_down = is_told = True
             except Exception:
                 logger.exception("A sweep failed; the next one follows")
+            news.wait(_INTERVAL_SECONDS)
 
-    with context.database.begin() as session:
-        take_back_all(session)
     thread = threading.Thread(target=sweep, name="sweeper", daemon=True)
     thread.start()
     try:
         yield
     finally:
         stop.set()
-        thread.join()
+        news.set()
+        thread.join(10)

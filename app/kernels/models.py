@@ -7,7 +7,7 @@ from ..versions import Versioned
 
 class Kernel(Versioned, Base):
     __tablename__ = "kernels"
-    __table_args__ = (UniqueConstraint("name", "version"),)
+    __table_args__ = (UniqueConstraint("team_id", "name", "version"),)
 
     sources: Mapped[list[str]]
     options: Mapped[list[str]]

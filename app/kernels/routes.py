@@ -1,19 +1,26 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, File, HTTPException, Response, UploadFile
-from pydantic import BaseModel, Field
+from fastapi import APIRouter, File, HTTPException, UploadFile
+from fastapi.responses import FileResponse
+from pydantic import Field
 
 from halfweave.errors import InputError, suggest
-from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
+from ..accounts.callers import WithCaller
+from ..blobs import digests_of
+from ..campaigns.models import Campaign
 from ..context import WithContext
-from ..uploads import lay_out
+from ..fields import In
+from ..teams.service import WHICH_TEAM, destination, visible_teams
+from ..uploads import forget_files, lay_out
 from ..versions import VersionOut
 from .models import Kernel
 
 router = APIRouter(prefix="/kernels", tags=["kernels"])
+
+_MOST_SOURCES = 100  # as in a campaign
 
 
 class KernelOut(VersionOut):
@@ -22,49 +29,61 @@ class KernelOut(VersionOut):
     files: dict[str, str]
 
 
-class KernelIn(BaseModel, extra="forbid"):
+class KernelIn(In):
     files: list[UploadFile]
     name: str | None = Field(None, description="The default is the first source's name, without its ending.")
     source: list[str] = Field([], description="The default is every file but the .h ones.")
     options: list[str] = Field([], description="Such as -DN=64. A campaign's own come after these.")
+    team: str | None = Field(None, description=WHICH_TEAM)
 
 
 @router.post("", status_code=201)
-def store_kernel(context: WithContext, form: Annotated[KernelIn, File()]) -> KernelOut:
+def store_kernel(context: WithContext, caller: WithCaller, form: Annotated[KernelIn, File()]) -> KernelOut:
     """Store a kernel with its headers. New content under a known name is that name's next version."""
-    with context.blobs.staging() as folder, Runner() as runner:
+    with context.database.read() as session:
+        team_id = destination(session, caller, form.team)
+    with context.blobs.staging() as folder, context.parser(folder) as runner:
         names = lay_out(folder, ((file.filename or "", file.file) for file in form.files))
         sources = form.source or [name for name in names if not name.endswith(".h")] or names
+        if not 0 < len(sources) <= _MOST_SOURCES:
+            raise InputError(f"a kernel has 1 to {_MOST_SOURCES} sources", "source")
         for one in sources:
             if one not in names:
                 raise InputError(f"'{one}' is not among the files; {suggest(one, names)}", "source")
             runner.parse(
                 Target(root=str(folder), file=one, is_campaign=False, options=tuple(form.options), boundary=str(folder))
             )
-        digests = context.blobs.put_files(folder, names)
-    with context.database.begin() as session:
-        stored = Kernel.store(
-            session, form.name or PurePosixPath(sources[0]).stem, sources=sources, files=digests, options=form.options
-        )
-        return KernelOut.model_validate(stored)
+        digests, name = digests_of(folder, names), form.name or PurePosixPath(sources[0]).stem
+        with context.database.write() as session:
+            stored = Kernel.store(session, team_id, name, sources=sources, files=digests, options=form.options)
+            context.blobs.adopt(folder, digests)
+            return KernelOut.model_validate(stored)
 
 
 @router.get("")
-def list_kernels(context: WithContext, name: str | None = None) -> list[KernelOut]:
-    with context.database.begin() as session:
-        return [KernelOut.model_validate(kernel) for kernel in Kernel.listed(session, name)]
+def list_kernels(
+    context: WithContext, caller: WithCaller, name: str | None = None, team: str | None = None
+) -> list[KernelOut]:
+    with context.database.read() as session:
+        return list(map(KernelOut.model_validate, Kernel.listed(session, visible_teams(session, caller, team), name)))
 
 
 @router.get("/{kernel}")
-def get_kernel(context: WithContext, kernel: str) -> KernelOut:
-    with context.database.begin() as session:
-        if (stored := session.get(Kernel, kernel)) is None:
-            raise HTTPException(404, "there is no kernel of this id")
-        return KernelOut.model_validate(stored)
+def get_kernel(context: WithContext, caller: WithCaller, kernel: str) -> KernelOut:
+    with context.database.read() as session:
+        return KernelOut.model_validate(Kernel.find(session, caller, kernel, "viewer"))
 
 
-@router.get("/{kernel}/files/{name:path}", response_class=Response)
-def get_kernel_file(context: WithContext, kernel: str, name: str) -> Response:
-    if (digest := get_kernel(context, kernel).files.get(name)) is None:
+@router.get("/{kernel}/files/{name:path}", response_class=FileResponse)
+def get_kernel_file(context: WithContext, caller: WithCaller, kernel: str, name: str) -> FileResponse:
+    if (digest := get_kernel(context, caller, kernel).files.get(name)) is None:
         raise HTTPException(404, "the kernel has no file of this name")
-    return Response(context.blobs.read(digest), media_type="text/plain")
+    return FileResponse(context.blobs.path(digest), media_type="text/plain")
+
+
+@router.delete("/{kernel}", status_code=204)
+def delete_kernel(context: WithContext, caller: WithCaller, kernel: str) -> None:
+    with context.database.write() as session:
+        stored = Kernel.find(session, caller, kernel, "owner")
+        stored.delete(session, Campaign.kernel_id)
+    forget_files(context, stored.files)

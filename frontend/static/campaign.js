@@ -1,42 +1,68 @@
 import { ResultsPage } from "../report/results.js";
-import { pause, post } from "./api.js";
+import { pause, refresh } from "./api.js";
 
 const byId = (id) => document.getElementById(id);
-const id = byId("campaign").dataset.id;
+const { id } = byId("campaign").dataset;
 
-const results = new ResultsPage(async (variant) => {
-  const response = await fetch(`/campaigns/${id}/variants/${encodeURIComponent(variant)}`);
-  return response.ok && !response.redirected ? response.text() : null;
-});
+class Refused extends Error {}
+
+/** The page's own query goes along, since it may hold a link's secret. */
+async function get(address) {
+  const response = await fetch(address + location.search);
+  if (response.redirected || [401, 403, 404].includes(response.status)) throw new Refused();
+  if (!response.ok) throw new Error(`The server answers ${response.status}.`);
+  return response;
+}
+
+const results = new ResultsPage((variant) =>
+  get(`/campaigns/${id}/variants/${encodeURIComponent(variant)}`).then((response) => response.text(), () => null),
+);
 
 function tell(message, kind = "") {
   Object.assign(byId("message"), { textContent: message ?? "", hidden: !message, className: `notice ${kind}` });
 }
 
+/** The forms that speak of "this variant" follow the one on show. */
+function followVariant() {
+  const variant = byId("variant").querySelector("h2 code")?.textContent ?? "";
+  for (const part of document.querySelectorAll("[data-with-variant]")) {
+    part.hidden = !variant || variant === part.dataset.unless;
+    part.querySelector("code").textContent = variant;
+    const field = part.querySelector("[name=variant]");
+    field.value = field.defaultValue = variant;
+  }
+}
+new MutationObserver(followVariant).observe(byId("variant"), { childList: true });
+document.addEventListener("refreshed", followVariant);
+
+document.addEventListener("click", (event) => {
+  const variant = event.target.closest("[data-show]")?.dataset.show;
+  if (variant) results.choose(variant);
+});
+
+let revision, standing;
+
 /** Says whether there is more to come. */
-function showState({ state, message, progress }) {
-  const open = state === "queued" || state === "running";
-  Object.assign(byId("state"), { textContent: state, className: `tag ${state}` });
+async function update() {
+  const campaign = await (await get(`/api/v1/campaigns/${id}`)).json();
+  const { state, message, progress, workers, choice } = campaign;
+  const open = ["queued", "running", "paused"].includes(state);
+  if (campaign.revision !== revision) await results.show(await (await get(`/campaigns/${id}/view`)).json());
+  revision = campaign.revision;
+  if (`${state} ${choice}` !== standing) await refresh();
+  standing = `${state} ${choice}`;
   Object.assign(byId("progress"), { value: progress.fraction, hidden: !open });
-  byId("cancel").hidden = !open;
+  byId("workers").textContent = workers.length ? `Measuring on ${workers.join(", ")}` : "";
   tell(message, state === "failed" ? "error" : "");
   return open;
 }
 
-byId("cancel").addEventListener("click", () => {
-  post(`/campaigns/${id}/cancel`).then(showState, (error) => tell(error.message, "error"));
-});
-
-for (let known = -1, open = true; open; await pause(1.5)) {
+for (let open = true; open; await pause(1.5)) {
   try {
-    const response = await fetch(`/campaigns/${id}/view?known=${known}`);
-    if (response.redirected) location.reload();
-    const { campaign, revision, view } = await response.json();
-    if (view) await results.show(view);
-    known = revision;
-    open = showState(campaign);
+    open = await update();
   } catch (error) {
-    console.warn(error);
-    tell("The server cannot be reached. This page keeps trying.", "warning");
+    open = !(error instanceof Refused);
+    const lost = "This campaign is no longer open to you: it was deleted, your link has ended, or you are signed out.";
+    tell(open ? "The server cannot be reached. This page keeps trying." : lost, "warning");
   }
 }

@@ -1,8 +1,6 @@
-import { pause } from "./api.js";
+import { pause, refresh } from "./api.js";
 
 while (document.querySelector(".tag.queued, .tag.running")) {
   await pause(3);
-  const html = await fetch(location.href).then((response) => response.text(), () => "");
-  const list = new DOMParser().parseFromString(html, "text/html").getElementById("list");
-  if (list) document.getElementById("list").replaceWith(list);
+  await refresh();
 }

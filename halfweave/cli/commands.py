@@ -6,7 +6,7 @@ import sys
 import typer
 
 from ..errors import HalfweaveError, InputError
-from . import kernels, measuring, service
+from . import admin, kernels, measuring, service
 from .output import fail
 
 app = typer.Typer(
@@ -22,6 +22,7 @@ for command in (
     *(service.serve, service.worker, service.submit),
 ):
     app.command()(command)
+app.add_typer(admin.app, name="admin")
 
 
 def run_command() -> None:

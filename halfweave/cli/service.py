@@ -1,7 +1,6 @@
 """The commands that start or reach a server. The app and the workers are loaded by name, and only here."""
 
 import importlib
-import os
 import time
 from pathlib import Path
 from typing import Annotated, Any
@@ -17,10 +16,11 @@ from .output import note, print_json, progress_bar, say, warn
 DEFAULT_PORT = 8470
 
 Server = Annotated[str, typer.Option(envvar="HALFWEAVE_SERVER", help="The server's address.")]
+DataFolder = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="The server's data folder.")]
 _LOCAL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-def _load(module: str) -> Any:
+def load(module: str) -> Any:
     return importlib.import_module(f"halfweave.{module}")
 
 
@@ -29,18 +29,25 @@ def serve(
         int, typer.Option(min=0, max=65535, envvar="HALFWEAVE_PORT", help="0 takes any free one.")
     ] = DEFAULT_PORT,
     host: Annotated[str, typer.Option(envvar="HALFWEAVE_HOST", help="The address to listen on.")] = "127.0.0.1",
-    data: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="The data folder. It is made and migrated as needed.")
-    ] = None,
+    data: DataFolder = None,
     no_worker: Annotated[bool, typer.Option("--no-worker", help="Start no local worker.")] = False,
     example: Annotated[
         str | None, typer.Option(help="Start this example campaign, if there is no campaign yet.")
     ] = None,
     device: DeviceWish = None,
+    allow_unconfined: Annotated[
+        bool, typer.Option("--allow-unconfined", help="Serve beyond loopback even where kernels cannot be confined.")
+    ] = False,
 ) -> None:
-    """Start the dashboard, the API and a local worker."""
-    _load("app.server").serve(
-        host=host, port=port, data=data, with_worker=not no_worker, example=example, device=device
+    """Start the dashboard, the API and a local worker. The data folder is made and migrated as needed."""
+    load("app.server").serve(
+        host=host,
+        port=port,
+        data=data,
+        with_worker=not no_worker,
+        example=example,
+        device=device,
+        allow_unconfined=allow_unconfined,
     )
 
 
@@ -48,15 +55,17 @@ def worker(
     server: Server = _LOCAL,
     token: Annotated[
         str | None,
-        typer.Option(envvar="HALFWEAVE_WORKER_TOKEN", help="From the file worker-token in the server's data folder."),
+        typer.Option(envvar="HALFWEAVE_WORKER_TOKEN", help="From `halfweave admin add-worker`, or the Devices page."),
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option(envvar="HALFWEAVE_WORKER_NAME", help="Unlike any other's. The default is HOST-PID.")
     ] = None,
     device: DeviceWish = None,
 ) -> None:
     """Join a server, and measure its campaigns on this machine's device."""
-    token = token or os.environ.get("HALFWEAVE_ADMIN_TOKEN")
     if not token:
-        raise InputError("give it, or set HALFWEAVE_WORKER_TOKEN; the server keeps it in its data folder", "--token")
-    _load("workers.main").work(server=server, token=token, device=device)
+        raise InputError("give it, or set HALFWEAVE_WORKER_TOKEN; `halfweave admin add-worker` makes one", "--token")
+    load("workers.main").work(server=server, token=token, device=device, name=name)
 
 
 def submit(
@@ -64,8 +73,9 @@ def submit(
     server: Server = _LOCAL,
     token: Annotated[
         str | None,
-        typer.Option(envvar=["HALFWEAVE_TOKEN", "HALFWEAVE_ADMIN_TOKEN"], help="As in the sign-in link."),
+        typer.Option(envvar=["HALFWEAVE_TOKEN", "HALFWEAVE_ADMIN_TOKEN"], help="From your account page."),
     ] = None,
+    team: Annotated[str | None, typer.Option(envvar="HALFWEAVE_TEAM", help="The default is your first.")] = None,
     device: Annotated[str | None, typer.Option(help="A part of the name of a worker's device.")] = None,
     also: Annotated[
         list[Path] | None,
@@ -78,13 +88,13 @@ def submit(
     from ..client import Client, bundle  # httpx is slow to load
 
     if not token:
-        raise InputError("give it, or set HALFWEAVE_TOKEN; `halfweave serve` prints it in the sign-in link", "--token")
+        raise InputError("give it, or set HALFWEAVE_TOKEN; your account page makes one", "--token")
     target = Target.at(campaign, is_campaign=True)
     with Runner() as runner:
         outline = runner.parse(target)
     name, files = bundle(campaign, [*map(target.folder.path, outline.files), *(also or ())])
     with Client(server, token) as client:
-        state = client.submit(name, files, device=device)
+        state = client.submit(name, files, team=team, device=device)
         note(f"Submitted: {client.page_of(state['id'])}")
         if not wait:
             warn(outline.warnings)

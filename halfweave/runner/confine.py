@@ -10,7 +10,7 @@ import os
 import resource
 import socket
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -90,7 +90,7 @@ def _fence_files(read: Sequence[str], write: Sequence[str], create: Sequence[str
 def main() -> None:
     rules = json.loads(sys.argv[1])
     memory, strict = rules.pop("memory"), rules.pop("strict")
-    steps = {
+    steps: dict[str, Callable[[], None]] = {
         "memory cannot be capped": partial(_cap_sizes, memory),
         "capabilities cannot be dropped": _drop_capabilities,
         "seccomp is not available, or the library libseccomp is missing": _filter_calls,

@@ -46,7 +46,9 @@ class Search:
 
     @property
     def progress(self) -> float:
-        return progress(len(self.history.latest), self._outline.space.count, self._worked(), self._outline.search.ceiling)
+        return progress(
+            len(self.history.latest), self._outline.space.count, self._worked(), self._outline.search.ceiling
+        )
 
     def __iter__(self) -> Iterator[list[Outcome]]:
         while self.stopped is None:

@@ -1,24 +1,21 @@
 import tomllib
 
-import httpx
 import pytest
 
-from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, TOKEN, serving
+from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, TOKEN, problem, serving
 from tests.support import halfweave, halfweave_json
 
 ASPECT = 'aspectdef A select param{"x"} end apply exec tune("double", "float"); end end'
+LOOPS = SMALL_CAMPAIGN.replace(
+    "[[steps]]",
+    '[[steps]]\nfor = "a"\nrange = [1000]\n[[steps.steps]]\nfor = "b"\nrange = [1000]\n[[steps.steps.steps]]',
+)
 
 
 @pytest.fixture(scope="module")
-def server(tmp_path_factory):
-    with serving(tmp_path_factory.mktemp("server") / "new folder", env={"HALFWEAVE_MAX_UPLOAD_MIB": "1"}) as server:
+def server(module_store):
+    with serving(module_store, env={"HALFWEAVE_MAX_UPLOAD_MIB": "1", "HALFWEAVE_MAX_BUFFERS_MIB": "100"}) as server:
         yield server
-
-
-def problem(response, status):
-    assert (response.status_code, response.headers["content-type"]) == (status, "application/problem+json")
-    assert response.json()["status"] == status
-    return response.json()["detail"]
 
 
 def test_a_campaign_runs_and_gives_what_tune_gives(server, desk):
@@ -41,31 +38,6 @@ def test_a_campaign_runs_and_gives_what_tune_gives(server, desk):
     source = server.api.get(f"/campaigns/{id_}/variants/{narrow['id']}/source")
     # The definitions above the kernel depend on a probe, which the server makes for itself.
     assert source.text.split("#endif")[-1] == halfweave("weave", campaign, "--set", "*=half").stdout.split("#endif")[-1]
-
-
-def test_every_route_of_the_api_needs_a_token(server):
-    with httpx.Client(base_url=server.address, trust_env=False) as stranger:
-        assert stranger.get("/healthz").status_code == 200
-        assert "swagger" in stranger.get("/docs").text
-        paths = stranger.get("/openapi.json").json()["paths"]
-        assert "/api/v1/campaigns/{campaign}/variants/{variant}/source" in paths
-        for path, methods in paths.items():
-            for method in methods if path != "/healthz" else ():
-                for headers in ({}, {"Authorization": "Bearer wrong"}):
-                    assert "token" in problem(stranger.request(method, path, headers=headers), 401)
-        assert stranger.get("/").headers["location"].startswith("/sign-in")
-
-
-def test_a_workers_token_does_only_jobs(server):
-    headers = {"Authorization": f"Bearer {(server.data / 'worker-token').read_text().strip()}"}
-    assert "only for doing jobs" in problem(server.api.get("/campaigns", headers=headers), 403)
-
-
-def test_a_cookie_alone_changes_nothing(server):
-    with httpx.Client(trust_env=False, follow_redirects=True) as browser:
-        assert "Campaigns" in browser.get(server.link).text
-        assert browser.get(f"{server.address}/api/v1/campaigns").status_code == 200
-        assert browser.post(f"{server.address}/api/v1/campaigns").status_code == 401
 
 
 def test_stored_kernels_and_aspects_have_versions_and_serve_campaigns(server):
@@ -96,9 +68,13 @@ def test_stored_kernels_and_aspects_have_versions_and_serve_campaigns(server):
         (SMALL_CAMPAIGN.replace("0.3]", "]"), None, "campaign.toml: steps[0].args: the kernel 'scale' takes 3"),
         ("name = ", None, "campaign.toml:1: not valid TOML"),
         (SMALL_CAMPAIGN, {"../scale.cl": SMALL_KERNEL}, "'../scale.cl': a file's name has to be a plain path"),
-        (SMALL_CAMPAIGN.replace('"scale.cl"', '"../../worker-token"'), None, "../../worker-token: this path reaches"),
+        (SMALL_CAMPAIGN.replace('"scale.cl"', '"../../halfweave.db"'), None, "../../halfweave.db: this path reaches"),
+        (SMALL_CAMPAIGN, {"a/" * 40 + "b.h": ""}, f"{'a/' * 40}b.h: its folders nest deeper than the limit of 32"),
+        (SMALL_CAMPAIGN.replace("65536", "8388608"), None, "campaign.toml: buffers: together they take 128 MiB, over"),
+        (LOOPS, None, "campaign.toml: steps: one pass takes more than the limit of 200,000 steps"),
+        ("name = " + "[" * 50_000, None, "campaign.toml: it nests too deeply"),
     ],
-    ids=["kernel", "missing file", "arguments", "toml", "name", "path"],
+    ids=["kernel", "missing file", "arguments", "toml", "name", "path", "folders", "buffers", "launches", "nesting"],
 )
 def test_bad_input_is_refused_with_its_place_and_nothing_is_stored(server, campaign, files, detail):
     before = len(server.get("/campaigns"))
@@ -106,14 +82,56 @@ def test_bad_input_is_refused_with_its_place_and_nothing_is_stored(server, campa
     assert len(server.get("/campaigns")) == before
 
 
-def test_an_include_cannot_show_a_file_from_outside_the_campaign(server, desk):
-    secret = desk.write("secret.h", "swordfish is no type;")
-    response = server.post(files={"scale.cl": f'#include "{secret}"\n{SMALL_KERNEL}'})
-    assert problem(response, 422) == "scale.cl:1: this #include reaches outside the campaign's files"
-
-
 def test_an_upload_over_the_limit_is_refused(server):
     assert problem(server.post(files={"big.npy": bytes(2**20 + 1)}), 413) == "the upload is over the limit of 1 MiB"
+    endless = iter([b" " * 2**20] * 3)  # with no length given beforehand
+    refusal = server.api.post("/teams", content=endless, headers={"Content-Type": "application/json"})
+    assert problem(refusal, 413) == "the request is over the limit of 2,048 KiB"
+
+
+def test_text_that_a_database_cannot_hold_is_no_fault(server):
+    id_ = server.submit(SMALL_CAMPAIGN.replace("small", "a\\u0000b"), device="none such")
+    assert server.get(f"/campaigns/{id_}")["name"] == "a\N{REPLACEMENT CHARACTER}b"
+    problem(server.api.get("/campaigns/%00"), 404)
+
+
+def test_running_again_merges_changes_and_keeps_the_files(server):
+    first = server.ended(
+        server.submit('aspect = "x.lara"' + SMALL_CAMPAIGN, {"scale.cl": SMALL_KERNEL, "x.lara": ASPECT})
+    )
+    route = f"/campaigns/{first['id']}/again"
+    again = server.send("POST", route, changes={"name": "tighter", "aspect": None, "quality": {"budget": 1e-12}})
+    assert (again["name"], again["kernel"], again["aspect"]) == ("tighter", first["kernel"], None)
+    server.ended(again["id"])
+    results = server.results(again["id"])
+    assert (results["quality"]["budget"], len(results["variants"])) == (1e-12, 8)
+    assert results["best"] == results["original"]
+    assert server.api.get(f"/campaigns/{again['id']}/files/scale.cl").text == SMALL_KERNEL
+    assert "budgte" in problem(server.api.post(route, json={"changes": {"quality": {"budgte": 1}}}), 422)
+    assert problem(server.api.post(route, json={"campaign": "name ="}), 422).startswith("campaign.toml:1")
+
+
+def test_deleting_leaves_nothing_of_a_campaign_and_all_of_its_neighbour(server):
+    def stored():
+        return [file.read_bytes() for file in (server.data / "blobs").glob("??/*")]
+
+    kernel = SMALL_KERNEL + "// only here"
+    files = {"scale.cl": kernel, "both.txt": "shared"}
+    gone, kept = (server.submit(files=files | more, device="none such") for more in ({"own.txt": "private"}, {}))
+    server.send("POST", f"/campaigns/{gone}/comments", text="a remark")
+    link = server.send("POST", f"/campaigns/{gone}/links")["secret"]
+    assert b"private" in stored()
+    server.send("DELETE", f"/campaigns/{gone}")
+    problem(server.api.get(f"/campaigns/{gone}"), 404)
+    assert server.api.get(link, headers={"Authorization": ""}).status_code == 401
+    assert b"private" not in stored()
+    assert server.api.get(f"/campaigns/{kept}/files/both.txt").text == "shared"
+
+    route = f"/kernels/{server.get(f'/campaigns/{kept}')['kernel']}"
+    assert "campaigns use this version" in problem(server.api.delete(route), 409)
+    server.send("DELETE", f"/campaigns/{kept}")
+    server.send("DELETE", route)
+    assert not {b"shared", kernel.encode()} & set(stored())
 
 
 def test_what_does_not_exist_is_404(server):

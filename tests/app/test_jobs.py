@@ -1,97 +1,96 @@
-"""Campaigns outlast their workers and their server."""
+"""Real workers, and campaigns that outlast them and their server."""
 
-from tests.servers import SMALL_CAMPAIGN, serving, until
-from tests.support import halfweave
+import subprocess
+from contextlib import ExitStack
+from itertools import product
 
-LONGER = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "half", "bfloat16"')
-DEVICE = {"name": "pretend", "driver": "0", "platform": "none", "kind": "other", "number": 0}
+from tests.mishaps import ENDLESS, LONG, LONG_KERNEL, runners_of
+from tests.servers import FOUR_FORMATS, SMALL_CAMPAIGN, serving, until
+from tests.support import EVERY_FORMAT, halfweave
 
 
 def errors(results):
     return {one["id"]: one["error"] for one in results["variants"]}
 
 
-def test_everything_is_still_there_after_a_kill_and_the_campaign_goes_on(tmp_path):
-    with serving(tmp_path) as server:
-        id_ = server.submit(LONGER)
-        until(lambda: len(server.results(id_)["variants"]) >= 3)
-        before = server.results(id_)
+def test_everything_is_still_there_after_a_kill_and_the_campaign_goes_on(store):
+    with serving(store) as server:
+        id_ = server.submit(FOUR_FORMATS)
+        until(lambda: server.get(f"/campaigns/{id_}")["progress"]["measured"] >= 3)
         server.process.kill()
-    assert before["stopped"] is None
 
-    with serving(tmp_path) as server:
+    with serving(store, "--no-worker") as server:
+        before = server.results(id_)
+        assert before["stopped"] is None
+        refused = halfweave("serve", "--port", 0, "--data", store.data, status=3)
+        assert "another server is using this data folder" in refused.stderr
+
+    with serving(store) as server:
         assert server.ended(id_)["state"] == "done"
         done = server.results(id_)
-        source = server.api.get(f"/campaigns/{id_}/variants/{done['best']}/source").content
     assert len(errors(done)) == 64
     assert errors(before).items() <= errors(done).items()
 
-    with serving(tmp_path, "--no-worker") as server:
-        assert server.results(id_) == done
-        assert server.api.get(f"/campaigns/{id_}/variants/{done['best']}/source").content == source
-        assert [kernel["name"] for kernel in server.get("/kernels")] == ["scale.cl"]
-        refused = halfweave("serve", "--port", 0, "--data", tmp_path, status=3)
-        assert "another server is using this data folder" in refused.stderr
 
-
-def test_another_worker_takes_over_from_one_that_is_killed(tmp_path):
-    short = {"HALFWEAVE_LEASE_SECONDS": "4", "HALFWEAVE_JOB_SECONDS": "1"}
-    with serving(tmp_path, "--no-worker", env=short) as server:
-        first, second = server.submit(LONGER), server.submit(SMALL_CAMPAIGN + "seed = 7")
-        assert server.get(f"/campaigns/{first}")["message"].startswith("Waiting for a worker.")
-        with server.worker() as worker:
-            # The second campaign gets a turn long before the first is done.
-            until(lambda: server.results(second)["variants"])
-            worker.kill()
-        assert server.results(first)["stopped"] is None
-        with server.worker():
-            assert [server.ended(id_)["state"] for id_ in (first, second)] == ["done", "done"]
-        assert [len(errors(server.results(id_))) for id_ in (first, second)] == [64, 8]
-
-
-def test_a_campaign_starts_from_what_an_earlier_one_measured(tmp_path):
-    def timings(id_):
+def test_a_campaign_spreads_over_the_workers_with_its_device(store):
+    with serving(store, "--no-worker") as server, ExitStack() as stack:
+        for name in ("first", "second"):
+            stack.enter_context(server.worker("--name", name))
+        until(lambda: len(server.get("/devices")) == 2)
+        id_ = server.submit(LONG, {"scale.cl": LONG_KERNEL})
         assert server.ended(id_)["state"] == "done"
-        return {one["id"]: one["speedup"] for one in server.results(id_)["variants"] if one["confirmed"]}
+        results = server.results(id_)
+        variants = [server.get(f"/campaigns/{id_}/variants/{one['id']}") for one in results["variants"]]
+    assert sorted(tuple(one["formats"].values()) for one in variants) == sorted(product(EVERY_FORMAT, repeat=4))
+    assert {one["worker"] for one in variants} == {"first", "second"}
+    assert all(one["original_seconds"] > 0 for one in variants if one["id"] != results["original"])
+    assert all(one["confirmed"] for one in results["variants"] if one["on_front"])
+    assert results["warnings"] == []
 
-    with serving(tmp_path) as server:
-        first = timings(server.submit())
+
+def test_a_campaign_starts_from_what_its_own_team_measured(store):
+    def timings(holder, id_):
+        assert holder.ended(id_)["state"] == "done"
+        return {
+            one["id"]: one["seconds"] for one in holder.results(id_)["variants"] if one["confirmed"] and one["pairs"]
+        }
+
+    with serving(store) as server:
+        first = timings(server, server.submit())
         tighter = server.submit(SMALL_CAMPAIGN.replace("1e-3", "1e-9"))
-        assert first.items() <= timings(tighter).items()
+        assert first.items() <= timings(server, tighter).items()
         reused = server.results(tighter)["variants"][-1]["id"]
         assert b"hw_half" in server.api.get(f"/campaigns/{tighter}/variants/{reused}/source").content
-        assert not first.items() <= timings(server.submit(SMALL_CAMPAIGN + "reuse = false")).items()
+        other = server.team("other", "other-owner")
+        assert not first.items() <= timings(other, other.submit()).items()
+        assert not first.items() <= timings(server, server.submit(SMALL_CAMPAIGN + "reuse = false")).items()
 
 
-def test_a_campaign_whose_workers_keep_vanishing_fails_and_a_late_report_is_refused(tmp_path):
-    with serving(tmp_path, "--no-worker", env={"HALFWEAVE_LEASE_SECONDS": "0.5"}) as server:
-        id_ = server.submit()
+def test_a_cancel_ends_a_kernel_that_is_running_and_a_revoked_token_ends_the_worker(store, tmp_path):
+    with (
+        (tmp_path / "log").open("w") as log,
+        serving(store, "--no-worker", stderr=log) as server,
+        server.worker(stderr=subprocess.PIPE) as worker,
+    ):
+        id_ = server.submit(*ENDLESS)
+        until(lambda: server.get(f"/campaigns/{id_}")["workers"] and runners_of(worker, busy_for=3))
+        server.send("POST", f"/campaigns/{id_}/cancel")
+        until(lambda: not runners_of(worker))
+        assert server.ended(server.submit())["state"] == "done"
+        assert server.get(f"/campaigns/{id_}")["state"] == "cancelled"
 
-        def claim():
-            return server.api.post("/work/jobs", json={"name": "vanishing", "device": DEVICE}).json()
-
-        leases = [until(claim) for _ in range(3)]
-        assert "vanished 3 times" in server.ended(id_)["message"]
-        assert server.api.post(f"/work/jobs/{leases[0]['id']}", json={}).status_code == 409
-
-
-def test_a_result_sent_twice_counts_once_and_a_cancel_keeps_it(tmp_path):
-    with serving(tmp_path, "--no-worker") as server:
-        elsewhere, id_ = server.submit(device="another"), server.submit()
-        lease = server.api.post("/work/jobs", json={"name": "w", "device": DEVICE}).json()
-        assert lease["campaign"] == id_
-        assert server.get(f"/campaigns/{elsewhere}")["message"] == "Waiting for a worker with the device 'another'."
-
-        measurement = {"formats": {"x": "half", "y": "half", "scale.by": "half"}, "status": "crashed", "message": "m"}
-        report = {"measured": [{"measurement": measurement, "sources": {"scale.cl": "text"}}]}
-        assert [server.api.post(f"/work/jobs/{lease['id']}", json=report).status_code for _ in range(2)] == [204, 204]
-        assert server.api.post(f"/campaigns/{id_}/cancel").json()["state"] == "cancelled"
-        assert server.api.post(f"/work/jobs/{lease['id']}", json=report).status_code == 409
-        assert [one["message"] for one in server.results(id_)["variants"]] == ["m"]
+        server.send("DELETE", f"/worker-tokens/{server.get('/worker-tokens')[0]['id']}")
+        said = worker.communicate(timeout=120)[1]
+    assert worker.returncode == 2
+    assert "the server does not know it" in said
+    assert f"campaign={id_} " in said
+    assert f"campaign={id_} is cancelled, at the wish of admin" in (tmp_path / "log").read_text()
+    assert server.worker_token not in said + (tmp_path / "log").read_text()
 
 
-def test_a_server_without_a_device_says_what_its_campaigns_wait_for(tmp_path):
-    with serving(tmp_path, env={"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}) as server:
+def test_a_server_without_a_device_says_what_its_campaigns_wait_for(store, tmp_path):
+    (nothing := tmp_path / "no drivers").mkdir()
+    with serving(store, env={"OCL_ICD_VENDORS": str(nothing), "OCL_ICD_FILENAMES": ""}) as server:
         id_ = server.submit()
         until(lambda: "this machine has no OpenCL device" in server.get(f"/campaigns/{id_}")["message"])
         assert server.get(f"/campaigns/{id_}")["state"] == "queued"

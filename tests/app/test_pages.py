@@ -5,7 +5,8 @@ import shutil
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
-from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, serving
+from tests.backends import Store
+from tests.servers import PASSWORD, SMALL_CAMPAIGN, SMALL_KERNEL, serving
 from tests.support import any_device, halfweave_json, unavailable
 
 HOSTILE = "<img src=x onerror=alert(1)> & </script>"
@@ -13,20 +14,31 @@ expect.set_options(timeout=120_000)
 
 
 @pytest.fixture
-def page():
+def new_page():
+    """Each has cookies of its own."""
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         unavailable("the system package chromium is missing")
+    trouble, own = [], ("http://127.0.0.1:", "file:", "data:", "blob:")
+
+    def new():
+        page = browser.new_page(viewport={"width": 1280, "height": 900})
+        page.on("pageerror", trouble.append)
+        page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else trouble.append(dialog))
+        page.on("console", lambda message: "Content Security Policy" in message.text and trouble.append(message.text))
+        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
+        return page
+
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=path)
-        page, trouble = browser.new_page(viewport={"width": 1280, "height": 900}), []
-        page.on("pageerror", trouble.append)
-        page.on("dialog", trouble.append)
-        own = ("http://127.0.0.1:", "file:", "data:", "blob:")
-        page.on("request", lambda request: request.url.startswith(own) or trouble.append(request.url))
-        yield page
+        yield new
         browser.close()
     assert trouble == []
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 def click_point(page, id_):
@@ -63,7 +75,7 @@ def assert_builds(source):
 def test_from_an_upload_to_a_kernel_that_builds(page, desk):
     text = SMALL_CAMPAIGN.replace("small", HOSTILE).replace('"double", "half"', '"double", "float", "half", "bfloat16"')
     campaign, kernel = desk.write("campaign.toml", text), desk.write("scale.cl", f"// {HOSTILE}\n{SMALL_KERNEL}")
-    with serving(desk.folder / "data") as server:
+    with serving(Store(desk.folder / "data")) as server:
         page.goto(server.link)
         page.get_by_role("link", name="Upload a kernel").click()
         page.get_by_label("Campaign file").set_input_files(campaign)
@@ -98,6 +110,75 @@ def test_from_an_upload_to_a_kernel_that_builds(page, desk):
 
         page.get_by_role("link", name="Campaigns").click()
         expect(page.get_by_role("row").last).to_contain_text(HOSTILE)
+
+
+def test_a_team_from_an_invitation_to_a_shared_link(new_page, tmp_path):
+    def press(page, name):
+        page.get_by_role("button", name=name).click()
+
+    def secret(page):
+        field = page.get_by_label("It is not shown again").filter(visible=True)
+        expect(field).not_to_be_empty()
+        return field.input_value()
+
+    owner, member, guest = new_page(), new_page(), new_page()
+    with serving(Store(tmp_path), "--no-worker") as server:
+        owner.goto(server.link)
+        owner.get_by_role("link", name="Teams").click()
+        owner.get_by_label("Whom it is for").fill(HOSTILE)
+        press(owner, "Make an invitation")
+        member.goto(secret(owner))
+        expect(owner.get_by_role("row").last).to_contain_text(HOSTILE)
+        member.get_by_label("A name or an email").fill("Admin")
+        member.get_by_label("Password").fill(PASSWORD)
+        press(member, "Make an account")
+        expect(member.get_by_role("alert")).to_have_text("name: there is a user 'admin' already")
+        member.get_by_label("A name or an email").fill("member@example.org")
+        press(member, "Make an account")
+        press(member, "Sign out")
+        member.wait_for_url("**/sign-in")
+
+        id_ = server.submit()
+        member.goto(f"{server.address}/campaigns/{id_}")
+        member.get_by_label("Name").fill("member@example.org")
+        member.get_by_label("Password").fill(PASSWORD)
+        press(member, "Sign in")
+        expect(member.get_by_role("status")).to_contain_text("Waiting for a worker")
+        press(member, "Pause")
+        expect(member.locator("#state")).to_have_text("paused")
+        with server.worker():
+            press(member, "Resume")
+            expect(member.locator("#state")).to_have_text("done")
+        best = server.results(id_)["best"]
+        press(member, f"Make {best} the team's choice")
+        member.get_by_label("Your comment").fill(HOSTILE)
+        member.get_by_label("on the variant").check()
+        press(member, "Comment")
+        expect(member.locator(".comment")).to_contain_text(f"member@example.org on {best}")
+        expect(member.locator(".comment p")).to_have_text(HOSTILE)
+
+        press(member, "Make a link")
+        guest.goto(link := secret(member))
+        expect(guest.locator("#choice")).to_contain_text(f"is {best}, marked by member@example.org")
+        assert_builds(downloaded(guest))
+        assert "onerror" not in guest.content()
+        assert guest.locator("form").count() == 0
+        press(member, "Revoke")
+        expect(member.get_by_role("button", name="Revoke")).to_have_count(0)
+        guest.goto(link)
+        expect(guest.locator("main")).to_contain_text("This link has expired, or was revoked.")
+
+        member.get_by_role("link", name="Run again").click()
+        text = member.get_by_label("campaign.toml")
+        expect(text).to_have_value(SMALL_CAMPAIGN)
+        text.fill(SMALL_CAMPAIGN.replace("small", "second"))
+        press(member, "Start the campaign")
+        expect(member.locator("h1")).to_contain_text("second")
+        press(member, "Delete")
+        expect(member.locator("#list tbody tr")).to_have_count(1)
+
+        member.get_by_role("link", name="API").click()
+        expect(member.get_by_text("Pause Campaign")).to_be_visible()
 
 
 def test_the_report_needs_no_server(page, desk):

@@ -1,0 +1,67 @@
+from collections.abc import Sequence
+
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import BaseModel, Field
+
+from ..context import WithContext
+from ..fields import In, checked_name
+from ..teams.service import TeamOut, teams_of
+from . import passwords, tokens
+from .callers import WithCaller
+from .models import User
+from .service import set_password
+from .tokens import NewToken, TokenIn, TokenOut
+
+router = APIRouter(prefix="/me", tags=["account"])
+
+
+class Me(BaseModel):
+    name: str
+    is_administrator: bool
+    has_password: bool
+    teams: list[TeamOut]
+
+
+class PasswordIn(In):
+    current: str = Field("", description="Not needed by an account that has none yet.")
+    password: str
+
+
+@router.get("")
+def get_me(context: WithContext, caller: WithCaller) -> Me:
+    with context.database.read() as session:
+        has_password = session.get_one(User, caller.user_id).password_hash is not None
+        teams = teams_of(session, caller)
+    return Me(name=caller.name, is_administrator=caller.is_administrator, has_password=has_password, teams=teams)
+
+
+@router.put("/password", status_code=204)
+def change_password(context: WithContext, caller: WithCaller, request: Request, body: PasswordIn) -> None:
+    """Also signs out everywhere else."""
+    with context.database.read() as session:
+        current = session.get_one(User, caller.user_id).password_hash
+    with context.throttle.guarding(request, caller.name):
+        if current and not passwords.matches(body.current, current):
+            raise HTTPException(403, "that is not your current password")
+    new = passwords.hashed(body.password)
+    with context.database.write() as session:
+        set_password(session, session.get_one(User, caller.user_id), new, keeping=caller.token_id)
+
+
+@router.post("/tokens", status_code=201)
+def create_token(context: WithContext, caller: WithCaller, body: TokenIn) -> NewToken:
+    """A token for scripts. It can do what you can."""
+    with context.database.write() as session:
+        return tokens.issue(session, "personal", body.days, name=checked_name(body.name), user_id=caller.user_id)
+
+
+@router.get("/tokens")
+def list_tokens(context: WithContext, caller: WithCaller) -> Sequence[TokenOut]:
+    with context.database.read() as session:
+        return tokens.listed(session, "personal", user_id=str(caller.user_id))
+
+
+@router.delete("/tokens/{token}", status_code=204)
+def revoke_token(context: WithContext, caller: WithCaller, token: str) -> None:
+    with context.database.write() as session:
+        tokens.revoke(session, "personal", id=token, user_id=str(caller.user_id))

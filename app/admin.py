@@ -1,0 +1,102 @@
+"""An administrator's commands. They work on the database itself, whether or not the server runs."""
+
+from pathlib import Path
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from halfweave.errors import InputError, suggest
+
+from . import backup
+from .accounts import service as accounts
+from .accounts import tokens
+from .accounts.models import Token, User
+from .fields import checked_name
+from .installation import Installation, alone_in
+from .settings import Settings
+from .teams import service as teams
+from .teams.models import Membership, Role, Team
+
+
+class Admin:
+    def __init__(self, data: Path | None) -> None:
+        self._settings = Settings.load(data=data)
+
+    def _open(self) -> Installation:
+        """Never a new one: a mistyped folder would give accounts that no server knows, or an empty backup."""
+        if not (self._settings.data / "blobs").is_dir():
+            cause = "no server has used this data folder; start `halfweave serve` first, or name its folder with --data"
+            raise InputError(cause, str(self._settings.data))
+        return Installation.open(self._settings)
+
+    def add_user(self, name: str, team: str | None, role: Role, *, is_administrator: bool) -> str:
+        """Gives the link with which they set a password."""
+        installation = self._open()
+        with installation.database.write() as session:
+            user = accounts.add_user(session, name, is_administrator=is_administrator)
+            if team:
+                teams.set_role(session, _team(session, team), user.id, role)
+            else:
+                teams.add_team(session, user.name, user.id)
+            return accounts.reset_link(session, user, installation.address)
+
+    def reset_password(self, name: str) -> str:
+        installation = self._open()
+        with installation.database.write() as session:
+            return accounts.reset_link(session, _user(session, name), installation.address)
+
+    def disable_user(self, name: str) -> None:
+        with self._open().database.write() as session:
+            accounts.disable(session, _user(session, name))
+
+    def users(self) -> list[tuple[str, str, str]]:
+        """Each one's name, standing and teams."""
+        with self._open().database.read() as session:
+            roles = session.execute(select(Membership.user_id, Team.name, Membership.role).join(Team)).all()
+            return [
+                (
+                    user.name,
+                    "disabled" if user.is_disabled else "administrator" if user.is_administrator else "",
+                    ", ".join(f"{team} ({role})" for id_, team, role in roles if id_ == user.id),
+                )
+                for user in session.scalars(select(User).order_by(User.name))
+            ]
+
+    def add_team(self, name: str, owner: str) -> None:
+        with self._open().database.write() as session:
+            teams.add_team(session, name, _user(session, owner).id)
+
+    def set_role(self, name: str, team: str, role: Role) -> None:
+        with self._open().database.write() as session:
+            teams.set_role(session, _team(session, team), _user(session, name).id, role)
+
+    def add_worker(self, name: str) -> str:
+        with self._open().database.write() as session:
+            return tokens.issue(session, "worker", None, name=checked_name(name)).secret
+
+    def remove_worker(self, name: str) -> None:
+        with self._open().database.write() as session:
+            known = session.scalars(select(Token).filter_by(kind="worker")).all()
+            if not (named := [token for token in known if token.name == name]):
+                raise InputError(f"no worker's token has this name; {suggest(name, (one.name for one in known))}", name)
+            for token in named:
+                session.delete(token)
+
+    def back_up(self, path: Path) -> dict[str, int]:
+        return backup.back_up(self._open(), path)
+
+    def restore(self, path: Path) -> dict[str, int]:
+        with alone_in(self._settings):
+            return backup.restore(Installation.open(self._settings), path)
+
+
+def _user(session: Session, name: str) -> User:
+    if user := accounts.user_named(session, name):
+        return user
+    raise InputError(f"there is no such user; {suggest(name, session.scalars(select(User.name)))}", name)
+
+
+def _team(session: Session, name: str) -> Team:
+    if team := teams.team_named(session, name):
+        return team
+    raise InputError(f"there is no such team; {suggest(name, session.scalars(select(Team.name)))}", name)

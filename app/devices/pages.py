@@ -1,0 +1,14 @@
+from fastapi import APIRouter, Request, Response
+
+from ..accounts.callers import WithCaller
+from ..context import WithContext
+from ..templates import page
+from .routes import list_devices, list_worker_tokens
+
+router = APIRouter()
+
+
+@router.get("/devices")
+def devices_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
+    tokens = list_worker_tokens(context, caller) if caller.is_administrator else ()
+    return page(request, "devices.html", workers=list_devices(context), tokens=tokens, address=context.address(request))

@@ -1,0 +1,139 @@
+"""Hand campaigns to workers, fairly between teams, and take them back from workers that vanish."""
+
+import logging
+from collections import Counter
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from sqlalchemy import Row, select, update
+from sqlalchemy.orm import Session
+
+from halfweave.outline import Device
+from halfweave.protocol import Lease, Presence, queue_of
+
+from ..campaigns.models import OPEN, Campaign, fits
+from ..context import Context
+from ..database import now
+from ..devices.models import worker_id
+from ..devices.service import Fleet
+from ..metrics import JOBS_LOST
+from ..settings import Settings
+from ..teams.models import Team
+from .models import Job
+
+MOST_LOST_JOBS = 3
+
+logger = logging.getLogger(__name__)
+
+_OPEN = (
+    select(Campaign.id, Campaign.team_id, Campaign.device_model, Campaign.device_wish, Campaign.turn_at)
+    # A second worker is of use once the first has settled the device's model and measured the original.
+    .add_columns(((Campaign.measured > 0) & (Campaign.revision > Campaign.crowded_at)).label("has_room"))
+    .add_columns(Team.turn_at.label("team_turn_at"))
+    .join(Team)
+    .where(Campaign.state.in_(OPEN))
+)
+
+
+def _next_for(device: Device, campaigns: Sequence[Row[Any]], fleet: Fleet) -> str | None:
+    """The team with the fewest such devices at work comes first, and of equals the one that has waited longest."""
+    jobs = Counter(job.campaign_id for job in fleet.jobs)
+    fitting = [one for one in campaigns if fits(device, one.device_model, one.device_wish)]
+    shares = Counter(one.team_id for one in fitting for _ in range(jobs[one.id]))
+    chosen = min(
+        (one for one in fitting if one.has_room or not jobs[one.id]),
+        key=lambda one: (shares[one.team_id], one.team_turn_at, jobs[one.id], one.turn_at),
+        default=None,
+    )
+    return chosen and chosen.id
+
+
+def ring_for_idle_workers(context: Context) -> None:
+    with context.database.read() as session:
+        fleet = Fleet(session)
+        campaigns = session.execute(_OPEN).all() if fleet.idle else ()
+        wanted = {device for device in set(fleet.idle.values()) if _next_for(device, campaigns, fleet)}
+    for id_, device in fleet.idle.items():
+        if device in wanted:
+            context.doorbell.ring(queue_of(device), id_)
+
+
+def claim(session: Session, settings: Settings, token_id: str, worker: Presence) -> Lease | None:
+    id_ = worker_id(token_id, worker.name)
+    # A worker does one job at a time, so it has forgotten this one: it was started again, or an answer got lost.
+    if forgotten := session.scalar(select(Job).filter_by(worker_id=id_)):
+        _take_back(session, forgotten)
+    if not (chosen := worker.device and _next_for(worker.device, session.execute(_OPEN).all(), Fleet(session))):
+        return None
+    campaign = session.get_one(Campaign, chosen)
+    campaign.state = "running"
+    job = Job(campaign_id=campaign.id, token_id=token_id, worker_id=id_, worker=worker.name)
+    renew(job, settings)
+    session.add(job)
+    session.flush()
+    logger.info("campaign=%s job=%s goes to the worker %r", campaign.id, job.id, worker.name)
+    return Lease(
+        id=job.id,
+        campaign=campaign.id,
+        file=campaign.file,
+        files=campaign.files,
+        worked=campaign.worked,
+        seconds=settings.job_seconds,
+        expires_after=settings.lease_seconds,
+    )
+
+
+def renew(job: Job, settings: Settings) -> None:
+    job.expires_at = now() + timedelta(seconds=settings.lease_seconds)
+
+
+def end_turn(session: Session, settings: Settings, job: Job, campaign: Campaign) -> None:
+    """A team whose job ran over waits that much longer, so slow kernels gain no larger share."""
+    overrun = max(now() - job.created_at - timedelta(seconds=settings.job_seconds), timedelta())
+    campaign.turn_at = now()
+    session.execute(update(Team).filter_by(id=campaign.team_id).values(turn_at=now() + overrun))
+    session.delete(job)
+
+
+def take_back_expired(context: Context) -> None:
+    expired = select(Job).where(Job.expires_at < now())
+    with context.database.read() as session:
+        if session.scalar(expired.limit(1)) is None:
+            return
+    with context.database.write() as session:
+        for job in session.scalars(expired).all():
+            _take_back(session, job)
+
+
+def _take_back(session: Session, job: Job) -> None:
+    campaign = session.get_one(Campaign, job.campaign_id)
+    session.delete(job)
+    campaign.crowded_at = 0
+    JOBS_LOST.inc()
+    logger.warning("campaign=%s job=%s is lost with the worker %r", campaign.id, job.id, job.worker)
+    # Workers that vanish together, as in a power cut, count once.
+    if job.created_at >= campaign.lost_at:
+        campaign.lost_jobs, campaign.lost_at = campaign.lost_jobs + 1, now()
+    if campaign.state == "running" and campaign.lost_jobs >= MOST_LOST_JOBS:
+        failure = f"its worker vanished {MOST_LOST_JOBS} times in a row without a result; the last was {job.worker}"
+        fail(session, campaign, failure)
+
+
+def fail(session: Session, campaign: Campaign, failure: str) -> None:
+    campaign.state, campaign.failure = "failed", failure
+    end_jobs(session, campaign)
+    logger.warning("campaign=%s has failed: %r", campaign.id, failure)
+
+
+def end_jobs(session: Session, campaign: Campaign) -> None:
+    """Their workers hear of it at their next heartbeat, and end their runners."""
+    for job in session.scalars(select(Job).filter_by(campaign_id=campaign.id)).all():
+        session.delete(job)
+
+
+def renew_all(context: Context) -> None:
+    """After the server or its database was down. No worker could report meanwhile, and that is no one's fault."""
+    with context.database.write() as session:
+        for job in session.scalars(select(Job)):
+            renew(job, context.settings)

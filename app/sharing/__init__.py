@@ -1,0 +1,1 @@
+"""Read-only links, comments, and the variant that a team has chosen."""

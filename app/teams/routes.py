@@ -1,0 +1,136 @@
+from collections.abc import Sequence
+
+from fastapi import APIRouter, HTTPException, Request
+from pydantic import Field
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ..accounts import tokens
+from ..accounts.callers import WithCaller
+from ..accounts.models import User
+from ..accounts.service import user_named
+from ..accounts.tokens import NewToken, TokenOut
+from ..campaigns.models import Campaign
+from ..context import WithContext
+from ..fields import Days, In, Out, checked_name
+from ..kernels.models import Kernel
+from ..uploads import forget_files
+from .models import Membership, Role, Team
+from .service import TeamOut, add_team, find_team, free_name, set_role, teams_of
+
+router = APIRouter(prefix="/teams", tags=["teams"])
+
+
+class TeamIn(In):
+    name: str
+
+
+class RoleIn(In):
+    role: Role
+
+
+class InvitationIn(In):
+    role: Role = "member"
+    name: str | None = Field(None, description="Whom it is for, as a note to the team's owners.")
+    days: Days = 7
+
+
+class MemberOut(Out):
+    name: str
+    role: Role
+
+
+def _member(session: Session, team: Team, name: str) -> User:
+    user = user_named(session, name)
+    if user is None or session.get(Membership, (team.id, user.id)) is None:
+        raise HTTPException(404, "the team has no one of this name")
+    return user
+
+
+@router.get("")
+def list_teams(context: WithContext, caller: WithCaller) -> list[TeamOut]:
+    """Those that you are in."""
+    with context.database.read() as session:
+        return teams_of(session, caller)
+
+
+@router.post("", status_code=201)
+def create_team(context: WithContext, caller: WithCaller, body: TeamIn) -> TeamOut:
+    """For administrators, since each team gets its share of the devices. You become its owner."""
+    caller.need_administrator()
+    with context.database.write() as session:
+        team = add_team(session, body.name, str(caller.user_id))
+    return TeamOut(id=team.id, name=team.name, role="owner")
+
+
+@router.patch("/{team}", status_code=204)
+def rename_team(context: WithContext, caller: WithCaller, team: str, body: TeamIn) -> None:
+    with context.database.write() as session:
+        found = find_team(session, caller, team, "owner")
+        if body.name.strip() != found.name:
+            found.name = free_name(session, body.name)
+
+
+@router.delete("/{team}", status_code=204)
+def delete_team(context: WithContext, caller: WithCaller, team: str) -> None:
+    """With its kernels and aspects. Its campaigns have to be deleted first."""
+    with context.database.write() as session:
+        found = find_team(session, caller, team, "owner")
+        if session.scalar(select(Campaign.id).filter_by(team_id=found.id).limit(1)):
+            raise HTTPException(409, "the team still has campaigns; delete them first")
+        files = session.scalars(select(Kernel.files).filter_by(team_id=found.id)).all()
+        session.delete(found)
+    forget_files(context, *files)
+
+
+@router.get("/{team}/members")
+def list_members(context: WithContext, caller: WithCaller, team: str) -> list[MemberOut]:
+    with context.database.read() as session:
+        found = find_team(session, caller, team, "viewer")
+        query = select(User.name, Membership.role).join(Membership).filter_by(team_id=found.id).order_by(User.name)
+        return list(map(MemberOut.model_validate, session.execute(query)))
+
+
+@router.put("/{team}/members/{user}", status_code=204)
+def change_role(context: WithContext, caller: WithCaller, team: str, user: str, body: RoleIn) -> None:
+    with context.database.write() as session:
+        found = find_team(session, caller, team, "owner")
+        set_role(session, found, _member(session, found, user).id, body.role)
+
+
+@router.delete("/{team}/members/{user}", status_code=204)
+def remove_member(context: WithContext, caller: WithCaller, team: str, user: str) -> None:
+    """Anyone may leave. The invitations and links that they made stop working."""
+    with context.database.write() as session:
+        found = find_team(session, caller, team, "viewer")
+        if (member := _member(session, found, user)).id != caller.user_id:
+            caller.need("owner", found.id, "team")
+        set_role(session, found, member.id, None)
+
+
+@router.post("/{team}/invitations", status_code=201)
+def invite(context: WithContext, caller: WithCaller, request: Request, team: str, body: InvitationIn) -> NewToken:
+    """A link that lets one person join, and make an account if they have none."""
+    with context.database.write() as session:
+        return tokens.issue(
+            session,
+            "invitation",
+            body.days,
+            prefix=f"{context.address(request)}/join?token=",
+            team_id=find_team(session, caller, team, "owner").id,
+            user_id=caller.user_id,
+            role=body.role,
+            name=checked_name(body.name) if body.name else "",
+        )
+
+
+@router.get("/{team}/invitations")
+def list_invitations(context: WithContext, caller: WithCaller, team: str) -> Sequence[TokenOut]:
+    with context.database.read() as session:
+        return tokens.listed(session, "invitation", team_id=find_team(session, caller, team, "owner").id)
+
+
+@router.delete("/{team}/invitations/{invitation}", status_code=204)
+def revoke_invitation(context: WithContext, caller: WithCaller, team: str, invitation: str) -> None:
+    with context.database.write() as session:
+        tokens.revoke(session, "invitation", id=invitation, team_id=find_team(session, caller, team, "owner").id)

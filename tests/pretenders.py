@@ -1,0 +1,43 @@
+"""Workers that speak to a real server, and make their figures up."""
+
+from halfweave.space import Variant
+from tests.servers import Holder
+
+DEVICE = {"name": "pretend", "driver": "0", "platform": "none", "kind": "other", "number": 0}
+
+
+def measured(x="double", y="double", by="double", **figures):
+    """A variant of the small campaign, as a report holds it."""
+    speedup = {"value": 1, "low": 1, "high": 1}
+    own = {"status": "ok", "error": 0, "seconds": 1e-3, "speedup": speedup, "buffer_bytes": 8}
+    measurement = {"formats": {"x": x, "y": y, "scale.by": by}, **own, **figures}
+    return {"measurement": measurement, "sources": {"scale.cl": f"// woven with {x}, {y} and {by}"}}
+
+
+def id_of(one):
+    return Variant(formats=one["measurement"]["formats"]).key
+
+
+class Pretender(Holder):
+    def __init__(self, server, name="pretender", token=None):
+        super().__init__(server.address, token or server.worker_token)
+        self.presence = {"name": name, "device": DEVICE}
+        self.lease, self.known = None, 0
+
+    def claim(self):
+        """The id of the campaign that it gets."""
+        self.lease, self.known = self.send("POST", "/work/jobs", **self.presence), 0
+        return self.lease and self.lease["campaign"]
+
+    def report(self, **parts):
+        news = self.send("POST", f"/work/jobs/{self.lease['id']}", known=self.known, **parts)
+        self.known = news["revision"]
+        return news
+
+    def measure(self, *variants):
+        self.report()
+        assert self.report(wanted=list(map(id_of, variants)))["granted"]
+        return self.report(measured=variants)
+
+    def heartbeat(self):
+        return self.api.post(f"/work/jobs/{self.lease['id']}/heartbeat").status_code

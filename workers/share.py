@@ -1,0 +1,89 @@
+"""One worker's share of a campaign: its runner and its copy of the history, which stay warm from job to job."""
+
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any
+
+from halfweave.errors import MachineError
+from halfweave.measurement import Measurement
+from halfweave.outline import Device, Setup
+from halfweave.protocol import End, Lease, Measured, News, Report
+from halfweave.report import wording
+from halfweave.results import Results
+from halfweave.runner.confinement import Confinement
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+from halfweave.search.loop import Search
+
+from .api import Api
+from .files import Files
+
+
+class Share:
+    def __init__(self, api: Api, files: Files, device: Device, confinement: Confinement, lease: Lease) -> None:
+        files.start_afresh()
+        self.runner = Runner(confinement.reading(files.folder))
+        self.lease = lease
+        self._api = api
+        self._files = files
+        self._device = device
+        self._search: Search | None = None
+        self._known = 0
+        self._taken: frozenset[str] = frozenset()
+        self._clock_ahead = 0.0  # the campaign's working time, less this runner's
+
+    def work(self, lease: Lease, stopping: threading.Event) -> None:
+        """One job, up to its last report."""
+        self.lease, turn_ends = lease, time.monotonic() + lease.seconds
+        self._clock_ahead = lease.worked - self.runner.clock()
+        if self._search is None:
+            self._search = self._start()
+        else:
+            self.report()
+        search = self._search
+        search.stopped = None  # the server may have known better
+        while (outcomes := search.step(self._taken, self._reserve)) is not None:
+            if outcomes:
+                self.report(measured=[Measured(measurement=one, sources=_as_text(texts)) for one, texts in outcomes])
+            if outcomes and (time.monotonic() > turn_ends or stopping.is_set()):
+                self.report(end=End())
+                return
+        if search.stopped is None:
+            self.report(end=End(crowded=True))
+            return
+        results = Results(search.history.outline, self._device, search.history.latest.values(), search.stopped)
+        self.report(end=End(stopped=search.stopped, verdict=wording.verdict(results)))
+
+    def report(self, **parts: Any) -> News:
+        news = self._api.report(self.lease, Report(known=self._known, worked=self._worked(), **parts))
+        if "end" not in parts:  # whose answer has no measurements
+            self._known, self._taken = news.revision, frozenset(news.taken)
+            self._clock_ahead = max(self._clock_ahead, news.worked - self.runner.clock())
+            if self._search and news.measurements:
+                self._search.learn(map(Measurement.model_validate_json, news.measurements))
+        return news
+
+    def _worked(self) -> float:
+        return self._clock_ahead + self.runner.clock()
+
+    def _reserve(self, keys: Sequence[str]) -> frozenset[str]:
+        return frozenset(self.report(wanted=keys).granted)
+
+    def _start(self) -> Search:
+        self._files.lay_out(self.lease)
+        setup = self.runner.load(Target.inside(self._files.folder, self.lease.file), str(self._device.number))
+        if setup.device.model != self._device.model:
+            raise MachineError("the devices of its worker have changed; start that again")
+        setup = self.runner.prepare(setup)
+        if self.lease.worked:
+            # Taking turns must not cost a campaign its time.
+            self._clock_ahead = self.lease.worked - self.runner.clock()
+        # Only now that the server knows the fingerprint can it add what earlier campaigns measured.
+        news = self.report(setup=setup)
+        shared = Setup(outline=news.outline or setup.outline, device=setup.device)
+        return Search(shared, map(Measurement.model_validate_json, news.measurements), self.runner, self._worked)
+
+
+def _as_text(sources: dict[str, bytes]) -> dict[str, str]:
+    return {name: text.decode("latin-1") for name, text in sources.items()}
