@@ -1,18 +1,27 @@
 """Render the dashboard's pages."""
 
+import re
+from functools import cache
 from typing import Any
 
 from fastapi import Request
 from fastapi.responses import HTMLResponse
 from jinja2 import PackageLoader
 
-from halfweave.report.pages import environment
+from halfweave.report.pages import environment, plotly_script
 
 from .accounts import passwords
 
+
+@cache
+def _map_style_ids() -> list[str]:
+    """Plotly adds inline styles for maps, which the security policy refuses, unless elements have these ids."""
+    return re.findall(r'getElementById\("([0-9a-f]{64})"\)', plotly_script().read_text("utf-8"))
+
+
 _templates = environment(PackageLoader("halfweave.frontend"))
 _templates.auto_reload = False
-_templates.globals["shortest_password"] = passwords.SHORTEST
+_templates.globals |= {"shortest_password": passwords.SHORTEST, "map_style_ids": _map_style_ids}
 _templates.filters["moment"] = lambda moment: moment.strftime("%Y-%m-%d %H:%M") if moment else "never"
 
 

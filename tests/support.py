@@ -31,6 +31,12 @@ def unavailable(reason):
     (pytest.fail if os.environ.get("HALFWEAVE_TEST_NO_SKIPS") else pytest.skip)(reason)
 
 
+def confinable(confinement):
+    if problem := confinement.tried().problem:
+        unavailable(problem)
+    return confinement
+
+
 @cache
 def open_device(wish):
     scratch = cache_folder() / f"in-process-{os.getpid()}"

@@ -17,6 +17,8 @@ from ..settings import Settings
 from ..teams.models import Role
 from .models import Token, TokenKind
 
+LOCAL_WORKER = "local"  # the id of its token
+
 
 class TokenIn(In):
     name: str = Field(description="What it is for.")
@@ -82,7 +84,7 @@ class OwnTokens:
         given: list[tuple[str | None, TokenKind, str]] = [
             (self.sign_in, "personal", "sign-in link"),
             (settings.admin_token, "personal", "HALFWEAVE_ADMIN_TOKEN"),
-            (self.local_worker, "worker", "local"),
+            (self.local_worker, "worker", LOCAL_WORKER),
             (settings.worker_token, "worker", "HALFWEAVE_WORKER_TOKEN"),
             (settings.metrics_token, "metrics", "HALFWEAVE_METRICS_TOKEN"),
         ]

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from sqlalchemy.exc import OperationalError
 
 from ..context import Context
-from .turns import renew_all, ring_for_idle_workers, take_back_expired
+from .turns import forget_local_job, renew_all, ring_for_idle_workers, take_back_expired
 
 _INTERVAL_SECONDS = 0.5
 
@@ -37,6 +37,7 @@ def sweeping(context: Context) -> Iterator[None]:
                 logger.exception("A sweep failed; the next one follows")
             news.wait(_INTERVAL_SECONDS)
 
+    forget_local_job(context)
     thread = threading.Thread(target=sweep, name="sweeper", daemon=True)
     thread.start()
     try:

@@ -12,6 +12,7 @@ from sqlalchemy.orm import Session
 from halfweave.outline import Device
 from halfweave.protocol import Lease, Presence, queue_of
 
+from ..accounts.tokens import LOCAL_WORKER
 from ..campaigns.models import OPEN, Campaign, fits
 from ..context import Context
 from ..database import now
@@ -137,3 +138,11 @@ def renew_all(context: Context) -> None:
     with context.database.write() as session:
         for job in session.scalars(select(Job)):
             renew(job, context.settings)
+
+
+def forget_local_job(context: Context) -> None:
+    """When the server starts. Its last local worker has ended with it."""
+    with context.database.write() as session:
+        for job in session.scalars(select(Job).filter_by(token_id=LOCAL_WORKER)).all():
+            session.get_one(Campaign, job.campaign_id).crowded_at = 0
+            session.delete(job)

@@ -42,18 +42,24 @@ document.addEventListener("click", (event) => {
 
 let revision, standing;
 
+async function draw(campaign) {
+  if (campaign.revision !== revision) await results.show(await (await get(`/campaigns/${id}/view`)).json());
+  revision = campaign.revision;
+}
+
 /** Says whether there is more to come. */
 async function update() {
   const campaign = await (await get(`/api/v1/campaigns/${id}`)).json();
   const { state, message, progress, workers, choice } = campaign;
   const open = ["queued", "running", "paused"].includes(state);
-  if (campaign.revision !== revision) await results.show(await (await get(`/campaigns/${id}/view`)).json());
-  revision = campaign.revision;
+  // Partial results must not stand under the word "done".
+  if (!open) await draw(campaign);
   if (`${state} ${choice}` !== standing) await refresh();
   standing = `${state} ${choice}`;
   Object.assign(byId("progress"), { value: progress.fraction, hidden: !open });
   byId("workers").textContent = workers.length ? `Measuring on ${workers.join(", ")}` : "";
   tell(message, state === "failed" ? "error" : "");
+  await draw(campaign);
   return open;
 }
 
