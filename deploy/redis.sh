@@ -2,8 +2,8 @@
 # Start Redis with one login for the app, which fills the workers' queues, and one for workers, who can only take from them.
 # The settings go in by standard input, since anyone can read a command line.
 set -eu
-queues='~halfweave.* ~_kombu.binding.halfweave.*'
-common='+hello +ping +select +client|setinfo +multi +exec +llen +sadd'
+queues='~halfweave.* ~_kombu.binding*.halfweave.*'
+common='+hello +ping +select +multi +exec +llen +sadd'
 exec redis-server - <<SETTINGS
 bind ${REDIS_BIND:-*}
 port ${REDIS_PORT:-6379}

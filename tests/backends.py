@@ -29,6 +29,8 @@ def program(name):
 
 
 class Daemon:
+    was_killed = False
+
     def __enter__(self):
         self.start()
         return self
@@ -43,11 +45,13 @@ class Daemon:
     def _answers(self):
         # PostgreSQL refuses to start until the last of a killed one's processes is gone.
         if self.process is None or self.process.poll() is not None:
+            assert self.process is None or self.was_killed, f"it ended with status {self.process.returncode}"
             self.process = self._spawn()
         with suppress(psycopg.OperationalError, redis.ConnectionError):
             return self._ping()
 
     def kill(self):
+        self.was_killed = True
         for pid in [self.process.pid, *descendants(self.process.pid)]:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)

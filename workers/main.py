@@ -12,7 +12,6 @@ from urllib.parse import unquote
 
 from celery import Celery, signals
 from celery.exceptions import SecurityWarning
-from kombu.exceptions import OperationalError
 
 from halfweave.client import Client, Refused
 from halfweave.errors import HalfweaveError, MachineError
@@ -42,7 +41,7 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
         api = Api(client)
         chosen = _choose_device(api, presence, device)
         presence = presence.model_copy(update={"device": chosen})
-        celery = _celery(settings.broker_url or _embedded_broker(api.say_present(presence)))
+        celery = _celery(settings.broker_url or _embedded_broker(api.say_present(presence)), queue_of(chosen))
         jobs = Jobs(api, presence, confinement.reading(probes_folder()), Path(home))
         dismissals: list[Refused] = []
 
@@ -68,7 +67,7 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
         print(f"The worker '{presence.name}' measures on {chosen.model}", flush=True)
         with closing(jobs), every(PRESENCE_SECONDS, stay_in_touch):
             # The solo pool does not fork, and starts each task at once.
-            celery.Worker(
+            worker = celery.Worker(
                 hostname="halfweave",
                 pool="solo",
                 concurrency=1,
@@ -77,9 +76,12 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
                 without_gossip=True,
                 without_mingle=True,
                 without_heartbeat=True,
-            ).start()
+            )
+            worker.start()
         if dismissals:
             raise dismissals[0]
+        if worker.exitcode and not jobs.stopping.is_set():
+            raise MachineError("Celery has given up; the log says why", "HALFWEAVE_BROKER_URL")
 
 
 def _choose_device(api: Api, presence: Presence, wish: str | None) -> Device:
@@ -103,7 +105,7 @@ def _embedded_broker(welcome: Welcome) -> str:
     return embedded
 
 
-def _celery(broker: str) -> Celery:
+def _celery(broker: str, queue: str) -> Celery:
     celery = Celery("halfweave", broker=broker)
     celery.conf.update(
         accept_content=["json"],
@@ -122,7 +124,7 @@ def _celery(broker: str) -> Celery:
     warnings.filterwarnings("ignore", category=SecurityWarning)
     try:
         with celery.connection_for_read() as connection:
-            connection.ensure_connection(max_retries=2)
-    except (OperationalError, KeyError, ValueError) as error:
+            celery.amqp.queues[queue](connection.ensure_connection(max_retries=2).default_channel).declare()
+    except Exception as error:  # each transport has failures of its own
         raise MachineError(f"the broker cannot be used: {error}", "HALFWEAVE_BROKER_URL") from None
     return celery

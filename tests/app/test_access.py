@@ -131,6 +131,7 @@ class Lab:
         owner.invite("colleague", self.team, "member")
         stranger = server.team("strangers", "stranger")
         campaign = owner.submit(CAMPAIGN, {"scale.cl": KERNEL})
+        self.stored("kernels", "files", KERNEL)
         self.route = f"/campaigns/{campaign}"
         self.worker = Pretender(server)
         self.worker.claim()

@@ -4,6 +4,7 @@ import os
 import shutil
 import subprocess
 import sys
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -23,9 +24,11 @@ def compose_config(env):
     own = shutil.which("docker-compose")
     if not (own or shutil.which("docker")):
         unavailable("Docker Compose is missing")
-    command = [*([own] if own else ["docker", "compose"]), "--env-file", os.devnull, "--profile", "nvidia", "config"]
-    env = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ} | env
-    return subprocess.run(command, cwd=ROOT, env=env, capture_output=True, text=True)
+    with tempfile.NamedTemporaryFile("w") as file:
+        print(*(f"{name}={value}" for name, value in env.items()), sep="\n", file=file, flush=True)
+        command = [*([own] if own else ["docker", "compose"]), "--env-file", file.name, "--profile", "nvidia", "config"]
+        bare = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
+        return subprocess.run(command, cwd=ROOT, env=bare, capture_output=True, text=True)
 
 
 @pytest.fixture(scope="module")

@@ -6,6 +6,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.backends import Store
+from tests.mishaps import LONG, LONG_KERNEL
 from tests.servers import PASSWORD, SMALL_CAMPAIGN, SMALL_KERNEL, serving
 from tests.support import any_device, halfweave_json, unavailable
 
@@ -73,8 +74,8 @@ def assert_builds(source):
 
 
 def test_from_an_upload_to_a_kernel_that_builds(page, desk):
-    text = SMALL_CAMPAIGN.replace("small", HOSTILE).replace('"double", "half"', '"double", "float", "half", "bfloat16"')
-    campaign, kernel = desk.write("campaign.toml", text), desk.write("scale.cl", f"// {HOSTILE}\n{SMALL_KERNEL}")
+    campaign = desk.write("campaign.toml", LONG.replace("small", HOSTILE))
+    kernel = desk.write("scale.cl", f"// {HOSTILE}\n{LONG_KERNEL}")
     with serving(Store(desk.folder / "data")) as server:
         page.goto(server.link)
         page.get_by_role("link", name="Upload a kernel").click()
@@ -89,7 +90,7 @@ def test_from_an_upload_to_a_kernel_that_builds(page, desk):
         expect(page.locator("#state")).to_have_text("running")
         early = points.count()
         expect(page.locator("#state")).to_have_text("done")
-        assert early < 64 <= points.count()
+        assert early < 256 <= points.count()
         expect(page.locator("h1")).to_contain_text(HOSTILE)
         expect(page.locator("#speedup")).to_contain_text("budget 1.00e-03")
         expect(page.locator("#speedup .legend")).to_contain_text("original")
