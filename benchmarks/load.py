@@ -1,0 +1,199 @@
+"""A full server under 50 viewers and 32 simulated workers: no error, and a 95th percentile under 100 ms."""
+
+import asyncio
+import json
+import random
+import secrets
+import statistics
+import tempfile
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import httpx
+from sqlalchemy import MetaData, Table, create_engine, select
+
+from halfweave.measure.timing import Interval
+from halfweave.measurement import Measurement, Worst
+from halfweave.outline import Setup
+from halfweave.protocol import PRESENCE_SECONDS, Measured, Presence, Report
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+from halfweave.space import Variant
+from tests.backends import new_store, postgres
+from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, serving
+
+from .common import Figures
+
+CAMPAIGNS, VARIANTS, VIEWERS, WORKERS, SECONDS = 1000, 10_000, 50, 32, 60
+_RUNNING, _BATCH = 16, 8  # campaigns besides the large one; variants that a worker posts each second
+_TARGET = 0.1
+_TARGETED = ("list, as JSON", "list, as a page", "progress", "result post")
+
+_CAMPAIGN = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "half"')
+_STEPS = "".join(f"    double v{at} = v{at - 1} * by + x[i];\n" for at in range(1, 8))
+_KERNEL = SMALL_KERNEL.replace("y[i] = by * x[i];", f"double v0 = x[i];\n{_STEPS}    y[i] = v7;")  # 3^11 variants
+
+
+class Load:
+    def __init__(self, server: Any, setup: Setup, woven: str) -> None:
+        self.server, self.setup, self.woven = server, setup, woven
+        self.times: dict[str, list[float]] = defaultdict(list)
+        self.errors: list[str] = []
+        self.variants: Iterator[Variant] = setup.outline.space.variants()
+        self.random = random.Random(0)
+
+    def measured(self, variant: Variant) -> Measured:
+        """Made-up figures, in a record as large as a real one, with a real woven kernel."""
+        gain, error = self.random.uniform(0.5, 3), 10 ** self.random.uniform(-9, -2)
+        measurement = Measurement(
+            **variant.model_dump(),
+            status="ok",
+            error=error,
+            outputs={"y": {"nrmse": error}},
+            worst=Worst(output="y", index=(7,), got=gain, reference=gain + error),
+            cost=0.05,
+            seconds=1e-3 / gain,
+            original_seconds=1e-3,
+            speedup=Interval(value=gain, low=0.97 * gain, high=1.03 * gain),
+            pairs=6,
+            buffer_bytes=2**20,
+        )
+        return Measured(measurement=measurement, sources={"scale.cl": f"// {variant.key}\n{self.woven}"})
+
+    def client(self, token: str) -> httpx.AsyncClient:
+        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        return httpx.AsyncClient(
+            base_url=self.server.address, headers=headers, timeout=120, trust_env=False, verify=False
+        )
+
+    async def timed(self, kind: str, request: Awaitable[httpx.Response]) -> httpx.Response | None:
+        started = time.perf_counter()
+        try:
+            response = (await request).raise_for_status()
+        except httpx.HTTPError as error:
+            self.errors.append(f"{kind}: {error!r}")
+            return None
+        self.times[kind].append(time.perf_counter() - started)
+        return response
+
+    async def each_second(self, act: Callable[[int], Awaitable[object]]) -> None:
+        """One whose answer is late misses its next turns, as a page does."""
+        start = time.monotonic() + self.random.random()
+        for second in range(SECONDS):
+            if (wait := start + second - time.monotonic()) > -1:
+                await asyncio.sleep(max(wait, 0))
+                await act(second)
+
+    async def viewer(self, token: str, kind: str, address: str) -> None:
+        async with self.client(token) as client:
+            await self.each_second(lambda _: self.timed(kind, client.get(address)))
+
+
+class Simulated:
+    """A worker that posts its last batch and reserves the next in each request."""
+
+    def __init__(self, load: Load, name: str) -> None:
+        self._load, self._client = load, load.client(load.server.worker_token)
+        self._presence = Presence(name=name, device=load.setup.device).model_dump_json()
+        self._job, self._known = "", 0
+        self._batch: list[Variant] = []
+
+    async def claim(self) -> str:
+        lease = (await self._client.post("/api/v1/work/jobs", content=self._presence)).raise_for_status().json()
+        self._job = f"/api/v1/work/jobs/{lease['id']}"
+        await self._report("start", Report(setup=self._load.setup))
+        return str(lease["campaign"])
+
+    async def post(self, count: int, *first: Variant) -> None:
+        measured = tuple(map(self._load.measured, self._batch))
+        self._batch = [*first, *islice(self._load.variants, count)]
+        report = Report(known=self._known, measured=measured, wanted=tuple(one.key for one in self._batch))
+        await self._report("result post", report)
+
+    async def _report(self, kind: str, report: Report) -> None:
+        request = self._client.post(self._job, content=report.model_dump_json(exclude_unset=True))
+        if response := await self._load.timed(kind, request):
+            self._known = json.loads(response.content)["revision"]
+
+    async def work(self) -> None:
+        async def act(second: int) -> None:
+            await self.post(_BATCH)
+            if second % PRESENCE_SECONDS == 0:
+                await self._load.timed("presence", self._client.post("/api/v1/work/presence", content=self._presence))
+
+        async with self._client:
+            await self._load.each_second(act)
+
+
+def _copy_campaigns(store: Any, id_: str, count: int) -> None:
+    """As finished ones with no variants. Submitting each would take ten minutes."""
+    url = store.env.get("HALFWEAVE_DATABASE_URL", f"sqlite:///{store.data}/halfweave.db")
+    with create_engine(url.replace("postgresql:", "postgresql+psycopg:")).begin() as connection:
+        table = Table("campaigns", MetaData(), autoload_with=connection)
+        row = dict(connection.execute(select(table).filter_by(id=id_)).mappings().one())
+        done = {"state": "done", "stopped": "converged", "verdict": "A verdict of the usual length. " * 6}
+        connection.execute(table.insert(), [row | done | {"id": secrets.token_hex(8)} for _ in range(count)])
+
+
+async def _run(load: Load) -> tuple[int, int]:
+    """Gives the large campaign's variants before and after."""
+    server, original = load.server, load.setup.outline.space.original
+    owner = server.team("lab", "owner")
+    large = owner.submit(_CAMPAIGN + "reuse = false", {"scale.cl": _KERNEL})
+    workers = [Simulated(load, f"simulated-{number}") for number in range(WORKERS)]
+    await workers[0].claim()
+    next(load.variants)
+    await workers[0].post(499, original)
+    for count in [500] * (VARIANTS // 500 - 1) + [0]:
+        await workers[0].post(count)
+    others = [server.submit(_CAMPAIGN + "reuse = false", {"scale.cl": _KERNEL}) for _ in range(_RUNNING)]
+    _copy_campaigns(server.store, large, CAMPAIGNS - 1 - _RUNNING)
+    # The large campaign's team gets half of the workers.
+    for worker in workers[1:]:
+        await worker.claim()
+    viewer = owner.invite("viewer", "lab", "viewer").token
+    views = [
+        *[(viewer, "list, as JSON", "/api/v1/campaigns")] * 10,
+        *[(viewer, "list, as a page", "/")] * 10,
+        *[(viewer, "progress", f"/api/v1/campaigns/{large}")] * 15,
+        *[(server.token, "progress", f"/api/v1/campaigns/{id_}") for id_ in others[:10]],
+        *[(viewer, "the large campaign's plots", f"/campaigns/{large}/view")] * 4,
+        (viewer, "the large campaign's results", f"/api/v1/campaigns/{large}/results"),
+    ]
+    assert len(views) == VIEWERS
+    load.times.clear()
+    before = owner.get(f"/campaigns/{large}")["progress"]["measured"]
+    await asyncio.gather(*(load.viewer(*view) for view in views), *(worker.work() for worker in workers))
+    return before, owner.get(f"/campaigns/{large}")["progress"]["measured"]
+
+
+def _on(database: Any, folder: Path, setup: Setup, woven: str) -> Figures:
+    # The simulated workers send no heartbeats while the campaigns are being stored.
+    env = {"HALFWEAVE_LOG_LEVEL": "WARNING", "HALFWEAVE_LEASE_SECONDS": "300"}
+    with new_store(folder, database) as store, serving(store, "--no-worker", env=env) as server:
+        load = Load(server, setup, woven)
+        before, after = asyncio.run(_run(load))
+    name = "PostgreSQL" if database else "SQLite"
+    requests = sum(map(len, load.times.values()))
+    yield f"{name}: {len(load.errors)} errors in {requests:,} requests {load.errors[:3] or ''}", not load.errors
+    yield f"{name}: the large campaign grew from {before:,} to {after:,} simulated variants", before >= VARIANTS
+    for kind, times in sorted(load.times.items()):
+        median, p95 = statistics.median(times), statistics.quantiles(times, n=20, method="inclusive")[-1]
+        figure = f"{name}: {kind}: median {1e3 * median:.0f} ms, 95th percentile {1e3 * p95:.0f} ms, of {len(times):,}"
+        yield figure, p95 < _TARGET if kind in _TARGETED else None
+
+
+def run() -> Figures:
+    with tempfile.TemporaryDirectory() as name, postgres() as database:
+        folder = Path(name)
+        (folder / "scale.cl").write_text(_KERNEL)
+        (folder / "campaign.toml").write_text(_CAMPAIGN + "reuse = false")
+        with Runner() as runner:
+            setup = runner.load(Target.at(folder / "campaign.toml"), None)
+            woven = runner.weave(setup.outline.space.variant(["*=half"]), standalone=True)["scale.cl"].decode()
+        yield from _on(None, folder / "embedded", setup, woven)
+        yield from _on(database, folder / "deployed", setup, woven)

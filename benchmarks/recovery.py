@@ -1,0 +1,53 @@
+"""After each part of a deployment is killed, results flow again within 30 s. A cancel frees the device within 2 s."""
+
+import random
+import tempfile
+import time
+from pathlib import Path
+from typing import Any
+
+from tests.backends import new_store, postgres
+from tests.mishaps import DOWN_SECONDS, ENDLESS, LONG, LONG_KERNEL, PARTS, Service, runners_of
+from tests.servers import until
+
+from .common import Figures
+
+_CANCELS = 5
+
+
+def _recovery(service: Any, part: str) -> tuple[str, bool]:
+    id_ = service.server.submit(LONG, {"scale.cl": LONG_KERNEL})
+    until(lambda: service.measured(id_) > 20)
+    killed = time.monotonic()
+    service.kill(part)
+    before = until(lambda: service.measured(id_))
+    until(lambda: service.measured(id_) > before)
+    seconds, end = time.monotonic() - killed, service.server.ended(id_)
+    pause = "" if part == "runner" else f" and started again after {DOWN_SECONDS} s"
+    figure = f"{part} killed{pause}: new results {seconds:.1f} s after the kill; {end['state']}"
+    return figure, seconds <= 30 and (end["state"], end["progress"]["measured"]) == ("done", 256)
+
+
+def _cancel(service: Any) -> float:
+    until(lambda: not runners_of(service.worker))
+    id_ = service.server.submit(*ENDLESS)
+    until(lambda: runners_of(service.worker, busy_for=4))
+    time.sleep(random.random())  # anywhere between two heartbeats
+    asked = time.monotonic()
+    service.server.send("POST", f"/campaigns/{id_}/cancel")
+    until(lambda: not runners_of(service.worker))
+    return time.monotonic() - asked
+
+
+def run() -> Figures:
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        postgres() as database,
+        new_store(Path(folder), database) as store,
+        Service(store, {"HALFWEAVE_LOG_LEVEL": "WARNING"}) as service,
+    ):
+        waits = [_cancel(service) for _ in range(_CANCELS)]
+        figure = f"a cancel ends a kernel that never would after {min(waits):.1f} to {max(waits):.1f} s"
+        yield figure, max(waits) <= 2
+        for part in PARTS:
+            yield _recovery(service, part)
