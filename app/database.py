@@ -1,10 +1,13 @@
-"""The database, and what its tables have in common."""
+"""The database, and what its tables have in common.
+
+Statements that run every second are built once, at module level: building one takes longer than running it.
+"""
 
 import re
 import secrets
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from importlib import resources
 from typing import Any
@@ -91,9 +94,13 @@ class Database:
         self._writing = self.engine.execution_options(writes=True)
         # Threads queue here: SQLite would have them poll, and on PostgreSQL each would hold a connection.
         self._turn = threading.Lock()
+        # On SQLite a commit waits for readers, and a reader's garbage collection can wait for that connection.
+        self._readers_turn = self._turn if self.engine.name == "sqlite" else nullcontext()
 
-    def read(self) -> Session:
-        return Session(self.engine)
+    @contextmanager
+    def read(self) -> Iterator[Session]:
+        with self._readers_turn, Session(self.engine) as session:
+            yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
@@ -106,7 +113,7 @@ def _engine(url: str) -> Engine:
     address = make_url(url)
     if address.get_backend_name() == "sqlite":
         # SQLite's default journal stays: before 3.51.3, WAL has a race that can corrupt the file.
-        engine = create_engine(address, connect_args={"timeout": 60, "isolation_level": None}, max_overflow=-1)
+        engine = create_engine(address, connect_args={"timeout": 60, "isolation_level": None})
         event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"))
         # A transaction that starts as a reader cannot wait its turn to write; it fails at once.
         begin = {False: "BEGIN", True: "BEGIN IMMEDIATE"}

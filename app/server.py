@@ -64,6 +64,7 @@ def serve(
             access_log=False,  # links hold their secrets in the address
             server_header=False,
             forwarded_allow_ips=settings.proxies,
+            timeout_keep_alive=75,  # longer than clients and proxies keep theirs, so no request meets a closing one
             timeout_graceful_shutdown=3,
         )
         print(f"Halfweave keeps its data in {settings.data.absolute()}")
@@ -73,6 +74,7 @@ def serve(
         else:
             print(f"Sign in: {address}/sign-in?{urlencode(link, safe='/')}", flush=True)
         gc.freeze()  # Looking through all the modules for garbage would hold up a request now and then.
+        sys.setswitchinterval(0.001)  # A transaction waits this long after each statement if another thread computes.
         uvicorn.Server(config).run([listener])
 
 

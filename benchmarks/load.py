@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterator
+from datetime import timedelta
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -125,8 +126,8 @@ class Simulated:
             if second % PRESENCE_SECONDS == 0:
                 await self._load.timed("presence", self._client.post("/api/v1/work/presence", content=self._presence))
 
-        async with self._client:
-            await self._load.each_second(act)
+        await self._load.each_second(act)
+        await self._client.aclose()
 
 
 def _copy_campaigns(store: Any, id_: str, count: int) -> None:
@@ -136,7 +137,9 @@ def _copy_campaigns(store: Any, id_: str, count: int) -> None:
         table = Table("campaigns", MetaData(), autoload_with=connection)
         row = dict(connection.execute(select(table).filter_by(id=id_)).mappings().one())
         done = {"state": "done", "stopped": "converged", "verdict": "A verdict of the usual length. " * 6}
-        connection.execute(table.insert(), [row | done | {"id": secrets.token_hex(8)} for _ in range(count)])
+        days = (row["created_at"] - timedelta(hours=number + 1) for number in range(count))
+        copies = [row | done | {"id": secrets.token_hex(8), "created_at": day} for day in days]
+        connection.execute(table.insert(), copies)
 
 
 async def _run(load: Load) -> tuple[int, int]:

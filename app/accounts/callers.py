@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Annotated
 
 from fastapi import Depends, HTTPException, Request
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from ..teams.models import RANKS, Membership, Rank, Role
@@ -52,13 +52,16 @@ def missing(what: str) -> HTTPException:
     return HTTPException(404, f"there is no {what} of this id")
 
 
+_PERSON = (
+    select(User.name, User.is_administrator, Membership.team_id, Membership.role)
+    .outerjoin(Membership)
+    .where(User.id == bindparam("id"), ~User.is_disabled)
+    .order_by(Membership.created_at)
+)
+
+
 def person(session: Session, user_id: str, kind: TokenKind = "personal", token_id: str = "") -> Caller | None:
-    rows = session.execute(
-        select(User.name, User.is_administrator, Membership.team_id, Membership.role)
-        .outerjoin(Membership)
-        .where(User.id == user_id, ~User.is_disabled)
-        .order_by(Membership.created_at)
-    ).all()
+    rows = session.connection().execute(_PERSON, {"id": user_id}).all()
     if not rows:
         return None
     roles = {row.team_id: row.role for row in rows if row.team_id}

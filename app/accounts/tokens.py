@@ -8,7 +8,7 @@ from typing import Any
 
 from fastapi import HTTPException
 from pydantic import Field
-from sqlalchemy import ColumnElement, delete, select
+from sqlalchemy import bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from ..database import now
@@ -56,18 +56,18 @@ def issue(session: Session, kind: TokenKind, days: float | None, *, prefix: str 
     return NewToken(**dict(TokenOut.model_validate(token)), secret=prefix + secret)
 
 
-def _valid() -> ColumnElement[bool]:
-    return Token.expires_at.is_(None) | (Token.expires_at > now())
+_VALID = select(Token).where(Token.expires_at.is_(None) | (Token.expires_at > bindparam("now")))
+_BY_DIGEST = _VALID.where(Token.digest == bindparam("digest"))
 
 
 def find(session: Session, secret: str, *kinds: TokenKind) -> Token | None:
-    token = session.scalar(select(Token).where(Token.digest == digest_of(secret), _valid()))
+    token = session.scalar(_BY_DIGEST, {"digest": digest_of(secret), "now": now()})
     return token if token and token.kind in kinds else None
 
 
 def listed(session: Session, kind: TokenKind, **fields: str) -> Sequence[TokenOut]:
-    query = select(Token).filter_by(kind=kind, **fields).where(_valid()).order_by(Token.created_at)
-    return list(map(TokenOut.model_validate, session.scalars(query)))
+    query = _VALID.filter_by(kind=kind, **fields).order_by(Token.created_at)
+    return list(map(TokenOut.model_validate, session.scalars(query, {"now": now()})))
 
 
 def revoke(session: Session, kind: TokenKind, **fields: str) -> None:

@@ -47,7 +47,7 @@ def _move(context: Context, caller: Caller, id_: str, sources: tuple[State, ...]
             logger.info("campaign=%s is %s, at the wish of %s", found.id, target, caller.name)
         elif found.state not in (OPEN if target in OPEN else (target,)):
             raise HTTPException(409, f"the campaign has ended as '{found.state}'; it can only be run again")
-        return describe(session, found)
+        return describe(session, caller, found.id)
 
 
 @router.post("/pause")

@@ -85,7 +85,7 @@ def take_uploads(context: Context, order: Order, uploads: Sequence[Upload]) -> C
             session.add(campaign)
             session.flush()
             context.blobs.adopt(folder, files)
-            described = describe(session, campaign)
+            described = describe(session, order.caller, campaign.id)
     logger.info("campaign=%s submitted by %s to the team %r", campaign.id, order.caller.name, described.team)
     context.doorbell.news.set()
     return described

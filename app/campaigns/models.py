@@ -93,4 +93,4 @@ class Variant(Base):
 
 
 def packed(sources: Mapping[str, str]) -> bytes:
-    return zlib.compress(json.dumps(sources).encode())
+    return zlib.compress(json.dumps(sources).encode(), level=1)

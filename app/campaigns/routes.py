@@ -94,7 +94,7 @@ def list_campaigns(
 @router.get("/{campaign}")
 def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
     with context.database.read() as session:
-        return describe(session, find_campaign(session, caller, campaign, "guest"))
+        return describe(session, caller, campaign)
 
 
 @router.get("/{campaign}/results", response_class=JSONResponse)

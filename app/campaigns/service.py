@@ -1,12 +1,15 @@
 """Find campaigns for those who may see them, and describe them."""
 
+import json
 import math
 from collections.abc import Sequence
 from datetime import datetime
+from functools import lru_cache
+from typing import Any
 
 from fastapi import HTTPException
 from pydantic import BaseModel, Field
-from sqlalchemy import select
+from sqlalchemy import Row, Text, bindparam, cast, select
 from sqlalchemy.orm import Session
 
 from halfweave.outline import progress
@@ -25,7 +28,7 @@ class Progress(BaseModel):
     fraction: float = Field(description="From 0 to 1, by whichever end is nearer: the space's or the time's.")
 
 
-class CampaignOut(BaseModel):
+class CampaignOut(BaseModel, frozen=True):
     id: str
     name: str
     team: str
@@ -60,48 +63,55 @@ def find_variant(session: Session, campaign: Campaign, key: str) -> Variant:
     return variant
 
 
-_WITH_NAMES = select(Campaign, Team.name, User.name).join(Team).join(User)
+# What CampaignOut is made of, under its names. Lists need it by the hundred, which is too slow as ORM objects.
+_DESCRIBED = (
+    select(Campaign.id, Campaign.name, Campaign.team_id, Campaign.state, Campaign.verdict, Campaign.created_at)
+    .add_columns(Campaign.choice, Campaign.chosen_by, Campaign.revision, Campaign.measured, Campaign.worked)
+    .add_columns(Campaign.failure.label("message"), Campaign.device_model.label("device"), Campaign.device_wish)
+    .add_columns(Campaign.kernel_id.label("kernel"), Campaign.aspect_id.label("aspect"))
+    .add_columns(cast(Campaign.summary, Text).label("summary"), cast(Campaign.files, Text).label("files"))
+    .add_columns(Team.name.label("team"), User.name.label("submitted_by"))
+    .join_from(Campaign, Team)
+    .join_from(Campaign, User)
+)
+_ONE = _DESCRIBED.where(Campaign.id == bindparam("id"))
+_NEWEST = (
+    _DESCRIBED.where(Campaign.team_id.in_(bindparam("teams", expanding=True)))
+    .order_by(Campaign.created_at.desc())
+    .limit(bindparam("limit"))
+    .offset(bindparam("offset"))
+)
 
 
 def newest_first(session: Session, team_ids: Sequence[str], limit: int, offset: int) -> list[CampaignOut]:
-    query = _WITH_NAMES.where(Campaign.team_id.in_(team_ids)).order_by(Campaign.created_at.desc(), Campaign.id)
+    rows = session.connection().execute(_NEWEST, {"teams": team_ids, "limit": limit, "offset": offset}).all()
     fleet = Fleet(session)
-    return [_described(fleet, *row) for row in session.execute(query.limit(limit).offset(offset)).all()]
+    return [_described(fleet, row) for row in rows]
 
 
-def describe(session: Session, campaign: Campaign) -> CampaignOut:
-    names = select(Team.name, User.name).select_from(Campaign).join(Team).join(User).where(Campaign.id == campaign.id)
-    if (row := session.execute(names).first()) is None:
+def describe(session: Session, caller: Caller, id_: str) -> CampaignOut:
+    session.flush()
+    if (row := session.connection().execute(_ONE, {"id": id_}).first()) is None:
         raise missing("campaign")
-    return _described(Fleet(session), campaign, *row)
+    caller.need("guest", row.team_id, "campaign", id_)
+    return _described(Fleet(session), row)
 
 
-def _described(fleet: Fleet, campaign: Campaign, team: str, user: str) -> CampaignOut:
-    summary, is_open = campaign.summary, campaign.state in OPEN
-    fraction = progress(campaign.measured, summary["count"], campaign.worked, summary["seconds"] or math.inf)
-    return CampaignOut(
-        id=campaign.id,
-        name=campaign.name,
-        team=team,
-        team_id=campaign.team_id,
-        submitted_by=user,
-        state=campaign.state,
-        message=fleet.awaited_by(campaign) if is_open else campaign.failure,
-        verdict=campaign.verdict,
-        choice=campaign.choice,
-        chosen_by=campaign.chosen_by,
-        progress=Progress(
-            measured=campaign.measured,
-            space=summary["space"],
-            seconds=campaign.worked,
-            fraction=1 if campaign.state == "done" else fraction,
-        ),
-        revision=campaign.revision,
-        device=campaign.device_model,
-        workers=fleet.working_on(campaign.id) if is_open else [],
-        kernel=campaign.kernel_id,
-        aspect=campaign.aspect_id,
-        files=list(campaign.files),
-        warnings=summary["warnings"],
-        created_at=campaign.created_at,
+def _described(fleet: Fleet, row: Row[*tuple[Any, ...]]) -> CampaignOut:
+    stored = _as_stored(row)
+    if stored.state not in OPEN:
+        return stored
+    message = fleet.awaited_by(stored.id, stored.device, row.device_wish)
+    return stored.model_copy(update={"message": message, "workers": fleet.working_on(stored.id)})
+
+
+@lru_cache(maxsize=4096)
+def _as_stored(row: Row[*tuple[Any, ...]]) -> CampaignOut:
+    """Most rows of a list are as they were when it was last asked for."""
+    summary = json.loads(row.summary)
+    share = progress(row.measured, summary["count"], row.worked, summary["seconds"] or math.inf)
+    done = Progress(
+        measured=row.measured, space=summary["space"], seconds=row.worked, fraction=1 if row.state == "done" else share
     )
+    derived = {"progress": done, "files": list(json.loads(row.files)), "warnings": summary["warnings"], "workers": []}
+    return CampaignOut.model_validate(row._asdict() | derived)

@@ -2,18 +2,20 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
 
-from sqlalchemy import Row, delete, select
+from sqlalchemy import Row, bindparam, delete, select
 from sqlalchemy.orm import Session
 
 from halfweave.outline import Device
 from halfweave.protocol import Presence
 
-from ..campaigns.models import Campaign, fits
+from ..campaigns.models import fits
 from ..database import now
 from ..jobs.models import Job
 from .models import ABSENT_AFTER, Worker, device_of
 
 _REMEMBERED = timedelta(days=1)
+_PRESENT = select(Worker.id, Worker.description).where(Worker.seen_at > bindparam("since"))
+_JOBS = select(Job.campaign_id, Job.worker_id, Job.worker)
 
 
 def note_presence(session: Session, id_: str, presence: Presence) -> None:
@@ -37,12 +39,12 @@ class Fleet:
     @cached_property
     def devices(self) -> dict[str, Device]:
         """Those of the workers that are present, by worker."""
-        query = select(Worker.id, Worker.description).where(Worker.seen_at > now() - ABSENT_AFTER)
-        return {id_: device_of(description) for id_, description in self._session.execute(query) if description}
+        rows = self._session.connection().execute(_PRESENT, {"since": now() - ABSENT_AFTER}).all()
+        return {id_: device_of(description) for id_, description in rows if description}
 
     @cached_property
     def jobs(self) -> Sequence[Row[str, str, str]]:
-        return self._session.execute(select(Job.campaign_id, Job.worker_id, Job.worker)).all()
+        return self._session.connection().execute(_JOBS).all()
 
     @cached_property
     def idle(self) -> dict[str, Device]:
@@ -63,17 +65,17 @@ class Fleet:
     def working_on(self, campaign_id: str) -> list[str]:
         return sorted(self._workers_of.get(campaign_id, ()))
 
-    def awaited_by(self, campaign: Campaign) -> str | None:
+    def awaited_by(self, campaign_id: str, model: str | None, wish: str | None) -> str | None:
         """What an open campaign waits for, if anything."""
 
         def fits_any(devices: dict[str, Device]) -> bool:
-            return any(fits(device, campaign.device_model, campaign.device_wish) for device in devices.values())
+            return any(fits(device, model, wish) for device in devices.values())
 
-        if campaign.id in self._workers_of or fits_any(self.idle):
+        if campaign_id in self._workers_of or fits_any(self.idle):
             return None
         if fits_any(self.devices):
             return "Waiting for its turn: the workers that could take it are busy."
-        if wanted := campaign.device_model or campaign.device_wish:
+        if wanted := model or wish:
             if present := sorted({device.model for device in self.devices.values()}):
                 return f"Waiting for a worker with the device '{wanted}'. Those present have: {'; '.join(present)}."
             return f"Waiting for a worker with the device '{wanted}'."

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import HTTPException
-from sqlalchemy import insert, select
+from sqlalchemy import bindparam, insert, select
 from sqlalchemy.orm import Session
 
 from halfweave.measurement import Measurement
@@ -21,30 +21,38 @@ from .turns import end_jobs, end_turn, fail, renew
 
 _EARLIER_CAMPAIGNS = 10  # each starts with what those before it had
 
+_HELD = select(Job, Campaign).join(Campaign).where(Job.id == bindparam("id"), Job.token_id == bindparam("token_id"))
+_RESERVED = select(Job.reserved).where(Job.campaign_id == bindparam("campaign"), Job.id != bindparam("id"))
+_CHANGED = select(Variant.number, Variant.key, Variant.measurement).where(
+    Variant.campaign_id == bindparam("campaign"), Variant.revision > bindparam("known")
+)
+_STORED = select(Variant).where(
+    Variant.campaign_id == bindparam("campaign"), Variant.key.in_(bindparam("keys", expanding=True))
+)
+_INSERT = insert(Variant)
+
 logger = logging.getLogger(__name__)
 
 
-def held_job(session: Session, token_id: str, job_id: str) -> Job:
-    if (job := session.get(Job, job_id)) is None or job.token_id != token_id:
+def held_job(session: Session, token_id: str, job_id: str) -> tuple[Job, Campaign]:
+    if (row := session.execute(_HELD, {"id": job_id, "token_id": token_id}).first()) is None:
         raise HTTPException(409, "this job has ended")
-    return job
+    return row[0], row[1]
 
 
 def record(context: Context, token_id: str, job_id: str, report: Report) -> News:
-    # What takes long is done before and after the transaction, which all writers wait for.
+    # What takes long is done before the transaction, which all writers wait for.
     rows = {one.measurement.key: _row(one) for one in report.measured}
     earlier = _earlier_rows(context, token_id, job_id, report.setup.outline) if report.setup else ()
-    with context.database.write() as session:
-        job = held_job(session, token_id, job_id)
-        campaign = session.get_one(Campaign, job.campaign_id)
+    with context.database.write() as session, session.no_autoflush:
+        (job, campaign), execute = held_job(session, token_id, job_id), session.connection().execute
         if report.setup and campaign.device_model is None:
             _adopt(campaign, report.setup)
             _add(session, campaign, earlier)
-        of_campaign = select(Variant.key).filter_by(campaign_id=campaign.id)
-        is_deciding = (report.wanted or report.end) and campaign.revision > report.known
-        unseen = set(session.scalars(of_campaign.where(Variant.revision > report.known)) if is_deciding else ())
-        others = session.scalars(select(Job.reserved).where(Job.campaign_id == campaign.id, Job.id != job.id))
-        taken = {key for reserved in others for key in reserved}
+        asking = {"campaign": campaign.id, "id": job.id, "known": report.known}
+        changed = execute(_CHANGED, asking).all() if campaign.revision > report.known else []
+        unseen = {key: text for _, key, text in sorted(map(tuple, changed))}
+        taken = {key for reserved in execute(_RESERVED, asking).scalars().all() for key in reserved}
 
         # A report that comes twice finds its variants no longer reserved.
         rows = {key: row for key, row in rows.items() if key in job.reserved}
@@ -58,20 +66,13 @@ def record(context: Context, token_id: str, job_id: str, report: Report) -> News
             _conclude(session, campaign, report.end, is_informed=not unseen, is_alone=not taken)
         outline = campaign.outline if report.setup else None
     MEASUREMENTS.inc(len(rows))
-
-    measurements: tuple[str, ...] = ()
-    if not report.end and campaign.revision - bool(rows) > report.known:
-        with context.database.read() as session:
-            changed = of_campaign.add_columns(Variant.measurement).where(Variant.revision > report.known)
-            found = session.execute(changed.order_by(Variant.number))
-            measurements = tuple(text for key, text in found if key not in rows)
     return News(
         revision=campaign.revision,
         worked=campaign.worked,
         granted=tuple(job.reserved),
         taken=tuple(taken),
         outline=outline,
-        measurements=measurements,
+        measurements=() if report.end else tuple(unseen.values()),
     )
 
 
@@ -110,7 +111,7 @@ def _earlier_rows(context: Context, token_id: str, job_id: str, outline: Outline
     """What the team's earlier campaigns measured of the same kernel and inputs, on the same device and driver."""
     newest: dict[str, Any] = {}
     with context.database.read() as session:
-        campaign = session.get_one(Campaign, held_job(session, token_id, job_id).campaign_id)
+        _, campaign = held_job(session, token_id, job_id)
         if campaign.device_model or not (outline.fingerprint and outline.search.reuse):
             return []
         same = select(Campaign.id).filter_by(team_id=campaign.team_id, fingerprint=outline.fingerprint)
@@ -129,7 +130,7 @@ def _store(session: Session, campaign: Campaign, worker: str, rows: Mapping[str,
     campaign.revision += 1
     campaign.lost_jobs = 0
     new = dict(rows)
-    for variant in session.scalars(select(Variant).where(Variant.campaign_id == campaign.id, Variant.key.in_(rows))):
+    for variant in session.scalars(_STORED, {"campaign": campaign.id, "keys": list(rows)}):
         for column, value in {**new.pop(variant.key), "revision": campaign.revision}.items():
             setattr(variant, column, value)
     blank = {"worker": worker, "packed_sources": packed({})}
@@ -141,4 +142,4 @@ def _add(session: Session, campaign: Campaign, rows: Sequence[Mapping[str, Any]]
         own = {"campaign_id": campaign.id, "revision": campaign.revision}
         numbered = [{**row, **own, "number": number} for number, row in enumerate(rows, campaign.measured)]
         campaign.measured += len(rows)
-        session.execute(insert(Variant), numbered)
+        session.connection().execute(_INSERT, numbered)

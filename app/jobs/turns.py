@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from typing import Any
 
-from sqlalchemy import Row, select, update
+from sqlalchemy import Row, delete, select, update
 from sqlalchemy.orm import Session
 
 from halfweave.outline import Device
@@ -103,7 +103,8 @@ def take_back_expired(context: Context) -> None:
         if session.scalar(expired.limit(1)) is None:
             return
     with context.database.write() as session:
-        for job in session.scalars(expired).all():
+        # One at a time, since a campaign that fails takes its other jobs with it.
+        while job := session.scalar(expired.limit(1)):
             _take_back(session, job)
 
 
@@ -129,8 +130,8 @@ def fail(session: Session, campaign: Campaign, failure: str) -> None:
 
 def end_jobs(session: Session, campaign: Campaign) -> None:
     """Their workers hear of it at their next heartbeat, and end their runners."""
-    for job in session.scalars(select(Job).filter_by(campaign_id=campaign.id)).all():
-        session.delete(job)
+    session.flush()
+    session.execute(delete(Job).filter_by(campaign_id=campaign.id))
 
 
 def renew_all(context: Context) -> None:

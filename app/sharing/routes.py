@@ -119,7 +119,7 @@ def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body
         if Measurement.model_validate_json(variant.measurement).status != "ok":
             raise HTTPException(409, "this variant failed, so it cannot be the team's choice")
         found.choice, found.chosen_by = variant.key, caller.name
-        return describe(session, found)
+        return describe(session, caller, found.id)
 
 
 @router.delete("/choice", status_code=204)
