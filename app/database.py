@@ -90,47 +90,56 @@ class Database:
     """Writers take turns, on PostgreSQL as on SQLite. So what one reads stays true until it commits."""
 
     def __init__(self, url: str) -> None:
-        self.engine = _engine(url)
-        self._writing = self.engine.execution_options(writes=True)
+        self._reading, self._writing = _engines(url)
         # Threads queue here: SQLite would have them poll, and on PostgreSQL each would hold a connection.
         self._turn = threading.Lock()
         # On SQLite a commit waits for readers, and a reader's garbage collection can wait for that connection.
-        self._readers_turn = self._turn if self.engine.name == "sqlite" else nullcontext()
+        self._turn_on_sqlite = self._turn if self._reading.name == "sqlite" else nullcontext()
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        with self._readers_turn, Session(self.engine) as session:
+        """With no transaction: each statement sees what is committed by then."""
+        with self._turn_on_sqlite, Session(self._reading, autoflush=False) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
         """Open it for as short as can be."""
-        with self._turn, Session(self._writing, expire_on_commit=False) as session, session.begin():
+        with self._turn, self._transaction("pg_advisory_xact_lock") as session:
+            yield session
+
+    @contextmanager
+    def write_rows(self) -> Iterator[Session]:
+        """For what workers send every second. On PostgreSQL these run side by side, and lock the rows they read."""
+        with self._turn_on_sqlite, self._transaction("pg_advisory_xact_lock_shared") as session:
+            yield session
+
+    @contextmanager
+    def _transaction(self, lock: str) -> Iterator[Session]:
+        # Another process, such as an administrator's command, has to take turns too.
+        begin = "BEGIN IMMEDIATE" if self._writing.name == "sqlite" else f"SELECT {lock}({_WRITERS_LOCK})"
+        with Session(self._writing, expire_on_commit=False) as session, session.begin():
+            session.connection().exec_driver_sql(begin)
             yield session
 
 
-def _engine(url: str) -> Engine:
+def _engines(url: str) -> tuple[Engine, Engine]:
+    """One for reading, and one for writing."""
     address = make_url(url)
-    if address.get_backend_name() == "sqlite":
-        # SQLite's default journal stays: before 3.51.3, WAL has a race that can corrupt the file.
-        engine = create_engine(address, connect_args={"timeout": 60, "isolation_level": None})
-        event.listen(engine, "connect", lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"))
-        # A transaction that starts as a reader cannot wait its turn to write; it fails at once.
-        begin = {False: "BEGIN", True: "BEGIN IMMEDIATE"}
-    else:
-        if address.drivername in ("postgres", "postgresql"):
-            address = address.set(drivername="postgresql+psycopg")
-        engine = create_engine(
-            address, pool_pre_ping=True, pool_size=10, max_overflow=35, connect_args={"connect_timeout": 5}
-        )
-        begin = {True: f"SELECT pg_advisory_xact_lock({_WRITERS_LOCK})"}
-
-    @event.listens_for(engine, "begin")
-    def _(connection: Connection) -> None:
-        if statement := begin.get(connection.get_execution_options().get("writes", False)):
-            connection.exec_driver_sql(statement)
-
-    return engine
+    if address.drivername in ("postgres", "postgresql"):
+        address = address.set(drivername="postgresql+psycopg")
+    is_sqlite = address.get_backend_name() == "sqlite"
+    # SQLite's default journal stays: before 3.51.3, WAL has a race that can corrupt the file.
+    arguments = {"timeout": 60, "isolation_level": None} if is_sqlite else {"connect_timeout": 5}
+    # The sweeper reads twice a second, so it is the one to find that connections are dead, and the pool drops them all.
+    reading = create_engine(
+        address, connect_args=arguments, isolation_level="AUTOCOMMIT", pool_size=10, max_overflow=35
+    )
+    writing = create_engine(address, connect_args=arguments, pool_size=10, max_overflow=35)
+    event.listen(reading, "invalidate", lambda *_: writing.dispose())
+    if is_sqlite:
+        event.listen(writing, "connect", lambda connection, _: connection.execute("PRAGMA foreign_keys = ON"))
+    return reading, writing
 
 
 def migrate(connection: Connection, revision: str = "head") -> None:

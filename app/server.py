@@ -15,8 +15,7 @@ from sqlalchemy import make_url, select
 
 from halfweave.errors import InputError, MachineError
 
-from .accounts.callers import person
-from .accounts.models import ADMINISTRATOR
+from .accounts.callers import administrator
 from .campaigns.intake import take_example
 from .campaigns.models import Campaign
 from .context import Context
@@ -60,6 +59,7 @@ def serve(
             stack.enter_context(local_worker(context, address, device))
         config = uvicorn.Config(
             create_app(context),
+            http="h11",  # httptools puts no limit on headers
             log_config=None,
             access_log=False,  # links hold their secrets in the address
             server_header=False,
@@ -74,7 +74,6 @@ def serve(
         else:
             print(f"Sign in: {address}/sign-in?{urlencode(link, safe='/')}", flush=True)
         gc.freeze()  # Looking through all the modules for garbage would hold up a request now and then.
-        sys.setswitchinterval(0.001)  # A transaction waits this long after each statement if another thread computes.
         uvicorn.Server(config).run([listener])
 
 
@@ -120,7 +119,7 @@ def _start_example(context: Context, name: str) -> dict[str, str]:
     """Only in an installation without campaigns. Gives what leads the sign-in link to it."""
     with context.database.read() as session:
         is_empty = session.scalar(select(Campaign.id).limit(1)) is None
-        administrator = person(session, ADMINISTRATOR)
-    if not (is_empty and administrator and administrator.roles):
+        caller = administrator(session)
+    if not (is_empty and caller and caller.roles):
         return {}
-    return {"then": f"/campaigns/{take_example(context, administrator, name).id}"}
+    return {"then": f"/campaigns/{take_example(context, caller, name).id}"}

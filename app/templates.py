@@ -22,7 +22,7 @@ def _map_style_ids() -> list[str]:
 _templates = environment(PackageLoader("halfweave.frontend"))
 _templates.auto_reload = False
 _templates.globals |= {"shortest_password": passwords.SHORTEST, "map_style_ids": _map_style_ids}
-_templates.filters["moment"] = lambda moment: moment.strftime("%Y-%m-%d %H:%M") if moment else "never"
+_templates.filters["moment"] = lambda moment: moment.isoformat(" ")[:16] if moment else "never"
 
 
 def page(request: Request, template: str, status: int = 200, **values: Any) -> HTMLResponse:

@@ -1,6 +1,6 @@
 """A full server under 50 viewers and 32 simulated workers: no error, and a 95th percentile under 100 ms."""
 
-import asyncio
+import gc
 import json
 import random
 import secrets
@@ -8,13 +8,15 @@ import statistics
 import tempfile
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from datetime import timedelta
+from http.client import HTTPConnection, HTTPException
 from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import httpx
 from sqlalchemy import MetaData, Table, create_engine, select
 
 from halfweave.measure.timing import Interval
@@ -44,7 +46,7 @@ class Load:
         self.server, self.setup, self.woven = server, setup, woven
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: list[str] = []
-        self.variants: Iterator[Variant] = setup.outline.space.variants()
+        self.variants = list(islice(setup.outline.space.variants(), 1, VARIANTS + WORKERS * _BATCH * SECONDS))
         self.random = random.Random(0)
 
     def measured(self, variant: Variant) -> Measured:
@@ -65,69 +67,78 @@ class Load:
         )
         return Measured(measurement=measurement, sources={"scale.cl": f"// {variant.key}\n{self.woven}"})
 
-    def client(self, token: str) -> httpx.AsyncClient:
-        headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
-        return httpx.AsyncClient(
-            base_url=self.server.address, headers=headers, timeout=120, trust_env=False, verify=False
-        )
-
-    async def timed(self, kind: str, request: Awaitable[httpx.Response]) -> httpx.Response | None:
-        started = time.perf_counter()
-        try:
-            response = (await request).raise_for_status()
-        except httpx.HTTPError as error:
-            self.errors.append(f"{kind}: {error!r}")
-            return None
-        self.times[kind].append(time.perf_counter() - started)
-        return response
-
-    async def each_second(self, act: Callable[[int], Awaitable[object]]) -> None:
+    def each_second(self, act: Callable[[int], object]) -> None:
         """One whose answer is late misses its next turns, as a page does."""
         start = time.monotonic() + self.random.random()
         for second in range(SECONDS):
             if (wait := start + second - time.monotonic()) > -1:
-                await asyncio.sleep(max(wait, 0))
-                await act(second)
+                time.sleep(max(wait, 0))
+                act(second)
 
-    async def viewer(self, token: str, kind: str, address: str) -> None:
-        async with self.client(token) as client:
-            await self.each_second(lambda _: self.timed(kind, client.get(address)))
+    def view(self, token: str, kind: str, address: str) -> None:
+        with closing(Client(self, token)) as client:
+            self.each_second(lambda _: client.send(kind, address))
+
+
+class Client:
+    """On the standard library's, which takes the least of the processor that it shares with the server."""
+
+    def __init__(self, load: Load, token: str) -> None:
+        self._load = load
+        self._headers = {"Authorization": f"Bearer {token}", "Content-Type": "application/json"}
+        self._connection = HTTPConnection(load.server.address.removeprefix("http://"), timeout=120)
+        self.close = self._connection.close
+
+    def send(self, kind: str, address: str, body: str | None = None) -> bytes | None:
+        started = time.perf_counter()
+        try:
+            self._connection.request("POST" if body else "GET", address, body, self._headers)
+            response = self._connection.getresponse()
+            content = response.read()
+            if response.status != 200:
+                raise HTTPException(response.status)
+        except (OSError, HTTPException) as error:
+            self._load.errors.append(f"{kind}: {error!r}")
+            self.close()
+            return None
+        self._load.times[kind].append(time.perf_counter() - started)
+        return content
 
 
 class Simulated:
     """A worker that posts its last batch and reserves the next in each request."""
 
     def __init__(self, load: Load, name: str) -> None:
-        self._load, self._client = load, load.client(load.server.worker_token)
+        self._load, self._client = load, Client(load, load.server.worker_token)
         self._presence = Presence(name=name, device=load.setup.device).model_dump_json()
         self._job, self._known = "", 0
         self._batch: list[Variant] = []
 
-    async def claim(self) -> str:
-        lease = (await self._client.post("/api/v1/work/jobs", content=self._presence)).raise_for_status().json()
+    def claim(self) -> None:
+        lease = json.loads(self._client.send("claim", "/api/v1/work/jobs", self._presence) or "")
         self._job = f"/api/v1/work/jobs/{lease['id']}"
-        await self._report("start", Report(setup=self._load.setup))
-        return str(lease["campaign"])
+        self._report("start", Report(setup=self._load.setup))
 
-    async def post(self, count: int, *first: Variant) -> None:
+    def post(self, count: int, *first: Variant) -> None:
         measured = tuple(map(self._load.measured, self._batch))
-        self._batch = [*first, *islice(self._load.variants, count)]
+        self._batch = [*first, *(self._load.variants.pop() for _ in range(count))]
         report = Report(known=self._known, measured=measured, wanted=tuple(one.key for one in self._batch))
-        await self._report("result post", report)
+        self._report("result post", report)
 
-    async def _report(self, kind: str, report: Report) -> None:
-        request = self._client.post(self._job, content=report.model_dump_json(exclude_unset=True))
-        if response := await self._load.timed(kind, request):
-            self._known = json.loads(response.content)["revision"]
+    def _report(self, kind: str, report: Report) -> None:
+        if news := self._client.send(kind, self._job, report.model_dump_json(exclude_unset=True)):
+            self._known = json.loads(news)["revision"]
 
-    async def work(self) -> None:
-        async def act(second: int) -> None:
-            await self.post(_BATCH)
-            if second % PRESENCE_SECONDS == 0:
-                await self._load.timed("presence", self._client.post("/api/v1/work/presence", content=self._presence))
+    def work(self) -> None:
+        phase = self._load.random.randrange(int(PRESENCE_SECONDS))
 
-        await self._load.each_second(act)
-        await self._client.aclose()
+        def act(second: int) -> None:
+            self.post(_BATCH)
+            if second % PRESENCE_SECONDS == phase:
+                self._client.send("presence", "/api/v1/work/presence", self._presence)
+
+        with closing(self._client):
+            self._load.each_second(act)
 
 
 def _copy_campaigns(store: Any, id_: str, count: int) -> None:
@@ -142,22 +153,21 @@ def _copy_campaigns(store: Any, id_: str, count: int) -> None:
         connection.execute(table.insert(), copies)
 
 
-async def _run(load: Load) -> tuple[int, int]:
+def _run(load: Load) -> tuple[int, int]:
     """Gives the large campaign's variants before and after."""
     server, original = load.server, load.setup.outline.space.original
     owner = server.team("lab", "owner")
     large = owner.submit(_CAMPAIGN + "reuse = false", {"scale.cl": _KERNEL})
     workers = [Simulated(load, f"simulated-{number}") for number in range(WORKERS)]
-    await workers[0].claim()
-    next(load.variants)
-    await workers[0].post(499, original)
+    workers[0].claim()
+    workers[0].post(499, original)
     for count in [500] * (VARIANTS // 500 - 1) + [0]:
-        await workers[0].post(count)
+        workers[0].post(count)
     others = [server.submit(_CAMPAIGN + "reuse = false", {"scale.cl": _KERNEL}) for _ in range(_RUNNING)]
     _copy_campaigns(server.store, large, CAMPAIGNS - 1 - _RUNNING)
     # The large campaign's team gets half of the workers.
     for worker in workers[1:]:
-        await worker.claim()
+        worker.claim()
     viewer = owner.invite("viewer", "lab", "viewer").token
     views = [
         *[(viewer, "list, as JSON", "/api/v1/campaigns")] * 10,
@@ -170,7 +180,13 @@ async def _run(load: Load) -> tuple[int, int]:
     assert len(views) == VIEWERS
     load.times.clear()
     before = owner.get(f"/campaigns/{large}")["progress"]["measured"]
-    await asyncio.gather(*(load.viewer(*view) for view in views), *(worker.work() for worker in workers))
+    gc.freeze()  # This process's own pauses would count as the server's.
+    with ThreadPoolExecutor(VIEWERS + WORKERS) as pool:
+        for running in [
+            *(pool.submit(load.view, *view) for view in views),
+            *(pool.submit(one.work) for one in workers),
+        ]:
+            running.result()
     return before, owner.get(f"/campaigns/{large}")["progress"]["measured"]
 
 
@@ -179,7 +195,7 @@ def _on(database: Any, folder: Path, setup: Setup, woven: str) -> Figures:
     env = {"HALFWEAVE_LOG_LEVEL": "WARNING", "HALFWEAVE_LEASE_SECONDS": "300"}
     with new_store(folder, database) as store, serving(store, "--no-worker", env=env) as server:
         load = Load(server, setup, woven)
-        before, after = asyncio.run(_run(load))
+        before, after = _run(load)
     name = "PostgreSQL" if database else "SQLite"
     requests = sum(map(len, load.times.values()))
     yield f"{name}: {len(load.errors)} errors in {requests:,} requests {load.errors[:3] or ''}", not load.errors

@@ -7,6 +7,7 @@ import socket
 import tempfile
 import warnings
 from contextlib import closing, suppress
+from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -24,6 +25,8 @@ from .api import Api
 from .jobs import Jobs
 from .periodic import every
 from .settings import Settings
+
+_DISMISSED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)  # its token is revoked, or the server has changed
 
 logger = logging.getLogger(__name__)
 
@@ -48,11 +51,11 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
         def stay_in_touch() -> None:
             try:
                 api.say_present(presence)
-            except Refused as refusal:  # its token is revoked, or the server has another version
-                dismissals.append(refusal)
-                os.kill(os.getpid(), signal.SIGTERM)
             except HalfweaveError as error:
                 logger.warning("%s", error)
+                if isinstance(error, Refused) and error.status in _DISMISSED:
+                    dismissals.append(error)
+                    os.kill(os.getpid(), signal.SIGTERM)
             else:
                 if settings.health_file:
                     settings.health_file.touch()

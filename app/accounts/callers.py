@@ -1,16 +1,17 @@
 """Whom a request comes from, and what they may do."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, HTTPException, Request
-from sqlalchemy import bindparam, select
+from sqlalchemy import Row, bindparam, select
 from sqlalchemy.orm import Session
 
+from ..database import now
 from ..teams.models import RANKS, Membership, Rank, Role
 from . import tokens
-from .models import ADMINISTRATOR, TokenKind, User
+from .models import ADMINISTRATOR, Token, TokenKind, User
 
 
 @dataclass(frozen=True)
@@ -52,29 +53,43 @@ def missing(what: str) -> HTTPException:
     return HTTPException(404, f"there is no {what} of this id")
 
 
-_PERSON = (
-    select(User.name, User.is_administrator, Membership.team_id, Membership.role)
-    .outerjoin(Membership)
-    .where(User.id == bindparam("id"), ~User.is_disabled)
+_PERSON = (User.id.label("user_id"), User.name, User.is_administrator, Membership.team_id, Membership.role)
+# In one statement, since every request starts with it.
+_HOLDER = (
+    select(Token.id, Token.kind, Token.campaign_id, *_PERSON)
+    .outerjoin_from(Token, User, (User.id == Token.user_id) & ~User.is_disabled)
+    .outerjoin(Membership, Membership.user_id == User.id)
+    .where(Token.digest == bindparam("digest"), tokens.IS_VALID)
+    .order_by(Membership.created_at)
+)
+_ADMINISTRATOR = (
+    select(*_PERSON)
+    .outerjoin_from(User, Membership)
+    .where(User.id == ADMINISTRATOR, ~User.is_disabled)
     .order_by(Membership.created_at)
 )
 
 
-def person(session: Session, user_id: str, kind: TokenKind = "personal", token_id: str = "") -> Caller | None:
-    rows = session.connection().execute(_PERSON, {"id": user_id}).all()
-    if not rows:
+def _person(rows: Sequence[Row[*tuple[Any, ...]]], kind: TokenKind, token_id: str) -> Caller | None:
+    if not rows or rows[0].user_id is None:
         return None
     roles = {row.team_id: row.role for row in rows if row.team_id}
-    return Caller(kind, token_id, user_id, rows[0].name, rows[0].is_administrator, roles)
+    return Caller(kind, token_id, rows[0].user_id, rows[0].name, rows[0].is_administrator, roles)
+
+
+def administrator(session: Session) -> Caller | None:
+    """The one whom the server's own tokens stand for, unless that account is disabled."""
+    return _person(session.connection().execute(_ADMINISTRATOR).all(), "personal", "")
 
 
 def identify(session: Session, own: tokens.OwnTokens, secret: str, *kinds: TokenKind) -> Caller | None:
     if (found := own.find(secret)) and found[0] in kinds:
-        return person(session, ADMINISTRATOR, *found) if found[0] == "personal" else Caller(*found)
-    if (token := tokens.find(session, secret, *kinds)) is None:
+        return administrator(session) if found[0] == "personal" else Caller(*found)
+    rows = session.connection().execute(_HOLDER, {"digest": tokens.digest_of(secret), "now": now()}).all()
+    if not rows or (token := rows[0]).kind not in kinds:
         return None
-    if token.kind in ("session", "personal") and token.user_id:
-        return person(session, token.user_id, token.kind, token.id)
+    if token.kind in ("session", "personal"):
+        return _person(rows, token.kind, token.id)
     return Caller(token.kind, token.id, campaign_id=token.campaign_id)
 
 

@@ -18,6 +18,7 @@ from ..teams.models import Role
 from .models import Token, TokenKind
 
 LOCAL_WORKER = "local"  # the id of its token
+IS_VALID = Token.expires_at.is_(None) | (Token.expires_at > bindparam("now"))
 
 
 class TokenIn(In):
@@ -56,17 +57,12 @@ def issue(session: Session, kind: TokenKind, days: float | None, *, prefix: str 
     return NewToken(**dict(TokenOut.model_validate(token)), secret=prefix + secret)
 
 
-_VALID = select(Token).where(Token.expires_at.is_(None) | (Token.expires_at > bindparam("now")))
-_BY_DIGEST = _VALID.where(Token.digest == bindparam("digest"))
-
-
-def find(session: Session, secret: str, *kinds: TokenKind) -> Token | None:
-    token = session.scalar(_BY_DIGEST, {"digest": digest_of(secret), "now": now()})
-    return token if token and token.kind in kinds else None
+def find(session: Session, secret: str, kind: TokenKind) -> Token | None:
+    return session.scalar(select(Token).filter_by(digest=digest_of(secret), kind=kind).where(IS_VALID), {"now": now()})
 
 
 def listed(session: Session, kind: TokenKind, **fields: str) -> Sequence[TokenOut]:
-    query = _VALID.filter_by(kind=kind, **fields).order_by(Token.created_at)
+    query = select(Token).filter_by(kind=kind, **fields).where(IS_VALID).order_by(Token.created_at)
     return list(map(TokenOut.model_validate, session.scalars(query, {"now": now()})))
 
 

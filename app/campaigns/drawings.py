@@ -7,25 +7,28 @@ import asyncio
 import json
 import os
 import signal
+import time
 from collections.abc import Callable, Hashable
 from functools import cache, lru_cache
 from importlib import import_module
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import urlencode
 from weakref import WeakValueDictionary
 
 from anyio import CapacityLimiter, to_process
 from cachetools import LRUCache
-from sqlalchemy import select
+from sqlalchemy import select, tuple_
 from sqlalchemy.orm import undefer
 
 from halfweave.measurement import Measurement
 from halfweave.results import Results, variant_document
 
 from ..database import Database
-from .models import Campaign, Variant
+from .models import OPEN, Campaign, Variant
 
-_KEPT_BYTES, _HELPERS = 128 * 2**20, 2
+_KEPT_BYTES, _HELPERS, _PAGE = 128 * 2**20, 2, 250
+# For each variant, before a running campaign is drawn again. Its viewers would otherwise keep a core busy.
+_REST_SECONDS = 3e-4
 
 
 class Gone(Exception):
@@ -33,18 +36,34 @@ class Gone(Exception):
 
 
 class Stored:
-    """A campaign's results, in a helper."""
+    """A campaign's results, in a helper. It reads only what has changed since it last looked."""
 
     def __init__(self, url: str, id_: str) -> None:
         self.id = id_
+        self.revision = -1
+        self.results: Results
         self._database = _database(url)
+        self._numbered: dict[int, Measurement] = {}
+
+    def catch_up(self) -> None:
         with self._database.read() as session:
-            if (campaign := session.get(Campaign, id_)) is None:
+            whole = (undefer(Campaign.outline_json), undefer(Campaign.device_json))
+            if (campaign := session.get(Campaign, self.id, options=whole)) is None:
                 raise Gone
-            query = select(Variant.measurement).filter_by(campaign_id=id_).order_by(Variant.number)
-            outline, device, texts = campaign.outline, campaign.device, session.scalars(query).all()
+            if campaign.revision == self.revision:
+                return
+            # A page at a time, since on SQLite the server cannot commit while this process reads.
+            order = (Variant.revision, Variant.key)
+            query = select(*order, Variant.number, Variant.measurement).filter_by(campaign_id=self.id)
+            query = query.order_by(*order).limit(_PAGE)
+            last: tuple[int, str] | None = (self.revision + 1, "")
+            while last:
+                rows = session.execute(query.where(Variant.revision >= last[0], tuple_(*order) > last)).all()
+                self._numbered |= {row.number: Measurement.model_validate_json(row.measurement) for row in rows}
+                last = (rows[-1].revision, rows[-1].key) if len(rows) == _PAGE else None
+        measurements = (self._numbered[number] for number in sorted(self._numbered))
+        self.results = Results(campaign.outline, campaign.device, measurements, campaign.stopped)
         self.revision = campaign.revision
-        self.results = Results(outline, device, map(Measurement.model_validate_json, texts), campaign.stopped)
 
     def variants(self, *keys: str) -> dict[str, Variant]:
         """Those of these ids, or all."""
@@ -99,21 +118,27 @@ def _database(url: str) -> Database:
     return Database(url)
 
 
-@lru_cache(maxsize=2)
-def _stored(url: str, id_: str, revision: int) -> Stored:
-    return Stored(url, id_)
+_stored = lru_cache(maxsize=8)(Stored)
 
 
-def _draw(url: str, id_: str, revision: int, drawing: Callable[..., str], arguments: Any) -> tuple[int, bytes]:
-    stored = _stored(url, id_, revision)
-    return stored.revision, drawing(stored, *arguments).encode(errors="replace")
+class Drawn(NamedTuple):
+    revision: int
+    content: bytes
+    rest_until: float  # by the monotonic clock, which processes share
+
+
+def _draw(url: str, id_: str, drawing: Callable[..., str], arguments: Any) -> Drawn:
+    stored = _stored(url, id_)
+    stored.catch_up()
+    content = drawing(stored, *arguments).encode(errors="replace")
+    return Drawn(stored.revision, content, time.monotonic() + _REST_SECONDS * len(stored.results.history.latest))
 
 
 class Drawings:
     def __init__(self, database_url: str) -> None:
         self._url = database_url
         self._helpers = CapacityLimiter(_HELPERS)
-        self._kept: LRUCache[Hashable, tuple[int, bytes]] = LRUCache(_KEPT_BYTES, lambda kept: len(kept[1]) + 1000)
+        self._kept: LRUCache[Hashable, Drawn] = LRUCache(_KEPT_BYTES, lambda kept: len(kept.content) + 1000)
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
         # Helpers are started with `python -m`, which would let a file in the working folder stand in for a module.
         os.environ["PYTHONSAFEPATH"] = "1"
@@ -122,9 +147,11 @@ class Drawings:
         """No older than `campaign`. Those who ask while it is being drawn share the next one."""
         key = (campaign.id, drawing, arguments)
         async with self._locks.setdefault(key, asyncio.Lock()):
-            if (kept := self._kept.get(key)) is None or kept[0] < campaign.revision:
-                work = (self._url, campaign.id, campaign.revision, drawing, arguments)
+            if (kept := self._kept.get(key)) is None or kept.revision < campaign.revision:
+                if kept and campaign.state in OPEN:
+                    await asyncio.sleep(kept.rest_until - time.monotonic())
+                work = (self._url, campaign.id, drawing, arguments)
                 kept = await to_process.run_sync(_draw, *work, limiter=self._helpers)
-                if len(kept[1]) < _KEPT_BYTES // 2:
+                if len(kept.content) < _KEPT_BYTES // 2:
                     self._kept[key] = kept
-            return kept[1]
+            return kept.content

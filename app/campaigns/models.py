@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import ForeignKey, Index
+from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from halfweave.measurement import Measurement
 from halfweave.outline import Device, Outline
 from halfweave.requests import Stopped
 
@@ -79,7 +80,7 @@ class Variant(Base):
 
     campaign_id: Mapped[str] = belonging_to("campaigns", primary_key=True)
     key: Mapped[str] = mapped_column(primary_key=True)
-    number: Mapped[int]  # gives the order of measuring
+    number: Mapped[int] = mapped_column(BigInteger)  # gives the order of measuring
     revision: Mapped[int]  # the campaign's, when this last changed
     worker: Mapped[str]  # that first measured it
     measurement: Mapped[str]  # JSON, which is mostly passed on unread
@@ -90,6 +91,10 @@ class Variant(Base):
         """The text that was measured, by source file."""
         texts = json.loads(zlib.decompress(self.packed_sources))
         return {name: text.encode("latin-1", "replace") for name, text in texts.items()}
+
+
+def as_json(measurement: Measurement) -> str:
+    return measurement.model_dump_json(exclude_defaults=True)
 
 
 def packed(sources: Mapping[str, str]) -> bytes:

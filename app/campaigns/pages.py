@@ -14,8 +14,8 @@ from ..sharing.routes import list_comments, list_links
 from ..teams.routes import list_teams
 from ..templates import page
 from . import drawings
-from .routes import Shown, attachment, get_campaign, list_campaigns
-from .service import find_campaign
+from .routes import Shown, attachment
+from .service import describe, find_campaign, newest_first
 
 router = APIRouter()
 
@@ -33,7 +33,8 @@ def campaigns_page(
     caller: WithCaller,
     offset: Annotated[int, Query(ge=0, lt=2**30)] = 0,
 ) -> Response:
-    listed = list_campaigns(context, caller, None, _PAGE_SIZE + 1, offset)
+    with context.database.read() as session:
+        listed = newest_first(session, list(caller.roles), _PAGE_SIZE + 1, offset)
     older = offset + _PAGE_SIZE if len(listed) > _PAGE_SIZE else None
     return page(request, "campaigns.html", campaigns=listed[:_PAGE_SIZE], older=older)
 
@@ -48,7 +49,8 @@ def new_campaign_page(request: Request, context: WithContext, caller: WithCaller
 def campaign_page(
     request: Request, context: WithContext, caller: WithCaller, campaign: str, link: str | None = None
 ) -> Response:
-    found = get_campaign(context, caller, campaign)
+    with context.database.read() as session:
+        found = describe(session, caller, campaign)
     rank = caller.rank_in(found.team_id, found.id)
     comments = () if rank == "guest" else list_comments(context, caller, campaign)
     links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()

@@ -78,23 +78,24 @@ async def create_campaign(context: WithContext, caller: WithCaller, request: Req
         return await run_in_threadpool(take_uploads, context, order, uploads)
 
 
-@router.get("")
+@router.get("", response_model=list[CampaignOut])
 def list_campaigns(
     context: WithContext,
     caller: WithCaller,
     team: str | None = None,
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
-) -> list[CampaignOut]:
+) -> Response:
     """Those of your teams, the newest first."""
     with context.database.read() as session:
-        return newest_first(session, visible_teams(session, caller, team), limit, offset)
+        listed = newest_first(session, visible_teams(session, caller, team), limit, offset)
+    return Response(f"[{','.join(one.as_json for one in listed)}]", media_type="application/json")
 
 
-@router.get("/{campaign}")
-def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
+@router.get("/{campaign}", response_model=CampaignOut)
+def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> Response:
     with context.database.read() as session:
-        return describe(session, caller, campaign)
+        return Response(describe(session, caller, campaign).as_json, media_type="application/json")
 
 
 @router.get("/{campaign}/results", response_class=JSONResponse)

@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from datetime import datetime
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import Any
 
 from fastapi import HTTPException
@@ -48,6 +48,10 @@ class CampaignOut(BaseModel, frozen=True):
     files: list[str]
     warnings: list[str]
     created_at: datetime
+
+    @cached_property
+    def as_json(self) -> str:
+        return self.model_dump_json()
 
 
 def find_campaign(session: Session, caller: Caller, id_: str, rank: Rank) -> Campaign:
@@ -102,7 +106,7 @@ def _described(fleet: Fleet, row: Row[*tuple[Any, ...]]) -> CampaignOut:
     if stored.state not in OPEN:
         return stored
     message = fleet.awaited_by(stored.id, stored.device, row.device_wish)
-    return stored.model_copy(update={"message": message, "workers": fleet.working_on(stored.id)})
+    return CampaignOut(**{**vars(stored), "message": message, "workers": fleet.working_on(stored.id)})
 
 
 @lru_cache(maxsize=4096)

@@ -2,7 +2,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
 
-from sqlalchemy import Row, bindparam, delete, select
+from sqlalchemy import Row, bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
 from halfweave.outline import Device
@@ -15,15 +15,21 @@ from .models import ABSENT_AFTER, Worker, device_of
 
 _REMEMBERED = timedelta(days=1)
 _PRESENT = select(Worker.id, Worker.description).where(Worker.seen_at > bindparam("since"))
+_SEEN = update(Worker).where(Worker.id == bindparam("worker"))
 _JOBS = select(Job.campaign_id, Job.worker_id, Job.worker)
 
 
 def note_presence(session: Session, id_: str, presence: Presence) -> None:
-    if (worker := session.get(Worker, id_)) is None:
+    description = presence.device.model_dump_json() if presence.device else None
+    news = {
+        "description": description,
+        "problem": presence.problem,
+        "unconfined": presence.unconfined,
+        "seen_at": now(),
+    }
+    if not session.connection().execute(_SEEN, {"worker": id_, **news}).rowcount:
         session.execute(delete(Worker).where(Worker.seen_at < now() - _REMEMBERED))
-        session.add(worker := Worker(id=id_, name=presence.name))
-    worker.description = presence.device.model_dump_json() if presence.device else None
-    worker.problem, worker.unconfined, worker.seen_at = presence.problem, presence.unconfined, now()
+        session.add(Worker(id=id_, name=presence.name, **news))
 
 
 def all_workers(session: Session) -> Sequence[Worker]:

@@ -5,71 +5,89 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from fastapi import HTTPException
-from sqlalchemy import bindparam, insert, select
+from sqlalchemy import Connection, Row, bindparam, func, select, text, update
 from sqlalchemy.orm import Session
 
-from halfweave.measurement import Measurement
-from halfweave.outline import Outline, Setup
+from halfweave.outline import Setup
 from halfweave.protocol import End, Measured, News, Report
-from halfweave.search.history import reusable
 
-from ..campaigns.models import Campaign, Variant, packed
+from ..campaigns.models import Campaign, Variant, as_json, packed
 from ..context import Context
 from ..metrics import MEASUREMENTS
 from .models import Job
-from .turns import end_jobs, end_turn, fail, renew
+from .reuse import earlier_rows
+from .turns import end_jobs, end_turn, expiry, fail
 
-_EARLIER_CAMPAIGNS = 10  # each starts with what those before it had
-
-_HELD = select(Job, Campaign).join(Campaign).where(Job.id == bindparam("id"), Job.token_id == bindparam("token_id"))
-_RESERVED = select(Job.reserved).where(Job.campaign_id == bindparam("campaign"), Job.id != bindparam("id"))
+_HELD = (
+    select(Job.id, Job.campaign_id, Job.worker, Job.reserved, Job.expires_at)
+    .add_columns(Campaign.team_id, Campaign.device_model, Campaign.revision, Campaign.worked)
+    .join_from(Job, Campaign)
+    .where(Job.id == bindparam("job"), Job.token_id == bindparam("token"))
+)
+_LOCKED = _HELD.with_for_update(key_share=True)
+_OF_CAMPAIGN = Variant.campaign_id == bindparam("campaign")
 _CHANGED = select(Variant.number, Variant.key, Variant.measurement).where(
-    Variant.campaign_id == bindparam("campaign"), Variant.revision > bindparam("known")
+    _OF_CAMPAIGN, Variant.revision > bindparam("known")
 )
-_STORED = select(Variant).where(
-    Variant.campaign_id == bindparam("campaign"), Variant.key.in_(bindparam("keys", expanding=True))
+_RESERVED = select(Job.reserved).where(Job.campaign_id == bindparam("campaign"), Job.id != bindparam("job"))
+# To look first for the variants that are there, PostgreSQL may read all of a campaign that has grown quickly.
+_STORE = text(
+    """INSERT INTO variants (campaign_id, key, number, revision, worker, measurement, packed_sources)
+    VALUES (:campaign, :key, :number, :revision, :worker, :measurement, :packed_sources)
+    ON CONFLICT (campaign_id, key) DO UPDATE SET revision = excluded.revision, measurement = excluded.measurement,
+    packed_sources = coalesce(nullif(excluded.packed_sources, :none), variants.packed_sources)"""
+).bindparams(none=packed({}))
+_NEW = select(func.count()).where(
+    _OF_CAMPAIGN, Variant.revision == bindparam("revision_of_new"), Variant.number >= bindparam("first")
 )
-_INSERT = insert(Variant)
+_ADVANCE = update(Campaign).where(Campaign.id == bindparam("campaign"))
+_ADVANCE_WITH_RESULTS = _ADVANCE.values(measured=Campaign.measured + _NEW.scalar_subquery(), lost_jobs=0)
+RENEW = update(Job).where(Job.id == bindparam("job"))
+
+_NUMBERS_IN_REVISION = 2**32
 
 logger = logging.getLogger(__name__)
 
 
-def held_job(session: Session, token_id: str, job_id: str) -> tuple[Job, Campaign]:
-    if (row := session.execute(_HELD, {"id": job_id, "token_id": token_id}).first()) is None:
+def held_job(session: Session, token_id: str, job_id: str, *, locked: bool = False) -> Row[*tuple[Any, ...]]:
+    """With what a report needs of its campaign."""
+    if (
+        job := session.connection().execute(_LOCKED if locked else _HELD, {"job": job_id, "token": token_id}).first()
+    ) is None:
         raise HTTPException(409, "this job has ended")
-    return row[0], row[1]
+    return job
 
 
 def record(context: Context, token_id: str, job_id: str, report: Report) -> News:
     # What takes long is done before the transaction, which all writers wait for.
-    rows = {one.measurement.key: _row(one) for one in report.measured}
-    earlier = _earlier_rows(context, token_id, job_id, report.setup.outline) if report.setup else ()
-    with context.database.write() as session, session.no_autoflush:
-        (job, campaign), execute = held_job(session, token_id, job_id), session.connection().execute
-        if report.setup and campaign.device_model is None:
-            _adopt(campaign, report.setup)
-            _add(session, campaign, earlier)
-        asking = {"campaign": campaign.id, "id": job.id, "known": report.known}
-        changed = execute(_CHANGED, asking).all() if campaign.revision > report.known else []
-        unseen = {key: text for _, key, text in sorted(map(tuple, changed))}
-        taken = {key for reserved in execute(_RESERVED, asking).scalars().all() for key in reserved}
+    rows = list(map(_row, report.measured))
+    if report.setup:
+        _set_up(context, token_id, job_id, report.setup)
+    with context.database.write() if report.end else context.database.write_rows() as session:
+        job, connection = held_job(session, token_id, job_id, locked=True), session.connection()
+        own = {"campaign": job.campaign_id, "job": job.id, "known": report.known}
+        changed = connection.execute(_CHANGED, own).all() if job.revision > report.known else ()
+        unseen = {key: json for _, key, json in sorted(map(tuple, changed))}
+        taken = {key for reserved in connection.execute(_RESERVED, own).scalars().all() for key in reserved}
 
         # A report that comes twice finds its variants no longer reserved.
-        rows = {key: row for key, row in rows.items() if key in job.reserved}
-        _store(session, campaign, job.worker, rows)
-        campaign.worked = max(campaign.worked, report.worked)
+        rows = [row for row in rows if row["key"] in job.reserved]
+        revision, worked = job.revision + bool(rows), max(job.worked, report.worked)
+        _store(connection, job, revision, worked, rows)
         # A worker that has not seen a variant's latest state would measure it twice, or overwrite its checks.
-        job.reserved = [key for key in report.wanted if key not in taken and key not in unseen]
-        renew(job, context.settings)
+        granted = [key for key in report.wanted if key not in taken and key not in unseen]
+        connection.execute(RENEW, {"job": job.id, "reserved": granted, "expires_at": expiry(context.settings)})
+
         if report.end:
-            end_turn(session, context.settings, job, campaign)
+            campaign = session.get_one(Campaign, job.campaign_id)
+            end_turn(session, context.settings, session.get_one(Job, job.id), campaign)
             _conclude(session, campaign, report.end, is_informed=not unseen, is_alone=not taken)
-        outline = campaign.outline if report.setup else None
+        outline = session.get_one(Campaign, job.campaign_id).outline if report.setup else None
     MEASUREMENTS.inc(len(rows))
     return News(
-        revision=campaign.revision,
-        worked=campaign.worked,
-        granted=tuple(job.reserved),
+        revision=revision,
+        worked=worked,
+        granted=tuple(granted),
         taken=tuple(taken),
         outline=outline,
         measurements=() if report.end else tuple(unseen.values()),
@@ -77,11 +95,40 @@ def record(context: Context, token_id: str, job_id: str, report: Report) -> News
 
 
 def _row(one: Measured) -> dict[str, Any]:
-    return {"measurement": _text(one.measurement), **({"packed_sources": packed(one.sources)} if one.sources else {})}
+    return {"key": one.measurement.key, "measurement": as_json(one.measurement), "packed_sources": packed(one.sources)}
 
 
-def _text(measurement: Measurement) -> str:
-    return measurement.model_dump_json(exclude_defaults=True)
+def _store(
+    connection: Connection, job: Row[*tuple[Any, ...]], revision: int, worked: float, rows: Sequence[Mapping[str, Any]]
+) -> None:
+    """A variant that is there keeps its number and its worker, and its sources unless new ones come."""
+    own, first = {"campaign": job.campaign_id, "revision": revision}, revision * _NUMBERS_IN_REVISION
+    if rows:
+        numbered = [{"worker": job.worker, **row, **own, "number": number} for number, row in enumerate(rows, first)]
+        connection.execute(_STORE, numbered)
+    counted = {"revision_of_new": revision, "first": first} if rows else {}
+    connection.execute(_ADVANCE_WITH_RESULTS if rows else _ADVANCE, {**own, "worked": worked, **counted})
+
+
+def _set_up(context: Context, token_id: str, job_id: str, setup: Setup) -> None:
+    """The first device's view of a campaign becomes the campaign's own."""
+    with context.database.read() as session:
+        if (job := held_job(session, token_id, job_id)).device_model:
+            return
+    outline = setup.outline
+    earlier = earlier_rows(context.database, job.team_id, outline)
+    with context.database.write() as session:
+        if (job := held_job(session, token_id, job_id)).device_model:
+            return
+        campaign = session.get_one(Campaign, job.campaign_id)
+        if outline.space.sites != campaign.outline.space.sites:
+            warning = (
+                "the device's macros give the kernel other sites than it had on submission; these are the device's"
+            )
+            outline = outline.model_copy(update={"warnings": (*outline.warnings, warning)})
+        campaign.outline, campaign.fingerprint = outline, outline.fingerprint or None
+        campaign.device_json, campaign.device_model = setup.device.model_dump(), setup.device.model
+        _store(session.connection(), job, job.revision + 1, job.worked, earlier)
 
 
 def _conclude(session: Session, campaign: Campaign, end: End, *, is_informed: bool, is_alone: bool) -> None:
@@ -94,52 +141,3 @@ def _conclude(session: Session, campaign: Campaign, end: End, *, is_informed: bo
         logger.info("campaign=%s is done, with %d variants", campaign.id, campaign.measured)
     elif (end.crowded or end.stopped) and is_informed and not is_alone:
         campaign.crowded_at = campaign.revision
-
-
-def _adopt(campaign: Campaign, setup: Setup) -> None:
-    outline = setup.outline
-    if outline.space.sites != campaign.outline.space.sites:
-        warning = "the device's macros give the kernel other sites than it had on submission; these are the device's"
-        outline = outline.model_copy(update={"warnings": (*outline.warnings, warning)})
-    campaign.outline = outline
-    campaign.device_json, campaign.device_model = setup.device.model_dump(), setup.device.model
-    campaign.fingerprint = outline.fingerprint or None
-    campaign.revision += 1
-
-
-def _earlier_rows(context: Context, token_id: str, job_id: str, outline: Outline) -> list[dict[str, Any]]:
-    """What the team's earlier campaigns measured of the same kernel and inputs, on the same device and driver."""
-    newest: dict[str, Any] = {}
-    with context.database.read() as session:
-        _, campaign = held_job(session, token_id, job_id)
-        if campaign.device_model or not (outline.fingerprint and outline.search.reuse):
-            return []
-        same = select(Campaign.id).filter_by(team_id=campaign.team_id, fingerprint=outline.fingerprint)
-        for id_ in reversed(session.scalars(same.order_by(Campaign.created_at.desc()).limit(_EARLIER_CAMPAIGNS)).all()):
-            query = select(Variant.key, Variant.worker, Variant.measurement, Variant.packed_sources)
-            newest |= {
-                row.key: row for row in session.execute(query.filter_by(campaign_id=id_).order_by(Variant.number))
-            }
-    kept = reusable(outline, (Measurement.model_validate_json(row.measurement) for row in newest.values()))
-    return [newest[one.key]._asdict() | {"measurement": _text(one)} for one in kept]
-
-
-def _store(session: Session, campaign: Campaign, worker: str, rows: Mapping[str, Mapping[str, Any]]) -> None:
-    if not rows:
-        return
-    campaign.revision += 1
-    campaign.lost_jobs = 0
-    new = dict(rows)
-    for variant in session.scalars(_STORED, {"campaign": campaign.id, "keys": list(rows)}):
-        for column, value in {**new.pop(variant.key), "revision": campaign.revision}.items():
-            setattr(variant, column, value)
-    blank = {"worker": worker, "packed_sources": packed({})}
-    _add(session, campaign, [{**blank, **row, "key": key} for key, row in new.items()])
-
-
-def _add(session: Session, campaign: Campaign, rows: Sequence[Mapping[str, Any]]) -> None:
-    if rows:
-        own = {"campaign_id": campaign.id, "revision": campaign.revision}
-        numbered = [{**row, **own, "number": number} for number, row in enumerate(rows, campaign.measured)]
-        campaign.measured += len(rows)
-        session.connection().execute(_INSERT, numbered)

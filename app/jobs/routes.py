@@ -6,12 +6,13 @@ from fastapi.responses import FileResponse
 from halfweave.protocol import VERSION, Lease, News, Presence, Report, Welcome
 
 from ..accounts.callers import WithCaller
+from ..campaigns.models import Campaign
 from ..context import Context, WithContext
 from ..database import now
 from ..devices.models import worker_id
 from ..devices.service import note_presence
 from . import turns
-from .reports import held_job, record
+from .reports import RENEW, held_job, record
 
 router = APIRouter(prefix="/work", tags=["workers"])
 
@@ -27,7 +28,7 @@ def _check_fit(context: Context, worker: Presence) -> None:
 @router.post("/presence")
 def say_present(context: WithContext, caller: WithCaller, worker: Presence) -> Welcome:
     _check_fit(context, worker)
-    with context.database.write() as session:
+    with context.database.write_rows() as session:
         note_presence(session, worker_id(caller.token_id, worker.name), worker)
     return Welcome(broker_url=None if context.settings.broker_url else context.settings.broker)
 
@@ -53,17 +54,17 @@ def report_on_job(context: WithContext, caller: WithCaller, job: str, report: Re
 def keep_job(context: WithContext, caller: WithCaller, job: str) -> None:
     """Renew the lease. 409 tells the worker to stop."""
     with context.database.read() as session:
-        left = held_job(session, caller.token_id, job)[0].expires_at - now()
+        left = held_job(session, caller.token_id, job).expires_at - now()
     if left < timedelta(seconds=0.75 * context.settings.lease_seconds):
-        with context.database.write() as session:
-            turns.renew(held_job(session, caller.token_id, job)[0], context.settings)
+        with context.database.write_rows() as session:
+            session.connection().execute(RENEW, {"job": job, "expires_at": turns.expiry(context.settings)})
 
 
 @router.get("/jobs/{job}/files/{digest}", response_class=FileResponse)
 def get_job_file(context: WithContext, caller: WithCaller, job: str, digest: str) -> FileResponse:
     """One of the job's own campaign."""
     with context.database.read() as session:
-        _, campaign = held_job(session, caller.token_id, job)
-    if digest not in campaign.files.values():
+        campaign = session.get(Campaign, held_job(session, caller.token_id, job).campaign_id)
+    if campaign is None or digest not in campaign.files.values():
         raise HTTPException(404, "the job's campaign has no file of this hash")
     return FileResponse(context.blobs.path(digest), media_type="application/octet-stream")

@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Row, delete, select, update
@@ -69,8 +69,9 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
         return None
     campaign = session.get_one(Campaign, chosen)
     campaign.state = "running"
-    job = Job(campaign_id=campaign.id, token_id=token_id, worker_id=id_, worker=worker.name)
-    renew(job, settings)
+    job = Job(
+        campaign_id=campaign.id, token_id=token_id, worker_id=id_, worker=worker.name, expires_at=expiry(settings)
+    )
     session.add(job)
     session.flush()
     logger.info("campaign=%s job=%s goes to the worker %r", campaign.id, job.id, worker.name)
@@ -85,8 +86,9 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
     )
 
 
-def renew(job: Job, settings: Settings) -> None:
-    job.expires_at = now() + timedelta(seconds=settings.lease_seconds)
+def expiry(settings: Settings) -> datetime:
+    """Of a lease that is renewed now."""
+    return now() + timedelta(seconds=settings.lease_seconds)
 
 
 def end_turn(session: Session, settings: Settings, job: Job, campaign: Campaign) -> None:
@@ -137,8 +139,7 @@ def end_jobs(session: Session, campaign: Campaign) -> None:
 def renew_all(context: Context) -> None:
     """After the server or its database was down. No worker could report meanwhile, and that is no one's fault."""
     with context.database.write() as session:
-        for job in session.scalars(select(Job)):
-            renew(job, context.settings)
+        session.execute(update(Job).values(expires_at=expiry(context.settings)))
 
 
 def forget_local_job(context: Context) -> None:
