@@ -3,7 +3,7 @@
 # The settings go in by standard input, since anyone can read a command line.
 set -eu
 queues='~halfweave.* ~_kombu.binding*.halfweave.*'
-common='+hello +ping +select +multi +exec +llen +sadd'
+common='+hello +ping +select +multi +exec +llen +sadd +brpop'
 exec redis-server - <<SETTINGS
 bind ${REDIS_BIND:-*}
 port ${REDIS_PORT:-6379}
@@ -11,5 +11,5 @@ save ""
 maxmemory 64mb
 user default off
 user app on >${REDIS_APP_PASSWORD:?} $queues $common +lpush +smembers
-user worker on >${REDIS_WORKER_PASSWORD:?} $queues $common +brpop
+user worker on >${REDIS_WORKER_PASSWORD:?} $queues $common
 SETTINGS
