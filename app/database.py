@@ -131,7 +131,7 @@ def _engines(url: str) -> tuple[Engine, Engine]:
     is_sqlite = address.get_backend_name() == "sqlite"
     # SQLite's default journal stays: before 3.51.3, WAL has a race that can corrupt the file.
     arguments = {"timeout": 60, "isolation_level": None} if is_sqlite else {"connect_timeout": 5}
-    # The sweeper reads twice a second, so it is the one to find that connections are dead, and the pool drops them all.
+    # The sweeper reads every second, so it is the one to find that connections are dead, and the pool drops them all.
     reading = create_engine(
         address, connect_args=arguments, isolation_level="AUTOCOMMIT", pool_size=10, max_overflow=35
     )

@@ -1,5 +1,8 @@
 """Put the application together."""
 
+import asyncio
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib import resources
 
 from fastapi import APIRouter, Depends, FastAPI, Request, Response
@@ -63,8 +66,18 @@ def plotly() -> FileResponse:
     return FileResponse(plotly_script(), headers={"Cache-Control": "max-age=3600"})
 
 
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    # Otherwise whoever first asks for results waits a second for a helper to load.
+    warming = asyncio.create_task(app.state.context.drawings.warm_up())
+    yield
+    warming.cancel()
+
+
 def create_app(context: Context) -> FastAPI:
-    app = FastAPI(title="Halfweave", version=VERSION, docs_url=None, redoc_url=None, redirect_slashes=False)
+    app = FastAPI(
+        title="Halfweave", version=VERSION, docs_url=None, redoc_url=None, redirect_slashes=False, lifespan=_lifespan
+    )
     app.state.context = context
     app.add_middleware(Gate, context=context)
     answer_errors(app)

@@ -52,6 +52,8 @@ def serve(
         stack.enter_context(alone_in(settings, address))
         context = _context(Installation.open(settings), is_exposed=is_exposed)
         context.blobs.clear_staging()
+        stack.callback(context.parsers.close)
+        context.parsers.start_spare()
         link = {"token": context.tokens.sign_in} | (_start_example(context, example) if example else {})
         listener.listen(2048)
         stack.enter_context(sweeping(context))

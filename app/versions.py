@@ -23,11 +23,10 @@ class Versioned(Identified):
 
     @classmethod
     def store(cls, session: Session, team_id: str, name: str, **content: Any) -> Self:
-        """The version of this name that has this content, made if there is none."""
+        """The latest version of this name, made unless it has this content. Going back to an old one is a change."""
         versions = cls.listed(session, [team_id], name := checked_name(name))
-        for stored in versions:
-            if all(getattr(stored, key) == value for key, value in content.items()):
-                return stored
+        if versions and all(getattr(versions[-1], key) == value for key, value in content.items()):
+            return versions[-1]
         fields = {"team_id": team_id, "name": name, "version": versions[-1].version + 1 if versions else 1, **content}
         session.add(new := cls(**fields))
         session.flush()

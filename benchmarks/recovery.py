@@ -1,4 +1,4 @@
-"""After each part of a deployment is killed, results flow again within 30 s. A cancel frees the device within 2 s."""
+"""After each part is killed, lost work is sent again within 30 s. A cancel frees the device within 2 s."""
 
 import random
 import tempfile
@@ -20,22 +20,36 @@ def _recovery(service: Any, part: str) -> tuple[str, bool]:
     until(lambda: service.measured(id_) > 20)
     killed = time.monotonic()
     service.kill(part)
-    before = until(lambda: service.measured(id_))
-    until(lambda: service.measured(id_) > before)
-    seconds, end = time.monotonic() - killed, service.server.ended(id_)
+    until(lambda: service.measured(id_))
+    # The end is a bound that cannot flatter: by then the lost variants were sent again, and measured too.
+    end, seconds = service.server.ended(id_), time.monotonic() - killed
     pause = "" if part == "runner" else f" and started again after {DOWN_SECONDS} s"
-    figure = f"{part} killed{pause}: new results {seconds:.1f} s after the kill; {end['state']}"
+    figure = f"{part} killed{pause}: the campaign is {end['state']} {seconds:.1f} s after the kill"
     return figure, seconds <= 30 and (end["state"], end["progress"]["measured"]) == ("done", 256)
 
 
+def _doorbell(service: Any) -> tuple[str, bool]:
+    """A busy worker needs no broker, so this is the case in which Redis matters."""
+    killed, broker = time.monotonic(), service.server.store.redis
+    broker.kill()
+    id_ = service.server.submit()
+    time.sleep(DOWN_SECONDS)
+    broker.start()
+    until(lambda: service.server.get(f"/campaigns/{id_}")["state"] != "queued")
+    seconds = time.monotonic() - killed
+    return (
+        f"a campaign submitted while Redis is down reaches an idle worker {seconds:.1f} s after the kill",
+        seconds <= 30,
+    )
+
+
 def _cancel(service: Any) -> float:
-    until(lambda: not runners_of(service.worker))
     id_ = service.server.submit(*ENDLESS)
-    until(lambda: runners_of(service.worker, busy_for=4))
+    (runner,) = until(lambda: runners_of(service.worker, busy_for=4))
     time.sleep(random.random())  # anywhere between two heartbeats
     asked = time.monotonic()
     service.server.send("POST", f"/campaigns/{id_}/cancel")
-    until(lambda: not runners_of(service.worker))
+    until(lambda: runner not in runners_of(service.worker))
     return time.monotonic() - asked
 
 
@@ -51,3 +65,4 @@ def run() -> Figures:
         yield figure, max(waits) <= 2
         for part in PARTS:
             yield _recovery(service, part)
+        yield _doorbell(service)

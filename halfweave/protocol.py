@@ -66,6 +66,7 @@ class End(Message):
 class Report(Message):
     """It gives up the job's reserved variants, for the `wanted` ones. Sending one twice does no harm."""
 
+    number: Annotated[int, Field(ge=0, lt=2**31)] = 0  # grows, so that a copy that comes late is refused
     known: Annotated[int, Field(ge=0, lt=2**31)] = 0  # the revision of the last news
     worked: float = 0
     setup: Setup | None = None

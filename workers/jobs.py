@@ -1,15 +1,17 @@
 """Claim jobs for as long as there are any, and keep each one's lease alive."""
 
 import logging
+import tempfile
 import threading
 import time
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from halfweave.errors import HalfweaveError
+from halfweave.errors import HalfweaveError, MachineError
 from halfweave.protocol import HEARTBEAT_SECONDS, End, Lease, Presence
 from halfweave.runner.confinement import Confinement
+from halfweave.runner.handle import Runner
 from halfweave.runner.process import Aborted
 
 from .api import Api, JobLost
@@ -22,14 +24,20 @@ _WARM_SECONDS = 20  # for which an idle worker keeps its runner, the device's me
 logger = logging.getLogger(__name__)
 
 
+class Unfit(MachineError):
+    """This worker would fail every campaign that it took."""
+
+
 class Jobs:
     def __init__(self, api: Api, presence: Presence, confinement: Confinement, home: Path) -> None:
         self.stopping = threading.Event()
         self._api = api
         self._presence = presence
-        self._confinement = confinement
-        self._files = Files(api, home)
-        self._share: Share | None = None
+        self._files = Files(api, home / "fetched")
+        assert presence.device is not None
+        self._device = presence.device
+        self._new_share = partial(Share, api, self._files, presence.device, confinement, home)
+        self._share = self._new_share()
         self._busy = threading.Lock()
         self._idle_since = time.monotonic()
 
@@ -39,6 +47,8 @@ class Jobs:
                 while not self.stopping.is_set() and (lease := self._api.claim(self._presence)):
                     self._do(lease)
                     self._idle_since = time.monotonic()
+            except Unfit:
+                raise
             except HalfweaveError as error:
                 logger.warning("%s", error)
 
@@ -46,21 +56,23 @@ class Jobs:
         if self._busy.acquire(blocking=False):
             try:
                 if time.monotonic() - self._idle_since > _WARM_SECONDS:
-                    self.close()
                     self._files.clear()
+                    if self._share.campaign:
+                        self._start_afresh()
             finally:
                 self._busy.release()
 
     def close(self) -> None:
-        if self._share:
-            self._share.runner.close()
-        self._share = None
+        self._share.close()
+
+    def _start_afresh(self) -> None:
+        self._share.runner.abort()  # so that it is not used again, even if no new one can be had
+        self._share.close()
+        self._share = self._new_share()
 
     def _do(self, lease: Lease) -> None:
-        assert self._presence.device is not None
-        if self._share is None or self._share.lease.campaign != lease.campaign or self._share.runner.aborted:
-            self.close()
-            self._share = Share(self._api, self._files, self._presence.device, self._confinement, lease)
+        if self._share.campaign not in (None, lease.campaign) or self._share.runner.aborted:
+            self._start_afresh()
         share, done = self._share, threading.Event()
         logger.info("campaign=%s job=%s starts", lease.campaign, lease.id)
         try:
@@ -80,10 +92,25 @@ class Jobs:
             )
         finally:
             done.set()
-        self.close()
+        share.runner.abort()
         if failure:
+            problem = self._own_problem()
             with suppress(JobLost):
-                share.report(end=End(failure=failure))
+                share.report(end=End() if problem else End(failure=failure))
+            if problem:
+                raise Unfit(f"this worker can no longer work: {problem}")
+        self._start_afresh()
+
+    def _own_problem(self) -> str | None:
+        """Whether a failure was this machine's, and not the campaign's."""
+        try:
+            with tempfile.TemporaryFile() as file:
+                file.write(bytes(2**20))
+            with Runner() as runner:
+                same = runner.choose_device(str(self._device.number)).model == self._device.model
+        except (OSError, HalfweaveError) as error:
+            return str(error)
+        return None if same else "its devices have changed"
 
     def _beat(self, share: Share, lease: Lease, done: threading.Event) -> None:
         if self._api.has_ended(lease) and not done.is_set():

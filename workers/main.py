@@ -9,10 +9,12 @@ import warnings
 from contextlib import closing, suppress
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 from urllib.parse import unquote
 
 from celery import Celery, signals
 from celery.exceptions import SecurityWarning
+from kombu.transport import get_transport_cls
 
 from halfweave.client import Client, Refused
 from halfweave.errors import HalfweaveError, MachineError
@@ -22,7 +24,7 @@ from halfweave.runner.environment import cache_folder, probes_folder
 from halfweave.runner.handle import Runner
 
 from .api import Api
-from .jobs import Jobs
+from .jobs import Jobs, Unfit
 from .periodic import every
 from .settings import Settings
 
@@ -46,7 +48,12 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
         presence = presence.model_copy(update={"device": chosen})
         celery = _celery(settings.broker_url or _embedded_broker(api.say_present(presence)), queue_of(chosen))
         jobs = Jobs(api, presence, confinement.reading(probes_folder()), Path(home))
-        dismissals: list[Refused] = []
+        dismissals: list[HalfweaveError] = []
+
+        def leave(reason: HalfweaveError) -> None:
+            dismissals.append(reason)
+            jobs.stopping.set()
+            os.kill(os.getpid(), signal.SIGTERM)
 
         def stay_in_touch() -> None:
             try:
@@ -54,15 +61,17 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
             except HalfweaveError as error:
                 logger.warning("%s", error)
                 if isinstance(error, Refused) and error.status in _DISMISSED:
-                    dismissals.append(error)
-                    os.kill(os.getpid(), signal.SIGTERM)
+                    leave(error)
             else:
                 if settings.health_file:
                     settings.health_file.touch()
             jobs.cool_down()
 
         def answer() -> None:
-            jobs.do_all()
+            try:
+                jobs.do_all()
+            except Unfit as error:
+                leave(error)
 
         api.say_present(presence)
         celery.task(name=WORK_TASK, shared=False)(answer)
@@ -113,6 +122,7 @@ def _celery(broker: str, queue: str) -> Celery:
     celery.conf.update(
         accept_content=["json"],
         task_ignore_result=True,
+        worker_cancel_long_running_tasks_on_connection_loss=False,  # a job needs no broker
         worker_prefetch_multiplier=1,
         worker_enable_remote_control=False,
         broker_connection_retry_on_startup=True,
@@ -121,6 +131,10 @@ def _celery(broker: str, queue: str) -> Celery:
     if broker.startswith("redis"):
         # A lost ring needs no second delivery, and this way a worker needs no key but its queue.
         celery.conf.broker_transport_options = {"ack_emulation": False}
+    else:
+        # Not among the transport's options, which the embedded one hands on to SQLAlchemy.
+        embedded: Any = get_transport_cls("sqla")
+        embedded.polling_interval = 0.25
     # Celery would replace the handlers, and turn what is printed into warnings.
     signals.setup_logging.connect(lambda **_: None, weak=False)
     # It warns of running as root because of pickle, which is not accepted here.

@@ -1,6 +1,9 @@
+import logging
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+logger = logging.getLogger(__name__)
 
 
 @contextmanager
@@ -10,7 +13,10 @@ def every(seconds: float, act: Callable[[], object]) -> Iterator[None]:
 
     def repeat() -> None:
         while not stop.wait(seconds):
-            act()
+            try:
+                act()
+            except Exception:
+                logger.exception("A recurring task failed, and is tried again")
 
     threading.Thread(target=repeat, daemon=True).start()
     try:

@@ -1,8 +1,12 @@
 """One worker's share of a campaign: its runner and its copy of the history, which stay warm from job to job."""
 
+import shutil
+import tempfile
 import threading
 import time
 from collections.abc import Sequence
+from itertools import count
+from pathlib import Path
 from typing import Any
 
 from halfweave.errors import MachineError
@@ -21,21 +25,29 @@ from .files import Files
 
 
 class Share:
-    def __init__(self, api: Api, files: Files, device: Device, confinement: Confinement, lease: Lease) -> None:
-        files.start_afresh()
-        self.runner = Runner(confinement.reading(files.folder))
-        self.lease = lease
+    def __init__(self, api: Api, files: Files, device: Device, confinement: Confinement, home: Path) -> None:
+        """Its runner starts to load at once, before there is a campaign."""
+        self._folder = Path(tempfile.mkdtemp(dir=home))
+        self.runner = Runner(confinement.reading(self._folder))
+        self.runner.warm_up(with_device=True)
+        self.campaign: str | None = None
+        self.lease: Lease
         self._api = api
         self._files = files
         self._device = device
         self._search: Search | None = None
+        self._numbers = count(1)
         self._known = 0
         self._taken: frozenset[str] = frozenset()
         self._clock_ahead = 0.0  # the campaign's working time, less this runner's
 
+    def close(self) -> None:
+        self.runner.close()
+        shutil.rmtree(self._folder, ignore_errors=True)
+
     def work(self, lease: Lease, stopping: threading.Event) -> None:
         """One job, up to its last report."""
-        self.lease, turn_ends = lease, time.monotonic() + lease.seconds
+        self.lease, self.campaign, turn_ends = lease, lease.campaign, time.monotonic() + lease.seconds
         self._clock_ahead = lease.worked - self.runner.clock()
         if self._search is None:
             self._search = self._start()
@@ -56,7 +68,9 @@ class Share:
         self.report(end=End(stopped=search.stopped, verdict=wording.verdict(results)))
 
     def report(self, **parts: Any) -> News:
-        news = self._api.report(self.lease, Report(known=self._known, worked=self._worked(), **parts))
+        news = self._api.report(
+            self.lease, Report(number=next(self._numbers), known=self._known, worked=self._worked(), **parts)
+        )
         if "end" not in parts:  # whose answer has no measurements
             self._known, self._taken = news.revision, frozenset(news.taken)
             self._clock_ahead = max(self._clock_ahead, news.worked - self.runner.clock())
@@ -71,8 +85,8 @@ class Share:
         return frozenset(self.report(wanted=keys).granted)
 
     def _start(self) -> Search:
-        self._files.lay_out(self.lease)
-        setup = self.runner.load(Target.inside(self._files.folder, self.lease.file), str(self._device.number))
+        self._files.lay_out(self.lease, self._folder)
+        setup = self.runner.load(Target.inside(self._folder, self.lease.file), str(self._device.number))
         if setup.device.model != self._device.model:
             raise MachineError("the devices of its worker have changed; start that again")
         setup = self.runner.prepare(setup)

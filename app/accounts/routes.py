@@ -8,7 +8,7 @@ from ..fields import In, checked_name
 from ..teams.service import TeamOut, teams_of
 from . import passwords, tokens
 from .callers import WithCaller
-from .models import User
+from .models import ADMINISTRATOR, User
 from .service import set_password
 from .tokens import NewToken, TokenIn, TokenOut
 
@@ -23,7 +23,7 @@ class Me(BaseModel):
 
 
 class PasswordIn(In):
-    current: str = Field("", description="Not needed by an account that has none yet.")
+    current: str = Field("", description="Not needed by `admin`, until it has one.")
     password: str
 
 
@@ -40,6 +40,8 @@ def change_password(context: WithContext, caller: WithCaller, request: Request, 
     """Also signs out everywhere else."""
     with context.database.read() as session:
         current = session.get_one(User, caller.user_id).password_hash
+    if current is None and caller.user_id != ADMINISTRATOR:
+        raise HTTPException(403, "this account's password was reset; the link from the administrator sets a new one")
     with context.throttle.guarding(request, caller.name):
         if current and not passwords.matches(body.current, current):
             raise HTTPException(403, "that is not your current password")

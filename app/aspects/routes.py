@@ -34,7 +34,7 @@ def store_aspect(context: WithContext, caller: WithCaller, form: Annotated[Aspec
     """Store an aspect. New content under a known name is that name's next version."""
     with context.database.read() as session:
         team_id = destination(session, caller, form.team)
-    with context.blobs.staging() as folder, context.parser(folder) as runner:
+    with context.parsers.one() as (folder, runner):
         (file_name,) = lay_out(folder, [(form.file.filename or "aspect.lara", form.file.file)])
         text = Folder(folder, folder).read_text(file_name, MAX_ASPECT_BYTES)
         runner.check_aspect(text, file_name)

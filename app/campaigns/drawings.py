@@ -83,9 +83,11 @@ def results_json(stored: Stored) -> str:
     return _json(stored.results.document())
 
 
-def variant_json(stored: Stored, key: str) -> str:
+def variant_json(stored: Stored, key: str, is_guest: bool) -> str:
     worker, results = stored.variants(key)[key].worker, stored.results
-    return _json(variant_document(results.history.latest[key], results.outline.space) | {"worker": worker})
+    return _json(
+        variant_document(results.history.latest[key], results.outline.space) | {"worker": None if is_guest else worker}
+    )
 
 
 def view_json(stored: Stored) -> str:
@@ -118,6 +120,10 @@ def _database(url: str) -> Database:
     return Database(url)
 
 
+def _warm_up(url: str) -> None:
+    _database(url)
+
+
 _stored = lru_cache(maxsize=8)(Stored)
 
 
@@ -143,7 +149,10 @@ class Drawings:
         # Helpers are started with `python -m`, which would let a file in the working folder stand in for a module.
         os.environ["PYTHONSAFEPATH"] = "1"
 
-    async def get(self, campaign: Campaign, drawing: Callable[..., str], *arguments: str | None) -> bytes:
+    async def warm_up(self) -> None:
+        await to_process.run_sync(_warm_up, self._url, limiter=self._helpers)
+
+    async def get(self, campaign: Campaign, drawing: Callable[..., str], *arguments: Hashable) -> bytes:
         """No older than `campaign`. Those who ask while it is being drawn share the next one."""
         key = (campaign.id, drawing, arguments)
         async with self._locks.setdefault(key, asyncio.Lock()):

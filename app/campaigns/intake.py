@@ -50,11 +50,10 @@ def take_uploads(context: Context, order: Order, uploads: Sequence[Upload]) -> C
         team_id = destination(session, order.caller, order.team)
     if len(order.device or "") > MAX_NAME:
         raise InputError(f"a part of a device's name has at most {MAX_NAME} characters", "device")
-    with context.blobs.staging() as folder:
+    with context.parsers.one() as (folder, runner):
         names = lay_out(folder, uploads)
         target = Target.inside(folder, names[0])
-        with context.parser(folder) as runner:
-            outline = runner.parse(target)
+        outline = runner.parse(target)
         _check_size(context, outline, target.file)
         files = digests_of(folder, names)
 

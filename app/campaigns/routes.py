@@ -107,9 +107,10 @@ async def get_results(
 
 
 @router.get("/{campaign}/variants/{variant}", response_class=JSONResponse)
-async def get_variant(context: WithContext, shown: Shown, variant: str) -> Response:
+async def get_variant(context: WithContext, caller: WithCaller, shown: Shown, variant: str) -> Response:
     """Its figures, and the `worker` that first measured it."""
-    return Response(await context.drawings.get(shown, drawings.variant_json, variant), media_type="application/json")
+    document = await context.drawings.get(shown, drawings.variant_json, variant, caller.kind == "link")
+    return Response(document, media_type="application/json")
 
 
 def attachment(name: str) -> dict[str, str]:

@@ -98,6 +98,8 @@ def describe(session: Session, caller: Caller, id_: str) -> CampaignOut:
     if (row := session.connection().execute(_ONE, {"id": id_}).first()) is None:
         raise missing("campaign")
     caller.need("guest", row.team_id, "campaign", id_)
+    if caller.rank_in(row.team_id, id_) == "guest":  # who learns nothing of the inputs or of the machines
+        return CampaignOut(**{**vars(_as_stored(row)), "files": []})
     return _described(Fleet(session), row)
 
 

@@ -15,4 +15,5 @@ class Job(Identified, Base):
     worker_id: Mapped[str] = mapped_column(unique=True)
     worker: Mapped[str]  # its name
     reserved: Mapped[list[str]] = mapped_column(default=list)  # the ids of variants that no other job may measure
+    last_report: Mapped[int] = mapped_column(default=0)  # its number
     expires_at: Mapped[datetime]

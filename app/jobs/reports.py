@@ -19,7 +19,7 @@ from .reuse import earlier_rows
 from .turns import end_jobs, end_turn, expiry, fail
 
 _HELD = (
-    select(Job.id, Job.campaign_id, Job.worker, Job.reserved, Job.expires_at)
+    select(Job.id, Job.campaign_id, Job.worker, Job.reserved, Job.last_report, Job.expires_at)
     .add_columns(Campaign.team_id, Campaign.device_model, Campaign.revision, Campaign.worked)
     .join_from(Job, Campaign)
     .where(Job.id == bindparam("job"), Job.token_id == bindparam("token"))
@@ -65,6 +65,8 @@ def record(context: Context, token_id: str, job_id: str, report: Report) -> News
         _set_up(context, token_id, job_id, report.setup)
     with context.database.write() if report.end else context.database.write_rows() as session:
         job, connection = held_job(session, token_id, job_id, locked=True), session.connection()
+        if report.number < job.last_report:
+            raise HTTPException(409, "a later report has come already")
         own = {"campaign": job.campaign_id, "job": job.id, "known": report.known}
         changed = connection.execute(_CHANGED, own).all() if job.revision > report.known else ()
         unseen = {key: json for _, key, json in sorted(map(tuple, changed))}
@@ -76,7 +78,8 @@ def record(context: Context, token_id: str, job_id: str, report: Report) -> News
         _store(connection, job, revision, worked, rows)
         # A worker that has not seen a variant's latest state would measure it twice, or overwrite its checks.
         granted = [key for key in report.wanted if key not in taken and key not in unseen]
-        connection.execute(RENEW, {"job": job.id, "reserved": granted, "expires_at": expiry(context.settings)})
+        renewal = {"reserved": granted, "last_report": report.number, "expires_at": expiry(context.settings)}
+        connection.execute(RENEW, {"job": job.id, **renewal})
 
         if report.end:
             campaign = session.get_one(Campaign, job.campaign_id)

@@ -2,6 +2,7 @@
 
 import logging
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 from ..context import Context
 from .turns import forget_local_job, renew_all, ring_for_idle_workers, take_back_expired
 
-_INTERVAL_SECONDS = 0.5
+_INTERVAL_SECONDS = 1
 
 logger = logging.getLogger(__name__)
 
@@ -23,12 +24,14 @@ def sweeping(context: Context) -> Iterator[None]:
         was_down, is_told = True, False
         while not stop.is_set():
             news.clear()
+            started = time.monotonic()
             try:
                 if was_down:
                     renew_all(context)
                 was_down = is_told = False
                 take_back_expired(context)
                 ring_for_idle_workers(context)
+                was_down = time.monotonic() - started > context.settings.lease_seconds / 3
             except OperationalError as error:
                 if not is_told:
                     logger.error("The database cannot be reached: %s", str(error.orig).partition("\n")[0])

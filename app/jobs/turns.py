@@ -24,6 +24,7 @@ from ..teams.models import Team
 from .models import Job
 
 MOST_LOST_JOBS = 3
+_HELD_UP = timedelta(seconds=2)
 
 logger = logging.getLogger(__name__)
 
@@ -94,17 +95,20 @@ def expiry(settings: Settings) -> datetime:
 def end_turn(session: Session, settings: Settings, job: Job, campaign: Campaign) -> None:
     """A team whose job ran over waits that much longer, so slow kernels gain no larger share."""
     overrun = max(now() - job.created_at - timedelta(seconds=settings.job_seconds), timedelta())
-    campaign.turn_at = now()
-    session.execute(update(Team).filter_by(id=campaign.team_id).values(turn_at=now() + overrun))
+    team, earliest = session.get_one(Team, campaign.team_id), now() + overrun
+    campaign.turn_at, team.turn_at = max(campaign.turn_at, earliest), max(team.turn_at, earliest)
     session.delete(job)
 
 
 def take_back_expired(context: Context) -> None:
-    expired = select(Job).where(Job.expires_at < now())
+    started = now()
+    expired = select(Job).where(Job.expires_at < started)
     with context.database.read() as session:
         if session.scalar(expired.limit(1)) is None:
             return
     with context.database.write() as session:
+        if now() - started > _HELD_UP:  # as by a backup, and then the workers' heartbeats were too
+            session.execute(update(Job).values(expires_at=expiry(context.settings)))
         # One at a time, since a campaign that fails takes its other jobs with it.
         while job := session.scalar(expired.limit(1)):
             _take_back(session, job)

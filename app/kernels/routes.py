@@ -42,7 +42,7 @@ def store_kernel(context: WithContext, caller: WithCaller, form: Annotated[Kerne
     """Store a kernel with its headers. New content under a known name is that name's next version."""
     with context.database.read() as session:
         team_id = destination(session, caller, form.team)
-    with context.blobs.staging() as folder, context.parser(folder) as runner:
+    with context.parsers.one() as (folder, runner):
         names = lay_out(folder, ((file.filename or "", file.file) for file in form.files))
         sources = form.source or [name for name in names if not name.endswith(".h")] or names
         if not 0 < len(sources) <= _MOST_SOURCES:

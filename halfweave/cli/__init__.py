@@ -9,11 +9,11 @@ _USING_A_DEVICE = ("run", "tune", "export")
 def main() -> None:
     # Idle threads of NumPy's BLAS spin, and a CPU device needs those cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if sys.argv[1:2] and sys.argv[1] in _USING_A_DEVICE:
+    if sys.argv[1:2] and sys.argv[1] in (*_USING_A_DEVICE, "submit"):
         from ..runner.process import start_ahead
 
         # This process and its child each take half a second to load their modules, and now do so side by side.
-        start_ahead()
+        start_ahead(with_device=sys.argv[1] in _USING_A_DEVICE)
     from .commands import run_command
 
     run_command()

@@ -39,8 +39,11 @@ class Commands:
         self._outline: Outline
         self._session: Session
 
-    def warm_up(self) -> None:
+    def warm_up(self, with_device: bool) -> None:
         """The one command with no answer."""
+        if not with_device:
+            importlib.import_module("..subject", __package__)
+            return
         from .device import opencl_devices
 
         opencl_devices()

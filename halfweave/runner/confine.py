@@ -19,6 +19,7 @@ _REFUSED_CALLS = (
     *("connect", "sendmmsg", "io_uring_setup"),
     # What Landlock does not see of files.
     *("chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "truncate", "utime", "utimes", "futimesat"),
+    *("fchmod", "fchown", "fsetxattr", "fremovexattr", "utimensat"),
     *("setxattr", "lsetxattr", "setxattrat", "removexattr", "lremovexattr", "removexattrat"),
     # Other processes, and the user's keys.
     *("tkill", "pidfd_open", "pidfd_send_signal", "ptrace", "process_vm_readv", "process_vm_writev"),
@@ -27,6 +28,8 @@ _REFUSED_CALLS = (
     *("setsid", "setpgid", "unshare", "setns"),
 )
 _SIGNALLING_CALLS = ("kill", "tgkill", "rt_sigqueueinfo", "rt_tgsigqueueinfo")
+# F_SETOWN, F_SETOWN_EX, FIOSETOWN and SIOCSPGRP, which have a file send the signal.
+_SIGNALLING_COMMANDS = (("fcntl", 8), ("fcntl", 15), ("ioctl", 0x8901), ("ioctl", 0x8902))
 _UNKNOWN_CALL = -1
 _CAPABILITIES_VERSION, _DAC_OVERRIDE = 0x20080522, 1 << 1
 
@@ -58,6 +61,8 @@ def _filter_calls() -> None:
             refuse(name)
     for name in _SIGNALLING_CALLS:
         refuse(name, seccomp.Arg(0, seccomp.NE, os.getpid()))
+    for name, command in _SIGNALLING_COMMANDS:
+        refuse(name, seccomp.Arg(1, seccomp.MASKED_EQ, 0xFFFFFFFF, command))
     refuse("prlimit64", seccomp.Arg(0, seccomp.NE, 0))
     # NVIDIA's driver listens on a local socket of its own.
     refuse("socket", seccomp.Arg(0, seccomp.NE, socket.AF_UNIX))

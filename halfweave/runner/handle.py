@@ -43,6 +43,9 @@ class Runner:
     def close(self) -> None:
         self._child.close()
 
+    def warm_up(self, *, with_device: bool) -> None:
+        self._child.warm_up(with_device=with_device)
+
     def abort(self) -> None:
         """From another thread: free the device at once. This runner then raises `Aborted`, and is of no more use."""
         self._child.abort()
@@ -187,6 +190,8 @@ class Runner:
                 waiting = tuple(variant for variant in request.variants if "status" not in told[variant.key])
                 if not waiting or self._forgiven(lost, lost.variant or waiting[0].key):
                     again = [waiting]
+                elif lost.timeout == self._child.longest and len(request.variants) > 1:
+                    again = [(variant,) for variant in waiting]  # together they were too slow, which blames none
                 elif not timed and lost.variant is None:
                     raise RunError(f"on other inputs, {lost}", self._file) from None
                 else:

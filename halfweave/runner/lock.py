@@ -23,10 +23,12 @@ def lock_folder() -> Path:
 def exclusive(hardware: str, channel: Channel) -> Iterator[None]:
     """The system lets go of the lock when its process dies, however that happens."""
     path = lock_folder() / hashlib.sha256(hardware.encode()).hexdigest()[:12]
-    with suppress(FileExistsError):
-        created = os.open(path, os.O_CREAT | os.O_EXCL)
-        os.fchmod(created, 0o444)
-        os.close(created)
+    mask = os.umask(0)  # a confined process cannot change a file's mode
+    try:
+        with suppress(FileExistsError):
+            os.close(os.open(path, os.O_CREAT | os.O_EXCL, 0o444))
+    finally:
+        os.umask(mask)
     lock = os.open(path, os.O_RDONLY)
     try:
         try:

@@ -95,9 +95,9 @@ class Child:
             os.close(self._replies)
         self._pending.clear()
 
-    def warm_up(self) -> None:
-        """Start it, and have it load what using a device takes, with no waiting for that."""
-        self._tell(self._start(), "warm_up", {})
+    def warm_up(self, *, with_device: bool) -> None:
+        """Start it, and have it load what parsing or using a device takes, with no waiting for that."""
+        self._tell(self._start(), "warm_up", {"with_device": with_device})
 
     @staticmethod
     def _tell(process: subprocess.Popen[bytes], command: str, arguments: dict[str, Any]) -> None:
@@ -234,11 +234,11 @@ def _kill(process: subprocess.Popen[bytes]) -> None:
 _ahead: list[Child] = []
 
 
-def start_ahead() -> None:
+def start_ahead(*, with_device: bool) -> None:
     """Start the child that `new_child` gives next."""
     _ahead.append(child := Child())
     atexit.register(child.close)
-    child.warm_up()
+    child.warm_up(with_device=with_device)
 
 
 def new_child() -> Child:

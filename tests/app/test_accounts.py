@@ -66,6 +66,7 @@ def test_an_administrator_adds_a_user_resets_the_password_and_shuts_them_out(ser
         link = admin(server, "reset-password", "newcomer").stdout
         assert not is_in(client)
         assert sign_in(client, "newcomer", "crème brûlée").status_code == 401
+        assert "was reset" in problem(script.api.put("/me/password", json={"password": PASSWORD}), 403)
         client.post("/reset", json={"token": secret_of(link), "password": PASSWORD})
         assert is_in(client)
 

@@ -171,6 +171,15 @@ def test_a_stored_kernel_keeps_its_options_and_no_upload_replaces_it(server):
     server.api.post(f"/campaigns/{created['id']}/cancel")
 
 
+def test_going_back_to_an_old_text_is_the_newest_version(server):
+    texts = (ASPECT, ASPECT.replace("float", "half"), ASPECT)
+    assert [server.api.post("/aspects", files={"file": ("back", text)}).json()["version"] for text in texts] == [
+        1,
+        2,
+        3,
+    ]
+
+
 def test_a_wrong_field_or_format_stores_nothing(server):
     kernel = server.api.post("/kernels", files={"files": ("scale.cl", SMALL_KERNEL)}, data={"nmae": "x"})
     assert "nmae" in problem(kernel, 422)

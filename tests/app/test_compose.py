@@ -129,6 +129,7 @@ def test_the_services_commands_make_a_working_deployment(services, secrets, tmp_
         "LLEN other",
         "LPUSH halfweave.0 x",
         "DEL halfweave.0",
+        "SADD halfweave.1 x",
     ],
 )
 def test_a_workers_redis_login_can_only_take_from_the_queues(command):

@@ -1,12 +1,15 @@
 """Real workers, and campaigns that outlast them and their server."""
 
+import os
+import signal
 import subprocess
 from contextlib import ExitStack
 from itertools import product
 
+from halfweave.runner.environment import VENDORS
 from tests.mishaps import ENDLESS, LONG, LONG_KERNEL, runners_of
 from tests.servers import FOUR_FORMATS, SMALL_CAMPAIGN, serving, until
-from tests.support import EVERY_FORMAT, halfweave
+from tests.support import EVERY_FORMAT, halfweave, unavailable
 
 
 def errors(results):
@@ -73,9 +76,9 @@ def test_a_cancel_ends_a_kernel_that_is_running_and_a_revoked_token_ends_the_wor
         server.worker(stderr=subprocess.PIPE) as worker,
     ):
         id_ = server.submit(*ENDLESS)
-        until(lambda: server.get(f"/campaigns/{id_}")["workers"] and runners_of(worker, busy_for=3))
+        (runner,) = until(lambda: runners_of(worker, busy_for=4))
         server.send("POST", f"/campaigns/{id_}/cancel")
-        until(lambda: not runners_of(worker))
+        until(lambda: runner not in runners_of(worker))
         assert server.ended(server.submit())["state"] == "done"
         assert server.get(f"/campaigns/{id_}")["state"] == "cancelled"
 
@@ -86,6 +89,22 @@ def test_a_cancel_ends_a_kernel_that_is_running_and_a_revoked_token_ends_the_wor
     assert f"campaign={id_} " in said
     assert f"campaign={id_} is cancelled, at the wish of admin" in (tmp_path / "log").read_text()
     assert server.worker_token not in said + (tmp_path / "log").read_text()
+
+
+def test_a_worker_that_loses_its_device_leaves_and_fails_no_campaign(store, tmp_path):
+    (vendors := tmp_path / "vendors").mkdir()
+    driver = vendors / "pocl.icd"
+    if not (installed := VENDORS / driver.name).exists():
+        unavailable("the OpenCL runtime 'pocl' is not installed")
+    driver.write_bytes(installed.read_bytes())
+    store.worker_env |= {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": ""}
+    with serving(store, "--no-worker") as server, server.worker() as worker:
+        until(lambda: runners_of(worker) and server.get("/devices"))
+        driver.unlink()
+        os.kill(runners_of(worker)[0], signal.SIGKILL)  # it has the driver loaded
+        ids = [server.submit() for _ in range(2)]
+        assert worker.wait(120) == 3
+        assert [server.get(f"/campaigns/{id_}")["state"] for id_ in ids] == ["running", "queued"]
 
 
 def test_a_server_without_a_device_says_what_its_campaigns_wait_for(store, tmp_path):

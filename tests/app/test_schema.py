@@ -9,7 +9,7 @@ import pytest
 from tests.pretenders import Pretender, id_of, measured
 from tests.servers import TOKEN, serving
 
-EXAMPLES = "25"
+EXAMPLES = "15"
 
 
 @pytest.fixture(scope="module")

@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from tests.pretenders import Pretender, id_of, measured
-from tests.servers import problem, serving, until
+from tests.servers import Holder, problem, secret_of, serving, until
 
 ORIGINAL, A, B, C = measured(), measured(x="half"), measured(y="half"), measured(by="half")
 
@@ -74,6 +74,21 @@ def test_a_report_that_comes_twice_does_not_undo_a_later_one(server):
     assert [one["confirmed"] for one in server.results(id_)["variants"]] == [False, True]
     assert server.get(f"/campaigns/{id_}")["progress"]["measured"] == 2
     assert server.get(f"/campaigns/{id_}/variants/{id_of(A)}")["worker"] == "first"
+
+
+def test_a_report_that_comes_late_does_not_undo_a_reservation(server):
+    id_, first, _ = sharing(server)
+    first.report(number=2, wanted=[id_of(A)])
+    problem(first.api.post(f"/work/jobs/{first.lease['id']}", json={"number": 1}), 409)
+    first.report(number=3, measured=[A])
+    assert server.get(f"/campaigns/{id_}")["progress"]["measured"] == 2
+
+
+def test_a_guest_is_told_of_no_worker_and_no_input(server):
+    id_, _, _ = sharing(server)
+    guest = Holder(server.address, secret_of(server.send("POST", f"/campaigns/{id_}/links")["secret"]))
+    assert [guest.get(f"/campaigns/{id_}")[key] for key in ("workers", "files")] == [[], []]
+    assert "first" not in guest.api.get(f"/campaigns/{id_}/variants/{id_of(ORIGINAL)}").text
 
 
 def test_only_a_worker_that_knows_all_results_ends_a_campaign(server):

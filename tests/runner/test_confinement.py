@@ -27,6 +27,8 @@ DEEDS = {
     "write beside it": "open(f'{other}/new', 'w')",
     "empty it": "os.truncate(f'{other}/secret', 0)",
     "change its mode": "os.chmod(f'{other}/secret', 0o666)",
+    "change the mode of a file that it can read": "os.fchmod(os.open(f'{own}/kernel.cl', os.O_RDONLY), 0o644)",
+    "have a pipe signal another": "import fcntl; fcntl.fcntl(os.pipe()[0], fcntl.F_SETOWN, int(pid))",
     "link it into reach": "os.link(f'{other}/secret', 'mine'); open('mine')",
     "change the campaign's files": "open(f'{own}/kernel.cl', 'a')",
     "read another's environment": "open(f'/proc/{pid}/environ').read()",
