@@ -46,6 +46,7 @@ class Lease(Message):
     files: dict[str, str]  # content hashes by name
     worked: float  # seconds, in the campaign's earlier jobs
     seconds: float  # after which the worker hands the campaign back, so that others get a turn
+    peers: int = 0  # other workers with this device that are idle, or on this campaign
     expires_after: float  # seconds without a word
 
 

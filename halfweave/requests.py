@@ -1,6 +1,7 @@
 """What a search can ask of a runner."""
 
 import math
+from collections.abc import Set
 from typing import Literal, NamedTuple
 
 from .measurement import Measurement
@@ -30,6 +31,16 @@ class Traced(Frozen):
 
 Request = Timed | Checked | Traced
 Stopped = Literal["exhausted", "converged", "time"]
+
+
+class Peers(NamedTuple):
+    """The other workers that a campaign may have."""
+
+    number: int = 0
+    taken: Set[str] = frozenset()  # the ids of the variants that they are busy with
+
+
+ALONE = Peers()
 
 
 class Proposal(NamedTuple):

@@ -14,6 +14,7 @@ from halfweave.measurement import Measurement
 from halfweave.outline import Device, Setup
 from halfweave.protocol import End, Lease, Measured, News, Report
 from halfweave.report import wording
+from halfweave.requests import Peers
 from halfweave.results import Results
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.handle import Runner
@@ -55,7 +56,7 @@ class Share:
             self.report()
         search = self._search
         search.stopped = None  # the server may have known better
-        while (outcomes := search.step(self._taken, self._reserve)) is not None:
+        while (outcomes := search.step(Peers(lease.peers, self._taken), self._reserve)) is not None:
             if outcomes:
                 self.report(measured=[Measured(measurement=one, sources=_as_text(texts)) for one, texts in outcomes])
             if outcomes and (time.monotonic() > turn_ends or stopping.is_set()):

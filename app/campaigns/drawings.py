@@ -18,6 +18,7 @@ from weakref import WeakValueDictionary
 from anyio import CapacityLimiter, to_process
 from cachetools import LRUCache
 from sqlalchemy import select, tuple_
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import undefer
 
 from halfweave.measurement import Measurement
@@ -135,7 +136,10 @@ class Drawn(NamedTuple):
 
 def _draw(url: str, id_: str, drawing: Callable[..., str], arguments: Any) -> Drawn:
     stored = _stored(url, id_)
-    stored.catch_up()
+    try:
+        stored.catch_up()
+    except OperationalError:  # No sweeper watches a helper's connection, which a restart of the database has cut.
+        stored.catch_up()
     content = drawing(stored, *arguments).encode(errors="replace")
     return Drawn(stored.revision, content, time.monotonic() + _REST_SECONDS * len(stored.results.history.latest))
 

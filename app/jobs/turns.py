@@ -66,8 +66,10 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
     # A worker does one job at a time, so it has forgotten this one: it was started again, or an answer got lost.
     if forgotten := session.scalar(select(Job).filter_by(worker_id=id_)):
         _take_back(session, forgotten)
-    if not (chosen := worker.device and _next_for(worker.device, session.execute(_OPEN).all(), Fleet(session))):
+    fleet, own = Fleet(session), worker.device
+    if own is None or not (chosen := _next_for(own, session.execute(_OPEN).all(), fleet)):
         return None
+    idle = sum(device.model == own.model for other, device in fleet.idle.items() if other != id_)
     campaign = session.get_one(Campaign, chosen)
     campaign.state = "running"
     job = Job(
@@ -83,6 +85,7 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
         files=campaign.files,
         worked=campaign.worked,
         seconds=settings.job_seconds,
+        peers=idle + len(fleet.working_on(chosen)),
         expires_after=settings.lease_seconds,
     )
 

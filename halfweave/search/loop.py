@@ -6,7 +6,7 @@ from typing import Protocol
 from ..errors import RunError
 from ..measurement import Check, Measurement, Ranges, Result
 from ..outline import Setup, progress
-from ..requests import Checked, Outcome, Request, Stopped, Timed, Traced
+from ..requests import ALONE, Checked, Outcome, Peers, Request, Stopped, Timed, Traced
 from .auto import Auto
 from .delta import Delta
 from .exhaustive import Exhaustive
@@ -55,11 +55,11 @@ class Search:
             if outcomes := self.step():
                 yield outcomes
 
-    def step(self, taken: Set[str] = frozenset(), reserve: Reserve = frozenset) -> list[Outcome] | None:
-        """One batch. None if it has stopped, or has to wait for the variants that other workers have `taken`."""
+    def step(self, peers: Peers = ALONE, reserve: Reserve = frozenset) -> list[Outcome] | None:
+        """One batch. None if it has stopped, or has to wait for the variants that other workers have taken."""
         space, settings, before = self._outline.space, self._outline.search, self._worked()
         request, seconds, self.stopped = self._strategy.propose(
-            space, self.history, _MARGIN * settings.ceiling - before, settings.seed, taken
+            space, self.history, _MARGIN * settings.ceiling - before, settings.seed, peers
         )
         if request is None:
             return None

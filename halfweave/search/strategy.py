@@ -3,13 +3,13 @@
 import math
 import random
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence, Set
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import islice
 
 from ..measurement import Measurement
 from ..outline import Setup
-from ..requests import Proposal, Timed
+from ..requests import ALONE, Peers, Proposal, Timed
 from ..space import Space, Variant
 from .costs import Costs, reserve_for_end
 from .history import History
@@ -19,6 +19,8 @@ from .winners import checked, checkpoint, closing, first_checks
 # Shares of the ceiling:
 _FOR_FIRST_CHECKS, _FOR_SETTINGS = 0.5, 0.3  # at most
 _CHECKPOINT = 0.6  # is left when the best so far is first confirmed and checked
+
+_SMALLEST_SHARE = 4  # variants for one of several workers; fewer are not worth a build
 
 
 class Strategy(ABC):
@@ -34,10 +36,8 @@ class Strategy(ABC):
         The first `count` are measured.
         """
 
-    def propose(
-        self, space: Space, history: History, seconds_left: float, seed: int, taken: Set[str] = frozenset()
-    ) -> Proposal:
-        """`taken` has the ids of the variants that other workers are busy with."""
+    def propose(self, space: Space, history: History, seconds_left: float, seed: int, peers: Peers = ALONE) -> Proposal:
+        taken, workers = peers.taken, peers.number + 1
         if space.original not in history:
             return Proposal(None if taken else Timed(variants=(space.original,), confirm=True))
         costs, ceiling = Costs.of(history), history.outline.search.ceiling
@@ -54,10 +54,11 @@ class Strategy(ABC):
             return Proposal(early, spare)
         if count > 0 and (lessons := [one for one in self.checks_wanted(history) if one.key not in taken]):
             return Proposal(checked(history, lessons[: costs.batch]), spare)
-        wanted = self._wanted(space, history, costs, max(count, 1) + len(taken), seed)
+        wanted = self._wanted(space, history, costs, max(count * workers, max(count, 1) + len(taken)), seed)
         if count > 0 and (free := [variant for variant in wanted if variant.key not in taken]):
             front = tuple((history.loss(one), one.gain) for one in history.front if history.validated(one) is not False)
-            return Proposal(Timed(variants=tuple(free[:count]), front=front), spare)
+            share = min(max(math.ceil(len(wanted) / workers), _SMALLEST_SHARE), count)
+            return Proposal(Timed(variants=tuple(free[:share]), front=front), spare)
         if taken:
             return Proposal()  # their results may change who the winners are
         last = closing(history, costs, seconds_left) if seconds_left > 0 else None

@@ -32,7 +32,7 @@ def sharing(server):
     id_, first, second = server.submit(), Pretender(server, "first"), Pretender(server, "second")
     assert (first.claim(), second.claim()) == (id_, None)
     first.measure(ORIGINAL)
-    assert second.claim() == id_
+    assert (second.claim(), second.lease["peers"]) == (id_, 1)
     second.report()
     return id_, first, second
 
