@@ -27,6 +27,8 @@ def child_environment(scratch: Path) -> dict[str, str]:
     environment.pop("POCL_EXTRA_BUILD_FLAGS", None)
     if "OCL_ICD_FILENAMES" not in environment and (drivers := unlisted_drivers()):
         environment["OCL_ICD_FILENAMES"] = os.pathsep.join(drivers)
+    if environment.get("OCL_ICD_FILENAMES") == "":  # It asks for no further drivers, and can crash PyOpenCL's loader.
+        del environment["OCL_ICD_FILENAMES"]
     return environment | {
         "PYOPENCL_NO_CACHE": "1",
         # Each variant is built once, so drivers' caches would only fill the home folder.
