@@ -1,15 +1,15 @@
 """A kernel's arguments, from the forms that NumPy's and PyOpenCL's users have them in."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.recfunctions import structured_to_unstructured
 
 from ..campaign.data import one_element
 from ..campaign.elements import spread
 from ..errors import InputError
 from ..layout import Parameter, as_array
+from .arrays import as_uploaded
 
 Arguments = Mapping[str, Any] | Sequence[Any]
 
@@ -26,11 +26,29 @@ def by_name(kernel: str, names: Sequence[str], args: Arguments) -> Mapping[str, 
     return args
 
 
-def without_named_lanes(value: Any, parameter: Parameter) -> Any:
-    """PyOpenCL's vector types are structured dtypes."""
-    if isinstance(value, np.ndarray | np.void) and value.dtype.names and not parameter.layout.is_struct:
-        return structured_to_unstructured(np.asarray(value))[..., : parameter.layout.leaves[0].lanes]
-    return value
+def parameters_of_buffers(steps: Any, kernels: Mapping[str, Sequence[Parameter]]) -> dict[str, Parameter]:
+    """A parameter that gives each buffer its type. Mistakes in the steps are left to the campaign's own check."""
+    found: dict[str, Parameter] = {}
+    partners = []
+    for step in _flattened(plain(steps)):
+        if isinstance(args := step.get("args"), list):
+            for name, parameter in zip(args, kernels.get(str(step.get("kernel")), ()), strict=False):
+                if parameter.kind in ("buffer", "image"):
+                    found.setdefault(str(name), parameter)
+        elif isinstance(pair := step.get("swap", [step.get("copy"), step.get("to")]), list):
+            partners.append([str(name) for name in pair])
+    for _ in partners:  # a type may pass through several of them
+        for names in partners:
+            if typed := [found[name] for name in names if name in found]:
+                found = dict.fromkeys(names, typed[0]) | found
+    return found
+
+
+def _flattened(steps: Any) -> Iterator[dict[str, Any]]:
+    for step in steps if isinstance(steps, list) else ():
+        if isinstance(step, dict):
+            yield step
+            yield from _flattened(step.get("steps"))
 
 
 def as_written(value: Any, parameter: Parameter) -> Any:
@@ -39,7 +57,9 @@ def as_written(value: Any, parameter: Parameter) -> Any:
         return {"local": value.size // parameter.layout.size}
     if parameter.kind == "local" and not isinstance(value, Mapping):
         return {"local": value}
-    return plain(without_named_lanes(value, parameter))
+    if parameter.kind == "value" and isinstance(value, np.ndarray | np.void):
+        value = as_uploaded(np.asarray(value), parameter.layout, parameter.name)
+    return plain(value)
 
 
 def plain(value: Any) -> Any:

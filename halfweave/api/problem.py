@@ -17,12 +17,13 @@ from ..campaign.load import MAX_CAMPAIGN_BYTES, build_options, constants_of
 from ..errors import HalfweaveError, InputError, suggest
 from ..folder import Folder
 from ..formats import Array
-from ..layout import Parameter
+from ..layout import Layout, Parameter
 from ..measure.error import CUSTOM
 from ..record import named_together
 from ..runner.handle import Runner
 from ..runner.target import Target
-from .arguments import Arguments, as_passed, as_written, by_name, plain, without_named_lanes
+from .arguments import Arguments, as_passed, as_written, by_name, parameters_of_buffers, plain
+from .arrays import as_expected, as_uploaded
 from .functions import expected_outputs
 from .result import Workspace
 
@@ -99,8 +100,8 @@ class _Problem:
         self._target = Target.inside(folder, FILE)
         self._source = _SOURCE
         self._shapes: dict[str, tuple[int, ...]] = {}  # of the buffers that were given as arrays
+        self._parameters: dict[str, Parameter] = {}  # that give the buffers their types
         # Of a single launch.
-        self._parameters: dict[str, Parameter] = {}
         self._buffer_of: dict[str, str] = {}
         self._values: list[tuple[Any, Parameter]] = []
 
@@ -117,6 +118,7 @@ class _Problem:
             and isinstance(args, Mapping)
             and options.keys() & {"outputs", "local", "kernel"} == {"outputs"}
         ):
+            self._parameters = parameters_of_buffers(options["steps"], self._kernels())
             document["buffers"] = self._buffers(args, self._outputs(args, []))
         else:
             raise InputError(
@@ -150,12 +152,15 @@ class _Problem:
     def _write_campaign(self, document: Mapping[str, Any]) -> None:
         self._write(FILE, json.dumps(plain(document), indent=2))
 
-    def _signature(self) -> tuple[str, tuple[Parameter, ...]]:
+    def _kernels(self) -> Mapping[str, tuple[Parameter, ...]]:
         options = build_options(
             {key: plain(value) for key, value in self._options.items() if key in ("options", "constants")}, FILE
         )
         self._runner.parse(Target.inside(self._folder, _SOURCE, options, is_campaign=False))
-        kernels = self._runner.signatures()
+        return self._runner.signatures()
+
+    def _signature(self) -> tuple[str, tuple[Parameter, ...]]:
+        kernels = self._kernels()
         if not kernels:
             raise InputError("there is no __kernel function in it", "source")
         if "kernel" not in self._options and len(kernels) > 1:
@@ -207,11 +212,14 @@ class _Problem:
             if not str(name).isidentifier():
                 raise InputError(f"{name!r} cannot be a buffer's name", "args")
             table = dict(value) if isinstance(value, Mapping) else {"file": value}
+            place = name if outputs is not None else f"other_inputs: {name}"
+            if isinstance(table.get("values"), np.ndarray):
+                table["values"] = as_uploaded(table["values"], self._layout_of(name), place)
             if "file" in table:
-                parameter = self._parameters.get(name)
-                array = np.asarray(without_named_lanes(table["file"], parameter) if parameter else table["file"])
-                if array.ndim == 0 or array.dtype.hasobject or array.dtype.kind in "SU":
+                array = np.asarray(table["file"])
+                if (array.ndim == 0 and not array.dtype.names) or array.dtype.hasobject or array.dtype.kind in "SU":
                     raise InputError(f"a buffer takes an array of numbers, and this is a {type(value).__name__}", name)
+                array = as_uploaded(array, self._layout_of(name), place)
                 # The launch would not follow another shape, and what it leaves untouched would dilute the error.
                 if (shape := self._shapes.setdefault(name, array.shape)) != array.shape:
                     raise InputError(f"'{name}' has the shape {array.shape}, and needs {shape}", "other_inputs")
@@ -221,6 +229,9 @@ class _Problem:
                 np.save(self._folder / table["file"], array.astype(np.float32) if is_foreign else array)
             tables[name] = table if outputs is None else {"output": name in outputs, **table}
         return tables
+
+    def _layout_of(self, buffer: str) -> Layout | None:
+        return self._parameters[buffer].layout if buffer in self._parameters else None
 
     def _add_reference(self, document: dict[str, Any], reference: Any) -> None:
         """Its outputs go into files, one for each set of inputs."""
@@ -237,6 +248,9 @@ class _Problem:
             table["reference"] = f"reference{'' if case is None else f'-{case + 1}'}.npz"
             inputs = self._runner.inputs(case)
             inputs |= {name: inputs[buffer] for name, buffer in self._buffer_of.items()}
-            expected = expected_outputs(function, values | inputs, outputs)
+            expected = {
+                name: as_expected(array, inputs[name].shape, self._layout_of(name), name)
+                for name, array in expected_outputs(function, values | inputs, outputs).items()
+            }
             save_arrays(self._folder / table["reference"], expected)
         self._write_campaign(document)
