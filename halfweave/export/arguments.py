@@ -40,6 +40,24 @@ class Argument:
             return f"round it to {self.rounded_to}, and pass that as {self.new.layout.name}"
         return "pass it in the new type"
 
+    def parts_from(self, other: "Argument") -> bool:
+        """Whether both could take the same buffer in the original, and no longer can."""
+        if not self.old.kind == other.old.kind == "buffer":
+            return False
+        if self.old.layout.is_struct and other.old.layout.is_struct:
+            return self.old.layout == other.old.layout and self.new.layout != other.new.layout
+        # A host may pass an array of double to a double4 pointer, or to a struct of doubles.
+        return any(
+            old == other_old and new != other_new
+            for old, new in self._formats
+            for other_old, other_new in other._formats
+        )
+
+    @property
+    def _formats(self) -> set[tuple[str, str]]:
+        """The old and the new type of each number in an element."""
+        return {(old.base, new.base) for old, new in zip(self.old.layout.leaves, self.new.layout.leaves, strict=True)}
+
     def document(self) -> dict[str, Any]:
         return {
             "position": self.position,
@@ -50,6 +68,36 @@ class Argument:
             "old": _layout_document(self.old.layout) if self.has_layout else None,
             "new": _layout_document(self.new.layout) if self.has_layout else None,
             "rounded_to": self.rounded_to,
+        }
+
+
+@dataclass(frozen=True)
+class AddedArgument:
+    """The last one of a kernel whose work-items are merged."""
+
+    kernel: str
+    position: int
+    name: str
+    width: int
+
+    layout = Layout.of("ulong")
+    duty = "pass the undivided global size of dimension 0"
+
+    @property
+    def launch(self) -> str:
+        return (
+            f"Launch {self.kernel} with its global size in dimension 0 divided by {self.width}, rounded up to a"
+            " multiple of the local size there, which stays. Pass the undivided size as one more argument, a ulong at"
+            f" position {self.position}. Use no global offset, and no buffers that overlap unless the campaign's do."
+        )
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "position": self.position,
+            "name": self.name,
+            "kind": "value",
+            "new": _layout_document(self.layout),
+            "value": "undivided_global_size_0",
         }
 
 

@@ -28,6 +28,7 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
     measured = variant if isinstance(variant, Measurement) else None
     file_of = kernel_files(list(shipment.sources))
     stem = re.sub(r"\W|^(?=\d)", "_", PurePath(next(iter(file_of))).stem, flags=re.ASCII)
+    coverage, added = shipment.coverage(outline, measured), shipment.added_arguments
     header = f"{stem}_host.h"
     interface = {
         "format": FORMAT,
@@ -41,11 +42,19 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
             {
                 "name": kernel,
                 "file": file_of[source],
-                "arguments": [one.document() for one in arguments[kernel]],
                 "vector_width": shipment.widths.get(kernel, 1),
+                "changed_launch": added[kernel].launch if kernel in added else None,
+                "launched": kernel not in coverage.unlaunched,
+                "arguments": [
+                    {**argument.document(), "incompatible_buffers": list(coverage.misfits(argument))}
+                    for argument in arguments[kernel]
+                ],
+                "added_arguments": [added[kernel].document()] if kernel in added else [],
             }
             for kernel, source in shipment.source_of.items()
         ],
+        "unmeasured_kernels": coverage.unlaunched,
+        "workload": coverage.document(),
         "buffers": [size.model_dump() for size in shipment.buffers],
         "converting_copies": [{"copy": source, "to": target} for source, target in shipment.converting_copies],
     }
@@ -72,6 +81,8 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
             (one.old.layout, one.new.layout) for one in shipment.arguments if one.old.layout.is_struct and one.changed
         ),
         converting_copies=shipment.converting_copies,
+        added=added,
+        coverage=coverage,
         duties=shipment.duties,
         speedup_from=measured and findings.speedup_from(measured),
     )
@@ -79,7 +90,7 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
         **{file_of[name]: text for name, text in shipment.texts.items()},
         "build-options.txt": f"{shipment.options}\n".encode(),
         "changes.diff": shipment.diff.encode("latin-1", "replace"),
-        header: c_header(stem, variant.key, shipment.arguments).encode(),
+        header: c_header(stem, variant.key, coverage).encode(),
         INTERFACE: json.dumps(interface, indent=2).encode() + b"\n",
         "CHANGES.md": changes.encode(),
     }

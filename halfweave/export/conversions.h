@@ -47,7 +47,11 @@ static inline double halfweave_widen(uint16_t narrow, int fraction_bits)
     memcpy(&value, &bits, sizeof value);
     if (exponent == 0)
         value *= (double)fraction;
-    return narrow >> 15 ? -value : value;
+    /* A branch on the sign would be mispredicted. */
+    memcpy(&bits, &value, sizeof bits);
+    bits |= (uint64_t)(narrow >> 15) << 63;
+    memcpy(&value, &bits, sizeof value);
+    return value;
 }
 
 static inline halfweave_half halfweave_half_from_double(double value) { return halfweave_narrow(value, 10); }

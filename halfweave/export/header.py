@@ -3,13 +3,16 @@
 Its names are the same for every variant of a campaign, so a host that uses them needs no edit for the next one.
 """
 
+import re
+import textwrap
 from collections.abc import Iterable, Iterator
 from importlib import resources
 from itertools import count
 
 from ..formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, INTEGERS, NUMBERS
 from ..layout import Layout, Member
-from .arguments import Argument
+from .arguments import AddedArgument, Argument
+from .coverage import Coverage
 
 _C_TYPES = {
     DOUBLE: "double",
@@ -20,21 +23,46 @@ _C_TYPES = {
 }
 
 
-def c_header(stem: str, variant: str, arguments: Iterable[Argument]) -> str:
+def c_header(stem: str, variant: str, coverage: Coverage) -> str:
     """`stem` is a C identifier."""
-    writer = _Writer(stem)
-    for argument in arguments:
+    writer, shipment = _Writer(stem), coverage.shipment
+    added = shipment.added_arguments
+    for argument in shipment.arguments:
         if argument.has_layout:
-            writer.add(argument)
+            writer.add(argument, coverage)
+    launches = [writer.launch(kernel, added.get(kernel)) for kernel in shipment.source_of]
+    notes = [
+        f"The host's side of variant {variant}, by Halfweave. For C99 and C++.",
+        *(argument.launch for argument in added.values()),
+        *coverage.unmeasured,
+        f"{coverage.heading}:",
+        *(f"- {sentence}" for sentence in coverage.sentences),
+    ]
     guard = f"HALFWEAVE_{stem.upper()}_HOST_H"
     parts = [
-        f"/* The host's side of variant {variant}, by Halfweave. For C99 and C++. */",
+        _comment(notes),
         f"#ifndef {guard}\n#define {guard}",
-        resources.files(__package__).joinpath("conversions.h").read_text().strip(),
+        conversion_code(),
+        *launches,
         *writer.parts,
         "#endif\n",
     ]
     return "\n\n".join(parts)
+
+
+def conversion_code() -> str:
+    """The part that every header shares."""
+    files = resources.files(__package__)
+    return "\n\n".join(files.joinpath(name).read_text().strip() for name in ("conversions.h", "arrays.h"))
+
+
+def _comment(paragraphs: Iterable[str]) -> str:
+    """Users' text can neither end it nor form a trigraph."""
+    lines = []
+    for paragraph in paragraphs:
+        printable = "".join(char if char.isprintable() else " " for char in paragraph)
+        lines += textwrap.wrap(re.sub(r"\*(?=/)|/(?=\*)|\?(?=\?)", r"\g<0> ", printable), 114)
+    return "/* " + "\n   ".join(lines) + " */"
 
 
 class _Writer:
@@ -44,18 +72,48 @@ class _Writer:
         self._structs: dict[Layout, str] = {}
         self._names: set[str] = set()
 
-    def add(self, argument: Argument) -> None:
+    def launch(self, kernel: str, added: AddedArgument | None) -> str:
+        """Every kernel gets these, so that one host serves variants with and without vectors."""
+        size, width = self._unused(f"{kernel}_global_size"), added.width if added else 1
+        lines = [
+            f"/* {kernel}: the global size to launch with in dimension 0, from the undivided size and the local size",
+            "   there, which is 0 if the driver picks it. */",
+            f"#define {kernel}_VECTOR_WIDTH {width}",
+            f"static inline size_t {size}(size_t items, size_t local_size)",
+            "{",
+            f"    const size_t group = local_size ? local_size : 1, step = group * {kernel}_VECTOR_WIDTH;",
+            "    return (items + step - 1) / step * group;",
+            "}",
+        ]
+        if added:
+            lines += [
+                f"/* {kernel}, argument {added.position}: {added.name}, which is added; {added.duty} */",
+                f"#define {kernel}_ADDED_ARGUMENT {added.position}",
+                f"typedef uint64_t {self._unused(f'{kernel}_added_argument')}_t;",
+            ]
+        return "\n".join(lines)
+
+    def add(self, argument: Argument, coverage: Coverage) -> None:
         layout, parameter = argument.new.layout, argument.new
         element = self._struct(layout) if layout.is_struct else _C_TYPES[layout.leaves[0].base]
         name = self._unused(f"{argument.kernel}_{parameter.name}")
         what = "the value" if parameter.kind == "value" else "an element"
-        lines = [f"/* {argument.kernel}, argument {argument.position}: {what} of {parameter.name}, {layout.name} */"]
+        note = f"{argument.kernel}, argument {argument.position}: {what} of {parameter.name}, {layout.name}."
+        if argument.buffers:
+            note += f" Buffer: {', '.join(argument.buffers)}."
+        if argument.kernel in coverage.unlaunched:
+            note += " Not measured."
+        if coverage.misfits(argument):
+            note += f" The host must {coverage.duty(argument)}."
+        lines = [_comment([note])]
         if lanes := _lanes(layout):
             lines.append(f"typedef struct {{ {element} s{lanes}; }} {name}_t;")
         else:
             lines.append(f"typedef {element} {name}_t;")
         if not layout.is_struct:
             lines += _conversions(name, layout.leaves[0].base, argument.rounded_to)
+        if not layout.is_struct and parameter.kind == "buffer":
+            lines += _array_conversions(name, layout)
         self.parts.append("\n".join(lines))
 
     def _unused(self, wanted: str) -> str:
@@ -124,3 +182,27 @@ def _conversions(name: str, base: str, rounded_to: str | None) -> list[str]:
         f"static inline {type_} {name}_from_double(double x) {{ return {narrowed}; }}",
         f"static inline double {name}_to_double({type_} x) {{ return {widened}; }}",
     ]
+
+
+def _array_conversions(name: str, layout: Layout) -> list[str]:
+    """`count` is of elements. The host's array has the same lanes, so four numbers for a vector of three."""
+    base = layout.leaves[0].base
+    if base not in FORMATS:
+        return []
+    type_, lanes = _C_TYPES[base], layout.size // NUMBERS[base]
+    numbers = "count" if lanes == 1 else f"{lanes} * count"
+    lines = []
+    for host in (DOUBLE, FLOAT):
+        if base == host:
+            inward = outward = f"memcpy(to, from, count * sizeof({name}_t))"
+        elif base == DOUBLE:
+            inward = f"halfweave_float_to_doubles((double *)to, from, {numbers})"
+            outward = f"halfweave_float_from_doubles(to, (const double *)from, {numbers})"
+        else:
+            inward = f"halfweave_{base}_from_{host}s(({type_} *)to, from, {numbers})"
+            outward = f"halfweave_{base}_to_{host}s(to, (const {type_} *)from, {numbers})"
+        lines += [
+            f"static inline void {name}_from_{host}s({name}_t *to, const {host} *from, size_t count) {{ {inward}; }}",
+            f"static inline void {name}_to_{host}s({host} *to, const {name}_t *from, size_t count) {{ {outward}; }}",
+        ]
+    return lines

@@ -3,17 +3,41 @@
 from functools import lru_cache
 
 from ..diffs import unified_diff
+from ..errors import InputError
 from ..extras import kernel_of
 from ..subject import Subject, WovenVariant
 from ..variant import Variant
 from ..weave.opencl import Dialect
 from .arguments import Argument
+from .launches import workload_of
 from .shipment import BufferSize, Shipment
+from .workload import Workload
 
 
 @lru_cache(maxsize=64)
 def _unchanged(subject: Subject, setting: tuple[tuple[str, int | float], ...], dialect: Dialect) -> WovenVariant:
     return subject.weave(subject.space.original.model_copy(update={"parameters": dict(setting)}), dialect)
+
+
+@lru_cache(maxsize=64)
+def _workloads(
+    subject: Subject, setting: tuple[tuple[str, int | float], ...]
+) -> tuple[Workload, dict[int, Workload | None]]:
+    """Of the campaign's own inputs, and of the other inputs where those differ."""
+    plan = subject.under(dict(setting)).plan
+    assert plan is not None
+    own = workload_of(plan)
+    others: dict[int, Workload | None] = {}
+    for number, (inputs, case) in enumerate(subject.cases):
+        if not inputs.named:  # another seed changes no size
+            continue
+        try:
+            plan = case.under(dict(setting)).plan
+        except InputError:  # the variant's check on these inputs fails, and says why
+            plan = None
+        if (workload := workload_of(plan) if plan else None) != own:
+            others[number] = workload
+    return own, others
 
 
 def pack(subject: Subject, variant: Variant, woven: WovenVariant, dialect: Dialect) -> Shipment:
@@ -29,12 +53,16 @@ def pack(subject: Subject, variant: Variant, woven: WovenVariant, dialect: Diale
     ]
     before, after = original.buffer_layouts(plan), woven.buffer_layouts(plan)
     copies = dict.fromkeys((copy.source, copy.target) for copy in plan.copies)
+    workload, other_workloads = _workloads(subject, tuple(variant.setting.items()))
     return Shipment(
         sources={name: text.decode("latin-1") for name, text in woven.standalone.items()},
         diff=unified_diff(original.drop_in, woven.drop_in).decode("latin-1"),
         emulated=woven.emulated,
         options=" ".join(woven.programs[0].build_words),
         widths=woven.widths,
+        added_names={kernel: f"{program.prefix}items" for program in woven.programs for kernel in program.widths},
+        workload=workload,
+        other_workloads=other_workloads,
         flags=woven.programs[0].flags,
         other_duties=(*(guard.duty for guard in woven.guards.values()), *_kept_sizes(variant)),
         source_of={kernel: program.name for program in programs for kernel in program.kernels},

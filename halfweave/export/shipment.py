@@ -1,7 +1,15 @@
 """What the weaver knows of a variant beyond its figures. It is kept, so that exporting needs no device and no parse."""
 
+from typing import TYPE_CHECKING
+
 from ..frozen import Frozen
-from .arguments import Argument
+from ..measurement import Measurement
+from ..outline import Outline
+from .arguments import AddedArgument, Argument
+from .workload import Workload
+
+if TYPE_CHECKING:
+    from .coverage import Coverage
 
 
 class BufferSize(Frozen):
@@ -24,18 +32,28 @@ class Shipment(Frozen):
     widths: dict[str, int] = {}  # of the kernels whose work-items are merged
     flags: tuple[str, ...] = ()  # those of the options that the variant adds
     other_duties: tuple[str, ...] = ()
+    added_names: dict[str, str] = {}  # of the argument that each kernel in `widths` gains
+    workload: Workload | None = None
+    other_workloads: dict[int, Workload | None] = {}  # by the number of the other inputs, where those differ
+
+    @property
+    def added_arguments(self) -> dict[str, AddedArgument]:
+        """By kernel."""
+        arguments = self.arguments_by_kernel
+        return {
+            kernel: AddedArgument(kernel, len(arguments[kernel]), self.added_names.get(kernel, "items"), width)
+            for kernel, width in self.widths.items()
+        }
 
     @property
     def duties(self) -> list[str]:
-        """What the host must do, beyond converting its arguments."""
-        launches = [
-            f"Launch {kernel} with its global size in dimension 0 divided by {width}, rounded up to a multiple of the"
-            " local size there, which stays. Pass the undivided size as one more argument, a ulong at position"
-            f" {len(self.arguments_by_kernel[kernel])}. Use no global offset, and no buffers that overlap unless"
-            " the campaign's do."
-            for kernel, width in self.widths.items()
-        ]
-        return [*launches, *(f"Build with {flag}." for flag in self.flags), *self.other_duties]
+        """What the host must do, beyond changing its launches and converting its arguments."""
+        return [*(f"Build with {flag}." for flag in self.flags), *self.other_duties]
+
+    def coverage(self, outline: Outline, measured: Measurement | None) -> "Coverage":
+        from .coverage import Coverage  # a runner packs shipments, and has no need to load the report's wording
+
+        return Coverage(outline, self, measured)
 
     @property
     def texts(self) -> dict[str, bytes]:

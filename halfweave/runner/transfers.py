@@ -6,6 +6,8 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
+from ..export.conversion_time import stand_in
+from ..layout import Layout
 from ..measurement import Transfer
 from .execution import Executable
 from .memory import Buffers
@@ -43,17 +45,18 @@ class Transfers:
 def _upload(buffers: Buffers, name: str) -> tuple[float, float]:
     raw = np.empty(buffers.size(name), np.uint8)
     buffers.read_into(name, raw)
-    layout = buffers.layouts[name]
-    same = layout == buffers.plan.inputs[name].layout
-    convert = 0 if same else _seconds(lambda: layout.pack_into(raw, buffers.inputs[name]))
+    convert = _conversion(buffers.plan.inputs[name].layout, buffers.layouts[name], buffers.plan.count(name))
     return convert, _seconds(lambda: buffers.write(name, raw))
 
 
 def _download(buffers: Buffers, name: str) -> tuple[float, float]:
-    layout, declared = buffers.layouts[name], buffers.plan.inputs[name].layout
-    raw, wide = (np.full(buffers.plan.count(name) * one.size, 0, np.uint8) for one in (layout, declared))
+    raw = np.full(buffers.size(name), 0, np.uint8)
     download = _seconds(lambda: buffers.read_into(name, raw))
-    return 0 if layout == declared else _seconds(lambda: declared.pack_into(wide, layout.unpack(raw))), download
+    return _conversion(buffers.layouts[name], buffers.plan.inputs[name].layout, buffers.plan.count(name)), download
+
+
+def _conversion(source: Layout, target: Layout, count: int) -> float:
+    return 0 if source == target else _seconds(stand_in(source, target, count))
 
 
 def _seconds(work: Callable[[], object]) -> float:

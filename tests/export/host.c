@@ -1,44 +1,13 @@
 /* A host as a user would write it with the exported header. It prints its outputs exactly. */
-#include <stdio.h>
-#include <stdlib.h>
-
 #include "k_host.h"
-#include "opencl.h"
+#include "setup.h"
 
 enum { N = 64 };
 
-static cl_int status;
-#define CHECKED(call) (call); if (status) return fprintf(stderr, "line %d: OpenCL error %d\n", __LINE__, status), 1
-
-static char *text_of(const char *path)
-{
-    char *text = (char *)calloc(1 << 20, 1);
-    FILE *file = fopen(path, "rb");
-    if (!file || !fread(text, 1, (1 << 20) - 1, file))
-        exit(2);
-    fclose(file);
-    return text;
-}
-
 int main(int count, char **arguments)
 {
-    cl_platform_id platforms[16];
-    cl_uint found, chosen = 0;
-    CHECKED(status = clGetPlatformIDs(16, platforms, &found));
-    for (cl_uint at = 0; at < found; at++) {
-        char name[256];
-        clGetPlatformInfo(platforms[at], CL_PLATFORM_NAME, sizeof name, name, NULL);
-        if (count > 1 && !strcmp(name, arguments[1]))
-            chosen = at;
-    }
-    cl_device_id device;
-    CHECKED(status = clGetDeviceIDs(platforms[chosen], CL_DEVICE_TYPE_CPU, 1, &device, NULL));
-    cl_context context = CHECKED(clCreateContext(NULL, 1, &device, NULL, NULL, &status));
-    cl_command_queue queue = CHECKED(clCreateCommandQueue(context, device, 0, &status));
-    const char *source = text_of("k.cl");
-    cl_program program = CHECKED(clCreateProgramWithSource(context, 1, &source, NULL, &status));
-    CHECKED(status = clBuildProgram(program, 1, &device, text_of("build-options.txt"), NULL, NULL));
-    cl_kernel kernel = CHECKED(clCreateKernel(program, "k", &status));
+    if (count != 2 || set_up(arguments[1], "k.cl", text_of("build-options.txt")))
+        return 1;
 
     static k_bodies_t bodies[N];
     static k_field_t field[N];

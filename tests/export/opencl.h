@@ -1,4 +1,4 @@
-/* The little of OpenCL that host.c calls, so that the tests need no development package. */
+/* The little of OpenCL that the hosts call, so that the tests need no development package. */
 typedef int32_t cl_int;
 typedef uint32_t cl_uint;
 typedef void *cl_platform_id, *cl_device_id, *cl_context, *cl_command_queue, *cl_program, *cl_kernel, *cl_mem;

@@ -4,11 +4,13 @@ import os
 import shutil
 import subprocess
 from importlib import util
+from itertools import product
 from pathlib import Path
 
 import numpy as np
 import pytest
 
+from halfweave.export.header import conversion_code
 from halfweave.runner.environment import child_environment
 from tests.support import CASES, ROOT, assert_same_bits, copy_of_case, halfweave, halfweave_json, unavailable
 from tests.weave.rules import rounded
@@ -63,6 +65,30 @@ def test_a_c_host_gets_the_outputs_that_run_saved(lab, runtime, flags, packing):
     host = [out / "host", lab.device.description.platform]
     printed = subprocess.check_output(host, cwd=out, env=child_environment(lab.folder), text=True)
     assert_same_bits([float.fromhex(line) for line in printed.split()], np.load(lab.folder / "saved.npz")["out"])
+
+
+def test_a_c_host_runs_a_vector_variant_from_the_header_and_the_json(lab, runtime):
+    source = """__kernel void k(__global const float *x, __global float *out) {
+        size_t i = get_global_id(0); out[i] = 3 * x[i] + get_global_size(0); }"""
+    campaign = lab.campaign_file(source, {"x": {"shape": 1000, "init": "i / 7"}, "out": 1000}, size=1000, local=10)
+    out = lab.folder / "shipped"
+    settings = ["--set", "vector-width=8", "--set", "x=half"]
+    interface = halfweave_json("export", campaign, *settings, "--device", runtime, "--out", out)
+    (kernel,), (launch,) = interface["kernels"], interface["workload"]["launches"]
+    (added,) = kernel["added_arguments"]
+    assert (added["position"], added["new"]["type"], kernel["vector_width"]) == (2, "ulong", 8)
+    assert f"const ulong {added['name']})" in (out / "k.cl").read_text()
+    changes = (out / "CHANGES.md").read_text()
+    assert f"| 2 | `{added['name']}` | | added value | | | ulong | 8 |" in changes
+    assert changes.split("\n## ")[1].startswith("The host program\n\n**Launch k with its global size in dimension 0")
+
+    sizes = [f"-DITEMS={launch['global_size'][0]}", f"-DLOCAL={launch['local_size'][0]}"]
+    host = Path(__file__).with_name("vector_host.c")
+    subprocess.run(["cc", "-std=c99", *STRICT, *sizes, "-I.", host, *opencl_flags(), "-o", "host"], cwd=out, check=True)
+    command = [out / "host", lab.device.description.platform, kernel["file"], interface["build_options"]]
+    printed = subprocess.check_output(command, cwd=out, env=child_environment(lab.folder), text=True)
+    x = (np.arange(1000) / 7).astype("f4").astype("f2").astype("f4")
+    assert_same_bits([float.fromhex(line) for line in printed.split()], 3 * x + 1000)
 
 
 def test_the_interface_has_old_and_new_types_sizes_and_offsets(desk):
@@ -149,3 +175,48 @@ def test_the_headers_conversions_round_correctly(tmp_path, format_):
     bits, widened = np.arange(2**16, dtype=np.uint32), np.zeros(2**16)
     library.widen_all(widened.ctypes)
     assert_same_bits(widened, bits.astype("u2").view("f2") if format_ == "half" else (bits << 16).view("f4"))
+
+
+@pytest.fixture(scope="module", params=[[], ["-DHALFWEAVE_PORTABLE"]], ids=["default", "portable"])
+def array_functions(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("arrays")
+    pairs = [*product(("half", "bfloat16"), ("double", "float")), ("float", "double")]
+    names = [f"{narrow}_{way}_{wide}s" for narrow, wide in pairs for way in ("from", "to")]
+    calls = [f"void {name}(void *to, void *from, size_t n) {{ halfweave_{name}(to, from, n); }}" for name in names]
+    (folder / "c.c").write_text("\n".join([conversion_code(), *calls, ""]))
+    command = ["cc", "-std=c99", *STRICT, *request.param, "-shared", "-fPIC", "-O2", "c.c", "-o", "c.so"]
+    subprocess.run(command, cwd=folder, check=True)
+    library = ctypes.CDLL(str(folder / "c.so"))
+
+    def converted(name, values, dtype):
+        results = np.ones(values.size + 8, dtype)
+        getattr(library, name)(results.ctypes, values.ctypes, ctypes.c_size_t(values.size))
+        assert (results[values.size :] == 1).all()
+        return results[: values.size]
+
+    return converted
+
+
+@pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
+@pytest.mark.parametrize(("wide", "dtype"), [("double", "f8"), ("float", "f4")])
+@pytest.mark.parametrize("format_", ["half", "bfloat16"])
+def test_the_headers_array_functions_round_correctly(array_functions, format_, wide, dtype):
+    def numbers(bits):
+        return bits.view("f2") if format_ == "half" else (bits.astype("u4") << 16).view("f4")
+
+    every = np.arange(2**16, dtype="u2")
+    finite = np.unique(numbers(every)[np.isfinite(numbers(every))].astype("f8"))
+    ties = ((finite[1:] + finite[:-1]) / 2).astype(dtype)
+    noise = np.random.default_rng(0).integers(0, 256, 80_000, "u1").view(dtype)
+    nans = (np.array([np.inf, -np.inf], dtype).view(f"u{ties.itemsize}") + 1).view(dtype)
+    around = [np.nextafter(ties, side) for side in (-np.inf, np.inf)]
+    values = np.concatenate([nans, ties, *around, noise, near_ties(format_, dtype).astype(dtype)])
+    for part in (values, values[1:12], values[:3], values[:0]):
+        assert_same_bits(numbers(array_functions(f"{format_}_from_{wide}s", part, "u2")), rounded(part, format_))
+    assert_same_bits(array_functions(f"{format_}_to_{wide}s", every[3:], dtype), numbers(every[3:]))
+
+
+def test_the_headers_array_functions_convert_between_double_and_float(array_functions):
+    values = np.random.default_rng(0).normal(size=1003) * 2.0 ** np.linspace(-160, 120, 1003)
+    assert_same_bits(array_functions("float_from_doubles", values, "f4"), values.astype("f4"))
+    assert_same_bits(array_functions("float_to_doubles", values.astype("f4"), "f8"), values.astype("f4"))
