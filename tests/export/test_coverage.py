@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import halfweave
 from halfweave.export.bundle import bundle
 from halfweave.export.packing import pack
 from halfweave.export.shipment import Shipment
@@ -15,6 +16,7 @@ from halfweave.report.pages import variant_html
 from halfweave.results import Results
 from halfweave.weave.opencl import Dialect
 from tests.report import made_up
+from tests.support import ROOT
 
 SCALE = "kernel void k(global double *a) { a[get_global_id(0)] *= 0.5; }\n"
 BUFFER = {"a": {"shape": 1024, "init": "i", "output": True}}
@@ -175,3 +177,12 @@ def test_a_name_with_comment_marks_leaves_the_header_valid(desk):
     subprocess.run(
         ["cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-xc", "-"], input=header, text=True, check=True
     )
+
+
+def test_what_the_first_release_stored_still_exports(tmp_path):
+    result = halfweave.load(ROOT / "tests" / "released" / "0.1.0" / "archive.zip")
+    result.save(tmp_path / "report.html")
+    for variant in result.variants.values():
+        variant.export(tmp_path / variant.id)
+        interface = json.loads((tmp_path / variant.id / "interface.json").read_text())
+        assert (interface["workload"], interface["unmeasured_kernels"]) == (None, [])
