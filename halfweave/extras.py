@@ -1,6 +1,7 @@
-"""A variant's choices beyond formats and constants: vectors, cheaper mathematics, stragglers and checksums."""
+"""A variant's choices beyond formats and constants: vectors, cheaper or exact mathematics, stragglers and checksums."""
 
 import math
+import re
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Literal
@@ -10,7 +11,7 @@ from pydantic import BaseModel, ConfigDict
 from .cuts import KEEP, RUN_OUT, Cut
 from .errors import InputError, suggest
 
-Kind = Literal["vector", "call", "relaxed", "cut", "herd", "protect", "faults"]
+Kind = Literal["vector", "call", "exact", "relaxed", "cut", "herd", "protect", "faults"]
 Choice = str | int | float
 
 # No constant, site or private sum can have a name with one of these in it.
@@ -25,6 +26,8 @@ _MARKS: dict[Kind, str] = {
     "protect": PROTECT,
     "faults": FAULTS,
 }
+EXACT = "exact"
+_INEXACT_CALL = re.compile(r"(?:^|\.)((?:native|half)_[^.]*)\(\)")
 RELAXED_FLAGS = {
     "mad": "-cl-mad-enable",
     "unsafe": "-cl-unsafe-math-optimizations",
@@ -33,6 +36,7 @@ RELAXED_FLAGS = {
 CHOICES: dict[Kind, tuple[Choice, ...]] = {
     "vector": (2, 4, 8, 16, 32, 64),
     "call": ("native", "half"),
+    "exact": (EXACT,),
     "relaxed": tuple(RELAXED_FLAGS),
     "herd": ("majority",),
     "protect": ("checksums",),
@@ -81,13 +85,16 @@ class Extra(BaseModel):
 
 
 def kind_of(parameter: str) -> Kind | None:
-    return next((kind for kind, mark in _MARKS.items() if mark in parameter), None)
+    kind = next((kind for kind, mark in _MARKS.items() if mark in parameter), None)
+    return "exact" if kind == "call" and _INEXACT_CALL.search(parameter) else kind
 
 
 def chosen_extras(extras: Iterable[Extra], kind: Kind, pattern: str, word: str, place: str) -> dict[str, Choice | None]:
     """What --set means. A pattern may leave out the function's name, and passes over what is declined."""
     known = [extra for extra in extras if extra.kind == kind]
-    patterns = (pattern, f"{pattern}@*", f"*.{pattern}", f"*.{pattern}@*")
+    patterns = [pattern, f"{pattern}@*", f"*.{pattern}", f"*.{pattern}@*"]
+    if kind == "exact":
+        patterns += [f"{pattern}()@*", f"*.{pattern}()@*"]
     matches = [extra for extra in known if any(fnmatchcase(extra.name, one) for one in patterns)]
     if not matches:
         hint = "an aspect's `protect` says what the product is" if kind in REQUIRED and not known else None
@@ -136,6 +143,11 @@ def declined_sentence(extra: Extra) -> str:
 
 def kernel_of(extra: str) -> str:
     return extra.partition(".")[0]
+
+
+def called_function(extra: str) -> str:
+    """The built-in in the name of a call's extra: "native_recip" for `k.native_recip()@3`."""
+    return extra.partition(".")[2].partition("()")[0]
 
 
 def protect_name(kernel: str) -> str:

@@ -11,7 +11,7 @@ from pydantic import Field
 from .campaign.expressions import Expression
 from .campaign.tuning import MAX_SETTINGS, Setting, Tuning
 from .errors import InputError, suggest
-from .extras import REQUIRED, Choice, Extra, Kind, chosen_extras, kind_of
+from .extras import EXACT, REQUIRED, Choice, Extra, Kind, chosen_extras, kind_of
 from .formats import DOUBLE, FLOAT, HALF, format_named, width
 from .frozen import Frozen
 from .sites import PrivateSum, Site
@@ -32,7 +32,8 @@ class Space(Frozen):
 
     @property
     def _asked_extras(self) -> list[Extra]:
-        return [extra for extra in self.extras if extra.choices and self.asks_for_extras and extra.kind not in REQUIRED]
+        apart = (*REQUIRED, "exact")
+        return [extra for extra in self.extras if extra.choices and self.asks_for_extras and extra.kind not in apart]
 
     @cached_property
     def required(self) -> dict[str, Choice]:
@@ -185,8 +186,10 @@ class Space(Frozen):
             if pattern in self.tuning.choices and (pattern not in self.original.formats or format_name[:1].isdigit()):
                 constants[pattern] = Expression(format_name, place).number(self.tuning.constants)
                 continue
-            if kind := kind_of(pattern):
-                extras |= chosen_extras(self.extras, kind, pattern, format_name.strip().lower(), place)
+            word = format_name.strip().lower()
+            kind: Kind | None = "exact" if word == EXACT else kind_of(pattern)
+            if kind:
+                extras |= chosen_extras(self.extras, kind, pattern, word, place)
                 continue
             format_ = format_named(format_name, place)
             # A private sum changes more than a format, so no glob gives one.

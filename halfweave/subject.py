@@ -1,7 +1,7 @@
 """What is tuned: a campaign or a bare kernel, parsed, with its sites and its space."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from math import prod
@@ -120,7 +120,7 @@ class Subject:
         self._launched = plan.kernels if plan else None
         parameters = plan.parameters if plan else {}
         bindings = {name: [parameter.declaration for parameter in bound] for name, bound in parameters.items()}
-        self.sites = find_sites(sources, bindings, self._launched)
+        self.sites = find_sites(sources, bindings, self._launched, self._host_copies(plan) if plan else ())
         self._sums = self.sites.private_sums(sources, self._launched)
         self.extras = Extras(sources, plan)
         self._under = lru_cache(_KEPT)(self._with_constants)
@@ -195,6 +195,7 @@ class Subject:
                 merges=extras.merges(variant, program),
                 flags=extras.flags(variant),
                 stragglers=extras.controls.stragglers(variant, program, seed),
+                pinned=subject.sites.pinned_expressions(program),
             )
             for program in subject.sources.programs
         )
@@ -270,6 +271,15 @@ class Subject:
             for kernel in program.kernels
         }
         return draft_campaign(name, source, options, self.signatures, dimensions, has_loops=bool(program.loops))
+
+    def _host_copies(self, plan: Plan) -> Iterator[tuple[int, int, str]]:
+        """The declarations that the campaign's `copy` steps copy from and to, field by field."""
+        for copy in plan.copies:
+            ends = [plan.parameters[name][0].declaration for name in (copy.source, copy.target)]
+            for leaf in plan.inputs[copy.source].layout.leaves:
+                source, target = (self.sources.field_at(end, leaf.path) for end in ends)
+                if source is not None and target is not None:
+                    yield source, target, copy.place
 
     def _has_local_array(self, kernel: str) -> bool:
         return any(one.owner == kernel and one.array and one.space == "local" for one in self.sources.declarations)

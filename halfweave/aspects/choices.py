@@ -96,7 +96,7 @@ def search_space(
         ties=tuple(ties),
         arithmetics=widest_first(set(offers.arithmetics)),
         extras=tuple(extra for extra, _ in asked),
-        asks_for_extras=any(extra.choices for extra, _ in asked),
+        asks_for_extras=any(extra.choices and extra.kind != "exact" for extra, _ in asked),
     )
     return space, list(dict.fromkeys(warnings))
 

@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
+from ..errors import InputError
 from ..subject import WovenVariant
+from ..weave.program_scope import restorable
 from ..weave.together import Part, part_of
 from ..weave.variant import Woven
 from .channel import Channel
 from .programs import BuildFailed, Built, build, build_together
+from .variables import ProgramVariables
 
 _KEPT = 256
 
@@ -25,6 +28,7 @@ class Builds:
     def __init__(self, context: Any) -> None:
         self._context = context
         self._built: dict[_Text, Built] = {}
+        self._variables: dict[_Text, ProgramVariables] = {}
         self._seconds_each = 0.0  # in the last build
 
     def prepare(self, variants: Iterable[WovenVariant], channel: Channel, seconds: float = math.inf) -> int:
@@ -32,7 +36,7 @@ class Builds:
 
         Whatever cannot share a program, or fails to, is built alone when its kernels are asked for.
         """
-        groups: dict[tuple[str, ...], dict[_Text, Part]] = defaultdict(dict)
+        groups: dict[tuple[str, ...], dict[_Text, Woven]] = defaultdict(dict)
         new: set[_Text] = set()
         taken = 0
         for variant in variants:
@@ -42,15 +46,14 @@ class Builds:
                 break
             taken += 1
             for text, woven in texts.items():
-                if (program := woven.program).file_names:
-                    macros = program.macro_names | program.undefined
-                    groups[text.options][text] = part_of(text.source, woven.prefix, program.file_names, macros)
-        for options, parts in groups.items():
-            if len(parts) > 1:
+                if woven.program.file_names:
+                    groups[text.options][text] = woven
+        for options, group in groups.items():
+            if len(group) > 1:
                 channel.working("building several variants")
-                with suppress(BuildFailed), self._timing(len(parts)):
-                    shared = build_together(self._context, list(parts.values()), options)
-                    for text, built in zip(parts, shared, strict=True):
+                with suppress(BuildFailed, InputError), self._timing(len(group)):
+                    shared = build_together(self._context, [_part(*entry) for entry in group.items()], options)
+                    for text, built in zip(group, shared, strict=True):
                         self._keep(text, built)
         return taken
 
@@ -59,17 +62,29 @@ class Builds:
         for woven in variant.programs:
             text = _text(variant, woven)
             for name in names & woven.program.kernels.keys():
-                kernels[name] = (self._find(text) or self._timed_alone(text)).kernel(name)
+                kernels[name] = (self._find(text) or self._timed_alone(text, woven)).kernel(name)
         return kernels
+
+    def variables(self, variant: WovenVariant, names: set[str], queue: Any) -> list[ProgramVariables]:
+        """Of the programs that these kernels are in. Ask for them before any of those is launched."""
+        variables = []
+        for woven in variant.programs:
+            if woven.program.program_scope and not names.isdisjoint(woven.program.kernels):
+                text = _text(variant, woven)
+                built = self._find(text) or self._timed_alone(text, woven)
+                if text not in self._variables:
+                    self._variables[text] = ProgramVariables(queue, built, woven.prefix)
+                variables.append(self._variables[text])
+        return variables
 
     def alone(self, source: bytes) -> Built:
         """For a program that is no variant's own text."""
         text = _Text(source, ())
         return self._find(text) or self._keep(text, build(self._context, *text))
 
-    def _timed_alone(self, text: _Text) -> Built:
+    def _timed_alone(self, text: _Text, woven: Woven) -> Built:
         with self._timing(1):
-            return self._keep(text, build(self._context, *text))
+            return self._keep(text, build(self._context, _source(text, woven), text.options))
 
     @contextmanager
     def _timing(self, texts: int) -> Iterator[None]:
@@ -84,9 +99,20 @@ class Builds:
     def _keep(self, text: _Text, built: Built) -> Built:
         self._built[text] = built
         if len(self._built) > _KEPT:
-            del self._built[next(iter(self._built))]
+            oldest = next(iter(self._built))
+            del self._built[oldest]
+            self._variables.pop(oldest, None)
         return built
 
 
 def _text(variant: WovenVariant, woven: Woven) -> _Text:
     return _Text(variant.standalone[woven.program.name], woven.build_words)
+
+
+def _source(text: _Text, woven: Woven) -> bytes:
+    return restorable(woven) if woven.program.program_scope else text.source
+
+
+def _part(text: _Text, woven: Woven) -> Part:
+    program = woven.program
+    return part_of(_source(text, woven), woven.prefix, program.file_names, program.macro_names | program.undefined)

@@ -65,7 +65,11 @@ class Executable:
         self._widths = woven.widths
         channel.working(f"building {label}")
         self._kernels = builds.kernels(instrumented or woven, plan.kernels)
-        self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan))
+        try:
+            variables = builds.variables(instrumented or woven, plan.kernels, memory.device.queue)
+        except cl.Error as error:
+            raise LaunchFailed(f"its program-scope variables cannot be saved: {error}", None) from None
+        self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan), variables)
         try:
             self.protector = Protector(woven, builds, memory, self.buffers) if woven.guards or woven.faults else None
         except cl.Error as error:

@@ -17,6 +17,7 @@ from ..errors import MachineError
 from ..formats import FORMATS, Array, dtype_of
 from ..layout import Data, Layout
 from .device import OpenDevice
+from .variables import ProgramVariables
 
 _GUARD_BYTES = 4096
 _ZERO = np.zeros(1, np.uint8)
@@ -43,7 +44,11 @@ class Memory:
 class Buffers:
     """That memory as one variant sees it."""
 
-    def __init__(self, memory: Memory, plan: Plan, layouts: Mapping[str, Layout]) -> None:
+    def __init__(
+        self, memory: Memory, plan: Plan, layouts: Mapping[str, Layout], variables: Sequence[ProgramVariables] = ()
+    ) -> None:
+        """The `variables` of its programs are restored with the buffers."""
+        self._variables = variables
         self.layouts = layouts
         self.plan = plan
         self.inputs = memory.inputs
@@ -74,6 +79,8 @@ class Buffers:
         return all(len({one.forms[name] for one in (self, *others)}) <= self._copies_kept(name) for name in self.forms)
 
     def restore(self) -> None:
+        for variables in self._variables:
+            variables.restore()
         for name in self.layouts:
             pristine = self._pristine_copy(name)
             if name in self._images:

@@ -3,17 +3,15 @@
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
+from ..formats import FLOAT
 from . import opencl
+from .copies import UNNAMED, Components
 from .libclang import Cursor, Kind, span_of
 from .registry import qualifiers_of
 from .tree import Cast, Constant, HalfAccess, MathCall, Node, Use
 
 if TYPE_CHECKING:
     from .expressions import Expressions
-
-
-class Reinterpreted(Node):
-    """The result of `as_float` or one of its kin."""
 
 
 def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
@@ -28,7 +26,7 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
     name = cursor.spelling
     expressions.effects += not opencl.repeatable(name)
     floating = [type_ for type_ in map(expressions.type_of, arguments) if type_.floating]
-    if floating and (name in opencl.GENERIC or name in opencl.FLOAT_ONLY):
+    if floating and opencl.is_generic(name, floating[0].lanes):
         return _generic(expressions, cursor, node, arguments, floating[0].base)
     if name in opencl.STORES and floating:
         offset, pointer = map(expressions.lower, arguments[1:])
@@ -57,9 +55,11 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
     if name in opencl.COPIES:
         expressions.flow(operands[1], operands[0].type, operands[0].home)
         return node
-    if name == f"convert_{node.type.element}" and node.type.floating and operands[0].type == node.type:
+    if name.startswith("convert_") and node.type.floating and operands[0].type == node.type:
         return Cast(span=node.span, type=node.type, value=operands[0])
-    if name == "prefetch" or name.startswith("convert_"):
+    if name.startswith("convert_"):
+        return replace(node, components=expressions.copies.choice(node, operands))
+    if name == "prefetch":
         return node
     return _fixed(expressions, node, name, arguments, operands)
 
@@ -90,13 +90,19 @@ def _generic(expressions: "Expressions", cursor: Cursor, node: Node, arguments: 
             operands.append(lowered)
         elif wanted.has_format:
             output, space = lowered, qualifiers_of(argument.type.get_canonical().get_pointee())
-        elif cursor.spelling == "select":
+        elif cursor.spelling in ("select", *opencl.SHUFFLES):
             mask = lowered
         else:
             uses.append(Use(lowered))
     name = span_of(next(cursor.get_children()))
     if cursor.spelling in opencl.WITH_CHEAPER_FORMS and expressions.function:
         expressions.registry.program.math_calls.append(MathCall(expressions.function, cursor.spelling, name))
+    if cursor.spelling in opencl.INEXACT and expressions.function and not expressions.registry.is_pinning:
+        expressions.registry.program.inexact_calls.append(MathCall(expressions.function, cursor.spelling, name))
+    if cursor.spelling in opencl.SHUFFLES:
+        node = replace(node, components=expressions.copies.shuffle(node, operands))
+    elif opencl.only_copies(cursor.spelling):
+        node = replace(node, components=expressions.copies.choice(node, operands))
     return expressions.operation(
         *(replace(node, uses=tuple(uses)), cursor.spelling, operands, format_),
         name=name,
@@ -129,6 +135,37 @@ def _fixed(expressions: "Expressions", node: Node, name: str, arguments: list[Cu
         elif operand.type.depth:
             reason = f"{name} updates it atomically" if opencl.is_atomic(name) else f"{name} needs its exact type"
             expressions.registry.pin_memory(operand, reason)
-        uses.append(Use(operand, format=wanted.base, exact=True) if wanted.floating else Use(operand))
-    node = replace(node, uses=tuple(uses))
-    return Reinterpreted(**vars(node)) if opencl.reinterprets(name) else node
+        # The stores that round to half take a double too.
+        keeps_type = wanted.floating and not name.startswith(("vstore_half", "vstorea_half"))
+        uses.append(Use(operand, format=wanted.base, exact=True) if keeps_type else Use(operand))
+    return replace(node, uses=tuple(uses), components=_follow_bits(expressions, node, name, operands))
+
+
+def _follow_bits(expressions: "Expressions", node: Node, name: str, operands: list[Node]) -> Components:
+    """Note whose bits such a built-in reads, makes or copies, and give the components of its result."""
+    copies, offset = expressions.copies, node.span.start
+    result = copies.result(node)
+    if opencl.reinterprets(name):
+        for operand in operands:
+            copies.keep_bits(copies.of(operand), f"{name} reinterprets its bits", operand.span.start)
+        copies.keep_bits(result, "it holds reinterpreted bits", offset)
+    elif name == "nextafter":
+        expressions.registry.pin_memory(operands[0], "nextafter steps by its last bit")
+        copies.keep_bits(result, "it holds the result of nextafter, whose last bit matters", offset)
+    elif name == "nan" and not (isinstance(operands[0], Constant) and operands[0].values == (0,)):
+        copies.keep_bits(result, "it holds a NaN with a code in its bits", offset)
+    elif name.startswith("atomic_compare_exchange") and operands[1].home is not None:
+        copies.keep_bits(copies.in_memory(operands[1].home), f"{name} compares its bits", offset)
+        copies.store(operands[2], UNNAMED, operands[1].type.base)
+    elif name.startswith(opencl.ATOMIC_COPIES):
+        memory = copies.in_memory(operands[0].home)
+        for value in operands[1:]:
+            copies.store(value, memory, value.type.base)
+        return memory if node.type.floating else ()
+    elif name == "write_imagef":
+        copies.store(operands[-1], copies.of(operands[0]), FLOAT)
+    elif name == "read_imagef":
+        return copies.choice(node, operands[:1])
+    elif opencl.only_copies(name):
+        return copies.choice(node, operands)
+    return result

@@ -6,7 +6,8 @@ from dataclasses import replace
 from typing import Any
 
 from ..formats import FORMATS, HALF
-from . import calls, initialisers
+from . import calls, initialisers, opencl
+from .copies import UNNAMED
 from .libclang import Cursor, Kind, evaluate, span_of
 from .literals import WideningLiterals
 from .purity import Purity
@@ -28,6 +29,7 @@ class Expressions:
         statement: Callable[[Cursor], None],
     ) -> None:
         self.registry = registry
+        self.copies = registry.copies
         self.function: str | None = None
         self.calls: set[str] = set()
         self.effects = 0  # grows with every side effect that is met
@@ -66,7 +68,10 @@ class Expressions:
             case Kind.DECL_REF_EXPR:
                 if cursor.referenced.kind == Kind.ENUM_CONSTANT_DECL:
                     return self._constant(cursor, node, []) or node
-                return self.at_home(node, self.registry.find(cursor.referenced))
+                declaration = self.registry.find(cursor.referenced)
+                if node.type.base == "image":
+                    return replace(node, components=self.copies.in_memory(declaration))
+                return self.at_home(node, declaration)
             case Kind.MEMBER_REF_EXPR:
                 uses = tuple(Use(self.lower(child)) for child in children)
                 return self.at_home(replace(node, uses=uses), self.registry.find(cursor.referenced))
@@ -90,7 +95,9 @@ class Expressions:
             case Kind.CXX_UNARY_EXPR:
                 return self._size(cursor, node, children)
             case Kind.UNEXPOSED_EXPR if len(children) == 1 and self.type_of(children[0]).lanes > 1:
-                return self._swizzle(node, self.lower(children[0]))
+                vector, tokens = self.lower(children[0]), self.registry.tokens
+                name = tokens.code[tokens.index(span.end) - 1].text
+                return self._swizzle(node, vector, opencl.swizzle_lanes(name, vector.type.lanes))
         return self._unknown(cursor, node)
 
     def type_of(self, cursor: Cursor) -> Type:
@@ -98,6 +105,8 @@ class Expressions:
 
     @staticmethod
     def at_home(node: Node, home: int | None) -> Node:
+        if home is None and node.type.floating and node.components is None:
+            return replace(node, components=UNNAMED * node.type.lanes)
         return replace(node, home=home) if node.type.has_format else node
 
     def stored(self, cursor: Cursor, into: int | None, *, exact: bool = False) -> Use:
@@ -106,10 +115,11 @@ class Expressions:
         if wanted.depth or node.type.depth:
             self.flow(node, wanted, into)
             return Use(node)
+        if into is not None or wanted.floating:
+            self.copies.store(node, self.copies.in_memory(into), wanted.base)
         # A number for a vector in a list shows no conversion, so the declaration decides.
         if into is None or not self.registry.program.declarations[into].type.has_format:
             return Use(node, format=wanted.base if wanted.floating else None, exact=True)
-        self.keep_bits(node, into)
         return Use(node, into=into, exact=exact or wanted.lanes > 1)
 
     def initialiser(self, cursor: Cursor, into: int, *, static: bool) -> Use:
@@ -118,13 +128,6 @@ class Expressions:
     def flow(self, pointer: Node, type_: Type, home: int | None) -> None:
         if not _is_null(pointer):
             self.registry.alias(pointer, type_, home)
-
-    def keep_bits(self, value: Node, into: int | None) -> None:
-        """What is made by reinterpreting bits is not a number to round."""
-        while isinstance(value, Wrapper):
-            value = value.value
-        if isinstance(value, calls.Reinterpreted):
-            self.registry.pin(into, "it holds reinterpreted bits", value.span.start)
 
     def operation(self, node: Node, operator: str, operands: list[Node], format_: str, **details: Any) -> Node:
         fields = {**vars(node), **details}
@@ -172,12 +175,14 @@ class Expressions:
     def _subscript(self, node: Node, first: Node, second: Node) -> Node:
         base, index = (second, first) if second.type.depth else (first, second)
         if not base.type.depth:
-            return self._swizzle(replace(node, uses=(Use(index),)), base)
+            lanes = [max(int(index.values[0]), 0)] if isinstance(index, Constant) else None
+            return self._swizzle(replace(node, uses=(Use(index),)), base, lanes)
         if not _is_null(index):
             self.registry.neighbours.roams(base)
         return self.at_home(replace(node, uses=(Use(first), Use(second))), base.home)
 
-    def _swizzle(self, node: Node, vector: Node) -> Node:
+    def _swizzle(self, node: Node, vector: Node, lanes: list[int] | None) -> Node:
+        node = replace(node, components=self.copies.swizzle(node, vector, lanes))
         if vector.type.depth:  # pointer->xy
             return self.at_home(replace(node, uses=(Use(vector),)), vector.home)
         return _wrap(node, vector)
@@ -195,6 +200,8 @@ class Expressions:
         if constant := self._constant(cursor, node, [operand], literal=signed_literal):
             return constant
         if operator in ("+", "-") and node.type.floating:
+            if operator == "+":
+                node = replace(node, components=self.copies.choice(node, [operand]))
             return self.operation(node, operator, [operand], node.type.base)
         return replace(node, uses=(_tested(operand),))
 
@@ -240,7 +247,7 @@ class Expressions:
             uses = (Use(target, discarded=True), *([Use(value)] if value else []))
             return self.at_home(replace(node, uses=uses), target.home)
         if value and not operator:
-            self.keep_bits(value, target.home)
+            self.copies.store(value, self.copies.of(target), target.type.base)
         if operator and (postfix or not repeatable) and _is_swizzle(target):
             self.registry.pin_memory(target, "a component is updated through an expression with side effects")
         assignment = Assignment(
@@ -268,6 +275,7 @@ class Expressions:
         if constant := self._constant(cursor, node, parts):
             return constant
         if node.type.floating:
+            node = replace(node, components=self.copies.choice(node, branches))
             if condition.type.lanes > 1:
                 return self.operation(node, "?:", branches, node.type.base, mask=condition)
             return self.operation(replace(node, uses=(Use(condition),)), "?:", branches, node.type.base)
@@ -294,16 +302,20 @@ class Expressions:
             return constant
         if node.type.floating and operand.type == node.type:
             return Cast(**vars(node), value=operand)
-        return _using(node, operand, None)
+        return _using(replace(node, components=self.copies.choice(node, [operand])), operand, None)
 
     def _unknown(self, cursor: Cursor, node: Node) -> Node:
         if children := list(cursor.get_children()):
             self.effects += 1
-            touched = self.registry.touched
+            touched, statements = self.registry.touched, self.registry.program.statements
+            before = len(statements)
             with self.registry.pinning("it is in an expression that cannot be woven", node.span.start):
                 for child in children:
                     self._statement(child)
             self.registry.touched = touched
+            # The value of `({ ... })` is that of its last statement, and that of `a ?: b` may be any part's.
+            parts = statements[before:][-1:] if cursor.kind == Kind.StmtExpr else statements[before:]
+            return replace(node, components=self.copies.choice(node, (part.use.node for part in parts)))
         return node
 
 

@@ -1,13 +1,13 @@
 """The extras that a campaign's kernels have, and what a variant's choices among them ask of the weaver."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from functools import cached_property
 
 from ..campaign.plan import Plan
 from ..errors import InputError
-from ..extras import RELAXED_FLAGS, RELAXED_MATH, Extra, faults_name, kernel_of, protect_name, width_name
+from ..extras import EXACT, RELAXED_FLAGS, RELAXED_MATH, Extra, faults_name, kernel_of, protect_name, width_name
 from ..variant import Variant
 from .checksums.products import Products
 from .opencl import Dialect
@@ -35,21 +35,38 @@ class Extras:
 
     @cached_property
     def calls(self) -> dict[str, tuple[Program, MathCall]]:
+        """Of the built-ins that have cheaper forms."""
+
+        def woven(program: Program) -> Iterable[MathCall]:
+            spans = [] if program.doubts else [statement.use.node.span for statement in program.statements]
+            return (call for call in program.math_calls if any(span.holds(call.name) for span in spans))
+
+        return self._named(woven, with_lines=False)
+
+    @cached_property
+    def inexact_calls(self) -> dict[str, tuple[Program, MathCall]]:
+        return self._named(lambda program: program.inexact_calls, with_lines=True)
+
+    def _named(
+        self, calls_of: Callable[[Program], Iterable[MathCall]], *, with_lines: bool
+    ) -> dict[str, tuple[Program, MathCall]]:
         namesakes = defaultdict(list)
         for program in self._sources.programs:
             reached = {function.name for function in program.reached_from(program.kernels.keys() & self._kernels)}
-            for call in sorted(set(program.math_calls), key=lambda call: call.name):
-                is_woven = any(one.use.node.span.holds(call.name) for one in program.statements)
-                if call.function in reached and is_woven and not program.doubts:
+            for call in sorted(set(calls_of(program)), key=lambda call: call.name):
+                if call.function in reached:
                     namesakes[f"{call.function}.{call.builtin}()"].append((program, call))
         named: dict[str, tuple[Program, MathCall]] = {}
         for name, calls in namesakes.items():
             lines = [program.text.line_at(call.name.start).number for program, call in calls]
-            named |= dict(zip(told_apart(name, lines), calls, strict=True))
+            named |= dict(zip(told_apart(name, lines, always=with_lines), calls, strict=True))
         return named
 
     def listed(self) -> list[Extra]:
-        """With no choices yet. With no campaign, no kernel is known to decline vectors until it is woven."""
+        """Only the exact forms have their choice yet.
+
+        With no campaign, no kernel is known to decline vectors until it is woven.
+        """
         extras = []
         for program in self._sources.programs:
             merger = Merger(program, Prelude(Dialect(), program.text.expanded, half_type=False), [program.text.whole])
@@ -62,6 +79,10 @@ class Extras:
                     extra = Extra(name=extra.name, place=error.place or "", declined=error.cause)
                 extras.append(extra)
         extras += [Extra(name=name, place=one.text.place(call.name.start)) for name, (one, call) in self.calls.items()]
+        extras += [
+            Extra(name=name, choices=(EXACT,), place=program.text.place(call.name.start))
+            for name, (program, call) in self.inexact_calls.items()
+        ]
         return [*extras, Extra(name=RELAXED_MATH), *map(self.controls.extra, self.controls.named)]
 
     def of_products(self, formulas: Mapping[str, str]) -> list[Extra]:
@@ -86,7 +107,9 @@ class Extras:
         return {name: Merge(widths[name], self._shared.get(name, ())) for name in program.kernels if name in widths}
 
     def cheaper(self, variant: Variant, program: Program) -> dict[Span, str]:
-        chosen = ((self.calls[name], form) for name, form in variant.extras("call").items() if name in self.calls)
+        """The form that the variant gives to calls: a cheaper one, or the exact one."""
+        chosen = [(self.calls[name], form) for name, form in variant.extras("call").items() if name in self.calls]
+        chosen += [(self.inexact_calls[name], EXACT) for name in variant.extras("exact") if name in self.inexact_calls]
         return {call.name: str(form) for (home, call), form in chosen if home is program}
 
     @staticmethod

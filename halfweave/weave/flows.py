@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..dataflow import Conversions, Dataflow, Operand, Operations
 from ..formats import FLOAT, width
+from . import opencl
 from .sources import Sources
 from .text import Span
 from .tree import Assignment, Cast, Constant, MathCall, Node, Operation, Program, Use, Wrapper
@@ -72,8 +73,10 @@ def operands_of(program: Program, site_of: Mapping[int, str]) -> dict[Node, Oper
 def cost_of(node: Node) -> int:
     """How many additions an operation counts for, in each lane."""
     assert isinstance(node, Operation | Assignment)
-    if node.operator in ("vector", "?:", "select"):
+    if node.operator in ("vector", "?:") or opencl.only_copies(node.operator):
         return 0
+    if opencl.is_group_arithmetic(node.operator):
+        return 1
     if node.operator in ("fma", "mad"):
         return 2
     is_builtin = isinstance(node, Operation) and node.builtin

@@ -28,6 +28,7 @@ def initialiser(expressions: "Expressions", cursor: Cursor, into: int | None, st
         fields = fields_of(cursor, elements, registry.tokens)
         if fields is None:
             registry.pin_fields(type_, "an initialiser does not show which field it sets", span_of(cursor).start)
+            registry.copies.share_with_unnamed(sorted(registry.program.fields_of(type_)), span_of(cursor).start)
         targets = [registry.find(field) for field in fields or [None] * len(elements)]
     uses = [
         initialiser(expressions, element.value, target, static)
@@ -50,6 +51,7 @@ def vector_literal(expressions: "Expressions", node: Node, parts: list[Node]) ->
     if len(constants) == len(parts):
         values = tuple(float(round_to(value, base)) for part in constants for value in part.values)
         return Constant(**vars(node), values=values)
+    node = replace(node, components=expressions.copies.vector(node, parts))
     if any(part.type.floating and part.type.base != base and part not in constants for part in parts):
         # It converts on purpose, like a cast to another type.
         return replace(node, uses=tuple(Use(part, format=base) for part in parts))

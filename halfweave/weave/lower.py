@@ -6,7 +6,7 @@ from itertools import groupby
 from ..formats import HALF
 from .expressions import Expressions
 from .libclang import Cursor, Kind, Tokens, initialiser_of, span_of
-from .registry import Registry
+from .registry import Registry, outlives_launch
 from .specifiers import Specifiers
 from .sums import SumFinder
 from .text import Span
@@ -101,6 +101,8 @@ class _Lowerer:
             index = self.registry.declare(cursor, Role.VARIABLE, owner, listed=cursor.canonical == cursor)
             if (first := self.registry.find(cursor.canonical)) is not None:
                 self.registry.join((first, index))
+            if outlives_launch(cursor):
+                self.program.program_scope.append(index)
         declaration = self.program.declarations[index]
         if declaration.type.base == HALF and (declaration.array or not declaration.type.depth):
             self.program.half_values.add(span_of(cursor))
@@ -211,6 +213,7 @@ class _Lowerer:
             self.registry.touch(target)
 
     def _add(self, use: Use) -> None:
-        if touched := self.registry.touched:
+        touched, inexact = self.registry.touched, self.program.inexact_calls
+        if touched or (inexact and use.node.span.holds(inexact[-1].name)):
             self.program.statements.append(Statement(use, frozenset(touched)))
             self._touches |= touched

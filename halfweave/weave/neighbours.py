@@ -43,7 +43,6 @@ class Neighbours:
             if len({field.type.element for field in fields}) == 1 and all(f.array or not f.type.depth for f in fields):
                 self._registry.join(record.fields)
             else:
-                for index in record.fields:
-                    reason = "a pointer to one field of its struct reaches others"
-                    self._registry.pin(index, reason, offsets[0])
-                    self._registry.pin_fields(program.declarations[index].type, reason, offsets[0])
+                nested = (index for field in fields for index in program.fields_of(field.type))
+                reason = "a pointer to one field of its struct reaches others"
+                self._registry.pin_views(dict.fromkeys((*record.fields, *nested), reason), offsets[0])

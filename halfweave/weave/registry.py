@@ -1,14 +1,15 @@
 """Enter declarations and types into a Program, and record which must share a format or keep theirs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from clang.cindex import TypeKind
+from clang.cindex import StorageClass, TypeKind
 
 from ..formats import DOUBLE, FLOAT, HALF
-from .libclang import Cursor, Kind, Tokens
+from .copies import Copies, reinterpret
+from .libclang import Cursor, Kind, Tokens, initialiser_of
 from .neighbours import Neighbours
 from .text import Span
 from .tree import Declaration, Node, Opening, Program, Record, Role, Type
@@ -47,12 +48,21 @@ def qualifiers_of(clang_type: Any) -> str:
     return "volatile " * bool(canonical.is_volatile_qualified()) + ("" if space == "generic" else f"__{space} ")
 
 
+def outlives_launch(cursor: Cursor) -> bool:
+    """Whether it defines a variable in global memory that kernels can change."""
+    if cursor.kind != Kind.VAR_DECL or (cursor.storage_class == StorageClass.EXTERN and not initialiser_of(cursor)):
+        return False
+    type_ = cursor.type.get_canonical()
+    return space_of(type_) == "global" and not type_.is_const_qualified() and type_.kind != TypeKind.OCLSAMPLER
+
+
 class Registry:
     def __init__(self, program: Program, tokens: Tokens) -> None:
         self.program = program
         self.tokens = tokens
         self.touched: set[int] = set()  # by the statement that is being lowered
         self.neighbours = Neighbours(self)
+        self.copies = Copies(program)
         self._indices: dict[Cursor, int] = {}
         self._records: dict[Cursor, int] = {}
         self._types: dict[tuple[int, int], Type] = {}
@@ -86,7 +96,8 @@ class Registry:
             fields = (self.declare(field, Role.FIELD, name) for field in canonical.get_fields())
             records[index] = Record(name, tuple(fields))
             if cursor.kind == Kind.UNION_DECL:
-                self.pin_fields(Type("struct", record=index), "it is in a union", cursor.location.offset)
+                members = self.program.fields_of(Type("struct", record=index))
+                self.pin_views(dict.fromkeys(members, "it is in a union"), cursor.location.offset)
         return self._records[cursor]
 
     def declare(self, cursor: Cursor, role: Role, owner: str | None, *, listed: bool = True) -> int:
@@ -153,6 +164,21 @@ class Registry:
         self.pin(node.home, reason, node.span.start)
         self.pin_fields(node.type, reason, node.span.start)
 
+    def pin_views(self, reasons: Mapping[int, str], offset: int, bases: Iterable[str] = ()) -> None:
+        """Pin declarations that view the same memory. `bases` are the element types of other views of it."""
+        views = sorted(reasons)
+        for index in views:
+            self.pin(index, reasons[index], offset)
+        if reinterpret([*bases, *(self.program.declarations[index].type.base for index in views)]):
+            for index in views:
+                self.copies.keep_bits(self.copies.in_memory(index), reasons[index], offset)
+        else:
+            self.copies.share(views, offset)
+
+    @property
+    def is_pinning(self) -> bool:
+        return self._pin_everything is not None
+
     @contextmanager
     def pinning(self, reason: str | None, offset: int) -> Iterator[None]:
         """Pin every declaration that is met inside."""
@@ -172,18 +198,18 @@ class Registry:
         """A pointer's value becomes one of `type_` that points into `home`."""
         offset = pointer.span.start
         if (pointer.type.base, pointer.type.record) != (type_.base, type_.record):
-            self.pin_memory(pointer, f"its bits are reinterpreted as {self._describe(type_)}")
-            reason = f"its bits are reinterpreted from {self._describe(pointer.type)}"
-            self.pin(home, reason, offset)
-            self.pin_fields(type_, reason, offset)
+            before, after = self._held_in(pointer.home, pointer.type), self._held_in(home, type_)
+            reasons = dict.fromkeys(after, f"its bits are reinterpreted from {self._describe(pointer.type)}")
+            reasons |= dict.fromkeys(before, f"its bits are reinterpreted as {self._describe(type_)}")
+            self.pin_views(reasons, offset, (pointer.type.base, type_.base))
         elif pointer.home is not None and home is not None:
             self._point(pointer, pointer.home, type_, home)
-        elif type_.has_format:
-            self.pin(
-                pointer.home if home is None else home,
-                "it shares memory with something of a fixed type",
-                offset,
-            )
+        elif type_.has_format and (named := pointer.home if home is None else home) is not None:
+            self.pin(named, "it shares memory with something of a fixed type", offset)
+            self.copies.share_with_unnamed([named], offset)
+
+    def _held_in(self, home: int | None, type_: Type) -> set[int]:
+        return self.program.fields_of(type_) if home is None else {home}
 
     def _point(self, pointer: Node, source: int, type_: Type, home: int) -> None:
         if type_.depth > 1:  # what is stored through it flows back

@@ -1,8 +1,9 @@
 """Rewrite expressions so that they compute what a variant means (docs/variants.md has the rules)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
+from ..extras import EXACT
 from ..formats import BFLOAT16, DOUBLE, FLOAT, HALF, width
 from . import opencl
 from .opencl import Dialect
@@ -25,8 +26,10 @@ class Rewriter:
         prelude: Prelude,
         held: Mapping[Span, Value],
         cheaper: Mapping[Span, str],
+        pinned: Collection[Span] = (),
     ) -> None:
-        """`held` has the variables that stand in for accesses to memory, and `cheaper` built-ins' families."""
+        """`held` has the variables that stand in for accesses to memory, and `cheaper` the chosen forms of calls."""
+        self._pinned = pinned
         self._held = held
         self._cheaper = cheaper
         self.ran_in_half = False
@@ -125,13 +128,15 @@ class Rewriter:
         if reached:
             integers = [use.node for use in node.uses if node.builtin and not use.node.type.depth]
             variables = [Value([], None) for integer in integers if not isinstance(integer, Constant)]
-            format_ = self._runs_in(operands + variables, node.format)
+            if node.span not in self._pinned:
+                format_ = self._runs_in(operands + variables, node.format)
             type_ = self._computed_in(format_, node.operator, builtin=node.builtin)
             exact = node.builtin or any(operand.lanes > 1 for operand in operands) or node.type.lanes > 1
             operands = [self._operand(operand, node.format, format_, type_, exact=exact) for operand in operands]
         parts += [(written.span, operand.rope) for written, operand in zip(node.operands, operands, strict=True)]
         if node.mask and mask:
-            parts.append((node.mask.span, _mask(mask, node.format, type_)))
+            resized = _shuffle_mask if node.operator in opencl.SHUFFLES else _mask
+            parts.append((node.mask.span, resized(mask, node.format, type_)))
         if node.output and output:
             parts.append((node.output.span, output.rope))
         if node.name and (name := self._name(node, format_, type_)):
@@ -161,21 +166,24 @@ class Rewriter:
                 f"{computed} $second, $first = {node.operator}($x, &$second); "
                 f"*$out = {_plain(self._converter.convert(second, stored))}; return $first;",
             )
-        if type_ == FLOAT and node.name and node.name in self._cheaper:
-            return f"{self._cheaper[node.name]}_{node.operator}"
-        if type_ == node.format:
+        form = self._cheaper.get(node.name) if node.name else None
+        if type_ == FLOAT and form not in (None, EXACT):
+            return f"{form}_{node.operator}"
+        if type_ == node.format and form != EXACT:
             return None
         if not node.builtin:
             return computed
+        # The plain functions are overloaded, so they do not convert an argument as `native_sin(1)` does.
+        converts = type_ == node.format and any(operand.type != node.type for operand in node.operands)
         match opencl.FLOAT_ONLY.get(node.operator):
             case "divide":
                 return prelude.helper("divide", computed, f"{computed} $x, {computed} $y", "return $x / $y;")
             case "recip":
                 return prelude.helper("recip", computed, f"{computed} $x", "return 1 / $x;")
-            case str(name) if name in self._program.macro_names:
+            case str(name) if converts or name in self._program.macro_names:
                 # `#define sqrt native_sqrt` would undo the change, but does not reach the prelude above it.
                 names = [f"${letter}" for letter in "xy"[: len(node.operands)]]
-                argument = opencl.vector(type_, node.operands[0].type.lanes)
+                argument = opencl.vector(type_, max(operand.type.lanes for operand in node.operands))
                 parameters = ", ".join(f"{argument} {one}" for one in names)
                 return prelude.helper(name, computed, parameters, f"return {name}({', '.join(names)});")
             case name:
@@ -267,6 +275,12 @@ def _mask(mask: Value, original: str, type_: str) -> Rope:
     if mask.lanes == 1:
         return [f"({wanted})(", *mask.bound(Binding.TIGHT), " != 0)"]
     return [f"convert_{wanted}(as_{opencl.mask_type(original, mask.lanes)}(", *mask.rope, ") < 0)"]
+
+
+def _shuffle_mask(mask: Value, original: str, type_: str) -> Rope:
+    if type_ == original:
+        return mask.rope
+    return mask.called(f"convert_u{opencl.mask_type(type_, mask.lanes)}", None).rope
 
 
 def _plain(value: Value) -> str:

@@ -10,8 +10,11 @@ from ..errors import InputError
 from ..formats import FLOAT
 from ..graphs import connected
 from ..sites import Mark, Site
+from .copies import components_of, copies_among, copies_between, reinterpret
+from .pins import spread_pins
 from .sources import Sources
-from .tree import Declaration, Role, Sum
+from .text import Span
+from .tree import Component, Copy, Declaration, Expression, Program, Role, Sum
 
 MAX_SITES = 5000
 
@@ -22,6 +25,7 @@ class Sites:
 
     sites: tuple[Site, ...]
     declarations: Mapping[str, tuple[int, ...]]
+    carrying_bits: frozenset[Expression] = frozenset()
 
     @cached_property
     def site_of(self) -> dict[int, Site]:
@@ -51,6 +55,10 @@ class Sites:
             for unique, (_, entry) in zip(told_apart(name, [line for line, _ in sums]), sums, strict=True)
         }
 
+    def pinned_expressions(self, program: Program) -> set[Span]:
+        """Those that pass on bits that matter, such as a vector literal with an id in one component."""
+        return {span for number, span in self.carrying_bits if number == program.number}
+
     def by_declaration(self, formats: Mapping[str, str]) -> dict[int, str]:
         free = (site.name for site in self.sites if not site.pinned and site.name in formats)
         return {index: formats[name] for name in free for index in self.declarations[name]}
@@ -60,20 +68,31 @@ def find_sites(
     sources: Sources,
     bindings: Mapping[str, Sequence[int]] | None = None,
     kernels: Collection[str] | None = None,
+    host_copies: Iterable[tuple[int, int, str]] = (),
 ) -> Sites:
-    """`bindings` has the parameters that each buffer is bound to. With `kernels`, only what they use counts."""
+    """`bindings` has the parameters that each buffer is bound to. With `kernels`, only what they use counts.
+
+    `host_copies` has the source, the target and the place of what the campaign's steps copy.
+    """
     bindings = bindings or {}
     declarations = sources.declarations
-    pins = sources.pins | _mixed_bindings(sources, bindings)
+    mixed = _mixed_bindings(sources, bindings)
+    pins = sources.pins | {index: _mixed_reason(buffer) for buffer, views in mixed.items() for index in views}
     candidates = [index for index, entry in enumerate(declarations) if _has_site(entry)]
     joins = [
         [index for index in join if _has_site(declarations[index])] for join in (*sources.aliases, *bindings.values())
     ]
     used = set(candidates) if kernels is None else sources.used_by(kernels)
     names = _names(sources, candidates)
+    groups = [
+        (group, sorted((index for index in group if index in names), key=lambda index: _rank(sources, index)))
+        for group in connected(candidates, joins)
+    ]
+    buffer_of = {index: buffer for buffer, parameters in reversed(list(bindings.items())) for index in parameters}
+    named = [(buffer_of.get(listed[0], names[listed[0]]) if listed else None, group) for group, listed in groups]
+    spread = spread_pins(declarations, named, *_bits_and_copies(sources, mixed, host_copies))
     sites, members = [], {}
-    for group in connected(candidates, joins):
-        listed = sorted((index for index in group if index in names), key=lambda index: _rank(sources, index))
+    for group, listed in groups:
         if not listed or used.isdisjoint(group):
             continue
         first = declarations[listed[0]]
@@ -88,7 +107,7 @@ def find_sites(
             name=buffers[0] if buffers else member_names[0],
             declared=declared,
             choices=(declared,),
-            pinned=next((pins[index] for index in sorted(group) if index in pins), None),
+            pinned=next((pins[index] for index in sorted(group) if index in pins), spread.pins.get(min(group))),
             members=tuple(member_names),
             buffers=buffers,
             place=first.place,
@@ -99,7 +118,7 @@ def find_sites(
         members[site.name] = tuple(sorted(group))
     if len(sites) > MAX_SITES:
         raise InputError(f"there are {len(sites)} sites; the limit is {MAX_SITES}", sources.programs[0].name)
-    return Sites(tuple(site for _, site in sorted(sites, key=lambda entry: entry[0])), members)
+    return Sites(tuple(site for _, site in sorted(sites, key=lambda entry: entry[0])), members, spread.expressions)
 
 
 def _mark(sources: Sources, declaration: Declaration) -> Mark:
@@ -115,14 +134,37 @@ def _has_site(declaration: Declaration) -> bool:
     return declaration.type.has_format or declaration.type.base == "image"
 
 
-def _mixed_bindings(sources: Sources, bindings: Mapping[str, Sequence[int]]) -> dict[int, str]:
-    pins: dict[int, str] = {}
+def _mixed_bindings(sources: Sources, bindings: Mapping[str, Sequence[int]]) -> dict[str, list[int]]:
+    """The buffers that kernels see as different types, each with the parameters and fields that view it."""
+    views = {}
     for buffer, parameters in bindings.items():
         types = [sources.declarations[index].type for index in parameters]
         if len(set(map(sources.kind_of, types))) > 1:
-            shared = [*parameters, *(field for type_ in types for field in sources.fields_of(type_))]
-            pins |= dict.fromkeys(shared, f"the buffer '{buffer}' is bound to parameters of different types")
-    return pins
+            views[buffer] = [*parameters, *(field for type_ in types for field in sources.fields_of(type_))]
+    return views
+
+
+def _mixed_reason(buffer: str) -> str:
+    return f"the buffer '{buffer}' is bound to parameters of different types"
+
+
+def _bits_and_copies(
+    sources: Sources, mixed: Mapping[str, Sequence[int]], host_copies: Iterable[tuple[int, int, str]]
+) -> tuple[dict[Component, str], list[Copy]]:
+    """Where bits matter and where values are copied, in the kernels and by the campaign."""
+    declarations = sources.declarations
+    bits = {component: reason for program in sources.programs for component, reason in program.bits.items()}
+    copies = [copy for program in sources.programs for copy in program.copies]
+    for buffer, views in mixed.items():
+        place = declarations[views[0]].place
+        if reinterpret([declarations[index].type.base for index in views]):
+            components = (component for index in views for component in components_of(declarations, index))
+            bits = dict.fromkeys(components, f"{_mixed_reason(buffer)} ({place})") | bits
+        else:
+            copies += copies_among(declarations, views, place)
+    for source, target, place in host_copies:
+        copies += copies_between(components_of(declarations, source), components_of(declarations, target), place)
+    return bits, copies
 
 
 def _rank(sources: Sources, index: int) -> tuple[bool, bool, int, int]:

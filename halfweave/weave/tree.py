@@ -146,11 +146,30 @@ class Opening(NamedTuple):
 
 
 class MathCall(NamedTuple):
-    """Of a built-in that has cheaper forms."""
+    """Of a built-in that has cheaper forms, or that is one."""
 
     function: str
     builtin: str
     name: Span
+
+
+Expression = tuple[int, Span]  # with the number of its Program
+
+
+class Component(NamedTuple):
+    """A scalar, or one lane of a vector, in a declaration or in an expression's result."""
+
+    holder: int | Expression
+    lane: int
+
+
+class Copy(NamedTuple):
+    """A value gets from one component to another with its bits unchanged."""
+
+    source: Component
+    target: Component
+    place: str
+    shared: bool = False  # they are views of the same memory
 
 
 class Binding(IntEnum):
@@ -168,6 +187,7 @@ class Node:
     home: int | None = None  # the declaration that holds this value, or that this pointer points into
     binding: Binding = Binding.TIGHT
     uses: tuple["Use", ...] = ()  # the subexpressions that have no special meaning to this node
+    components: tuple[Component, ...] | None = None  # what its lanes are copies of, where `home` does not tell
 
 
 @dataclass(frozen=True)
@@ -240,7 +260,7 @@ class HalfAccess(Node):
 
 @dataclass(frozen=True)
 class Statement:
-    """A whole expression that involves floating-point declarations."""
+    """A whole expression that involves floating-point declarations, or a call that has an exact form."""
 
     use: Use
     touches: frozenset[int]
@@ -279,6 +299,10 @@ class Program:
     dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
     positions: list[tuple[Span, str]] = field(default_factory=list)  # calls for the global id or size in dimension 0
     math_calls: list[MathCall] = field(default_factory=list)
+    inexact_calls: list[MathCall] = field(default_factory=list)  # of native_* and half_* functions
+    copies: list[Copy] = field(default_factory=list)
+    bits: dict[Component, str] = field(default_factory=dict)  # where a value's bits matter, and why
+    program_scope: list[int] = field(default_factory=list)  # the variables that keep their values between launches
     doubts: list[str] = field(default_factory=list)  # why some of the text cannot be edited
     literals: dict[Span, int] = field(default_factory=dict)
     kernel_values: set[int] = field(default_factory=set)  # the floating-point parameters that a host passes

@@ -1,6 +1,6 @@
 """Weave one variant of a program."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from ..formats import DOUBLE, FLOAT, HALF
@@ -63,8 +63,9 @@ def weave(
     merges: Mapping[str, Merge] | None = None,
     flags: tuple[str, ...] = (),
     stragglers: Stragglers = Stragglers(),  # noqa: B008 (it is frozen)
+    pinned: Collection[Span] = (),
 ) -> Woven:
-    """`formats` are by declaration; those of one site must agree."""
+    """`formats` are by declaration; those of one site must agree. The expressions in `pinned` keep their type."""
     declarations = program.declarations
     retyped = {
         index: format_
@@ -83,7 +84,7 @@ def weave(
         prelude.enable_double()
 
     sums = PrivateSums(program, retyped, private_sums or {}, prelude)
-    rewriter = Rewriter(program, retyped, passed_as, arithmetic, dialect, prelude, sums.held, cheaper or {})
+    rewriter = Rewriter(program, retyped, passed_as, arithmetic, dialect, prelude, sums.held, cheaper or {}, pinned)
     changed = retyped.keys() | {sum_.home for sum_ in private_sums or ()}
     expressions = [
         (statement.use.node.span, rewriter.use(statement.use))

@@ -5,14 +5,14 @@ from halfweave.errors import InputError
 
 # Each has the site `free` too, which is beside the trouble and must not be pinned with it.
 PINS = {
-    "as_uint reinterprets its bits": ("float x = free; n[0] = as_uint(x);", ["k.x"]),
+    "as_uint reinterprets its bits": ("float x = 2 * free; n[0] = as_uint(x);", ["k.x"]),
     "it holds reinterpreted bits": ("float x = as_float(n[0]); out[0] = x + free;", ["k.x"]),
     "its bits are reinterpreted as int": ("n[0] = *(__global int *)a;", ["a"]),
-    "its bits are reinterpreted from int": ("__global float *p = (__global float *)n; out[0] = *p;", ["k.p"]),
-    "its bits are reinterpreted as char": ("float x[2] = {free}; n[0] = ((char *)x)[3];", ["k.x"]),
+    "its bits are reinterpreted from int": ("__global float *p = (__global float *)n; out[0] = 2 * *p;", ["k.p"]),
+    "its bits are reinterpreted as char": ("float x[2] = {2 * free}; n[0] = ((char *)x)[3];", ["k.x"]),
     "atomic_xchg updates it atomically": ("atomic_xchg(a, free);", ["a"]),
     "a pointer to one field of its struct reaches others": (
-        "struct P { float x; int id; } p[2] = {{1, 2}, {free, 3}}; float *f = &p[0].x; out[0] = *(f + 2);",
+        "struct P { float x; int id; } p[2] = {{1, 2}, {2 * free, 3}}; float *f = &p[0].x; out[0] = 2 * f[2];",
         ["P.x"],
     ),
     "a component is updated through an expression with side effects": (
@@ -23,13 +23,13 @@ PINS = {
         "struct P { float x; } p[2] = {[0 ... 1].x = 2}; out[0] = p[1].x;",
         ["P.x"],
     ),
-    "it is in a union": ("union Bits { float f; int i; } u; u.f = free; n[0] = u.i;", ["Bits.f"]),
+    "it is in a union": ("union Bits { float f; int i; } u; u.f = 2 * free; n[0] = u.i;", ["Bits.f"]),
 }
 
 
 def source_of(body):
     return f"""__kernel void k(__global float *a, __global int *n, __global float *out) {{
-        float free = 1.5f; out[1] = a[0];
+        float free = 1.5f; out[1] = 2 * a[0];
         {body} out[2] = n[0] % 100 + free; }}"""
 
 
@@ -72,7 +72,7 @@ def test_overloads_keep_their_parameters(lab):
 
 
 def test_a_glob_passes_over_a_pin_and_a_name_does_not(desk):
-    kernel = desk.kernel("__kernel void k(__global float *a, __global int *n) { float x = a[0]; *n = as_int(x); }")
+    kernel = desk.kernel("__kernel void k(__global float *a, __global int *n) { float x = -a[0]; *n = as_int(x); }")
     assert kernel.space.variant(["*=half"]).formats == {"k.a": "half", "k.x": "float"}
     with pytest.raises(InputError, match=r"the site 'k\.x' is pinned: as_int reinterprets its bits \(k\.cl:1\)"):
         kernel.space.variant(["k.x=half"])

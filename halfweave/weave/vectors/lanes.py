@@ -17,6 +17,7 @@ _NOT_BY_LANE = ("is", "signbit", "select", "dot", "cross", "length", "distance",
 _BY_LANE = frozenset(
     [name for name in (*opencl.GENERIC, *opencl.FLOAT_ONLY) if not name.startswith(_NOT_BY_LANE)]
     + "abs abs_diff add_sat sub_sat hadd rhadd clz popcount mul24 mad24 mul_hi mad_hi rotate bitselect".split()
+    + ["nextafter"]
 )
 
 
