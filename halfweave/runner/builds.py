@@ -14,7 +14,7 @@ from ..weave.together import Part, part_of
 from ..weave.variant import Woven
 from .channel import Channel
 from .programs import BuildFailed, Built, build, build_together
-from .variables import ProgramVariables
+from .variables import ProgramVariables, shares_variables
 
 _KEPT = 256
 
@@ -27,6 +27,7 @@ class _Text(NamedTuple):
 class Builds:
     def __init__(self, context: Any) -> None:
         self._context = context
+        self._shares_variables = shares_variables(context.devices[0])
         self._built: dict[_Text, Built] = {}
         self._variables: dict[_Text, ProgramVariables] = {}
         self._seconds_each = 0.0  # in the last build
@@ -52,7 +53,7 @@ class Builds:
             if len(group) > 1:
                 channel.working("building several variants")
                 with suppress(BuildFailed, InputError), self._timing(len(group)):
-                    shared = build_together(self._context, [_part(*entry) for entry in group.items()], options)
+                    shared = build_together(self._context, [self._part(*entry) for entry in group.items()], options)
                     for text, built in zip(group, shared, strict=True):
                         self._keep(text, built)
         return taken
@@ -69,7 +70,7 @@ class Builds:
         """Of the programs that these kernels are in. Ask for them before any of those is launched."""
         variables = []
         for woven in variant.programs:
-            if woven.program.program_scope and not names.isdisjoint(woven.program.kernels):
+            if self._shares_variables and woven.program.program_scope and not names.isdisjoint(woven.program.kernels):
                 text = _text(variant, woven)
                 built = self._find(text) or self._timed_alone(text, woven)
                 if text not in self._variables:
@@ -77,14 +78,27 @@ class Builds:
                 variables.append(self._variables[text])
         return variables
 
+    def restoring_themselves(self, variant: WovenVariant) -> set[str]:
+        """The kernels that have variables of their own, and so take a pass's number as their last argument."""
+        programs = [] if self._shares_variables else [woven.program for woven in variant.programs]
+        return {name for program in programs if program.program_scope for name in program.kernels}
+
     def alone(self, source: bytes) -> Built:
         """For a program that is no variant's own text."""
         text = _Text(source, ())
         return self._find(text) or self._keep(text, build(self._context, *text))
 
+    def _source(self, text: _Text, woven: Woven) -> bytes:
+        return restorable(woven, shared=self._shares_variables) if woven.program.program_scope else text.source
+
+    def _part(self, text: _Text, woven: Woven) -> Part:
+        program = woven.program
+        macros = program.macro_names | program.undefined
+        return part_of(self._source(text, woven), woven.prefix, program.file_names, macros)
+
     def _timed_alone(self, text: _Text, woven: Woven) -> Built:
         with self._timing(1):
-            return self._keep(text, build(self._context, _source(text, woven), text.options))
+            return self._keep(text, build(self._context, self._source(text, woven), text.options))
 
     @contextmanager
     def _timing(self, texts: int) -> Iterator[None]:
@@ -107,12 +121,3 @@ class Builds:
 
 def _text(variant: WovenVariant, woven: Woven) -> _Text:
     return _Text(variant.standalone[woven.program.name], woven.build_words)
-
-
-def _source(text: _Text, woven: Woven) -> bytes:
-    return restorable(woven) if woven.program.program_scope else text.source
-
-
-def _part(text: _Text, woven: Woven) -> Part:
-    program = woven.program
-    return part_of(_source(text, woven), woven.prefix, program.file_names, program.macro_names | program.undefined)

@@ -1,5 +1,6 @@
 """One variant, built for the device, and its passes through the steps."""
 
+import itertools
 import math
 import time
 from collections import Counter
@@ -32,6 +33,7 @@ _REFUSALS = {
     WORK_DIMENSION WORK_GROUP_SIZE WORK_ITEM_SIZE GLOBAL_WORK_SIZE""".split()
 }
 _SLOWEST_COPY = 2e8  # bytes a second; restoring the buffers does not count against `timeout`
+_PASS_NUMBERS = itertools.count(1)  # of the whole process, as a driver may keep a compiled kernel for as long
 
 
 class LaunchFailed(Exception):
@@ -69,6 +71,9 @@ class Executable:
             variables = builds.variables(instrumented or woven, plan.kernels, memory.device.queue)
         except cl.Error as error:
             raise LaunchFailed(f"its program-scope variables cannot be saved: {error}", None) from None
+        self._restoring_themselves = builds.restoring_themselves(instrumented or woven)
+        self._restored: set[Hashable] = set()  # the shapes of those kernels' launches, in this pass
+        self._pass_number = 0
         self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan), variables)
         try:
             self.protector = Protector(woven, builds, memory, self.buffers) if woven.guards or woven.faults else None
@@ -128,6 +133,7 @@ class Executable:
             self.buffers.restore()
         self._started = time.monotonic()
         self._start_clock(self._plan.campaign.search.timeout + self.buffer_bytes / _SLOWEST_COPY)
+        self._pass_number, self._restored = next(_PASS_NUMBERS), set()
         self.buffers.restore()
 
     def _act(self, action: Action) -> None:
@@ -192,6 +198,12 @@ class Executable:
                 size = (merged_size(size[0], width, call.local[0] if call.local else 1), *size[1:])
             for position, value in enumerate(arguments):
                 kernel.set_arg(position, value)
+            if call.kernel in self._restoring_themselves:
+                if (shape := (call.kernel, size, call.local)) not in self._restored:
+                    self._restored.add(shape)
+                    kernel.set_arg(len(arguments), np.uint64(self._pass_number))
+                    cl.enqueue_nd_range_kernel(self._device.queue, kernel, size, call.local)
+                kernel.set_arg(len(arguments), np.uint64(0))
             return cl.enqueue_nd_range_kernel(self._device.queue, kernel, size, call.local)
         except cl.Error as error:
             cause = f"the device refuses to launch '{call.kernel}': {error}"

@@ -11,7 +11,17 @@ from .programs import Built, run_on
 _GROUP = 64  # a global size that is a multiple of it leaves the driver a good work-group size
 
 
+def shares_variables(device: Any) -> bool:
+    """Without the feature, PoCL still builds such variables, but each compiled form of each kernel has its own."""
+    try:
+        return bool(device.max_global_variable_size)
+    except cl.Error:  # OpenCL 1.2 has no such query
+        return False
+
+
 class ProgramVariables:
+    """On a device whose kernels share them."""
+
     def __init__(self, queue: Any, built: Built, prefix: str) -> None:
         """Saves their bytes, so none of the program's own kernels may have run yet."""
         size = np.zeros(1, np.uint64)

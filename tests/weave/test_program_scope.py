@@ -9,6 +9,7 @@ from halfweave.runner.counting import Tally
 from halfweave.runner.divergence import Lockstep
 from halfweave.runner.execution import Executable
 from halfweave.runner.tracing import Tracer
+from halfweave.runner.variables import shares_variables
 from tests.support import SILENT
 
 KERNEL = "__kernel void k(__global const float *x, __global float *out)"
@@ -72,7 +73,24 @@ def test_instrumented_builds_start_afresh(lab):
             assert out_of(instrumented(campaign.subject, *shared, original)) == [10]
 
 
+def test_variables_last_through_the_launches_of_a_pass(lab):
+    source = f"""float total; __kernel void add(__global const float *x); __kernel void idle(void) {{}}
+        __kernel void add(__global const float *x) {{ total += x[3]; }}
+        {KERNEL} {{ barrier(CLK_GLOBAL_MEM_FENCE); if (!get_global_id(0)) {{ idle(); add(x); out[0] = total; }} }}"""
+    steps = [{"kernel": "k", "args": ["x", "out"], "global": size, "local": 2} for size in (2, 4, 2)]
+    campaign = lab.campaign(source, {"x": np.arange(1.0, 5), "out": 1}, steps=steps, options=["-cl-std=CL2.0"])
+    assert [campaign.run()["out"].tolist() for _ in range(2)] == [[12], [12]]
+
+
+def test_a_vector_variant_that_reads_a_variable_runs(lab):
+    source = f"float gain = 2; {KERNEL} {{ int i = get_global_id(0); out[i] = gain * x[i]; }}"
+    campaign = lab.campaign(source, {"x": np.arange(5.0), "out": 5}, size=5, options=["-cl-std=CL2.0"])
+    assert campaign.run("k.vector-width=4")["out"].tolist() == [0, 2, 4, 6, 8]
+
+
 def test_a_vector_variant_starts_afresh(lab):
+    if not shares_variables(lab.device.device):
+        pytest.skip("on this runtime, no kernel sees what another stores in a variable")
     source = f"""float gain = 1;
         {KERNEL} {{ int i = get_global_id(0); out[i] = gain * x[i]; }}
         __kernel void raise() {{ gain *= 2; }}"""
