@@ -1,0 +1,1 @@
+"""Kernels that test each access against the bounds of its array."""
