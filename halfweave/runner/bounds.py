@@ -48,6 +48,7 @@ class _Texts(NamedTuple):
     woven: WovenVariant
     instrumented: WovenVariant
     legends: Mapping[str, Legend]  # by kernel
+    has_private_arrays: bool
 
 
 class BoundsChecker:
@@ -82,6 +83,9 @@ class BoundsChecker:
         for _ in range(_REPEATS):
             if found := detailed.locate():
                 return found
+        # Intel's vectoriser can raise a false flag on those, and the detailed build is not vectorised.
+        if detailed.has_private_arrays:
+            return None
         raise CannotCheck("a kernel left its arrays in one pass, and not in the next ones; it may have a race")
 
     def outputs_depend_on_it(self, variant: Variant, channel: Channel) -> bool:
@@ -128,7 +132,8 @@ class BoundsChecker:
         programs = [self._instrumented(program, detailed=detailed) for program in woven.programs]
         legends = {name: program.legend for program in programs for name in program.woven.program.kernels}
         instrumented = WovenVariant(tuple(program.woven for program in programs))
-        return _Texts(_with_more_time(plan), woven, instrumented, legends)
+        has_private_arrays = any(program.has_private_arrays for program in programs)
+        return _Texts(_with_more_time(plan), woven, instrumented, legends, has_private_arrays)
 
     def _instrumented(self, woven: Woven, *, detailed: bool) -> Instrumented:
         key = (woven.standalone(), woven.build_words, detailed)
@@ -146,6 +151,7 @@ class _Harmful(Exception):
 class _CheckedPass(Executable):
     def __init__(self, texts: _Texts, builds: Builds, memory: Memory, channel: Channel) -> None:
         super().__init__(_LABEL, texts.woven, texts.plan, builds, memory, channel, texts.instrumented)
+        self.has_private_arrays = texts.has_private_arrays
         self._legends = texts.legends
         self._slot_words = max(math.prod(legend.shape) for legend in texts.legends.values())
         self._flags_start = 4 * (report.HEADER_WORDS + self._slot_words)

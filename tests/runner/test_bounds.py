@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 
 from halfweave.bounds import OutOfBounds
-from halfweave.runner.bounds import BoundsChecker, CannotCheck
+from halfweave.runner.bounds import BoundsChecker, CannotCheck, _CheckedPass, _differ_beyond_noise, _Texts
 from halfweave.runner.builds import Builds
-from tests.support import SILENT
+from halfweave.runner.memory import Buffers
+from halfweave.subject import WovenVariant
+from halfweave.weave.bounds.program import instrument
+from tests.support import SILENT, assert_same_bits
 
 N = 64
 
@@ -139,3 +142,184 @@ def test_each_way_to_reach_memory_passes_inside_its_array_and_is_found_outside(l
         assert found and [found.array, found.length, found.index, found.writes] == wanted, name
         line = LINES_IN_HELPERS.get(name, HEAD.count("\n") + number + 1)
         assert (found.kernel, found.line) == (f"k{number}", line), name
+
+
+def test_a_private_pointer_that_a_loop_moves_raises_no_false_alarm(lab):
+    source = """typedef struct { float v[3]; float w; int id; } Body;
+    __kernel void k(__global float *out, __global const int *moves) {
+        int i = get_global_id(0);
+        Body b[2] = {{{0}}}, *p = b + i % 2;
+        for (int j = 0; j < moves[0]; j++) p += moves[j];
+        p->w = 1;
+        out[i] = b[1].w;
+    }"""
+    assert found_in(lab.campaign(source, {"out": N, "moves": 4}, size=N, local=16)) is None
+
+
+def test_a_variant_is_told_its_authors_file_and_line_and_the_buffer_after_a_swap(lab):
+    lab.write(
+        "table.h",
+        "#define NEXT(a, i) \\\n    a[(i) + 1]\n\nfloat next(__global float *t, int i)\n{ return NEXT(t, i); }\n",
+    )
+    source = """#include "table.h"
+    __kernel void k(__global float *from, __global float *to, int step) {
+        int i = get_global_id(0);
+        to[i] = next(from, step == 1 ? i : 0);
+    }"""
+    launch = {"kernel": "k", "args": ["a", "out", "t"], "global": N}
+    steps = [{"for": "t", "range": [3], "steps": [launch, {"swap": ["a", "out"]}]}]
+    loaded = lab.campaign(source, {"a": np.ones(N), "out": N}, steps=steps)
+    for settings, arithmetic in [
+        ((), "float"),
+        (["*=half"], "half"),
+        (["*=bfloat16"], "float"),
+        (["*=double"], "float"),
+    ]:
+        found = found_in(loaded, *settings, arithmetic=arithmetic)
+        assert found.sentence == "reads from[64] at table.h:5, and from (the buffer 'out') has 64 elements"
+
+
+def test_an_access_in_a_function_that_weaving_adds_has_the_line_of_its_statement(lab):
+    source = """__kernel void k(__global float *out, __global const float *x) {
+        int i = get_global_id(0);
+        if (i == 0)
+            for (int j = 0; j <= 64; ) out[j++] += x[0];
+    }"""
+    loaded = lab.campaign(source, {"out": N, "x": np.ones(N)}, size=N)
+    found = found_in(loaded, "*=half")
+    assert (found.array, found.line, found.index, found.length) == ("out", 4, N, N)
+
+
+def test_a_float_index_into_a_table_and_a_search_for_a_threshold_stray_only_in_half(lab):
+    source = """__kernel void k(__global const float *x, __constant int *table, __global int *out) {
+        out[0] = table[(int)x[0] - 2040];
+    }
+    __kernel void search(__global const float *edges, __global int *out) {
+        int j = 0;
+        while (edges[j] <= 1.0f) j++;
+        out[0] = j;
+    }"""
+    buffers = {"x": np.array([2051.5]), "table": 12, "edges": np.array([0.5, 1.0001]), "out": 1}
+    steps = [
+        {"kernel": "k", "args": ["x", "table", "out"], "global": 1},
+        {"kernel": "search", "args": ["edges", "out"], "global": 1},
+    ]
+    loaded = lab.campaign(source, buffers, steps=steps)
+    assert found_in(loaded) is None
+    assert found_in(loaded, "x=half").sentence == "reads table[12] at k.cl:2, and table has 12 elements"
+    assert found_in(loaded, "edges=half").sentence == "reads edges[2] at k.cl:6, and edges has 2 elements"
+
+
+def test_a_tuned_constant_is_checked_with_its_own_array_sizes(lab):
+    source = """__kernel void k(__global float *out) {
+        __local float tile[TILE];
+        tile[get_local_id(0)] = 1;
+        barrier(CLK_LOCAL_MEM_FENCE);
+        out[get_global_id(0)] = tile[0];
+    }"""
+    keys = {"constants": {"tile": 16}, "options": ["-DTILE={tile}"], "search": {"parameters": {"tile": [8, 16]}}}
+    loaded = lab.campaign(source, {"out": N}, size=N, local=16, **keys)
+    assert found_in(loaded) is None
+    assert checker_of(loaded).needs_own_check(loaded.space.variant(["tile=8"]))
+    assert found_in(loaded, "tile=8").sentence == "writes tile[8] at k.cl:3, and tile has 8 elements"
+
+
+def test_a_pixel_outside_an_image_is_found_unless_a_sampler_deals_with_it(lab):
+    source = """__constant sampler_t EDGE = CLK_ADDRESS_CLAMP_TO_EDGE;
+    void put(__write_only image2d_t to, int2 at, float4 value) { write_imagef(to, at, value); }
+    __kernel void k(__read_only image2d_t in, __write_only image2d_t out, int right, int up) {
+        int2 at = (int2)(get_global_id(0), get_global_id(1));
+        put(out, at + (int2)(right, 0), read_imagef(in, EDGE, at + 9) + read_imagef(in, at - (int2)(0, up)));
+    }"""
+    buffers = {name: {"shape": [4, 8], "image": "rgba/float"} for name in ("in", "out")}
+
+    def found(right, up):
+        return found_in(lab.campaign(source, buffers, [*buffers, right, up], size=[8, 4]))
+
+    assert found(0, 0) is None
+    assert found(1, 0).sentence == "writes out at x = 8 at k.cl:2, and out has 8 pixels along x"
+    assert found(0, 1).sentence == "reads in at y = -1 at k.cl:5, and in has 4 pixels along y"
+
+
+def test_the_instrumented_build_computes_the_same_bits(lab):
+    source = """float poly(float *c, float x) { return c[0] + x * (c[1] + x * c[2]); }
+    __kernel void k(__global const float *x, __global float *out) {
+        int i = get_global_id(0);
+        float c[3] = {x[1], x[2], x[3]};
+        out[i] = x[i] * x[63 - i] + poly(c, x[i]);
+        for (int j = 0; j < 5; j++) out[i] += x[j] * x[i];
+    }"""
+    loaded = lab.campaign(source, {"x": np.random.default_rng(1).normal(size=N), "out": N}, size=N)
+    for settings in ([], ["*=half"]):
+        checker = BoundsChecker(loaded.subject, Builds(lab.device.context), memory := loaded.memory())
+        assert checker.check(loaded.space.variant(settings), SILENT) is None
+        layouts = loaded.woven(*settings).buffer_layouts(loaded.subject.plan)
+        assert_same_bits(Buffers(memory, loaded.subject.plan, layouts).read("out")[()], loaded.run(*settings)["out"])
+
+
+@pytest.mark.parametrize("width", [4, 32])
+def test_vectors_touch_no_element_that_the_scalar_form_does_not(lab, width):
+    """The vector text itself is instrumented here, on a size that leaves a tail, with guards at both borders."""
+    source = """__kernel void k(__global const float *x, __global float *out, int n) {
+        int i = get_global_id(0);
+        if (i >= n) return;
+        float left = i > 0 ? x[i - 1] : 0;
+        if (i + 1 < n && x[i + 1] > 0) left += x[i + 1];
+        out[i] = x[i] > 0 ? left : x[(int)(x[i] * -3)];
+    }"""
+    x = np.random.default_rng(2).uniform(-1, 1, 77)
+    loaded = lab.campaign(source, {"x": x, "out": 77}, ["x", "out", 77], size=128)
+    woven = loaded.woven(f"k.vector-width={width}")
+    assert woven.widths == {"k": width}
+    program = instrument(woven.programs[0], {"k"}, detailed=False)
+    texts = _Texts(loaded.subject.plan, woven, WovenVariant((program.woven,)), {"k": program.legend}, False)
+    assert not _CheckedPass(texts, Builds(lab.device.context), loaded.memory(), SILENT).strays()
+
+
+@pytest.mark.parametrize(
+    ("statements", "depends"),
+    [
+        ("float next = x[i + 1]; out[i] = i < 63 ? next : 0;", False),
+        ("out[i] = vload2(0, x + i).x;", False),
+        ("out[i] = x[i + 1] * (i < 63);", True),  # zero times a NaN
+        ("out[i] = x[i + 1] > 1e30f;", True),
+        ("out[i] = counts[i + 1] == 1;", True),
+        ("out[i + 1] = x[i];", False),
+        ("counts[i + 1] = 42; out[i] = counts[i + 1] == 42;", True),
+        ("counts[i - 1] = 1; out[i] = 1;", True),
+        ("float a[2] = {1, 2}; a[i % 3] = 1; out[i] = a[0];", True),
+        ("out[i] = atomic_inc(counts + (x[i + 1] < 0) * 0);", False),  # the order of the work-items varies
+    ],
+)
+def test_outputs_depend_on_a_stray_access_only_if_it_can_reach_them(lab, statements, depends):
+    source = f"""__kernel void k(__global const float *x, __global int *counts, __global float *out) {{
+        int i = get_global_id(0); {statements}
+    }}"""
+    loaded = lab.campaign(source, {"x": np.ones(N), "counts": N, "out": N}, size=N, local=N)
+    checker = checker_of(loaded)
+    assert checker.check(loaded.space.original, SILENT)
+    assert checker.outputs_depend_on_it(loaded.space.original, SILENT) == depends
+
+
+def test_outputs_that_vary_between_equal_runs_are_blamed_only_beyond_that_noise():
+    def runs(*values):
+        return [{"out": np.array([value, 5], np.float32)} for value in values]
+
+    assert not _differ_beyond_noise(runs(1, 1.001, 1.002), runs(1.004, 1.003, 1.005))
+    assert _differ_beyond_noise(runs(1, 1.001, 1.002), runs(np.nan, np.nan, np.nan))
+    assert _differ_beyond_noise(runs(0.0, 0.0, 0.0), runs(-0.0, -0.0, -0.0))
+
+
+def test_a_pointer_that_comes_from_data_cannot_be_checked_and_is_not_followed(lab):
+    source = "__kernel void k(__global ulong *out) {\n out[0] = *(__global ulong *)(out[1] + 8); }"
+    with pytest.raises(CannotCheck, match=r"k\.cl:2: it is not known which array"):
+        found_in(lab.campaign(source, {"out": 2}))
+
+
+def test_a_kernel_that_another_calls_is_checked_in_both_roles(lab):
+    source = """__kernel void fill(__global float *to, int at);
+    __kernel void k(__global float *out) { fill(out + 1, get_global_id(0)); }
+    __kernel void fill(__global float *to, int at) { to[at] = sizeof(to[999]); }"""
+    steps = [{"kernel": "fill", "args": ["out", 3], "global": 1}, {"kernel": "k", "args": ["out"], "global": 4}]
+    found = found_in(lab.campaign(source, {"out": 4}, steps=steps))
+    assert (found.kernel, found.sentence) == ("k", "writes out[4] at k.cl:3, and out has 4 elements")

@@ -121,7 +121,9 @@ class _Call:
             read = self._checks.read_into(self._call, reach, code("$v"), element.size)
             return self._either(reach.inside, f"({{ {array} {read} {call}; }})")
         site = self._checks.site(self._call, writes=True)
-        return self._either(reach.inside, code("({{ {} {}; $write($s, {}, {}, $v); }})", array, call, site, reach.arguments))
+        return self._either(
+            reach.inside, code("({{ {} {}; $write($s, {}, {}, $v); }})", array, call, site, reach.arguments)
+        )
 
     def second_result(self) -> str:
         reach, call = self._element(len(self._names) - 1), self._with(*self._names[:-1], code("&$w"))

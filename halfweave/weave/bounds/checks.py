@@ -72,6 +72,7 @@ class Checks:
         self.detailed = detailed
         self.variables: list[str] = []  # of the type $Bounds, to declare at the function's start
         self.stores_pointers = False
+        self.has_private_arrays = False
 
     def new_variable(self) -> str:
         self.variables.append(code("$b{}", len(self.variables)))

@@ -175,6 +175,7 @@ class Expressions:
 
     def variable_bounds(self, variable: Cursor) -> str:
         name, type_ = variable.spelling, type_of(variable)
+        self._checks.has_private_arrays |= space_of(type_) == "private"
         if syntax.is_vector(type_):
             element = str(syntax.lane_size(type_))
         elif variable.kind == Kind.PARM_DECL:
@@ -295,7 +296,9 @@ class Expressions:
             store = code("if ({0}) {1}{2} = $w{2}; else {3}", reach.inside, element, stored, stray)
         if source.operator(cursor) == "=" and not lanes:
             load = ""
-        operation = source.rewritten(cursor, (target, code("(*({{ {} {} {} &$w; }})){}", statements, load, before, lanes)), *values)
+        operation = source.rewritten(
+            cursor, (target, code("(*({{ {} {} {} &$w; }})){}", statements, load, before, lanes)), *values
+        )
         result = typeof(code("$w{}", lanes))
         template = "({{ {} {} $w; {} $r = ({}); {} {} $r; }})"
         return code(template, declarations, typeof(element), result, operation, after, store)

@@ -101,4 +101,6 @@ def _address_parts(dependence: Dependence, routine: Routine, term: Term) -> Sequ
         return None
     if term.name.startswith(("vload", "vstore")):
         return term.parts[-2:]
-    return term.parts if term.name.startswith("async_") else [part for part in term.parts if part.type in (POINTER, ARRAY)]
+    return (
+        term.parts if term.name.startswith("async_") else [part for part in term.parts if part.type in (POINTER, ARRAY)]
+    )

@@ -177,7 +177,7 @@ __attribute__((overloadable, noinline)) void $write(__private $State *$s, uint $
 }
 """
 
-_HAS_GENERIC = "#if __OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space)"
+_HAS_GENERIC = "#if @IS_OPENCL_2 || defined(__opencl_c_generic_address_space)"
 _MOST_TARGETS = 64
 
 
@@ -185,7 +185,7 @@ class _Constants(Template):
     delimiter = "@"
 
 
-def prelude(arrays: int, *, detailed: bool, stores_pointers: bool) -> str:
+def prelude(arrays: int, *, detailed: bool, stores_pointers: bool, is_opencl_2: bool) -> str:
     """Without details, a stray access only sets a flag, which builds and runs much faster."""
     parts = [_BOUNDS, _in_each_space(_ADDRESS, constant=True)]
     if stores_pointers:
@@ -195,7 +195,9 @@ def prelude(arrays: int, *, detailed: bool, stores_pointers: bool) -> str:
     else:
         parts.append(_FLAG)
     targets = _MOST_TARGETS if stores_pointers else 1
-    return _Constants("\n".join([*parts, ""])).substitute(vars(report), ARRAYS=arrays, TARGETS=targets)
+    # PoCL's __OPENCL_C_VERSION__ does not follow -cl-std.
+    constants = {"ARRAYS": arrays, "TARGETS": targets, "IS_OPENCL_2": int(is_opencl_2)}
+    return _Constants("\n".join([*parts, ""])).substitute(vars(report) | constants)
 
 
 def _in_each_space(function: str, *, constant: bool) -> str:

@@ -22,6 +22,8 @@ from .source import Edit, Source
 
 _LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
 _KERNEL_PARAMETERS = "__global uint *$report, __global const ulong *$table, uint $launch"
+# Intel's vectoriser can get the distance between two private addresses wrong. This hint turns it off.
+_NO_IMPLICIT_VECTORS = " __attribute__((vec_type_hint(float4))) "
 _KERNEL_START = """\
 $State $state; __private $State *$s = &$state;
 $s->$report = $report; $s->$launch = $launch; $s->$strays = $s->$gave_up = $s->$stored = 0;"""
@@ -30,13 +32,14 @@ $s->$report = $report; $s->$launch = $launch; $s->$strays = $s->$gave_up = $s->$
 class Instrumented(NamedTuple):
     woven: Woven
     legend: Legend
+    has_private_arrays: bool
 
 
 def instrument(woven: Woven, kernels: Collection[str], *, detailed: bool) -> Instrumented:
     """Only what these kernels run is kept. Without details, they report no more than that they strayed."""
     program = _Program(woven, kernels, detailed=detailed)
     text = program.text().replace(PREFIX_MARK, f"{woven.prefix}bounds_")
-    return Instrumented(replace(woven, prelude="", rope=[text]), program.legend)
+    return Instrumented(replace(woven, prelude="", rope=[text]), program.legend, program.has_private_arrays)
 
 
 class _Program:
@@ -57,17 +60,24 @@ class _Program:
             for callee in self._calls[function]
             if source.is_authors(callee.location.offset) or any(map(syntax.points, callee.get_arguments()))
         }
-        self._stores_pointers = False
+        self._is_opencl_2 = "-cl-std=CL2.0" in woven.program.options.flags
+        self._stores_pointers = self.has_private_arrays = False
         self._starts: dict[str, str] = {}  # a mark in each kernel, and the statements that may take its place
 
     def text(self) -> str:
         source = self._source
         edits = [edit for function in source.functions for edit in self._function(function)]
+        if self._detailed and self.has_private_arrays:
+            names = (kernel.location.offset for kernel in self._launched)
+            edits += [(Span(name, name), _NO_IMPLICIT_VECTORS) for name in names]
         body = source.edited(Span(0, len(source.text)), edits)
         for mark, statements in self._starts.items():
             body = body.replace(mark, statements if self._stores_pointers else "")
         arrays = len(self.legend.arrays)
-        return marked(prelude(arrays, detailed=self._detailed, stores_pointers=self._stores_pointers)) + body
+        head = prelude(
+            arrays, detailed=self._detailed, stores_pointers=self._stores_pointers, is_opencl_2=self._is_opencl_2
+        )
+        return marked(head) + body
 
     def _function(self, function: Cursor) -> Iterator[Edit]:
         """For a definition or a prototype."""
@@ -134,6 +144,7 @@ class _Program:
             self._starts[mark] = " ".join([*arguments, *self._program_scope(function, expressions)])
             start.append(mark)
         self._stores_pointers |= checks.stores_pointers
+        self.has_private_arrays |= checks.has_private_arrays
         declarations = [code("$Bounds {} = {};", variable, NO_BOUNDS) for variable in checks.variables]
         # Some pragmas have to come first in their block.
         code_tokens = (token for token in source.tokens.within(span.start + 1, span.end))
@@ -182,7 +193,9 @@ class _Program:
 
 def _called_by(scope: Cursor) -> set[Cursor]:
     calls = (cursor for cursor in scope.walk_preorder() if cursor.kind == Kind.CALL_EXPR)
-    return {definition for call in calls if (definition := syntax.definition_of(call)) is not None and _has_body(definition)}
+    return {
+        definition for call in calls if (definition := syntax.definition_of(call)) is not None and _has_body(definition)
+    }
 
 
 def _has_body(function: Cursor) -> bool:
