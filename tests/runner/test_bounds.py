@@ -1,11 +1,15 @@
 """Each kernel here is right with `d` = 0, and leaves an array with another `d`."""
 
+import io
+import json
+
 import numpy as np
 import pytest
 
 from halfweave.bounds import OutOfBounds
 from halfweave.runner.bounds import BoundsChecker, CannotCheck, _CheckedPass, _differ_beyond_noise, _Texts
 from halfweave.runner.builds import Builds
+from halfweave.runner.channel import Channel
 from halfweave.runner.memory import Buffers
 from halfweave.subject import WovenVariant
 from halfweave.weave.bounds.program import instrument
@@ -122,23 +126,27 @@ CONSTRUCTS = {
 LINES_IN_HELPERS = {"helper": 5, "array parameter": 7}
 
 
-@pytest.mark.parametrize("standard", ["CL1.2", "CL2.0"])
+@pytest.mark.parametrize("standard", ["CL1.2", pytest.param("CL2.0", marks=pytest.mark.slow)])
 def test_each_way_to_reach_memory_passes_inside_its_array_and_is_found_outside(lab, standard):
     kernels = [
-        f"__kernel void k{number}({PARAMETERS}, int d) {{ int i = get_global_id(0); {statements} }}"
+        f"__kernel void k{number}({PARAMETERS}, __global const int *wrong)"
+        f" {{ int i = get_global_id(0), d = *wrong == {number}; {statements} }}"
         for number, (statements, *_) in enumerate(CONSTRUCTS.values())
     ]
     buffers = {"x": np.arange(N, dtype=np.float32), "out": N, "counts": N, "c": np.ones(8, np.float32)}
     steps = [
-        {"kernel": f"k{number}", "args": [*buffers, {"local": 16}, f"wrong == {number}"], "global": N, "local": 16}
+        {"kernel": f"k{number}", "args": [*buffers, {"local": 16}, "wrong"], "global": N, "local": 16}
         for number in range(len(kernels))
     ]
-    keys = {"steps": steps, "options": [f"-cl-std={standard}"], "constants": {"wrong": -1}}
-    loaded = lab.campaign(HEAD + "\n".join(kernels), buffers, **keys)
-    checker, original = checker_of(loaded), loaded.space.original
+    buffers["wrong"] = np.array([-1], np.int32)
+    loaded = lab.campaign(HEAD + "\n".join(kernels), buffers, steps=steps, options=[f"-cl-std={standard}"])
+    memory, original = loaded.memory(), loaded.space.original
+    checker = BoundsChecker(loaded.subject, Builds(lab.device.context), memory)
     assert checker.check(original, SILENT) is None
     for number, (name, (_, *wanted)) in enumerate(CONSTRUCTS.items()):
-        found = checker.check(original.with_parameters({"wrong": number}), SILENT)
+        memory.inputs["wrong"] = {(): np.array([number], np.int32)}
+        memory.pristine["wrong"].clear()
+        found = checker.check(original, SILENT)
         assert found and [found.array, found.length, found.index, found.writes] == wanted, name
         line = LINES_IN_HELPERS.get(name, HEAD.count("\n") + number + 1)
         assert (found.kernel, found.line) == (f"k{number}", line), name
@@ -323,3 +331,79 @@ def test_a_kernel_that_another_calls_is_checked_in_both_roles(lab):
     steps = [{"kernel": "fill", "args": ["out", 3], "global": 1}, {"kernel": "k", "args": ["out"], "global": 4}]
     found = found_in(lab.campaign(source, {"out": 4}, steps=steps))
     assert (found.kernel, found.sentence) == ("k", "writes out[4] at k.cl:3, and out has 4 elements")
+
+
+@pytest.mark.parametrize("standard", ["CL1.2", "CL2.0", "CL3.0"])
+def test_conditionals_pragmas_and_unusual_syntax_are_kept_apart_from_the_checks(lab, standard):
+    source = """\ufeff#define float float
+    typedef struct { union { int n; float f; }; const int fixed; uchar tail[1]; } Record;
+    __constant float ONE = 1;
+    static inline int none(void) { return 0; }
+    int __attribute__((overloadable)) get(__global int *p) { return *p; }
+    int __attribute__((overloadable)) get(__local int *p) { return p[1]; }
+    #ifdef OTHER
+    __kernel void k(__global int *out, int unused) {
+    #else
+    __kernel __attribute__((reqd_work_group_size(1, 1, 1))) void k(
+    #if 0
+        int a, int b,
+    #endif
+        __global int *restrict out /* , */) {
+    #endif
+        #pragma OPENCL FP_CONTRACT OFF
+        __local int shared[2];
+        __global int *nothing = 0, *rows[] = {out, [1] = out + 4};
+        __global Record *record = (__global Record *)out;
+        Record copy = *record;
+        int (*grid)[2] = 0, cells[2][2] = {{0}}, size = none() + "ab"[copy.fixed];
+        grid = cells; grid++;
+        shared[1] = (*grid)[1] + record->tail[5] + ONE + (nothing ? *nothing : 0);
+        #pragma unroll
+        for (int j = 0; j < 2; j++) if (j) do rows[j]++; while (0); else size++;
+        out[7] = get(shared) + get(rows[1] +
+    #ifdef OTHER
+            9,
+    #endif
+            PAST);
+    }"""
+
+    def found(past):
+        return found_in(lab.campaign(source, {"out": 8}, local=1, options=[f"-cl-std={standard}", f"-DPAST={past}"]))
+
+    assert found(2) is None
+    assert found(3).sentence == "reads out[8] at k.cl:5, and out has 8 elements"
+
+
+@pytest.mark.slow
+def test_generic_pointers_and_the_atomics_of_opencl_2_are_checked(lab, runtime):
+    if runtime == "pocl":
+        pytest.skip("PoCL has no generic pointers")
+    source = """int sum(int *p, int n) { int s = 0; while (n--) s += *p++; return s; }
+    __kernel void k(__global int *out, __global atomic_int *counts, int n, int at) {
+        int own[2] = {1, 2}, expected = 0;
+        out[0] = sum(own, n) + sum(out, 1);
+        atomic_compare_exchange_strong_explicit(
+            counts + at, &expected, 1, memory_order_relaxed, memory_order_relaxed, memory_scope_work_group);
+    }"""
+
+    def found(n, at):
+        return found_in(
+            lab.campaign(source, {"out": 1, "counts": 8}, ["out", "counts", n, at], options=["-cl-std=CL2.0"])
+        )
+
+    assert found(2, 1) is None
+    assert found(3, 1).sentence == "reads own[2] at k.cl:1, and own has 2 elements"
+    assert (found(2, -1).array, found(2, -1).index) == ("counts", -1)
+
+
+def test_prepared_variants_share_a_program_and_their_passes_get_more_time(lab):
+    source = "__kernel void k(__global float *out) { out[get_global_id(0)] += 1; }"
+    loaded = lab.campaign(source, {"out": N}, size=N, search={"timeout": 2})
+    checker, variants = checker_of(loaded), [loaded.space.original, loaded.space.variant(["out=half"])]
+    checker.prepare(variants, SILENT)
+    programs = {checker._pass(variant, SILENT, detailed=False)._kernels["k"].program.int_ptr for variant in variants}
+    assert len(programs) == 1
+    assert not checker.needs_own_check(variants[1])
+    assert checker.check(variants[1], Channel(sent := io.StringIO(), input)) is None
+    phases = map(json.loads, sent.getvalue().splitlines())
+    assert min(left for _, doing, left, *_ in phases if doing.startswith("a pass")) > 100

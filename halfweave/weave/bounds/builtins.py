@@ -154,7 +154,7 @@ class _Call:
 
     def _copied_by_hand(self, steps: list[str]) -> str:
         target, source = (self._element(side, code("$k * {}", steps[side])) for side in (0, 1))
-        loaded, stored = (f"{reach.pointer}[{reach.index}]" for reach in (source, target))
+        loaded, stored = (f"{reach.pointer}[{reach.subscript}]" for reach in (source, target))
         lane = syntax.lane_size(syntax.pointee(self._arguments[1]))
         read = self._checks.read_into(self._call, source, code("&$w"), lane)
         write = self._checks.stray_write(self._call, target, code("$w"))

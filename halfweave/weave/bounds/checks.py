@@ -33,11 +33,11 @@ class Pointer(NamedTuple):
 
 
 class Reach(NamedTuple):
-    """The `size` bytes at `offset` in the element `pointer[index]`. All are expressions with no effects."""
+    """The `size` bytes at `offset` in the element `pointer[subscript]`. All are expressions with no effects."""
 
     bounds: str
     pointer: str
-    index: str
+    subscript: str
     stride: int
     offset: int
     size: int

@@ -7,7 +7,7 @@ from ..libclang import Cursor, Kind, evaluate, initialiser_of
 from ..registry import space_of
 from . import syntax
 from .builtins import checked_builtin
-from .checks import NO_BOUNDS, Checks, Pointer, Reach, code, let, then, typeof
+from .checks import NO_BOUNDS, Checks, Pointer, Reach, code, then, typeof
 from .source import Edit
 from .syntax import bare, operands, points, type_of
 
@@ -16,10 +16,10 @@ _SPACE_CASTS = ("to_global", "to_local", "to_private")
 
 
 class _Access(NamedTuple):
-    """`base[index].fields`"""
+    """`base[subscript].fields`"""
 
     base: Cursor
-    index: Cursor | None
+    subscript: Cursor | None
     fields: str
     offset: int
     type: syntax.Type
@@ -102,8 +102,9 @@ class Expressions:
         if kind == Kind.PAREN_EXPR or kind == Kind.CSTYLE_CAST_EXPR or syntax.is_implicit_cast(cursor):
             if syntax.has_bounds(parts[-1]):
                 return self._with_part(cursor, parts[-1], self.pointer(parts[-1]))
-            text = source.rewritten(cursor, (parts[-1], self.value(parts[-1])))
-            return checks.looked_up(text) if kind == Kind.CSTYLE_CAST_EXPR else Pointer(text, NO_BOUNDS)
+            if kind != Kind.CSTYLE_CAST_EXPR:
+                raise source.refusal(span.start, "an integer becomes a pointer with no cast; add one")
+            return checks.looked_up(source.rewritten(cursor, (parts[-1], self.value(parts[-1]))))
         if kind == Kind.DECL_REF_EXPR and cursor.referenced in self.bounds_of:
             return Pointer(source.edited(span), self.bounds_of[cursor.referenced])
         if kind == Kind.STRING_LITERAL:
@@ -220,7 +221,7 @@ class Expressions:
     def _located(self, access: _Access) -> tuple[str, str, Reach, str]:
         """The declarations and the statements that find the access, its bytes, and its text after those."""
         base = self.pointer(access.base)
-        index = "0" if access.index is None else self.value(access.index)
+        index = "0" if access.subscript is None else self.value(access.subscript)
         declarations = code("{} $p; $Bounds $b; long $i;", typeof(base.text))
         statements = code("$p = ({}); $b = {}; $i = ({});", base.text, base.bounds, index)
         sizes = (syntax.size_of(syntax.pointee(access.base)), access.offset, syntax.size_of(access.type))

@@ -177,7 +177,9 @@ __attribute__((overloadable, noinline)) void $write(__private $State *$s, uint $
 }
 """
 
-_HAS_GENERIC = "#if @IS_OPENCL_2 || defined(__opencl_c_generic_address_space)"
+# With generic pointers, all addresses are generic ones, so that they can be compared. PoCL may claim them falsely.
+_NEEDS_NAMED_SPACES = """\
+#if defined(POCL_DEVICE_ADDRESS_BITS) || !(__OPENCL_C_VERSION__ == 200 || defined(__opencl_c_generic_address_space))"""
 _MOST_TARGETS = 64
 
 
@@ -185,7 +187,7 @@ class _Constants(Template):
     delimiter = "@"
 
 
-def prelude(arrays: int, *, detailed: bool, stores_pointers: bool, is_opencl_2: bool) -> str:
+def prelude(arrays: int, *, detailed: bool, stores_pointers: bool) -> str:
     """Without details, a stray access only sets a flag, which builds and runs much faster."""
     parts = [_BOUNDS, _in_each_space(_ADDRESS, constant=True)]
     if stores_pointers:
@@ -195,15 +197,13 @@ def prelude(arrays: int, *, detailed: bool, stores_pointers: bool, is_opencl_2: 
     else:
         parts.append(_FLAG)
     targets = _MOST_TARGETS if stores_pointers else 1
-    # PoCL's __OPENCL_C_VERSION__ does not follow -cl-std.
-    constants = {"ARRAYS": arrays, "TARGETS": targets, "IS_OPENCL_2": int(is_opencl_2)}
-    return _Constants("\n".join([*parts, ""])).substitute(vars(report) | constants)
+    return _Constants("\n".join([*parts, ""])).substitute(vars(report), ARRAYS=arrays, TARGETS=targets)
 
 
 def _in_each_space(function: str, *, constant: bool) -> str:
-    """Where there are generic pointers, all addresses are generic ones, so that they can be compared."""
-    named = [function.replace("SPACE", space) for space in ("__global", "__local", "__private")]
-    lines = [_HAS_GENERIC, function.replace("SPACE", ""), "#else", *named, "#endif"]
+    """A pointer with no space is a generic one where there are those, and else a private one."""
+    named = [function.replace("SPACE", space) for space in ("__global", "__local")]
+    lines = [function.replace("SPACE", ""), _NEEDS_NAMED_SPACES, *named, "#endif"]
     if constant:
         lines.append(function.replace("SPACE", "__constant"))
     return "\n".join(lines)

@@ -26,7 +26,8 @@ _KERNEL_PARAMETERS = "__global uint *$report, __global const ulong *$table, uint
 _NO_IMPLICIT_VECTORS = " __attribute__((vec_type_hint(float4))) "
 _KERNEL_START = """\
 $State $state; __private $State *$s = &$state;
-$s->$report = $report; $s->$launch = $launch; $s->$strays = $s->$gave_up = $s->$stored = 0;"""
+$s->$report = $report; $s->$launch = $launch; $s->$strays = $s->$gave_up = $s->$stored = 0;
+$s->$returned = {};"""
 
 
 class Instrumented(NamedTuple):
@@ -60,7 +61,6 @@ class _Program:
             for callee in self._calls[function]
             if source.is_authors(callee.location.offset) or any(map(syntax.points, callee.get_arguments()))
         }
-        self._is_opencl_2 = "-cl-std=CL2.0" in woven.program.options.flags
         self._stores_pointers = self.has_private_arrays = False
         self._starts: dict[str, str] = {}  # a mark in each kernel, and the statements that may take its place
 
@@ -74,9 +74,7 @@ class _Program:
         for mark, statements in self._starts.items():
             body = body.replace(mark, statements if self._stores_pointers else "")
         arrays = len(self.legend.arrays)
-        head = prelude(
-            arrays, detailed=self._detailed, stores_pointers=self._stores_pointers, is_opencl_2=self._is_opencl_2
-        )
+        head = prelude(arrays, detailed=self._detailed, stores_pointers=self._stores_pointers)
         return marked(head) + body
 
     def _function(self, function: Cursor) -> Iterator[Edit]:
@@ -128,7 +126,7 @@ class _Program:
         checks = Checks(source, self.legend, detailed=self._detailed)
         expressions = Expressions(checks, function, self._callees)
         text = self._with_loop_exits(body, expressions)
-        start, arguments = [code(_KERNEL_START)] if as_kernel else [], []
+        start, arguments = [code(_KERNEL_START, NO_BOUNDS)] if as_kernel else [], []
         for position, parameter in enumerate(function.get_arguments()):
             if syntax.has_bounds(parameter):
                 bounds = self._argument_bounds(parameter, position) if as_kernel else code("$given{}", position)

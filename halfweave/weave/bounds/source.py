@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from ...bounds import CannotCheck
 from .. import libclang
-from ..libclang import Cursor, Kind, Token
+from ..libclang import Cursor, Kind
 from ..macros import uses_in_code
 from ..parse import parse_again
 from ..text import BYTE_ORDER_MARK, Line, Span, would_merge
@@ -100,18 +100,17 @@ class Source:
         return "".join(texts)
 
     def _blank_directives(self) -> None:
-        """Inside functions, conditionals could not be copied with an expression, and unrolling slows the build."""
+        """Conditionals could not be copied with an expression, and unrolling would only slow the build."""
         functions = [self.span(cursor) for cursor in self.functions]
-        lines = [Span(line[0].span.start, line[-1].span.end) for line in self.tokens.directives if _is_needless(line)]
+        needless = list(self.tokens.skipped)
+        for directive in self.tokens.directives:
+            span = Span(directive[0].span.start, directive[-1].span.end)
+            keyword, *words = [token.text for token in directive[1:]] or [""]
+            is_hint = keyword == "pragma" and not any(words[: len(start)] == start for start in _ARITHMETIC_PRAGMAS)
+            if keyword in _CONDITIONALS or (is_hint and any(function.holds(span) for function in functions)):
+                needless.append(span)
         characters = list(self.text)
-        for span in (*lines, *self.tokens.skipped):
-            if any(function.holds(span) for function in functions):
+        for span in needless:
+            if self.is_authors(span.start):
                 characters[span.start : span.end] = " " * (span.end - span.start)
         self.text = "".join(characters)
-
-
-def _is_needless(directive: list[Token]) -> bool:
-    keyword, *words = [token.text for token in directive[1:]] or [""]
-    if keyword == "pragma":
-        return not any(words[: len(start)] == start for start in _ARITHMETIC_PRAGMAS)
-    return keyword in _CONDITIONALS

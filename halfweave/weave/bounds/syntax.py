@@ -95,8 +95,12 @@ def is_array(cursor: Cursor) -> bool:
     if cursor.kind == Kind.DECL_REF_EXPR:
         return bool(cursor.referenced.kind == Kind.VAR_DECL)
     if cursor.kind == Kind.UNARY_OPERATOR:  # `*rows`, but not `rows++`
-        return bool(pointee(operands(cursor)[0]) == type_of(cursor))
+        return _dimensions(pointee(operands(cursor)[0])) == _dimensions(type_of(cursor))
     return cursor.kind in (Kind.MEMBER_REF_EXPR, Kind.ARRAY_SUBSCRIPT_EXPR)
+
+
+def _dimensions(type_: Type) -> int:
+    return 1 + _dimensions(type_.element_type.get_canonical()) if type_.kind in ARRAYS else 0
 
 
 def base_and_index(subscript: Cursor) -> tuple[Cursor, Cursor]:
