@@ -404,6 +404,7 @@ def test_prepared_variants_share_a_program_and_their_passes_get_more_time(lab):
     programs = {checker._pass(variant, SILENT, detailed=False)._kernels["k"].program.int_ptr for variant in variants}
     assert len(programs) == 1
     assert not checker.needs_own_check(variants[1])
-    assert checker.check(variants[1], Channel(sent := io.StringIO(), input)) is None
+    sent = io.StringIO()
+    assert checker.check(variants[1], Channel(sent, input)) is None
     phases = map(json.loads, sent.getvalue().splitlines())
     assert min(left for _, doing, left, *_ in phases if doing.startswith("a pass")) > 100
