@@ -3,14 +3,31 @@
 import compileall
 import sys
 
-from . import by_hand, dashboard, intervals, load, overhead, peer, recovery, scaling, sites, speedup, trades, weaving
+from . import (
+    by_hand,
+    conversions,
+    dashboard,
+    intervals,
+    load,
+    overhead,
+    peer,
+    recommendations,
+    recovery,
+    scaling,
+    sites,
+    speedup,
+    trades,
+    weaving,
+)
 from .common import ROOT
 
-BENCHMARKS = {
-    module.__name__.rpartition(".")[2]: module.run
-    for module in (speedup, by_hand, intervals, weaving, scaling, load, dashboard, overhead, recovery, sites, peer)
-}
-BENCHMARKS |= {part.__name__: part for part in (peer.brute_force, trades.stragglers, trades.checksums, trades.unseen)}
+_WHOLE_MODULES = (speedup, by_hand, intervals, weaving, conversions, scaling, load, dashboard, overhead, recovery)
+_PARTS = (
+    *(recommendations.agreement, recommendations.nothing_to_gain, recommendations.busy),
+    *(peer.brute_force, trades.stragglers, trades.checksums, trades.unseen),
+)
+BENCHMARKS = {module.__name__.rpartition(".")[2]: module.run for module in (*_WHOLE_MODULES, sites, peer)}
+BENCHMARKS |= {part.__name__: part for part in _PARTS}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"unknown benchmark '{unknown.pop()}'; known: {', '.join(BENCHMARKS)}")

@@ -114,7 +114,8 @@ def as_array(data: Data, shape: tuple[int, ...]) -> Array:
     """A buffer as users see it: floats as float64, a vector as the last axis, a struct as a structured dtype."""
     if () in data:
         values = data[()]
-        wide = values.astype(np.float64) if values.dtype.kind not in "iu" else values
+        with np.errstate(invalid="ignore"):  # packed bits can spell a signalling NaN
+            wide = values.astype(np.float64) if values.dtype.kind not in "iu" else values
         return wide.reshape(*shape, *values.shape[1:])
     fields = {
         name: as_array({path[1:]: values for path, values in data.items() if path[0] == name}, shape)

@@ -11,7 +11,7 @@ from .measure.spread import Spread
 from .measure.timing import Interval
 from .variant import Variant
 
-Status = Literal["ok", "nonfinite", "build_failed", "crashed", "timed_out"]
+Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "crashed", "timed_out"]
 Metrics = dict[str, dict[str, float]]  # by output, then by metric
 MODEL = "model"  # the source of an energy that is estimated
 
@@ -97,6 +97,19 @@ class Ranges(Frozen):
     ran_out: bool = False  # of time, so a later search may try again
 
 
+class Disagreement(Frozen):
+    """The original misses the budget against its reference, or the default reference gives no outputs."""
+
+    error: float | None = None  # the original's
+    share_of_change: float | None = None
+    message: str | None = None  # if there is no error
+    replaced: bool = False  # so errors are measured against the original
+    is_race: bool = False  # two runs of the original miss it against each other
+    # The cause: the sites whose widening, or else the calls whose exact forms, make the difference.
+    sites: tuple[str, ...] = ()
+    calls: tuple[str, ...] = ()
+
+
 class Result(Frozen):
     """How a variant did on one set of inputs."""
 
@@ -104,16 +117,34 @@ class Result(Frozen):
     message: str | None = None
     error: float | None = None
     outputs: Metrics = Field(default_factory=dict)  # the metric that counts for each; all, once it is confirmed
+    # Of each output that starts from data: its error over that of leaving it untouched.
+    shares_of_change: dict[str, float] = Field(default_factory=dict)
+    against_original: bool = False  # in place of the default reference
+    bounds_checked: bool = False
+    bounds_problem: str | None = None  # why they cannot be
     worst: Worst | None = None
     # Of each output, if they have budgets of their own, which decide among them.
     worst_of_each: dict[str, Worst] = Field(default_factory=dict)
     spreads: dict[str, Spread] = Field(default_factory=dict)  # of the worst outputs, once a variant is confirmed
     timeout: float | None = None  # that it ran into
     cost: float = 0  # seconds of working time
+    disagreement: Disagreement | None = None  # only of the original, on other inputs
+
+    @property
+    def share_of_change(self) -> float | None:
+        return max(self.shares_of_change.values(), default=None)
 
 
 class Check(Result):
     case: str  # its fingerprint
+
+
+class Comparison(Frozen):
+    """A variant's timing against a rival for `best`, in the same rounds."""
+
+    rival: str
+    number: int  # of the rival, among those that a search has had
+    speedup: Interval | None  # None if the device was busy, or one of the two failed
 
 
 class Measurement(Variant, Result):
@@ -129,7 +160,11 @@ class Measurement(Variant, Result):
     speedup_from: dict[str, Interval] = Field(default_factory=dict)
     energy: Energy | None = None
     work: Work | None = None
-    confirmed: bool = False  # timed in fresh rounds, after it was picked
+    confirmed: bool = False  # timed in fresh rounds of this run, after it was picked
+    confirmations: int = 0  # how often
+    busy: bool = False  # the device was, while it was timed
+    comparisons: tuple[Comparison, ...] = ()
+    launches: dict[str, int] = Field(default_factory=dict)  # of each kernel, in a pass
     pairs: int | None = None
     buffer_bytes: int | None = None
     transfer: Transfer | None = None

@@ -11,13 +11,14 @@ from .outline import Outline
 from .requests import Stopped
 from .results import Results
 from .runner.environment import cache_folder
-from .search.history import rescored, reusable
+from .search.reuse import rescored, reusable
 
 
 class _End(Frozen):
-    outline: Outline
+    parsed: Outline
+    prepared: Outline
     stopped: Stopped | None
-    best: str | None
+    measurements: tuple[Measurement, ...]
 
 
 class Memo:
@@ -28,8 +29,8 @@ class Memo:
         self._path = cache_folder() / "measurements" / f"{outline.fingerprint}.jsonl"
         self._end = self._path.with_suffix(".json")
 
-    def in_space(self) -> list[Measurement]:
-        return reusable(self._outline, self._latest().values())
+    def reusable_for(self, prepared: Outline) -> list[Measurement]:
+        return reusable(prepared, self._latest().values())
 
     def find(self, key: str) -> Measurement | None:
         found = self._latest().get(key)
@@ -49,17 +50,17 @@ class Memo:
                 path.unlink()
 
     def note_end(self, results: Results) -> None:
-        end = _End(outline=self._outline, stopped=results.stopped, best=_best_id(results))
+        measurements = tuple(results.history.latest.values())
+        end = _End(parsed=self._outline, prepared=results.outline, stopped=results.stopped, measurements=measurements)
         with suppress(OSError):
             self._end.write_text(end.model_dump_json(exclude_unset=True))
 
     def results(self, device: Device) -> Results | None:
-        """Of the last search, if it was of this very campaign, came to its end, and has not been overtaken since."""
+        """Of the last search, as it ended, if it was of this very campaign and came to its end."""
         with suppress(OSError, ValidationError):
             end = _End.model_validate_json(self._end.read_bytes())
-            if end.stopped and end.outline.model_dump() == self._outline.model_dump():
-                results = Results(self._outline, device, self.in_space(), end.stopped)
-                return results if _best_id(results) == end.best else None
+            if end.stopped and end.parsed.model_dump() == self._outline.model_dump():
+                return Results(end.prepared, device, end.measurements, end.stopped)
         return None
 
     def _latest(self) -> dict[str, Measurement]:
@@ -70,7 +71,3 @@ class Memo:
                     one = Measurement.model_validate_json(line)
                     latest[one.key] = one.after(latest.get(one.key))
         return latest
-
-
-def _best_id(results: Results) -> str | None:
-    return results.history.best.key if results.history.best else None

@@ -18,17 +18,17 @@ class OfflineSearch:
     """It goes on from what was measured before."""
 
     def __init__(self, runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> None:
-        self._runner, self._target, self._setup = runner, target, setup
+        self._runner, self._target = runner, target
         self._memo = Memo(setup.outline)
         # Nothing tells whether a custom metric is still the same function.
         if fresh or not setup.outline.search.reuse or setup.outline.quality.is_custom:
             self._memo.forget()
-        self.known = self._memo.in_space()
+        self._setup = runner.prepare(setup)
+        self.known = self._memo.reusable_for(self._setup.outline)
 
     def run(self, after_batch: Callable[[Search], None]) -> Record:
         """Ctrl-C ends it with what it has found. The record's shipments need the runner to stay open."""
-        runner, target = self._runner, self._target
-        setup = runner.prepare(self._setup)
+        runner, target, setup = self._runner, self._target, self._setup
         search = Search(setup, self.known, runner, runner.clock)
         shipments: dict[str, Shipment] = {}
         try:

@@ -8,6 +8,7 @@ from .dataflow import Dataflow
 from .device import Device
 from .divergence import Divergence
 from .frozen import Frozen
+from .measurement import Disagreement
 from .space import Space
 
 
@@ -37,6 +38,13 @@ class Outline(Frozen):
     fingerprint: str = ""  # equal for campaigns whose measurements hold for each other
     dataflow: Dataflow = Field(default_factory=Dataflow)
     divergence: tuple[Divergence, ...] = ()
+    disagreement: Disagreement | None = None
+    huge_elements: dict[str, int] = {}  # how many of each output's values are scored apart
+
+    @property
+    def against_original(self) -> bool:
+        """Whether the original has taken the default reference's place."""
+        return self.disagreement is not None and self.disagreement.replaced
 
     @property
     def files(self) -> tuple[str, ...]:

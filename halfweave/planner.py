@@ -173,7 +173,7 @@ def _measured(file: str, results: Results, one: Measurement | None) -> Setting:
     values: dict[str, object] = {"name": name, "source": meter, "protected": bool(one and one.extras("protect"))}
     if one is None:
         values["remark"] = "the variant was not measured"
-    elif one.status != "ok" or not results.history.within_budget(one):
+    elif one.status != "ok" or not results.history.holds(one):
         values["remark"] = one.message or "it misses the budget"
     elif not (one.energy and (joules := one.energy.joules)):
         values["remark"] = "its energy was not measured"

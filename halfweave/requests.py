@@ -15,6 +15,7 @@ class Timed(Frozen):
 
     variants: tuple[Variant, ...]
     confirm: bool = False
+    thorough: bool = False  # with more rounds than the other winners get
     front: tuple[tuple[float, float], ...] = ()  # losses and speedups; what is far behind them is timed briefly
     tuned_original: Variant | None = None  # to time them against as well
     against_itself: bool = False  # time even the original in pairs, which shows the machine's noise
@@ -24,14 +25,22 @@ class Checked(Frozen):
     """Find these variants' errors on other inputs."""
 
     variants: tuple[Variant, ...]
-    case: int  # its place among the outline's
+    case: int | None  # its place among the outline's, or None for the campaign's own inputs
+
+
+class Compared(Frozen):
+    """Time these variants against a rival, until it is clear whether they are as fast."""
+
+    variants: tuple[Variant, ...]
+    rival: Variant
+    number: int  # of the rival
 
 
 class Traced(Frozen):
     """Find the ranges of the original's values."""
 
 
-Request = Timed | Checked | Traced
+Request = Timed | Checked | Compared | Traced
 Stopped = Literal["exhausted", "converged", "time"]
 
 

@@ -11,11 +11,13 @@ from .outline import Outline
 from .requests import Stopped
 from .roofline import Roofline
 from .search.history import History, Measurements
+from .search.rule import Rule
 from .sensitivity import Sensitivity, sensitivities
-from .space import Space
 
 FORMAT = 1
+_MUCH_BUSY = 0.25  # of the variants
 _INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case", "worst_of_each", "spreads", "pictures"}
+_INTERNAL |= {"confirmations", "comparisons", "disagreement", "bounds_problem", "shares_of_change"}
 
 
 def sites_document(outline: Outline, *, with_space: bool = True) -> dict[str, Any]:
@@ -35,18 +37,35 @@ def sites_document(outline: Outline, *, with_space: bool = True) -> dict[str, An
     }
 
 
-def variant_document(one: Measurement, space: Space) -> dict[str, Any]:
+def variant_document(variant: Measurement, outline: Outline, rule: Rule | None = None) -> dict[str, Any]:
+    rule = rule or Rule(outline)
     return {
-        "id": one.key,
-        **one.variant.model_dump(),
-        **_public(one),
-        "parameters": space.tuning.own | one.parameters,
-        "whole_seconds": one.whole_seconds,
+        "id": variant.key,
+        **variant.variant.model_dump(),
+        **_public(variant),
+        "parameters": outline.space.tuning.own | variant.parameters,
+        "whole_seconds": variant.whole_seconds,
+        **standing_document(rule, variant),
+        "validation": [
+            {"inputs": case.name, **_public(check), "within_budget": rule.flaw_of(check) is None}
+            for case, check in rule.checks(variant)
+        ],
+    }
+
+
+def standing_document(rule: Rule, variant: Measurement) -> dict[str, Any]:
+    assessment = rule.assess(variant)
+    return {
+        "within_budget": assessment.is_within_budget,
+        "validated": rule.validated(variant),
+        "proven": assessment.is_proven,
+        "not_proven": assessment.flaw and assessment.flaw.value,
+        "failed_on": assessment.case and assessment.case.name,
     }
 
 
 def _public(result: Result) -> dict[str, Any]:
-    return result.model_dump(mode="json", exclude=_INTERNAL)
+    return result.model_dump(mode="json", exclude=_INTERNAL) | {"share_of_change": result.share_of_change}
 
 
 def _as_reported(history: History) -> History:
@@ -104,37 +123,47 @@ class Results:
         return widest_first({format_ for one in self.sensitivities for format_ in one.effects})
 
     @property
+    def reference(self) -> str:
+        return "original" if self.outline.against_original else self.outline.quality.reference
+
+    @cached_property
+    def stayed_busy(self) -> bool:
+        """Whether other programs kept every speedup from being proven."""
+        history = self.history
+        if history.best not in (None, self.original):
+            return False
+        timed = [variant for variant in history.working if variant.pairs]
+        if confirmed := [variant for variant in timed if variant.confirmed]:
+            leader = history.leader if history.leader in confirmed else None
+            return leader.busy if leader else 2 * sum(variant.busy for variant in confirmed) > len(confirmed)
+        return 2 * sum(variant.busy for variant in timed) > len(timed)
+
+    @property
     def warnings(self) -> list[str]:
         history, found = self.history, list(self.outline.warnings)
         if not self.stopped:
             return found
-        if hurried := len(history.unconfirmed):
-            found.append(
-                f"the time ran out before {hurried} of the front's variants were timed again, so they may be flattered"
-            )
-        if unchecked := history.unchecked:
-            among = ", the best among them," * (history.best in unchecked)
-            found.append(f"the time ran out before {len(unchecked)} of the winners{among} were checked on other inputs")
+        if hurried := sum(not variant.confirmed for variant in history.unconfirmed if variant is not self.original):
+            found.append(f"the time ran out before {hurried} of the front's variants were timed again")
+        if unchecked := sum(variant is not self.original for variant in history.unchecked):
+            found.append(f"the time ran out before {unchecked} of the front's variants were checked on other inputs")
+        busy = sum(variant.busy for variant in history.working)
+        if not self.stayed_busy and busy > _MUCH_BUSY * len(history.working):
+            found.append(f"the device was busy while {busy} variants were timed, so a faster one may have been missed")
         settings = self.outline.space.tuned_originals
         if untried := sum(variant not in history for variant in settings):
             found.append(
                 f"the original was not timed with {untried} of the {len(settings) + 1} combinations of constants,"
-                " so the speedup over the best-tuned original may be flattered"
+                " so the speedup over the best-tuned original may be too high"
             )
         return found
 
     def document(self) -> dict[str, Any]:
-        history, space = self.history, self.outline.space
+        history = self.history
         front, energy_front = ({one.key for one in members} for members in (history.front, history.energy_front))
         variants = [
             {
-                **variant_document(one, space),
-                "within_budget": history.within_budget(one),
-                "validated": history.validated(one),
-                "validation": [
-                    {"inputs": case.name, **_public(check), "within_budget": history.within_budget(check)}
-                    for case, check in history.checks(one)
-                ],
+                **variant_document(one, self.outline, history.rule),
                 "on_front": key in front,
                 "on_energy_front": key in energy_front,
             }
@@ -142,12 +171,21 @@ class Results:
         ]
         sites = sites_document(self.outline)
         for site, sensitivity in zip(sites["sites"], self.sensitivities, strict=True):
-            site |= _sensitivity_document(sensitivity)
+            site |= _sensitivity_document(history.rule, sensitivity)
         return {
             "format": FORMAT,
             "name": self.outline.name,
             "device": self.device and self.device.document(),
-            "quality": {**self.goal.model_dump(), "reference": self.outline.quality.reference},
+            "quality": {
+                **self.goal.model_dump(),
+                "reference": self.reference,
+                "share_of_change": self.outline.quality.share_of_change,
+            },
+            "disagreements": [
+                {"inputs": case and case.name, **found.model_dump(mode="json")} for case, found in history.disagreements
+            ],
+            "huge_elements": self.outline.huge_elements,
+            "busy": self.stayed_busy,
             **sites,
             "warnings": self.warnings,
             "stopped": self.stopped,
@@ -156,6 +194,7 @@ class Results:
             "variants": variants,
             "original": history.original_id,
             "best": history.best and history.best.key,
+            "candidate": history.candidate and history.candidate.key,
             "protected": history.protected and history.protected.key,
             "smallest": history.smallest and history.smallest.key,
             "tuned_original": history.tuned_original and history.tuned_original.key,
@@ -172,7 +211,7 @@ def _roofline_document(roofline: Roofline) -> dict[str, Any]:
     }
 
 
-def _sensitivity_document(sensitivity: Sensitivity) -> dict[str, Any]:
+def _sensitivity_document(rule: Rule, sensitivity: Sensitivity) -> dict[str, Any]:
     return {
         "range": sensitivity.range and sensitivity.range.model_dump(),
         "alone": {
@@ -180,6 +219,8 @@ def _sensitivity_document(sensitivity: Sensitivity) -> dict[str, Any]:
                 "variant": alone and alone.key,
                 "status": alone and alone.status,
                 "error": alone and alone.error,
+                "within_budget": alone and rule.assess(alone).is_within_budget,
+                "failed_on": alone and (case := rule.assess(alone).case) and case.name,
                 "overflow": overflow,
                 "underflow": underflow,
             }

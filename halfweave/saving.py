@@ -6,7 +6,7 @@ from pathlib import Path
 from .archive import write_archive
 from .errors import InputError
 from .record import Record
-from .report.tables import as_csv, as_t4
+from .report.tables import as_csv, as_t4, results_document
 
 _ENDINGS = (".zip", ".html", ".csv", ".t4.json", ".json")
 
@@ -36,5 +36,5 @@ def as_text(record: Record, ending: str) -> str:
         return report_html(record)
     if ending == ".csv":
         return as_csv(record.results)
-    document = record.results.document() if ending == ".json" else as_t4(record.results)
+    document = results_document(record.results) if ending == ".json" else as_t4(record.results)
     return json.dumps(document, allow_nan=False, separators=(",", ":"))

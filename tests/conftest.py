@@ -1,3 +1,4 @@
+import fcntl
 import os
 import tempfile
 from pathlib import Path
@@ -37,12 +38,36 @@ def pytest_collection_modifyitems(items):
             item.add_marker(pytest.mark.slow)
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """No speedup is proven on busy cores, so a test that needs one runs while the other test processes wait."""
+    if (run := os.environ.get("PYTEST_XDIST_TESTRUNUID")) is None:
+        return (yield)
+    folder = Path(tempfile.gettempdir())
+    with (folder / f"halfweave-{run}.queue").open("w") as queue, (folder / f"halfweave-{run}.cores").open("w") as cores:
+        # Without the queue, a quiet test could wait for ever behind one other test after another.
+        fcntl.flock(queue, fcntl.LOCK_EX)
+        fcntl.flock(cores, fcntl.LOCK_EX if item.get_closest_marker("quiet") else fcntl.LOCK_SH)
+        fcntl.flock(queue, fcntl.LOCK_UN)
+        return (yield)
+
+
 @pytest.fixture(scope="session", params=RUNTIMES)
 def runtime(request):
     """A value for --device."""
     if open_device(request.param) is None:
         unavailable(f"the OpenCL runtime '{request.param}' is not installed")
     return request.param
+
+
+@pytest.fixture
+def new_page():
+    from tests.browsers import chromium, watched_page  # Playwright is slow to load
+
+    trouble = []
+    with chromium() as browser:
+        yield lambda **options: watched_page(browser, trouble, **options)
+    assert trouble == []
 
 
 @pytest.fixture

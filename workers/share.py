@@ -14,7 +14,7 @@ from halfweave.errors import MachineError
 from halfweave.measurement import Measurement
 from halfweave.outline import Setup
 from halfweave.protocol import End, Lease, Measured, News, Report
-from halfweave.report import wording
+from halfweave.report.verdict import verdict
 from halfweave.requests import Peers, Timed
 from halfweave.results import Results
 from halfweave.runner.confinement import Confinement
@@ -70,7 +70,7 @@ class Share:
             self.report(end=End(crowded=True))
             return
         results = Results(search.history.outline, self._device, search.history.latest.values(), search.stopped)
-        self.report(end=End(stopped=search.stopped, verdict=wording.verdict(results)))
+        self.report(end=End(stopped=search.stopped, verdict=verdict(results)))
 
     def _try_out(self, search: Search) -> None:
         original = search.history.outline.space.original

@@ -10,7 +10,7 @@ from sqlalchemy.orm import Session
 
 from halfweave.archive import CAMPAIGN, opened
 from halfweave.errors import InputError
-from halfweave.report import wording
+from halfweave.report.verdict import verdict
 from halfweave.results import Results
 
 from ..accounts.callers import WithCaller
@@ -44,7 +44,7 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
             rows[one.measurement.key] = variant_row(one)
             measurements.append(one.measurement)
         outline, device = manifest.outline, manifest.device
-        verdict = wording.verdict(Results(outline, device, measurements, manifest.stopped))
+        said = verdict(Results(outline, device, measurements, manifest.stopped))
 
         def finish(session: Session, campaign: Campaign) -> None:
             assert device is not None
@@ -52,7 +52,7 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
                 raise InputError(f"its {file} has changed since these results were measured", name)
             campaign.outline, campaign.device_json, campaign.device_model = outline, device.model_dump(), device.model
             campaign.state = "done" if manifest.stopped else "cancelled"
-            campaign.stopped, campaign.verdict = manifest.stopped, verdict
+            campaign.stopped, campaign.verdict = manifest.stopped, said
             campaign.measured, campaign.revision = len(rows), 1
             own = {"campaign_id": campaign.id, "revision": 1, "worker": f"uploaded by {caller.name}"}
             session.execute(insert(Variant), [row | own | {"number": at} for at, row in enumerate(rows.values())])

@@ -20,7 +20,7 @@ def results(stored: Stored, ending: str) -> str:
 
 
 def variant_json(stored: Stored, key: str, is_guest: bool) -> bytes:
-    document = variant_document(stored.measurement(key), stored.record.results.outline.space)
+    document = variant_document(stored.measurement(key), stored.record.results.outline)
     return to_json(document | {"worker": None if is_guest else stored.worker(key)})
 
 

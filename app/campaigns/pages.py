@@ -6,6 +6,10 @@ from urllib.parse import urlencode
 from fastapi import APIRouter, Query, Request, Response
 from fastapi.responses import HTMLResponse
 from markupsafe import Markup
+from sqlalchemy.orm import Session
+
+from halfweave.measurement import Measurement
+from halfweave.report import standing
 
 from ..accounts.callers import WithCaller
 from ..aspects.models import Aspect
@@ -17,9 +21,9 @@ from ..templates import page
 from . import documents
 from .examples import examples
 from .filters import Filters
-from .models import STATES
+from .models import STATES, Campaign
 from .routes import Shown, attachment
-from .service import describe, newest_first
+from .service import describe, find_variant, newest_first
 
 router = APIRouter()
 
@@ -48,12 +52,18 @@ def campaign_page(
         found = describe(session, caller, campaign)
         named = {"kernels": (Kernel, found.kernel), "aspects": (Aspect, found.aspect)}
         stored = {kind: session.get(model, id_) for kind, (model, id_) in named.items() if id_}
+        of_choice = found.choice and _standing(session, found.id, found.choice)
     rank = caller.rank_in(found.team_id, found.id)
     comments = () if rank == "guest" else list_comments(context, caller, campaign)
     links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()
-    return page(
-        request, "campaign.html", campaign=found, rank=rank, link=link, comments=comments, links=links, stored=stored
-    )
+    values = {"comments": comments, "links": links, "stored": stored, "standing_of_choice": of_choice}
+    return page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
+
+
+def _standing(session: Session, campaign_id: str, key: str) -> str:
+    campaign = session.get_one(Campaign, campaign_id)
+    variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
+    return standing.sentence(campaign.outline, variant)
 
 
 @router.get("/campaigns/{campaign}/view")

@@ -8,6 +8,7 @@ from halfweave.aspects import STOCK
 from halfweave.campaign.draft import escaped_option
 from halfweave.measurement import Measurement
 from halfweave.report import wording
+from halfweave.report.verdict import about_reference
 
 from ..accounts.callers import Caller, WithCaller
 from ..aspects.models import Aspect
@@ -135,14 +136,14 @@ def trial_outcome(context: WithContext, caller: WithCaller, campaign: str) -> di
     with context.database.read() as session:
         found, described = find_campaign(session, caller, campaign, "member"), describe(session, caller, campaign)
         measured = session.scalar(select(Variant.measurement).filter_by(campaign_id=found.id).order_by(Variant.number))
-        goal = found.outline.quality.goal
+        outline = found.outline
     text, warnings = described.message or "Running the original…", described.warnings
     if described.state == "done" and measured:
         one = Measurement.model_validate_json(measured)
-        error = wording.error(goal, one.error)
+        error = wording.error(outline.quality.goal, one.error)
         text = f"The original runs on {described.device}. A pass takes {wording.duration(one.seconds)}, at {error}."
-        if not goal.met_by(one.error or 0):
-            warnings = [*warnings, f"the original itself misses the budget, with {error}"]
+        if outline.disagreement:
+            warnings = [about_reference(outline, None, outline.disagreement), *warnings]
     messages = [text] if described.state == "failed" else warnings[:20] if described.state == "done" else []
     faults = [located(message, found.file, _text_of(context, found), found.files) for message in messages]
     return {"state": described.state, "text": text, "faults": faults}

@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 
 from halfweave.measurement import Measurement
 from halfweave.outline import Outline
-from halfweave.search.history import reusable
+from halfweave.search.reuse import reusable
 
 from ..campaigns.models import Campaign, Variant, as_json
 from ..database import Database

@@ -8,6 +8,8 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from halfweave.measurement import Measurement
+from halfweave.report.standing import why_not
+from halfweave.search.rule import Rule
 
 from ..accounts import tokens
 from ..accounts.callers import WithCaller, missing
@@ -43,6 +45,9 @@ class CommentOut(Out):
 
 class ChoiceIn(In):
     variant: str
+    budget: float | None = Field(
+        None, ge=0, allow_inf_nan=False, description="That it has to be within. The default is the campaign's own."
+    )
 
 
 def _comments(session: Session, **fields: str) -> list[CommentOut]:
@@ -112,12 +117,14 @@ def delete_comment(context: WithContext, caller: WithCaller, campaign: str, comm
 
 @router.put("/choice")
 def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body: ChoiceIn) -> CampaignOut:
-    """Mark a variant as the team's choice, in the place of any earlier one."""
+    """Mark a variant that is within the budget as the team's choice, in the place of any earlier one."""
     with context.database.write() as session:
         found = find_campaign(session, caller, campaign, "member")
         variant = find_variant(session, found, body.variant)
-        if Measurement.model_validate_json(variant.measurement).status != "ok":
-            raise HTTPException(409, "this variant failed, so it cannot be the team's choice")
+        rule = Rule(found.outline, body.budget)
+        assessment = rule.assess(Measurement.model_validate_json(variant.measurement))
+        if not assessment.is_within_budget:
+            raise HTTPException(409, f"this variant cannot be the team's choice: {why_not(rule, assessment)}")
         found.choice, found.chosen_by = variant.key, caller.name
         return describe(session, caller, found.id)
 

@@ -30,9 +30,11 @@ function followVariant() {
     part.querySelector("code").textContent = variant;
     const field = part.querySelector("[name=variant]");
     field.value = field.defaultValue = variant;
+    const budget = part.querySelector("[name=budget]");
+    if (budget) budget.value = budget.defaultValue = byId("variant").dataset.budget ?? "";
   }
 }
-new MutationObserver(followVariant).observe(byId("variant"), { childList: true });
+new MutationObserver(followVariant).observe(byId("variant"), { childList: true, attributeFilter: ["data-budget"] });
 document.addEventListener("refreshed", followVariant);
 
 document.addEventListener("click", (event) => {

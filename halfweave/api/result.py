@@ -4,7 +4,6 @@ import html
 import os
 import shutil
 import tempfile
-import warnings
 import weakref
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -17,9 +16,11 @@ from ..measure.operating import OperatingPoint
 from ..measure.timing import Interval
 from ..measurement import Energy, Measurement, Protection
 from ..record import Record
-from ..report import wording
+from ..report import standing, wording
 from ..report.sources import joined
-from ..report.tables import rows_of
+from ..report.tables import results_document, rows_of
+from ..report.verdict import verdict
+from ..results import standing_document
 from ..saving import as_text, save
 
 PathLike = str | os.PathLike[str]
@@ -49,6 +50,12 @@ class Variant:
     emulated: bool
     confirmed: bool  # timed again after it was picked, so not flattered
     validated: bool | None  # whether it meets the campaign's budget on all other inputs; None if that was not tried
+    within_budget: bool  # on all the inputs that it has met
+    proven: bool
+    not_proven: str | None  # the reason's code
+    standing: str = field(repr=False)  # the same in a sentence
+    failed_on: str | None = field(repr=False)  # the name of the other inputs
+    share_of_change: float | None = field(repr=False)
     formats: dict[str, str] = field(repr=False)
     arithmetic: str = field(repr=False)
     parameters: dict[str, str | int | float] = field(repr=False)
@@ -89,11 +96,14 @@ class Result:
 
     @property
     def verdict(self) -> str:
-        return wording.verdict(self._results)
+        return verdict(self._results)
 
     @property
     def warnings(self) -> list[str]:
-        return self._results.warnings
+        if self._workspace.originals:
+            return self._results.warnings
+        # A caller who gave a kernel's text has never seen the campaign file that was written for it.
+        return [warning.removeprefix("campaign.json: ") for warning in self._results.warnings]
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
@@ -102,6 +112,11 @@ class Result:
     @property
     def best(self) -> Variant | None:
         return self.variants[self._history.best.key] if self._history.best else None
+
+    @property
+    def candidate(self) -> Variant | None:
+        """The unproven leader, for as long as no variant is proven."""
+        return self.variants[self._history.candidate.key] if self._history.candidate else None
 
     @property
     def smallest(self) -> Variant | None:
@@ -124,15 +139,12 @@ class Result:
 
     def best_within(self, budget: float) -> Variant | None:
         """The best under another budget, from the same measurements."""
-        goal = self._results.goal.model_copy(update={"budget": budget})
-        one = next((one for error, one in reversed(self._history.picks) if goal.met_by(error)), None)
-        if one and len(self._history.checks(one)) < len(self._results.outline.cases):
-            warnings.warn("it was not checked on the other inputs; tune with this budget for that", stacklevel=2)
-        return self.variants[one.key] if one else None
+        best = self._history.pick_for(budget).best
+        return self.variants[best.key] if best else None
 
     def to_dict(self) -> dict[str, Any]:
         """The results document, as `halfweave tune --json` prints it."""
-        return self._results.document()
+        return results_document(self._results)
 
     def to_frame(self) -> Any:
         """A pandas data frame with a row for each variant. It needs pandas."""
@@ -167,14 +179,15 @@ class Result:
     def _variant(self, one: Measurement) -> Variant:
         space = self._results.outline.space
         same = "status error speedup speedup_from emulated formats arithmetic message seconds".split()
-        same += ["energy", "operating_point", "protection"]
+        same += ["energy", "operating_point", "protection", "share_of_change"]
         return Variant(
             id=one.key,
             changes=wording.changes(one, space.original),
             parameters=space.tuning.own | one.parameters,
             metrics=one.outputs,
             confirmed=one.confirmed,
-            validated=self._history.validated(one),
+            standing=standing.sentence(self._results.outline, one),
+            **standing_document(self._history.rule, one),
             _record=self._record,
             _workspace=self._workspace,
             **{name: getattr(one, name) for name in same},

@@ -20,6 +20,14 @@ class Part(NamedTuple):
     expression: Expression
 
 
+def component_names(leaf: Leaf) -> dict[str, int]:
+    """The lane of a vector that each of OpenCL's names for it means. A scalar has none."""
+    if leaf.lanes == 1:
+        return {}
+    letters = {letter: lane for lane, letter in enumerate("xyzw"[: leaf.lanes])} if leaf.lanes <= 4 else {}
+    return letters | {f"s{lane:x}": lane for lane in range(leaf.lanes)}
+
+
 def spread(written: Any, layout: Layout, place: str, *, complete: bool) -> list[Part]:
     """With `complete`, a table has to name every field and component."""
     return list(_spread(written, layout.leaves, 0, place, complete))

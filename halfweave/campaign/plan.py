@@ -13,7 +13,7 @@ from ..graphs import connected
 from ..layout import Layout, Parameter, as_array
 from . import steps
 from .data import Input
-from .elements import spread
+from .elements import component_names, spread
 from .images import ImageFormat
 from .load import place_in
 from .model import MAX_STEPS, Buffer, Campaign
@@ -36,6 +36,7 @@ class Plan:
     copies: tuple[steps.Copy, ...]
     steps: tuple[steps.Step, ...]
     handled: set[str]  # the buffers that the host swaps, copies or fills
+    partners: dict[str, set[str]]  # of each buffer: itself, and those that it is swapped with or copied from or to
     warnings: tuple[str, ...]
 
     @cached_property
@@ -141,6 +142,7 @@ def make_plan(
         copies,
         bound,
         handled,
+        {name: group for group in connected(inputs, map(_buffers_of, binder.host_steps)) for name in group},
         tuple(warnings),
     )
     _check_buffers(plan, binder.host_steps)
@@ -201,11 +203,19 @@ def _check_outputs(plan: Plan) -> None:
             "no buffer has `output = true`, so there is nothing to compare", place_in(plan.file, ["buffers"])
         )
     quality = plan.campaign.quality
-    scored = [".".join((name, *leaf.path)) for name in plan.outputs for leaf in plan.inputs[name].layout.leaves]
+    leaves = {".".join((name, *leaf.path)): leaf for name in plan.outputs for leaf in plan.inputs[name].layout.leaves}
+    components = [f"{name}.{lane}" for name, leaf in leaves.items() for lane in component_names(leaf)]
+    structs = [name[:dot] for name in leaves for dot, letter in enumerate(name) if letter == "."]
     for name in quality.outputs:
-        if name not in plan.outputs and name not in scored:
-            hint = suggest(name, [*plan.outputs, *scored])
+        if name not in (known := [*structs, *leaves, *components]):
+            hint = suggest(name, known)
             raise InputError(f"unknown output '{name}'; {hint}", place_in(plan.file, ["quality", "outputs"]))
+    scored = [
+        name
+        for name, leaf in leaves.items()
+        if len({lane for word, lane in component_names(leaf).items() if f"{name}.{word}" in quality.outputs})
+        < leaf.lanes
+    ]
     for name in scored if quality.outputs else ():
         if quality.rule_for(name).budget is None:
             raise InputError(f"`budget` is missing for the output '{name}'", place_in(plan.file, ["quality"]))

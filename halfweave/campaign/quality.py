@@ -2,13 +2,15 @@
 
 import math
 from pathlib import PurePath
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from ..errors import suggest
-from ..measure.error import CUSTOM, METRICS, Settings
+from ..measure.error import CUSTOM, MAX_PSNR, METRICS, Settings
 from .fields import Number, Table
+
+DEFAULT_BUDGET = 1e-3  # of nrmse. The other metrics have units, or no value that suits most kernels.
 
 # Kernel Tuner's names for the same metrics.
 _OTHER_NAMES = {"mre": "mean_rel", "rmsre": "rms_rel", "max": "max_abs", "mean_abs": "mae", "ulp": "max_ulp"}
@@ -55,9 +57,35 @@ class Rule(Table):
         return min(share, 1.0) if met else min(max(share, math.nextafter(1, 2)), 1e300)
 
 
+def _with_dotted_names(outputs: Any) -> Any:
+    """TOML reads `hit.w = {…}` as a table `w` inside a table `hit`."""
+    if not isinstance(outputs, dict):
+        return outputs
+    rules = {}
+    for name, table in outputs.items():
+        entries = table.items() if isinstance(table, dict) else ()
+        inner = {key: value for key, value in entries if isinstance(value, dict)}
+        if not inner:
+            rules[name] = table
+            continue
+        if own := {key: value for key, value in entries if key not in inner}:
+            rules[name] = own
+        rules |= _with_dotted_names({f"{name}.{key}": value for key, value in inner.items()})
+    return rules
+
+
 class Quality(Rule):
     reference: Annotated[str, AfterValidator(_checked_reference)] = "double"
-    outputs: dict[str, Rule] = {}
+    share_of_change: Annotated[Number, Field(ge=0)] = 0.1
+    outputs: Annotated[dict[str, Rule], BeforeValidator(_with_dotted_names)] = {}
+
+    @model_validator(mode="before")
+    @classmethod
+    def _default_budget(cls, table: Any) -> Any:
+        if isinstance(table, dict) and table.get("budget") is None:
+            is_nrmse = str(table.get("metric", "nrmse")).strip().lower() == "nrmse"
+            return table | {"budget": DEFAULT_BUDGET} if is_nrmse else table
+        return table
 
     @model_validator(mode="after")
     def _rules_have_budgets(self) -> Self:
@@ -72,16 +100,29 @@ class Quality(Rule):
         return None if self.reference in _COMPUTED else self.reference
 
     @property
+    def has_default_reference(self) -> bool:
+        """Only then may the original take its place."""
+        return "reference" not in self.model_fields_set
+
+    @property
     def is_custom(self) -> bool:
         return any(rule.metric == CUSTOM for rule in (self, *self.outputs.values()))
 
     def rule_for(self, output: str) -> Rule:
-        """For `name` or a struct's `name.field`. A rule takes over what it leaves out, unless its metric differs."""
-        own = self.outputs.get(output) or self.outputs.get(output.partition(".")[0])
-        if own is None:
-            return self
+        """For `name`, or a field or component of it such as `name.pos.w`.
+
+        A rule takes over what it leaves out from the nearest one around it, unless its metric differs.
+        """
+        outer = self.rule_for(output.rpartition(".")[0]) if "." in output else self
+        if (own := self.outputs.get(output)) is None:
+            return outer
         given = own.model_dump(exclude_none=True, exclude_unset=True)
-        return self.model_copy(update=given) if given.get("metric", self.metric) == self.metric else own
+        for rule in (outer, self):
+            if given.get("metric", rule.metric) == rule.metric:
+                return rule.model_copy(update=given)
+        if own.metric == "nrmse" and own.budget is None:
+            return own.model_copy(update={"budget": DEFAULT_BUDGET})
+        return own
 
     @property
     def idle_settings(self) -> list[str]:
@@ -99,6 +140,20 @@ class Quality(Rule):
         if self.outputs:
             return max(self.rule_for(name).share_of_budget(figure) for name, figure in figures.items())
         return (min if self.metric == "psnr" else max)(figures.values())
+
+    def loses_change(self, share: float | None) -> bool:
+        return share is not None and share > self.share_of_change
+
+    def is_met_by(self, error: float | None, share_of_change: float | None) -> bool:
+        return error is not None and self.goal.met_by(error) and not self.loses_change(share_of_change)
+
+    def share_of_untouched(self, output: str, figure: float, untouched: float) -> float | None:
+        """An output's error over that of leaving it as it was. None if the metric sees no change to deliver."""
+        metric = self.rule_for(output).metric
+        if untouched == (MAX_PSNR if metric == "psnr" else 0):
+            return None
+        goal = Goal(metric=metric, budget=None)
+        return min(goal.loss(figure) / goal.loss(untouched), 1e300)
 
     def deciding(self, figures: dict[str, float]) -> str:
         """The output that the error comes from."""
@@ -124,6 +179,9 @@ class Goal(Table):
     def is_floor(self) -> bool:
         """Whether more is better."""
         return self.metric == "psnr"
+
+    def with_budget(self, budget: float) -> "Goal":
+        return self.model_copy(update={"budget": budget})
 
     def loss(self, error: float) -> float:
         """Grows as the result gets worse, whatever the metric."""

@@ -8,12 +8,14 @@ import typer
 
 from ..errors import InputError
 from ..formats import FLOAT
-from ..measurement import Measurement, Result
-from ..outline import Outline
-from ..report import wording
+from ..measurement import Check, Measurement, Result
+from ..outline import Case, Outline
+from ..report import standing, wording
+from ..report.verdict import about_reference, warnings_of
 from ..requests import Checked, Outcome, Timed
 from ..results import variant_document
 from ..runner.handle import Runner
+from ..search.rule import Assessment, Flaw, Rule
 from .opening import Shipped, opened_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
 from .output import print_json, progress_bar, say, warn
@@ -58,14 +60,18 @@ def check(
         is_original = variant == space.original
         [outcome] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=not is_original))
         one = outcome.measurement
-        findings = [_error(outline, "its own inputs", one)]
+        findings, warnings = [_error(outline, one, None, one)], warnings_of(setup.outline)
         if one.status == "ok":
+            # The original tells whether it has taken the reference's place on those inputs.
+            variants = (variant,) if is_original else (space.original, variant)
             for at, case in enumerate(outline.cases):
-                findings.append(
-                    _error(outline, case.name, runner.check(Checked(variants=(variant,), case=at))[one.key])
-                )
+                results = runner.check(Checked(variants=variants, case=at))
+                checked = Check(case=case.fingerprint, **dict(results[one.key]))
+                one = one.model_copy(update={"checks": (*one.checks, checked)})
+                findings.append(_error(outline, one, case, results[one.key]))
+                if disagreement := results[space.original.key].disagreement:
+                    warnings.append(about_reference(outline, case, disagreement))
             findings.append(_speedup(one, speedup, shipped))
-        warnings = list(setup.outline.warnings)
         if shipped and shipped.device.name == setup.device.name:
             findings += _same_text(shipped, outcome)
         elif shipped:  # which may spell half accesses its own way
@@ -75,7 +81,9 @@ def check(
     passed = all(finding.passed for finding in findings)
     if as_json:
         checks = [finding._asdict() for finding in findings]
-        print_json({"passed": passed, "checks": checks, "warnings": warnings, "variant": variant_document(one, space)})
+        print_json(
+            {"passed": passed, "checks": checks, "warnings": warnings, "variant": variant_document(one, outline)}
+        )
     else:
         say(f"{one.key}  {wording.changes(one, space.original)}, on {setup.device.model}", style="bold")
         for finding in findings:
@@ -85,12 +93,16 @@ def check(
         raise typer.Exit(1)
 
 
-def _error(outline: Outline, inputs: str, result: Result) -> Finding:
-    goal, about = outline.quality.goal, f"error on {inputs}"
+def _error(outline: Outline, variant: Measurement, case: Case | None, result: Result) -> Finding:
+    goal, about = outline.quality.goal, f"error on {case.name if case else 'its own inputs'}"
+    flaw = Rule(outline).flaw_of(result) or (Flaw.BOUNDS_UNKNOWN if result.bounds_problem else None)
     if result.error is None:
         return Finding(False, about, f"{wording.STATUSES[result.status]}: {result.message}")
     error = f"{wording.metric_title(goal.metric)} {wording.figure_beside(result.error, goal.budget)}"
-    return Finding(goal.met_by(result.error), about, f"{error}, for a budget of {wording.figure(goal.budget)}")
+    text = f"{error}, for a budget of {wording.figure(goal.budget)}"
+    if flaw not in (None, Flaw.OVER_BUDGET):
+        text += f", but {standing.why_not(Rule(outline), Assessment(variant, flaw, result))}"
+    return Finding(flaw is None, about, text)
 
 
 def _speedup(one: Measurement, least: float | None, shipped: Shipped | None) -> Finding:
@@ -102,6 +114,8 @@ def _speedup(one: Measurement, least: float | None, shipped: Shipped | None) -> 
     least = 1 if least is None else least
     if one.emulated and least:
         return Finding(False, "speedup", "this device emulates it, so its time says nothing; --speedup 0 skips this")
+    if one.busy and least:
+        return Finding(False, "speedup", "the device stayed busy, so its time proves nothing; --speedup 0 skips this")
     return Finding(one.gain >= least, "speedup", f"{wording.speedup(one.speedup)}, and needs {least:.2f}×{why}")
 
 

@@ -12,14 +12,16 @@ from ..memo import Memo
 from ..offline import OfflineSearch
 from ..outline import Setup
 from ..record import Record
-from ..report import wording
+from ..report import standing, wording
+from ..report.tables import results_document
+from ..report.verdict import openings, verdict, warnings_of
 from ..requests import Timed
 from ..results import variant_document
 from ..runner.handle import Runner
 from ..runner.target import Target
 from ..saving import ending_of, save
-from ..search.history import History
 from ..search.loop import Search
+from ..search.rule import Rule
 from .opening import opened_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
 from .output import check_writable, note, print_json, progress_bar, say, warn, write_file
@@ -52,12 +54,9 @@ def run(
     # Timed against itself, the original shows noise, and not the speedup that a search lists for it.
     if variant != setup.outline.space.original:
         Memo(setup.outline).keep([one])
-    warn(setup.outline.warnings)
+    warn(warnings_of(setup.outline))
     if as_json:
-        within = one.error is not None and setup.outline.quality.goal.met_by(one.error)
-        print_json(
-            {**variant_document(one, setup.outline.space), "within_budget": within, "device": setup.device.document()}
-        )
+        print_json({**variant_document(one, setup.outline), "device": setup.device.document()})
     else:
         say(f"{setup.outline.name} on {setup.device.model}")
         print_variant(one, setup.outline)
@@ -67,14 +66,15 @@ def run(
 
 def _search(runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> Record:
     def show(search: Search) -> None:
-        best = search.history.best
-        found = f", best {wording.speedup(best.speedup)}" if best else ""
+        leader = search.history.leader
+        found = f", the leader at {wording.speedup(leader.speedup)}" if leader else ""
         bar.show(f"{len(search.history.latest)} measured{found}", search.progress)
 
-    offline = OfflineSearch(runner, target, setup, fresh=fresh)
-    if known := len(offline.known):
-        note(f"Reusing {wording.counted(known, 'variant')} measured before on this device; --fresh measures again.")
     with progress_bar("running the original and the reference") as bar:
+        offline = OfflineSearch(runner, target, setup, fresh=fresh)
+        if known := len(offline.known):
+            earlier = wording.counted(known, "variant")
+            note(f"Reusing {earlier} measured before on this device; --fresh measures all of them again.")
         record = offline.run(show)
     if record.results.stopped is None:
         note("Interrupted. These results are partial; the same command goes on from them.")
@@ -101,8 +101,8 @@ def tune(
         opened.spare(setup, endings)
         record = _search(runner, opened.target, setup, fresh=fresh)
         if as_json:
-            warn(record.results.warnings)
-            print_json(record.results.document())
+            warn([*openings(record.results), *record.results.warnings])
+            print_json(results_document(record.results))
         else:
             print_results(record.results)
         for path, ending in endings.items():
@@ -143,8 +143,9 @@ def export(
                 if results.stopped is None:
                     sys.exit(_INTERRUPTED)
                 warn(results.warnings)
+                note(verdict(results))
                 if (measured := results.history.best) is None:
-                    raise RunError(wording.verdict(results), opened.target.file)
+                    raise RunError(verdict(results), opened.target.file)
             elif (measured := memo.find(str(chosen))) is None:
                 cause = (
                     "no variant of this id was measured here, with these files and this device; --set names any variant"
@@ -156,9 +157,7 @@ def export(
 
     for name, content in files.items():
         write_file(out / name, content)
-    if measured and measured.status != "ok":
-        warn([f"this variant's status is {measured.status}: {measured.message}"])
-    elif measured and History(setup.outline).validated(measured) is False:
-        warn(["this variant fails on other inputs; CHANGES.md says how"])
+    if measured and not Rule(setup.outline).assess(measured).is_proven:
+        warn([standing.sentence(setup.outline, measured)])
     sys.stdout.buffer.write(files["interface.json" if as_json else "CHANGES.md"])
     note(f"Wrote {', '.join(files)} to {out}")

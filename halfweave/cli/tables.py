@@ -5,8 +5,10 @@ from collections import Counter
 from ..extras import REQUIRED, declined_sentence, kind_of
 from ..measurement import Measurement
 from ..outline import Outline
-from ..report import findings, limits, wording
+from ..report import findings, limits, standing, wording
+from ..report.verdict import verdict
 from ..results import Results
+from ..search.rule import Flaw, Rule
 from .output import print_table, say, warn
 
 _SIDE_BY_SIDE = 3  # outputs. A table that is too wide would lose its numbers' exponents.
@@ -59,15 +61,17 @@ def print_variant(one: Measurement, outline: Outline) -> None:
         return
     goal = outline.quality.goal
     assert one.error is not None and one.speedup is not None
-    verdict = (
-        ""
-        if goal.budget is None
-        else f", {'within' if goal.met_by(one.error) else 'over'} the budget of {wording.figure(goal.budget)}"
-    )
-    say(f"error    {wording.figure_beside(one.error, goal.budget)} {wording.metric_title(goal.metric)}{verdict}")
+    assessment = Rule(outline).assess(one)
+    error = f"{wording.figure_beside(one.error, goal.budget)} {wording.metric_title(goal.metric)}"
+    if goal.budget is not None:
+        error += f", {'within' if goal.met_by(one.error) else 'over'} the budget of {wording.figure(goal.budget)}"
+    say(f"error    {error}")
+    if assessment.flaw in (Flaw.LOSES_CHANGE, Flaw.BOUNDS_UNKNOWN):
+        say(f"         {standing.sentence(outline, one)}", style="red")
     unclear = ", no clear difference" if one.speedup.low <= 1 <= one.speedup.high else ""
     emulated = ", emulated: the time says nothing about other hardware" * one.emulated
-    say(f"speedup  {wording.speedup(one.speedup)}{unclear}{emulated}")
+    busy = ", on a busy device, so it proves nothing" if one.busy else ""
+    say(f"speedup  {wording.speedup(one.speedup)}{unclear}{emulated}{busy}")
     if shares := findings.speedup_from(one):
         say(f"         {shares}")
     say(f"time     {wording.duration(one.seconds)}")
@@ -96,7 +100,7 @@ def _print_sensitivities(results: Results) -> None:
             findings.held(range_),
             wording.figure(range_.smallest if range_ else None),
             *(
-                ", ".join([findings.error_alone(effect), *findings.flags(effect)])
+                ", ".join([findings.error_alone(results, effect), *findings.flags(effect)])
                 if (effect := effects.get(name))
                 else ""
                 for name in formats
@@ -125,7 +129,7 @@ def print_results(results: Results) -> None:
             *[f"{one.speedup_from['formats'].value:.2f}×" if one.speedup_from else ""] * apart,
             *[f"{one.energy.ratio:.2f}×" if one.energy else "–"] * metered,
             wording.changes(one, space.original, most=5),
-            ", ".join(wording.remarks(results, one) or ([] if one.status == "ok" else [wording.STATUSES[one.status]])),
+            ", ".join(standing.remarks(results, one) or ([] if one.status == "ok" else [wording.STATUSES[one.status]])),
         ]
         for one in sorted(history.reported, key=history.loss)
     ]
@@ -156,6 +160,6 @@ def print_results(results: Results) -> None:
     for sentence in filter(None, [limits.verdict(results), *limits.explanations(results)]):
         say(sentence)
     warn(results.warnings)
-    say(wording.verdict(results), style="bold")
+    say(verdict(results), style="bold")
     for finding in findings.about_best(results):
         say(finding)

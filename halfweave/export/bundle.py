@@ -12,7 +12,7 @@ from jinja2 import Environment, StrictUndefined
 from ..device import Device
 from ..measurement import Measurement
 from ..outline import Outline
-from ..report import findings, wording
+from ..report import findings, standing, wording
 from ..results import FORMAT, variant_document
 from ..variant import Variant
 from .arguments import type_of
@@ -30,10 +30,11 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
     stem = re.sub(r"\W|^(?=\d)", "_", PurePath(next(iter(file_of))).stem, flags=re.ASCII)
     coverage, added = shipment.coverage(outline, measured), shipment.added_arguments
     header = f"{stem}_host.h"
+    unmeasured = {"id": variant.key, **variant.model_dump(), "proven": False, "not_proven": "unmeasured"}
     interface = {
         "format": FORMAT,
         "name": outline.name,
-        "variant": variant_document(measured, space) if measured else {"id": variant.key, **variant.model_dump()},
+        "variant": variant_document(measured, outline) if measured else unmeasured,
         "settings": space.settings_of(variant),
         "device": device.document(),
         "build_options": shipment.options,
@@ -64,12 +65,7 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
         variant=variant,
         original=space.original,
         measured=measured,
-        failed_checks=[
-            (case.name, check)
-            for case in outline.cases
-            if measured and (check := measured.check_on(case.fingerprint))
-            if check.error is None or not goal.met_by(check.error)
-        ],
+        standing=measured and standing.sentence(outline, measured),
         device=device,
         emulated=shipment.emulated,
         kernel_files=file_of.values(),

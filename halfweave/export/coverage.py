@@ -118,7 +118,7 @@ class Coverage:
 
     @property
     def _measured_launches(self) -> dict[str, int]:
-        return getattr(self.measured, "launches", {})
+        return self.measured.launches if self.measured else {}
 
     @property
     def _other_inputs(self) -> list[tuple[str, Check | None, Workload | None]]:

@@ -97,6 +97,10 @@ class Reference:
     def rounded(self) -> Array:
         return round_to(self.doubles, self.declared).astype(np.float64, copy=False)
 
+    def part(self, members: Array) -> "Reference":
+        """Some of its finite values, by their positions among those."""
+        return Reference(self.values[members], self.declared, self.settings)
+
     def against(self, values: Array) -> "Comparison":
         got = values.reshape(-1)
         if got.dtype.kind not in "iu":
@@ -129,11 +133,12 @@ class Comparison:
         with np.errstate(all="ignore"):
             return name, getattr(self, name)
 
-    def worst(self, metric: str) -> int | None:
-        """The place in the whole output of the value that is furthest off."""
+    def worst(self, metric: str, among: Array | None = None) -> int | None:
+        """The place in the whole output of the value that is furthest off, of all or of those at some positions."""
         if not self.got.size:
             return None
-        at = int(np.argmax(self.distances(metric)[1]))
+        distances = self.distances(metric)[1]
+        at = int(np.argmax(distances) if among is None else among[np.argmax(distances[among])])
         return int(np.flatnonzero(self.reference.finite)[at]) if self.reference.left_out else at
 
     @cached_property

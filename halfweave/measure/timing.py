@@ -3,6 +3,7 @@
 import math
 import random
 import statistics
+import time
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
@@ -20,6 +21,7 @@ class Interval(Frozen):
 
 
 EQUAL = Interval(value=1, low=1, high=1)
+AS_FAST = 0.975  # of another variant's speed
 
 
 class Effort(NamedTuple):
@@ -36,6 +38,9 @@ class Effort(NamedTuple):
 FIRST_LOOK = Effort(0.015, FEWEST_PAIRS, 20)
 CONFIRMATION = Effort(0.05, 18, 100)
 ALONE = Effort(0.4, 18, 100)  # for the one variant that a user asks about
+
+_MOST_PAIRS_WITH_RIVAL = 96
+_GREY_ZONE = 0.015  # on each side of AS_FAST, where either answer will do
 
 Times = list[list[float]]  # of each runner, round by round
 
@@ -62,6 +67,36 @@ def time_rounds(
         for position in order:
             times[position].append(runs[position]())
     return times
+
+
+def against_rival(
+    rival: Callable[[], float], runs: Sequence[Callable[[], float]], give_up: float = math.inf
+) -> tuple[list[Interval], list[float]]:
+    """Each one's speedup over the rival, and the rival's times.
+
+    Rounds go on while it is open whether a variant is slower, as fast or faster.
+    Stopping by the intervals biases them, so they only choose among variants, and are never reported.
+    """
+    ratios: list[list[float]] = [[] for _ in runs]
+    rival_times: list[float] = []
+    undecided, rounds = list(range(len(runs))), FEWEST_PAIRS
+    while undecided:
+        started = time.monotonic()
+        of_rival, *others = time_rounds([rival, *(runs[position] for position in undecided)], rounds)
+        for position, own in zip(undecided, others, strict=True):
+            ratios[position] += [before / after for before, after in zip(of_rival, own, strict=True)]
+        rival_times += of_rival
+        done, now = len(rival_times), time.monotonic()
+        if done >= _MOST_PAIRS_WITH_RIVAL or now + (now - started) * done / rounds > give_up:
+            break
+        undecided, rounds = [position for position in undecided if _is_open(median_interval(ratios[position]))], done
+    return list(map(median_interval, ratios)), rival_times
+
+
+def _is_open(speedup: Interval) -> bool:
+    is_slower, is_faster = speedup.high < AS_FAST + _GREY_ZONE, speedup.low > 1 / AS_FAST - _GREY_ZONE
+    is_equal = speedup.low > AS_FAST - _GREY_ZONE and speedup.high < 1 / AS_FAST + 2 * _GREY_ZONE
+    return not (is_slower or is_faster or is_equal)
 
 
 def median_interval(values: Sequence[float]) -> Interval:

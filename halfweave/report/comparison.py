@@ -8,6 +8,7 @@ from ..campaign.quality import Goal
 from ..frozen import Frozen
 from ..measurement import Measurement
 from ..results import Results
+from . import standing, wording
 from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
 from .figures import hover, whiskers
 
@@ -24,6 +25,7 @@ class Front(Frozen):
     hovers: tuple[str, ...]
     best: Measurement | None
     original: Measurement | None
+    standing: str  # of the best, or of the candidate
 
     @classmethod
     def of(cls, results: Results) -> "Front":
@@ -34,12 +36,21 @@ class Front(Frozen):
 
         return cls(
             goal=results.goal,
-            reference=results.outline.quality.reference,
+            reference=results.reference,
             members=tuple(map(comparable, history.front)),
             hovers=tuple(hover(results, one) for one in history.front),
             best=history.best and comparable(history.best),
             original=results.original,
+            standing=_standing(results),
         )
+
+
+def _standing(results: Results) -> str:
+    history = results.history
+    if candidate := history.candidate:
+        runs = f"The candidate runs at {wording.speedup(candidate.speedup)}."
+        return f"{runs} {standing.sentence(results.outline, candidate)}"
+    return standing.sentence(results.outline, history.best) if history.best else "No variant is within the budget."
 
 
 class Entry(NamedTuple):

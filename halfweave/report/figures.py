@@ -10,7 +10,7 @@ from typing import Any
 from ..errors import InputError
 from ..measurement import Measurement
 from ..results import Results
-from . import wording
+from . import standing, wording
 from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
 
 
@@ -76,7 +76,7 @@ def hover(results: Results, one: Measurement) -> str:
         *wording.changes(one, results.outline.space.original, most=4).split("; "),
         f"{wording.error(results.goal, one.error)}, speedup {wording.speedup(one.speedup)}",
         f"energy {wording.energy(one.energy)}" if one.energy else "",
-        ", ".join(wording.remarks(results, one)),
+        ", ".join(standing.remarks(results, one)),
     )
 
 
@@ -102,7 +102,7 @@ def _figure(results: Results, heights: dict[str, float], front: Sequence[Measure
     emulated = [key for key in heights if history.latest[key].emulated]
     others = [key for key in heights if key not in on_front and not history.latest[key].emulated]
     checked = [history.latest[key] for key in heights if history.latest[key].checks]
-    unsafe = [one.key for one in checked if history.within_budget(one) and history.validated(one) is False]
+    unsafe = [one.key for one in checked if history.holds(one) and history.validated(one) is False]
     best = [history.best.key] if history.best and history.best.key in heights else []
     line = {"mode": "lines+markers", "line": {"shape": "hv", "color": BLUE, "width": 1.5}}
     traces = [

@@ -6,8 +6,9 @@ from ..divergence import Divergence
 from ..extras import STAGES
 from ..measurement import Measurement, Range, Result, Worst
 from ..results import Results
+from ..search.rivals import CLEAR_GAIN
 from ..sensitivity import Effect
-from . import wording
+from . import standing, wording
 
 _STAGES = {"vectors": "vectors", "mathematics": "cheaper mathematics", "stragglers": "cuts and herding"}
 
@@ -16,7 +17,8 @@ def about_best(results: Results) -> list[str]:
     history = results.history
     if (best := history.best) is None:
         return []
-    found = [speedup_from(best), binding_rule(results, best), worst_element(best), other_inputs(results, best)]
+    found = [_proof(results, best), _faster_unproven(results, best), speedup_from(best), binding_rule(results, best)]
+    found += [share_of_change(best), _huge_elements(results), worst_element(best), other_inputs(results, best)]
     found += [_underflows(results, best), protection(best), _slower_protected(results), against_cap(results, best)]
     found += [whole_cost(results, best), _tuning(results, best)]
     smallest, original = history.smallest, results.original
@@ -29,31 +31,39 @@ def about_best(results: Results) -> list[str]:
     return list(filter(None, found))
 
 
-def about_pick(results: Results, one: Measurement) -> list[str]:
+def about_pick(results: Results, best: Measurement) -> list[str]:
     """Of the best under another budget than the campaign's, so none of them speaks of a budget."""
-    checks, cases = results.history.checks(one), results.outline.cases
-    if not cases:
-        elsewhere = _no_other_inputs(results)
-    elif len(checks) < len(cases):
-        elsewhere = "It was not checked on all other inputs. Run the campaign again with this budget to have that done."
-    else:
-        names, worst = "; ".join(case.name for case in cases), results.history.worst_error(one)
-        elsewhere = f"It holds on other inputs ({names}), with {wording.error(results.goal, worst)} at worst."
-    timing = None if one.confirmed else "It was timed only once, so its speedup may be flattered."
-    return list(
-        filter(
-            None,
-            [
-                speedup_from(one),
-                protection(one),
-                binding_rule(results, one),
-                worst_element(one),
-                elsewhere,
-                timing,
-                whole_cost(results, one),
-            ],
-        )
-    )
+    flaw = standing.why_not(results.history.rule, results.history.assessment_under_any_budget(best))
+    found = [f"Not proven: {flaw}." if flaw else None, speedup_from(best), protection(best)]
+    found += [binding_rule(results, best), share_of_change(best), _huge_elements(results), worst_element(best)]
+    found += [other_inputs(results, best), whole_cost(results, best)]
+    return list(filter(None, found))
+
+
+def _proof(results: Results, best: Measurement) -> str | None:
+    return None if best is results.original else standing.sentence(results.outline, best)
+
+
+def _faster_unproven(results: Results, best: Measurement) -> str | None:
+    leader = results.history.leader
+    if leader is None or leader is best or best is results.original or leader.gain <= CLEAR_GAIN * best.gain:
+        return None
+    reason = standing.why_not(results.history.rule, results.history.assessments[leader.key])
+    return reason and f"The variant {leader.key} runs at {wording.speedup(leader.speedup)}, but {reason}."
+
+
+def share_of_change(result: Result) -> str | None:
+    if not result.share_of_change:
+        return None
+    output = max(result.shares_of_change, key=result.shares_of_change.__getitem__)
+    return f"Its error in {output} is {wording.figure(result.share_of_change)} times that of leaving it untouched."
+
+
+def _huge_elements(results: Results) -> str | None:
+    if not (counts := results.outline.huge_elements):
+        return None
+    which = " and ".join(f"{wording.counted(count, 'huge value')} of {output}" for output, count in counts.items())
+    return f"The error is the worse of two: that of {which}, and that of the rest."
 
 
 def _no_other_inputs(results: Results) -> str:
@@ -72,7 +82,7 @@ def speedup_from(one: Measurement) -> str | None:
     for name, what in _STAGES.items():
         if share := one.speedup_from.get(name):
             # What comes on top of it may need it all the same.
-            idle = ", which is no clear gain, so you may as well do without" * (share.low <= 1 and name == last)
+            idle = ", which is no clear gain" if share.low <= 1 and name == last else ""
             parts.append(f"{what} a further {wording.speedup(share)}{idle}")
     if (share := one.speedup_from.get("protection")) and one.extras("protect"):
         cost, least, most = (f"{100 * (1 / end - 1):.1f}" for end in (share.value, share.high, share.low))
@@ -174,15 +184,7 @@ def other_inputs(results: Results, one: Measurement) -> str | None:
     history = results.history
     if not results.outline.cases:
         return _no_other_inputs(results)
-    checks = history.checks(one)
-    for case, check in checks:
-        if check.status != "ok":
-            return f"It fails on other inputs ({case.name}): {check.message}."
-        if not history.within_budget(check):
-            return (
-                f"It misses the budget on other inputs ({case.name}), with {wording.error(results.goal, check.error)}."
-            )
-    if not history.validated(one):
+    if len(checks := history.checks(one)) < len(results.outline.cases) or history.worst_error(one) is None:
         return None
     names = "; ".join(case.name for case, _ in checks)
     worst = max((check for _, check in checks), key=history.loss)
@@ -196,7 +198,7 @@ def whole_cost(results: Results, one: Measurement) -> str | None:
     moving = one.transfer.upload + one.transfer.download
     parts = (
         f"Beside {wording.duration(one.seconds)} in kernels, a pass takes {wording.duration(moving)} to transfer"
-        f" its buffers, and {wording.duration(one.transfer.convert)} to convert them with NumPy"
+        f" its buffers, and {wording.duration(one.transfer.convert)} to convert them"
     )
     if one is original:
         return f"{parts}."
@@ -226,10 +228,23 @@ def held(range_: Range | None) -> str:
     return " to ".join(map(wording.figure, dict.fromkeys((range_.lowest, range_.highest)))) if range_ else "–"
 
 
-def error_alone(effect: Effect) -> str:
-    if effect.alone is None:
+def error_alone(results: Results, effect: Effect) -> str:
+    """With what it fails on, where its error does not show that."""
+    if (alone := effect.alone) is None:
         return "–"
-    return wording.figure(effect.alone.error) if effect.alone.status == "ok" else wording.STATUSES[effect.alone.status]
+    if alone.status != "ok":
+        return wording.STATUSES[alone.status]
+    history, words = results.history, [wording.figure(alone.error)]
+    if history.rule.loses_change(alone):
+        words.append("loses the change")
+    for case, check in history.checks(alone):
+        if check.status != "ok":
+            words.append(f"{wording.STATUSES[check.status]} on {case.name}")
+        elif history.rule.loses_change(check) and not history.rule.loses_change(alone):
+            words.append(f"loses the change on {case.name}")
+        elif not history.holds(check) and history.holds(alone):
+            words.append(f"{wording.figure(check.error)} on {case.name}")
+    return ", ".join(words)
 
 
 def flags(effect: Effect) -> list[str]:
@@ -243,4 +258,4 @@ def no_ranges(results: Results) -> str | None:
 
 def reference(results: Results) -> str:
     computed = {"double": "every free site in double", "original": "the original"}
-    return computed.get(given := results.outline.quality.reference, f"the outputs in {given}")
+    return computed.get(given := results.reference, f"the outputs in {given}")

@@ -13,10 +13,12 @@ from markupsafe import Markup
 from ..measurement import Measurement
 from ..record import Record
 from ..results import Results
-from . import details, findings, limits, profiles, wording
+from ..search.history import Pick
+from . import details, findings, limits, profiles, standing, wording
 from .figures import energy_figure, error_axis, speedup_figure
 from .listing import listing
 from .sources import diff_html
+from .verdict import verdict, verdict_under
 
 _EMBEDDED_BYTES = 8 * 2**20  # of variants in a report, beyond those that it points to
 _SCRIPTS = ("plot.js", "words.js", "fronts.js", "table.js", "results.js")  # each after those that it imports
@@ -35,6 +37,7 @@ def environment(*loaders: BaseLoader) -> Environment:
     templates.globals |= {
         "wording": wording,
         "findings": findings,
+        "standing": standing,
         "details": details,
         "limits": limits,
         "profiles": profiles,
@@ -61,8 +64,9 @@ def view_of(record: Record) -> dict[str, Any]:
     results = record.results
     history, goal, axis = results.history, results.goal, error_axis(results)
 
-    def pick(error: float | None, one: Measurement | None, verdict: str, found: list[str]) -> dict[str, Any]:
-        return {"from": error, "id": one and one.key, "verdict": verdict, "findings": found}
+    def shown(pick: Pick, text: str, found: list[str]) -> dict[str, Any]:
+        best, candidate = (variant and variant.key for variant in (pick.best, pick.candidate))
+        return {"from": pick.budget, "id": best, "candidate": candidate, "verdict": text, "findings": found}
 
     return {
         "goal": {
@@ -72,10 +76,10 @@ def view_of(record: Record) -> dict[str, Any]:
             "span": axis.span,
             "zero": axis.zero,
         },
-        "ownPick": pick(None, history.best, wording.verdict(results), findings.about_best(results)),
+        "ownPick": shown(Pick(0, history.best, history.candidate), verdict(results), findings.about_best(results)),
         "picks": [
-            pick(error, one, wording.recommendation(results, one), findings.about_pick(results, one))
-            for error, one in history.picks
+            shown(pick, verdict_under(results, pick), findings.about_pick(results, pick.best) if pick.best else [])
+            for pick in history.picks
         ],
         "original": history.original_id,
         "smallest": history.smallest and history.smallest.key,
@@ -112,9 +116,17 @@ def _columns(results: Results) -> dict[str, list[Any]]:
         "bytes": [one.buffer_bytes for one in every],
         "energy": [one.energy and one.energy.ratio for one in every],
         "changes": [wording.changes(one, original, most=5) for one in every],
-        "remarks": [wording.remarks_on_timing(results, one) for one in every],
+        "remarks": [standing.remarks_under_any_budget(results, one) for one in every],
+        "isProvable": [one is not results.original and not history.flaw_under_any_budget(one) for one in every],
+        "failsElsewhere": [_fails_elsewhere(results, one) for one in every],
         "onFront": [key in reported for key in history.latest],
     }
+
+
+def _fails_elsewhere(results: Results, variant: Measurement) -> bool:
+    """Under any budget."""
+    assessment = results.history.assessment_under_any_budget(variant)
+    return assessment.case is not None and not assessment.is_within_budget
 
 
 def download_name(source: str, key: str) -> str:
@@ -141,7 +153,8 @@ def report_html(record: Record) -> str:
     """The page needs no server and no network."""
     results, history = record.results, record.results.history
     alone = [effect.alone for site in results.sensitivities for effect in site.effects.values() if effect.alone]
-    needed = {one.key for one in (*history.reported, *(one for _, one in history.picks))}
+    picked = (variant for pick in history.picks for variant in (pick.best, pick.candidate) if variant)
+    needed = {one.key for one in (*history.reported, *picked)}
     variants, room = {}, _EMBEDDED_BYTES
     for key in dict.fromkeys([*needed, *(one.key for one in alone), *history.latest]):
         if key in needed or room > 0:

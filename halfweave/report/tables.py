@@ -7,13 +7,24 @@ from typing import Any
 from ..extras import STAGES
 from ..measure.operating import OperatingPoint
 from ..measurement import Measurement
-from ..results import Results
+from ..results import Results, standing_document
 from . import wording
+from .verdict import verdict
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "'")
-_INVALIDITY = {"nonfinite": "correctness", "build_failed": "compile", "crashed": "runtime", "timed_out": "timeout"}
+_INVALIDITY = {
+    "nonfinite": "correctness",
+    "out_of_bounds": "correctness",
+    "build_failed": "compile",
+    "crashed": "runtime",
+    "timed_out": "timeout",
+}
 _SHARES = ("formats", *STAGES)
 _SPEEDUP = {"speedup": "value", "speedup_low": "low", "speedup_high": "high"}
+
+
+def results_document(results: Results) -> dict[str, Any]:
+    return results.document() | {"verdict": verdict(results)}
 
 
 def rows_of(results: Results) -> list[dict[str, Any]]:
@@ -56,6 +67,10 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
             "message": one.message,
             "campaign": results.outline.name,
             "device": device and device.model,
+            **standing_document(history.rule, one),
+            "share_of_change": one.share_of_change,
+            "busy": one.busy,
+            "is_candidate": one is history.candidate,
         }
         for key, one in history.latest.items()
     ]
@@ -98,7 +113,7 @@ def as_t4(results: Results) -> dict[str, Any]:
 
 def _t4_result(results: Results, one: Measurement) -> dict[str, Any]:
     history = results.history
-    is_correct = history.within_budget(one) and history.validated(one) is not False
+    is_correct = history.holds(one) and history.validated(one) is not False
     figures = [
         ("time", one.seconds and 1e3 * one.seconds, "ms"),
         ("original_time", one.original_seconds and 1e3 * one.original_seconds, "ms"),
@@ -113,6 +128,7 @@ def _t4_result(results: Results, one: Measurement) -> dict[str, Any]:
         ),
         *((f"speedup_from_{name}", share.value, "ratio") for name, share in one.speedup_from.items()),
         ("emulated", int(one.emulated), "flag"),
+        ("proven", int(history.assessments[one.key].is_proven), "flag"),
     ]
     parameters = {
         f"parameter:{name}": "none" if value is None else value for name, value in _parameters(results, one).items()

@@ -2,11 +2,11 @@
 
 from ..campaign.quality import Goal
 from ..cuts import RUN_OUT, Cut
-from ..extras import RELAXED_FLAGS, kernel_of
+from ..extras import RELAXED_FLAGS, called_function, kernel_of
 from ..formats import FORMATS, HALF
 from ..measure.operating import OperatingPoint
 from ..measure.timing import Interval
-from ..measurement import MODEL, Energy, Measurement
+from ..measurement import MODEL, Energy
 from ..results import Results
 from ..space import Space
 from ..variant import Variant
@@ -19,6 +19,7 @@ STOPPED = {
 STATUSES = {
     "ok": "ok",
     "nonfinite": "not finite",
+    "out_of_bounds": "out of bounds",
     "build_failed": "build failed",
     "crashed": "crashed",
     "timed_out": "timed out",
@@ -99,7 +100,7 @@ def changes(variant: Variant, original: Variant, most: int = 12) -> str:
     for name, format_ in variant.formats.items():
         if format_ != original.formats[name]:
             changed[format_].append(name)
-    parts = [f"{format_}: {_some(names, most)}" for format_, names in changed.items() if names]
+    parts = [f"{format_}: {some(names, most)}" for format_, names in changed.items() if names]
     parts += [f"{name} private in {format_}" for name, format_ in variant.sums.items()]
     parts += [", ".join(f"{name} = {value}" for name, value in variant.setting.items())] * bool(variant.setting)
     parts += extras(variant, most)
@@ -113,6 +114,8 @@ def extras(variant: Variant, most: int = 12) -> list[str]:
         namesakes.setdefault(f"vectors of {width} in ", []).append(kernel_of(name))
     for name, form in variant.extras("call").items():
         namesakes.setdefault(f"{form}_* for ", []).append(name)
+    for name in variant.extras("exact"):
+        namesakes.setdefault("the exact form of ", []).append(f"{called_function(name)} in {_line_of(name)}")
     for name in variant.extras("herd"):
         namesakes.setdefault("herding in ", []).append(_line_of(name))
     for name, choice in variant.extras("cut").items():
@@ -122,7 +125,7 @@ def extras(variant: Variant, most: int = 12) -> list[str]:
     for name, rate in variant.extras("faults").items():
         namesakes.setdefault(f"injected faults, {rate:g} to a product, in ", []).append(kernel_of(name))
     flags = [RELAXED_FLAGS[str(level)] for level in variant.extras("relaxed").values()]
-    return [*(what + _some(names, most) for what, names in namesakes.items()), *flags]
+    return [*(what + some(names, most) for what, names in namesakes.items()), *flags]
 
 
 def cut(one: Cut) -> str:
@@ -146,81 +149,8 @@ def operating_point(point: OperatingPoint | None) -> str:
     return ", ".join(form.format(told[name]) for name, form in forms.items() if told.get(name)) or "not reported"
 
 
-def _some(names: list[str], most: int) -> str:
+def some(names: list[str], most: int) -> str:
     return ", ".join(names[:most]) + f" and {len(names) - most} more" * (len(names) > most)
-
-
-def remarks(results: Results, one: Measurement) -> list[str]:
-    return [*remarks_on_budget(results, one), *remarks_on_timing(results, one)]
-
-
-def remarks_on_budget(results: Results, one: Measurement) -> list[str]:
-    history = results.history
-    marks = {
-        "best": one is history.best,
-        "smallest": one is history.smallest and one is not history.best,
-        "fails on other inputs": history.within_budget(one) and history.validated(one) is False,
-        "over budget": one.status == "ok" and not history.within_budget(one),
-    }
-    return [mark for mark, holds in marks.items() if holds]
-
-
-def remarks_on_timing(results: Results, one: Measurement) -> list[str]:
-    is_original = one is results.original
-    unclear = one.speedup is not None and one.speedup.low <= 1 <= one.speedup.high
-    marks = {
-        "best-tuned original": one is results.history.tuned_original and not is_original,
-        "no clear gain": unclear and not is_original,
-        "emulated": one.emulated,
-        "unprotected": bool(results.outline.space.required) and not one.extras("protect"),
-        "injected faults": bool(one.extras("faults")),
-        "first timing": one.status == "ok" and not one.confirmed,
-    }
-    return [mark for mark, holds in marks.items() if holds]
-
-
-def verdict(results: Results) -> str:
-    history, goal = results.history, results.goal
-    best = history.best
-    so_far = "" if results.stopped else " so far"
-    if not history.latest:
-        return "Nothing is measured yet."
-    if not history.working and results.original:
-        return f"Not even the original gives a result: {results.original.message}."
-    if best is None and any(history.validated(one) is False for one in history.working):
-        return f"No variant{so_far} meets the budget of {figure(goal.budget)} on the other inputs too."
-    if best is None:
-        closest = min((one for one in history.working if not one.emulated), key=history.loss, default=None)
-        nearest = f" The closest has {error(goal, closest.error)}." if closest else ""
-        return f"No variant{so_far} meets the budget of {figure(goal.budget)}.{nearest}{_cut_short(results)}"
-    return recommendation(results, best, goal.budget)
-
-
-def recommendation(results: Results, best: Measurement, budget: float | None = None) -> str:
-    """`budget` is the campaign's own. With none, the sentence holds for every budget that picks this variant."""
-    history, so_far = results.history, "" if results.stopped else " so far"
-    cost = error(results.goal, best.error) + f" (budget {figure(budget)})" * (budget is not None)
-    if best.key == history.original_id:
-        failed = any(one.clearly_faster and one.checks and history.validated(one) is False for one in history.working)
-        nothing = (
-            "Nothing that holds on the other inputs" if failed and budget is not None else "Nothing within the budget"
-        )
-        return f"{nothing} is clearly faster than the original{so_far}. The original has {cost}.{_cut_short(results)}"
-    what = changes(best, results.outline.space.original, most=6)
-    if not best.clearly_faster:
-        fastest = f"The fastest that meets it{so_far} runs at {speedup(best.speedup)}"
-        return f"The original misses the budget. {fastest} with {cost}: {what}."
-    over = best.speedup_over_tuned if history.tuned_original not in (best, results.original) else None
-    tuned = f", and {speedup(over)} as fast as the best-tuned original," if over else ""
-    return f"Best{so_far}: {speedup(best.speedup)} as fast as the original{tuned} at {cost}, with {what}."
-
-
-def _cut_short(results: Results) -> str:
-    """Finding nothing proves less after little search."""
-    others = counted(len(results.history.latest) - 1, "other variant")
-    return f" The time ran out after the original and {others}; `seconds` under [search] allows more." * (
-        results.stopped == "time"
-    )
 
 
 def energy(one: Energy) -> str:

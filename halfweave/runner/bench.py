@@ -1,4 +1,4 @@
-"""One set of a campaign's inputs on a device, with the reference that variants are scored against."""
+"""One set of a campaign's inputs on a device."""
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -13,12 +13,11 @@ from ..space import Space
 from ..subject import Subject, WovenVariant
 from ..variant import Variant
 from .builds import Builds
-from .channel import Channel
+from .channel import WIDE_REFERENCE, Channel
 from .device import OpenDevice
 from .execution import Executable, LaunchFailed
 from .memory import Memory
 from .programs import BuildFailed
-from .scoring import Scorer
 
 
 class Bench:
@@ -28,50 +27,43 @@ class Bench:
         """After a crash, what took long to make is still in `folder`."""
         assert subject.plan is not None
         self.plan = plan = subject.plan
-        self._subject = subject
-        self._space = space
+        self.subject = subject
+        self.space = space
+        self.builds = builds
+        self.folder = folder
+        self.channel = channel
+        self.has_double = device.dialect.double
         self._device = device
-        self._builds = builds
-        self._folder = folder
-        self._channel = channel
-        in_double = plan.campaign.quality.reference == DOUBLE
-        if in_double and not device.dialect.double:
-            cause = (
-                'the device has no double, so there is no double reference; set reference = "original" under [quality]'
-            )
-            raise MachineError(cause, plan.file)
-        self.reference = space.all_double if in_double else space.original
+        # The variant whose outputs are the reference, unless a file has those.
+        self.wide = space.all_double if plan.campaign.quality.reference == DOUBLE else space.original
         channel.working("making the inputs")
-        inputs = self._kept("input", lambda: {name: input_.data() for name, input_ in plan.inputs.items()})
+        inputs = self.kept("input", lambda: {name: input_.data() for name, input_ in plan.inputs.items()})
         self.memory = Memory(device, inputs)
 
-    def scorer(self) -> Scorer:
-        def outputs() -> Mapping[str, Data]:
-            if self.plan.expected:
-                return {name: expected.data() for name, expected in self.plan.expected.items()}
-            label = "the original" if self.reference == self._space.original else "the reference in double"
-            with self.needed(label):
-                return self.executable(self.reference, label, self._channel).checked_outputs()
+    def original_outputs(self) -> dict[str, Data]:
+        with self.needed("the original"):
+            return self.executable(self.space.original, "the original", self.channel).checked_outputs()
 
-        return Scorer(self.plan, self._kept("reference", outputs, self.plan.outputs), self._judged)
+    def wide_outputs(self) -> dict[str, Data]:
+        return self.executable(self.wide, WIDE_REFERENCE, self.channel).checked_outputs()
 
-    def _judged(self, got: Array, reference: Array) -> float | None:
+    def custom_metric(self, got: Array, reference: Array) -> float | None:
         """The parent has the function, which may hold anything of its own process."""
-        files = [self._folder / "got.npy", self._folder / "wanted.npy"]
+        files = [self.folder / "got.npy", self.folder / "wanted.npy"]
         for file, values in zip(files, (got, reference), strict=True):
             np.save(file, values)
-        figure: float | None = self._channel.ask(list(map(str, files)))
+        figure: float | None = self.channel.ask(list(map(str, files)))
         return figure
 
     def weave(self, variant: Variant) -> WovenVariant:
-        return self._subject.weave(self._pinned_down(variant), self._device.dialect)
+        return self.subject.weave(self._pinned_down(variant), self._device.dialect)
 
     def executable(
         self, variant: Variant, label: str, channel: Channel, woven: WovenVariant | None = None
     ) -> Executable:
-        plan = self._subject.under(self._pinned_down(variant).setting).plan
+        plan = self.subject.under(self._pinned_down(variant).setting).plan
         assert plan is not None
-        return Executable(label, woven or self.weave(variant), plan, self._builds, self.memory, channel)
+        return Executable(label, woven or self.weave(variant), plan, self.builds, self.memory, channel)
 
     @contextmanager
     def needed(self, label: str) -> Iterator[None]:
@@ -80,7 +72,7 @@ class Bench:
             yield
         except BuildFailed as error:
             raise RunError(
-                f"{label} does not build on this device: {error}", self._subject.sources.programs[0].name
+                f"{label} does not build on this device: {error}", self.subject.sources.programs[0].name
             ) from None
         except LaunchFailed as error:
             kind = InputError if error.refused else RunError
@@ -89,14 +81,14 @@ class Bench:
     def _pinned_down(self, variant: Variant) -> Variant:
         """A tuned constant may be written in terms of one that these inputs change. A variant keeps its value."""
         constants = self.plan.campaign.constants
-        moved = {name: value for name, value in self._space.tuning.own.items() if value != constants[name]}
+        moved = {name: value for name, value in self.space.tuning.own.items() if value != constants[name]}
         return variant.model_copy(update={"parameters": moved | variant.parameters}) if moved else variant
 
-    def _kept(
+    def kept(
         self, kind: str, make: Callable[[], Mapping[str, Data]], names: list[str] | None = None
     ) -> dict[str, Data]:
         """Arrays in files, mapped read-only: on a CPU, a variant's stray write could otherwise change them."""
-        folder = self._folder / kind
+        folder = self.folder / kind
         files = {
             name: {leaf.path: folder / f"{number}-{at}.npy" for at, leaf in enumerate(input_.layout.leaves)}
             for number, (name, input_) in enumerate(self.plan.inputs.items())

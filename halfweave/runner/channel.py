@@ -6,6 +6,8 @@ from typing import Any, TextIO
 
 from .process import WORK_SECONDS
 
+WIDE_REFERENCE = "the reference in double"  # as the phases that run it call it
+
 
 class Spoilt(Exception):
     """A kernel may have written anywhere, so this process must measure nothing more."""

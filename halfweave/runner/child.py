@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from ..errors import HalfweaveError, InputError, MachineError
-from ..requests import Checked, Timed
+from ..requests import Checked, Compared, Timed
 from ..variant import Variant
 from .channel import Channel, Spoilt
 from .target import Target
@@ -120,18 +120,26 @@ class Commands:
         self._channel.working("making the inputs")
         save_arrays(path, {name: plan.start_of(name) for name in plan.inputs})
 
-    def prepare(self, scratch: str, bandwidth: float | None) -> list[str]:
+    def prepare(self, scratch: str, bandwidth: float | None, lost_reference: str | None) -> None:
         from .session import Session
 
         assert self._device is not None
-        self._session = Session(self._subject, self._device, Path(scratch), self._channel, bandwidth)
-        return self._session.all_warnings()
+        self._session = Session(self._subject, self._device, Path(scratch), self._channel, bandwidth, lost_reference)
+
+    def findings(self) -> dict[str, Any]:
+        return self._session.findings()
 
     def measure(self, request: dict[str, Any], left: float, save: str | None) -> None:
         self._session.measure(Timed(**request), left, save)
 
-    def check(self, request: dict[str, Any]) -> None:
-        self._session.check(Checked(**request))
+    def check(self, request: dict[str, Any], lost_reference: str | None) -> None:
+        self._session.check(Checked(**request), lost_reference)
+
+    def check_bounds(self, request: dict[str, Any]) -> None:
+        self._session.check_bounds(Checked(**request))
+
+    def compare(self, request: dict[str, Any], left: float) -> None:
+        self._session.compare(Compared(**request), left)
 
     def count(self) -> None:
         self._session.count()

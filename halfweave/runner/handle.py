@@ -16,10 +16,13 @@ from ..errors import HalfweaveError, InputError, MachineError, RunError
 from ..export.shipment import Shipment
 from ..formats import Array
 from ..layout import Parameter
-from ..measurement import Measurement, Ranges, Result
+from ..measure.timing import Interval
+from ..measurement import Disagreement, Measurement, Ranges, Result
 from ..outline import Outline, Setup
-from ..requests import Checked, Outcome, Timed
+from ..requests import Checked, Compared, Outcome, Timed
 from ..variant import Variant
+from .causes import with_causes
+from .channel import WIDE_REFERENCE
 from .environment import powercap_folder, probes_folder
 from .process import Child, ChildKilled, ChildLost, OutOfTime, new_child
 from .target import Target
@@ -32,6 +35,7 @@ NO_DEVICE = (
     " or PoCL (the system package pocl-opencl-icd)"
 )
 _SHARE_FOR_COUNTING, _BUILD_SECONDS = 0.15, 3  # of the ceiling, and on top of that
+_SHARE_FOR_CAUSES, _MOST_FOR_CAUSES = 0.2, 20  # of the ceiling, and seconds
 
 
 class Runner:
@@ -41,6 +45,8 @@ class Runner:
         self._started = time.monotonic()
         self._target: Target | None = None
         self._prepared = False
+        self._outline: Outline  # once it is prepared
+        self._lost_references: dict[int | None, str] = {}  # how each has ended a child, by its set of inputs
         self._killed_in: set[str] = set()  # commands and variants. Only a second kill is laid at their door.
 
     def __enter__(self) -> Self:
@@ -176,8 +182,11 @@ class Runner:
             self.profile(complete=False)
         except MachineError as error:
             warnings.append(f"there is no roofline, and no estimate of energy: {error}")
-        warnings += self._prepare(math.inf)
-        outline, search = setup.outline, setup.outline.search
+        self._outline = outline = setup.outline
+        self._prepare(math.inf)
+        findings, search = self._findings(), outline.search
+        warnings += findings["warnings"]
+        disagreement = findings["disagreement"] and self._with_causes(Disagreement(**findings["disagreement"]), None)
         seconds = min(_SHARE_FOR_COUNTING * search.ceiling, 3 * search.timeout) + _BUILD_SECONDS
 
         def instrumented(command: str, lacking: str) -> Any:
@@ -195,18 +204,58 @@ class Runner:
         if (asked := outline.space.offered("cut")) and not space.offered("cut"):
             places = ", ".join(one.place for one in asked)
             warnings.append(f"no loop is cut: the divergence profile shows no stragglers at {places}")
-        found = {"divergence": divergence, "space": space}
+        found: dict[str, Any] = {"divergence": divergence, "space": space}
+        found |= {"disagreement": disagreement, "huge_elements": findings["huge_elements"]}
         outline = outline.model_copy(update={"warnings": (*outline.warnings, *warnings), **found})
         return Setup(outline=outline, device=self.device or setup.device)
 
-    def _prepare(self, seconds: float) -> list[str]:
+    def _prepare(self, seconds: float) -> None:
+        give_up = self.clock() + seconds
         self._get_ready(to_measure=False)
-        bandwidth = self.device.profile.bandwidth() if self.device and self.device.profile else None
-        warnings = self._ask(
-            "prepare", RunError, seconds=seconds, scratch=str(self._child.scratch), bandwidth=bandwidth
-        )
+        arguments = {
+            "scratch": str(self._child.scratch),
+            "bandwidth": self.device.profile.bandwidth() if self.device and self.device.profile else None,
+            "lost_reference": self._lost_references.get(None),
+        }
+        try:
+            self._child.ask("prepare", seconds=seconds, notes=None, **arguments)
+        except ChildLost as lost:
+            if not (self._forgiven(lost, "prepare") or self._was_default_reference(lost, None)):
+                raise RunError(str(lost), self._file) from None
+            self._prepare(give_up - self.clock())
+        self._killed_in.discard("prepare")
         self._prepared = True
-        return list(warnings)
+
+    def _findings(self) -> dict[str, Any]:
+        try:
+            self._get_ready()
+            return dict(self._child.ask("findings"))
+        except ChildLost as lost:
+            if not self._forgiven(lost, "findings"):
+                raise RunError(str(lost), self._file) from None
+            return self._findings()
+
+    def _was_default_reference(self, lost: ChildLost, case: int | None) -> bool:
+        """If so, the next child lets the original take its place."""
+        is_default = self._outline.quality.has_default_reference and WIDE_REFERENCE in lost.doing
+        if not is_default or case in self._lost_references:
+            return False
+        self._lost_references[case] = str(lost).replace(WIDE_REFERENCE, "it")
+        return True
+
+    def _with_causes(self, disagreement: Disagreement, case: int | None, give_up: float = math.inf) -> Disagreement:
+        outline = self._outline
+        if disagreement.is_race or not (self.device and self.device.double):
+            return disagreement
+        seconds = min(_SHARE_FOR_CAUSES * outline.search.ceiling, _MOST_FOR_CAUSES) + _BUILD_SECONDS
+        give_up = min(give_up, self.clock() + seconds)
+
+        def holds(variant: Variant) -> bool | None:
+            told = self._about(Checked(variants=(variant,), case=case), give_up) if self.clock() < give_up else []
+            results = (Result(**figures) for _, figures in told)
+            return next((outline.quality.is_met_by(each.error, each.share_of_change) for each in results), None)
+
+        return with_causes(disagreement, outline.space, holds)
 
     def measure(self, request: Timed, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
         """Of as many of the variants as came to a result within `seconds`."""
@@ -220,7 +269,29 @@ class Runner:
         ]
 
     def check(self, request: Checked, seconds: float = math.inf) -> dict[str, Result]:
-        return {variant.key: Result(**figures) for variant, figures in self._about(request, self.clock() + seconds)}
+        give_up = self.clock() + seconds
+        results = {variant.key: Result(**figures) for variant, figures in self._about(request, give_up)}
+        for key, result in results.items():
+            if result.disagreement:
+                explained = self._with_causes(result.disagreement, request.case, give_up)
+                results[key] = result.model_copy(update={"disagreement": explained})
+        return results
+
+    def compare(self, request: Compared, seconds: float = math.inf) -> dict[str, Interval | None]:
+        """None for those that could not be timed."""
+        give_up = self.clock() + seconds
+        speedups: dict[str, Interval | None] = dict.fromkeys(variant.key for variant in request.variants)
+
+        def take(note: tuple[str, dict[str, Any]]) -> None:
+            key, figures = note
+            speedups[key] = figures["speedup"] and Interval(**figures["speedup"])
+
+        with suppress(OutOfTime, ChildLost):
+            self._get_ready(give_up)
+            left = give_up - self.clock()
+            arguments = {"request": request.model_dump(), "left": min(left, self._child.longest / 2)}
+            self._child.ask("compare", seconds=left, notes=take, **arguments)
+        return speedups
 
     def trace(self, seconds: float = math.inf) -> Ranges:
         give_up = self.clock() + seconds
@@ -238,29 +309,37 @@ class Runner:
         """What the child tells of each variant. One that ends the child has that as its result."""
         told: dict[str, dict[str, Any]] = {variant.key: {} for variant in request.variants}
         again: list[tuple[Variant, ...]] = []
+        case = request.case if isinstance(request, Checked) else None
+
+        def take(note: tuple[str, dict[str, Any]]) -> None:
+            told[note[0]].update(note[1])
+
         with suppress(OutOfTime):
             self._get_ready(give_up)
             started = self.clock()
             left = give_up - started
-            timed = {"left": min(left, self._child.longest / 2), "save": save} if isinstance(request, Timed) else {}
+            if isinstance(request, Timed):
+                command, arguments = "measure", {"left": min(left, self._child.longest / 2), "save": save}
+            else:
+                command, arguments = "check", {"lost_reference": self._lost_references.get(case)}
             try:
-                self._child.ask(
-                    "measure" if timed else "check",
-                    seconds=left,
-                    notes=lambda note: told[note[0]].update(note[1]),
-                    request=request.model_dump(),
-                    **timed,
-                )
+                self._child.ask(command, seconds=left, notes=take, request=request.model_dump(), **arguments)
             except ChildLost as lost:
                 waiting = tuple(variant for variant in request.variants if "status" not in told[variant.key])
-                if not waiting or self._forgiven(lost, lost.variant or waiting[0].key):
+                if (
+                    not waiting
+                    or self._forgiven(lost, lost.variant or waiting[0].key)
+                    or self._was_default_reference(lost, case)
+                ):
                     again = [waiting]
                 elif lost.timeout == self._child.longest and len(request.variants) > 1:
                     again = [(variant,) for variant in waiting]  # together they were too slow, which blames none
-                elif not timed and lost.variant is None:
+                elif isinstance(request, Checked) and lost.variant is None:
                     raise RunError(f"on other inputs, {lost}", self._file) from None
                 else:
                     again = _blame(lost, request.variants, told)
+                    crashed = tuple(one for one in waiting if told[one.key].get("status") == "crashed")
+                    self._check_bounds(Checked(variants=crashed, case=case), give_up, take)
         done = [(variant, told[variant.key]) for variant in request.variants if "status" in told[variant.key]]
         for variant, figures in done:
             self._killed_in.discard(variant.key)
@@ -268,6 +347,14 @@ class Runner:
         for variants in filter(None, again):
             done += self._about(request.model_copy(update={"variants": variants}), give_up, save)
         return done
+
+    def _check_bounds(self, crashed: Checked, give_up: float, notes: Callable[[Any], None]) -> None:
+        """Most crashes are stray accesses, whose array and line are of more use than the signal."""
+        if crashed.variants:
+            with suppress(ChildLost):
+                self._get_ready(give_up)
+                seconds = give_up - self.clock()
+                self._child.ask("check_bounds", seconds=seconds, notes=notes, request=crashed.model_dump())
 
     def _get_ready(self, give_up: float = math.inf, *, to_measure: bool = True) -> None:
         """Bring a new child to where the last one was."""

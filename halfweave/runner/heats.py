@@ -11,6 +11,7 @@ from ..measure import timing
 from ..measure.operating import OperatingPoint
 from ..measurement import Result, Work
 from ..requests import Timed
+from .busy import BusyWatch
 from .energies import Energies
 from .execution import Executable
 from .transfers import Transfers
@@ -19,6 +20,9 @@ _HEAT = 8  # variants; with more, the original's time in a round would say less 
 _LONGEST_ROUND = 0.5  # seconds, for the same reason
 _HOPELESS = 0.9  # even its best time gives less than this share of the speedup that the front has at its error
 _SHARE_OF_TIME = 0.6
+_SHARE_FOR_WAITING = 0.4  # of that, on top
+# Seconds to wait for a busy device: for a figure that will be reported, and otherwise or if waiting has not helped.
+_PATIENCE, _LITTLE_PATIENCE = 4.0, 0.3
 
 
 class Entrant(NamedTuple):
@@ -39,7 +43,9 @@ class Stopwatch:
         goal: Goal,
         energies: Energies,
         operating_point: Callable[[], OperatingPoint],
+        watch: BusyWatch,
     ) -> None:
+        self._watch = watch
         self._operating_point = operating_point
         self._original = original
         self._original_key = original_key
@@ -66,9 +72,8 @@ class Stopwatch:
         heats = self._heats(paired, baselines)
         for number, heat in enumerate(heats):
             seconds = _SHARE_OF_TIME * (give_up - time.monotonic()) / (len(heats) - number)
-            times = self._timed(
-                heat, baselines, None if request.confirm else front, seconds, thorough=request.against_itself
-            )
+            thorough = request.against_itself or request.thorough
+            times, busy = self._timed(heat, baselines, None if request.confirm else front, seconds, thorough=thorough)
             point = self._operating_point().model_dump()  # before an idle device lowers its clocks
             of_stages = iter(times[len(baselines) + len(heat) :])
             for one, own in zip(heat, times[len(baselines) :], strict=False):
@@ -78,6 +83,7 @@ class Stopwatch:
                     "original_seconds": statistics.median(times[0][: len(own)]),
                     "speedup": speedup.model_dump(),
                     "pairs": len(own),
+                    "busy": busy,
                     "operating_point": point,
                     "samples": _short(own),
                     "original_samples": _short(times[0][: len(own)]),
@@ -118,8 +124,8 @@ class Stopwatch:
         seconds: float,
         *,
         thorough: bool,
-    ) -> timing.Times:
-        """With no `front`, it is a confirmation."""
+    ) -> tuple[timing.Times, bool]:
+        """With no `front`, it is a confirmation. Also tells whether the device stayed busy."""
 
         def hopeless(times: timing.Times) -> list[int]:
             ratios = [[a / b for a, b in zip(times[0], own, strict=True)] for own in times[len(baselines) :]]
@@ -141,7 +147,32 @@ class Stopwatch:
         effort = timing.FIRST_LOOK if front is not None else timing.ALONE if thorough else timing.CONFIRMATION
         each = sum(runner.pass_seconds for runner in runners) / len(heat)
         rounds = effort.rounds(each, seconds / len(heat))
-        return timing.time_rounds([runner.run for runner in runners], rounds, None if front is None else hopeless)
+        is_patient = thorough or (front is None and not self._watch.has_given_up)
+        batch = self._watch.batch(_PATIENCE if is_patient else _LITTLE_PATIENCE, _SHARE_FOR_WAITING * seconds)
+        runs = [batch.steady(runner.run, is_original=runner is self._original) for runner in runners]
+        times = timing.time_rounds(runs, rounds, None if front is None else hopeless)
+        return times, batch.was_busy(times[0])
+
+    def against_rival(
+        self, rival: Executable, variants: Mapping[str, Executable], give_up: float
+    ) -> Iterator[tuple[str, timing.Interval | None]]:
+        """Each one's speedup over the rival, or None if the device stayed busy."""
+        heats: list[dict[str, Executable]] = []
+        for key, variant in variants.items():
+            beside = [other.buffers for other in (rival, *heats[-1].values())] if heats else []
+            if not (beside and len(beside) <= _HEAT and variant.buffers.fits_beside(beside)):
+                heats.append({})
+            heats[-1][key] = variant
+        for number, heat in enumerate(heats):
+            for runner in (rival, *heat.values()):
+                runner.run()
+            seconds = _SHARE_OF_TIME * (give_up - time.monotonic()) / (len(heats) - number)
+            patience = _LITTLE_PATIENCE if self._watch.has_given_up else _PATIENCE
+            batch = self._watch.batch(patience, _SHARE_FOR_WAITING * seconds)
+            runs = [batch.steady(variant.run) for variant in heat.values()]
+            speedups, of_rival = timing.against_rival(batch.steady(rival.run), runs, time.monotonic() + seconds)
+            busy = batch.was_busy(of_rival)
+            yield from ((key, None if busy else speedup) for key, speedup in zip(heat, speedups, strict=True))
 
     def _alone(self) -> dict[str, Any]:
         """The original needs no ratio, and the variants' rounds will tell its time better."""
@@ -172,6 +203,7 @@ class Stopwatch:
             "energy": energy and energy.model_dump(),
             "work": one.work.model_dump() if one.work and one.does_all_work else None,
             "confirmed": request.confirm,
+            "launches": dict(one.executable.launches),
             "buffer_bytes": one.executable.buffer_bytes,
             "transfer": self._transfers.of(one.executable).model_dump() if request.confirm else None,
         }

@@ -6,6 +6,7 @@ Both ways carry lines of JSON. A child runs users' native code, so nothing that 
 import atexit
 import contextlib
 import json
+import logging
 import math
 import os
 import selectors
@@ -20,6 +21,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from .. import errors
 from .environment import child_environment
+from .lock_holder import holder_of_awaited_lock
 
 if TYPE_CHECKING:
     from .confinement import Confinement
@@ -27,7 +29,10 @@ if TYPE_CHECKING:
 WORK_SECONDS = 300  # for anything that is not a kernel's run: parsing, building, making inputs
 MAX_REPLY_BYTES = 256 * 2**20  # all that a child says in answer to one command
 _LAST_WORDS_BYTES = 2000
+_SILENT_WAIT_SECONDS = 0.5
 _ERRORS = {kind.__name__: kind for kind in (errors.InputError, errors.MachineError, errors.RunError)}
+
+logger = logging.getLogger(__name__)
 
 
 class ChildLost(Exception):
@@ -74,6 +79,7 @@ class Child:
         self._pending = bytearray()
         self._room = MAX_REPLY_BYTES
         self._last_words = b""
+        self._waited_for: str | None = None
 
     def __enter__(self) -> Self:
         return self
@@ -156,7 +162,8 @@ class Child:
             while True:
                 started = time.monotonic()
                 deadline = math.inf if left is None else min(started + left, give_up)
-                reply = self._read(process, min(deadline, at_the_latest))
+                read = self._read_after_waiting if left is None else self._read
+                reply = read(process, min(deadline, at_the_latest))
                 if left is None:
                     self.waited += time.monotonic() - started
                     give_up += time.monotonic() - started
@@ -195,6 +202,15 @@ class Child:
         except KeyboardInterrupt:
             self.stop()
             raise
+
+    def _read_after_waiting(self, process: subprocess.Popen[bytes], deadline: float) -> Any:
+        """For the device. Two searches take turns batch by batch, which is said once."""
+        with contextlib.suppress(TimeoutError):
+            return self._read(process, min(time.monotonic() + _SILENT_WAIT_SECONDS, deadline))
+        if (holder := holder_of_awaited_lock(process.pid)) != self._waited_for:
+            self._waited_for = holder
+            logger.warning("Waiting for the device, which is in use by %s.", holder)
+        return self._read(process, deadline)
 
     def _reply_to(self, process: subprocess.Popen[bytes], question: Any) -> None:
         try:

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..campaign.files import save_arrays
 from ..errors import InputError, MachineError, RunError, within
@@ -12,11 +12,13 @@ from ..export.packing import pack
 from ..extras import STAGES
 from ..layout import as_array
 from ..measurement import Result, Work
-from ..requests import Checked, Timed
+from ..requests import Checked, Compared, Timed
 from ..subject import Subject, WovenVariant
 from ..variant import Variant
 from .bench import Bench
+from .bounds_findings import BoundsFindings
 from .builds import Builds
+from .busy import BusyWatch
 from .channel import Channel, Spoilt
 from .counting import Counts, Tally
 from .device import OpenDevice
@@ -26,45 +28,78 @@ from .execution import Executable, LaunchFailed
 from .heats import Entrant, Stopwatch
 from .programs import BuildFailed
 from .protection import Unmended
-from .scoring import Scorer
+from .races import first_difference, race_warning
+from .reference import Reference
 from .tracing import Tracer
 
 _LONGEST_BUILD = 6.0  # seconds. A strategy sizes its first batch before it knows how slowly a kernel builds.
+_KEPT_BYTES = 2**27  # of other inputs, as declared, that stay on the device from one check to the next
+
+
+class _Inputs(NamedTuple):
+    """One set of them, ready to score variants on."""
+
+    bench: Bench
+    bounds: BoundsFindings
+    reference: Reference
 
 
 class Session:
     def __init__(
-        self, subject: Subject, device: OpenDevice, scratch: Path, channel: Channel, bandwidth: float | None
+        self,
+        subject: Subject,
+        device: OpenDevice,
+        scratch: Path,
+        channel: Channel,
+        bandwidth: float | None,
+        lost_reference: str | None,
     ) -> None:
-        """`bandwidth` is the device's, for estimates of energy."""
+        """`bandwidth` is the device's, for estimates of energy. `lost_reference` is how that ended the last runner."""
         self._subject = subject
         self._space = space = subject.space
         self._device = device
         self._scratch = scratch
         self._channel = channel
         self._builds = Builds(device.context)
-        self.warnings: list[str] = []
         self._fitting: set[str] = set()
+        self._cases: dict[int, _Inputs] = {}
+        self._has_strayed = False
         with device.exclusive():
             channel.working("reading the idle power")
             energies = Energies(device.meter, bandwidth)
             self._bench = bench = Bench(subject, space, device, self._builds, scratch, channel)
-            self._builds.prepare(map(bench.weave, (space.original, bench.reference)), channel)
+            self._builds.prepare(map(bench.weave, (space.original, bench.wide)), channel)
             with bench.needed("the original"):
                 original = bench.executable(space.original, "the original", channel)
-                if not (scratch / "reference").exists() and not _repeats_itself(original):
-                    self.warnings.append("the original's outputs differ from one run to the next, so errors will too")
+            self._bounds = BoundsFindings(bench)
+            with bench.needed("the original"):
                 original.buffers.spare_copies(original.run)
-            self._scorer = bench.scorer()
+            self._reference = Reference(bench, None, lost_reference)
         # From here on, a pass that fails is a variant's doing.
         original.label = "the variant"
         self._original, self._energies = original, energies
-        self._stopwatch = Stopwatch(
-            original, space.original.key, bench.plan.campaign.quality.goal, energies, device.operating_point
-        )
+        goal, watch = bench.plan.campaign.quality.goal, BusyWatch(is_cpu=device.description.kind == "cpu")
+        self._stopwatch = Stopwatch(original, space.original.key, goal, energies, device.operating_point, watch)
         self._counts: Counts | None = None
         with suppress(FileNotFoundError):  # from before a crash
             self._counts = Counts.model_validate_json((scratch / "counts.json").read_bytes())
+
+    def findings(self) -> dict[str, Any]:
+        """About the original and its reference."""
+        reference = self._reference
+        warnings = [*self._bounds.warnings, *reference.scorer.warnings()]
+        disagreement = reference.disagreement
+        with self._device.exclusive():
+            first, second = reference.original_outputs(), self._bench.original_outputs()
+        if element := first_difference(self._bench.plan, first, second):
+            warnings.append(race_warning(element))
+            disagreement = reference.disagreement_in_race(first, second) or disagreement
+        reference.forget_original()
+        return {
+            "warnings": warnings,
+            "disagreement": disagreement and disagreement.model_dump(),
+            "huge_elements": reference.scorer.huge_elements,
+        }
 
     def count(self) -> None:
         if doubts := [doubt for program in self._subject.sources.programs for doubt in program.doubts]:
@@ -105,9 +140,6 @@ class Session:
         subject = self._subject if variant.key == self._space.original.key else None
         return self._counts.work_of(variant, executable, subject) if self._counts else None
 
-    def all_warnings(self) -> list[str]:
-        return self.warnings + self._scorer.warnings(self._bench.memory.inputs)
-
     def measure(self, request: Timed, seconds: float, save: str | None) -> None:
         give_up = time.monotonic() + seconds
         bench, tuned = self._bench, request.tuned_original
@@ -118,12 +150,17 @@ class Session:
             taken = self._builds.prepare(texts, self._channel, min(seconds / 3, _LONGEST_BUILD))
             if self._counts and not self._energies.original_work:
                 self._energies.original_work = self._work_of(self._space.original, self._ran_original())
+            variants = [variant for variant in request.variants if variant.key in woven][:taken]
+            bounded = {variant.key: variant for variant in variants if request.confirm or self._is_suspect(variant)}
+            self._bounds.prepare(bounded.values())
             entrants: list[Entrant] = []
-            for variant in [variant for variant in request.variants if variant.key in woven][:taken]:
+            for variant in variants:
                 if entrants and time.monotonic() + self._stopwatch.least_seconds(entrants) > give_up:
                     break
                 with self._trying(variant):
                     executable = self._executable(bench, variant, woven[variant.key])
+                    if (bounds := self._within_bounds(self._bounds, variant) if variant.key in bounded else {}) is None:
+                        continue
                     self._check_formulas(variant)
                     protector = executable.protector
                     survey = protector.survey(executable.run) if protector else {}
@@ -134,9 +171,10 @@ class Session:
                         save_arrays(
                             save, {name: as_array(data, bench.plan.shapes[name]) for name, data in outputs.items()}
                         )
-                    result = self._scorer.score(outputs, every_metric=request.confirm)
+                    result = self._reference.score(outputs, every_metric=request.confirm).model_copy(update=bounds)
                     if request.confirm and result.status == "ok" and self._shows_pictures:
-                        pictures = self._scorer.pictures(outputs, with_reference=variant == self._space.original)
+                        is_original = variant == self._space.original
+                        pictures = self._reference.scorer.pictures(outputs, with_reference=is_original)
                         self._tell(
                             variant.key, {"pictures": {name: one.model_dump() for name, one in pictures.items()}}
                         )
@@ -157,17 +195,65 @@ class Session:
                 for key, figures in self._stopwatch.figures(entrants, request, baseline, give_up):
                     self._tell(key, figures)
 
-    def check(self, request: Checked) -> None:
-        other, subject = self._subject.cases[request.case]
+    def check(self, request: Checked, lost_reference: str | None) -> None:
         with self._device.exclusive():
-            with within(other.place):
-                folder = self._scratch / f"case-{request.case}"
-                bench = Bench(subject, self._space, self._device, self._builds, folder, self._channel)
-                woven = self._woven(bench, request.variants, with_sources=False)
-                self._builds.prepare([bench.weave(bench.reference), *woven.values()], self._channel)
-                scorer = bench.scorer()
-            for variant in (variant for variant in request.variants if variant.key in woven):
-                self._check_one(bench, scorer, variant, woven[variant.key])
+            inputs = self._inputs(request.case, lost_reference)
+            woven = self._woven(inputs.bench, request.variants, with_sources=False)
+            variants = [variant for variant in request.variants if variant.key in woven]
+            self._builds.prepare(woven.values(), self._channel)
+            inputs.bounds.prepare(variants)
+            for variant in variants:
+                self._check_one(inputs, variant, woven[variant.key])
+
+    def check_bounds(self, request: Checked) -> None:
+        """Of variants that have crashed, to name the cause."""
+        with self._device.exclusive():
+            bounds = self._inputs(request.case, None).bounds
+            for variant in request.variants:
+                with self._trying(variant):
+                    self._within_bounds(bounds, variant)
+
+    def compare(self, request: Compared, seconds: float) -> None:
+        give_up, bench = time.monotonic() + seconds, self._bench
+        woven = {variant.key: bench.weave(variant) for variant in (request.rival, *request.variants)}
+        with self._device.exclusive(), _spoiling():
+            self._builds.prepare(woven.values(), self._channel)
+            rival = self._executable(bench, request.rival, woven[request.rival.key])
+            others = {variant.key: self._executable(bench, variant, woven[variant.key]) for variant in request.variants}
+            for key, speedup in self._stopwatch.against_rival(rival, others, give_up):
+                self._tell(key, {"speedup": speedup and speedup.model_dump()})
+
+    def _inputs(self, case: int | None, lost_reference: str | None) -> _Inputs:
+        if case is None:
+            return _Inputs(self._bench, self._bounds, self._reference)
+        if case in self._cases:
+            return self._cases[case]
+        other, subject = self._subject.cases[case]
+        with within(other.place):
+            folder = self._scratch / f"case-{case}"
+            bench = Bench(subject, self._space, self._device, self._builds, folder, self._channel)
+            self._builds.prepare(map(bench.weave, (self._space.original, bench.wide)), self._channel)
+            replacement = self._reference.disagreement if self._reference.is_original else None
+            inputs = _Inputs(bench, BoundsFindings(bench), Reference(bench, replacement, lost_reference))
+        inputs.reference.forget_original()
+        if sum(kept.bench.plan.buffer_bytes for kept in (inputs, *self._cases.values())) <= _KEPT_BYTES:
+            self._cases[case] = inputs
+        return inputs
+
+    def _is_suspect(self, variant: Variant) -> bool:
+        """Users take a site's error alone for whether it can be narrow. And where one has strayed, others will."""
+        declared = self._space.original.formats
+        changed = [names for names in self._space.dimensions if variant.formats[names[0]] != declared[names[0]]]
+        return self._has_strayed or len(changed) <= 1
+
+    def _within_bounds(self, bounds: BoundsFindings, variant: Variant) -> dict[str, Any] | None:
+        """Fields of its result. None if it strays, which is then its result."""
+        found = bounds.of(variant, self._channel.about(variant.key))
+        if "status" not in found:
+            return found
+        self._has_strayed = True
+        self._tell(variant.key, found)
+        return None
 
     def trace(self) -> dict[str, Any]:
         with self._device.exclusive():
@@ -186,12 +272,16 @@ class Session:
             executable.protector.survey(executable.run)
             self._fitting.add(plain.key)
 
-    def _check_one(self, bench: Bench, scorer: Scorer, variant: Variant, woven: WovenVariant) -> None:
+    def _check_one(self, inputs: _Inputs, variant: Variant, woven: WovenVariant) -> None:
         with self._trying(variant):
-            executable, started = self._executable(bench, variant, woven), time.monotonic()
-            result = scorer.score(executable.checked_outputs(), every_metric=False)
+            executable, started = self._executable(inputs.bench, variant, woven), time.monotonic()
+            if (bounds := self._within_bounds(inputs.bounds, variant)) is None:
+                return
+            figures = inputs.reference.score(executable.checked_outputs(), every_metric=False).model_dump() | bounds
+            if variant == self._space.original and (disagreement := inputs.reference.disagreement):
+                figures["disagreement"] = disagreement.model_dump()
             # Without its share of making the inputs, which is the same for any number of variants.
-            self._tell(variant.key, result.model_dump() | {"cost": time.monotonic() - started})
+            self._tell(variant.key, figures | {"cost": time.monotonic() - started})
 
     def _woven(self, bench: Bench, variants: Sequence[Variant], *, with_sources: bool) -> dict[str, WovenVariant]:
         woven = {}
@@ -248,10 +338,3 @@ def _spoiling() -> Iterator[None]:
         raise Spoilt(str(error)) from None
     except InputError as error:
         raise Spoilt(f"its results derail the host's steps: {error}") from None
-
-
-def _repeats_itself(executable: Executable) -> bool:
-    first, second = executable.checked_outputs(), executable.checked_outputs()
-    return all(
-        values.tobytes() == second[name][path].tobytes() for name in first for path, values in first[name].items()
-    )

@@ -56,7 +56,7 @@ class _Trials:
     def __init__(self, history: History, leader: Measurement) -> None:
         self._history = history
         self._leader = leader
-        self._eligible = {one.key for one in history.eligible}
+        self._eligible = history.eligible_ids
 
     def variants(self) -> Iterator[Variant]:
         calls = _calls(self._history, self._leader)

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from ..measure.timing import CONFIRMATION, FEWEST_PAIRS
 from .history import History
+from .simpler import count_changes
 
 _RESTART_SECONDS = 1.5  # of a runner, after a variant that hangs or crashes
 _BUILD_SECONDS = 0.1  # a guess, until there is a measured one
@@ -54,5 +55,9 @@ def reserve_for_end(history: History, costs: Costs, ceiling: float) -> float:
     if ceiling == math.inf:
         return 0
     contenders = len(history.unconfirmed) + len(history.runners_up)
-    ending = costs.confirmation * (contenders + 4) + costs.checking(len(history.unchecked) + 4) + costs.trace
+    # Each of the leader's changes is dropped in turn, about twice over.
+    changes = count_changes(history.outline.space, history.leader) if history.leader else 0
+    simplifying = (costs.look + costs.confirmation) * 2 * changes
+    ending = simplifying + costs.confirmation * (contenders + 4) + costs.trace
+    ending += costs.checking(len(history.unchecked) + 4)
     return min(min(_RESTART_SECONDS, 0.1 * ceiling) + ending, 0.5 * ceiling)

@@ -45,7 +45,7 @@ def _narrowed(
 
     def merit(wide: Sequence[Dimension]) -> float:
         one = history.latest.get(keeping(wide).key)
-        return one.gain if one and history.within_budget(one) and history.validated(one) is not False else 0
+        return one.gain if one and history.holds(one) and history.validated(one) is not False else 0
 
     wide, parts = sites, 1
     while wide:

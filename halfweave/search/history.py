@@ -1,20 +1,31 @@
 """A campaign's measurements, and the variants that they single out."""
 
+import math
 from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
-from typing import TypeVar
+from typing import NamedTuple
 
 from ..formats import FLOAT
-from ..measurement import Measurement, Result
+from ..measurement import Check, Disagreement, Measurement, Result
 from ..outline import Case, Outline
 from ..variant import Variant
 from .fronts import undominated
+from .rivals import Rivals
+from .rule import Assessment, Flaw, Rule, may_be_faster, wants_another_timing
+from .simpler import count_changes
 
-Scored = TypeVar("Scored", bound=Result)
 Measurements = Iterable[Measurement] | Mapping[str, Measurement]  # by id, where that is known: hashing takes time
 
 _CLOSE = 0.95
+
+
+class Pick(NamedTuple):
+    """What the rule gives from one budget on."""
+
+    budget: float
+    best: Measurement | None
+    candidate: Measurement | None
 
 
 class History:
@@ -22,8 +33,9 @@ class History:
 
     def __init__(self, outline: Outline, measurements: Measurements = ()) -> None:
         self.outline = outline
-        self.goal = outline.quality.goal
-        self.original_id = outline.space.original.key
+        self.rule = Rule(outline)
+        self.goal = self.rule.goal
+        self.original_id = self.rule.original_id
         self.latest = dict(
             measurements if isinstance(measurements, Mapping) else ((one.key, one) for one in measurements)
         )
@@ -38,22 +50,56 @@ class History:
     def working(self) -> list[Measurement]:
         return [measurement for measurement in self.latest.values() if measurement.status == "ok"]
 
+    @cached_property
+    def assessments(self) -> dict[str, Assessment]:
+        return {key: self.rule.assess(variant) for key, variant in self.latest.items()}
+
+    @cached_property
+    def rivals(self) -> Rivals:
+        return Rivals(self.latest)
+
+    @cached_property
+    def disagreements(self) -> list[tuple[Case | None, Disagreement]]:
+        """Of the original with its reference, on the campaign's own inputs and on the others."""
+        original = self.latest.get(self.original_id)
+        found: list[tuple[Case | None, Disagreement | None]] = [(None, self.outline.disagreement)]
+        found += [(case, check.disagreement) for case, check in (self.checks(original) if original else ())]
+        return [(case, disagreement) for case, disagreement in found if disagreement]
+
     def loss(self, result: Result) -> float:
         return float("inf") if result.error is None else self.goal.loss(result.error)
 
-    def within_budget(self, result: Result) -> bool:
-        return result.error is not None and self.goal.met_by(result.error)
+    def loss_for_search(self, result: Result) -> float:
+        """One that loses too much of the change is as far over the budget, so that a model of error learns that."""
+        limit, share = self.outline.quality.share_of_change, result.share_of_change
+        if not (share and limit and self.goal.budget):
+            return self.loss(result)
+        return max(self.loss(result), self.goal.loss(self.goal.budget) * share / limit)
 
-    def checks(self, one: Measurement) -> list[tuple[Case, Result]]:
-        cases = self.outline.cases if one.checks else ()
-        return [(case, check) for case in cases if (check := one.check_on(case.fingerprint))]
+    def holds(self, result: Result) -> bool:
+        """On that one set of inputs."""
+        return self.rule.flaw_of(result) is None
 
-    def validated(self, one: Measurement) -> bool | None:
-        """Whether it meets the budget on all other inputs too. None until that is known, or if there are none."""
-        checks = self.checks(one)
-        if not all(self.within_budget(check) for _, check in checks):
-            return False
-        return True if checks and len(checks) == len(self.outline.cases) else None
+    def within_budget(self, variant: Measurement) -> bool:
+        """On all the inputs that it has met."""
+        return self.assessments[variant.key].is_within_budget
+
+    def assessment_under_any_budget(self, variant: Measurement) -> Assessment:
+        """What stands in its way if a budget allows its error."""
+        return self._loosest_rule.assess(variant)
+
+    def flaw_under_any_budget(self, variant: Measurement) -> Flaw | None:
+        return self.assessment_under_any_budget(variant).flaw
+
+    @cached_property
+    def _loosest_rule(self) -> Rule:
+        return Rule(self.outline, -math.inf if self.goal.is_floor else math.inf)
+
+    def checks(self, variant: Measurement) -> list[tuple[Case, Check]]:
+        return self.rule.checks(variant)
+
+    def validated(self, variant: Measurement) -> bool | None:
+        return self.rule.validated(variant)
 
     @cached_property
     def front(self) -> list[Measurement]:
@@ -65,53 +111,88 @@ class History:
 
     @cached_property
     def eligible(self) -> list[Measurement]:
-        """Those that may be recommended, the fastest first."""
-        good = (one for one in self.working if self.within_budget(one) and self.validated(one) is not False)
-        return sorted(filter(self._may_be_picked, good), key=lambda one: -one.gain)
-
-    def _may_be_picked(self, one: Measurement) -> bool:
-        required = self.outline.space.required
-        return not one.emulated and (required.items() <= one.parameters.items() or one.key == self.original_id)
+        """Those that are within the budget and could be proven, the fastest first."""
+        variants = (each.variant for each in self.assessments.values() if each.is_eligible)
+        return sorted(variants, key=lambda variant: -variant.gain)
 
     @cached_property
-    def protected(self) -> Measurement | None:
-        """The fastest within the budget. It may be slower than the original, which is then the best."""
-        return next((one for one in self.eligible if one.extras("protect")), None)
+    def eligible_ids(self) -> set[str]:
+        return {key for key, each in self.assessments.items() if each.is_eligible}
+
+    @cached_property
+    def _right(self) -> list[Measurement]:
+        return [variant for variant in self.eligible if self.assessments[variant.key].is_right]
+
+    @cached_property
+    def contenders(self) -> list[Measurement]:
+        return self.rule.contenders(list(self.assessments.values()))
 
     @cached_property
     def best(self) -> Measurement | None:
-        return max(self.eligible, key=self._preference, default=None)
-
-    def _preference(self, one: Measurement) -> tuple[bool, bool, float]:
-        is_faster = one.clearly_faster
-        return is_faster, not is_faster and one is self.latest.get(self.original_id), one.gain
-
-    def worst_error(self, one: Measurement) -> float | None:
-        """On all the inputs that it has run on. None if it failed on any."""
-        checks = self.checks(one)
-        return max((one, *(check for _, check in checks)), key=self.loss).error if checks else one.error
+        return self.rule.best(list(self.assessments.values()), self.rivals)
 
     @cached_property
-    def picks(self) -> list[tuple[float, Measurement]]:
-        """What `best` would be under any budget: each from its own budget on, the tightest first."""
-        errors = [(self.worst_error(one), one) for one in self.working if self._may_be_picked(one)]
-        direction = -1 if self.goal.is_floor else 1
-        picks: dict[float, Measurement] = {}
-        best = None
-        for error, one in sorted(
-            ((e, one) for e, one in errors if e is not None), key=lambda pair: direction * pair[0]
-        ):
-            if best is None or self._preference(one) > self._preference(best):
-                picks[error] = best = one
-        return list(picks.items())
+    def leader(self) -> Measurement | None:
+        return self.rule.leader(list(self.assessments.values()), self.rivals)
+
+    @property
+    def candidate(self) -> Measurement | None:
+        return self.rule.candidate(self.best, self.leader)
+
+    @cached_property
+    def protected(self) -> Measurement | None:
+        """The fastest with checksums. It may be slower than the original, which is then the best."""
+        return _first_protected(self._right)
 
     @cached_property
     def smallest(self) -> Measurement | None:
+        return self._smallest_of(self._right, self.best)
+
+    def _smallest_of(self, variants: list[Measurement], preferred: Measurement | None) -> Measurement | None:
+        fewest_bytes = min((variant.buffer_bytes or 0 for variant in variants), default=0)
         return min(
-            self.eligible,
-            key=lambda one: (one.buffer_bytes or 0, one is not self.best, not one.confirmed),
+            (variant for variant in variants if (variant.buffer_bytes or 0) == fewest_bytes),
+            key=lambda variant: (
+                variant is not preferred,
+                not variant.confirmed,
+                count_changes(self.outline.space, variant),
+            ),
             default=None,
         )
+
+    def worst_error(self, variant: Measurement) -> float | None:
+        """The tightest budget that it is within. None if there is none, as when it failed on some inputs."""
+        results = [variant, *(check for _, check in self.checks(variant))]
+        if any(result.error is None or self.rule.loses_change(result) for result in results):
+            return None
+        return max(results, key=self.loss).error
+
+    @cached_property
+    def picks(self) -> list[Pick]:
+        """For any budget, the tightest first."""
+        direction = -1 if self.goal.is_floor else 1
+        errors = [(error, variant) for variant in self.working if (error := self.worst_error(variant)) is not None]
+        picks: dict[float, Pick] = {}
+        assessed: list[Assessment] = []
+        rule, fastest, last = self._loosest_rule, 0.0, None
+        for error, variant in sorted(errors, key=lambda pair: direction * pair[0]):
+            assessment = rule.assess(variant)
+            # Of the thousands that were timed once, only those near the fastest so far can lead.
+            is_known = variant.confirmed or variant.key in (self.original_id, *self.rivals.compared)
+            if not assessment.is_eligible or not (is_known or variant.gain > _CLOSE * fastest):
+                continue
+            assessed.append(assessment)
+            if may_be_faster(variant):
+                fastest = max(fastest, variant.gain)
+            best = rule.best(assessed, self.rivals)
+            pick = Pick(error, best, rule.candidate(best, rule.leader(assessed, self.rivals)))
+            if last is None or pick.best is not last.best or pick.candidate is not last.candidate:
+                picks[error] = last = pick
+        return list(picks.values())
+
+    def pick_for(self, budget: float) -> Pick:
+        goal = self.goal.with_budget(budget)
+        return next((pick for pick in reversed(self.picks) if goal.met_by(pick.budget)), Pick(budget, None, None))
 
     @cached_property
     def tuned_original(self) -> Measurement | None:
@@ -123,18 +204,18 @@ class History:
             one
             for one in self.working
             if one.formats == space.original.formats and one.arithmetic == FLOAT and not (one.sums or one.extras())
-            if one.clearly_faster and (self.within_budget(one) or self.loss(one) <= self.loss(original))
+            if one.clearly_faster and (self.holds(one) or self.loss(one) <= self.loss(original))
         ]
         return max(rivals, key=lambda one: one.gain, default=original)
 
     @cached_property
     def reported(self) -> list[Measurement]:
-        """What users are shown first, the most important first."""
+        """What users are shown first, and what may yet take those places, the most important first."""
         members = sorted([*self.front, *self.energy_front], key=lambda one: (not self.within_budget(one), -one.gain))
         ordered = [
-            self.best,
-            self.protected,
-            self.smallest,
+            *(self.leader, self.best),
+            *(_first_protected(self.eligible), self.protected),
+            *(self._smallest_of(self.eligible, self.leader), self.smallest),
             self.tuned_original,
             *members,
             self.latest.get(self.original_id),
@@ -143,7 +224,12 @@ class History:
 
     @property
     def unconfirmed(self) -> list[Measurement]:
-        return [one for one in self.reported if one.status == "ok" and not one.confirmed]
+        return [
+            variant
+            for variant in self.reported
+            if variant.status == "ok"
+            if not variant.confirmed or (variant is self.leader and wants_another_timing(variant))
+        ]
 
     @property
     def runners_up(self) -> list[Measurement]:
@@ -158,34 +244,23 @@ class History:
 
     @property
     def unchecked(self) -> list[Measurement]:
-        """The winners that still have other inputs to face."""
-        winners = self.reported if self.outline.cases else ()
-        return [one for one in winners if self.within_budget(one) and self.validated(one) is None]
+        """The winners within the budget that still have other inputs to face."""
+        return [variant for variant in self.reported if self.within_budget(variant) and self.lacks_checks(variant)]
+
+    @property
+    def unchecked_over_budget(self) -> list[Measurement]:
+        """The same for those that a looser budget would pick."""
+        return [
+            variant
+            for variant in self.front
+            if self.assessments[variant.key].flaw in (Flaw.OVER_BUDGET, Flaw.NO_BUDGET) and not variant.emulated
+            if variant.confirmed and may_be_faster(variant) and self.worst_error(variant) is not None
+            if self.lacks_checks(variant)
+        ]
+
+    def lacks_checks(self, variant: Measurement) -> bool:
+        return len(self.checks(variant)) < len(self.outline.cases)
 
 
-def reusable(outline: Outline, earlier: Iterable[Measurement]) -> list[Measurement]:
-    """Of measurements with this campaign's fingerprint, those that a search of it can start from."""
-
-    def renewed(one: Measurement) -> Measurement:
-        # Other inputs have timeouts of their own, so a check that ran into one is simply made again.
-        checks = tuple(rescored(outline, check) for check in one.checks if check.status != "timed_out")
-        ranges = None if one.ranges and one.ranges.ran_out else one.ranges
-        return rescored(outline, one).model_copy(update={"checks": checks, "ranges": ranges})
-
-    return [
-        renewed(one)
-        for one in earlier
-        # No reading shows every change of a device's voltage, and a protected product is run to find out about those.
-        if not (outline.space.required or one.protection)
-        if outline.space.holds(one) and not (one.status == "timed_out" and (one.timeout or 0) < outline.search.timeout)
-    ]
-
-
-def rescored(outline: Outline, result: Scored) -> Scored:
-    """Where outputs have rules of their own, an error is a share of budgets that may have changed."""
-    quality = outline.quality
-    if not quality.outputs or result.error is None:
-        return result
-    figures = {name: metrics[quality.rule_for(name).metric] for name, metrics in result.outputs.items()}
-    worst = result.worst_of_each.get(quality.deciding(figures), result.worst)
-    return result.model_copy(update={"error": quality.error_of(figures), "worst": worst})
+def _first_protected(variants: Iterable[Measurement]) -> Measurement | None:
+    return next((variant for variant in variants if variant.extras("protect")), None)

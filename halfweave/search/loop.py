@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Protocol
 
 from ..errors import RunError
-from ..measurement import Check, Measurement, Ranges, Result
+from ..measure.timing import Interval
+from ..measurement import Check, Comparison, Measurement, Ranges, Result
 from ..outline import Setup, progress
-from ..requests import ALONE, Checked, Outcome, Peers, Request, Stopped, Timed, Traced
+from ..requests import ALONE, Checked, Compared, Outcome, Peers, Request, Stopped, Timed, Traced
 from .auto import Auto
 from .delta import Delta
 from .exhaustive import Exhaustive
@@ -26,6 +27,8 @@ class Measurer(Protocol):
     def measure(self, request: Timed, seconds: float) -> list[Outcome]: ...
 
     def check(self, request: Checked, seconds: float) -> dict[str, Result]: ...
+
+    def compare(self, request: Compared, seconds: float) -> dict[str, Interval | None]: ...
 
     def trace(self, seconds: float) -> Ranges: ...
 
@@ -80,16 +83,28 @@ class Search:
         if isinstance(request, Timed):
             return [Outcome(self._merged(one), shipment) for one, shipment in self._runner.measure(request, seconds)]
         if isinstance(request, Checked):
+            assert request.case is not None
             case = self._outline.cases[request.case].fingerprint
             checks = {key: Check(case=case, **dict(one)) for key, one in self._runner.check(request, seconds).items()}
             return [
                 Outcome(latest[key].model_copy(update={"checks": (*latest[key].checks, check)}))
                 for key, check in checks.items()
             ]
+        if isinstance(request, Compared):
+            outcomes = []
+            for key, speedup in self._runner.compare(request, seconds).items():
+                comparison = Comparison(rival=request.rival.key, number=request.number, speedup=speedup)
+                comparisons = (*latest[key].comparisons, comparison)
+                outcomes.append(Outcome(latest[key].model_copy(update={"comparisons": comparisons})))
+            return outcomes
         ranges = self._runner.trace(seconds)
         return [Outcome(latest[self.history.original_id].model_copy(update={"ranges": ranges}))]
 
-    def _merged(self, one: Measurement) -> Measurement:
-        if one.key == self.history.original_id and one.status in ("crashed", "timed_out", "build_failed"):
-            raise RunError(f"the original does not run: {one.message}", self._outline.sources[0])
-        return one.after(self.history.latest.get(one.key))
+    def _merged(self, timed: Measurement) -> Measurement:
+        """A new timing leaves all else that is known of the variant."""
+        if timed.key == self.history.original_id and timed.status not in ("ok", "nonfinite"):
+            raise RunError(f"the original does not run: {timed.message}", self._outline.sources[0])
+        if (earlier := self.history.latest.get(timed.key)) is None:
+            return timed.model_copy(update={"confirmations": int(timed.confirmed)})
+        kept = {"checks": earlier.checks, "comparisons": earlier.comparisons, "ranges": earlier.ranges}
+        return timed.model_copy(update={**kept, "confirmations": earlier.confirmations + timed.confirmed})

@@ -83,7 +83,7 @@ class Outlook:
         """On other inputs too, if it failed there."""
         history = self._history
         checks = history.checks(one) if history.validated(one) is False else ()
-        return max([history.loss(one), *(history.loss(check) for _, check in checks)])
+        return max(map(history.loss_for_search, (one, *(check for _, check in checks))))
 
     def _telling(self, rows: Mapping[Row, Measurement]) -> list[Row]:
         """In the order of measuring. A fit takes the cube of their number, so of many it takes those near the front."""
@@ -102,7 +102,7 @@ class Outlook:
 
     def _smaller(self, features: Features, errors: Forecast, gains: Forecast) -> list[int]:
         """For each of the few smallest sizes that may meet the budget, the variant that is likeliest to."""
-        eligible = {one.key for one in self._history.eligible}
+        eligible = self._history.eligible_ids
         rows = [row for row, one in self._working.items() if one.key in eligible]
         least = Features(self._structure, np.array(rows, int)).bytes.min() if rows else math.inf
         chance = chance_below(errors, self._scale.highest - 0.5 if self._budget is None else self._budget + 1e-9)

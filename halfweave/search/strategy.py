@@ -5,7 +5,7 @@ import random
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from itertools import islice
+from itertools import chain, islice
 
 from ..measurement import Measurement
 from ..outline import Setup
@@ -13,6 +13,7 @@ from ..requests import ALONE, Peers, Proposal, Timed
 from ..space import Space
 from ..variant import Variant
 from .costs import Costs, reserve_for_end
+from .exact import exact_trials
 from .history import History
 from .singles import singles
 from .winners import checked, checkpoint, closing, first_checks
@@ -51,13 +52,18 @@ class Strategy(ABC):
         spare = seconds_left - 0.7 * reserve
         # This leaves an answer whatever happens later, and tells what the end will cost.
         is_due = count > 0 and seconds_left < _CHECKPOINT * ceiling
-        if is_due and history.best and history.best.key not in taken and (early := checkpoint(history)):
+        if is_due and not taken and (early := checkpoint(history)):
             return Proposal(early, spare)
         if count > 0 and (lessons := [one for one in self.checks_wanted(history) if one.key not in taken]):
             return Proposal(checked(history, lessons[: costs.batch]), spare)
+        # Once the leaders are being timed against each other, that is finished first.
+        is_ending = history.rivals.current in history.eligible_ids and not taken
+        if is_ending and seconds_left > 0 and (last := closing(history, costs, seconds_left)):
+            return last
         wanted = self._wanted(space, history, costs, max(count * workers, max(count, 1) + len(taken)), seed)
         if count > 0 and (free := [variant for variant in wanted if variant.key not in taken]):
-            front = tuple((history.loss(one), one.gain) for one in history.front if history.validated(one) is not False)
+            sound = (variant for variant in history.front if history.worst_error(variant) is not None)
+            front = tuple((history.loss(one), one.gain) for one in sound if history.validated(one) is not False)
             share = min(max(math.ceil(len(wanted) / workers), _SMALLEST_SHARE), count)
             return Proposal(Timed(variants=tuple(free[:share]), front=front), spare)
         if taken:
@@ -75,7 +81,11 @@ class Strategy(ABC):
             settings := unmeasured(self._tuned_originals, space, history, count)
         ):
             return settings
-        return self.explore(space, history, count, seed) or unmeasured(singles(space), space, history, count)
+        return (
+            unmeasured(exact_trials(history, on_leaders=False), space, history, count)
+            or self.explore(space, history, count, seed)
+            or unmeasured(chain(exact_trials(history, on_leaders=True), singles(space)), space, history, count)
+        )
 
     @cached_property
     def _tuned_originals(self) -> list[Variant]:

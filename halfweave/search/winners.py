@@ -1,4 +1,4 @@
-"""The requests that make a search's winners fit to report: fresh timings, other inputs, and the sites' ranges."""
+"""The requests that prove a search's winners: fresh timings, simpler equals, other inputs, and the sites' ranges."""
 
 from collections.abc import Sequence
 
@@ -6,8 +6,9 @@ from ..measurement import Measurement
 from ..requests import Checked, Proposal, Request, Timed, Traced
 from .costs import LARGEST_BATCH, Costs
 from .history import History
+from .simplifying import next_step
+from .singles import singles_among
 
-_RUNNERS_UP = 4
 _SHARE_FOR_RANGES = 0.2  # of the ceiling, at most
 
 
@@ -21,34 +22,103 @@ def first_checks(history: History) -> Request | None:
 
 
 def checkpoint(history: History) -> Request | None:
-    best = history.best
-    if best is None or best.key == history.original_id:
+    leader = history.leader
+    if leader is None or leader.key == history.original_id:
         return None
-    others = [one for one in history.working if one.key != history.original_id]
-    if not any(one.confirmed for one in others):
-        return _confirmation(history, [best])
-    if best in history.unchecked and not any(history.validated(one) is not None for one in others):
-        return checked(history, [best])
+    others = [variant for variant in history.working if variant.key != history.original_id]
+    if not any(variant.confirmed for variant in others):
+        return _confirmation(history, [leader])
+    if not any(history.validated(variant) is not None for variant in others):
+        return _first_proof(history)
     return None
 
 
 def closing(history: History, costs: Costs, seconds: float) -> Proposal | None:
-    """Timings first, since they decide who the winners are. Short of time, the best's checks come before all."""
+    """Timings first, since they decide who the winners are. Short of time, the leader's proof comes before all."""
     waiting, unchecked = _waiting(history), history.unchecked
     for_checks = min(costs.checking(len(unchecked)), seconds / 2)
-    urgent = history.best in unchecked and seconds < 2 * (for_checks + costs.confirmation * len(waiting))
-    if waiting and not urgent and seconds - for_checks > 1.5 * costs.look:
-        count = int(min((seconds - for_checks) / costs.confirmation, LARGEST_BATCH)) or 1
-        return Proposal(_confirmation(history, waiting[:count]), seconds - for_checks)
-    if unchecked and seconds > 2 * costs.check / len(history.outline.cases):
-        failing = any(history.validated(one) is False for one in history.working)
-        # Those right behind the best may yet take its place.
-        behind = history.eligible[: costs.batch if failing else _RUNNERS_UP * urgent]
-        members = {one.key: one for one in [*unchecked, *behind] if history.validated(one) is None}
-        count = max(int(min((seconds - costs.checking(0)) / max(costs.check, 1e-3), len(members))), 1)
-        return Proposal(checked(history, list(members.values())[:count]), seconds)
+    is_short = seconds < 2 * (for_checks + costs.confirmation * len(waiting))
+    if is_short:
+        urgent = _proving_leader(history, costs, seconds) or _simplifying(history, costs, seconds)
+        timing = urgent or _confirming(history, waiting, costs, seconds - for_checks)
+    else:
+        timing = _confirming(history, waiting, costs, seconds - for_checks) or _simplifying(history, costs, seconds)
+    if proposal := timing or _checking(history, unchecked, costs, seconds):
+        return proposal
     if history.latest[history.original_id].ranges is None:
         return Proposal(Traced(), min(seconds, _SHARE_FOR_RANGES * history.outline.search.ceiling))
+    return _checking_singles(history, costs, seconds)
+
+
+def _first_proof(history: History) -> Checked | None:
+    """While no variant is proven, the fastest one that only lacks its checks gets them."""
+    if history.candidate is None:
+        return None
+    ready = [
+        variant
+        for variant in history.contenders
+        if variant.confirmed and variant.key != history.original_id and history.lacks_checks(variant)
+    ]
+    return checked(history, [max(ready, key=lambda variant: variant.gain)]) if ready else None
+
+
+def _proving_leader(history: History, costs: Costs, seconds: float) -> Proposal | None:
+    leader = history.leader
+    can_check = seconds > 2 * costs.check / max(len(history.outline.cases), 1)
+    if can_check and (first := _first_proof(history)):
+        return Proposal(first, seconds)
+    if leader is None or leader.key == history.original_id:
+        return None
+    if leader in history.unconfirmed:
+        return _confirming(history, [leader], costs, seconds - min(costs.checking(1), seconds / 2))
+    return Proposal(checked(history, [leader]), seconds) if can_check and history.lacks_checks(leader) else None
+
+
+def _confirming(history: History, waiting: Sequence[Measurement], costs: Costs, seconds: float) -> Proposal | None:
+    if not waiting or seconds <= 1.5 * costs.look:
+        return None
+    count = int(min(seconds / costs.confirmation, LARGEST_BATCH)) or 1
+    return Proposal(_confirmation(history, waiting[:count]), seconds)
+
+
+def _simplifying(history: History, costs: Costs, seconds: float) -> Proposal | None:
+    """It leaves the time to prove what it finds."""
+    leader = history.leader
+    may_fail = any(case.named for case in history.outline.cases) or any(
+        history.validated(variant) is False for variant in history.working
+    )
+    # All that is timed against a rival is lost if that fails on other inputs.
+    if may_fail and leader in history.unchecked and history.rivals.current not in history.eligible_ids:
+        return _checking(history, history.unchecked, costs, seconds)
+    seconds -= 1.5 * costs.confirmation + costs.checking(1)
+    count = int(min(seconds / (costs.look + costs.confirmation), LARGEST_BATCH))
+    step = next_step(history, count) if count > 0 else None
+    return Proposal(step, seconds) if step else None
+
+
+def _checking(history: History, unchecked: list[Measurement], costs: Costs, seconds: float) -> Proposal | None:
+    # Once one has failed, those behind the leader may yet take its place.
+    is_failing = bool(unchecked) and any(history.validated(variant) is False for variant in history.working)
+    behind = filter(history.lacks_checks, history.eligible[: costs.batch] if is_failing else ())
+    members = list({variant.key: variant for variant in (*unchecked, *behind, *history.unchecked_over_budget)}.values())
+    if not members or seconds <= 2 * costs.check / len(history.outline.cases):
+        return None
+    count = max(int(min((seconds - costs.checking(0)) / max(costs.check, 1e-3), len(members))), 1)
+    return Proposal(checked(history, members[:count]), seconds)
+
+
+def _checking_singles(history: History, costs: Costs, seconds: float) -> Proposal | None:
+    """Users read from these whether a site can be narrow, and other inputs than another seed's can change that."""
+    singles = {variant.key: variant for variant in singles_among(history.outline.space, history.working).values()}
+    count = int(min((seconds - costs.checking(0)) / max(costs.check, 1e-3), LARGEST_BATCH))
+    for number, case in enumerate(history.outline.cases):
+        members = [
+            variant.variant
+            for variant in singles.values()
+            if case.named and history.within_budget(variant) and not variant.check_on(case.fingerprint)
+        ]
+        if members and count > 0:
+            return Proposal(Checked(variants=tuple(members[:count]), case=number), seconds)
     return None
 
 
@@ -59,18 +129,31 @@ def _waiting(history: History) -> list[Measurement]:
         return history.unconfirmed
     if not tuned.confirmed:
         return [tuned]  # the others are timed against it, so it has to be settled
-    others = (one for one in history.reported if one.key != history.original_id)
-    return [one for one in others if one.status == "ok" and one.tuned_original != tuned.key]
+    unconfirmed = {variant.key for variant in history.unconfirmed}
+    return [
+        variant
+        for variant in history.reported
+        if variant.key in unconfirmed
+        or (variant.status == "ok" and variant.key != history.original_id and variant.tuned_original != tuned.key)
+    ]
 
 
 def _confirmation(history: History, members: Sequence[Measurement]) -> Timed:
     tuned = history.tuned_original
-    return Timed(variants=tuple(one.variant for one in members), confirm=True, tuned_original=tuned and tuned.variant)
+    return Timed(
+        variants=tuple(variant.variant for variant in members),
+        confirm=True,
+        thorough=members[0].confirmed and members[0] in history.unconfirmed,
+        tuned_original=tuned and tuned.variant,
+    )
 
 
 def checked(history: History, members: Sequence[Measurement]) -> Checked:
-    """On the next inputs that the first of them has not met."""
+    """On the next inputs that the first of them has not met. The original comes along, as it decides the reference."""
     number, case = next(
         (number, case) for number, case in enumerate(history.outline.cases) if not members[0].check_on(case.fingerprint)
     )
-    return Checked(variants=tuple(one.variant for one in members if not one.check_on(case.fingerprint)), case=number)
+    variants = {variant.key: variant for variant in (history.latest[history.original_id], *members)}.values()
+    return Checked(
+        variants=tuple(variant.variant for variant in variants if not variant.check_on(case.fingerprint)), case=number
+    )

@@ -48,7 +48,7 @@ def test_the_manuals_sample(capsys):
 
 @pytest.fixture(scope="module")
 def result():
-    arguments = {"by": np.float64(0.3), "x": np.asfortranarray(X), "y": np.zeros_like(X)}
+    arguments = {"by": np.float64(0.3), "x": X, "y": np.zeros_like(X)}
     return halfweave.tune(SMALL_KERNEL, arguments, X.size, budget=1e-3, other_inputs=[{"x": X * 1e5}], **QUICK)
 
 

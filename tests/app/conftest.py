@@ -1,7 +1,6 @@
 import pytest
 
 from tests.backends import new_store, postgres
-from tests.browsers import chromium, watched_page
 
 
 @pytest.fixture(scope="session")
@@ -26,14 +25,6 @@ def module_store(database, tmp_path_factory):
 def store(database, tmp_path):
     with new_store(tmp_path / "data", database) as store:
         yield store
-
-
-@pytest.fixture
-def new_page():
-    trouble = []
-    with chromium() as browser:
-        yield lambda **options: watched_page(browser, trouble, **options)
-    assert trouble == []
 
 
 @pytest.fixture

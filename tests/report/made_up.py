@@ -32,7 +32,7 @@ GRID = spread_of("absolute", np.arange(12.0), np.ones(12, bool), (3, 4))
 
 
 def variant(formats, error=None, gain=None, energy=None, **more):
-    figures = {"status": "ok", "error": error, "confirmed": True, "buffer_bytes": 1024}
+    figures = {"status": "ok", "error": error, "confirmed": True, "bounds_checked": True, "buffer_bytes": 1024}
     if gain:
         reach = 0.1 * (gain != 1)
         figures |= {"seconds": 4e-3 / gain, "speedup": {"value": gain, "low": gain - reach, "high": gain + reach}}

@@ -27,4 +27,6 @@ def test_the_pick_for_a_budget_is_what_a_campaign_with_that_budget_calls_best(fi
         )
 
     other = history(budget)
-    assert [None, *(one for error, one in history(7).picks if other.goal.met_by(error))][-1] is other.best
+    _, best, candidate = history(7).pick_for(budget)
+    assert best is other.best
+    assert candidate is other.candidate

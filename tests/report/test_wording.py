@@ -1,6 +1,7 @@
 from halfweave.campaign.quality import Quality
-from halfweave.report import findings, wording
+from halfweave.report import findings
 from halfweave.report.comparison import Front
+from halfweave.report.verdict import verdict
 from halfweave.results import Results
 from tests.report.made_up import DEVICE, checked, results, variant
 
@@ -15,14 +16,14 @@ def test_a_psnr_is_never_called_an_error():
         variant("double double double", 300, 1, 1),
         variant("half half half", 62, 2, 1, **checked(55)),
     )
-    said = " ".join([wording.verdict(found), *findings.about_best(found)])
+    said = " ".join([verdict(found), *findings.about_best(found)])
     assert "PSNR (dB) 62" in said and "PSNR (dB) 55 at worst" in said and " error" not in said
 
 
 def test_a_share_of_a_budget_names_the_rule_that_it_comes_from():
     rules = {"budget": 1e-3, "outputs": {"force": {"metric": "max_rel", "budget": 0.1}}}
     one = variant("half half half", 0.5, 2, 1, outputs={"y": {"nrmse": 1e-4}, "force": {"max_rel": 0.05}})
-    assert findings.about_best(results_of(rules, one))[0] == (
+    assert findings.binding_rule(results_of(rules, one), one) == (
         "The output force uses most of its budget: max_rel 0.05, where its rule says 0.1."
     )
 

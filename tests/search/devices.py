@@ -33,7 +33,7 @@ class StandIn:
     def __init__(self, outline, truth, *, elsewhere=None, noise=0, flattery=1, seed=0):
         self.outline, self.truth, self.noise, self.flattery = outline, truth, noise, flattery
         self.elsewhere = elsewhere or (lambda variant: truth(variant)[0])
-        self.now, self.timed, self.checked = 0, [], []
+        self.now, self.timed, self.checked, self.compared = 0, [], [], []
         self.random = random.Random(seed)
 
     def measure(self, request, seconds):
@@ -52,6 +52,7 @@ class StandIn:
             gain *= math.exp(self.random.gauss(0, self.noise * math.sqrt(6 / pairs)))
             gain *= 1 if request.confirm else self.flattery
         figures = {"speedup": interval(gain), "seconds": 1e-3 / gain, "pairs": pairs, "confirmed": request.confirm}
+        figures["bounds_checked"] = request.confirm
         if tuned := request.tuned_original:
             figures |= {"tuned_original": tuned.key, "speedup_over_tuned": interval(gain / self.truth(tuned)[1])}
         size = sum(count * BYTES[variant.formats[name]] for name, count in self.outline.dataflow.stored.items())
@@ -64,6 +65,15 @@ class StandIn:
         return {
             key: Result(status="nonfinite" if error is None else "ok", error=error, cost=0.03)
             for key, error in errors.items()
+        }
+
+    def compare(self, request, seconds):
+        self.now += 0.1 * len(request.variants)
+        self.compared += [(variant.key, request.rival.key) for variant in request.variants]
+        noise, rival = self.noise * math.sqrt(6 / 48), self.truth(request.rival)[1]
+        return {
+            variant.key: interval(self.truth(variant)[1] / rival * math.exp(self.random.gauss(0, noise)))
+            for variant in request.variants
         }
 
     def trace(self, seconds):

@@ -31,10 +31,10 @@ def test_the_one_call_that_is_too_coarse_is_found_and_left_out():
             )
             for one, error, gain in figures
         )
-    assert history.best.parameters == {"k.exp()": "native", "k.log()": "native"}
+    assert history.leader.parameters == {"k.exp()": "native", "k.log()": "native"}
     in_float = [one for one in history.latest.values() if one.formats["x"] == "float"]
     assert len(in_float) == 1 + 1 + 3 + 1
-    assert outline.space.original.with_parameters(history.best.parameters) in history
+    assert outline.space.original.with_parameters(history.leader.parameters) in history
 
 
 def test_a_kernel_that_hardly_computes_is_not_tried_with_relaxed_mathematics():

@@ -140,8 +140,9 @@ export class ResultsPage {
     const back = own === null ? "Back to no budget" : `Back to the campaign's own, ${figure(own)}`;
     Object.assign(byId("own-budget"), { hidden: isOwn, textContent: back });
     byId("variant").classList.toggle("other-budget", !isOwn);
+    byId("variant").dataset.budget = budget ?? "";
     for (const chip of byId("why").querySelectorAll("[data-alone]")) {
-      chip.className = `chip ${standing.meets(this.variants.get(chip.dataset.variant).error) ? "good" : "bad"}`;
+      chip.className = `chip ${standing.meets(this.variants.get(chip.dataset.variant).worstError) ? "good" : "bad"}`;
     }
   }
 

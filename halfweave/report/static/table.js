@@ -3,7 +3,7 @@
 import { duration, element, figure, interval, ratio, size } from "./words.js";
 
 const PAGE = 25;
-const LOOKS = { best: "good", "fails on other inputs": "bad" };
+const LOOKS = { best: "good", proven: "good", "fails on other inputs": "bad", "loses the change": "bad" };
 // Each has a title, a way to write its values, and whether the largest are wanted first.
 const COLUMNS = {
   error: [null, figure],
@@ -60,7 +60,7 @@ export class VariantTable {
       all: () => true,
       failed: (one) => one.failure || standing.isUnsafe(one),
     };
-    const onFront = (one) => one.onFront || [original, smallest, standing.pick.id, chosen].includes(one.id);
+    const onFront = (one) => one.onFront || [original, smallest, standing.pick.id, standing.pick.candidate, chosen].includes(one.id);
     const test = Object.hasOwn(tests, show) ? tests[show] : onFront;
     const place = (error) => (goal.isFloor ? error : Math.log10(error || goal.zero));
     const inView = (one) => !zoom || one.failure || (place(one.error) - zoom[0]) * (place(one.error) - zoom[1]) <= 0;

@@ -1,4 +1,4 @@
-// Figures and variants in words, as wording.py has them.
+// Figures and variants in words, as wording.py and standing.py have them.
 
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
@@ -38,7 +38,7 @@ export function interval(found) {
 export class Standing {
   constructor(view, variants, budget) {
     Object.assign(this, { view, variants, budget, isOwn: budget === view.goal.budget });
-    const none = { id: null, verdict: "No variant that was measured meets this budget.", findings: [] };
+    const none = { id: null, candidate: null, verdict: "No variant that was measured meets this budget.", findings: [] };
     this.pick = this.isOwn ? view.ownPick : (view.picks.findLast((pick) => this.meets(pick.from)) ?? none);
   }
 
@@ -47,13 +47,15 @@ export class Standing {
   }
 
   isUnsafe(one) {
-    return this.meets(one.error) && !this.meets(one.worstError);
+    return this.meets(one.error) && (one.failsElsewhere || (one.worstError !== null && !this.meets(one.worstError)));
   }
 
   remarks(one) {
     const marks = {
       best: one.id === this.pick.id,
+      candidate: one.id === this.pick.candidate,
       smallest: this.isOwn && one.id === this.view.smallest && one.id !== this.pick.id,
+      proven: one.isProvable && this.budget !== null && this.meets(one.worstError),
       "fails on other inputs": this.isUnsafe(one),
       "over budget": !one.failure && !this.meets(one.error),
     };

@@ -1,0 +1,149 @@
+"""Whether fresh searches agree on what is best, and whether a busy machine can get a wrong speedup proven."""
+
+import os
+import statistics
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+from halfweave.folder import Folder
+from halfweave.measure.timing import Interval, speedup_of, time_rounds
+from halfweave.report import wording
+from halfweave.runner.builds import Builds
+from halfweave.runner.execution import Executable
+from halfweave.runner.memory import Memory
+from halfweave.search.simpler import changes_of, without
+from halfweave.subject import Subject
+from halfweave.variant import Variant
+from tests.support import SILENT, any_device
+
+from .common import ROOT, Figures, cold_command
+
+EXAMPLES = ("stencil", "nbody", "options")
+_SEARCHES, _MOST_APART = 10, 1.05
+_SEARCHES_FOR_NOTHING, _OF_THOSE_ORIGINAL = 20, 19
+_ROUNDS = 200
+_MOST_ABOVE_QUIET = 1.15
+# The longest burst and the longest pause, in seconds. Each is drawn anew, from a fifth of that on.
+_BURSTS = ((0.02, 0.03), (0.3, 0.5), (3, 4))
+_LOAD = """
+import random, sys, time
+random.seed(0)
+while True:
+    end = time.monotonic() + random.uniform(0.2, 1) * float(sys.argv[1])
+    while time.monotonic() < end:
+        pass
+    time.sleep(random.uniform(0.2, 1) * float(sys.argv[2]))
+"""
+
+
+class _Timer:
+    """Times any variants of a campaign in the same rounds, apart from any search."""
+
+    def __init__(self, campaign: Path) -> None:
+        self._device = device = any_device()
+        self._subject = Subject.of_campaign(Folder(campaign.parent), campaign.name, (), device.macros)
+        self.space = self._subject.space
+        assert self._subject.plan is not None
+        self._builds = Builds(device.context)
+        self._memory = Memory(device, {name: input_.data() for name, input_ in self._subject.plan.inputs.items()})
+
+    def times(self, variants: Sequence[Variant], rounds: int = _ROUNDS) -> list[list[float]]:
+        runs = []
+        for variant in variants:
+            plan, woven = self._subject.under(variant.setting).plan, self._subject.weave(variant, self._device.dialect)
+            assert plan is not None
+            runs.append(Executable("it", woven, plan, self._builds, self._memory, SILENT).run)
+            runs[-1]()
+        return time_rounds(runs, rounds)
+
+    def is_needed_for_the_budget(self, variant: Variant, results: Sequence[Any]) -> bool:
+        """Whether a search found that variant, which lacks a change, to miss the budget."""
+        listed = (each for document in results for each in document["variants"] if each["id"] == variant.key)
+        return any(not each["within_budget"] for each in listed)
+
+
+def _variant(results: Any, key: str, timer: _Timer) -> Variant:
+    listed = next(each for each in results["variants"] if each["id"] == key)
+    own = timer.space.tuning.own
+    parameters = {name: value for name, value in listed["parameters"].items() if own.get(name) != value}
+    return Variant(formats=listed["formats"], arithmetic=listed["arithmetic"], parameters=parameters)
+
+
+def agreement() -> Figures:
+    for name in os.environ.get("HALFWEAVE_BENCHMARK_EXAMPLES", ",".join(EXAMPLES)).split(","):
+        yield from _agreement_on(name)
+
+
+def _agreement_on(name: str) -> Figures:
+    campaign = ROOT / "examples" / name / "campaign.toml"
+    runs = [cold_command("tune", campaign) for _ in range(_SEARCHES)]
+    results, timer = [run.document for run in runs], _Timer(campaign)
+    chosen = [_variant(document, document["best"], timer) for document in results]
+    bests, counts = list({best.key: best for best in chosen}.values()), Counter(best.key for best in chosen)
+    original, *times = timer.times([timer.space.original, *bests])
+    speeds = [speedup_of(times[0], own).value for own in times]
+    idle = 0
+    for best, own in zip(bests, times, strict=True):
+        gains = _gains_of_changes(timer, best, results)
+        idle += counts[best.key] * any(gain.low <= 1 for gain in gains)
+        least = wording.speedup(min(gains, key=lambda gain: gain.value, default=None))
+        what = f"{wording.speedup(speedup_of(original, own))} with {wording.changes(best, timer.space.original)}"
+        yield f"{name}, {counts[best.key]} times: {what}; the change that gains least gives {least}", None
+    apart, seconds = max(speeds) / min(speeds), statistics.median(run.seconds for run in runs)
+    yield (
+        f"{name}: {_SEARCHES} searches of {seconds:.0f} s, with bests {apart - 1:.1%} apart",
+        apart <= _MOST_APART,
+    )
+    yield f"{name}: {idle} of them carry a change that gains nothing", not idle
+
+
+def _gains_of_changes(timer: _Timer, best: Variant, results: Sequence[Any]) -> list[Interval]:
+    simpler = [without(timer.space, best, [change]) for change in changes_of(timer.space, best)]
+    simpler = [variant for variant in simpler if not timer.is_needed_for_the_budget(variant, results)]
+    own, *others = timer.times([best, *simpler])
+    return [speedup_of(times, own) for times in others]
+
+
+def nothing_to_gain() -> Figures:
+    campaign = ROOT / "benchmarks" / "kernels" / "hash" / "campaign.toml"
+    results = [cold_command("tune", campaign).document for _ in range(_SEARCHES_FOR_NOTHING)]
+    originals = sum(document["best"] == document["original"] and not document["busy"] for document in results)
+    variants = statistics.median(len(document["variants"]) for document in results)
+    figure = f"{originals} of {len(results)} searches of about {variants:.0f} variants recommend the original"
+    yield figure, originals >= _OF_THOSE_ORIGINAL
+
+
+@contextmanager
+def _bursts(burst: float, pause: float) -> Iterator[None]:
+    """On every core at the same moments."""
+    with ExitStack() as stack:
+        for _ in os.sched_getaffinity(0):
+            process = stack.enter_context(subprocess.Popen([sys.executable, "-c", _LOAD, str(burst), str(pause)]))
+            stack.callback(process.kill)
+        yield
+
+
+def busy() -> Figures:
+    for name in EXAMPLES:
+        campaign = ROOT / "examples" / name / "campaign.toml"
+        timer = _Timer(campaign)
+        for burst, pause in _BURSTS:
+            with _bursts(burst, pause):
+                results = cold_command("tune", campaign).document
+            what = f"{name}, bursts of up to {burst:g} s"
+            proven = [each for each in results["variants"] if each["proven"] and each["id"] != results["original"]]
+            if not proven:
+                yield f"{what}: nothing is proven. {results['verdict'][:70]}…", True
+                continue
+            variants = [_variant(results, each["id"], timer) for each in proven]
+            above = []
+            for listed, variant in zip(proven, variants, strict=True):
+                quiet = speedup_of(*timer.times([timer.space.original, variant], _ROUNDS // 5))
+                above.append(listed["speedup"]["value"] / quiet.value)
+            figure = f"{len(proven)} proven speedups are {min(above):.2f} to {max(above):.2f} times the quiet machine's"
+            yield f"{what}: {figure}", max(above) <= _MOST_ABOVE_QUIET

@@ -1,0 +1,68 @@
+"""What a search takes over from earlier runs of its campaign: errors as they are, and timings only to steer by."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from ..measurement import Measurement, Result
+from ..outline import Outline
+from .rule import Rule
+
+Scored = TypeVar("Scored", bound=Result)
+
+_NOT_TIMED_IN_THIS_RUN = {
+    "confirmed": False,
+    "confirmations": 0,
+    "comparisons": (),
+    "tuned_original": None,
+    "speedup_over_tuned": None,
+}
+
+
+def reusable(outline: Outline, earlier: Iterable[Measurement]) -> list[Measurement]:
+    """Of measurements with this campaign's fingerprint, those that a search of it can start from."""
+    kept = [
+        variant
+        for variant in earlier
+        # No reading shows every change of a device's voltage, and a protected product is run to find out about those.
+        if not (outline.space.required or variant.protection or variant.busy)
+        if outline.space.holds(variant) and _has_this_reference(outline, variant)
+        if not (variant.status == "timed_out" and (variant.timeout or 0) < outline.search.timeout)
+    ]
+    cases = _cases_with_this_reference(outline, kept)
+
+    def renewed(variant: Measurement) -> Measurement:
+        checks = tuple(
+            rescored(outline, check)
+            for check in variant.checks
+            # Other inputs have timeouts of their own, so a check that ran into one is simply made again.
+            if check.status != "timed_out" and check.case in cases and _has_this_reference(outline, check)
+        )
+        ranges = None if variant.ranges and variant.ranges.ran_out else variant.ranges
+        changes = {**_NOT_TIMED_IN_THIS_RUN, "checks": checks, "ranges": ranges}
+        return rescored(outline, variant).model_copy(update=changes)
+
+    return list(map(renewed, kept))
+
+
+def _has_this_reference(outline: Outline, result: Result) -> bool:
+    return result.against_original == outline.against_original
+
+
+def _cases_with_this_reference(outline: Outline, earlier: Iterable[Measurement]) -> set[str]:
+    """Under a tighter budget, the original may take the default reference's place on some of the other inputs."""
+    cases = {case.fingerprint for case in outline.cases}
+    if outline.against_original or not outline.quality.has_default_reference:
+        return cases
+    rule = Rule(outline)
+    checks = (check for variant in earlier if variant.key == rule.original_id for check in variant.checks)
+    return cases - {check.case for check in checks if rule.flaw_of(rescored(outline, check))}
+
+
+def rescored(outline: Outline, result: Scored) -> Scored:
+    """Where outputs have rules of their own, an error is a share of budgets that may have changed."""
+    quality = outline.quality
+    if not quality.outputs or result.error is None:
+        return result
+    figures = {name: metrics[quality.rule_for(name).metric] for name, metrics in result.outputs.items()}
+    worst = result.worst_of_each.get(quality.deciding(figures), result.worst)
+    return result.model_copy(update={"error": quality.error_of(figures), "worst": worst})

@@ -1,0 +1,59 @@
+"""What timing the leaders against each other has shown.
+
+Speedups from different rounds differ by more than the few percent that set the leaders apart. So one of them is the
+rival, and the others are timed against it. One that is clearly faster, or as fast with fewer changes, takes its place.
+"""
+
+from collections.abc import Iterable, Mapping
+
+from ..measure.timing import AS_FAST, EQUAL, Interval
+from ..measurement import Measurement
+
+CLEAR_GAIN = 1.03
+# Of the fastest rival's speed, what all the steps to simpler ones keep. More may go where no loss can be shown.
+_LEAST_KEPT, _LEAST_KEPT_IN_NOISE = 0.95, 0.9
+
+
+class Rivals:
+    def __init__(self, latest: Mapping[str, Measurement]) -> None:
+        speedups: dict[int, dict[str, Interval | None]] = {}
+        ids: dict[int, str] = {}
+        for key, variant in latest.items():
+            for comparison in variant.comparisons:
+                ids[comparison.number] = comparison.rival
+                speedups.setdefault(comparison.number, {})[key] = comparison.speedup
+        self.ids = [ids[number] for number in sorted(ids)]
+        self.number = max(ids, default=0)
+        self.current = self.ids[-1] if ids else None
+        self.speedups = speedups.get(self.number, {})  # over the current rival
+        self.compared = {key for own in speedups.values() for key, speedup in own.items() if speedup}
+        self.compared |= {ids[number] for number, own in speedups.items() if any(own.values())}
+
+        self._kept = 1.0  # the current rival's share of the fastest one's speed
+        for number in sorted(ids)[1:]:
+            step = speedups.get(number - 1, {}).get(ids[number])
+            self._kept = min(self._kept * step.value, 1) if step else 1
+
+    def fastest_among(self, keys: Iterable[str]) -> dict[str, float]:
+        """Those that cannot be told apart from the fastest of them, with their speedups over the current rival."""
+        speeds = {key: speedup.value for key in keys if (speedup := self._speedup_if_as_fast(key))}
+        if faster := [speed for key, speed in speeds.items() if self._is_faster(key)]:
+            return {key: speed for key, speed in speeds.items() if CLEAR_GAIN * speed >= max(faster)}
+        return speeds
+
+    def _speedup_if_as_fast(self, key: str) -> Interval | None:
+        if key == self.current and key in self.compared:
+            return EQUAL
+        return self.speedups[key] if self.is_as_fast(key) else None
+
+    def is_as_fast(self, key: str) -> bool:
+        speedup = self.speedups.get(key)
+        if speedup is None:
+            return False
+        if speedup.high >= 1:
+            return self._kept * speedup.value >= _LEAST_KEPT_IN_NOISE
+        return speedup.value >= AS_FAST and self._kept * speedup.value >= _LEAST_KEPT
+
+    def _is_faster(self, key: str) -> bool:
+        speedup = self.speedups.get(key)
+        return speedup is not None and speedup.low > 1 and speedup.value > CLEAR_GAIN

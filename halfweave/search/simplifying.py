@@ -1,0 +1,135 @@
+"""Settle which leader is fastest, and drop each of its changes that gains nothing clear."""
+
+from collections.abc import Iterable, Iterator
+
+from ..measurement import Measurement
+from ..requests import Compared, Timed
+from ..variant import Variant
+from .history import History
+from .simpler import Change, changes_of, count_changes, without
+
+_MOST_RIVALS = 12
+_FASTEST, _SIMPLEST = 4, 2  # other leaders that meet the first rival
+_CLOSE = 0.9  # of the rival's speedup, which such a leader has at least
+_FAR_BEHIND = 0.8  # and under which a first timing is enough
+_MANY_CHANGES = 12  # from here on, whole groups of them are dropped first
+
+
+def next_step(history: History, most: int) -> Timed | Compared | None:
+    """With up to `most` variants. None once nothing is faster than the rival, or as fast and simpler."""
+    rivals = history.rivals
+    contenders = {variant.key: variant for variant in history.contenders}
+    if None in rivals.speedups.values() and not any(rivals.speedups.values()):
+        return None  # the device is busy
+    if rivals.current in history.eligible_ids:
+        rival = history.latest[rivals.current]
+        if step := _Round(history, rival, rivals.number).step(most, is_new=False):
+            return step
+        successor = _successor(history, rival)
+    else:
+        successor = _first_rival(history, contenders.values())
+    if successor is None or rivals.number >= _MOST_RIVALS:
+        return None
+    return _Round(history, successor, rivals.number + 1).step(most, is_new=True)
+
+
+def _first_rival(history: History, contenders: Iterable[Measurement]) -> Measurement | None:
+    """Or the next, after one has failed a check."""
+    rivals = history.rivals
+    fresh = [variant for variant in contenders if variant.confirmed and not variant.busy]
+    fresh = [variant for variant in fresh if variant.key not in rivals.ids]
+    return max(fresh, key=lambda variant: variant.gain, default=None)
+
+
+def _successor(history: History, rival: Measurement) -> Measurement | None:
+    rivals, space = history.rivals, history.outline.space
+    speeds = rivals.fastest_among(key for key in history.eligible_ids if key == rival.key or key not in rivals.ids)
+    simplest = min(
+        speeds,
+        key=lambda key: (count_changes(space, history.latest[key]), key != rival.key, -speeds[key], key),
+        default=rival.key,
+    )
+    return None if simplest == rival.key else history.latest[simplest]
+
+
+class _Round:
+    """All that is timed against one rival."""
+
+    def __init__(self, history: History, rival: Measurement, number: int) -> None:
+        self._history = history
+        self._space = history.outline.space
+        self._rival = rival
+        self._number = number
+        self._changes = changes_of(self._space, rival)
+        self._speedups = history.rivals.speedups if number == history.rivals.number else {}
+
+    def step(self, most: int, *, is_new: bool) -> Timed | Compared | None:
+        if self._rival.key == self._history.original_id:
+            return None
+        if len(self._changes) >= _MANY_CHANGES:
+            groups = list(self._without_groups())
+            if step := self._measuring(groups, most):
+                return step
+            if not is_new and any(self._is_as_fast(variant) for variant in groups):
+                return None
+        singles = [self._without([change]) for change in self._changes]
+        return self._measuring([*singles, *self._other_leaders()], most) or self._measuring(self._ladder(), most)
+
+    def _without(self, dropped: list[Change]) -> Variant:
+        return without(self._space, self._rival, dropped)
+
+    def _is_as_fast(self, variant: Variant) -> bool:
+        is_compared = variant.key in self._speedups and variant.key in self._history.eligible_ids
+        return is_compared and self._history.rivals.is_as_fast(variant.key)
+
+    def _without_groups(self) -> Iterator[Variant]:
+        """All variables that are in no buffer, and each half and quarter of those."""
+        stored = self._history.outline.dataflow.stored
+        variables = [change for change in self._changes if change.kind == "format" and change.names[0] not in stored]
+        for parts in (1, 2, 4):
+            for part in range(parts):
+                yield self._without(variables[part * len(variables) // parts : (part + 1) * len(variables) // parts])
+
+    def _other_leaders(self) -> list[Variant]:
+        history, rival = self._history, self._rival
+        others = [variant for variant in history.contenders if variant.key not in (rival.key, *history.rivals.ids)]
+        ahead = [
+            variant
+            for variant in others
+            if variant.confirmed and variant.gain > rival.gain and variant.key not in history.rivals.compared
+        ]
+        if self._number > 1:
+            return [variant.variant for variant in ahead]
+        close = sorted((variant for variant in others if variant.gain > _CLOSE * rival.gain), key=lambda v: -v.gain)
+        simplest = sorted(close, key=lambda variant: count_changes(self._space, variant))
+        return [variant.variant for variant in (*ahead, *close[:_FASTEST], *simplest[:_SIMPLEST])]
+
+    def _ladder(self) -> list[Variant]:
+        """Changes that can each go may not all go together. So the most harmless go first."""
+        speeds = {
+            change: speedup.value
+            for change in self._changes
+            if self._is_as_fast(single := self._without([change])) and (speedup := self._speedups[single.key])
+        }
+        idle = sorted(speeds, key=lambda change: -speeds[change])
+        if not idle or self._is_as_fast(without_all := self._without(idle)):
+            return []
+        if self._is_open(without_all):
+            return [without_all]
+        return [self._without(idle[: quarters * len(idle) // 4]) for quarters in (3, 2, 1)]
+
+    def _is_open(self, variant: Variant) -> bool:
+        """Whether it could be as fast as the rival, and has not been timed against it."""
+        history = self._history
+        if variant.key in (self._rival.key, *self._speedups) or not self._space.allows(variant):
+            return False
+        if (measured := history.latest.get(variant.key)) is None:
+            return True
+        return variant.key in history.eligible_ids and measured.gain > _FAR_BEHIND * self._rival.gain
+
+    def _measuring(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:
+        wanted = list({variant.key: variant for variant in variants if self._is_open(variant)}.values())[:most]
+        if new := [variant for variant in wanted if variant not in self._history]:
+            # Against this front, what is far behind the rival is timed briefly.
+            return Timed(variants=tuple(new), front=((0, self._rival.gain),))
+        return Compared(variants=tuple(wanted), rival=self._rival.variant, number=self._number) if wanted else None

@@ -1,0 +1,57 @@
+"""A search drops each change that gains nothing, on devices whose timings are modelled."""
+
+import math
+
+import pytest
+
+from halfweave.search.loop import STRATEGIES
+from tests.search.devices import ROUNDING, StandIn, outline_of
+
+
+def device(sites, speedup, **keys):
+    """`speedup` is a function of the numbers of the sites that are narrowed. No error comes near the budget."""
+
+    def truth(variant):
+        narrowed = {at for at, format_ in enumerate(variant.formats.values()) if format_ != "double"}
+        return 0.1 * math.hypot(*map(ROUNDING.get, variant.formats.values())), speedup(narrowed)
+
+    return StandIn(outline_of(sites, strategy=keys.pop("strategy", "auto")), truth, **keys)
+
+
+def narrowed_in_best(stand_in):
+    history = stand_in.finished().history
+    assert history.assessments[history.best.key].is_proven
+    return {at for at, format_ in enumerate(history.best.formats.values()) if format_ != "double"}
+
+
+@pytest.mark.parametrize("strategy", STRATEGIES)
+@pytest.mark.parametrize("seed", range(3))
+def test_only_the_changes_that_gain_stay(strategy, seed):
+    def speedup(narrowed):
+        return (2 if 0 in narrowed else 1) * (1.2 if 3 in narrowed else 1)
+
+    assert narrowed_in_best(device(5, speedup, strategy=strategy, noise=0.03, seed=seed)) == {0, 3}
+
+
+def test_two_changes_that_gain_only_together_both_stay():
+    assert narrowed_in_best(device(5, lambda narrowed: 2 if narrowed >= {1, 2} else 1, noise=0.02)) == {1, 2}
+
+
+def test_of_two_changes_that_give_the_same_gain_one_stays():
+    assert narrowed_in_best(device(5, lambda narrowed: 2 if narrowed & {1, 2} else 1, noise=0.02)) in ({1}, {2})
+
+
+def test_many_small_gains_are_not_given_up_one_by_one():
+    kept = narrowed_in_best(device(10, lambda narrowed: 1.015 ** len(narrowed)))
+    assert 1.015 ** len(kept) >= 0.95 * 1.015**10
+
+
+def test_dozens_of_idle_changes_go_in_few_steps():
+    stand_in = device(40, lambda narrowed: 3 if narrowed >= {5, 20, 35} else 1, noise=0.01)
+    assert narrowed_in_best(stand_in) == {5, 20, 35}
+    assert len(stand_in.compared) < 120
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_where_nothing_gains_the_original_is_best_however_lucky_a_first_timing_was(seed):
+    assert narrowed_in_best(device(5, lambda _: 1, noise=0.03, flattery=1.05, seed=seed)) == set()
