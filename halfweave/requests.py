@@ -15,7 +15,7 @@ class Timed(Frozen):
 
     variants: tuple[Variant, ...]
     confirm: bool = False
-    thorough: bool = False  # with more rounds than the other winners get
+    thorough: bool = False  # with more rounds than the front gets, and more patience for a busy device
     front: tuple[tuple[float, float], ...] = ()  # losses and speedups; what is far behind them is timed briefly
     tuned_original: Variant | None = None  # to time them against as well
     against_itself: bool = False  # time even the original in pairs, which shows the machine's noise

@@ -21,7 +21,6 @@ class Interval(Frozen):
 
 
 EQUAL = Interval(value=1, low=1, high=1)
-AS_FAST = 0.975  # of another variant's speed
 
 
 class Effort(NamedTuple):
@@ -37,10 +36,11 @@ class Effort(NamedTuple):
 
 FIRST_LOOK = Effort(0.015, FEWEST_PAIRS, 20)
 CONFIRMATION = Effort(0.05, 18, 100)
-ALONE = Effort(0.4, 18, 100)  # for the one variant that a user asks about
+THOROUGH = Effort(0.4, 18, 100)  # for the one variant that a user asks about, and for a leader's second timing
 
 _MOST_PAIRS_WITH_RIVAL = 96
-_GREY_ZONE = 0.015  # on each side of AS_FAST, where either answer will do
+# An interval settles a comparison if it lies this far from 1 on one side, or inside the wider limits on both.
+_APART, _ALIKE = 0.01, (0.975, 1.04)
 
 Times = list[list[float]]  # of each runner, round by round
 
@@ -94,8 +94,8 @@ def against_rival(
 
 
 def _is_open(speedup: Interval) -> bool:
-    is_slower, is_faster = speedup.high < AS_FAST + _GREY_ZONE, speedup.low > 1 / AS_FAST - _GREY_ZONE
-    is_equal = speedup.low > AS_FAST - _GREY_ZONE and speedup.high < 1 / AS_FAST + 2 * _GREY_ZONE
+    is_slower, is_faster = speedup.high < 1 - _APART, speedup.low > 1 + _APART
+    is_equal = _ALIKE[0] < speedup.low <= 1 <= speedup.high < _ALIKE[1]
     return not (is_slower or is_faster or is_equal)
 
 

@@ -85,7 +85,7 @@ def _under_own_budget(results: Results) -> str:
     if history.best or history.candidate:
         return _recommendation(results, history.best, history.candidate, goal.budget)
     no_variant = f"No variant{_so_far(results)} meets the budget of {figure(goal.budget)}"
-    if any(history.holds(variant) for variant in history.working if not history.within_budget(variant)):
+    if history.failed_elsewhere:
         return f"{no_variant} on the other inputs too."
     closest = min((variant for variant in history.working if not variant.emulated), key=history.loss, default=None)
     reason = closest and standing.why_not(results.history.rule, history.assessments[closest.key])

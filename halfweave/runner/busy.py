@@ -12,12 +12,12 @@ from bisect import insort
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 Run = Callable[[], float]  # makes a pass, and gives its seconds on the device
 
+_THREADS = "/proc/self/task"
 # A pass is disturbed if its threads have waited for this share of the cores' time, and for longer than a wake-up takes.
-_SHARE_WAITED, _LEAST_WAIT = 0.05, 5e-4
+_SHARE_WAITED, _LEAST_WAIT = 0.12, 5e-4
 _CALM_SECONDS = 0.02  # that have to follow, since a wait is only counted once it is over
 # Or if it takes this many times the usual. Waking a processor's threads can by itself double a short pass.
 _SLOWER_ON_GPU, _SLOWER_ON_CPU = 1.25, 2.5
@@ -28,10 +28,12 @@ _MOST_DISTURBED = 0.25  # of the passes that count; a median is proof against fe
 
 
 def _seconds_waited_for_cores() -> float:
+    """It is read after every pass, and pathlib would take longer than a short one."""
     nanoseconds = 0
-    for thread in Path("/proc/self/task").glob("*/schedstat"):
-        with suppress(OSError, ValueError, IndexError):  # it has ended
-            nanoseconds += int(thread.read_bytes().split()[1])
+    with suppress(OSError):
+        for thread in os.listdir(_THREADS):  # noqa: PTH208
+            with suppress(OSError), open(f"{_THREADS}/{thread}/schedstat", "rb", 0) as file:  # noqa: PTH123
+                nanoseconds += int(file.read(100).split()[1])
     return nanoseconds / 1e9
 
 

@@ -144,7 +144,7 @@ class Stopwatch:
         # The compiler has had the caches since these last ran.
         for runner in runners if front is None else baselines:
             runner.run()
-        effort = timing.FIRST_LOOK if front is not None else timing.ALONE if thorough else timing.CONFIRMATION
+        effort = timing.FIRST_LOOK if front is not None else timing.THOROUGH if thorough else timing.CONFIRMATION
         each = sum(runner.pass_seconds for runner in runners) / len(heat)
         rounds = effort.rounds(each, seconds / len(heat))
         is_patient = thorough or (front is None and not self._watch.has_given_up)

@@ -11,7 +11,7 @@ from ..formats import FLOAT, FORMATS, HALF, Array, width
 from ..measurement import Measurement
 from ..space import Space
 from ..variant import Variant
-from .cheaper import cheaper_variants
+from .cheaper import cheaper_variants, with_one_more
 from .costs import Costs
 from .error_model import singles_of
 from .grid import Grid
@@ -25,7 +25,7 @@ from .structure import Features, Structure
 
 _SMALL_SPACE = 32  # one build measures all of it, so there is nothing to predict
 _SHARE_FOR_SINGLES = 0.35  # of the ceiling; the rest of them waits until the front has settled
-_LONG_SEARCH = 100  # variants
+_LONG_SEARCH, _SHARE_OF_LONG_SEARCH = 100, 0.25  # variants, or their share of the ceiling
 _OTHER_WORLD = 2.0  # times a variant's own error, on other inputs
 
 
@@ -41,7 +41,8 @@ class Auto(Strategy):
             return wanted
         mixes = self._mixes(history, count, seed) if self._structure.grid.axes else []
         # Cuts and cheaper mathematics are tried on the leaders: at the end, or on the way if the end may never come.
-        is_due = not mixes or len(history.latest) > _LONG_SEARCH
+        long_search = min(_LONG_SEARCH, _SHARE_OF_LONG_SEARCH / _SHARE_FOR_SINGLES * affordable)
+        is_due = not mixes or len(history.latest) > long_search
         extras = chain(combined_trials(history), cheaper_variants(history, self.setup.device.profile)) if is_due else ()
         return [*unmeasured(extras, space, history, count), *mixes]
 
@@ -58,9 +59,16 @@ class Auto(Strategy):
         self._settled_on = None if wanted else evidence
         return wanted
 
+    def additions(self, history: History, leader: Measurement) -> Iterator[Variant]:
+        yield from with_one_more(history, leader)
+        grid = self._structure.grid
+        for axis in (grid.axes[column] for column in grid.columns("vector")):
+            widths = () if leader.extras("cut", "herd") else filter(None, axis.choices)
+            yield from (leader.with_parameters({axis.names[0]: lanes}) for lanes in widths)
+
     def checks_wanted(self, history: History) -> Sequence[Measurement]:
         """If other inputs are a different world, the model of error has to learn that one."""
-        failed = (one for one in history.working if history.validated(one) is False)
+        failed = history.failed_elsewhere
         if not any(
             history.loss(check) > _OTHER_WORLD * history.loss(one) for one in failed for _, check in history.checks(one)
         ):

@@ -14,6 +14,7 @@ from .history import History
 from .singles import start_of
 
 _HELPS = 1.05
+_NATIVE, _MOST_CALLS = "native", 8
 _WAITS_FOR_MEMORY = 0.7  # of the bandwidth
 _FEW_FOR_A_BYTE = 2  # operations
 
@@ -34,6 +35,13 @@ def cheaper_variants(history: History, profile: Profile | None) -> Iterator[Vari
         is_light = work and not _calls(history, leader) and work.all_operations < _FEW_FOR_A_BYTE * work.bytes
         if history.outline.space.asks_for_extras or not (is_light or _waits_for_memory(leader, profile)):
             yield from _Trials(history, leader).variants()
+
+
+def with_one_more(history: History, leader: Measurement) -> Iterator[Variant]:
+    """Each of its calls in the native form, by itself."""
+    calls = [name for name, forms in _calls(history, leader).items() if _NATIVE in forms]
+    unchanged = [name for name in calls if name not in leader.parameters]
+    return (leader.with_parameters({name: _NATIVE}) for name in unchanged[:_MOST_CALLS])
 
 
 def _calls(history: History, variant: Variant) -> dict[str, tuple[Choice, ...]]:

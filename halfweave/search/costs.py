@@ -55,9 +55,9 @@ def reserve_for_end(history: History, costs: Costs, ceiling: float) -> float:
     if ceiling == math.inf:
         return 0
     contenders = len(history.unconfirmed) + len(history.runners_up)
-    # Each of the leader's changes is dropped in turn, about twice over.
-    changes = count_changes(history.outline.space, history.leader) if history.leader else 0
-    simplifying = (costs.look + costs.confirmation) * 2 * changes
+    # Each of the leader's changes is dropped in turn, and timed against it.
+    changes = sum(count_changes(history.outline.space, history.leader)) if history.leader else 0
+    simplifying = 3 * costs.look * changes
     ending = simplifying + costs.confirmation * (contenders + 4) + costs.trace
     ending += costs.checking(len(history.unchecked) + 4)
     return min(min(_RESTART_SECONDS, 0.1 * ceiling) + ending, 0.5 * ceiling)

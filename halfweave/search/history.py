@@ -102,6 +102,11 @@ class History:
         return self.rule.validated(variant)
 
     @cached_property
+    def failed_elsewhere(self) -> list[Measurement]:
+        """Those that hold on the campaign's own inputs, and not on others."""
+        return [each.variant for each in self.assessments.values() if each.case and not each.is_within_budget]
+
+    @cached_property
     def front(self) -> list[Measurement]:
         return undominated([(self.loss(one), -one.gain, one) for one in self.working])
 
@@ -125,7 +130,7 @@ class History:
 
     @cached_property
     def contenders(self) -> list[Measurement]:
-        return self.rule.contenders(list(self.assessments.values()))
+        return self.rule.contenders(list(self.assessments.values()), self.rivals)
 
     @cached_property
     def best(self) -> Measurement | None:

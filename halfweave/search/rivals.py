@@ -6,12 +6,13 @@ rival, and the others are timed against it. One that is clearly faster, or as fa
 
 from collections.abc import Iterable, Mapping
 
-from ..measure.timing import AS_FAST, EQUAL, Interval
+from ..measure.timing import EQUAL, Interval
 from ..measurement import Measurement
 
-CLEAR_GAIN = 1.03
-# Of the fastest rival's speed, what all the steps to simpler ones keep. More may go where no loss can be shown.
-_LEAST_KEPT, _LEAST_KEPT_IN_NOISE = 0.95, 0.9
+CLEAR_GAIN = 1.03  # between speedups from different rounds, and over the original
+_AS_FAST, _FASTER = 0.99, 1.02  # in the same rounds, however narrow the interval
+_LEAST_KEPT = 0.965  # of the fastest rival's speed, over all the steps to simpler ones
+_LEAST_IN_NOISE = 0.9  # of the rival's, where the interval shows no loss
 
 
 class Rivals:
@@ -25,6 +26,7 @@ class Rivals:
         self.ids = [ids[number] for number in sorted(ids)]
         self.number = max(ids, default=0)
         self.current = self.ids[-1] if ids else None
+        self.against = {ids[number]: own for number, own in speedups.items()}  # by the rival's id
         self.speedups = speedups.get(self.number, {})  # over the current rival
         self.compared = {key for own in speedups.values() for key, speedup in own.items() if speedup}
         self.compared |= {ids[number] for number, own in speedups.items() if any(own.values())}
@@ -38,7 +40,7 @@ class Rivals:
         """Those that cannot be told apart from the fastest of them, with their speedups over the current rival."""
         speeds = {key: speedup.value for key in keys if (speedup := self._speedup_if_as_fast(key))}
         if faster := [speed for key, speed in speeds.items() if self._is_faster(key)]:
-            return {key: speed for key, speed in speeds.items() if CLEAR_GAIN * speed >= max(faster)}
+            return {key: speed for key, speed in speeds.items() if speed >= _AS_FAST * max(faster)}
         return speeds
 
     def _speedup_if_as_fast(self, key: str) -> Interval | None:
@@ -51,9 +53,9 @@ class Rivals:
         if speedup is None:
             return False
         if speedup.high >= 1:
-            return self._kept * speedup.value >= _LEAST_KEPT_IN_NOISE
-        return speedup.value >= AS_FAST and self._kept * speedup.value >= _LEAST_KEPT
+            return speedup.value >= _LEAST_IN_NOISE and self._kept * speedup.high >= _LEAST_KEPT
+        return speedup.value >= _AS_FAST and self._kept * speedup.value >= _LEAST_KEPT
 
     def _is_faster(self, key: str) -> bool:
         speedup = self.speedups.get(key)
-        return speedup is not None and speedup.low > 1 and speedup.value > CLEAR_GAIN
+        return speedup is not None and speedup.low > 1 and speedup.value > _FASTER

@@ -136,16 +136,23 @@ class Rule:
             return self._simplest_of_fastest((each.variant for each in assessed if each.is_right_and_faster), rivals)
         return self._simplest_of_fastest((each.variant for each in assessed if each.is_right), rivals)
 
-    def contenders(self, assessed: Sequence[Assessment]) -> list[Measurement]:
+    def contenders(self, assessed: Sequence[Assessment], rivals: Rivals) -> list[Measurement]:
         """Those that are `best`, or could be once their proofs are complete."""
         eligible = [each.variant for each in assessed if each.is_eligible]
         if not self._has_original(assessed):
             return eligible
-        return [variant for variant in eligible if variant.key == self.original_id or may_be_faster(variant)]
+        return [
+            variant
+            for variant in eligible
+            # What was timed against a rival has more to go by than its first timing.
+            if variant.key == self.original_id
+            or may_be_faster(variant)
+            or (not variant.confirmed and rivals.is_as_fast(variant.key))
+        ]
 
     def leader(self, assessed: Sequence[Assessment], rivals: Rivals) -> Measurement | None:
         """What `best` will be, if all goes well."""
-        return self._simplest_of_fastest(self.contenders(assessed), rivals)
+        return self._simplest_of_fastest(self.contenders(assessed, rivals), rivals)
 
     def candidate(self, best: Measurement | None, leader: Measurement | None) -> Measurement | None:
         """The unproven leader, for as long as no variant is proven."""

@@ -1,6 +1,7 @@
 """Settle which leader is fastest, and drop each of its changes that gains nothing clear."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
 
 from ..measurement import Measurement
 from ..requests import Compared, Timed
@@ -9,13 +10,17 @@ from .history import History
 from .simpler import Change, changes_of, count_changes, without
 
 _MOST_RIVALS = 12
-_FASTEST, _SIMPLEST = 4, 2  # other leaders that meet the first rival
-_CLOSE = 0.9  # of the rival's speedup, which such a leader has at least
-_FAR_BEHIND = 0.8  # and under which a first timing is enough
-_MANY_CHANGES = 12  # from here on, whole groups of them are dropped first
+_OTHER_LEADERS = 8  # that meet the first rival
+# Shares of the rival's speedup. They are generous, as a shared machine moves a speedup by a fifth within a minute.
+_CLOSE = 0.8  # that such a leader has
+_FAR_BEHIND = 0.55  # under which a first timing is enough
+_MANY_CHANGES = 20  # from here on, whole groups of them are dropped first
+_NEEDED = 0.92  # of a rival's speed without a change. Its simpler successors need that change too.
+
+Additions = Callable[[History, Measurement], Iterable[Variant]]  # that might make a leader faster still
 
 
-def next_step(history: History, most: int) -> Timed | Compared | None:
+def next_step(history: History, additions: Additions, most: int) -> Timed | Compared | None:
     """With up to `most` variants. None once nothing is faster than the rival, or as fast and simpler."""
     rivals = history.rivals
     contenders = {variant.key: variant for variant in history.contenders}
@@ -23,21 +28,20 @@ def next_step(history: History, most: int) -> Timed | Compared | None:
         return None  # the device is busy
     if rivals.current in history.eligible_ids:
         rival = history.latest[rivals.current]
-        if step := _Round(history, rival, rivals.number).step(most, is_new=False):
+        if step := _Round(history, rival, rivals.number, additions).step(most, is_new=False):
             return step
         successor = _successor(history, rival)
     else:
         successor = _first_rival(history, contenders.values())
     if successor is None or rivals.number >= _MOST_RIVALS:
         return None
-    return _Round(history, successor, rivals.number + 1).step(most, is_new=True)
+    return _Round(history, successor, rivals.number + 1, additions).step(most, is_new=True)
 
 
 def _first_rival(history: History, contenders: Iterable[Measurement]) -> Measurement | None:
     """Or the next, after one has failed a check."""
     rivals = history.rivals
-    fresh = [variant for variant in contenders if variant.confirmed and not variant.busy]
-    fresh = [variant for variant in fresh if variant.key not in rivals.ids]
+    fresh = [variant for variant in contenders if not variant.busy and variant.key not in rivals.ids]
     return max(fresh, key=lambda variant: variant.gain, default=None)
 
 
@@ -55,8 +59,9 @@ def _successor(history: History, rival: Measurement) -> Measurement | None:
 class _Round:
     """All that is timed against one rival."""
 
-    def __init__(self, history: History, rival: Measurement, number: int) -> None:
+    def __init__(self, history: History, rival: Measurement, number: int, additions: Additions) -> None:
         self._history = history
+        self._additions = additions
         self._space = history.outline.space
         self._rival = rival
         self._number = number
@@ -72,8 +77,24 @@ class _Round:
                 return step
             if not is_new and any(self._is_as_fast(variant) for variant in groups):
                 return None
-        singles = [self._without([change]) for change in self._changes]
-        return self._measuring([*singles, *self._other_leaders()], most) or self._measuring(self._ladder(), most)
+        singles = [self._without([change]) for change in self._changes if not self._is_needed(change)]
+        # A rival that is only simpler than the last has nothing to gain from what did not help that one.
+        additions = () if self._simplified_from else self._additions(self._history, self._rival)
+        challengers = [*singles, *self._other_leaders(), *additions]
+        return self._measuring(challengers, most) or self._measuring(self._ladder(), most)
+
+    @cached_property
+    def _simplified_from(self) -> list[Measurement]:
+        """The earlier rivals that have all of this one's changes."""
+        earlier = (self._history.latest[key] for key in self._history.rivals.ids if key != self._rival.key)
+        return [rival for rival in earlier if set(self._changes) <= set(changes_of(self._space, rival))]
+
+    def _is_needed(self, change: Change) -> bool:
+        against = self._history.rivals.against
+        speedups = (
+            against[rival.key].get(without(self._space, rival, [change]).key) for rival in self._simplified_from
+        )
+        return any(speedup and speedup.value < _NEEDED and speedup.high < 1 for speedup in speedups)
 
     def _without(self, dropped: list[Change]) -> Variant:
         return without(self._space, self._rival, dropped)
@@ -100,9 +121,9 @@ class _Round:
         ]
         if self._number > 1:
             return [variant.variant for variant in ahead]
-        close = sorted((variant for variant in others if variant.gain > _CLOSE * rival.gain), key=lambda v: -v.gain)
-        simplest = sorted(close, key=lambda variant: count_changes(self._space, variant))
-        return [variant.variant for variant in (*ahead, *close[:_FASTEST], *simplest[:_SIMPLEST])]
+        close = [variant for variant in others if variant.gain > _CLOSE * rival.gain]
+        close.sort(key=lambda variant: -variant.gain)
+        return [variant.variant for variant in (*ahead, *close[:_OTHER_LEADERS])]
 
     def _ladder(self) -> list[Variant]:
         """Changes that can each go may not all go together. So the most harmless go first."""

@@ -58,7 +58,7 @@ class Strategy(ABC):
             return Proposal(checked(history, lessons[: costs.batch]), spare)
         # Once the leaders are being timed against each other, that is finished first.
         is_ending = history.rivals.current in history.eligible_ids and not taken
-        if is_ending and seconds_left > 0 and (last := closing(history, costs, seconds_left)):
+        if is_ending and seconds_left > 0 and (last := closing(history, self.additions, costs, seconds_left)):
             return last
         wanted = self._wanted(space, history, costs, max(count * workers, max(count, 1) + len(taken)), seed)
         if count > 0 and (free := [variant for variant in wanted if variant.key not in taken]):
@@ -68,8 +68,12 @@ class Strategy(ABC):
             return Proposal(Timed(variants=tuple(free[:share]), front=front), spare)
         if taken:
             return Proposal()  # their results may change who the winners are
-        last = closing(history, costs, seconds_left) if seconds_left > 0 else None
+        last = closing(history, self.additions, costs, seconds_left) if seconds_left > 0 else None
         return last or Proposal(stopped="time" if wanted else "exhausted" if _whole(space, history) else "converged")
+
+    def additions(self, history: History, leader: Measurement) -> Iterable[Variant]:
+        """The leader with one more extra, whose gain may be too small to show but in the same rounds."""
+        return ()
 
     def checks_wanted(self, history: History) -> Sequence[Measurement]:
         """Variants whose errors on the other inputs would help it to explore."""

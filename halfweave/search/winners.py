@@ -6,7 +6,8 @@ from ..measurement import Measurement
 from ..requests import Checked, Proposal, Request, Timed, Traced
 from .costs import LARGEST_BATCH, Costs
 from .history import History
-from .simplifying import next_step
+from .rule import wants_another_timing
+from .simplifying import Additions, next_step
 from .singles import singles_among
 
 _SHARE_FOR_RANGES = 0.2  # of the ceiling, at most
@@ -33,16 +34,16 @@ def checkpoint(history: History) -> Request | None:
     return None
 
 
-def closing(history: History, costs: Costs, seconds: float) -> Proposal | None:
-    """Timings first, since they decide who the winners are. Short of time, the leader's proof comes before all."""
+def closing(history: History, additions: Additions, costs: Costs, seconds: float) -> Proposal | None:
+    """Timings first, since they decide who the winners are. Short of time, a first proof comes before all."""
     waiting, unchecked = _waiting(history), history.unchecked
     for_checks = min(costs.checking(len(unchecked)), seconds / 2)
     is_short = seconds < 2 * (for_checks + costs.confirmation * len(waiting))
-    if is_short:
-        urgent = _proving_leader(history, costs, seconds) or _simplifying(history, costs, seconds)
-        timing = urgent or _confirming(history, waiting, costs, seconds - for_checks)
-    else:
-        timing = _confirming(history, waiting, costs, seconds - for_checks) or _simplifying(history, costs, seconds)
+    timing = (
+        (_proving_leader(history, costs, seconds) if is_short and history.candidate else None)
+        or _simplifying(history, additions, costs, seconds)
+        or _confirming(history, waiting, costs, seconds - for_checks)
+    )
     if proposal := timing or _checking(history, unchecked, costs, seconds):
         return proposal
     if history.latest[history.original_id].ranges is None:
@@ -81,24 +82,22 @@ def _confirming(history: History, waiting: Sequence[Measurement], costs: Costs, 
     return Proposal(_confirmation(history, waiting[:count]), seconds)
 
 
-def _simplifying(history: History, costs: Costs, seconds: float) -> Proposal | None:
+def _simplifying(history: History, additions: Additions, costs: Costs, seconds: float) -> Proposal | None:
     """It leaves the time to prove what it finds."""
     leader = history.leader
-    may_fail = any(case.named for case in history.outline.cases) or any(
-        history.validated(variant) is False for variant in history.working
-    )
+    may_fail = any(case.named for case in history.outline.cases) or history.failed_elsewhere
     # All that is timed against a rival is lost if that fails on other inputs.
     if may_fail and leader in history.unchecked and history.rivals.current not in history.eligible_ids:
         return _checking(history, history.unchecked, costs, seconds)
     seconds -= 1.5 * costs.confirmation + costs.checking(1)
-    count = int(min(seconds / (costs.look + costs.confirmation), LARGEST_BATCH))
-    step = next_step(history, count) if count > 0 else None
+    count = int(min(seconds / (2.5 * costs.look), LARGEST_BATCH))
+    step = next_step(history, additions, count) if count > 0 else None
     return Proposal(step, seconds) if step else None
 
 
 def _checking(history: History, unchecked: list[Measurement], costs: Costs, seconds: float) -> Proposal | None:
     # Once one has failed, those behind the leader may yet take its place.
-    is_failing = bool(unchecked) and any(history.validated(variant) is False for variant in history.working)
+    is_failing = unchecked and history.failed_elsewhere
     behind = filter(history.lacks_checks, history.eligible[: costs.batch] if is_failing else ())
     members = list({variant.key: variant for variant in (*unchecked, *behind, *history.unchecked_over_budget)}.values())
     if not members or seconds <= 2 * costs.check / len(history.outline.cases):
@@ -139,11 +138,13 @@ def _waiting(history: History) -> list[Measurement]:
 
 
 def _confirmation(history: History, members: Sequence[Measurement]) -> Timed:
+    """A leader whose confirmation has settled nothing gets more rounds, by itself."""
     tuned = history.tuned_original
+    is_second = members[0] is history.leader and wants_another_timing(members[0])
     return Timed(
-        variants=tuple(variant.variant for variant in members),
+        variants=tuple(variant.variant for variant in (members[:1] if is_second else members)),
         confirm=True,
-        thorough=members[0].confirmed and members[0] in history.unconfirmed,
+        thorough=is_second,
         tuned_original=tuned and tuned.variant,
     )
 

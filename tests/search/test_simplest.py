@@ -41,6 +41,11 @@ def test_of_two_changes_that_give_the_same_gain_one_stays():
     assert narrowed_in_best(device(5, lambda narrowed: 2 if narrowed & {1, 2} else 1, noise=0.02)) in ({1}, {2})
 
 
+def test_a_double_goes_no_further_than_float_unless_that_gains():
+    best = device(4, lambda narrowed: 2 if 1 in narrowed else 1, flattery=1.02, noise=0.03).finished().history.best
+    assert list(best.formats.values()) == ["double", "float", "double", "double"]
+
+
 def test_many_small_gains_are_not_given_up_one_by_one():
     kept = narrowed_in_best(device(10, lambda narrowed: 1.015 ** len(narrowed)))
     assert 1.015 ** len(kept) >= 0.95 * 1.015**10
