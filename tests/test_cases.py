@@ -81,10 +81,10 @@ def test_stalls_finishes_although_variants_hang_and_crash(runtime, tmp_path):
     by_formats = {(one["formats"]["count.s"], one["formats"]["lookup.position"]): one for one in results["variants"]}
     assert {formats: one["status"] for formats, one in by_formats.items()} == {
         ("float", "float"): "ok",
-        ("float", "half"): "crashed",
+        ("float", "half"): "out_of_bounds",
         ("half", "float"): "timed_out",
         ("half", "half"): "timed_out",
     }
     assert "within 2 s" in by_formats["half", "float"]["message"]
-    assert "SIGSEGV" in by_formats["float", "half"]["message"]
+    assert "it reads table[" in by_formats["float", "half"]["message"]
     assert (results["stopped"], results["best"]) == ("exhausted", results["original"])

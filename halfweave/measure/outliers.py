@@ -17,7 +17,7 @@ def huge_from(magnitudes: Array) -> list[float]:
     # Zero has the exponent 0. It adds nothing to a norm, so it decides nothing.
     counts = np.bincount(magnitudes.view(np.int64) >> _FRACTION_BITS)
     exponents = np.flatnonzero(counts[1:]) + 1
-    starts = []
+    starts: list[float] = []
     for gap in np.flatnonzero(np.diff(exponents) >= np.log2(_GAP_TO_MARKER)):
         is_above = magnitudes >= 2.0 ** int(exponents[gap + 1] - _BIAS)
         above, largest_below = magnitudes[is_above], magnitudes[~is_above].max()
@@ -25,7 +25,8 @@ def huge_from(magnitudes: Array) -> list[float]:
         is_marker = above.size > 1 and bool((above[above < _GAP * float(smallest)] == smallest).all())
         are_few = above.size <= counts[1 : exponents[gap] + 1].sum()
         ratio = largest_below / smallest
-        is_residue = _RESIDUE[0] < ratio < _RESIDUE[1] and smallest < _LARGEST_ORDINARY
-        if not is_residue and (ratio <= 1 / _GAP_TO_MARKER if is_marker else are_few and ratio <= 1 / _GAP):
+        if _RESIDUE[0] < ratio < _RESIDUE[1] and smallest < _LARGEST_ORDINARY:
+            starts = []  # gaps within the residue mean nothing
+        elif ratio <= 1 / _GAP_TO_MARKER if is_marker else are_few and ratio <= 1 / _GAP:
             starts.append(float(smallest))
     return starts

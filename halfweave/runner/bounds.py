@@ -29,8 +29,6 @@ from .execution import Enough, Executable, LaunchFailed
 from .memory import Memory
 from .programs import BuildFailed
 
-__all__ = ["BoundsChecker", "CannotCheck"]
-
 _LABEL = "the kernels with their bounds checked"
 _SLOWDOWN = 100  # that the campaign's `timeout` allows for
 _KEPT = 64
@@ -154,10 +152,8 @@ class _CheckedPass(Executable):
         self.has_private_arrays = texts.has_private_arrays
         self._legends = texts.legends
         self._slot_words = max(math.prod(legend.shape) for legend in texts.legends.values())
-        self._flags_start = 4 * (report.HEADER_WORDS + self._slot_words)
-        size = self._flags_start + report.PADDING_BYTES * len(texts.plan.inputs)
-        self._words = np.zeros(size // 4, np.uint32)
-        self._report = cl.Buffer(self._device.context, cl.mem_flags.READ_WRITE, size)
+        self._words = np.zeros(report.HEADER_WORDS + self._slot_words, np.uint32)
+        self._report = cl.Buffer(self._device.context, cl.mem_flags.READ_WRITE, self._words.nbytes)
         self._tables: dict[tuple[int, ...], Any] = {}
         self._calls: list[Call] = []  # since the last look at the report
         self._first_call = 0  # the number of the first of those
@@ -244,10 +240,9 @@ class _CheckedPass(Executable):
         numbers: list[int] = []
         for argument, parameter in zip(call.arguments, self.parameters[call.kernel], strict=True):
             if isinstance(argument, str):
-                flags = self._flags_start + report.PADDING_BYTES * list(self._plan.inputs).index(argument)
-                numbers += [self.buffers.size(argument), flags]
+                numbers.append(self.buffers.size(argument))
             else:
-                numbers += [argument * parameter.layout.size if isinstance(argument, int) else 0, 0]
+                numbers.append(argument * parameter.layout.size if isinstance(argument, int) else 0)
         if (key := tuple(numbers)) not in self._tables:
             access = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
             self._tables[key] = cl.Buffer(self._device.context, access, hostbuf=np.array(key or [0], np.uint64))

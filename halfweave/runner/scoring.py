@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
+from itertools import takewhile
 
 import numpy as np
 
@@ -89,7 +90,8 @@ class _OutputScorer:
     def _grouped(self, original: Outputs) -> list[tuple[Array, Reference]]:
         """The positions of the ordinary values, then those of each group of huge ones. Empty if none are huge."""
         reference = self.reference
-        starts = [start for start in huge_from(reference.magnitudes) if not self._is_noise_below(start, original)]
+        largest_first = reversed(huge_from(reference.magnitudes))
+        starts = sorted(takewhile(lambda start: not self._is_noise_below(start, original), largest_first))
         if not starts:
             return []
         group_of = np.searchsorted(starts, reference.magnitudes, side="right")

@@ -11,7 +11,7 @@ from ..measurement import Measurement
 
 CLEAR_GAIN = 1.03  # between speedups from different rounds, and over the original
 _AS_FAST, _FASTER = 0.99, 1.02  # in the same rounds, however narrow the interval
-_LEAST_KEPT = 0.965  # of the fastest rival's speed, over all the steps to simpler ones
+_LEAST_KEPT = 0.975  # of the fastest rival's speed, over all the steps to simpler ones
 _LEAST_IN_NOISE = 0.9  # of the rival's, where the interval shows no loss
 
 
@@ -52,6 +52,8 @@ class Rivals:
         speedup = self.speedups.get(key)
         if speedup is None:
             return False
+        if speedup.value >= 1:
+            return True
         if speedup.high >= 1:
             return speedup.value >= _LEAST_IN_NOISE and self._kept * speedup.high >= _LEAST_KEPT
         return speedup.value >= _AS_FAST and self._kept * speedup.value >= _LEAST_KEPT

@@ -67,10 +67,11 @@ def test_what_overflows_on_other_inputs_is_not_the_best(result):
     assert result.best.formats["x"] == "double"
 
 
-def test_a_pick_under_another_budget_warns_that_it_was_not_checked(tmp_path):
+def test_a_pick_under_another_budget_has_been_checked_too(tmp_path):
     write_archive(tmp_path / "made up.zip", made_up.record(tmp_path))
-    with pytest.warns(UserWarning, match="not checked on the other inputs"):
-        assert halfweave.load(tmp_path / "made up.zip").best_within(2e-2).id == made_up.IDS["coarse"]
+    result = halfweave.load(tmp_path / "made up.zip")
+    assert result.variants[made_up.IDS["coarse"]].validated is None
+    assert [result.best_within(budget).id for budget in (2e-2, 0.1)] == [made_up.IDS["best"], made_up.IDS["unsafe"]]
 
 
 @pytest.mark.slow

@@ -292,7 +292,7 @@ def test_vectors_touch_no_element_that_the_scalar_form_does_not(lab, width):
         ("out[i] = x[i + 1] * (i < 63);", True),  # zero times a NaN
         ("out[i] = x[i + 1] > 1e30f;", True),
         ("out[i] = counts[i + 1] == 1;", True),
-        ("out[i + 1] = x[i];", False),
+        ("out[i + 1] = x[i];", True),
         ("counts[i + 1] = 42; out[i] = counts[i + 1] == 42;", True),
         ("counts[i - 1] = 1; out[i] = 1;", True),
         ("float a[2] = {1, 2}; a[i % 3] = 1; out[i] = a[0];", True),

@@ -41,9 +41,14 @@ def test_a_variant_that_does_not_build_is_a_result(desk, measure):
 def test_a_variant_that_writes_past_a_buffer_is_caught_and_spoils_no_other(desk, measure):
     source = "__kernel void k(__global float *out, float at) { out[(int)at - 2048] = 1; }"
     of = measure(desk.campaign_file(source, {"out": 4}, ["out", 2051]))
-    stray, before = of("out=double", "k.at=half", "out=half")
-    assert (before.formats["out"], before.status) == ("double", "ok")
-    assert (stray.status, stray.message) == ("crashed", "it writes past the end of the buffer 'out'")
+    others = of("out=double", "k.at=half", "out=half")
+    [stray] = (variant for variant in others if variant.formats["k.at"] == "half")
+    others.remove(stray)
+    assert [(other.formats["out"], other.status) for other in others] == [("double", "ok"), ("half", "ok")]
+    assert (stray.status, stray.message) == ("out_of_bounds", "it writes out[4] at k.cl:1, and out has 4 elements")
+    # With two changes, it is run before its bounds are checked.
+    [stray] = measure(desk.campaign_file(source, {"out": 4}, ["out", 2051]))("k.at=half out=half")
+    assert (stray.status, stray.message) == ("out_of_bounds", "it writes out[4] at k.cl:1, and out has 4 elements")
     assert of("out=half")[0].error == 0
 
 
@@ -108,13 +113,18 @@ def test_a_stray_read_gives_a_nan(lab, format_):
     [
         ("out[i] += 1", 100, None),
         ("out[i] += 1", 10, "the reference leaves the last 90% of the output 'out' as it was"),
-        ("out[i] += 1e-4f", 100, "leaving the outputs untouched would meet the budget too"),
     ],
 )
 def test_a_campaign_that_proves_little_gets_a_warning(desk, statement, size, warning):
     source = f"__kernel void k(__global float *out) {{ int i = get_global_id(0); {statement}; }}"
     told = halfweave("run", desk.campaign_file(source, {"out": np.ones(100)}, size=size)).stderr
     assert warning in told if warning else "warning" not in told
+
+
+def test_a_budget_that_is_larger_than_the_results_gets_a_warning(desk):
+    source = "__kernel void k(__global float *out) { out[0] = 1e-4f; }"
+    campaign = desk.campaign_file(source, {"out": 1}, quality={"metric": "max_abs", "budget": 1e-3})
+    assert "outputs of nothing but zeros would meet the budget too" in halfweave("run", campaign).stderr
 
 
 def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all(lab, monkeypatch):

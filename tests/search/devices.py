@@ -48,10 +48,16 @@ class StandIn:
         if error is None:
             return Measurement(**variant.model_dump(), status="nonfinite", message="overflow", cost=cost)
         pairs = None if variant == self.outline.space.original else 18 if request.confirm else 6
+        spread = self.noise * math.sqrt(6 / pairs) if pairs else 0
         if pairs:
-            gain *= math.exp(self.random.gauss(0, self.noise * math.sqrt(6 / pairs)))
+            gain *= math.exp(self.random.gauss(0, spread))
             gain *= 1 if request.confirm else self.flattery
-        figures = {"speedup": interval(gain), "seconds": 1e-3 / gain, "pairs": pairs, "confirmed": request.confirm}
+        figures = {
+            "speedup": interval(gain, spread),
+            "seconds": 1e-3 / gain,
+            "pairs": pairs,
+            "confirmed": request.confirm,
+        }
         figures["bounds_checked"] = request.confirm
         if tuned := request.tuned_original:
             figures |= {"tuned_original": tuned.key, "speedup_over_tuned": interval(gain / self.truth(tuned)[1])}
@@ -72,7 +78,7 @@ class StandIn:
         self.compared += [(variant.key, request.rival.key) for variant in request.variants]
         noise, rival = self.noise * math.sqrt(6 / 48), self.truth(request.rival)[1]
         return {
-            variant.key: interval(self.truth(variant)[1] / rival * math.exp(self.random.gauss(0, noise)))
+            variant.key: interval(self.truth(variant)[1] / rival * math.exp(self.random.gauss(0, noise)), noise)
             for variant in request.variants
         }
 
@@ -88,8 +94,9 @@ class StandIn:
         return Results(self.outline, DEVICE, search.history.latest.values(), search.stopped)
 
 
-def interval(gain):
-    return Interval(value=gain, low=0.98 * gain, high=1.02 * gain)
+def interval(gain, deviation=0):
+    reach = max(0.02, 2 * deviation)
+    return Interval(value=gain, low=(1 - reach) * gain, high=(1 + reach) * gain)
 
 
 def modelled(variant):

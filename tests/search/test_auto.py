@@ -41,7 +41,10 @@ def test_a_small_space_is_measured_whole(count):
 def test_it_finds_the_best_and_stops_by_itself(count):
     results = StandIn(outline_of(count), modelled).finished()
     assert results.stopped == "converged"
-    assert list(results.history.best.formats.values()) == ["float", "half", "half"] * (count // 3)
+    fastest = results.history.eligible[0]
+    assert list(fastest.formats.values()) == ["float", "half", "half"] * (count // 3)
+    # Among 42 sites, a single one gains too little to show.
+    assert results.history.best.gain >= (1 if count == 6 else 0.95) * fastest.gain
 
 
 @pytest.mark.slow

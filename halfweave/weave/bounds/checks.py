@@ -24,7 +24,7 @@ def code(template: str, *parts: object) -> str:
     return marked(template).format(*parts)
 
 
-NO_BOUNDS = code("$bounds(0, 0, {}, 1, 0)", UNKNOWN_ARRAY)
+NO_BOUNDS = code("$bounds(0, 0, {}, 1)", UNKNOWN_ARRAY)
 
 
 class Pointer(NamedTuple):

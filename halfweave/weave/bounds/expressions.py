@@ -183,7 +183,7 @@ class Expressions:
             element = f"sizeof {name}"
         else:
             element = str(syntax.size_of(syntax.element_of(type_)))
-        return code("$bounds($address(&{0}), sizeof {0}, {1}, {2}, 0)", name, self._checks.array(name), element)
+        return code("$bounds($address(&{0}), sizeof {0}, {1}, {2})", name, self._checks.array(name), element)
 
     def _array(self, cursor: Cursor) -> Pointer:
         """A row has the bounds of its whole array, and a field has its own."""
@@ -198,7 +198,7 @@ class Expressions:
     def _string(self, cursor: Cursor) -> Pointer:
         text, variable = self._source.rewritten(cursor), self._checks.new_variable()
         sizes = (syntax.size_of(type_of(cursor)), self._checks.array(text))
-        return Pointer(then(text, code("{} = $bounds($address($t), {}, {}, 1, 0);", variable, *sizes)), variable)
+        return Pointer(then(text, code("{} = $bounds($address($t), {}, {}, 1);", variable, *sizes)), variable)
 
     def _access(self, cursor: Cursor) -> _Access | None:
         """None unless it is reached through a pointer or by an index into an array."""

@@ -10,7 +10,6 @@ _BOUNDS = """\
 typedef struct {
     ulong $low, $size;      /* the bytes that may be touched */
     ulong $start, $length;  /* the array that a report names: its address, and its number of elements */
-    ulong $flags;           /* where in the report the flags of its padding are, or 0 */
     uint $array, $element;  /* its number, and the bytes of an element */
 } $Bounds;
 
@@ -24,9 +23,9 @@ typedef struct {
     ulong $lowest[@TARGETS], $highest[@TARGETS];
 } $State;
 
-$Bounds $bounds(ulong $start, ulong $size, uint $array, uint $element, ulong $flags)
+$Bounds $bounds(ulong $start, ulong $size, uint $array, uint $element)
 {
-    $Bounds $b = {$start, $size, $start, $size / $element, $flags, $array, $element};
+    $Bounds $b = {$start, $size, $start, $size / $element, $array, $element};
     return $b;
 }
 
@@ -42,7 +41,7 @@ bool $inside($Bounds $b, ulong $base, long $index, ulong $stride, ulong $offset,
 /* An array in a struct. If the struct itself is outside its array, that is the fault to name. */
 $Bounds $field($Bounds $outer, ulong $start, ulong $size, uint $array, uint $element)
 {
-    return $inside($outer, $start, 0, 0, 0, $size) ? $bounds($start, $size, $array, $element, 0) : $outer;
+    return $inside($outer, $start, 0, 0, 0, $size) ? $bounds($start, $size, $array, $element) : $outer;
 }
 """
 
@@ -65,7 +64,7 @@ void $store(__private $State *$s, ulong $pointer, $Bounds $b)
 /* The end of one array can be the start of the next. Such a pointer may reach into both. */
 $Bounds $look_up(__private $State *$s, ulong $pointer)
 {
-    $Bounds $b = $bounds(0, 0, @UNKNOWN_ARRAY, 1, 0);
+    $Bounds $b = $bounds(0, 0, @UNKNOWN_ARRAY, 1);
     ulong $low = ~0UL, $high = 0;
     for (uint $k = 0; $k < min($s->$stored, (uint)@TARGETS); $k++) {
         $Bounds $t = $s->$targets[$k];
@@ -136,15 +135,7 @@ __attribute__((noinline)) void $stray(
         $first = $index / ($element / $stride) + $bytes / $element;
     }
     $note($s, $site, $b.$array, $first < 0 ? $first : max($first, (long)$b.$length), $b.$length);
-
-    __global uchar *$flags = (__global uchar *)$s->$report + $b.$flags;
-    for (ulong $k = 0; $k < $size; $k++) {
-        if ($inside($b, $base, $index, $stride, $offset + $k, 1)) continue;
-        ulong $past = $bytes + $k - $b.$size;
-        bool $is_padding = $b.$flags != 0 && $is_modest($index) && $past < @PADDING_BYTES;
-        if ($is_padding && $site % 2) $flags[$past] = 1;
-        else if ($is_padding ? $flags[$past] : $site % 2) $harm($s);
-    }
+    if ($site % 2) $harm($s);
 }
 """
 

@@ -1,7 +1,7 @@
 """Instrument a woven program: its functions' parameters, their first statements, and their loops.
 
 A kernel takes three arguments before its own: the report, a table, and the launch's number. For each of the
-kernel's own parameters, the table has the size in bytes, and where in the report the flags of its padding are.
+kernel's own parameters, the table has the size in bytes.
 """
 
 from collections.abc import Collection, Iterator
@@ -152,11 +152,17 @@ class _Program:
     def _argument_bounds(self, parameter: Cursor, position: int) -> str:
         if syntax.image_kind(parameter):
             numbers = [self.legend.array(ArrayName(parameter.spelling, position, axis)) for axis in "xyz"]
-            return code("$bounds(0, 0, {}, 1, 0)", numbers[0])
+            return code("$bounds(0, 0, {}, 1)", numbers[0])
         array = self.legend.array(ArrayName(parameter.spelling, position))
         element = syntax.size_of(syntax.element_of(syntax.pointee(parameter)))
-        template = "$bounds($address({}), $table[{}], {}, {}, $table[{}])"
-        return code(template, parameter.spelling, 2 * position, array, element, 2 * position + 1)
+        template = "$bounds($address({}), $table[{}], {}, {})"
+        return code(
+            template,
+            parameter.spelling,
+            position,
+            array,
+            element,
+        )
 
     def _program_scope(self, kernel: Cursor, expressions: Expressions) -> Iterator[str]:
         hidden = {parameter.spelling for parameter in kernel.get_arguments()}

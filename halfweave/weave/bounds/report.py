@@ -6,7 +6,7 @@ from typing import NamedTuple
 # Its first words. The kernels write the first four, and the host the others.
 STRAYED = 0  # an access was outside its array
 FIRST_LAUNCH = 1  # the number of the first launch with such an access
-HARMFUL = 2  # a stray write was read back, or could land in other data
+HARMFUL = 2  # there was a stray write, which can land in any other data
 GAVE_UP = 3  # a work-item left its loops early
 FILL = 4  # the byte that stray reads get, or ONES
 MOST_STRAYS = 5  # of one work-item, before it leaves its loops
@@ -20,9 +20,6 @@ ONES = 0x100  # the integer 1, in any width
 # either side, in elements, and the array's length. Each takes two words, the upper one first.
 BEFORE, AFTER, LENGTH = 0, 2, 4
 SLOT_WORDS = 6
-
-# The unused bytes behind each buffer. The report ends with a flag for each of them, set by a stray write.
-PADDING_BYTES = 4096
 
 UNKNOWN_ARRAY = 0
 
