@@ -7,7 +7,8 @@ import typer
 from ..device import Device
 from ..errors import MachineError
 from ..report import profiles
-from ..runner.handle import NO_DEVICE, Runner
+from ..runner.handle import Runner
+from ..runner.supervisor import NO_DEVICE
 from .options import AsJson, DeviceWish
 from .output import print_json, print_table, progress_bar, say
 

@@ -24,13 +24,11 @@ from ..weave.bounds.program import Instrumented, instrument
 from ..weave.bounds.report import Legend
 from ..weave.variant import Woven
 from .builds import Builds
-from .channel import Channel
+from .channel import BOUNDS_CHECK, Channel
 from .execution import Enough, Executable, LaunchFailed
 from .memory import Memory
 from .programs import BuildFailed
 
-_LABEL = "the kernels with their bounds checked"
-_SLOWDOWN = 100  # that the campaign's `timeout` allows for
 _KEPT = 64
 _UNSET = 0xFFFFFFFF
 # As bytes that repeat. In every format they make a NaN, a large number of either sign, and one near 1 or below.
@@ -56,6 +54,7 @@ class BoundsChecker:
         assert subject.plan is not None
         self._subject = subject
         self._plan = subject.plan
+        self.timeout = subject.plan.campaign.search.timeout  # for one of its passes
         self._builds = builds
         self._memory = memory
         self._programs: dict[tuple[bytes, tuple[str, ...], bool], Instrumented] = {}
@@ -131,7 +130,7 @@ class BoundsChecker:
         legends = {name: program.legend for program in programs for name in program.woven.program.kernels}
         instrumented = WovenVariant(tuple(program.woven for program in programs))
         has_private_arrays = any(program.has_private_arrays for program in programs)
-        return _Texts(_with_more_time(plan), woven, instrumented, legends, has_private_arrays)
+        return _Texts(_with_timeout(plan, self.timeout), woven, instrumented, legends, has_private_arrays)
 
     def _instrumented(self, woven: Woven, *, detailed: bool) -> Instrumented:
         key = (woven.standalone(), woven.build_words, detailed)
@@ -148,7 +147,7 @@ class _Harmful(Exception):
 
 class _CheckedPass(Executable):
     def __init__(self, texts: _Texts, builds: Builds, memory: Memory, channel: Channel) -> None:
-        super().__init__(_LABEL, texts.woven, texts.plan, builds, memory, channel, texts.instrumented)
+        super().__init__(BOUNDS_CHECK, texts.woven, texts.plan, builds, memory, channel, texts.instrumented)
         self.has_private_arrays = texts.has_private_arrays
         self._legends = texts.legends
         self._slot_words = max(math.prod(legend.shape) for legend in texts.legends.values())
@@ -284,8 +283,8 @@ def _joined(words: Array) -> int:
     return int(words[0]) << 32 | int(words[1])
 
 
-def _with_more_time(plan: Plan) -> Plan:
-    search = plan.campaign.search.model_copy(update={"timeout": plan.campaign.search.timeout * _SLOWDOWN})
+def _with_timeout(plan: Plan, seconds: float) -> Plan:
+    search = plan.campaign.search.model_copy(update={"timeout": seconds})
     return replace(plan, campaign=plan.campaign.model_copy(update={"search": search}))
 
 

@@ -1,5 +1,6 @@
 """What a stray access means: bad input in the original, unless it is harmless there, and a failure in a variant."""
 
+import time
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,8 +12,12 @@ from .bench import Bench
 from .bounds import BoundsChecker
 from .channel import Channel
 
+_MOST_SLOWDOWN = 100  # of a pass, by the checks
+_SLOWER_VARIANT = 4  # times the original's checked pass, which a variant's may take even beyond the `timeout`
+
 
 class _OfOriginal(Frozen):
+    seconds: float
     harmless: OutOfBounds | None = None
     problem: str | None = None  # why they cannot be checked
 
@@ -28,6 +33,7 @@ class BoundsFindings:
         if not file.exists():
             file.write_text(self._checked_original().model_dump_json())
         self._original = _OfOriginal.model_validate_json(file.read_bytes())
+        self._checker.timeout = max(bench.plan.campaign.search.timeout, _SLOWER_VARIANT * self._original.seconds)
 
     @property
     def warnings(self) -> list[str]:
@@ -62,15 +68,23 @@ class BoundsFindings:
         return not self._checker.outputs_depend_on_it(variant, channel)
 
     def _checked_original(self) -> _OfOriginal:
-        original, channel = self._bench.space.original, self._bench.channel
+        bench = self._bench
+        original, channel = bench.space.original, bench.channel
+        # If a first try has run out of time, a plain pass tells whether the original ends at all.
+        if (tried := bench.folder / "bounds-tried").exists():
+            bench.original_outputs()
+            self._checker.timeout *= _MOST_SLOWDOWN
+        tried.touch()
+        started = time.monotonic()
         try:
-            with self._bench.needed("the original"):
+            with bench.needed("the original"):
                 access = self._checker.check(original, channel)
+                seconds = time.monotonic() - started
                 if access and self._checker.outputs_depend_on_it(original, channel):
                     raise InputError(f"the original {access.sentence}", self._place_of(access))
         except CannotCheck as problem:
-            return _OfOriginal(problem=str(problem))
-        return _OfOriginal(harmless=access)
+            return _OfOriginal(seconds=0, problem=str(problem))
+        return _OfOriginal(seconds=seconds, harmless=access)
 
     def _place_of(self, access: OutOfBounds) -> str:
         return self._bench.plan.inputs[access.buffer].place if access.buffer else f"{access.file}:{access.line}"

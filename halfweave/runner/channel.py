@@ -6,7 +6,8 @@ from typing import Any, TextIO
 
 from .process import WORK_SECONDS
 
-WIDE_REFERENCE = "the reference in double"  # as the phases that run it call it
+# The parent tries again if a child is lost in a phase that runs one of these.
+WIDE_REFERENCE, BOUNDS_CHECK = "the reference in double", "the kernels with their bounds checked"
 
 
 class Spoilt(Exception):

@@ -1,179 +1,38 @@
-"""The runner as its parent sees it: a child process that is started again whenever a variant ends it."""
+"""The runner as its parent sees it: it measures variants, and finds out which one has ended the child."""
 
 import math
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from pydantic import TypeAdapter
-
-from ..device import Device
 from ..divergence import Divergence
-from ..errors import HalfweaveError, InputError, MachineError, RunError
+from ..errors import MachineError, RunError
 from ..export.shipment import Shipment
-from ..formats import Array
-from ..layout import Parameter
 from ..measure.timing import Interval
 from ..measurement import Disagreement, Measurement, Ranges, Result
 from ..outline import Outline, Setup
 from ..requests import Checked, Compared, Outcome, Timed
 from ..variant import Variant
 from .causes import with_causes
-from .channel import WIDE_REFERENCE
-from .environment import powercap_folder, probes_folder
-from .process import Child, ChildKilled, ChildLost, OutOfTime, new_child
-from .target import Target
+from .channel import BOUNDS_CHECK, WIDE_REFERENCE
+from .process import ChildLost, OutOfTime
+from .supervisor import Supervisor
 
 if TYPE_CHECKING:
     from .confinement import Confinement
 
-NO_DEVICE = (
-    "install your GPU's OpenCL driver, or a CPU runtime: the `cpu` extra of this package on x86-64,"
-    " or PoCL (the system package pocl-opencl-icd)"
-)
 _SHARE_FOR_COUNTING, _BUILD_SECONDS = 0.15, 3  # of the ceiling, and on top of that
 _SHARE_FOR_CAUSES, _MOST_FOR_CAUSES = 0.2, 20  # of the ceiling, and seconds
 
 
-class Runner:
+class Runner(Supervisor):
     def __init__(self, confinement: "Confinement | None" = None) -> None:
-        self.device: Device | None = None
-        self._child = Child(confinement) if confinement else new_child()
-        self._started = time.monotonic()
-        self._target: Target | None = None
-        self._prepared = False
+        super().__init__(confinement)
         self._outline: Outline  # once it is prepared
-        self._lost_references: dict[int | None, str] = {}  # how each has ended a child, by its set of inputs
-        self._killed_in: set[str] = set()  # commands and variants. Only a second kill is laid at their door.
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-    def close(self) -> None:
-        self._child.close()
-
-    def warm_up(self, *, with_device: bool) -> None:
-        self._child.warm_up(with_device=with_device)
-
-    def abort(self) -> None:
-        """From another thread: free the device at once. This runner then raises `Aborted`, and is of no more use."""
-        self._child.abort()
-
-    @property
-    def aborted(self) -> bool:
-        return self._child.aborted
-
-    def clock(self) -> float:
-        """Seconds since this runner was made, without those spent waiting for the device."""
-        return time.monotonic() - self._started - self._child.waited
-
-    def _ask(self, command: str, failure: type[HalfweaveError], **arguments: Any) -> Any:
-        try:
-            result = self._child.ask(command, **arguments)
-        except ChildLost as lost:
-            if not self._forgiven(lost, command):
-                raise failure(str(lost), self._file) from None
-            self._get_ready(to_measure=False)
-            return self._ask(command, failure, **arguments)
-        self._killed_in.discard(command)
-        return result
-
-    def _forgiven(self, lost: ChildLost, work: str) -> bool:
-        is_first = work not in self._killed_in
-        self._killed_in.add(work)
-        return is_first and isinstance(lost, ChildKilled)
-
-    @property
-    def _file(self) -> str | None:
-        return self._target.file if self._target else None
-
-    def _listed(self) -> list[Device]:
-        return [Device(**device) for device in self._ask("list_devices", MachineError)]
-
-    def _tried(self, device: Device, seconds: float = math.inf) -> Device:
-        try:
-            arguments = {"number": device.number, "cache": str(probes_folder()), "powercap": str(powercap_folder())}
-            arguments["spelling"] = device.half_access
-            return Device(**self._ask("use_device", MachineError, seconds=seconds, **arguments))
-        except MachineError as error:
-            return device.model_copy(update={"problem": error.cause})
-
-    def devices(self) -> list[Device]:
-        """Every device, each tried out, the default first."""
-        return [self._tried(device) for device in sorted(self._listed(), key=_preference)]
-
-    def choose_device(self, wish: str | None, spellings: Mapping[str, str | None] | None = None) -> Device:
-        """`spellings` has a half access, by a device's name, to use in place of the fastest."""
-        listed = sorted(self._listed(), key=_preference)
-        if not listed:
-            raise MachineError(f"this machine has no OpenCL device; {NO_DEVICE}")
-        candidates = [device for device in listed if wish is None or device.answers_to(wish)]
-        if not candidates:
-            known = "; ".join(f"{device.number}: {device.model}" for device in listed)
-            raise MachineError(f"no device matches; this machine has {known}", f"--device {wish}")
-        problems = []
-        for candidate in candidates:
-            device = self._tried(candidate.model_copy(update={"half_access": (spellings or {}).get(candidate.name)}))
-            if device.problem is None:
-                self.device = device
-                return device
-            problems.append(f"{device.model}: {device.problem}")
-        raise MachineError(f"no OpenCL device works ({'; '.join(problems)}); {NO_DEVICE}")
-
-    def profile(self, *, complete: bool, fresh: bool = False) -> Device:
-        """The chosen device, with its profile."""
-        self.device = Device(**self._ask("profile", MachineError, complete=complete, fresh=fresh))
-        return self.device
-
-    def parse(self, target: Target) -> Outline:
-        """With the device's own macros, if one was chosen."""
-        self._target = target
-        return Outline.model_validate(self._ask("parse", InputError, target=target.model_dump()))
-
-    def check_aspect(self, text: str, file: str) -> None:
-        self._ask("check_aspect", InputError, text=text, file=file)
-
-    def draft(self, name: str, source: str, options: tuple[str, ...]) -> str:
-        return str(self._ask("draft", InputError, name=name, source=source, options=options))
-
-    def weave(self, variant: Variant, *, standalone: bool) -> dict[str, bytes]:
-        self._get_ready(to_measure=False)
-        texts = self._ask("weave", RunError, variant=variant.model_dump(), standalone=standalone)
-        return {name: text.encode("latin-1") for name, text in texts.items()}
-
-    def shipment(self, variant: Variant) -> Shipment:
-        self._get_ready(to_measure=False)
-        return Shipment(**self._ask("shipment", RunError, variant=variant.model_dump()))
-
-    def signatures(self) -> dict[str, tuple[Parameter, ...]]:
-        return TypeAdapter(dict[str, tuple[Parameter, ...]]).validate_python(self._ask("signatures", InputError))
-
-    def inputs(self, case: int | None) -> dict[str, Array]:
-        """The buffers at the start of a pass, on the campaign's own inputs or on one of its other sets."""
-        path = self._child.scratch / "inputs.npz"
-        self._ask("save_inputs", InputError, case=case, path=str(path))
-        with np.load(path) as arrays:
-            return dict(arrays)
-
-    def judge_by(self, metric: Callable[[Array, Array], float | None]) -> None:
-        """For the campaign's custom metric."""
-        self._child.answer = lambda files: metric(*map(np.load, files))
-
-    def load(self, target: Target, wish: str | None, spellings: Mapping[str, str | None] | None = None) -> Setup:
-        """Choose a device, and parse a campaign for it."""
-        try:
-            device = self.choose_device(wish, spellings)
-        except MachineError:
-            # A mistake in the files is the more useful news.
-            self.parse(target)
-            raise
-        return Setup(outline=self.parse(target), device=device)
+        # By the set of inputs: how the default reference has ended a child, and where a bounds check has.
+        self._lost_references: dict[int | None, str] = {}
+        self._lost_bounds_checks: set[int | None] = set()
 
     def prepare(self, setup: Setup) -> Setup:
         """Make the inputs, run the reference and study the original, all of which may add warnings."""
@@ -211,16 +70,16 @@ class Runner:
 
     def _prepare(self, seconds: float) -> None:
         give_up = self.clock() + seconds
-        self._get_ready(to_measure=False)
-        arguments = {
+        self._revive()
+        arguments: dict[str, Any] = {
             "scratch": str(self._child.scratch),
             "bandwidth": self.device.profile.bandwidth() if self.device and self.device.profile else None,
             "lost_reference": self._lost_references.get(None),
         }
         try:
-            self._child.ask("prepare", seconds=seconds, notes=None, **arguments)
+            self._child.ask("prepare", seconds=seconds, **arguments)
         except ChildLost as lost:
-            if not (self._forgiven(lost, "prepare") or self._was_default_reference(lost, None)):
+            if not (self._forgiven(lost, "prepare") or self._has_another_way(lost, None)):
                 raise RunError(str(lost), self._file) from None
             self._prepare(give_up - self.clock())
         self._killed_in.discard("prepare")
@@ -235,13 +94,16 @@ class Runner:
                 raise RunError(str(lost), self._file) from None
             return self._findings()
 
-    def _was_default_reference(self, lost: ChildLost, case: int | None) -> bool:
-        """If so, the next child lets the original take its place."""
-        is_default = self._outline.quality.has_default_reference and WIDE_REFERENCE in lost.doing
-        if not is_default or case in self._lost_references:
-            return False
-        self._lost_references[case] = str(lost).replace(WIDE_REFERENCE, "it")
-        return True
+    def _has_another_way(self, lost: ChildLost, case: int | None) -> bool:
+        """The next child lets the original take the reference's place, or gives the original's check more time."""
+        is_reference = self._outline.quality.has_default_reference and WIDE_REFERENCE in lost.doing
+        if is_reference and case not in self._lost_references:
+            self._lost_references[case] = str(lost).replace(WIDE_REFERENCE, "it")
+            return True
+        if BOUNDS_CHECK in lost.doing and lost.variant is None and case not in self._lost_bounds_checks:
+            self._lost_bounds_checks.add(case)
+            return True
+        return False
 
     def _with_causes(self, disagreement: Disagreement, case: int | None, give_up: float = math.inf) -> Disagreement:
         outline = self._outline
@@ -329,7 +191,7 @@ class Runner:
                 if (
                     not waiting
                     or self._forgiven(lost, lost.variant or waiting[0].key)
-                    or self._was_default_reference(lost, case)
+                    or self._has_another_way(lost, case)
                 ):
                     again = [waiting]
                 elif lost.timeout == self._child.longest and len(request.variants) > 1:
@@ -356,16 +218,9 @@ class Runner:
                 seconds = give_up - self.clock()
                 self._child.ask("check_bounds", seconds=seconds, notes=notes, request=crashed.model_dump())
 
-    def _get_ready(self, give_up: float = math.inf, *, to_measure: bool = True) -> None:
-        """Bring a new child to where the last one was."""
-        if not self._child.alive:
-            self._child.stop()
-            self._prepared = False
-            if self.device and (problem := self._tried(self.device, give_up - self.clock()).problem):
-                raise MachineError(f"the device stopped working: {problem}")
-            if self._target:
-                self._ask("parse", InputError, seconds=give_up - self.clock(), target=self._target.model_dump())
-        if to_measure and not self._prepared:
+    def _get_ready(self, give_up: float = math.inf) -> None:
+        self._revive(give_up)
+        if not self._prepared:
             self._prepare(give_up - self.clock())
 
 
@@ -380,11 +235,6 @@ def _blame(lost: ChildLost, variants: Sequence[Variant], told: dict[str, dict[st
         return [(variant,) for variant in waiting]
     building = lost.doing.startswith(("building", "weaving"))
     status = "build_failed" if building else "timed_out" if lost.timeout else "crashed"
-    told[waiting[culprit].key] |= {"status": status, "message": str(lost), "timeout": lost.timeout}
+    message = str(lost).replace(BOUNDS_CHECK, "the variant")
+    told[waiting[culprit].key] |= {"status": status, "message": message, "timeout": lost.timeout}
     return [tuple(waiting[:culprit])]
-
-
-def _preference(device: Device) -> tuple[bool, bool, bool, int]:
-    """GPUs first, those with memory of their own before Intel's built-in ones. Intel's CPU runtime has native half."""
-    intel = "Intel" in device.platform
-    return device.kind != "gpu", device.kind != "cpu", intel == (device.kind == "gpu"), device.number

@@ -4,10 +4,10 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from ..campaign.files import save_arrays
-from ..errors import InputError, MachineError, RunError, within
+from ..errors import InputError, MachineError, RunError
 from ..export.packing import pack
 from ..extras import STAGES
 from ..layout import as_array
@@ -26,22 +26,12 @@ from .divergence import Lockstep
 from .energies import Energies
 from .execution import Executable, LaunchFailed
 from .heats import Entrant, Stopwatch
+from .input_sets import InputSet, InputSets
 from .programs import BuildFailed
 from .protection import Unmended
-from .races import first_difference, race_warning
-from .reference import Reference
 from .tracing import Tracer
 
 _LONGEST_BUILD = 6.0  # seconds. A strategy sizes its first batch before it knows how slowly a kernel builds.
-_KEPT_BYTES = 2**27  # of other inputs, as declared, that stay on the device from one check to the next
-
-
-class _Inputs(NamedTuple):
-    """One set of them, ready to score variants on."""
-
-    bench: Bench
-    bounds: BoundsFindings
-    reference: Reference
 
 
 class Session:
@@ -62,44 +52,25 @@ class Session:
         self._channel = channel
         self._builds = Builds(device.context)
         self._fitting: set[str] = set()
-        self._cases: dict[int, _Inputs] = {}
         self._has_strayed = False
         with device.exclusive():
             channel.working("reading the idle power")
             energies = Energies(device.meter, bandwidth)
-            self._bench = bench = Bench(subject, space, device, self._builds, scratch, channel)
-            self._builds.prepare(map(bench.weave, (space.original, bench.wide)), channel)
-            with bench.needed("the original"):
-                original = bench.executable(space.original, "the original", channel)
-            self._bounds = BoundsFindings(bench)
-            with bench.needed("the original"):
-                original.buffers.spare_copies(original.run)
-            self._reference = Reference(bench, None, lost_reference)
+            self._inputs = InputSets(subject, device, self._builds, scratch, channel, lost_reference)
+        self._bench, self._bounds, self._reference = self._inputs.own
+        original = self._inputs.original
         # From here on, a pass that fails is a variant's doing.
         original.label = "the variant"
         self._original, self._energies = original, energies
-        goal, watch = bench.plan.campaign.quality.goal, BusyWatch(is_cpu=device.description.kind == "cpu")
+        goal, watch = self._bench.plan.campaign.quality.goal, BusyWatch(is_cpu=device.description.kind == "cpu")
         self._stopwatch = Stopwatch(original, space.original.key, goal, energies, device.operating_point, watch)
         self._counts: Counts | None = None
         with suppress(FileNotFoundError):  # from before a crash
             self._counts = Counts.model_validate_json((scratch / "counts.json").read_bytes())
 
     def findings(self) -> dict[str, Any]:
-        """About the original and its reference."""
-        reference = self._reference
-        warnings = [*self._bounds.warnings, *reference.scorer.warnings()]
-        disagreement = reference.disagreement
         with self._device.exclusive():
-            first, second = reference.original_outputs(), self._bench.original_outputs()
-        if element := first_difference(self._bench.plan, first, second):
-            warnings.append(race_warning(element))
-            disagreement = reference.disagreement_in_race(first, second) or disagreement
-        reference.forget_original()
-        return {
-            "warnings": warnings,
-            "disagreement": disagreement and disagreement.model_dump(),
-            "huge_elements": reference.scorer.huge_elements,
-        }
+            return self._inputs.findings()
 
     def count(self) -> None:
         if doubts := [doubt for program in self._subject.sources.programs for doubt in program.doubts]:
@@ -159,7 +130,8 @@ class Session:
                     break
                 with self._trying(variant):
                     executable = self._executable(bench, variant, woven[variant.key])
-                    if (bounds := self._within_bounds(self._bounds, variant) if variant.key in bounded else {}) is None:
+                    bounds = self._within_bounds(self._bounds, variant) if variant.key in bounded else {}
+                    if bounds is None:
                         continue
                     self._check_formulas(variant)
                     protector = executable.protector
@@ -197,7 +169,7 @@ class Session:
 
     def check(self, request: Checked, lost_reference: str | None) -> None:
         with self._device.exclusive():
-            inputs = self._inputs(request.case, lost_reference)
+            inputs = self._inputs.at(request.case, lost_reference)
             woven = self._woven(inputs.bench, request.variants, with_sources=False)
             variants = [variant for variant in request.variants if variant.key in woven]
             self._builds.prepare(woven.values(), self._channel)
@@ -208,7 +180,7 @@ class Session:
     def check_bounds(self, request: Checked) -> None:
         """Of variants that have crashed, to name the cause."""
         with self._device.exclusive():
-            bounds = self._inputs(request.case, None).bounds
+            bounds = self._inputs.at(request.case).bounds
             for variant in request.variants:
                 with self._trying(variant):
                     self._within_bounds(bounds, variant)
@@ -222,23 +194,6 @@ class Session:
             others = {variant.key: self._executable(bench, variant, woven[variant.key]) for variant in request.variants}
             for key, speedup in self._stopwatch.against_rival(rival, others, give_up):
                 self._tell(key, {"speedup": speedup and speedup.model_dump()})
-
-    def _inputs(self, case: int | None, lost_reference: str | None) -> _Inputs:
-        if case is None:
-            return _Inputs(self._bench, self._bounds, self._reference)
-        if case in self._cases:
-            return self._cases[case]
-        other, subject = self._subject.cases[case]
-        with within(other.place):
-            folder = self._scratch / f"case-{case}"
-            bench = Bench(subject, self._space, self._device, self._builds, folder, self._channel)
-            self._builds.prepare(map(bench.weave, (self._space.original, bench.wide)), self._channel)
-            replacement = self._reference.disagreement if self._reference.is_original else None
-            inputs = _Inputs(bench, BoundsFindings(bench), Reference(bench, replacement, lost_reference))
-        inputs.reference.forget_original()
-        if sum(kept.bench.plan.buffer_bytes for kept in (inputs, *self._cases.values())) <= _KEPT_BYTES:
-            self._cases[case] = inputs
-        return inputs
 
     def _is_suspect(self, variant: Variant) -> bool:
         """Users take a site's error alone for whether it can be narrow. And where one has strayed, others will."""
@@ -272,7 +227,7 @@ class Session:
             executable.protector.survey(executable.run)
             self._fitting.add(plain.key)
 
-    def _check_one(self, inputs: _Inputs, variant: Variant, woven: WovenVariant) -> None:
+    def _check_one(self, inputs: InputSet, variant: Variant, woven: WovenVariant) -> None:
         with self._trying(variant):
             executable, started = self._executable(inputs.bench, variant, woven), time.monotonic()
             if (bounds := self._within_bounds(inputs.bounds, variant)) is None:

@@ -61,6 +61,13 @@ def test_an_original_that_leaves_its_arrays_is_bad_input(desk, body, told):
 
 
 @pytest.mark.slow
+def test_an_original_that_never_ends_is_reported_as_that_and_not_as_a_slow_check(desk):
+    source = kernel("volatile __global float *out", "while (out[0] == 0) {}")
+    told = halfweave("run", desk.campaign_file(source, {"out": 1}, search={"timeout": 1}), status=1).stderr
+    assert "a pass of the original did not end within 1 s" in told
+
+
+@pytest.mark.slow
 def test_a_stray_read_that_no_output_depends_on_is_a_warning(desk):
     source = kernel(X_AND_OUT, "float next = x[i + 1]; out[i] = i < 63 ? next : 0;")
     results = tuned(desk.campaign_file(source, {"x": np.ones(64), "out": 64}, size=64, search=ONLY_FORMATS))

@@ -396,7 +396,7 @@ def test_generic_pointers_and_the_atomics_of_opencl_2_are_checked(lab, runtime):
     assert (found(2, -1).array, found(2, -1).index) == ("counts", -1)
 
 
-def test_prepared_variants_share_a_program_and_their_passes_get_more_time(lab):
+def test_prepared_variants_share_a_program_and_their_passes_have_a_timeout_of_their_own(lab):
     source = "__kernel void k(__global float *out) { out[get_global_id(0)] += 1; }"
     loaded = lab.campaign(source, {"out": N}, size=N, search={"timeout": 2})
     checker, variants = checker_of(loaded), [loaded.space.original, loaded.space.variant(["out=half"])]
@@ -404,7 +404,7 @@ def test_prepared_variants_share_a_program_and_their_passes_get_more_time(lab):
     programs = {checker._pass(variant, SILENT, detailed=False)._kernels["k"].program.int_ptr for variant in variants}
     assert len(programs) == 1
     assert not checker.needs_own_check(variants[1])
-    sent = io.StringIO()
+    sent, checker.timeout = io.StringIO(), 200
     assert checker.check(variants[1], Channel(sent, input)) is None
     phases = map(json.loads, sent.getvalue().splitlines())
     assert min(left for _, doing, left, *_ in phases if doing.startswith("a pass")) > 100

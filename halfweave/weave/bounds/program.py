@@ -156,13 +156,7 @@ class _Program:
         array = self.legend.array(ArrayName(parameter.spelling, position))
         element = syntax.size_of(syntax.element_of(syntax.pointee(parameter)))
         template = "$bounds($address({}), $table[{}], {}, {})"
-        return code(
-            template,
-            parameter.spelling,
-            position,
-            array,
-            element,
-        )
+        return code(template, parameter.spelling, position, array, element)
 
     def _program_scope(self, kernel: Cursor, expressions: Expressions) -> Iterator[str]:
         hidden = {parameter.spelling for parameter in kernel.get_arguments()}
