@@ -11,7 +11,8 @@ from .outline import Outline
 from .requests import Stopped
 from .results import Results
 from .runner.environment import cache_folder
-from .search.reuse import rescored, reusable
+from .search.reuse import reusable, with_valid_errors
+from .variant import Variant
 
 
 class _End(Frozen):
@@ -32,9 +33,13 @@ class Memo:
     def reusable_for(self, prepared: Outline) -> list[Measurement]:
         return reusable(prepared, self._latest().values())
 
-    def find(self, key: str) -> Measurement | None:
+    def variant(self, key: str) -> Variant | None:
         found = self._latest().get(key)
-        return found and rescored(self._outline, found)
+        return found and found.variant
+
+    def measurement(self, key: str, prepared: Outline) -> Measurement | None:
+        """None if its error is against another reference than the campaign has now."""
+        return next((found for found in with_valid_errors(prepared, self._latest().values()) if found.key == key), None)
 
     def keep(self, measurements: list[Measurement]) -> None:
         # Starting with a line break keeps a line that was cut short from spoiling the next.
@@ -59,7 +64,8 @@ class Memo:
         """Of the last search, as it ended, if it was of this very campaign and came to its end."""
         with suppress(OSError, ValidationError):
             end = _End.model_validate_json(self._end.read_bytes())
-            if end.stopped and end.parsed.model_dump() == self._outline.model_dump():
+            has_same_reference = end.parsed.quality.has_default_reference == self._outline.quality.has_default_reference
+            if end.stopped and has_same_reference and end.parsed.model_dump() == self._outline.model_dump():
                 return Results(end.prepared, device, end.measurements, end.stopped)
         return None
 

@@ -12,6 +12,7 @@ from .requests import Stopped
 from .roofline import Roofline
 from .search.history import History, Measurements
 from .search.rule import Rule
+from .search.simplifying import is_finished
 from .sensitivity import Sensitivity, sensitivities
 
 FORMAT = 1
@@ -130,8 +131,8 @@ class Results:
     def stayed_busy(self) -> bool:
         """Whether other programs kept every speedup from being proven."""
         history = self.history
-        if history.best not in (None, self.original):
-            return False
+        if history.best and history.best is not self.original:
+            return history.best.busy  # it needs no speedup if the original misses the budget
         timed = [variant for variant in history.working if variant.pairs]
         if confirmed := [variant for variant in timed if variant.confirmed]:
             leader = history.leader if history.leader in confirmed else None
@@ -147,6 +148,10 @@ class Results:
             found.append(f"the time ran out before {hurried} of the front's variants were timed again")
         if unchecked := sum(variant is not self.original for variant in history.unchecked):
             found.append(f"the time ran out before {unchecked} of the front's variants were checked on other inputs")
+        best = history.best
+        if best and best is not self.original and history.assessments[best.key].is_proven and not is_finished(history):
+            cause = "the time ran out" if self.stopped == "time" else "the device was busy, or the time ran out,"
+            found.append(f"{cause} before each of the best's changes was timed by itself, so some may gain nothing")
         busy = sum(variant.busy for variant in history.working)
         if not self.stayed_busy and busy > _MUCH_BUSY * len(history.working):
             found.append(f"the device was busy while {busy} variants were timed, so a faster one may have been missed")

@@ -228,7 +228,7 @@ class Subject:
             cause = f"'{launch.kernel}' has a __local array, and with no `local` the driver picks the work-group size"
             warnings.append(f"{launch.place}: {cause}")
         if campaign.quality.goal.budget is None:
-            warnings.append(f"{place_in(self.plan.file, ['quality'])}: with no `budget`, any finite error is accepted")
+            warnings.append(f"{place_in(self.plan.file, ['quality'])}: with no `budget`, no variant is recommended")
         if (goal := campaign.quality.goal).is_floor and goal.budget is not None and goal.budget < 1:
             warnings.append(
                 f"{place_in(self.plan.file, ['quality', 'budget'])}: for psnr it is a floor in dB, such as 40,"

@@ -10,6 +10,7 @@ from sqlalchemy.orm import Session
 
 from halfweave.measurement import Measurement
 from halfweave.report import standing
+from halfweave.search.rule import Rule
 
 from ..accounts.callers import WithCaller
 from ..aspects.models import Aspect
@@ -52,18 +53,21 @@ def campaign_page(
         found = describe(session, caller, campaign)
         named = {"kernels": (Kernel, found.kernel), "aspects": (Aspect, found.aspect)}
         stored = {kind: session.get(model, id_) for kind, (model, id_) in named.items() if id_}
-        of_choice = found.choice and _standing(session, found.id, found.choice)
+        about_choice = _about_choice(session, found.id, found.choice) if found.choice else {}
     rank = caller.rank_in(found.team_id, found.id)
     comments = () if rank == "guest" else list_comments(context, caller, campaign)
     links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()
-    values = {"comments": comments, "links": links, "stored": stored, "standing_of_choice": of_choice}
+    values = {"comments": comments, "links": links, "stored": stored, **about_choice}
     return page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
 
 
-def _standing(session: Session, campaign_id: str, key: str) -> str:
+def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, object]:
     campaign = session.get_one(Campaign, campaign_id)
     variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
-    return standing.sentence(campaign.outline, variant)
+    return {
+        "standing_of_choice": standing.sentence(campaign.outline, variant),
+        "is_choice_proven": Rule(campaign.outline).assess(variant).is_proven,
+    }
 
 
 @router.get("/campaigns/{campaign}/view")

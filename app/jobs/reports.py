@@ -8,8 +8,10 @@ from fastapi import HTTPException
 from sqlalchemy import Connection, Row, bindparam, func, select, text, update
 from sqlalchemy.orm import Session
 
+from halfweave.measurement import Measurement
 from halfweave.outline import Setup
-from halfweave.protocol import End, News, Report
+from halfweave.protocol import End, Measured, News, Report
+from halfweave.search.reuse import without_older_proofs
 
 from ..campaigns.models import Campaign, Variant, packed, variant_row
 from ..context import Context
@@ -110,8 +112,12 @@ def _store(
 def _set_up(context: Context, token_id: str, job_id: str, setup: Setup) -> None:
     """The first device's view of a campaign becomes the campaign's own."""
     with context.database.read() as session:
-        if (job := held_job(session, token_id, job_id)).device_model:
-            return
+        job = held_job(session, token_id, job_id)
+        fingerprint = session.scalar(select(Campaign.fingerprint).filter_by(id=job.campaign_id))
+    if job.device_model:
+        if fingerprint not in (None, setup.outline.fingerprint):
+            _drop_older_proofs(context, token_id, job_id, setup)
+        return
     # A trial is there to run the original, so it takes no earlier figures and leaves none.
     outline = setup.outline.model_copy(update={"fingerprint": ""}) if job.kind == "trial" else setup.outline
     earlier = earlier_rows(context.database, job.team_id, outline)
@@ -127,6 +133,20 @@ def _set_up(context: Context, token_id: str, job_id: str, setup: Setup) -> None:
         campaign.outline, campaign.fingerprint = outline, outline.fingerprint or None
         campaign.device_json, campaign.device_model = setup.device.model_dump(), setup.device.model
         _store(session.connection(), job, job.revision + 1, job.worked, earlier)
+
+
+def _drop_older_proofs(context: Context, token_id: str, job_id: str, setup: Setup) -> None:
+    """A campaign that was begun before an upgrade proves its winners again, by today's checks."""
+    with context.database.write() as session:
+        job = held_job(session, token_id, job_id)
+        stored = session.scalars(select(Variant.measurement).filter_by(campaign_id=job.campaign_id))
+        if not (unproven := without_older_proofs(list(map(Measurement.model_validate_json, stored)))):
+            return
+        campaign = session.get_one(Campaign, job.campaign_id)
+        findings = {name: getattr(setup.outline, name) for name in ("disagreement", "huge_elements", "warnings")}
+        campaign.outline = campaign.outline.model_copy(update=findings)
+        rows = [variant_row(Measured(measurement=measurement)) for measurement in unproven]
+        _store(session.connection(), job, job.revision + 1, job.worked, rows)
 
 
 def _conclude(session: Session, campaign: Campaign, end: End, *, is_informed: bool, is_alone: bool) -> None:

@@ -57,10 +57,11 @@ def check(
             raise InputError("there is no `budget` to check against", f"{opened.target.file}: quality")
         variant = shipped.in_space(space) if shipped else space.variant(settings or (), arithmetic_named(arithmetic))
         setup = runner.prepare(setup)
+        outline = setup.outline
         is_original = variant == space.original
         [outcome] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=not is_original))
         one = outcome.measurement
-        findings, warnings = [_error(outline, one, None, one)], warnings_of(setup.outline)
+        findings, warnings = [_error(outline, one, None, one)], warnings_of(outline)
         if one.status == "ok":
             # The original tells whether it has taken the reference's place on those inputs.
             variants = (variant,) if is_original else (space.original, variant)
@@ -95,13 +96,14 @@ def check(
 
 def _error(outline: Outline, variant: Measurement, case: Case | None, result: Result) -> Finding:
     goal, about = outline.quality.goal, f"error on {case.name if case else 'its own inputs'}"
-    flaw = Rule(outline).flaw_of(result) or (Flaw.BOUNDS_UNKNOWN if result.bounds_problem else None)
+    rule = Rule(outline)
+    flaw = rule.flaw_of(result) or rule.doubt_about(result)
     if result.error is None:
         return Finding(False, about, f"{wording.STATUSES[result.status]}: {result.message}")
     error = f"{wording.metric_title(goal.metric)} {wording.figure_beside(result.error, goal.budget)}"
     text = f"{error}, for a budget of {wording.figure(goal.budget)}"
     if flaw not in (None, Flaw.OVER_BUDGET):
-        text += f", but {standing.why_not(Rule(outline), Assessment(variant, flaw, result))}"
+        text += f", but {standing.why_not(rule, Assessment(variant, flaw, result))}"
     return Finding(flaw is None, about, text)
 
 

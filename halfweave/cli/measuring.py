@@ -22,6 +22,7 @@ from ..runner.target import Target
 from ..saving import ending_of, save
 from ..search.loop import Search
 from ..search.rule import Rule
+from ..variant import Variant
 from .opening import opened_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
 from .output import check_writable, note, print_json, progress_bar, say, warn, write_file
@@ -133,31 +134,41 @@ def export(
         from ..export.bundle import bundle  # Jinja is slow to load
 
         setup = opened.load(runner, device)
-        memo = Memo(setup.outline)
-        if settings or arithmetic != FLOAT:
-            variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
-            measured = memo.find(variant.key)
+        memo, measured = Memo(setup.outline), None
+        is_set = bool(settings) or arithmetic != FLOAT
+        if not is_set and chosen in (None, "best"):
+            results = memo.results(setup.device) or _search(runner, opened.target, setup).results
+            if results.stopped is None:
+                sys.exit(_INTERRUPTED)
+            warn(results.warnings)
+            note(verdict(results))
+            if (measured := results.history.best) is None:
+                raise RunError(verdict(results), opened.target.file)
+            outline, variant = results.outline, measured.variant
         else:
-            if chosen in (None, "best"):
-                results = memo.results(setup.device) or _search(runner, opened.target, setup).results
-                if results.stopped is None:
-                    sys.exit(_INTERRUPTED)
-                warn(results.warnings)
-                note(verdict(results))
-                if (measured := results.history.best) is None:
-                    raise RunError(verdict(results), opened.target.file)
-            elif (measured := memo.find(str(chosen))) is None:
-                cause = (
-                    "no variant of this id was measured here, with these files and this device; --set names any variant"
-                )
-                raise InputError(cause, f"--variant {chosen}")
-            variant = measured.variant
-        files = bundle(setup.outline, setup.device, measured or variant, runner.shipment(variant))
+            outline = setup.outline
+            variant = (
+                outline.space.variant(settings or (), arithmetic_named(arithmetic))
+                if is_set
+                else _measured_variant(memo, str(chosen))
+            )
+            if memo.variant(variant.key):
+                # Which reference counts depends on the budget, which may have changed since.
+                outline = runner.prepare(setup).outline
+                measured = memo.measurement(variant.key, outline)
+        files = bundle(outline, setup.device, measured or variant, runner.shipment(variant))
         opened.spare(setup, (out / name for name in files))
 
     for name, content in files.items():
         write_file(out / name, content)
-    if measured and not Rule(setup.outline).assess(measured).is_proven:
-        warn([standing.sentence(setup.outline, measured)])
+    if measured and not Rule(outline).assess(measured).is_proven:
+        warn([standing.sentence(outline, measured)])
     sys.stdout.buffer.write(files["interface.json" if as_json else "CHANGES.md"])
     note(f"Wrote {', '.join(files)} to {out}")
+
+
+def _measured_variant(memo: Memo, key: str) -> Variant:
+    if (variant := memo.variant(key)) is None:
+        cause = "no variant of this id was measured here, with these files and this device; --set names any variant"
+        raise InputError(cause, f"--variant {key}")
+    return variant

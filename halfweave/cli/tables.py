@@ -66,7 +66,7 @@ def print_variant(one: Measurement, outline: Outline) -> None:
     if goal.budget is not None:
         error += f", {'within' if goal.met_by(one.error) else 'over'} the budget of {wording.figure(goal.budget)}"
     say(f"error    {error}")
-    if assessment.flaw in (Flaw.LOSES_CHANGE, Flaw.BOUNDS_UNKNOWN):
+    if assessment.flaw in (Flaw.LOSES_CHANGE, Flaw.BOUNDS_UNKNOWN, Flaw.RACE):
         say(f"         {standing.sentence(outline, one)}", style="red")
     unclear = ", no clear difference" if one.speedup.low <= 1 <= one.speedup.high else ""
     emulated = ", emulated: the time says nothing about other hardware" * one.emulated

@@ -23,11 +23,11 @@ def about_best(results: Results) -> list[str]:
     found += [whole_cost(results, best), _tuning(results, best)]
     smallest, original = history.smallest, results.original
     if smallest and original and smallest.buffer_bytes == original.buffer_bytes:
-        found.append("Nothing with smaller buffers was found to meet the budget.")
+        found.append("Nothing with smaller buffers has passed every check.")
     elif smallest and original:
         sizes = f"{wording.size(smallest.buffer_bytes)}, against {wording.size(original.buffer_bytes)}"
         which = "the best" if smallest is best else f"{smallest.key}, at {wording.speedup(smallest.speedup)}"
-        found.append(f"The smallest buffers within the budget are those of {which}: {sizes} in the original.")
+        found.append(f"The smallest buffers that pass every check are those of {which}: {sizes} in the original.")
     return list(filter(None, found))
 
 
@@ -118,7 +118,7 @@ def _slower_protected(results: Results) -> str | None:
         return None
     if (one := history.protected) is None:
         failure = next((one.message for one in history.latest.values() if one.status == "crashed"), None)
-        return f"No protected variant meets the budget{f': {failure}' * bool(failure)}."
+        return f"No protected variant has passed every check{f': {failure}' if failure else ''}."
     fastest = f"The fastest protected variant within the budget is {one.key}, at {wording.speedup(one.speedup)}."
     return " ".join(filter(None, [f"The original is not protected. {fastest}", speedup_from(one), protection(one)]))
 

@@ -10,6 +10,7 @@ from . import wording
 _TAGS = {
     Flaw.LOSES_CHANGE: "loses the change",
     Flaw.BOUNDS_UNKNOWN: "bounds not checked",
+    Flaw.RACE: "race",
     Flaw.FIRST_TIMING: "first timing",
     Flaw.UNCHECKED: "not checked on other inputs",
     Flaw.BUSY: "busy device",
@@ -20,6 +21,7 @@ _CLAUSES = {
     Flaw.NO_BUDGET: "the campaign has no budget for its metric",
     Flaw.EMULATED: "this device emulates its half arithmetic, so its time says nothing about other hardware",
     Flaw.UNPROTECTED: "it lacks the checksums that the aspect asks for",
+    Flaw.RACE: "the original has a race that moves its outputs by more than the budget, so any error is chance",
     Flaw.FIRST_TIMING: "it has only a first timing, which may be too high, and has not passed the checks",
     Flaw.UNCHECKED: "it has not been checked on all other inputs",
     Flaw.BUSY: "the device was busy while it was timed",

@@ -9,6 +9,14 @@ from ..search.rule import Flaw
 from . import standing, wording
 from .wording import changes, error, figure, speedup
 
+_STAYED_BUSY = (
+    "The device stayed busy with other programs, or was throttled, so no speedup is proven. Run it again when quiet."
+)
+_OLDER_CHECKS = (
+    "These results are from a version that checked neither bounds nor the share of the change, so none is proven."
+    " Run the campaign again."
+)
+
 
 def verdict(results: Results) -> str:
     return " ".join([*openings(results), _under_own_budget(results)])
@@ -24,7 +32,9 @@ def openings(results: Results) -> list[str]:
     # Those on further inputs mostly repeat the first.
     found = [about_reference(results.outline, *pair) for pair in results.history.disagreements[:1]]
     if results.stayed_busy:
-        found.insert(0, "The device stayed busy with other programs, so no speedup is proven. Run it again when quiet.")
+        found.insert(0, _STAYED_BUSY)
+    if any(each.flaw is Flaw.OLDER_CHECKS for each in results.history.assessments.values()):
+        found.insert(0, _OLDER_CHECKS)
     return found
 
 
@@ -37,14 +47,15 @@ def warnings_of(outline: Outline) -> list[str]:
 def about_reference(outline: Outline, case: Case | None, found: Disagreement) -> str:
     where = f" on other inputs ({case.name})" if case else ""
     if found.is_race:
-        return f"The original has a race: two of its passes miss the budget against each other{_by(outline, found)}."
-    if found.error is None and found.replaced:
+        passes = f"two of its passes miss the budget against each other{_by(outline, found)}"
+        what = f"The original has a race: {passes}. No variant can be proven until that is fixed."
+    elif not found.has_outputs:
         what = f"The reference in double cannot be used{where}: {found.message}."
     else:
         reference = "the reference in double" if found.replaced else "your reference"
         what = f"The original misses the budget against {reference}{where}{_by(outline, found)}."
     there = " there" if case else ""
-    instead = f"So the search goes on against the original: errors{there} are measured against its outputs."
+    instead = f"Errors{there} are measured against the original's outputs instead."
     return " ".join(filter(None, [what, _cause(outline, found), instead if found.replaced else None]))
 
 
@@ -68,9 +79,12 @@ def _cause(outline: Outline, found: Disagreement) -> str | None:
     sites = wording.some(list(found.sites), 6)
     if not found.replaced:
         return f"It would meet it with {sites} in double."
-    if found.error is None:
+    if not found.has_outputs:
         return f"The cause is widening {sites}."
-    return f"Widening {sites} changes what the kernel computes, as it does where code relies on float's rounding."
+    return (
+        f"Widening {sites} changes what the kernel computes: either the code relies on float's rounding, or float is"
+        ' too narrow there. To hold variants to the result in double, set reference = "double" under [quality].'
+    )
 
 
 def _under_own_budget(results: Results) -> str:
@@ -116,7 +130,8 @@ def _recommendation(
         nothing = "Nothing within the budget" if budget is None else _nothing_that(results)
         return f"{nothing} is clearly faster than the original{so_far}. {has}.{_cut_short(results)}"
     if history.flaw_under_any_budget(best) in (Flaw.BUSY, Flaw.NO_GAIN):
-        runs = f"It runs at {speedup(best.speedup)} {described(best)}."
+        pace = "" if best.busy else f" at {speedup(best.speedup)}"
+        runs = f"It runs{pace} {described(best)}."
         return f"Best{so_far}: a variant that meets the budget, as the original does not. {runs}"
     over = best.speedup_over_tuned if history.tuned_original not in (best, results.original) else None
     tuned = f", and {speedup(over)} as fast as the best-tuned original," if over else ""
@@ -126,6 +141,10 @@ def _recommendation(
 def _nothing_that(results: Results) -> str:
     """Those that were faster tell what is in the way."""
     faster = [each for each in results.history.assessments.values() if each.variant.clearly_faster]
+    if any(each.flaw is Flaw.RACE for each in faster):
+        return "Nothing whose error can be trusted"
+    if any(each.flaw is Flaw.BOUNDS_UNKNOWN for each in faster):
+        return "Nothing whose bounds can be checked"
     if any(each.flaw is Flaw.LOSES_CHANGE for each in faster):
         return "Nothing that delivers the change"
     if any(each.case and not each.is_within_budget for each in faster):

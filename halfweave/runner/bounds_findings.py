@@ -51,8 +51,9 @@ class BoundsFindings:
 
     def of(self, variant: Variant, channel: Channel) -> dict[str, Any]:
         """Fields of its result. With a `status`, it must not be run as it is."""
-        if not self.needs_check(variant):
-            return {"bounds_checked": True}
+        if not self.needs_check(variant):  # it makes the original's accesses
+            problem = self._original.problem
+            return {"bounds_problem": problem} if problem else {"bounds_checked": True}
         try:
             access = self._checker.check(variant, channel)
             if access is None or self._is_like_originals(access, variant, channel):

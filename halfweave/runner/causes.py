@@ -11,16 +11,30 @@ from ..variant import Variant
 Holds = Callable[[Variant], bool | None]  # whether a variant meets the budget; None once there is no time to find out
 
 
+class _NoTime(Exception):
+    pass
+
+
 def with_causes(disagreement: Disagreement, space: Space, holds: Holds) -> Disagreement:
     """A cause is a smallest set of changes to the original that takes it to the reference's side."""
+    try:
+        return _with_causes(disagreement, space, holds)
+    except _NoTime:  # what is left by then would blame sites that do no harm
+        return disagreement
+
+
+def _with_causes(disagreement: Disagreement, space: Space, holds: Holds) -> Disagreement:
     # Where the original has taken the reference's place, that side is beyond the budget.
-    on_that_side = not disagreement.replaced
+    def is_on_references_side(variant: Variant) -> bool:
+        if (is_within_budget := holds(variant)) is None:
+            raise _NoTime
+        return is_within_budget != disagreement.replaced
 
     def with_exact(calls: Sequence[str]) -> bool:
-        return holds(space.original.with_parameters(dict.fromkeys(calls, EXACT))) is on_that_side
+        return is_on_references_side(space.original.with_parameters(dict.fromkeys(calls, EXACT)))
 
     def with_double(sites: Sequence[str]) -> bool:
-        return holds(space.original.with_formats(dict.fromkeys(sites, DOUBLE))) is on_that_side
+        return is_on_references_side(space.original.with_formats(dict.fromkeys(sites, DOUBLE)))
 
     if (calls := [call.name for call in space.offered("exact")]) and with_exact(calls):
         return disagreement.model_copy(update={"calls": tuple(_smallest([], calls, with_exact))})

@@ -69,7 +69,7 @@ class Reference:
         try:
             self._own = self._against_own()
         except _NoOutputs as failure:
-            return Disagreement(message=str(failure), replaced=True)
+            return Disagreement(message=str(failure), replaced=True, has_outputs=False)
         if bench.wide == bench.space.original and not self._quality.reference_file:
             return None
         return self._missed_by(self._own.score(self.original_outputs(), every_metric=False))

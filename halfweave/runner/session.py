@@ -122,7 +122,7 @@ class Session:
             if self._counts and not self._energies.original_work:
                 self._energies.original_work = self._work_of(self._space.original, self._ran_original())
             variants = [variant for variant in request.variants if variant.key in woven][:taken]
-            bounded = {variant.key: variant for variant in variants if request.confirm or self._is_suspect(variant)}
+            bounded = {each.key: each for each in variants if request.confirm or self._checks_bounds_early(each)}
             self._bounds.prepare(bounded.values())
             entrants: list[Entrant] = []
             for variant in variants:
@@ -195,8 +195,10 @@ class Session:
             for key, speedup in self._stopwatch.against_rival(rival, others, give_up):
                 self._tell(key, {"speedup": speedup and speedup.model_dump()})
 
-    def _is_suspect(self, variant: Variant) -> bool:
+    def _checks_bounds_early(self, variant: Variant) -> bool:
         """Users take a site's error alone for whether it can be narrow. And where one has strayed, others will."""
+        if not self._bounds.needs_check(variant):
+            return True  # it costs nothing
         declared = self._space.original.formats
         changed = [names for names in self._space.dimensions if variant.formats[names[0]] != declared[names[0]]]
         return self._has_strayed or len(changed) <= 1

@@ -56,7 +56,7 @@ class History:
 
     @cached_property
     def rivals(self) -> Rivals:
-        return Rivals(self.latest)
+        return Rivals(self.latest, self.original_id)
 
     @cached_property
     def disagreements(self) -> list[tuple[Case | None, Disagreement]]:

@@ -1,9 +1,9 @@
 """What a search takes over from earlier runs of its campaign: errors as they are, and timings only to steer by."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
-from ..measurement import Measurement, Result
+from ..measurement import Check, Measurement, Ranges, Result
 from ..outline import Outline
 from .rule import Rule
 
@@ -20,28 +20,48 @@ _NOT_TIMED_IN_THIS_RUN = {
 
 def reusable(outline: Outline, earlier: Iterable[Measurement]) -> list[Measurement]:
     """Of measurements with this campaign's fingerprint, those that a search of it can start from."""
-    kept = [
-        variant
-        for variant in earlier
+    return [
+        variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, "ranges": _whole_ranges(variant)})
+        for variant in with_valid_errors(outline, earlier)
         # No reading shows every change of a device's voltage, and a protected product is run to find out about those.
         if not (outline.space.required or variant.protection or variant.busy)
-        if outline.space.holds(variant) and _has_this_reference(outline, variant)
+        if outline.space.holds(variant)
         if not (variant.status == "timed_out" and (variant.timeout or 0) < outline.search.timeout)
     ]
-    cases = _cases_with_this_reference(outline, kept)
+
+
+def with_valid_errors(outline: Outline, earlier: Iterable[Measurement]) -> list[Measurement]:
+    """Those that were scored against the reference that the prepared campaign has, with the checks that were."""
+    kept = [variant for variant in earlier if _has_this_reference(outline, variant)]
+    cases, rule = _cases_with_this_reference(outline, kept), Rule(outline)
+
+    def is_valid(variant: Measurement, check: Check) -> bool:
+        # Other inputs have timeouts of their own, so a check that ran into one is simply made again.
+        if check.status == "timed_out" or check.case not in cases or not _has_this_reference(outline, check):
+            return False
+        # Whether the original disagrees with its reference depends on the budget, and a new check names the cause.
+        return variant.key != rule.original_id or not (check.disagreement or rule.flaw_of(_rescored(outline, check)))
 
     def renewed(variant: Measurement) -> Measurement:
-        checks = tuple(
-            rescored(outline, check)
-            for check in variant.checks
-            # Other inputs have timeouts of their own, so a check that ran into one is simply made again.
-            if check.status != "timed_out" and check.case in cases and _has_this_reference(outline, check)
-        )
-        ranges = None if variant.ranges and variant.ranges.ran_out else variant.ranges
-        changes = {**_NOT_TIMED_IN_THIS_RUN, "checks": checks, "ranges": ranges}
-        return rescored(outline, variant).model_copy(update=changes)
+        checks = tuple(_rescored(outline, check) for check in variant.checks if is_valid(variant, check))
+        return _rescored(outline, variant).model_copy(update={"checks": checks})
 
     return list(map(renewed, kept))
+
+
+def without_older_proofs(stored: Sequence[Measurement]) -> list[Measurement]:
+    """If a version that checked no bounds began the campaign, those that have to be timed and checked again."""
+    if any(variant.bounds_checked or variant.bounds_problem for variant in stored):
+        return []
+    return [
+        variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, "checks": ()})
+        for variant in stored
+        if variant.status == "ok" and (variant.confirmed or variant.checks)
+    ]
+
+
+def _whole_ranges(variant: Measurement) -> Ranges | None:
+    return None if variant.ranges and variant.ranges.ran_out else variant.ranges
 
 
 def _has_this_reference(outline: Outline, result: Result) -> bool:
@@ -55,10 +75,10 @@ def _cases_with_this_reference(outline: Outline, earlier: Iterable[Measurement])
         return cases
     rule = Rule(outline)
     checks = (check for variant in earlier if variant.key == rule.original_id for check in variant.checks)
-    return cases - {check.case for check in checks if rule.flaw_of(rescored(outline, check))}
+    return cases - {check.case for check in checks if rule.flaw_of(_rescored(outline, check))}
 
 
-def rescored(outline: Outline, result: Scored) -> Scored:
+def _rescored(outline: Outline, result: Scored) -> Scored:
     """Where outputs have rules of their own, an error is a share of budgets that may have changed."""
     quality = outline.quality
     if not quality.outputs or result.error is None:

@@ -16,25 +16,33 @@ _LEAST_IN_NOISE = 0.9  # of the rival's, where the interval shows no loss
 
 
 class Rivals:
-    def __init__(self, latest: Mapping[str, Measurement]) -> None:
+    def __init__(self, latest: Mapping[str, Measurement], original_id: str) -> None:
+        self._original_id = original_id
         speedups: dict[int, dict[str, Interval | None]] = {}
         ids: dict[int, str] = {}
         for key, variant in latest.items():
             for comparison in variant.comparisons:
                 ids[comparison.number] = comparison.rival
-                speedups.setdefault(comparison.number, {})[key] = comparison.speedup
+                own = speedups.setdefault(comparison.number, {})
+                # A comparison that gave nothing is made once more.
+                if comparison.speedup or variant.comparisons.count(comparison) > 1:
+                    own[key] = comparison.speedup
         self.ids = [ids[number] for number in sorted(ids)]
         self.number = max(ids, default=0)
         self.current = self.ids[-1] if ids else None
         self.against = {ids[number]: own for number, own in speedups.items()}  # by the rival's id
         self.speedups = speedups.get(self.number, {})  # over the current rival
-        self.compared = {key for own in speedups.values() for key, speedup in own.items() if speedup}
-        self.compared |= {ids[number] for number, own in speedups.items() if any(own.values())}
 
+        self.compared: set[str] = set()  # those that the current rival is known to match or beat, or to lose to
         self._kept = 1.0  # the current rival's share of the fastest one's speed
-        for number in sorted(ids)[1:]:
+        for number in sorted(ids):
             step = speedups.get(number - 1, {}).get(ids[number])
-            self._kept = min(self._kept * step.value, 1) if step else 1
+            if step and self._shows_no_loss(step):
+                self._kept = min(self._kept * step.value, 1)
+            else:  # the last rival failed a check, so losing to it says nothing about this one
+                self.compared, self._kept = set(), 1
+            if timed := {key for key, speedup in speedups[number].items() if speedup}:
+                self.compared |= {ids[number], *timed}
 
     def fastest_among(self, keys: Iterable[str]) -> dict[str, float]:
         """Those that cannot be told apart from the fastest of them, with their speedups over the current rival."""
@@ -52,6 +60,11 @@ class Rivals:
         speedup = self.speedups.get(key)
         if speedup is None:
             return False
+        if key == self._original_id:  # noise alone must not cost the whole gain
+            return speedup.value * CLEAR_GAIN >= 1
+        return self._shows_no_loss(speedup)
+
+    def _shows_no_loss(self, speedup: Interval) -> bool:
         if speedup.value >= 1:
             return True
         if speedup.high >= 1:

@@ -25,6 +25,7 @@ class Flaw(StrEnum):
     EMULATED = "emulated"
     UNPROTECTED = "unprotected"
     BOUNDS_UNKNOWN = "bounds_unknown"
+    RACE = "race"
     # Its proof is not complete.
     FIRST_TIMING = "first_timing"
     UNCHECKED = "unchecked"
@@ -36,7 +37,7 @@ class Flaw(StrEnum):
 
 
 _OUTSIDE_BUDGET = {Flaw.FAILED, Flaw.LOSES_CHANGE, Flaw.OVER_BUDGET, Flaw.NO_BUDGET}
-_NEVER = {Flaw.EMULATED, Flaw.UNPROTECTED, Flaw.BOUNDS_UNKNOWN}
+_NEVER = {Flaw.EMULATED, Flaw.UNPROTECTED, Flaw.BOUNDS_UNKNOWN, Flaw.RACE}
 _FASTER = {None, Flaw.OLDER_CHECKS}
 _RIGHT = {*_FASTER, Flaw.BUSY, Flaw.NO_GAIN}
 
@@ -91,6 +92,12 @@ class Rule:
             return Flaw.OVER_BUDGET
         return Flaw.LOSES_CHANGE if self.loses_change(result) else None
 
+    def doubt_about(self, result: Result) -> Flaw | None:
+        """Why an error that meets the budget may have done so by chance."""
+        if (disagreement := self._outline.disagreement) and disagreement.is_race:
+            return Flaw.RACE
+        return Flaw.BOUNDS_UNKNOWN if result.bounds_problem else None
+
     def loses_change(self, result: Result) -> bool:
         return self.quality.loses_change(result.share_of_change)
 
@@ -111,8 +118,8 @@ class Rule:
         if self.goal.budget is None:
             return Assessment(variant, Flaw.NO_BUDGET, variant)
         for case, result in results:
-            if result.bounds_problem:
-                return Assessment(variant, Flaw.BOUNDS_UNKNOWN, result, case)
+            if flaw := self.doubt_about(result):
+                return Assessment(variant, flaw, result, case)
         return Assessment(variant, self._gap_in_proof(variant, len(results) - 1), variant)
 
     def _gap_in_proof(self, variant: Measurement, checks: int) -> Flaw | None:

@@ -38,6 +38,11 @@ def next_step(history: History, additions: Additions, most: int) -> Timed | Comp
     return _Round(history, successor, rivals.number + 1, additions).step(most, is_new=True)
 
 
+def is_finished(history: History) -> bool:
+    """Whether the leaders, and the last rival without each of its changes, have all been timed against that rival."""
+    return all(history.rivals.speedups.values()) and next_step(history, lambda *_: (), 1) is None
+
+
 def _first_rival(history: History, contenders: Iterable[Measurement]) -> Measurement | None:
     """Or the next, after one has failed a check."""
     rivals = history.rivals

@@ -163,6 +163,15 @@ def test_two_markers_are_each_scored_apart():
     assert huge_from(np.array([0.5, 0.7, 1, 0, 1e9, 1e9, 3e38, 3e38, 3e38])) == [1e9, 3e38]
 
 
+@pytest.mark.parametrize(
+    ("ordinary", "markers"),
+    [(np.linspace(1e-5, 2e-5, 90), np.full(10, 1e10)), (np.linspace(1, 50, 10), 1e9 + np.arange(90) * 64)],
+    ids=["as far below as double's rounding", "most of them, with weights added"],
+)
+def test_markers_do_not_hide_the_values_beside_them(ordinary, markers):
+    assert huge_from(np.concatenate([ordinary, markers])) == [markers[0]]
+
+
 HITS = kernel("__global const float *x, __global float4 *out", "out[i] = (float4)(x[i], 2 * x[i], 3 * x[i], i + 1);")
 
 

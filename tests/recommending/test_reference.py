@@ -4,8 +4,12 @@ import numpy as np
 import pytest
 
 import halfweave
+from halfweave.measurement import Disagreement
+from halfweave.runner.causes import with_causes
+from halfweave.sites import Site
+from halfweave.space import Space
 from tests.recommending.campaigns import ONLY_FORMATS, kernel, recommended, tuned
-from tests.support import any_device
+from tests.support import any_device, halfweave_json
 from tests.support import halfweave as command
 
 X_AND_OUT = "__global const float *x, __global float *out"
@@ -22,7 +26,7 @@ def test_code_that_relies_on_floats_rounding_is_tuned_against_the_original(desk)
     assert set(found["sites"]) == {"x", "k.shifted"}
     assert results["verdict"].startswith("The original misses the budget against the reference in double, with NRMSE")
     assert "Widening x, k.shifted changes what the kernel computes" in results["verdict"]
-    assert "the search goes on against the original" in results["verdict"]
+    assert "Errors are measured against the original's outputs instead." in results["verdict"]
     assert (results["quality"]["reference"], results["variants"][results["original"]]["error"]) == ("original", 0)
     best, smallest = recommended(results)
     assert (best["error"], smallest["formats"]) == (0, {"x": "half", "out": "half", "k.shifted": "float"})
@@ -31,6 +35,12 @@ def test_code_that_relies_on_floats_rounding_is_tuned_against_the_original(desk)
     assert "Widening x, k.shifted" in checked.stderr
     exported = command("export", campaign, "--variant", smallest["id"], "--out", desk.folder / "shipped")
     assert "NRMSE 0 against the original's outputs" in exported.stdout
+
+    written = desk.campaign_file(
+        ROUNDING, {"x": VALUES, "out": 4}, size=4, search=QUICK, quality={"reference": "double"}
+    )
+    again = halfweave_json("export", written, "--variant", smallest["id"], "--out", desk.folder / "again")
+    assert again["variant"]["not_proven"] == "unmeasured"
 
 
 @pytest.mark.slow
@@ -117,6 +127,20 @@ def test_against_the_default_reference_a_native_call_is_named_too():
     assert "The cause is native_recip (k.cl:3);" in result.verdict
     assert result.original.error == 0
     assert any("the exact form of native_recip" in variant.changes for variant in result.variants.values())
+
+
+def test_no_cause_is_named_once_the_time_to_find_it_has_run_out():
+    sites = [Site(name=name, declared="float", choices=("float", "half")) for name in "abcd"]
+
+    def causes(trials):
+        left = iter(range(trials))
+
+        def holds(variant):
+            return None if next(left, None) is None else variant.formats["d"] == "float"
+
+        return with_causes(Disagreement(error=1, replaced=True), Space(sites=sites), holds).sites
+
+    assert (causes(10), causes(1)) == (("d",), ())
 
 
 def test_a_race_is_named_as_one(desk):

@@ -31,6 +31,8 @@ def assert_holds(now, then, place):
         for key, value in then.items():
             assert key in now, f"{place}: {key} is gone"
             assert_holds(now[key], value, f"{place}.{key}")
+    elif place.endswith(".measurements"):  # T4 lists its fields
+        assert_holds(*({field["name"]: field for field in fields} for fields in (now, then)), place)
     elif isinstance(then, list):
         assert len(now) == len(then), place
         for at, pair in enumerate(zip(now, then, strict=True)):
@@ -62,6 +64,9 @@ def assert_whole(store, release):
         assert surface.breaks(released, surface.of_routes(client.get("/openapi.json").json())) == []
         owner.send("POST", f"/campaigns/{expected['paused']}/resume")
         assert owner.ended(expected["paused"])["progress"]["measured"] == 8
+        assert "older_checks" not in {
+            variant["not_proven"] for variant in owner.results(expected["paused"])["variants"]
+        }
 
 
 @each_release

@@ -8,7 +8,7 @@ from halfweave.measurement import Check, Comparison, Disagreement, Measurement, 
 from halfweave.outline import Case
 from halfweave.report.verdict import verdict
 from halfweave.results import Results
-from halfweave.search.reuse import reusable
+from halfweave.search.reuse import reusable, without_older_proofs
 from tests.search.devices import DEVICE, outline_of
 
 CASES = (Case(name="larger", fingerprint="l"),)
@@ -119,9 +119,62 @@ def test_nrmse_has_a_budget_by_default_and_under_another_metric_the_original_sta
     assert results.history.pick_for(1e-6).best == FLOAT
 
 
-def against(rival, value):
-    speedup = Interval(value=value, low=value - 0.01, high=value + 0.01)
-    return {"comparisons": (Comparison(rival=rival.key, number=1, speedup=speedup),)}
+def test_a_race_beyond_the_budget_leaves_nothing_proven():
+    race = Disagreement(error=0.1, is_race=True)
+    outline = outline_of(1, cases=CASES).model_copy(update={"disagreement": race})
+    results = Results(outline, DEVICE, [ORIGINAL, FLOAT], "exhausted")
+    assert (results.history.best, results.history.smallest) == (ORIGINAL, ORIGINAL)
+    assert results.document()["variants"][1]["not_proven"] == "race"
+    assert verdict(results).startswith("The original has a race")
+
+
+def test_the_verdict_says_when_bounds_that_cannot_be_checked_are_in_the_way():
+    said = verdict(results_of(ORIGINAL, half(bounds_problem="it has blocks")))
+    assert said.startswith("Nothing whose bounds can be checked is clearly faster")
+
+
+def test_a_best_that_needs_no_speedup_shows_none_from_a_busy_device():
+    said = verdict(results_of(measurement("double", 1, 1, 1), half(busy=True)))
+    assert said.startswith("The device stayed busy")
+    assert "3.1" not in said
+
+
+def test_results_from_before_the_checks_say_so_first_and_are_proven_again_when_resumed():
+    stored = [variant.model_copy(update={"bounds_checked": False}) for variant in (ORIGINAL, FLOAT)]
+    assert verdict(results_of(*stored)).startswith("These results are from a version that checked neither bounds")
+    history = results_of(*without_older_proofs(stored)).history
+    assert (formats_of(history.best), formats_of(history.candidate)) == ("double", "float")
+    assert history.validated(history.candidate) is None
+    assert without_older_proofs([ORIGINAL, FLOAT]) == []
+
+
+def against(rival, value, number=1, reach=0.01):
+    speedup = Interval(value=value, low=value - reach, high=value + reach)
+    return {"comparisons": (Comparison(rival=rival.key, number=number, speedup=speedup),)}
+
+
+def test_noise_in_a_comparison_does_not_give_up_a_proven_gain():
+    def best(value):
+        original = measurement("double", 0, 1, 1, **against(FLOAT, value, reach=0.1))
+        return formats_of(results_of(original, FLOAT).history.best)
+
+    assert (best(0.92), best(0.98)) == ("float", "double")
+
+
+def test_once_a_rival_has_failed_a_check_the_one_that_it_replaced_counts_again():
+    first = measurement("half half", 2e-4, 2.9, 3)
+    failed = measurement("half double", 1e-4, 2.9, 3, **against(first, 1), **checked(None))
+    slow = measurement("double half", 1e-4, 1.9, 2, **against(failed, 0.66, 2))
+    original = measurement("double double", 0, 1, 1, **against(slow, 0.5, 3))
+    assert results_of(original, first, failed, slow).history.best == first
+
+
+def test_a_best_whose_changes_were_not_timed_one_by_one_says_so():
+    both = measurement("float float", 1e-7, 2.9, 3)
+    warnings = results_of(measurement("double double", 0, 1, 1), both, stopped="time").warnings
+    assert warnings == [
+        "the time ran out before each of the best's changes was timed by itself, so some may gain nothing"
+    ]
 
 
 def test_of_variants_that_are_as_fast_the_one_with_the_fewest_changes_is_best():
@@ -167,6 +220,12 @@ def test_errors_against_the_original_and_against_the_reference_are_not_mixed():
 def test_checks_are_made_again_where_a_tighter_budget_makes_the_original_the_reference():
     earlier = [measurement("double", 0, 1, 1, **checked(2e-3)), FLOAT]
     assert [variant.checks for variant in reusable(outline_of(1, cases=CASES), earlier)] == [(), ()]
+
+
+def test_whether_the_original_misses_your_reference_on_other_inputs_is_found_out_again():
+    outline = outline_of(1, cases=CASES).model_copy(update={"quality": Quality(budget=0.1, reference="double")})
+    earlier = [measurement("double", 0, 1, 1, **checked(2e-3, disagreement=Disagreement(error=2e-3))), FLOAT]
+    assert [len(variant.checks) for variant in reusable(outline, earlier)] == [0, 1]
 
 
 @pytest.mark.parametrize(("timeout", "kept"), [(1, 1), (2, 1), (3, 0)])

@@ -57,6 +57,25 @@ def test_dozens_of_idle_changes_go_in_few_steps():
     assert len(stand_in.compared) < 120
 
 
+@pytest.mark.parametrize("lost", [1, math.inf])
+def test_a_comparison_that_a_busy_device_spoilt_is_made_once_more(lost):
+    stand_in = device(4, lambda narrowed: 2 if 1 in narrowed else 1, flattery=1.02, noise=0.03)
+    compare, answers = stand_in.compare, []
+
+    def spoilt_at_first(request, seconds):
+        answers.append(compare(request, seconds))
+        return dict.fromkeys(answers[-1]) if len(answers) <= lost else answers[-1]
+
+    stand_in.compare = spoilt_at_first
+    results = stand_in.finished()
+    if lost == 1:
+        assert list(results.history.best.formats.values()) == ["double", "float", "double", "double"]
+        assert results.warnings == []
+    else:
+        assert len(answers) == 2
+        assert results.warnings[0].endswith("so some may gain nothing")
+
+
 @pytest.mark.parametrize("seed", range(10))
 def test_where_nothing_gains_the_original_is_best_however_lucky_a_first_timing_was(seed):
     assert narrowed_in_best(device(5, lambda _: 1, noise=0.03, flattery=1.05, seed=seed)) == set()
