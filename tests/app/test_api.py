@@ -144,10 +144,10 @@ def test_what_does_not_exist_is_404(server):
 
 @pytest.mark.slow
 def test_an_original_that_crashes_fails_its_campaign_and_not_the_worker(server):
-    crashing = server.submit(files={"scale.cl": SMALL_KERNEL.replace("y[i]", "y[i * 100000000L]")})
+    crashing = server.submit(files={"scale.cl": SMALL_KERNEL.replace("y[i]", "__builtin_trap(); y[i]")})
     state = server.ended(crashing)
     assert state["state"] == "failed"
-    assert "the original crashed with SIGSEGV" in state["message"]
+    assert "crashed with SIG" in state["message"]
     assert server.ended(server.submit(SMALL_CAMPAIGN.replace(', "half"', "")))["state"] == "done"
 
 

@@ -78,6 +78,19 @@ def test_an_archive_that_does_not_hold_together_is_refused(server, archive, name
     assert server.get("/campaigns") == before
 
 
+def test_the_teams_choice_has_to_be_within_the_budget_on_all_inputs(server, archive):
+    id_ = server.api.post("/archives", files={"file": zipped(archive)}).json()["id"]
+
+    def chosen(name, **keys):
+        return server.api.put(f"/campaigns/{id_}/choice", json={"variant": made_up.IDS[name], **keys})
+
+    assert "it misses the budget of 1.00e-03 on other inputs" in problem(chosen("unsafe"), 409)
+    assert "it fails, as" in problem(chosen("overflows", budget=1), 409)
+    assert server.get(f"/campaigns/{id_}")["choice"] is None
+    assert chosen("unsafe", budget=0.1).json()["choice"] == made_up.IDS["unsafe"]
+    assert chosen("best").json()["choice"] == made_up.IDS["best"]
+
+
 def test_search_tags_and_filters(server, archive):
     person = server.team("finders", "finder")
     uploaded = person.api.post("/archives", files={"file": zipped(archive)}, data={"tags": "Paper, 100%"}).json()["id"]

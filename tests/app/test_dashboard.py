@@ -51,8 +51,8 @@ def test_the_slider_picks_again_and_the_address_holds_the_view(page):
     assert_accessible(page)
 
     page.get_by_label("Budget slider").press("End")
-    expect(verdict).to_contain_text("2.50×")
-    expect(page.locator("#findings")).to_contain_text("It was not checked on all other inputs")
+    expect(verdict).to_contain_text("3.00×")
+    expect(page.locator("#findings")).to_contain_text("5.00e-02")
     # The best's own error is within this, and its error on the other inputs is not.
     page.get_by_label("Budget, NRMSE").fill("1.5e-5")
     page.get_by_label("Budget, NRMSE").press("Enter")

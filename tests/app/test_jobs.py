@@ -68,19 +68,19 @@ def test_another_programs_celery_broker_is_not_used(store, monkeypatch, part):
 def test_a_campaign_starts_from_what_its_own_team_measured(store):
     def timings(holder, id_):
         assert holder.ended(id_)["state"] == "done"
-        return {
-            one["id"]: one["seconds"] for one in holder.results(id_)["variants"] if one["confirmed"] and one["pairs"]
-        }
+        variants = holder.results(id_)["variants"]
+        return {tuple(variant["samples"]): variant["confirmed"] for variant in variants if variant["pairs"]}
 
     with serving(store) as server:
         first = timings(server, server.submit())
         tighter = server.submit(SMALL_CAMPAIGN.replace("1e-3", "1e-9"))
-        assert first.items() <= timings(server, tighter).items()
+        # An earlier timing is kept, and never counts as a fresh one.
+        assert {confirmed for samples, confirmed in timings(server, tighter).items() if samples in first} == {False}
         reused = server.results(tighter)["variants"][-1]["id"]
         assert b"hw_half" in server.api.get(f"/campaigns/{tighter}/variants/{reused}/source").content
         other = server.team("other", "other-owner")
-        assert not first.items() <= timings(other, other.submit()).items()
-        assert not first.items() <= timings(server, server.submit(SMALL_CAMPAIGN + "reuse = false")).items()
+        assert first.keys().isdisjoint(timings(other, other.submit()))
+        assert first.keys().isdisjoint(timings(server, server.submit(SMALL_CAMPAIGN + "reuse = false")))
 
 
 def test_a_cancel_ends_a_kernel_that_is_running_and_a_revoked_token_ends_the_worker(store, tmp_path):

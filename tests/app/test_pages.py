@@ -65,7 +65,7 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         field("Another").press("Enter")
         expect(field("m")).to_have_value("n - 4")
         press(page, "Start the campaign")
-        expect(page.locator("#form .fault")).to_contain_text("it writes past the end of the buffer 'y'")
+        expect(page.locator("#form .fault")).to_contain_text("the original writes y[4092] at scale.cl:7")
 
         press(page, "TOML")
         expect(page.locator("#toml .faulty")).to_contain_text("y = {")

@@ -75,12 +75,12 @@ def test_a_machine_without_a_device(tmp_path, command):
 
 
 @pytest.mark.slow
-def test_a_reference_that_fails_ends_the_campaign_with_the_cause(desk):
+def test_an_original_that_writes_past_its_output_is_bad_input(desk):
     campaign = desk.campaign_file(
         "__kernel void k(__global float *out) { out[get_global_id(0)] = 1; }", {"out": 4}, size=8
     )
-    wanted = "error: campaign.json: buffers.out: the original does not run: it writes past the end of the buffer 'out'"
-    assert message_of("tune", campaign, status=1) == wanted
+    wanted = "error: campaign.json: buffers.out: the original writes out[4] at k.cl:1, and out has 4 elements"
+    assert message_of("tune", campaign) == wanted
 
 
 def test_with_json_a_mistake_is_a_document_too(tmp_path):

@@ -30,14 +30,14 @@ def scaling(desk, **keys):
     return desk.campaign_file(SCALE, RANDOM, size="n", **{"constants": {"n": 64, "top": 2}, **keys})
 
 
-def test_a_second_search_measures_nothing_and_a_changed_budget_reuses_the_first(desk):
+def test_a_second_search_times_only_its_winners_again_also_under_another_budget(desk):
     first = halfweave_json("tune", scaling(desk))
-    assert halfweave_json("tune", scaling(desk), "--report", desk.folder / "report.html") == first
-    assert "hw_to_half" in (desk.folder / "report.html").read_text()
-
-    tighter = halfweave_json("tune", scaling(desk, name="renamed", quality={"budget": 1e-6}))
-    kept = [key for key, one in by_id(first).items() if one["confirmed"]]
-    assert [by_id(tighter)[key]["speedup"] for key in kept] == [by_id(first)[key]["speedup"] for key in kept]
+    report = desk.folder / "report.html"
+    tighter = halfweave_json("tune", scaling(desk, name="renamed", quality={"budget": 1e-6}), "--report", report)
+    assert "hw_to_half" in report.read_text()
+    pairs = [(variant, by_id(tighter)[key]) for key, variant in by_id(first).items() if variant["pairs"]]
+    assert {after["confirmed"] for _, after in pairs} == {False, True}
+    assert all((before["samples"] != after["samples"]) == after["confirmed"] for before, after in pairs)
     assert by_id(tighter)[tighter["smallest"]]["formats"] == {"a": "float", "out": "float"}
     assert by_id(first)[first["smallest"]]["formats"] == {"a": "half", "out": "half"}
 
@@ -87,7 +87,7 @@ def test_winners_are_checked_on_other_seeds_and_on_the_named_inputs(desk):
     results = halfweave_json("tune", scaling(desk, validate=validate))
     assert results["other_inputs"] == ["seed 1", "seed 2", "other.npy", "large values"]
     narrowest, smallest = by_formats(results)["half half"], by_id(results)[results["smallest"]]
-    assert (narrowest["within_budget"], narrowest["validated"]) == (True, False)
+    assert (narrowest["within_budget"], narrowest["failed_on"]) == (False, "large values")
     assert [check["status"] for check in narrowest["validation"]] == ["ok", "ok", "ok", "nonfinite"]
     assert len({narrowest["error"], *(check["error"] for check in narrowest["validation"][:2])}) == 3
     assert narrowest["validation"][2]["error"] == 0
@@ -99,7 +99,7 @@ def test_winners_are_checked_on_other_seeds_and_on_the_named_inputs(desk):
     exported = halfweave(
         "export", desk.folder / "campaign.json", "--variant", narrowest["id"], "--out", desk.folder / "o"
     )
-    assert "**It fails on other inputs** (large values)" in exported.stdout
+    assert "Not within the budget: it fails on other inputs (large values)" in exported.stdout
 
 
 def test_inputs_that_the_reference_fails_on_show_before_the_search(desk):

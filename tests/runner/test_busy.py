@@ -94,7 +94,7 @@ def test_under_a_load_that_never_lets_up_no_speedup_is_proven_and_that_is_said_f
         results = tuned(campaign)
     assert (results["best"], results["busy"]) == (results["original"], True)
     assert results["variants"][results["candidate"]]["not_proven"] == "busy"
-    assert results["verdict"].startswith("The device stayed busy with other programs, so no speedup is proven.")
+    assert results["verdict"].startswith("The device stayed busy with other programs, or was throttled, so no speedup")
 
     again = tuned(campaign)
     assert (again["variants"][again["best"]]["formats"]["x"], again["busy"]) == ("float", False)

@@ -130,7 +130,10 @@ export class ResultsPage {
     const { title, isFloor, span, zero, budget: own } = this.view.goal;
     const { budget, isOwn } = standing;
     // To the right it gets looser, as on the plots. Where a variant is exact, the first step is a budget of zero.
-    const [min, max, step] = isFloor ? [-span[1], -span[0], 0.5] : [span[0] - (zero ? 0.05 : 0), span[1], 0.05];
+    const [min, end, step] = isFloor ? [-span[1], -span[0], 0.5] : [span[0] - (zero ? 0.05 : 0), span[1], 0.05];
+    // A pick starts at its worst error on any inputs, which can lie beyond the plots.
+    const starts = this.view.picks.map((pick) => Math.ceil(isFloor ? -pick.from : Math.log10(pick.from)));
+    const max = Math.max(end, ...starts);
     const value = budget === null ? max : isFloor ? -budget : Math.max(Math.log10(budget), min);
     const text = budget === null ? "" : Number(figure(budget)) === budget ? figure(budget) : String(budget);
     Object.assign(byId("budget-slider"), { min, max, step, value, ariaValueText: text || "none" });
