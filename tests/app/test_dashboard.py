@@ -52,7 +52,7 @@ def test_the_slider_picks_again_and_the_address_holds_the_view(page):
 
     page.get_by_label("Budget slider").press("End")
     expect(verdict).to_contain_text("3.00×")
-    expect(page.locator("#findings")).to_contain_text("5.00e-02")
+    expect(page.locator("#findings")).to_contain_text("with NRMSE 0.05 at worst")
     # The best's own error is within this, and its error on the other inputs is not.
     page.get_by_label("Budget, NRMSE").fill("1.5e-5")
     page.get_by_label("Budget, NRMSE").press("Enter")
