@@ -24,6 +24,7 @@ from ..weave import opencl, prelude
 from ..weave.opencl import Dialect
 from . import probe, profiling
 from .channel import Channel
+from .copying import Copier
 from .environment import unlisted_drivers
 from .lock import exclusive
 from .programs import BuildFailed, build, run_on
@@ -82,6 +83,7 @@ class OpenDevice:
         try:
             self.context = cl.Context([self.device])
             self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+            self.copier = Copier(self.queue)
             self.dialect = self._dialect(listed, cache)
             if spelling in opencl.SPELLINGS:
                 self.dialect = replace(self.dialect, spelling=spelling)
@@ -138,7 +140,9 @@ class OpenDevice:
             working = partial(self._channel.working, "profiling the device")
             try:
                 with self.exclusive():
-                    profile = profiling.Profiler(self.queue, self.dialect, working, complete=complete).profile()
+                    profile = profiling.Profiler(
+                        self.queue, self.copier, self.dialect, working, complete=complete
+                    ).profile()
             except (cl.Error, BuildFailed) as error:
                 raise MachineError(f"its profile cannot be measured: {error}", self.description.name) from None
             _keep(self._profile_file, profile.model_dump_json())

@@ -20,7 +20,6 @@ from .device import OpenDevice
 from .variables import ProgramVariables
 
 _GUARD_BYTES = 4096
-_ZERO = np.zeros(1, np.uint8)
 # Of one buffer, in different layouts. Only structs have more than the fewest.
 _FEWEST_COPIES, _MOST_COPIES, _BYTES_OF_COPIES = 4, 32, 2**28
 
@@ -81,6 +80,7 @@ class Buffers:
     def restore(self) -> None:
         for variables in self._variables:
             variables.restore()
+        copier = self._device.copier
         for name in self.layouts:
             pristine = self._pristine_copy(name)
             if name in self._images:
@@ -93,8 +93,12 @@ class Buffers:
                 if name not in self.working or self.working[name].size < size:
                     self.working[name] = self._new_buffer(name, size)
                 if zeros := size - pristine.size:
-                    cl.enqueue_fill_buffer(self._queue, self.working[name], _ZERO, 0, zeros)
-                cl.enqueue_copy(self._queue, self.working[name], pristine, byte_count=pristine.size, dst_offset=zeros)
+                    copier.fill(self.working[name], 0, zeros)
+                    cl.enqueue_copy(
+                        self._queue, self.working[name], pristine, byte_count=_GUARD_BYTES, dst_offset=zeros
+                    )
+                else:
+                    copier.copy(self.working[name], pristine, size)
         self._queue.finish()
 
     def spare_copies(self, whole_pass: Callable[[], object]) -> None:
@@ -135,13 +139,15 @@ class Buffers:
         if source == target:
             return
         if self.layouts[source] == self.layouts[target] and self._images.isdisjoint((source, target)):
-            cl.enqueue_copy(self._queue, self.working[target], self.working[source], byte_count=self.size(source))
+            self._device.copier.copy(self.working[target], self.working[source], self.size(source))
         else:
             self.write(target, self.packed(target, self.read(source)))
 
     def fill(self, name: str, value: Data) -> None:
         count, element = self.plan.count(name), self.layouts[name].pack(value, 1)
-        if name not in self._images and element.size <= 128 and element.size.bit_count() == 1:
+        if name not in self._images and not element.any():
+            self._device.copier.fill(self.working[name], 0, element.size * count)
+        elif name not in self._images and element.size <= 128 and element.size.bit_count() == 1:
             cl.enqueue_fill_buffer(self._queue, self.working[name], element, 0, element.size * count)
         else:
             self.write(name, np.tile(element, count))

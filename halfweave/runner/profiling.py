@@ -12,6 +12,7 @@ from ..formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, LIMITS, round_to, 
 from ..profile import Conversion, Profile, Rates, Subnormals
 from ..weave.opencl import Dialect, vector
 from ..weave.prelude import STORAGE_FORMATS, Prelude
+from .copying import Copier
 from .programs import build, seconds_of
 
 _WIDTHS = (1, 2, 4, 8, 16)
@@ -105,9 +106,12 @@ def _hint(lanes: int) -> str:
 
 
 class Profiler:
-    def __init__(self, queue: Any, dialect: Dialect, working: Callable[[], None], *, complete: bool) -> None:
+    def __init__(
+        self, queue: Any, copier: Copier, dialect: Dialect, working: Callable[[], None], *, complete: bool
+    ) -> None:
         """`working` tells that it is still alive."""
         self._queue, self._dialect, self._working, self._complete = queue, dialect, working, complete
+        self._copier = copier
         device = queue.device
         self._native = device.native_vector_width_float
         is_processor = bool(device.type & cl.device_type.CPU)
@@ -190,9 +194,9 @@ class Profiler:
         return max(min(map(seconds_of, events)), 1e-9)
 
     def _bandwidths(self, wanted: Sequence[tuple[str, int, int]]) -> dict[tuple[str, int, int], float]:
-        # Ones in half, and normal numbers in the other formats.
+        # Normal numbers in every format.
         for buffer in (self._x, self._y):
-            cl.enqueue_fill_buffer(self._queue, buffer, np.array([0x3C00], np.uint16), 0, self._bytes)
+            self._copier.fill(buffer, 0x3C, self._bytes)
         return {key: self._bandwidth(*key) for key in dict.fromkeys(wanted)}
 
     def _bandwidth(self, format_: str, lanes: int, size: int) -> float:

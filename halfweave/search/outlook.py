@@ -72,7 +72,8 @@ class Outlook:
         picks = self._worth.picks(self._staircase, (errors, gains), noises, size, _WORTH_A_LOOK * worth)
         recent = max(_RECENT, len(self._grid.axes))
         earlier = self._worth.staircase(*(figures[:-recent] for figures in self._points))
-        moving = self._worth.of(earlier) < (1 - _STILL) * worth
+        # Once the leaders have met, the front moves by fresh timings alone, and a new leader repeats those steps.
+        moving = self._worth.of(earlier) < (1 - _STILL) * worth and not self._history.rivals.ids
         promised = sum(promise for _, promise in picks) / worth * max(_SMALLEST_BATCH / size, 1)
         chosen = [at for at, _ in picks] if promised > (_WORTH_A_BATCH if moving else _WORTH_GOING_ON) else []
         return [
