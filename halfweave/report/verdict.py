@@ -96,6 +96,8 @@ def _under_own_budget(results: Results) -> str:
     if goal.budget is None:
         metric = wording.metric_title(goal.metric)
         return f"There is no budget for {metric}, so the original stays the best. Give one to have a variant picked."
+    if history.best and results.stopped == "time" and len(history.latest) == 1:
+        return "The time ran out before any variant was measured; `seconds` under [search] allows more."
     if history.best or history.candidate:
         return _recommendation(results, history.best, history.candidate, goal.budget)
     no_variant = f"No variant{_so_far(results)} meets the budget of {figure(goal.budget)}"

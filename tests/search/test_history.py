@@ -119,6 +119,10 @@ def test_nrmse_has_a_budget_by_default_and_under_another_metric_the_original_sta
     assert results.history.pick_for(1e-6).best == FLOAT
 
 
+def test_a_search_that_had_time_for_no_variant_does_not_claim_that_none_is_faster():
+    assert verdict(results_of(ORIGINAL, stopped="time")).startswith("The time ran out before any variant was measured")
+
+
 def test_a_race_beyond_the_budget_leaves_nothing_proven():
     race = Disagreement(error=0.1, is_race=True)
     outline = outline_of(1, cases=CASES).model_copy(update={"disagreement": race})
