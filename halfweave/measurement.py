@@ -4,6 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
+from .extras import STAGES
 from .frozen import Frozen
 from .measure.operating import OperatingPoint
 from .measure.pictures import Picture
@@ -14,6 +15,8 @@ from .variant import Variant
 Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "crashed", "timed_out"]
 Metrics = dict[str, dict[str, float]]  # by output, then by metric
 MODEL = "model"  # the source of an energy that is estimated
+MOST_CONFIRMATIONS = 2
+_SURE_GAIN = 1.1  # is not put down to noise, however wide its interval
 
 
 class Energy(Frozen):
@@ -186,6 +189,19 @@ class Measurement(Variant, Result):
     @property
     def clearly_faster(self) -> bool:
         return self.speedup is not None and self.speedup.low > 1
+
+    @property
+    def idle_stage(self) -> str | None:
+        """Its last kind of extra, if that showed no clear gain. Earlier kinds may be needed by what comes on top."""
+        stages = [name for name in STAGES if name in self.speedup_from and name != "protection"]
+        if not stages:
+            return None
+        share = self.speedup_from[stages[-1]]
+        return stages[-1] if share.low <= 1 and share.value < _SURE_GAIN else None
+
+    @property
+    def without_idle_stage(self) -> Variant:
+        return self.without(*STAGES[self.idle_stage]) if self.idle_stage else self.variant
 
     @property
     def whole_seconds(self) -> float | None:

@@ -78,11 +78,9 @@ def speedup_from(one: Measurement) -> str | None:
     parts = [
         f"its formats{' and constants' * bool(one.setting)} alone give {wording.speedup(one.speedup_from['formats'])}"
     ]
-    last = [name for name in one.speedup_from if name != "protection"][-1]
     for name, what in _STAGES.items():
         if share := one.speedup_from.get(name):
-            # What comes on top of it may need it all the same.
-            idle = ", which is no clear gain" if share.low <= 1 and name == last else ""
+            idle = ", which is no clear gain" if name == one.idle_stage else ""
             parts.append(f"{what} a further {wording.speedup(share)}{idle}")
     if (share := one.speedup_from.get("protection")) and one.extras("protect"):
         cost, least, most = (f"{100 * (1 / end - 1):.1f}" for end in (share.value, share.high, share.low))

@@ -7,7 +7,7 @@ rival, and the others are timed against it. One that is clearly faster, or as fa
 from collections.abc import Iterable, Mapping
 
 from ..measure.timing import EQUAL, Interval
-from ..measurement import Measurement
+from ..measurement import MOST_CONFIRMATIONS, Measurement
 
 CLEAR_GAIN = 1.03  # between speedups from different rounds, and over the original
 _AS_FAST, _FASTER = 0.99, 1.02  # in the same rounds, however narrow the interval
@@ -27,6 +27,8 @@ class Rivals:
                 # A comparison that gave nothing is made once more.
                 if comparison.speedup or variant.comparisons.count(comparison) > 1:
                     own[key] = comparison.speedup
+        for number, key in ids.items():
+            speedups[number] |= _from_last_timing(latest[key])
         self.ids = [ids[number] for number in sorted(ids)]
         self.number = max(ids, default=0)
         self.current = self.ids[-1] if ids else None
@@ -74,3 +76,11 @@ class Rivals:
     def _is_faster(self, key: str) -> bool:
         speedup = self.speedups.get(key)
         return speedup is not None and speedup.low > 1 and speedup.value > _FASTER
+
+
+def _from_last_timing(rival: Measurement) -> dict[str, Interval]:
+    """Where its own longest timing shows no gain from an extra, that overrules a comparison, which stops early."""
+    if rival.idle_stage is None or rival.confirmations < MOST_CONFIRMATIONS or rival.busy:
+        return {}
+    share = rival.speedup_from[rival.idle_stage]
+    return {rival.without_idle_stage.key: Interval(value=1 / share.value, low=1 / share.high, high=1 / share.low)}

@@ -4,13 +4,12 @@ from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from typing import NamedTuple
 
-from ..measurement import Check, Measurement, Result
+from ..measurement import MOST_CONFIRMATIONS, Check, Measurement, Result
 from ..outline import Case, Outline
 from .rivals import CLEAR_GAIN, Rivals
 from .simpler import count_changes
 
 _WORTH_ANOTHER_TIMING = 1.06  # a speedup whose interval is too wide to prove it
-MOST_CONFIRMATIONS = 2
 
 
 class Flaw(StrEnum):
@@ -193,7 +192,9 @@ def may_be_faster(variant: Measurement) -> bool:
 
 
 def wants_another_timing(variant: Measurement) -> bool:
-    """Its confirmation settled nothing."""
+    """Its confirmation did not settle whether it is faster, or whether its last kind of extra helps."""
     if not (variant.speedup and 0 < variant.confirmations < MOST_CONFIRMATIONS):
         return False
-    return variant.busy or (variant.speedup.low <= CLEAR_GAIN and variant.gain > _WORTH_ANOTHER_TIMING)
+    if variant.speedup.low <= CLEAR_GAIN:
+        return variant.busy or variant.gain > _WORTH_ANOTHER_TIMING
+    return variant.busy or variant.idle_stage is not None

@@ -85,7 +85,7 @@ class _Round:
         singles = [self._without([change]) for change in self._changes if not self._is_needed(change)]
         # A rival that is only simpler than the last has nothing to gain from what did not help that one.
         additions = () if self._simplified_from else self._additions(self._history, self._rival)
-        challengers = [*singles, *self._other_leaders(), *additions]
+        challengers = [*singles, self._rival.without_idle_stage, *self._other_leaders(), *additions]
         return self._measuring(challengers, most) or self._measuring(self._ladder(), most)
 
     @cached_property
@@ -147,10 +147,12 @@ class _Round:
     def _is_open(self, variant: Variant) -> bool:
         """Whether it could be as fast as the rival, and has not been timed against it."""
         history = self._history
-        if variant.key in (self._rival.key, *self._speedups) or not self._space.allows(variant):
+        if not self._space.allows(variant):
             return False
         if (measured := history.latest.get(variant.key)) is None:
             return True
+        if variant.key in (self._rival.key, *self._speedups):
+            return False
         return variant.key in history.eligible_ids and measured.gain > _FAR_BEHIND * self._rival.gain
 
     def _measuring(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:

@@ -47,4 +47,4 @@ def test_an_extra_that_gives_nothing_is_not_praised():
         in findings.speedup_from(one)
     )
     shares["mathematics"] = shares["formats"]
-    assert "do without" not in findings.speedup_from(variant("half half half", 0, 4, 1, speedup_from=shares))
+    assert "no clear gain" not in findings.speedup_from(variant("half half half", 0, 4, 1, speedup_from=shares))

@@ -59,6 +59,11 @@ class StandIn:
             "confirmed": request.confirm,
         }
         figures["bounds_checked"] = request.confirm
+        if request.confirm and variant.extras("vector"):
+            plain = self.truth(variant.without("vector"))[1]
+            share = self.truth(variant)[1] / plain
+            spread_of_share = 0 if request.thorough else 0.05
+            figures["speedup_from"] = {"formats": interval(plain), "vectors": interval(share, spread_of_share)}
         if tuned := request.tuned_original:
             figures |= {"tuned_original": tuned.key, "speedup_over_tuned": interval(gain / self.truth(tuned)[1])}
         size = sum(count * BYTES[variant.formats[name]] for name, count in self.outline.dataflow.stored.items())

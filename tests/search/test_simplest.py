@@ -4,8 +4,10 @@ import math
 
 import pytest
 
+from halfweave.extras import Extra
+from halfweave.report import findings
 from halfweave.search.loop import STRATEGIES
-from tests.search.devices import ROUNDING, StandIn, outline_of
+from tests.search.devices import ROUNDING, StandIn, interval, outline_of
 
 
 def device(sites, speedup, **keys):
@@ -79,3 +81,24 @@ def test_a_comparison_that_a_busy_device_spoilt_is_made_once_more(lost):
 @pytest.mark.parametrize("seed", range(10))
 def test_where_nothing_gains_the_original_is_best_however_lucky_a_first_timing_was(seed):
     assert narrowed_in_best(device(5, lambda _: 1, noise=0.03, flattery=1.05, seed=seed)) == set()
+
+
+@pytest.mark.parametrize("kernels", [["k"], ["first", "second"]])
+@pytest.mark.parametrize(("real_gain", "stay"), [(1, False), (1.07, True)])
+def test_vectors_stay_only_if_the_timing_that_is_reported_shows_their_gain(kernels, real_gain, stay):
+    widths = [Extra(name=f"{kernel}.vector-width", choices=[2, 4]) for kernel in kernels]
+
+    def truth(variant, gain_of_each=real_gain):
+        return 1e-7, (1 if variant.formats["s0"] == "double" else 2) * gain_of_each ** len(variant.parameters)
+
+    def flattering_vectors(request, seconds):
+        rival = truth(request.rival, 1.07)[1]
+        return {variant.key: interval(truth(variant, 1.07)[1] / rival) for variant in request.variants}
+
+    stand_in = StandIn(outline_of(1, space={"extras": widths}), truth)
+    stand_in.compare = flattering_vectors
+    results = stand_in.finished()
+    best = results.history.best
+    assert (best.formats, len(best.parameters)) == ({"s0": "float"}, len(kernels) * stay)
+    assert results.history.assessments[best.key].is_proven
+    assert not any("no clear gain" in finding for finding in findings.about_best(results))
