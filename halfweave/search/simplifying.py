@@ -76,17 +76,28 @@ class _Round:
     def step(self, most: int, *, is_new: bool) -> Timed | Compared | None:
         if self._rival.key == self._history.original_id:
             return None
+        # A rival that is only simpler than the last has nothing to gain from what did not help that one.
+        additions = () if self._simplified_from else self._additions(self._history, self._rival)
+        if step := self._measuring(self._other_leaders(), most):
+            return step
+        if step := self._measuring([self._with_variables_in_float(), *additions], most):
+            return step
+        singles = [self._without([change]) for change in self._changes if not self._is_needed(change)]
+        # Dropping each change takes a build, which is wasted on a rival that has already lost.
+        if not is_new and self._has_lost_to_other_than(singles):
+            return None
         if len(self._changes) >= _MANY_CHANGES:
             groups = list(self._without_groups())
             if step := self._measuring(groups, most):
                 return step
             if not is_new and any(self._is_as_fast(variant) for variant in groups):
                 return None
-        singles = [self._without([change]) for change in self._changes if not self._is_needed(change)]
-        # A rival that is only simpler than the last has nothing to gain from what did not help that one.
-        additions = () if self._simplified_from else self._additions(self._history, self._rival)
-        challengers = [*singles, self._rival.without_idle_stage, *self._other_leaders(), *additions]
+        challengers = [*singles, self._rival.without_idle_stage]
         return self._measuring(challengers, most) or self._measuring(self._ladder(), most)
+
+    def _has_lost_to_other_than(self, singles: list[Variant]) -> bool:
+        successor = _successor(self._history, self._rival)
+        return successor is not None and successor.key not in {single.key for single in singles}
 
     @cached_property
     def _simplified_from(self) -> list[Measurement]:
@@ -107,6 +118,12 @@ class _Round:
     def _is_as_fast(self, variant: Variant) -> bool:
         is_compared = variant.key in self._speedups and variant.key in self._history.eligible_ids
         return is_compared and self._history.rivals.is_as_fast(variant.key)
+
+    def _with_variables_in_float(self) -> Variant:
+        """Half gains least in variables that are in no buffer, and luck in a first timing often puts it there."""
+        stored = self._history.outline.dataflow.stored
+        halves = [change for change in self._changes if change.kind == "below_float" and change.names[0] not in stored]
+        return self._without(halves)
 
     def _without_groups(self) -> Iterator[Variant]:
         """All variables that are in no buffer, and each half and quarter of those."""

@@ -35,13 +35,20 @@ def checkpoint(history: History) -> Request | None:
 
 
 def closing(history: History, additions: Additions, costs: Costs, seconds: float) -> Proposal | None:
-    """Timings first, since they decide who the winners are. Short of time, a first proof comes before all."""
+    """Timings first, since they decide who the winners are.
+
+    Short of time, a first proof comes before all, and the leader's comes before the rest of the front.
+    """
     waiting, unchecked = _waiting(history), history.unchecked
     for_checks = min(costs.checking(len(unchecked)), seconds / 2)
+    # Those that were timed afresh lack nothing else, so further timings never take the time for their checks.
+    if ready := sum(variant.confirmed for variant in unchecked):
+        for_checks = max(for_checks, costs.checking(ready))
     is_short = seconds < 2 * (for_checks + costs.confirmation * len(waiting))
     timing = (
         (_proving_leader(history, costs, seconds) if is_short and history.candidate else None)
         or _simplifying(history, additions, costs, seconds)
+        or (_proving_leader(history, costs, seconds) if is_short else None)
         or _confirming(history, waiting, costs, seconds - for_checks)
     )
     if proposal := timing or _checking(history, unchecked, costs, seconds):

@@ -5,9 +5,10 @@ import math
 import pytest
 
 from halfweave.extras import Extra
+from halfweave.outline import Case
 from halfweave.report import findings
 from halfweave.search.loop import STRATEGIES
-from tests.search.devices import ROUNDING, StandIn, interval, outline_of
+from tests.search.devices import ROUNDING, StandIn, interval, modelled, outline_of
 
 
 def device(sites, speedup, **keys):
@@ -57,6 +58,22 @@ def test_dozens_of_idle_changes_go_in_few_steps():
     stand_in = device(40, lambda narrowed: 3 if narrowed >= {5, 20, 35} else 1, noise=0.01)
     assert narrowed_in_best(stand_in) == {5, 20, 35}
     assert len(stand_in.compared) < 120
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_short_of_time_the_winner_is_proven_before_the_rest_of_the_front_is_timed(seed):
+    cases = (Case(name="second seed", fingerprint="2"), Case(name="third seed", fingerprint="3"))
+    stand_in = StandIn(outline_of(12, cases=cases, seconds=6 + seed), modelled, noise=0.03, seed=seed)
+    measure = stand_in.measure
+
+    def slower_than_expected(request, seconds):
+        outcomes = measure(request, seconds)
+        stand_in.now += 0.15 * len(outcomes) * request.confirm
+        return outcomes
+
+    stand_in.measure = slower_than_expected
+    history = stand_in.finished().history
+    assert history.best.key == history.rivals.current
 
 
 @pytest.mark.parametrize("lost", [1, math.inf])
