@@ -144,8 +144,10 @@ class _Round:
         if self._number > 1:
             return [variant.variant for variant in ahead]
         close = [variant for variant in others if variant.gain > _CLOSE * rival.gain]
+        close = [variant for variant in close if variant.key not in self._speedups]
         close.sort(key=lambda variant: -variant.gain)
-        return [variant.variant for variant in (*ahead, *close[:_OTHER_LEADERS])]
+        places_left = max(_OTHER_LEADERS - len(self._speedups), 0)
+        return [variant.variant for variant in (*ahead, *close[:places_left])]
 
     def _ladder(self) -> list[Variant]:
         """Changes that can each go may not all go together. So the most harmless go first."""
