@@ -65,6 +65,7 @@ def test_another_programs_celery_broker_is_not_used(store, monkeypatch, part):
             assert server.ended(server.submit())["state"] == "done"
 
 
+@pytest.mark.quiet
 def test_a_campaign_starts_from_what_its_own_team_measured(store):
     def timings(holder, id_):
         assert holder.ended(id_)["state"] == "done"

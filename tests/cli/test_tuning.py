@@ -61,6 +61,7 @@ def test_nothing_is_reused_after_a_change_of(desk, change):
     assert "Reusing" not in halfweave("tune", campaign(**changes.get(change, {})), *flags).stderr
 
 
+@pytest.mark.quiet
 def test_a_killed_search_goes_on_where_it_was(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     campaign = copy_of_case("matvec", tmp_path, '\n[search]\nstrategy = "exhaustive"\nformats = ["double", "half"]\n')
@@ -177,6 +178,7 @@ def reduction(desk, search, **keys):
     return desk.campaign_file(SUMS, buffers | keys.pop("buffers", {}), search=search, **keys)
 
 
+@pytest.mark.quiet
 def test_a_work_group_size_and_its_macro_are_tuned_together(desk, runtime):
     search = {"parameters": {"group": [7, 32, 64]}, "restrictions": ["group < 64"], "formats": ["float"]}
     campaign = reduction(desk, search)
