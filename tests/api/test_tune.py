@@ -25,6 +25,7 @@ def only(result, *sites):
 
 
 @pytest.mark.slow
+@pytest.mark.quiet
 def test_the_readmes_ten_lines(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     sample, names = python_sample("README.md"), {}

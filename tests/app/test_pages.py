@@ -204,6 +204,7 @@ def test_a_team_from_an_invitation_to_a_shared_link(new_page, tmp_path):
         expect(member.get_by_text("Pause Campaign")).to_be_visible()
 
 
+@pytest.mark.quiet
 def test_the_report_needs_no_server_and_shows_in_a_notebook(page, desk):
     desk.write("scale.cl", f"// {HOSTILE}\n{SMALL_KERNEL}")
     text = SMALL_CAMPAIGN.replace("small", HOSTILE).replace("shape = [65536]", "shape = [256, 256]")

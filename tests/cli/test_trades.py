@@ -23,6 +23,7 @@ def small(example, folder, old, new, rules):
 
 
 @pytest.mark.slow
+@pytest.mark.quiet
 def test_thresholds_come_from_the_profile_and_the_report_shows_it_with_pictures(tmp_path):
     campaign = small("fractal", tmp_path, "side = 512", "side = 64", "exec cutStragglers(null, 0.9);")
     results = halfweave_json("tune", campaign, "--report", report := tmp_path / "report.html")

@@ -30,6 +30,7 @@ def scaling(desk, **keys):
     return desk.campaign_file(SCALE, RANDOM, size="n", **{"constants": {"n": 64, "top": 2}, **keys})
 
 
+@pytest.mark.quiet
 def test_a_second_search_times_only_its_winners_again_also_under_another_budget(desk):
     first = halfweave_json("tune", scaling(desk))
     report = desk.folder / "report.html"
@@ -110,6 +111,7 @@ def test_inputs_that_the_reference_fails_on_show_before_the_search(desk):
     assert "Reusing 1 " in halfweave("tune", campaign, status=1).stderr
 
 
+@pytest.mark.quiet
 def test_with_no_other_inputs_the_results_say_so(desk):
     assert (
         "It was not checked on other inputs"

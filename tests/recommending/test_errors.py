@@ -97,6 +97,7 @@ def test_with_no_budget_a_variant_that_gives_only_zeros_is_not_recommended():
     assert {variant.not_proven for variant in result.variants.values() if variant.error == 1} == {"over_budget"}
 
 
+@pytest.mark.quiet
 def test_with_no_budget_for_another_metric_the_front_is_shown_and_the_original_is_best():
     result = halfweave.tune(DECAY, [TINY, np.zeros(N)], N, metric="max_abs", search=ONLY_FORMATS)
     assert (result.best, result.smallest, result.candidate) == (result.original, result.original, None)

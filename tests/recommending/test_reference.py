@@ -18,6 +18,7 @@ VALUES = np.array([0.25, 1.25, 2.75, 3.125])
 QUICK = ONLY_FORMATS | {"formats": ["float", "half"]}
 
 
+@pytest.mark.quiet
 def test_code_that_relies_on_floats_rounding_is_tuned_against_the_original(desk):
     campaign = desk.campaign_file(ROUNDING, {"x": VALUES, "out": 4}, size=4, search=QUICK)
     results = tuned(campaign)
@@ -44,6 +45,7 @@ def test_code_that_relies_on_floats_rounding_is_tuned_against_the_original(desk)
 
 
 @pytest.mark.slow
+@pytest.mark.quiet
 def test_a_reference_that_the_user_wrote_is_kept(desk):
     quality = {"reference": "double"}
     results = tuned(desk.campaign_file(ROUNDING, {"x": VALUES, "out": 4}, size=4, search=QUICK, quality=quality))
@@ -110,6 +112,7 @@ ON_INTEL = {"device": "intel", "metric": "max_rel", "budget": 1e-6, "search": ON
         pytest.param("half_rsqrt(x[i])", lambda x: x**-0.5, "half_rsqrt", marks=pytest.mark.slow),
     ],
 )
+@pytest.mark.quiet
 def test_a_native_call_that_misses_the_budget_is_named_and_its_exact_form_is_best(expression, reference, call):
     source = kernel(X_AND_OUT, f"out[i] = {expression};")
     result = halfweave.tune(source, [X, 0 * X], X.size, reference=reference, other_inputs=[{"x": 2 * X}], **ON_INTEL)
