@@ -8,11 +8,12 @@ from ..campaign.quality import Goal
 from ..frozen import Frozen
 from ..measurement import Measurement
 from ..results import Results
+from ..search.history import History
 from . import standing, wording
 from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
 from .figures import hover, whiskers
 
-_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "cross", "pentagon", "star", "triangle-down")
+_SYMBOLS = ("circle", "square", "diamond", "triangle-up", "hexagram", "pentagon", "star", "triangle-down")
 MOST = len(_SYMBOLS)
 
 
@@ -23,6 +24,7 @@ class Front(Frozen):
     reference: str
     members: tuple[Measurement, ...]
     hovers: tuple[str, ...]
+    failing: tuple[str, ...] = ()  # the ids of those that lose the change, or fail on other inputs
     best: Measurement | None
     original: Measurement | None
     standing: str  # of the best, or of the candidate
@@ -39,10 +41,16 @@ class Front(Frozen):
             reference=results.reference,
             members=tuple(map(comparable, history.front)),
             hovers=tuple(hover(results, one) for one in history.front),
+            failing=tuple(one.key for one in history.front if _is_worse_than_its_error(history, one)),
             best=history.best and comparable(history.best),
             original=results.original,
             standing=_standing(results),
         )
+
+
+def _is_worse_than_its_error(history: History, variant: Measurement) -> bool:
+    fails_elsewhere = history.holds(variant) and history.validated(variant) is False
+    return fails_elsewhere or history.rule.loses_change(variant)
 
 
 def _standing(results: Results) -> str:
@@ -66,6 +74,7 @@ def compared(entries: Sequence[Entry], *, by_time: bool) -> Figure:
     traces: list[dict[str, Any]] = []
     for (name, address, front), (symbol, color, dash) in zip(entries, looks, strict=False):
         members = front.members
+        symbols = [("x" if one.key in front.failing else symbol) + "-open" * one.emulated for one in members]
         traces.append(
             {
                 "type": "scatter",
@@ -77,7 +86,7 @@ def compared(entries: Sequence[Entry], *, by_time: bool) -> Figure:
                 "hovertext": [f"<b>{label(name)}</b><br>{text}" for text in front.hovers],
                 "hoverinfo": "text",
                 "line": {"shape": "hv", "color": color, "dash": dash, "width": 1.5},
-                "marker": {"size": 10, "symbol": [symbol + "-open" * one.emulated for one in members]},
+                "marker": {"size": 10, "symbol": symbols},
                 **({} if by_time else {"error_y": whiskers(members, color)}),
             }
         )

@@ -10,6 +10,7 @@ from typing import Any
 from ..errors import InputError
 from ..measurement import Measurement
 from ..results import Results
+from ..search.rule import Flaw
 from . import standing, wording
 from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
 
@@ -103,6 +104,7 @@ def _figure(results: Results, heights: dict[str, float], front: Sequence[Measure
     others = [key for key in heights if key not in on_front and not history.latest[key].emulated]
     checked = [history.latest[key] for key in heights if history.latest[key].checks]
     unsafe = [one.key for one in checked if history.holds(one) and history.validated(one) is False]
+    frozen = [key for key in heights if history.assessments[key].flaw is Flaw.LOSES_CHANGE and key not in unsafe]
     best = [history.best.key] if history.best and history.best.key in heights else []
     line = {"mode": "lines+markers", "line": {"shape": "hv", "color": BLUE, "width": 1.5}}
     traces = [
@@ -110,6 +112,7 @@ def _figure(results: Results, heights: dict[str, float], front: Sequence[Measure
         trace("front", "front", list(on_front), BLUE, "circle", 9) | line,
         trace("emulated", "emulated", emulated, AMBER, "square-open", 12),
         trace("unsafe", "fails on other inputs", unsafe, RED, "x-thin-open", 12),
+        trace("frozen", "loses the change", frozen, RED, "cross-thin-open", 12),
         trace("original", "original", [history.original_id] * (history.original_id in heights), VIOLET, "diamond", 13),
         trace("best", "best in budget", best, GREEN, "star", 17),
     ]

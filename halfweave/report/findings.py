@@ -6,6 +6,7 @@ from ..divergence import Divergence
 from ..extras import STAGES
 from ..measurement import Measurement, Range, Result, Worst
 from ..results import Results
+from ..search.history import Pick
 from ..search.rivals import CLEAR_GAIN
 from ..sensitivity import Effect
 from . import standing, wording
@@ -15,7 +16,8 @@ _STAGES = {"vectors": "vectors", "mathematics": "cheaper mathematics", "straggle
 
 def about_best(results: Results) -> list[str]:
     history = results.history
-    if (best := history.best) is None:
+    # A verdict that ends on a candidate would make what is said of the original read as said of that.
+    if (best := history.best) is None or history.candidate:
         return []
     found = [_proof(results, best), _faster_unproven(results, best), speedup_from(best), binding_rule(results, best)]
     found += [share_of_change(best), _huge_elements(results), worst_element(best), other_inputs(results, best)]
@@ -31,8 +33,10 @@ def about_best(results: Results) -> list[str]:
     return list(filter(None, found))
 
 
-def about_pick(results: Results, best: Measurement) -> list[str]:
+def about_pick(results: Results, pick: Pick) -> list[str]:
     """Of the best under another budget than the campaign's, so none of them speaks of a budget."""
+    if (best := pick.best) is None or pick.candidate:
+        return []
     flaw = standing.why_not(results.history.rule, results.history.assessment_under_any_budget(best))
     found = [f"Not proven: {flaw}." if flaw else None, speedup_from(best), protection(best)]
     found += [binding_rule(results, best), share_of_change(best), _huge_elements(results), worst_element(best)]

@@ -78,8 +78,7 @@ def view_of(record: Record) -> dict[str, Any]:
         },
         "ownPick": shown(Pick(0, history.best, history.candidate), verdict(results), findings.about_best(results)),
         "picks": [
-            shown(pick, verdict_under(results, pick), findings.about_pick(results, pick.best) if pick.best else [])
-            for pick in history.picks
+            shown(pick, verdict_under(results, pick), findings.about_pick(results, pick)) for pick in history.picks
         ],
         "original": history.original_id,
         "smallest": history.smallest and history.smallest.key,

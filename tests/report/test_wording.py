@@ -1,6 +1,7 @@
 from halfweave.campaign.quality import Quality
 from halfweave.report import findings
-from halfweave.report.comparison import Front
+from halfweave.report.comparison import Entry, Front, compared
+from halfweave.report.figures import speedup_figure
 from halfweave.report.verdict import verdict
 from halfweave.results import Results
 from tests.report.made_up import DEVICE, checked, results, variant
@@ -32,3 +33,21 @@ def test_times_side_by_side_agree_with_their_speedups_though_the_machine_slowed_
     faster = variant("half half half", 1e-4, 4, 1).model_copy(update={"seconds": 3e-3})
     found = results_of({}, variant("double double double", 0, 1, 1), variant("float half half", 1e-5, 2, 1), faster)
     assert [one.seconds for one in Front.of(found).members] == [4e-3, 2e-3, 1e-3]
+
+
+def test_plots_mark_the_variants_that_are_worse_than_their_errors_look():
+    frozen = variant("half half half", 2e-4, 4, 1, shares_of_change={"y": 1})
+    unsafe = variant("float half half", 1e-4, 3, 1, **checked(0.5))
+    sound = variant("float float float", 1e-7, 2, 1, **checked(1e-7))
+    found = results_of({}, variant("double double double", 0, 1, 1), sound, unsafe, frozen)
+    (front,) = compared([Entry("one", "/one", Front.of(found))], by_time=False)["data"]
+    assert front["marker"]["symbol"] == ["circle", "circle", "x", "x"]
+    marked = {trace["name"]: trace["customdata"] for trace in speedup_figure(found)["data"]}
+    assert (marked["loses the change"], marked["fails on other inputs"]) == ([frozen.key], [unsafe.key])
+
+
+def test_nothing_that_is_true_of_the_original_alone_follows_a_candidate():
+    timed_once = variant("half half half", 2e-4, 4, 1, confirmed=False)
+    found = results_of({}, variant("double double double", 0, 1, 1), timed_once)
+    assert f"The candidate, {timed_once.key}" in verdict(found)
+    assert findings.about_best(found) == findings.about_pick(found, found.history.picks[-1]) == []
