@@ -37,6 +37,8 @@ class Effort(NamedTuple):
 FIRST_LOOK = Effort(0.015, FEWEST_PAIRS, 20)
 CONFIRMATION = Effort(0.05, 18, 100)
 THOROUGH = Effort(0.4, 18, 100)  # for the one variant that a user asks about, and for a leader's second timing
+# Six passes of a short kernel are over within one disturbance, and would settle a comparison by it.
+WITH_RIVAL = Effort(0.04, FEWEST_PAIRS, 24)  # before the first look at the intervals
 
 _MOST_PAIRS_WITH_RIVAL = 96
 # An interval settles a comparison if it lies this far from 1 on one side, or inside the wider limits on both.
@@ -70,16 +72,16 @@ def time_rounds(
 
 
 def against_rival(
-    rival: Callable[[], float], runs: Sequence[Callable[[], float]], give_up: float = math.inf
+    rival: Callable[[], float], runs: Sequence[Callable[[], float]], rounds: int, give_up: float = math.inf
 ) -> tuple[list[Interval], list[float]]:
     """Each one's speedup over the rival, and the rival's times.
 
-    Rounds go on while it is open whether a variant is slower, as fast or faster.
+    After the first `rounds`, more follow while it is open whether a variant is slower, as fast or faster.
     Stopping by the intervals biases them, so they only choose among variants, and are never reported.
     """
     ratios: list[list[float]] = [[] for _ in runs]
     rival_times: list[float] = []
-    undecided, rounds = list(range(len(runs))), FEWEST_PAIRS
+    undecided = list(range(len(runs)))
     while undecided:
         started = time.monotonic()
         of_rival, *others = time_rounds([rival, *(runs[position] for position in undecided)], rounds)
@@ -89,7 +91,8 @@ def against_rival(
         done, now = len(rival_times), time.monotonic()
         if done >= _MOST_PAIRS_WITH_RIVAL or now + (now - started) * done / rounds > give_up:
             break
-        undecided, rounds = [position for position in undecided if _is_open(median_interval(ratios[position]))], done
+        undecided = [position for position in undecided if _is_open(median_interval(ratios[position]))]
+        rounds = min(done, _MOST_PAIRS_WITH_RIVAL - done)
     return list(map(median_interval, ratios)), rival_times
 
 

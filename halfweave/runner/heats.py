@@ -170,7 +170,8 @@ class Stopwatch:
             patience = _LITTLE_PATIENCE if self._watch.has_given_up else _PATIENCE
             batch = self._watch.batch(patience, _SHARE_FOR_WAITING * seconds)
             runs = [batch.steady(variant.run) for variant in heat.values()]
-            speedups, of_rival = timing.against_rival(batch.steady(rival.run), runs, time.monotonic() + seconds)
+            rounds = timing.WITH_RIVAL.rounds(rival.pass_seconds, seconds / (1 + len(heat)))
+            speedups, of_rival = timing.against_rival(batch.steady(rival.run), runs, rounds, time.monotonic() + seconds)
             busy = batch.was_busy(of_rival)
             yield from ((key, None if busy else speedup) for key, speedup in zip(heat, speedups, strict=True))
 

@@ -10,7 +10,8 @@ from ..measure.timing import EQUAL, Interval
 from ..measurement import MOST_CONFIRMATIONS, Measurement
 
 CLEAR_GAIN = 1.03  # between speedups from different rounds, and over the original
-_AS_FAST, _FASTER = 0.99, 1.02  # in the same rounds, however narrow the interval
+# In the same rounds, however narrow the interval. Equal variants can lie 1% apart for hundreds of rounds.
+_AS_FAST, _FASTER = 0.98, 1.02
 _LEAST_KEPT = 0.975  # of the fastest rival's speed, over all the steps to simpler ones
 _LEAST_IN_NOISE = 0.9  # of the rival's, where the interval shows no loss
 

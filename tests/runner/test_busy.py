@@ -8,7 +8,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from halfweave.measure.timing import against_rival, speedup_of, time_rounds
+from halfweave.measure.timing import WITH_RIVAL, against_rival, speedup_of, time_rounds
 from halfweave.runner import lock
 from halfweave.runner.busy import BusyWatch
 from tests.recommending.campaigns import kernel, tuned
@@ -69,9 +69,15 @@ def test_rounds_against_a_rival_go_on_only_for_a_variant_that_is_too_close_to_ca
         return run
 
     slow, close = itertools.repeat(2), itertools.cycle([0.9, 1.15])
-    (of_slow, of_close), _ = against_rival(lambda: 1, [counting(0, slow), counting(1, close)])
+    (of_slow, of_close), _ = against_rival(lambda: 1, [counting(0, slow), counting(1, close)], 6)
     assert (of_slow.value, counts) == (0.5, [6, 96])
     assert of_close.low < 1 < of_close.high
+
+
+def test_a_disturbance_of_a_few_milliseconds_does_not_settle_a_comparison():
+    disturbed = itertools.chain([0.0011] * 8, itertools.repeat(0.001))
+    (speedup,), _ = against_rival(lambda: 0.001, [disturbed.__next__], WITH_RIVAL.rounds(0.001))
+    assert speedup.value == 1
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import math
 import pytest
 
 from halfweave.extras import Extra
+from halfweave.measure.timing import Interval
 from halfweave.outline import Case
 from halfweave.report import findings
 from halfweave.search.loop import STRATEGIES
@@ -52,6 +53,21 @@ def test_a_double_goes_no_further_than_float_unless_that_gains():
 def test_many_small_gains_are_not_given_up_one_by_one():
     kept = narrowed_in_best(device(10, lambda narrowed: 1.015 ** len(narrowed)))
     assert 1.015 ** len(kept) >= 0.95 * 1.015**10
+
+
+@pytest.mark.parametrize(("share", "stay"), [(0.985, {1}), (0.96, {1, 2})])
+def test_a_change_does_not_stay_for_what_equal_variants_drift_apart(share, stay):
+    def speedup(narrowed):
+        return (2 if 1 in narrowed else 1) * (1 if 2 in narrowed else share)
+
+    def narrow_intervals(request, seconds):
+        rival = stand_in.truth(request.rival)[1]
+        values = {variant.key: stand_in.truth(variant)[1] / rival for variant in request.variants}
+        return {key: Interval(value=value, low=value - 0.003, high=value + 0.003) for key, value in values.items()}
+
+    stand_in = device(4, speedup)
+    stand_in.compare = narrow_intervals
+    assert narrowed_in_best(stand_in) == stay
 
 
 def test_dozens_of_idle_changes_go_in_few_steps():
