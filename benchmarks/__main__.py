@@ -9,6 +9,7 @@ from . import (
     dashboard,
     intervals,
     load,
+    loading,
     overhead,
     peer,
     recommendations,
@@ -26,7 +27,7 @@ _PARTS = (
     *(recommendations.agreement, recommendations.nothing_to_gain, recommendations.busy),
     *(peer.brute_force, trades.stragglers, trades.checksums, trades.unseen),
 )
-BENCHMARKS = {module.__name__.rpartition(".")[2]: module.run for module in (*_WHOLE_MODULES, sites, peer)}
+BENCHMARKS = {module.__name__.rpartition(".")[2]: module.run for module in (*_WHOLE_MODULES, loading, sites, peer)}
 BENCHMARKS |= {part.__name__: part for part in _PARTS}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():

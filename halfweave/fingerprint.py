@@ -12,7 +12,7 @@ from .folder import Folder, digest_of
 
 # What decides a variant's text, its inputs and its figures.
 _ENGINE = (
-    "campaign/*.py",
+    "campaign/**/*.py",
     "measure/*.py",
     "runner/*.py",
     "weave/**/*.py",
@@ -34,6 +34,7 @@ class Fingerprints:
         rules = {name: quality.rule_for(name) for name in ("", *quality.outputs)}
         parts = [
             *(self._context, _engine(), search.seed, search.interface, quality.reference),
+            quality.reference_keys.model_dump(),
             {key: document.get(key) for key in ("source", "options", "constants", "buffers", "steps")},
             # Tuning a constant stops it from following the others.
             sorted(name for name in search.parameters if isinstance(document["constants"][name], str)),

@@ -5,12 +5,12 @@ from typing import Any, NamedTuple
 
 from ..errors import InputError, suggest
 from .expressions import RANDOM
+from .file_keys import FileKeys
 from .load import place_in
 from .model import Campaign
 from .tuning import names_in
 
 _ORIGINS = ("init", "values", "file")
-_ABOUT_FILES = ("key", "dtype", "decimal")
 
 Document = Mapping[str, Any]
 
@@ -62,7 +62,7 @@ def _is_random(campaign: Campaign) -> bool:
 def _changed(document: Document, case: Document) -> Document:
     buffers = dict(document["buffers"])
     for name, changes in case.get("buffers", {}).items():
-        replaced = (*_ORIGINS, *_ABOUT_FILES) if changes.keys() & set(_ORIGINS) else ()
+        replaced = (*_ORIGINS, *FileKeys.model_fields) if changes.keys() & set(_ORIGINS) else ()
         buffers[name] = {key: value for key, value in buffers[name].items() if key not in replaced} | changes
     return {
         **document,

@@ -12,7 +12,7 @@ from ..formats import Array, dtype_of
 from ..layout import Data, FieldPath, Layout, Leaf
 from .elements import Part, as_declared, flattened, spread
 from .expressions import Expression, Scope
-from .files import MAX_BUFFER_BYTES, read_array
+from .files import MAX_BUFFER_BYTES, Request, read_array
 from .images import ImageFormat
 from .model import Buffer
 
@@ -31,6 +31,7 @@ class Input:
     constants: Scope
     seed: int
     place: str
+    declared: Layout | None = None  # of a reference's output, whose `layout` has doubles for all its floats
 
     def check(self) -> tuple[int, ...]:
         """Find the mistakes that show without making all the data, and give the shape."""
@@ -88,8 +89,7 @@ class Input:
             array = self._listed(self.buffer.values, place)
         else:
             place = f"{self.place}.file"
-            channels = self.image.order if self.image else None
-            array = read_array(self.folder, self.name, self.buffer, self.layout, channels)
+            array = self._from_file(self.buffer.file or "", place)
         shape = self._shape_of(array, place)
         self._check_size(shape)
         count = math.prod(shape)
@@ -100,6 +100,33 @@ class Input:
                 raise InputError(f"the field '{'.'.join(leaf.path)}' needs the shape {_show(leaf.shape)}", place)
             data[leaf.path] = self._declared(values, leaf, place).reshape(count, *leaf.shape)
         return shape, data
+
+    def _from_file(self, file: str, place: str) -> Array:
+        shape, channels = self.buffer.shape, self.image.order if self.image else None
+        file_shape = shape[::-1] if shape and self.buffer.transpose else shape
+        request = Request(file, self.buffer, self.name, self.declared or self.layout, file_shape, channels)
+        try:
+            array = read_array(self.folder, request)
+        except InputError as error:
+            if self.declared and ("`" in error.cause or " = " in error.cause):
+                raise InputError(f"{error.cause}. A reference's keys go in `reference_keys`", error.place) from None
+            raise
+        return self._transposed(array, file_shape, place) if self.buffer.transpose else array
+
+    def _transposed(self, array: Array, file_shape: tuple[int, ...] | None, place: str) -> Array:
+        """The elements change places. A vector's components stay together."""
+        inner = () if self.layout.is_struct else self.layout.leaves[0].shape
+        if array.ndim - len(inner) < 2:
+            if file_shape is None or len(file_shape) < 2:
+                cause = (
+                    f"{self.buffer.file} has no rows and columns of its own, so `transpose` needs a `shape` with them"
+                )
+                raise InputError(cause, place)
+            if array.size != math.prod((*file_shape, *inner)):
+                return array  # the check of its shape says so
+            array = array.reshape(*file_shape, *inner)
+        axes = array.ndim - len(inner)
+        return array.transpose(*reversed(range(axes)), *range(axes, array.ndim))
 
     def _listed(self, values: list[Any], place: str) -> Array:
         def evaluated(value: Any) -> Any:
@@ -131,7 +158,7 @@ class Input:
     def _shape_of(self, array: Array, place: str) -> tuple[int, ...]:
         inner = () if self.layout.is_struct else self.layout.leaves[0].shape
         wanted, found = self.buffer.shape, array.shape or (1,)
-        what = self.buffer.file or "the list"
+        what = (self.buffer.file or "the list") + (", transposed," if self.buffer.transpose else "")
         if not array.size:
             raise InputError(f"{what} holds no numbers", place)
         if wanted is None:
@@ -145,7 +172,10 @@ class Input:
         # Where a side is flat there is only one way to read it, but rows and columns can be swapped.
         flat = len(found) == 1 or (len(wanted) == 1 and (not inner or found[-1:] == inner))
         if _squeezed(found) != _squeezed(whole) and not (flat and array.size == math.prod(whole)):
-            raise InputError(f"{what} has the shape {_show(found)}, and the buffer needs {_show(whole)}", place)
+            cause = f"{what} has the shape {_show(found)}, and the buffer needs {_show(whole)}"
+            if self.buffer.file and not self.buffer.transpose and found == (*wanted[::-1], *inner):
+                cause += "; if the kernel takes it column by column, say transpose = true"
+            raise InputError(cause, place)
         return wanted
 
 

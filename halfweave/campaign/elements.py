@@ -85,19 +85,16 @@ def as_declared(values: Any, leaf: Leaf, place: str | None) -> Array:
         raise InputError(f"expected real numbers that fit in 64 bits, not {array.dtype}", place)
     if leaf.base in FORMATS:
         rounded = leaf.cast(array)
-        wrong, why = np.isinf(rounded) & np.isfinite(array), f"is too large for {leaf.base}"
-    else:
-        limits = np.iinfo(dtype_of(leaf.base))
-        if array.dtype.kind == "f":
-            array = array.astype(np.float64)
-            if (fractions := array != np.trunc(array)).any():
-                raise InputError(f"{array[fractions].flat[0]} is not an integer, as {leaf.base} needs", place)
-            wrong = (array < limits.min) | (array >= float(limits.max + 1))
-        else:
-            array = array.astype(np.uint8) if array.dtype == bool else array
-            wrong = (array < limits.min) | (array > limits.max)
-        why = f"is outside the range of {leaf.base}, {limits.min} to {limits.max}"
-        rounded = array if wrong.any() else leaf.cast(array)
-    if wrong.any():
-        raise InputError(f"{array[wrong].flat[0]} {why}", place)
-    return rounded
+        if np.can_cast(array.dtype, rounded.dtype):
+            return rounded
+        infinite = np.isinf(rounded)
+        if (too_large := array[infinite][np.isfinite(array[infinite])]).size:
+            raise InputError(f"{too_large[0]} is too large for {leaf.base}", place)
+        return rounded
+    if array.dtype.kind == "f" and (fractions := array != np.trunc(array)).any():
+        raise InputError(f"{array[fractions].flat[0]} is not an integer, as {leaf.base} needs", place)
+    limits = np.iinfo(dtype_of(leaf.base))
+    for extreme in (array.min(), array.max()) if array.size else ():
+        if np.isinf(extreme) or not limits.min <= int(extreme) <= limits.max:
+            raise InputError(f"{extreme} is outside the range of {leaf.base}, {limits.min} to {limits.max}", place)
+    return leaf.cast(array)

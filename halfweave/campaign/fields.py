@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import AllowInfNan, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 
 from ..errors import InputError, suggest
 from ..formats import format_named
@@ -39,6 +39,10 @@ def _checked_by(check: Callable[[Any, dict[str, Any]], Any]) -> BeforeValidator:
 # The validation context holds the campaign's constants.
 Number = Annotated[float, _checked_by(lambda value, constants: Expression(value).number(constants))]
 Exact = Annotated[int | float, _checked_by(lambda value, constants: Expression(value).number(constants))]
+AnyNumber = Annotated[  # also NaN or an infinity
+    int | Annotated[float, AllowInfNan()],
+    _checked_by(lambda value, constants: Expression(value).number(constants, finite=False)),
+]
 Integer = Annotated[int, _checked_by(lambda value, constants: Expression(value).integer(constants))]
 Format = Annotated[str, _checked_by(lambda value, _: format_named(str(value)))]
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])

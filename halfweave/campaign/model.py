@@ -7,6 +7,7 @@ from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
 
 from ..formats import DOUBLE, FLOAT, HALF
 from .fields import Exact, Format, Integer, Number, OneOrMore, Table
+from .file_keys import FileKeys
 from .quality import Quality
 
 MAX_STEPS = 200_000  # in one pass, with loops unrolled
@@ -16,16 +17,13 @@ Written = Any
 Sizes = Annotated[list[Written], OneOrMore, Field(min_length=1, max_length=3)]
 
 
-class Buffer(Table):
+class Buffer(FileKeys):
     shape: (
         Annotated[tuple[Annotated[Integer, Field(ge=1)], ...], OneOrMore, Field(min_length=1, max_length=8)] | None
     ) = None
     init: Written = None
     values: list[Written] | None = None
     file: str | None = None
-    key: str | None = None  # of an array in a .npz file
-    dtype: str | None = None  # of raw binary
-    decimal: Literal[".", ","] = "."  # in text
     image: str | None = None
     output: bool = False
 
@@ -36,8 +34,9 @@ class Buffer(Table):
             raise ValueError(f"give either `{origins[0]}` or `{origins[1]}`, not both")
         if self.shape is None and self.values is None and self.file is None:
             raise ValueError("`shape` is missing")
-        if self.file is None and (idle := sorted(self.model_fields_set & {"key", "dtype", "decimal"})):
-            raise ValueError(f"`{idle[0]}` goes with `file`; the element type comes from the kernel's parameter")
+        if self.file is None and (idle := sorted(self.given)):
+            advice = "; the element type comes from the kernel's parameter" if idle[0] == "dtype" else ""
+            raise ValueError(f"`{idle[0]}` goes with `file`{advice}")
         return self
 
 

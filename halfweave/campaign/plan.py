@@ -19,6 +19,8 @@ from .load import place_in
 from .model import MAX_STEPS, Buffer, Campaign
 from .walk import Action, Call, Walk, least_steps, too_many_steps
 
+_WITH_NAMED_ARRAYS = (".npz", ".h5", ".hdf5", ".mat")
+
 
 class _NeedsResults(Exception):
     """The steps from here on depend on what the kernels compute."""
@@ -57,15 +59,18 @@ class Plan:
         if (file := self.campaign.quality.reference_file) is None:
             return {}
         place = place_in(self.file, ["quality", "reference"])
-        if len(self.outputs) > 1 and not file.lower().endswith(".npz"):
-            raise InputError("several outputs need a .npz file that holds each under its name", place)
+        keys = self.campaign.quality.reference_keys
+        if len(self.outputs) > 1 and (keys.key or not file.lower().endswith(_WITH_NAMED_ARRAYS)):
+            raise InputError("several outputs need a .npz, .h5 or .mat file that holds each under its name", place)
+        given = {key: getattr(keys, key) for key in keys.given}
         expected = {}
         for name in self.outputs:
             output = self.inputs[name]
             leaves = [replace(leaf, base=DOUBLE) if leaf.base in FORMATS else leaf for leaf in output.layout.leaves]
-            buffer = Buffer(shape=self.shapes[name], file=file, key=name)
+            own_key = {"key": name} if len(self.outputs) > 1 or file.lower().endswith(".npz") else {}
+            buffer = Buffer(shape=self.shapes[name], file=file, **own_key | given)
             layout = replace(output.layout, leaves=tuple(leaves))
-            expected[name] = replace(output, buffer=buffer, layout=layout, place=place)
+            expected[name] = replace(output, buffer=buffer, layout=layout, place=place, declared=output.layout)
         return expected
 
     @property

@@ -9,6 +9,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from ..errors import suggest
 from ..measure.error import CUSTOM, MAX_PSNR, METRICS, Settings
 from .fields import Number, Table
+from .file_keys import FileKeys
 
 DEFAULT_BUDGET = 1e-3  # of nrmse. The other metrics have units, or no value that suits most kernels.
 
@@ -76,6 +77,7 @@ def _with_dotted_names(outputs: Any) -> Any:
 
 class Quality(Rule):
     reference: Annotated[str, AfterValidator(_checked_reference)] = "double"
+    reference_keys: Annotated[FileKeys, Field(exclude=True)] = FileKeys()  # how a file of outputs is read
     share_of_change: Annotated[Number, Field(ge=0)] = 0.1
     outputs: Annotated[dict[str, Rule], BeforeValidator(_with_dotted_names)] = {}
 
@@ -93,6 +95,12 @@ class Quality(Rule):
             rule = self.rule_for(name)
             if rule.budget is None:
                 raise ValueError(f"the rule for the output '{name}' needs a budget")
+        return self
+
+    @model_validator(mode="after")
+    def _keys_have_a_file(self) -> Self:
+        if self.reference_keys.given and not self.reference_file:
+            raise ValueError("`reference_keys` goes with a `reference` that is a file")
         return self
 
     @property

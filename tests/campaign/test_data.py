@@ -1,25 +1,14 @@
 """Input data, as users have it."""
 
-import io
-
 import numpy as np
 import pytest
 from PIL import Image
 
 from halfweave.errors import InputError
+from tests.campaign.loading import loaded, saved
 
 TABLE = np.array([[1.5, -2, 3], [4, 5e-3, 6]])
 PIXELS = np.arange(24, dtype=np.uint8).reshape(2, 3, 4) * 10
-
-
-def loaded(desk, buffer, type_="double", before="", **keys):
-    source = f"{before}\n__kernel void k(__global {type_} *out) {{}}"
-    return desk.campaign(source, {"out": buffer}, **keys).inputs()["out"]
-
-
-def saved(save, *arguments, **keys):
-    save(file := io.BytesIO(), *arguments, **keys)
-    return file.getvalue()
 
 
 def png(pixels):
@@ -65,15 +54,15 @@ def test_each_way_to_save_a_table_gives_its_numbers(desk, name):
         ("t.npy", saved(np.save, TABLE + 1j), {}, "expected real numbers"),
         ("t.npy", saved(np.save, np.array([{}])), {}, "t.npy: not a readable NumPy file"),
         ("t.npz", saved(np.savez, a=[1], b=[2]), {}, "name one with `key`"),
-        ("t.csv", b"1,5;2\n3;4\n", {}, "t.csv:1: '1,5' is not a number; .* say decimal"),
+        ("t.csv", b"1,500;2\n3;4\n", {}, "t.csv:1: '1,500' is not a number; .* say decimal .* thousands"),
         ("t.csv", b"1,2\n3\n", {}, "t.csv:2: this row has 1 values"),
         ("t.csv", b"1,,2\n", {}, "t.csv:1: a cell is empty"),
         ("t.csv", b"NA\n1\n2\n", {}, "t.csv:1: 'NA' is not a number"),
         ("t.csv", b'1\n""\n2\n', {}, "t.csv:2: a cell is empty"),
-        ("t.csv", b"mass\n1,5\n2,25\n", {}, "t.csv:2: this row has 2 values, and the first has 1; .* say decimal"),
+        ("t.csv", b"mass\n1,5\n2,25\n", {}, "t.csv:2: '1,5' may be one number or two; say decimal"),
         ("t.csv", b"1\n#N/A\n", {}, "t.csv:2: '#N/A' is not a number"),
         ("t.csv", "1,2".encode("utf-16"), {}, "t.csv:1: the text is not UTF-8"),
-        ("t.bin", b"12345", {"dtype": "float"}, "5 bytes are not a whole number of float"),
+        ("t.bin", bytes(5), {"dtype": "float"}, "5 bytes are not a whole number of float"),
         ("t.bin", b"1234", {}, "raw binary needs `dtype`"),
         ("t.png", b"no picture", {}, "t.png: not a readable picture"),
         ("t.png", png(PIXELS), {"shape": [2, 3]}, "the picture is in colour"),

@@ -1,0 +1,36 @@
+"""NumPy's .npy and .npz files."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from ...errors import InputError
+from ...formats import Array
+from .request import Request
+
+
+def read_numpy(path: Path, request: Request) -> Array:
+    try:
+        loaded = np.load(path, mmap_mode="r", allow_pickle=False)
+        if isinstance(loaded, np.ndarray):
+            return loaded
+        with loaded:
+            name = request.choose(loaded.files, "array")
+            request.check_unpacked_size(sum(entry.file_size for entry in loaded.zip.infolist()))
+            return np.asarray(loaded[name])
+    except (ValueError, EOFError, OSError, zipfile.BadZipFile, zlib.error) as error:
+        # NumPy takes whatever lacks its signature for a pickle, and advises to allow those.
+        cause = "it is of another kind, or holds Python objects" if "pickle" in str(error) else str(error)
+        raise InputError(f"not a readable NumPy file: {cause}", request.file) from None
+
+
+def save_arrays(path: str | Path, arrays: Mapping[str, Array]) -> None:
+    """As np.savez does, which cannot take every name: one of its own parameters is `file`."""
+    with zipfile.ZipFile(path, "w") as archive:
+        for name, values in arrays.items():
+            # With no date, equal arrays give equal files, whose measurements can be reused.
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:
+                np.save(member, values, allow_pickle=False)

@@ -1,0 +1,103 @@
+"""Pictures and stacks of them, as their stored values."""
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from ...errors import InputError
+from ...formats import Array
+from .request import Request
+
+_MIN_IS_BLACK, _RGB = 1, 2  # TIFF's codes for pixels that are stored as they are meant
+
+
+def read_picture(path: Path, request: Request) -> Array:
+    from PIL import Image, ImageOps, ImageSequence
+
+    try:
+        with Image.open(path) as opened:
+            # Pillow stretches a PGM's or a PPM's values from their stated maximum to the full range.
+            arguments = opened.tile[0].args if opened.format == "PPM" and opened.mode != "F" else None
+            maximum = arguments[-1] if isinstance(arguments, tuple) else None
+            deep = any(str(tile.args).strip("('").startswith(("RGB;16", "RGBA;16", "LA;16")) for tile in opened.tile)
+            if deep or (opened.mode == "RGB" and (maximum or 0) > 255):
+                raise InputError("16 bits a channel in colour are read only from TIFF; save it as that", request.file)
+            is_deep_grey = opened.mode in ("I", "F") or opened.mode.startswith("I;16")
+            # A camera's JPEG may have further frames, which are previews.
+            count = 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
+            request.check_unpacked_size(4 * count * math.prod(opened.size))
+            upright = (
+                ImageOps.exif_transpose(frame) for frame in (ImageSequence.Iterator(opened) if count > 1 else [opened])
+            )
+            frames = [np.asarray(frame if is_deep_grey else frame.convert("RGBA")) for frame in upright]
+    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
+        cause = str(error).replace(str(path), request.file)
+        raise InputError(f"not a readable picture: {cause}", request.file) from None
+    if len({frame.shape for frame in frames}) > 1:
+        raise InputError("its pages differ in size", request.file)
+    pixels = np.stack(frames) if count > 1 else frames[0]
+    if is_deep_grey:
+        return _unstretched(pixels, maximum, 65535)
+    return _channels_for(request, _unstretched(pixels, maximum, 255), opaque=maximum or 255)
+
+
+def read_tiff(path: Path, request: Request) -> Array:
+    import tifffile
+
+    try:
+        with tifffile.TiffFile(path) as file:
+            stacks = [stack for stack in file.series if not stack.keyframe.is_reduced] or file.series
+            first = stacks[0].keyframe
+            is_plain = first.photometric in (_MIN_IS_BLACK, _RGB) and first.tags.valueof("Orientation", 1) == 1
+            is_one_picture = len(file.pages) == 1 and stacks[0].axes in ("YX", "YXS") and first.dtype == np.uint8
+            if not is_plain or (is_one_picture and first.samplesperpixel <= 4):
+                return read_picture(path, request)
+            pixels = _stacked(stacks, request)
+            has_colours = first.photometric == _RGB and stacks[0].axes.endswith("S")
+    except (OSError, ValueError, IndexError, KeyError, TypeError, RuntimeError, tifffile.TiffFileError) as error:
+        raise InputError(f"not a readable picture: {error}", request.file) from None
+    if not has_colours or pixels.dtype != np.uint8 or pixels.shape[-1] > 4:
+        return pixels
+    if request.shape and math.prod(request.shape) == pixels.size and request.layout.leaves[0].lanes == 1:
+        return pixels
+    if pixels.shape[-1] == 3:
+        pixels = np.concatenate([pixels, np.full_like(pixels[..., :1], 255)], axis=-1)
+    return _channels_for(request, pixels, opaque=255)
+
+
+def _stacked(stacks: list[Any], request: Request) -> Array:
+    """A file that was written a page at a time has a series for each."""
+    if request.keys.key or len({(stack.shape, stack.dtype) for stack in stacks}) > 1:
+        stacks = [stacks[int(request.choose([str(number) for number in range(len(stacks))], "series"))]]
+    if any(stack.is_multifile for stack in stacks):
+        raise InputError("this stack goes on in other files; save it as one", request.file)
+    request.check_unpacked_size(sum(stack.nbytes for stack in stacks))
+    arrays = []
+    for stack in stacks:
+        array = stack.asarray()
+        # tifffile's own files have the shape that was saved. In others, planes of colour go last, as in any picture.
+        is_planar = "S" in stack.axes and stack.kind != "shaped"
+        arrays.append(np.moveaxis(array, stack.axes.index("S"), -1) if is_planar else array)
+    return np.stack(arrays) if len(arrays) > 1 else np.asarray(arrays[0])
+
+
+def _channels_for(request: Request, pixels: Array, opaque: int) -> Array:
+    """Those that the buffer has room for, out of red, green, blue and alpha."""
+    channels, shape = request.channels, request.shape
+    if channels and len(channels) in (2, 4):
+        return pixels[..., ["rgba".index(channel) for channel in channels]]
+    lanes = request.layout.leaves[0].lanes
+    wanted = lanes if lanes > 1 else shape[-1] if shape and len(shape) == pixels.ndim else None
+    if wanted in (3, 4):
+        return pixels[..., :wanted]
+    if (pixels[..., :3] == pixels[..., :1]).all():
+        return pixels[..., 0]
+    if shape is None and not channels:
+        return pixels if (pixels[..., 3] < opaque).any() else pixels[..., :3]
+    raise InputError("the picture is in colour, and the buffer has one value for each pixel", request.file)
+
+
+def _unstretched(pixels: Array, maximum: int | None, full: int) -> Array:
+    return np.asarray(np.rint(pixels * (maximum / full)), pixels.dtype) if maximum else pixels
