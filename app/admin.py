@@ -23,11 +23,7 @@ class Admin:
         self._settings = Settings.load(data=data)
 
     def _open(self) -> Installation:
-        """Never a new one: a mistyped folder would give accounts that no server knows, or an empty backup."""
-        if not (self._settings.data / "blobs").is_dir():
-            cause = "no server has used this data folder; start `halfweave serve` first, or name its folder with --data"
-            raise InputError(cause, str(self._settings.data))
-        return Installation.open(self._settings)
+        return Installation.open_existing(self._settings)
 
     def add_user(self, name: str, team: str | None, role: Role, *, is_administrator: bool) -> str:
         """Gives the link with which they set a password."""
@@ -46,7 +42,7 @@ class Admin:
             return accounts.reset_link(session, _user(session, name), installation.address)
 
     def disable_user(self, name: str) -> None:
-        with self._open().database.write() as session:
+        with self._open().database.write_even_if_full() as session:
             accounts.disable(session, _user(session, name))
 
     def users(self) -> list[tuple[str, str, str]]:
@@ -75,7 +71,7 @@ class Admin:
             return tokens.issue(session, "worker", None, name=checked_name(name)).secret
 
     def remove_worker(self, name: str) -> None:
-        with self._open().database.write() as session:
+        with self._open().database.write_even_if_full() as session:
             known = session.scalars(select(Token).filter_by(kind="worker")).all()
             if not (named := [token for token in known if token.name == name]):
                 raise InputError(f"no worker's token has this name; {suggest(name, (one.name for one in known))}", name)
@@ -86,8 +82,12 @@ class Admin:
         return backup.back_up(self._open(), path)
 
     def restore(self, path: Path) -> dict[str, int]:
+        backup.check_is_backup(path)
         with alone_in(self._settings):
-            return backup.restore(Installation.open(self._settings), path)
+            installation = Installation.open(self._settings)
+            counts = backup.restore(installation, path)
+            installation.record_database()
+            return counts
 
 
 def _user(session: Session, name: str) -> User:

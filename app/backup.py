@@ -6,14 +6,12 @@ it was written from, and migrated from there.
 
 import base64
 import json
-import os
 import shutil
-import tempfile
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from datetime import datetime
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -22,13 +20,16 @@ from alembic.util import CommandError
 from sqlalchemy import JSON, Connection, DateTime, LargeBinary, MetaData, Table, event, func, select, text
 from sqlalchemy.exc import StatementError
 
+from halfweave.disk import file_error
 from halfweave.errors import InputError
+from halfweave.writing import check_replaceable, replacing
 
-from .accounts.models import User
+from .accounts.models import ADMINISTRATOR, User
 from .aspects.models import Aspect
 from .blobs import digests_of
 from .campaigns.models import Campaign
 from .database import migrate, now
+from .database_record import created_at
 from .installation import Installation
 from .kernels.models import Kernel
 from .uploads import named_digests
@@ -62,6 +63,7 @@ def _as_text(value: datetime | bytes) -> str:
 
 def back_up(installation: Installation, path: Path) -> dict[str, int]:
     """Gives the number of rows of each table. A running server's writes wait while the rows are copied."""
+    _check_replaceable(installation, path)
     counts: dict[str, int] = {}
     with installation.blobs.staging() as folder:
         (folder / "blobs").mkdir()
@@ -73,7 +75,11 @@ def back_up(installation: Installation, path: Path) -> dict[str, int]:
                     for row in connection.execute(select(table).execution_options(yield_per=_ROWS_AT_ONCE)).mappings():
                         print(json.dumps(dict(row), default=_as_text), file=lines)
                         counts[table.name] += 1
-            for blob in installation.blobs.stored():
+            stored = installation.blobs.stored()
+            if lacking := named_digests(session) - {blob.name for blob in stored}:
+                cause = f"{len(lacking)} uploaded files that the database names are not in this data folder"
+                raise InputError(f"{cause}, so a backup would not restore", str(installation.settings.data))
+            for blob in stored:
                 (folder / "blobs" / blob.name).hardlink_to(blob)
             revision = connection.scalar(text("SELECT version_num FROM alembic_version"))
         manifest = {"format": FORMAT, "revision": revision, "made_at": now().isoformat(), "rows": counts}
@@ -82,19 +88,39 @@ def back_up(installation: Installation, path: Path) -> dict[str, int]:
     return counts
 
 
+def _check_replaceable(installation: Installation, path: Path) -> None:
+    """With other settings than the server's, a command can find another installation, which must not take its place."""
+    check_replaceable(path, lambda _: _installation_in(path) is not None, "a backup")
+    with installation.database.read() as session:
+        if _installation_in(path) not in (None, created_at(session)):
+            cause = f"this is a backup of another installation than the one in {installation.settings.data}"
+            raise InputError(f"{cause}; check the settings, or write somewhere else", str(path))
+
+
+def _installation_in(path: Path) -> datetime | None:
+    """When the installation was created that this is a backup of."""
+    if path.is_file():
+        with suppress(InputError), _reading(path) as archive, archive.open(f"{User.__tablename__}.jsonl") as lines:
+            for user in map(json.loads, lines):
+                if user["id"] == ADMINISTRATOR:
+                    return datetime.fromisoformat(user["created_at"]).replace(tzinfo=UTC)
+    return None
+
+
 def _zip(folder: Path, path: Path) -> None:
     """An earlier backup of that name stays whole until this one is. Only its owner can read it."""
-    try:
-        with tempfile.NamedTemporaryFile(dir=path.parent, prefix=f".{path.name}.") as draft:
-            with zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
-                for file in filter(Path.is_file, folder.rglob("*")):
-                    archive.write(file, file.relative_to(folder))
-            draft.flush()
-            os.fsync(draft)
-            Path(draft.name).replace(path)
-            Path(draft.name).touch()  # for the context to remove
-    except OSError as error:
-        raise InputError(f"it cannot be written: {error.strerror}", str(path)) from None
+    with (
+        replacing(path, mode=0o600) as draft,
+        zipfile.ZipFile(draft, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        for file in filter(Path.is_file, folder.rglob("*")):
+            archive.write(file, file.relative_to(folder))
+
+
+def check_is_backup(path: Path) -> None:
+    """Before a data folder is made for it."""
+    with _reading(path) as archive:
+        archive.getinfo(_MANIFEST)
 
 
 def restore(installation: Installation, path: Path) -> dict[str, int]:
@@ -147,7 +173,7 @@ def _reading(path: Path) -> Iterator[zipfile.ZipFile]:
         with zipfile.ZipFile(path) as archive:
             yield archive
     except OSError as error:
-        raise InputError(f"it cannot be restored: {error.strerror or error}", str(path)) from None
+        raise file_error(error, "it cannot be restored", str(path)) from None
     except CommandError:
         raise InputError("this backup is from a later version of Halfweave", str(path)) from None
     except (zipfile.BadZipFile, zlib.error, KeyError, TypeError, ValueError, StatementError) as error:

@@ -1,9 +1,12 @@
 """What every route can reach."""
 
+import tempfile
+from pathlib import Path
 from typing import Annotated
 
 from fastapi import Depends, Request
 
+from halfweave.disk import has_room
 from halfweave.runner.confinement import Confinement
 
 from .accounts.throttle import Throttle
@@ -12,6 +15,8 @@ from .campaigns.drawings import Drawings
 from .installation import Installation
 from .jobs.doorbell import Doorbell
 from .parsers import Parsers
+
+DISK_FULL = "the server's disk is full; delete campaigns or free some room, and all work goes on"
 
 
 class Context:
@@ -26,6 +31,12 @@ class Context:
         self.doorbell = Doorbell(settings.broker)
         self.drawings = Drawings(settings.database, installation.blobs)
         self.parsers = Parsers(installation.blobs, confinement)
+
+    @property
+    def is_disk_full(self) -> bool:
+        """Uploads and the local worker need the temporary folder, and PostgreSQL can have a disk of its own."""
+        folders = (self.settings.data, Path(tempfile.gettempdir()))
+        return self.database.was_full_just_now or not all(map(has_room, folders))
 
     def address(self, request: Request) -> str:
         """For links that people pass on."""

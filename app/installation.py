@@ -4,15 +4,18 @@ import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from pathlib import Path
 
 from alembic.util import CommandError
 from sqlalchemy.exc import SQLAlchemyError
 
+from halfweave.disk import file_error
 from halfweave.errors import InputError, MachineError
 
 from .accounts.service import ensure_administrator
 from .blobs import Blobs
 from .database import Database, migrate
+from .database_record import check_is_the_servers, check_setting_is_not_missing, no_installation, write_record
 from .settings import Settings
 
 
@@ -24,14 +27,37 @@ class Installation:
 
     @classmethod
     def open(cls, settings: Settings) -> "Installation":
-        """Fills and migrates it as needed."""
+        """Makes, fills and migrates it as needed. A server has to start on a full disk, for people to delete."""
         with _explained(settings):
+            check_setting_is_not_missing(settings)
             settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
             database = Database(settings.database)
-            with database.write() as session:
+            database.shrink_on_delete()
+            with database.write_even_if_full() as session:
                 migrate(session.connection())
                 ensure_administrator(session)
-            return cls(settings, database, Blobs(settings.data / "blobs"))
+                blobs = Blobs(settings.data / "blobs")
+            database.keep_reserve()
+            return cls(settings, database, blobs)
+
+    @classmethod
+    def open_existing(cls, settings: Settings) -> "Installation":
+        """Never a new one: that would give accounts that no server knows, or an empty backup."""
+        with _explained(settings):
+            if not (settings.data / "blobs").is_dir():
+                cause = "no server has used this data folder; start `halfweave serve` first, or name its folder"
+                raise InputError(f"{cause} with --data", str(settings.data))
+            check_setting_is_not_missing(settings)
+            if settings.sqlite_file and not Path(settings.sqlite_file).is_file():
+                raise no_installation(settings)
+            with Database(settings.database).read() as session:
+                check_is_the_servers(settings, session)
+        return cls.open(settings)
+
+    def record_database(self) -> None:
+        """Says that the data folder belongs with this database from now on."""
+        with self.database.write_even_if_full() as session:
+            write_record(self.settings, session)
 
     @property
     def address(self) -> str:
@@ -45,13 +71,13 @@ def alone_in(settings: Settings, address: str = "") -> Iterator[None]:
     """No other server can use the data folder meanwhile."""
     with _explained(settings):
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (settings.data / "server.lock").open("a")
+        lock = (path := settings.data / "server.lock").open("a")
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             raise MachineError("another server is using this data folder", str(settings.data)) from None
-        if address:
+        if address and address != path.read_text():
             lock.truncate(0)
             print(address, end="", file=lock, flush=True)
         yield
@@ -63,7 +89,7 @@ def _explained(settings: Settings) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise InputError(f"it cannot be the data folder: {error.strerror}", place) from None
+        raise file_error(error, "it cannot be the data folder", place) from None
     except CommandError as error:
         raise InputError(f"the database is from a later version of Halfweave: {error}", place) from None
     except (SQLAlchemyError, ImportError, ValueError) as error:

@@ -22,7 +22,8 @@ _QUICK_SECONDS, _MOST_QUICK_DEATHS = 10, 5
 @contextmanager
 def local_worker(context: Context, address: str, device: str | None) -> Iterator[None]:
     """It is started again if it dies, unless that is for lack of a device, or it keeps dying at once."""
-    scratch = tempfile.mkdtemp(prefix="halfweave-worker-")
+    with context.database.using_reserve():
+        scratch = tempfile.mkdtemp(prefix="halfweave-worker-")
     environment = {name: value for name, value in os.environ.items() if name not in _SECRETS} | {
         "HALFWEAVE_WORKER_TOKEN": context.tokens.local_worker,
         "XDG_CACHE_HOME": str(context.settings.data.absolute() / "cache"),
@@ -40,6 +41,10 @@ def local_worker(context: Context, address: str, device: str | None) -> Iterator
                 while process.returncode is None and not stop.is_set():
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.2)
+            if context.is_disk_full:
+                while context.is_disk_full and not stop.wait(_RESTART_SECONDS):
+                    pass
+                continue
             if process.returncode == MachineError.exit_status:
                 return
             quick_deaths = quick_deaths + 1 if time.monotonic() - started < _QUICK_SECONDS else 0

@@ -1,6 +1,6 @@
 """The routes that belong to no feature."""
 
-from fastapi import APIRouter, Request, Response
+from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
 from sqlalchemy import select
@@ -8,7 +8,7 @@ from sqlalchemy import select
 from halfweave.report.pages import plotly_script
 
 from .accounts.callers import WithCaller
-from .context import WithContext
+from .context import DISK_FULL, WithContext
 from .gate import BEARER
 from .metrics import exposition
 from .templates import page
@@ -18,9 +18,11 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/healthz")
 def health(context: WithContext) -> dict[str, str]:
-    """503 while the database cannot be reached."""
+    """503 while the database cannot be reached, and 507 while a disk is full."""
     with context.database.read() as session:
         session.execute(select(1))
+    if context.is_disk_full:
+        raise HTTPException(507, DISK_FULL)
     return {"status": "ok"}
 
 

@@ -10,9 +10,11 @@ from pydantic import BaseModel
 from sqlalchemy.exc import IntegrityError, OperationalError
 from starlette.exceptions import HTTPException
 
-from halfweave.errors import HalfweaveError, InputError
+from halfweave.disk import is_disk_full
+from halfweave.errors import DiskFullError, HalfweaveError, InputError
 
 from .campaigns.stored import Gone
+from .context import DISK_FULL
 from .templates import page
 
 API = "/api/v1"
@@ -46,6 +48,8 @@ def refusal(
 def answer_errors(app: FastAPI) -> None:
     @app.exception_handler(HalfweaveError)
     def ours(request: Request, error: HalfweaveError) -> Response:
+        if isinstance(error, DiskFullError):
+            return refusal(request, 507, DISK_FULL)
         return refusal(request, 422 if isinstance(error, InputError) else 503, error.cause, place=error.place)
 
     @app.exception_handler(RequestValidationError)
@@ -55,7 +59,16 @@ def answer_errors(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     def refused(request: Request, error: HTTPException) -> Response:
+        # FastAPI blames the body for whatever fails while it writes an upload to a temporary file.
+        if is_disk_full(error.__cause__):
+            return refusal(request, 507, DISK_FULL)
         return refusal(request, error.status_code, error.detail, error.headers)
+
+    @app.exception_handler(OSError)
+    def not_written(request: Request, error: OSError) -> Response:
+        if not is_disk_full(error):
+            raise error
+        return refusal(request, 507, DISK_FULL)
 
     @app.exception_handler(Gone)
     def gone(request: Request, _: Gone) -> Response:

@@ -11,7 +11,7 @@ from pathlib import Path
 from urllib.parse import urlencode
 
 import uvicorn
-from sqlalchemy import make_url, select
+from sqlalchemy import select
 
 from halfweave.errors import InputError, MachineError
 
@@ -49,11 +49,14 @@ def serve(
         shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
         address = f"http://{shown}:{port}"
         _check_tokens(settings, is_exposed=is_exposed)
-        stack.enter_context(alone_in(settings, address))
-        context = _context(Installation.open(settings), is_exposed=is_exposed)
-        context.blobs.clear_staging()
-        stack.callback(context.parsers.close)
-        context.parsers.start_spare()
+        stack.enter_context(alone_in(settings, settings.public_address or address))
+        installation = Installation.open(settings)
+        installation.record_database()
+        installation.blobs.clear_staging()
+        with installation.database.using_reserve():
+            context = _context(installation, is_exposed=is_exposed)
+            stack.callback(context.parsers.close)
+            context.parsers.start_spare()
         # The token stands last, where it is easy to copy for the command line.
         link = (_start_example(context, example) if example else {}) | {"token": context.tokens.sign_in}
         listener.listen(2048)
@@ -108,8 +111,7 @@ def _check_tokens(settings: Settings, *, is_exposed: bool) -> None:
 
 def _context(installation: Installation, *, is_exposed: bool) -> Context:
     settings = installation.settings
-    database = make_url(settings.database)
-    private = [settings.data, *([Path(database.database or "")] if database.get_backend_name() == "sqlite" else [])]
+    private = [settings.data, *([Path(settings.sqlite_file)] if settings.sqlite_file else [])]
     confinement = settings.confinement(settings.max_parse_seconds, with_device=False).tried(private)
     context = Context(installation, confinement, is_exposed=is_exposed)
     if confinement.problem:

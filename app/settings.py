@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from pydantic import Field, HttpUrl, PositiveFloat, PositiveInt, field_validator
-from sqlalchemy import URL
+from sqlalchemy import URL, make_url
 
 from halfweave.settings import SharedSettings
 
@@ -42,6 +42,11 @@ class Settings(SharedSettings):
     @property
     def database(self) -> str:
         return self.database_url or self._embedded("halfweave.db")
+
+    @property
+    def sqlite_file(self) -> str | None:
+        url = make_url(self.database)
+        return url.database if url.get_backend_name() == "sqlite" else None
 
     @property
     def broker(self) -> str:

@@ -38,6 +38,7 @@ def page(request: Request, template: str, status: int = 200, /, **values: Any) -
     caller = request.state.caller
     person = caller if caller and caller.user_id else None
     unconfined = request.app.state.context.confinement.problem if person else None
+    disk_full = person is not None and request.app.state.context.is_disk_full
     may_submit = person is not None and any(role != "viewer" for role in person.roles.values())
-    html = part(template, person=person, may_submit=may_submit, unconfined=unconfined, **values)
+    html = part(template, person=person, may_submit=may_submit, unconfined=unconfined, disk_full=disk_full, **values)
     return HTMLResponse(html, status)

@@ -3,14 +3,16 @@
 import filecmp
 import io
 import shutil
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path, PurePosixPath
 from typing import IO
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from halfweave.errors import InputError
+from halfweave.disk import file_error, naming_full_disk
+from halfweave.errors import DiskFullError, InputError
 
 from .campaigns.models import Campaign
 from .context import Context
@@ -46,7 +48,7 @@ def lay_out(folder: Path, uploads: Iterable[Upload]) -> list[str]:
                 with target.open("xb") as file:
                     shutil.copyfileobj(content, file)
         except OSError as error:
-            raise InputError(f"no file of this name can be stored: {error.strerror}", given[:200]) from None
+            raise file_error(error, "no file of this name can be stored", given[:200]) from None
         if again:
             if not filecmp.cmp(path, target, shallow=False):
                 raise InputError("two different files have this name", given)
@@ -58,6 +60,18 @@ def lay_out(folder: Path, uploads: Iterable[Upload]) -> list[str]:
 def named_digests(session: Session) -> set[str]:
     rows = [*session.scalars(select(Campaign.files)), *session.scalars(select(Kernel.files))]
     return {digest for digests in rows for digest in digests.values()} | set(session.scalars(select(Attachment.digest)))
+
+
+@contextmanager
+def storing(context: Context, folder: Path, digests: Mapping[str, str]) -> Iterator[Session]:
+    """A transaction for the rows that name these files. If those find no room, the files do not keep theirs."""
+    try:
+        with naming_full_disk(), context.database.write() as session:
+            yield session
+            context.blobs.adopt(folder, digests)
+    except DiskFullError:
+        forget_files(context, digests.values())
+        raise
 
 
 def forget_files(context: Context, digests: Iterable[str]) -> None:

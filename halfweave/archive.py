@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from .campaign.files import MAX_BUFFER_BYTES
 from .campaign.load import explained
 from .device import Device
+from .disk import file_error
 from .errors import InputError
 from .export.shipment import Shipment
 from .folder import digest_of
@@ -27,7 +28,7 @@ from .requests import Stopped
 from .results import Results
 
 CAMPAIGN, SHIPPED = "campaign", "shipped"
-_MANIFEST, _RESULTS = "halfweave.json", "results.jsonl"
+_MANIFEST, _RESULTS, _README = "halfweave.json", "results.jsonl", "README.txt"
 MOST_FILES = 1100
 
 
@@ -68,12 +69,19 @@ def write_archive(path: Path, record: Record, only: Measurement | None = None) -
             command = record.command(chosen, f"{CAMPAIGN}/{record.file}")
             readme = f"`halfweave run THIS.zip` measures the variant {chosen.key} again. Unpacked, so does:"
             custom = "Its metric is a Python function, so only `halfweave.tune` can score it again.\n"
-            archive.writestr("README.txt", custom if results.outline.quality.is_custom else f"{readme}\n\n{command}\n")
+            archive.writestr(_README, custom if results.outline.quality.is_custom else f"{readme}\n\n{command}\n")
         if only is None:
             with archive.open(_RESULTS, "w", force_zip64=True) as lines:
                 for key, one in results.history.latest.items():
                     line = Measured(measurement=one, shipment=record.shipment_of(key))
                     lines.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
+
+
+def is_archive_as_written(path: Path) -> bool:
+    """With nothing that someone has added."""
+    with zipfile.ZipFile(path) as archive:
+        tops = {name.partition("/")[0] for name in archive.namelist()}
+    return _MANIFEST in tops and tops <= {_MANIFEST, _RESULTS, _README, CAMPAIGN, SHIPPED}
 
 
 class Archive:
@@ -148,4 +156,4 @@ def opened(file: Path | IO[bytes], name: str, most_bytes: int = 4 * MAX_BUFFER_B
     except (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, RuntimeError) as error:
         raise InputError(f"not a readable zip file: {error}", name) from None
     except OSError as error:
-        raise InputError(f"it cannot be unpacked: {error.strerror}", name) from None
+        raise file_error(error, "it cannot be unpacked", name) from None

@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import httpx
 
-from .errors import HalfweaveError, InputError, MachineError, RunError
+from .errors import DiskFullError, HalfweaveError, InputError, MachineError, RunError
 
 LOCAL_SERVER = "http://127.0.0.1:8470"
 _POLL_SECONDS = 0.5
@@ -53,7 +53,10 @@ class Connection:
             ) from None
         if response.is_success:
             return response
-        if response.headers.get("content-type") == "application/problem+json" and response.is_client_error:
+        is_problem = response.headers.get("content-type") == "application/problem+json"
+        if is_problem and response.status_code == httpx.codes.INSUFFICIENT_STORAGE:
+            raise DiskFullError(response.json()["cause"], self.server)
+        if is_problem and response.is_client_error:
             problem = response.json()
             if response.status_code == httpx.codes.UNAUTHORIZED:
                 cause = "the server does not know it; it may have expired or been revoked"

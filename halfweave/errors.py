@@ -33,6 +33,10 @@ class MachineError(HalfweaveError):
     exit_status = 3
 
 
+class DiskFullError(MachineError):
+    """It says nothing about the campaign, which can go on once there is room."""
+
+
 @contextmanager
 def within(place: str) -> Iterator[None]:
     """Errors inside happened under this part of a file, and need not name that file again."""

@@ -45,7 +45,7 @@ class Fingerprints:
 
     def _of_file(self, name: str) -> str:
         if name not in self._files:
-            self._files[name] = digest_of(self._folder.path(name))
+            self._files[name] = digest_of(self._folder.as_read(name))
         return self._files[name]
 
 

@@ -1,7 +1,9 @@
 """The folder that a campaign's files are read from."""
 
 import hashlib
+import math
 import os
+import shutil
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -13,6 +15,9 @@ class Folder:
     root: Path
     # A server confines a campaign to its own files. People at their own command line may reach further.
     boundary: Path | None = None
+    # A file is copied there when it is first read, and read from there ever after, so editing it changes no search.
+    copies: Path | None = None
+    largest_copy: float = math.inf  # in bytes
 
     def allows(self, path: Path) -> bool:
         return self.boundary is None or path.resolve().is_relative_to(self.boundary.resolve())
@@ -27,7 +32,7 @@ class Folder:
         return os.path.relpath(path, self.root)
 
     def file(self, name: str, limit: int) -> Path:
-        path = self.path(name)
+        path = self.as_read(name)
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             where = "among the campaign's files" if self.boundary else f"in {self.root.absolute()}"
             raise InputError("no such file" if Path(name).is_absolute() else f"no such file {where}", name)
@@ -35,7 +40,27 @@ class Folder:
             raise InputError("no permission to read this file", name)
         if path.stat().st_size > limit:
             raise InputError(f"the file is over the limit of {limit / 2**20:g} MiB", name)
+        if self.copies and path == self.path(name) and path.stat().st_size <= self.largest_copy:
+            (copy := self._copy_of(self.copies, name)).parent.mkdir(parents=True, exist_ok=True)
+            # A child that is killed in the middle must not leave half of it for the next.
+            shutil.copy2(path, self.copies / "draft")
+            return (self.copies / "draft").replace(copy)
         return path
+
+    def as_read(self, name: str) -> Path:
+        """Where the file is as it was when it was first read."""
+        if self.copies and os.path.isfile(copy := self._copy_of(self.copies, name)):  # noqa: PTH113 (as below)
+            return copy
+        return self.path(name)
+
+    def _copy_of(self, copies: Path, name: str) -> Path:
+        return copies / "root" / os.path.realpath(self.path(name)).lstrip("/")
+
+    def copied_sources(self, limit: int) -> dict[str, bytes]:
+        """By their own paths, for a compiler that would open those itself."""
+        root = self.copies and self.copies / "root"
+        files = [path for path in root.rglob("*") if path.is_file() and path.stat().st_size <= limit] if root else []
+        return {f"/{path.relative_to(root)}": path.read_bytes() for path in files if root}
 
     def read(self, name: str, limit: int) -> bytes:
         return self.file(name, limit).read_bytes()

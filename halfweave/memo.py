@@ -10,7 +10,7 @@ from .measurement import Measurement
 from .outline import Outline
 from .requests import Stopped
 from .results import Results
-from .runner.environment import cache_folder
+from .runner.environment import cache_folder, warn_of_cache
 from .search.reuse import reusable, with_valid_errors
 from .variant import Variant
 
@@ -29,6 +29,7 @@ class Memo:
         self._outline = outline
         self._path = cache_folder() / "measurements" / f"{outline.fingerprint}.jsonl"
         self._end = self._path.with_suffix(".json")
+        self._unwritten = b""
 
     def reusable_for(self, prepared: Outline) -> list[Measurement]:
         return reusable(prepared, self._latest().values())
@@ -43,11 +44,14 @@ class Memo:
 
     def keep(self, measurements: list[Measurement]) -> None:
         # Starting with a line break keeps a line that was cut short from spoiling the next.
-        lines = "".join("\n" + one.model_dump_json(exclude_defaults=True) for one in measurements)
-        with suppress(OSError):
+        self._unwritten += "".join("\n" + one.model_dump_json(exclude_defaults=True) for one in measurements).encode()
+        try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
-            with self._path.open("ab", buffering=0) as file:
-                file.write(lines.encode())
+            with self._path.open("ab") as file:
+                file.write(self._unwritten)
+            self._unwritten = b""
+        except OSError as error:
+            warn_of_cache(error)
 
     def forget(self) -> None:
         for path in (self._path, self._end):
@@ -57,8 +61,12 @@ class Memo:
     def note_end(self, results: Results) -> None:
         measurements = tuple(results.history.latest.values())
         end = _End(parsed=self._outline, prepared=results.outline, stopped=results.stopped, measurements=measurements)
-        with suppress(OSError):
+        self.keep([])
+        try:
+            # In place: if this fails, an earlier search's end must not pass for this one's.
             self._end.write_text(end.model_dump_json(exclude_unset=True))
+        except OSError as error:
+            warn_of_cache(error)
 
     def results(self, device: Device) -> Results | None:
         """Of the last search, as it ended, if it was of this very campaign and came to its end."""

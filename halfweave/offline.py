@@ -21,10 +21,11 @@ class OfflineSearch:
         self._runner, self._target = runner, target
         self._memo = Memo(setup.outline)
         # Nothing tells whether a custom metric is still the same function.
-        if fresh or not setup.outline.search.reuse or setup.outline.quality.is_custom:
+        starts_afresh = fresh or not setup.outline.search.reuse or setup.outline.quality.is_custom
+        if starts_afresh:
             self._memo.forget()
         self._setup = runner.prepare(setup)
-        self.known = self._memo.reusable_for(self._setup.outline)
+        self.known = [] if starts_afresh else self._memo.reusable_for(self._setup.outline)
 
     def run(self, after_batch: Callable[[Search], None]) -> Record:
         """Ctrl-C ends it with what it has found. The record's shipments need the runner to stay open."""
@@ -49,5 +50,6 @@ class OfflineSearch:
             except InputError:  # under its constants, which is its status already
                 return None
 
-        paths = map(target.folder.path, (target.file, *setup.outline.files))
-        return Record(results, shipment_of, *named_together(next(paths), paths))
+        folder = target.folder
+        file, paths = named_together(folder.path(target.file), map(folder.path, setup.outline.files))
+        return Record(results, shipment_of, file, {name: folder.as_read(str(path)) for name, path in paths.items()})

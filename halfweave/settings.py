@@ -4,12 +4,15 @@ import logging
 import os
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
-from pydantic import BeforeValidator, Field, ValidationError
+from pydantic import BeforeValidator, Field, ValidationError, field_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from .errors import InputError
 from .runner.confinement import Confinement
+
+_CERTIFICATE_RULES = ("required", "optional", "none", "CERT_REQUIRED", "CERT_OPTIONAL", "CERT_NONE")
 
 
 def _half_of_the_memory() -> int:
@@ -24,6 +27,18 @@ class SharedSettings(BaseSettings):
     # A child's stack alone counts for 512.
     max_memory_mib: int = Field(default_factory=lambda: max(_half_of_the_memory(), 1024), ge=1024)
     readable: str = ""
+
+    @field_validator("broker_url")
+    @classmethod
+    def _verifies_certificates(cls, url: str | None) -> str | None:
+        """Left to itself, kombu takes any certificate, and so gives the password to whoever answers."""
+        if url is None or (parts := urlsplit(url)).scheme != "rediss":
+            return url
+        query = dict(parse_qsl(parts.query))
+        if query.setdefault("ssl_cert_reqs", "required") not in _CERTIFICATE_RULES:
+            raise ValueError("ssl_cert_reqs has to be required, optional or none")
+        query.setdefault("ssl_check_hostname", "false" if query["ssl_cert_reqs"] in ("none", "CERT_NONE") else "true")
+        return parts._replace(query=urlencode(query)).geturl()
 
     @classmethod
     def load(cls, **flags: Any) -> Self:

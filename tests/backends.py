@@ -23,8 +23,12 @@ def free_port():
 
 
 def program(name):
-    """Debian keeps PostgreSQL's off the path."""
-    folders = [os.environ["PATH"], *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True))]
+    """Debian keeps PostgreSQL's and nginx off the path."""
+    folders = [
+        os.environ["PATH"],
+        "/usr/sbin",
+        *map(str, sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)),
+    ]
     return shutil.which(name, path=os.pathsep.join(folders)) or unavailable(f"the program {name} is missing")
 
 
@@ -59,7 +63,8 @@ class Daemon:
 
 
 class Postgres(Daemon):
-    def __init__(self, folder, password=None):
+    def __init__(self, folder, password=None, prefix=()):
+        self._prefix = prefix
         self.port, self.password, self.process = free_port(), password or secrets.token_hex(), None
         self._data = folder / "data"
         self._as = {"cwd": folder, "stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
@@ -72,7 +77,10 @@ class Postgres(Daemon):
 
     def _spawn(self):
         options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
-        return subprocess.Popen([program("postgres"), "-D", self._data, *options], **self._as)
+        command, settings = [program("postgres"), "-D", self._data, *options], dict(self._as)
+        if self._prefix and (user := settings.pop("user", None)):  # only root can enter root's namespace
+            command = ["setpriv", "--reuid", user, *command]
+        return subprocess.Popen([*self._prefix, *command], **settings)
 
     def url(self, database):
         return f"postgresql://halfweave:{self.password}@127.0.0.1:{self.port}/{database}"
@@ -109,9 +117,9 @@ class Redis(Daemon):
 
 
 @contextmanager
-def postgres(password=None):
+def postgres(password=None, prefix=()):
     # Not among pytest's folders, which its user may not be able to enter.
-    with tempfile.TemporaryDirectory() as folder, Postgres(Path(folder), password) as server:
+    with tempfile.TemporaryDirectory() as folder, Postgres(Path(folder), password, prefix) as server:
         yield server
 
 

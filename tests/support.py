@@ -137,9 +137,9 @@ class Lab:
         return self.load(self.campaign_file(*arguments, **keys))
 
 
-def halfweave(*arguments, status=0, env=None, cwd=None):
+def halfweave(*arguments, status=0, env=None, cwd=None, prefix=()):
     """Run the command as users do."""
-    command = [sys.executable, "-P", "-m", "halfweave", *map(str, arguments)]
+    command = [*prefix, sys.executable, "-P", "-m", "halfweave", *map(str, arguments)]
     done = subprocess.run(command, capture_output=True, text=True, timeout=600, cwd=cwd, env=os.environ | (env or {}))
     assert "Traceback" not in done.stderr, done.stderr
     assert done.returncode == status, done.stderr

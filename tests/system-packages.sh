@@ -6,6 +6,7 @@ if [ "${1:-}" = --deployment ]; then
     shift
     command -v initdb >/dev/null || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 || missing="$missing postgresql"
     command -v redis-server >/dev/null || missing="$missing redis-server"
+    command -v nginx >/dev/null || [ -x /usr/sbin/nginx ] || missing="$missing nginx-light"
     docker compose version >/dev/null 2>&1 || command -v docker-compose >/dev/null || missing="$missing docker-compose"
 fi
 for package in "$@"; do

@@ -1,6 +1,7 @@
 """The worker's side of the server's API."""
 
 import hashlib
+import threading
 import time
 from collections.abc import Callable
 from functools import partial
@@ -10,7 +11,7 @@ from typing import Any, TypeVar
 from pydantic import BaseModel
 
 from halfweave.connection import Connection, Refused
-from halfweave.errors import HalfweaveError
+from halfweave.errors import DiskFullError, HalfweaveError
 from halfweave.protocol import Lease, News, Presence, Report, Welcome
 
 Answer = TypeVar("Answer")
@@ -25,6 +26,8 @@ class JobLost(Exception):
 
 class Api:
     def __init__(self, connection: Connection) -> None:
+        self.stopping = threading.Event()
+        self.waited = 0.0  # seconds, for a server that was down or had no room
         self._connection = connection
 
     def _post(self, route: str, message: BaseModel) -> Any:
@@ -40,7 +43,7 @@ class Api:
         return None if lease is None else Lease.model_validate(lease)
 
     def report(self, lease: Lease, report: Report) -> News:
-        return News.model_validate(_within(lease, partial(self._post, f"/jobs/{lease.id}", report)))
+        return News.model_validate(self._within(lease, partial(self._post, f"/jobs/{lease.id}", report)))
 
     def has_ended(self, lease: Lease) -> bool:
         """Renews the lease. While the server cannot be reached, the work goes on."""
@@ -51,22 +54,27 @@ class Api:
         return False
 
     def fetch(self, lease: Lease, digest: str) -> bytes:
-        content = _within(
+        content = self._within(
             lease, partial(self._connection.request, "GET", f"/work/jobs/{lease.id}/files/{digest}")
         ).content
         if hashlib.sha256(content).hexdigest() != digest:
             raise HalfweaveError("a stored file is damaged", digest)
         return content
 
-
-def _within(lease: Lease, call: Callable[[], Answer]) -> Answer:
-    give_up = time.monotonic() + _PATIENCE * lease.expires_after
-    while True:
-        try:
-            return call()
-        except HalfweaveError as error:
-            if isinstance(error, Refused) and error.status not in _ENDED:
-                raise
-            if isinstance(error, Refused) or time.monotonic() > give_up:
-                raise JobLost from None
-            time.sleep(0.5)
+    def _within(self, lease: Lease, call: Callable[[], Answer]) -> Answer:
+        """A server whose disk is full is still there, so that is waited out however long it takes."""
+        patience = _PATIENCE * lease.expires_after
+        give_up = time.monotonic() + patience
+        while True:
+            started = time.monotonic()
+            try:
+                return call()
+            except HalfweaveError as error:
+                if isinstance(error, Refused) and error.status not in _ENDED:
+                    raise
+                if isinstance(error, DiskFullError) and not self.stopping.is_set():
+                    give_up = time.monotonic() + patience
+                elif isinstance(error, Refused | DiskFullError) or time.monotonic() > give_up:
+                    raise JobLost from None
+                time.sleep(0.5)
+                self.waited += time.monotonic() - started

@@ -1,6 +1,7 @@
 """Claim jobs for as long as there are any, and keep each one's lease alive."""
 
 import logging
+import shutil
 import tempfile
 import threading
 import time
@@ -8,7 +9,8 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from halfweave.errors import HalfweaveError, InputError, MachineError
+from halfweave.disk import has_room, naming_full_disk
+from halfweave.errors import DiskFullError, HalfweaveError, InputError, MachineError
 from halfweave.protocol import HEARTBEAT_SECONDS, End, Lease, Presence
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.handle import Runner
@@ -20,6 +22,7 @@ from .periodic import every
 from .share import Share
 
 _WARM_SECONDS = 20  # for which an idle worker keeps its runner, the device's memory and campaigns' files
+_ROOM_TO_GO_ON = 64 * 2**20
 
 logger = logging.getLogger(__name__)
 
@@ -30,9 +33,11 @@ class Unfit(MachineError):
 
 class Jobs:
     def __init__(self, api: Api, presence: Presence, confinement: Confinement, home: Path) -> None:
-        self.stopping = threading.Event()
+        self.stopping = api.stopping
         self._api = api
-        self._presence = presence
+        self.presence = self._presence = presence  # the first has no device while the disk is full
+        self._home = home
+        self._ran_out_of_room: str | None = None  # the campaign that has, on a disk that was not full without it
         self._files = Files(api, home / "fetched")
         assert presence.device is not None
         self._device = presence.device
@@ -76,8 +81,14 @@ class Jobs:
         share, done, may_be_ours = self._share, threading.Event(), True
         logger.info("campaign=%s job=%s starts", lease.campaign, lease.id)
         try:
-            with every(min(HEARTBEAT_SECONDS, lease.expires_after / 4), partial(self._beat, share, lease, done)):
+            beat = partial(self._beat, share, lease, done)
+            with every(min(HEARTBEAT_SECONDS, lease.expires_after / 4), beat), naming_full_disk():
                 share.work(lease, self.stopping)
+            self._ran_out_of_room = None
+            return
+        except DiskFullError:
+            done.set()
+            self._wait_for_room(share)
             return
         except (JobLost, Aborted):
             logger.info("campaign=%s job=%s is called off", lease.campaign, lease.id)
@@ -101,6 +112,29 @@ class Jobs:
                 share.report(end=End() if problem else End(failure=failure))
             if problem:
                 raise Unfit(f"this worker can no longer work: {problem}")
+        self._start_afresh()
+
+    def _wait_for_room(self, share: Share) -> None:
+        """Its campaign goes to others meanwhile, unless it is the campaign that is too large for this disk."""
+        share.runner.abort()
+        share.close()
+        self._files.clear()
+        needed = min(_ROOM_TO_GO_ON, shutil.disk_usage(self._home).total // 8)
+        was_too_large, is_full = self._ran_out_of_room == share.campaign, not has_room(self._home, needed)
+        self._ran_out_of_room = None if is_full else share.campaign
+        with suppress(JobLost):
+            if was_too_large and not is_full:
+                cause = f"the disk of the worker {self._presence.name} is too small for this campaign's temporary files"
+                share.report(end=End(failure=cause))
+            else:
+                share.hand_back()
+        if is_full:
+            logger.error("The disk that holds %s is full. This worker waits until there is room.", self._home)
+            self.presence = self._presence.model_copy(update={"device": None, "problem": "its disk is full"})
+            while not has_room(self._home, needed):
+                if self.stopping.wait(1):
+                    return
+            self.presence = self._presence
         self._start_afresh()
 
     def _own_problem(self) -> str | None:

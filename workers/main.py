@@ -53,14 +53,15 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
 
         def stay_in_touch() -> None:
             try:
-                api.say_present(presence)
+                api.say_present(jobs.presence)
             except HalfweaveError as error:
                 logger.warning("%s", error)
                 if isinstance(error, Refused) and error.status in _DISMISSED:
                     leave(error)
             else:
                 if settings.health_file:
-                    settings.health_file.touch()
+                    with suppress(OSError):
+                        settings.health_file.touch()
             jobs.cool_down()
 
         def answer() -> None:

@@ -50,7 +50,7 @@ class Share:
     def work(self, lease: Lease, stopping: threading.Event) -> None:
         """One job, up to its last report."""
         self.lease, self.campaign, turn_ends = lease, lease.campaign, time.monotonic() + lease.seconds
-        self._clock_ahead = lease.worked - self.runner.clock()
+        self._clock_ahead = lease.worked - self._clock()
         if self._search is None:
             self._search = self._start()
         else:
@@ -85,13 +85,20 @@ class Share:
         )
         if "end" not in parts:  # whose answer has no measurements
             self._known, self._taken = news.revision, frozenset(news.taken)
-            self._clock_ahead = max(self._clock_ahead, news.worked - self.runner.clock())
+            self._clock_ahead = max(self._clock_ahead, news.worked - self._clock())
             if self._search and news.measurements:
                 self._search.learn(map(Measurement.model_validate_json, news.measurements))
         return news
 
+    def hand_back(self) -> None:
+        """The time since the last report was lost to this machine, so the campaign is not charged for it."""
+        self._api.report(self.lease, Report(number=next(self._numbers), known=self._known, end=End()))
+
+    def _clock(self) -> float:
+        return self.runner.clock() - self._api.waited
+
     def _worked(self) -> float:
-        return self._clock_ahead + self.runner.clock()
+        return self._clock_ahead + self._clock()
 
     def _reserve(self, keys: Sequence[str]) -> frozenset[str]:
         return frozenset(self.report(wanted=keys).granted)
@@ -104,7 +111,7 @@ class Share:
         setup = self.runner.prepare(setup)
         if self.lease.worked:
             # Taking turns must not cost a campaign its time.
-            self._clock_ahead = self.lease.worked - self.runner.clock()
+            self._clock_ahead = self.lease.worked - self._clock()
         # Only now that the server knows the fingerprint can it add what earlier campaigns measured.
         news = self.report(setup=setup)
         shared = Setup(outline=news.outline or setup.outline, device=setup.device)

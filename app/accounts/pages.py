@@ -48,7 +48,7 @@ def _pending(session: Session, secret: str, kind: TokenKind) -> Token:
 def sign_in_page(request: Request, context: WithContext, token: str | None = None, then: str = "/") -> Response:
     """With a token, this is the link that the server prints."""
     if token is not None and context.tokens.find(token):
-        with context.database.write() as session:
+        with context.database.write_even_if_full() as session:
             if identify(session, context.tokens, token, "personal"):
                 response = RedirectResponse(_own_page(then), 303)
                 Cookie(context.settings, request).sign_in(session, ADMINISTRATOR, response)
@@ -65,14 +65,14 @@ def sign_in(request: Request, response: Response, context: WithContext, body: Si
         if not passwords.matches(body.password, user.password_hash if user else None) or not user or user.is_disabled:
             logger.warning("A sign-in from %s is refused", request.client and request.client.host)
             raise HTTPException(401, "the name or the password is wrong")
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         Cookie(context.settings, request).sign_in(session, user.id, response)
 
 
 @router.post("/sign-out", status_code=204)
 def sign_out(request: Request, response: Response, context: WithContext, caller: WithCaller) -> None:
     if caller.kind == "session":
-        with context.database.write() as session:
+        with context.database.write_even_if_full() as session:
             tokens.revoke(session, "session", id=caller.token_id)
     Cookie(context.settings, request).clear(response)
     response.headers["Clear-Site-Data"] = '"storage"'  # where the editor keeps what was typed

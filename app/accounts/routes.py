@@ -65,5 +65,5 @@ def list_tokens(context: WithContext, caller: WithCaller) -> Sequence[TokenOut]:
 
 @router.delete("/tokens/{token}", status_code=204)
 def revoke_token(context: WithContext, caller: WithCaller, token: str) -> None:
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         tokens.revoke(session, "personal", id=token, user_id=str(caller.user_id))

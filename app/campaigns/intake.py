@@ -24,7 +24,7 @@ from ..context import Context
 from ..fields import MAX_NAME
 from ..kernels.models import Kernel
 from ..teams.service import destination
-from ..uploads import Upload, lay_out, text_upload
+from ..uploads import Upload, lay_out, storing, text_upload
 from .filters import stored_tags
 from .models import Campaign, Kind
 from .service import CampaignOut, describe
@@ -74,7 +74,7 @@ def take_uploads(
         )
         campaign.outline = outline
         aspect_text = outline.aspect and target.folder.read_text(outline.aspect, MAX_ASPECT_BYTES)
-        with context.database.write() as session:
+        with storing(context, folder, campaign.files) as session:
             if order.kind != "trial":
                 campaign.kernel_id = _kernel_of(session, campaign, outline, order.kernel).id
                 if outline.aspect:
@@ -86,7 +86,6 @@ def take_uploads(
             session.flush()
             if finish:
                 finish(session, campaign)
-            context.blobs.adopt(folder, campaign.files)
             described = describe(session, order.caller, campaign.id)
     logger.info("campaign=%s submitted by %s to the team %r", campaign.id, order.caller.name, described.team)
     context.doorbell.news.set()

@@ -16,7 +16,7 @@ from ..accounts.callers import WithCaller
 from ..aspects.models import Aspect
 from ..context import WithContext
 from ..kernels.models import Kernel
-from ..sharing.routes import list_comments, list_links
+from ..sharing.routes import comments_of, count_comments, list_links
 from ..teams.service import teams_of, visible_teams
 from ..templates import page
 from . import documents
@@ -28,7 +28,7 @@ from .service import describe, find_variant, newest_first
 
 router = APIRouter()
 
-_PAGE_SIZE = 50
+_PAGE_SIZE, _COMMENTS_ON_A_PAGE = 50, 20
 
 
 @router.get("/")
@@ -47,18 +47,33 @@ def campaigns_page(
 
 @router.get("/campaigns/{campaign}")
 def campaign_page(
-    request: Request, context: WithContext, caller: WithCaller, campaign: str, link: str | None = None
+    request: Request,
+    context: WithContext,
+    caller: WithCaller,
+    campaign: str,
+    link: str | None = None,
+    comments: Annotated[int, Query(ge=0, lt=2**20)] = 0,
 ) -> Response:
+    """`comments` counts their pages, from the newest."""
     with context.database.read() as session:
         found = describe(session, caller, campaign)
         named = {"kernels": (Kernel, found.kernel), "aspects": (Aspect, found.aspect)}
         stored = {kind: session.get(model, id_) for kind, (model, id_) in named.items() if id_}
         about_choice = _about_choice(session, found.id, found.choice) if found.choice else {}
-    rank = caller.rank_in(found.team_id, found.id)
-    comments = () if rank == "guest" else list_comments(context, caller, campaign)
+        rank = caller.rank_in(found.team_id, found.id)
+        about_comments = {} if rank == "guest" else _page_of_comments(session, found.id, comments)
     links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()
-    values = {"comments": comments, "links": links, "stored": stored, **about_choice}
+    values = {"links": links, "stored": stored, **about_choice, **about_comments}
     return page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
+
+
+def _page_of_comments(session: Session, campaign_id: str, number: int) -> dict[str, object]:
+    count = count_comments(session, campaign_id=campaign_id)
+    number = min(number, max(count - 1, 0) // _COMMENTS_ON_A_PAGE)
+    end = count - number * _COMMENTS_ON_A_PAGE
+    older = max(end - _COMMENTS_ON_A_PAGE, 0)
+    comments = comments_of(session, end - older, older, campaign_id=campaign_id)
+    return {"comments": comments, "comment_page": number, "older_comments": older, "newer_comments": count - end}
 
 
 def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, object]:

@@ -19,7 +19,7 @@ from ..uploads import Upload, text_upload
 from . import documents
 from .filters import Listing
 from .intake import Order, take_json, take_uploads
-from .models import Campaign, unpacked
+from .models import OPEN, Campaign, unpacked
 from .service import CampaignOut, describe, find_campaign, find_variant, newest_first
 
 router = APIRouter(prefix="/campaigns", tags=["campaigns"])
@@ -93,7 +93,10 @@ def list_campaigns(context: WithContext, caller: WithCaller, wanted: Annotated[L
 @router.get("/{campaign}", response_model=CampaignOut)
 def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> Response:
     with context.database.read() as session:
-        return Response(describe(session, caller, campaign).as_json, media_type="application/json")
+        described = describe(session, caller, campaign)
+    if described.state in OPEN and context.is_disk_full:
+        described = CampaignOut(**{**dict(described), "message": "Waiting for room: the server's disk is full."})
+    return Response(described.as_json, media_type="application/json")
 
 
 @router.get("/{campaign}/results", response_class=JSONResponse)

@@ -51,5 +51,5 @@ def list_worker_tokens(context: WithContext, caller: WithCaller) -> Sequence[Tok
 def revoke_worker_token(context: WithContext, caller: WithCaller, token: str) -> None:
     """Its workers end, and their jobs go to others."""
     caller.need_administrator()
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         tokens.revoke(session, "worker", id=token)

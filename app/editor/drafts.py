@@ -18,7 +18,7 @@ from ..context import Context
 from ..database import now
 from ..fields import In
 from ..kernels.models import Kernel
-from ..uploads import Upload, forget_files, lay_out, text_upload
+from ..uploads import Upload, forget_files, lay_out, storing, text_upload
 from .models import Attachment
 
 _EDITABLE_BYTES = 2**19
@@ -60,7 +60,7 @@ def attach(context: Context, caller: Caller, name: str, content: IO[bytes]) -> F
     with context.blobs.staging() as folder:
         digests = digests_of(folder, lay_out(folder, [("file", content)]))
         digest, room, dropped = digests["file"], _KEPT * context.settings.max_upload_mib * 2**20, []
-        with context.database.write() as session:
+        with storing(context, folder, digests) as session:
             size = (folder / "file").stat().st_size
             session.merge(Attachment(user_id=caller.user_id, digest=digest, size=size, created_at=now()))
             own = select(Attachment).filter_by(user_id=caller.user_id).order_by(Attachment.created_at.desc())
@@ -68,7 +68,6 @@ def attach(context: Context, caller: Caller, name: str, content: IO[bytes]) -> F
                 if (room := room - one.size) < 0:
                     session.delete(one)
                     dropped.append(one.digest)
-            context.blobs.adopt(folder, digests)
         if dropped:
             forget_files(context, dropped)
         return shown(name, digest, folder / "file")

@@ -1,8 +1,10 @@
+from contextlib import suppress
 from datetime import timedelta
 
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
+from halfweave.errors import DiskFullError
 from halfweave.protocol import VERSION, Lease, News, Presence, Report, Welcome
 
 from ..accounts.callers import WithCaller
@@ -28,7 +30,8 @@ def _check_fit(context: Context, worker: Presence) -> None:
 @router.post("/presence")
 def say_present(context: WithContext, caller: WithCaller, worker: Presence) -> Welcome:
     _check_fit(context, worker)
-    with context.database.write_rows() as session:
+    # A worker that starts while the disk is full has to be there once there is room.
+    with suppress(DiskFullError), context.database.write_rows() as session:
         note_presence(session, worker_id(caller.token_id, worker.name), worker)
     return Welcome(broker_url=None if context.settings.broker_url else context.settings.broker)
 

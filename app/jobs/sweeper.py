@@ -9,6 +9,8 @@ from contextlib import contextmanager
 
 from sqlalchemy.exc import OperationalError
 
+from halfweave.errors import DiskFullError
+
 from ..context import Context
 from ..editor.leftovers import clear_leftovers
 from .turns import forget_local_job, ring_for_idle_workers, take_back_expired
@@ -31,12 +33,17 @@ def sweeping(context: Context) -> Iterator[None]:
                 take_back_expired(context, last_swept)
                 last_swept, is_told = time.monotonic(), False
                 ring_for_idle_workers(context)
+                context.database.keep_reserve()
                 if last_swept - last_cleared > _CLEARING_SECONDS:
                     last_cleared = last_swept
                     clear_leftovers(context)
             except OperationalError as error:
                 if not is_told:
                     logger.error("The database cannot be reached: %s", str(error.orig).partition("\n")[0])
+                is_told = True
+            except DiskFullError:
+                if not is_told:
+                    logger.error("The database's disk is full. Campaigns wait until there is room.")
                 is_told = True
             except Exception:
                 logger.exception("A sweep failed; the next one follows")

@@ -113,12 +113,12 @@ def end_turn(session: Session, settings: Settings, job: Job, campaign: Campaign)
 def take_back_expired(context: Context, last_swept: float) -> None:
     """`last_swept` is by the monotonic clock.
 
-    What holds up the sweeps, such as a backup or a database that is down, holds up the workers' heartbeats too. That
-    is no one's fault, so every lease then starts anew.
+    What holds up the sweeps, such as a backup, a database that is down or a full disk, holds up the workers'
+    heartbeats too. That is no one's fault, so every lease then starts anew.
     """
 
     def is_held_up() -> bool:
-        return time.monotonic() - last_swept > _HELD_UP_SECONDS
+        return time.monotonic() - last_swept > _HELD_UP_SECONDS or context.database.was_full_just_now
 
     expired = select(Job).where(Job.expires_at < now()).limit(1)
     # This waits for whatever heartbeats wait for.
@@ -166,6 +166,6 @@ def end_jobs(session: Session, campaign: Campaign) -> None:
 
 def forget_local_job(context: Context) -> None:
     """When the server starts. Its last local worker has ended with it."""
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         for job in session.scalars(select(Job).filter_by(token_id=LOCAL_WORKER)).all():
             _drop(session, job)

@@ -14,7 +14,7 @@ from ..campaigns.models import Campaign
 from ..context import WithContext
 from ..fields import In
 from ..teams.service import WHICH_TEAM, destination, visible_teams
-from ..uploads import forget_files, lay_out
+from ..uploads import forget_files, lay_out, storing
 from ..versions import VersionOut
 from .models import Kernel
 
@@ -52,9 +52,8 @@ def store_kernel(context: WithContext, caller: WithCaller, form: Annotated[Kerne
                 raise InputError(f"'{one}' is not among the files; {suggest(one, names)}", "source")
             runner.parse(Target.kernel_in(folder, one, tuple(form.options)))
         digests, name = digests_of(folder, names), form.name or PurePosixPath(sources[0]).stem
-        with context.database.write() as session:
+        with storing(context, folder, digests) as session:
             stored = Kernel.store(session, team_id, name, sources=sources, files=digests, options=form.options)
-            context.blobs.adopt(folder, digests)
             return KernelOut.model_validate(stored)
 
 
@@ -81,7 +80,7 @@ def get_kernel_file(context: WithContext, caller: WithCaller, kernel: str, name:
 
 @router.delete("/{kernel}", status_code=204)
 def delete_kernel(context: WithContext, caller: WithCaller, kernel: str) -> None:
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         stored = Kernel.find(session, caller, kernel, "owner")
         stored.delete(session, Campaign.kernel_id)
     forget_files(context, stored.files.values())

@@ -1,10 +1,11 @@
 from collections.abc import Sequence
 from datetime import datetime
 from typing import Annotated
+from urllib.parse import urlencode
 
-from fastapi import APIRouter, HTTPException, Request
+from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydantic import Field, StringConstraints
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from halfweave.measurement import Measurement
@@ -18,6 +19,7 @@ from ..accounts.tokens import NewToken, TokenOut
 from ..campaigns.service import CampaignOut, describe, find_campaign, find_variant
 from ..context import WithContext
 from ..fields import Days, In, Out, checked_name
+from ..problems import API
 from .models import Comment
 
 router = APIRouter(prefix="/campaigns/{campaign}", tags=["sharing"])
@@ -50,10 +52,14 @@ class ChoiceIn(In):
     )
 
 
-def _comments(session: Session, **fields: str) -> list[CommentOut]:
+def comments_of(session: Session, limit: int = 1, offset: int = 0, **fields: str) -> list[CommentOut]:
     query = select(Comment.id, Comment.variant, Comment.text, Comment.created_at).filter_by(**fields)
-    rows = session.execute(query.add_columns(User.name.label("author")).join(User).order_by(Comment.created_at))
-    return list(map(CommentOut.model_validate, rows))
+    query = query.add_columns(User.name.label("author")).join(User).order_by(Comment.created_at, Comment.id)
+    return list(map(CommentOut.model_validate, session.execute(query.limit(limit).offset(offset))))
+
+
+def count_comments(session: Session, **fields: str) -> int:
+    return session.scalar(select(func.count(Comment.id)).filter_by(**fields)) or 0
 
 
 @router.post("/links", status_code=201)
@@ -81,7 +87,7 @@ def list_links(context: WithContext, caller: WithCaller, campaign: str) -> Seque
 
 @router.delete("/links/{link_id}", status_code=204)
 def revoke_link(context: WithContext, caller: WithCaller, campaign: str, link_id: str) -> None:
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         tokens.revoke(session, "link", id=link_id, campaign_id=find_campaign(session, caller, campaign, "member").id)
 
 
@@ -92,22 +98,36 @@ def add_comment(context: WithContext, caller: WithCaller, campaign: str, body: C
         variant = find_variant(session, found, body.variant).key if body.variant else None
         session.add(comment := Comment(campaign_id=found.id, variant=variant, user_id=caller.user_id, text=body.text))
         session.flush()
-        return _comments(session, id=comment.id)[0]
+        return comments_of(session, id=comment.id)[0]
 
 
 @router.get("/comments")
 def list_comments(
-    context: WithContext, caller: WithCaller, campaign: str, variant: str | None = None
+    context: WithContext,
+    caller: WithCaller,
+    request: Request,
+    response: Response,
+    campaign: str,
+    variant: str | None = None,
+    limit: Annotated[int, Query(ge=1, le=1000)] = 100,
+    offset: Annotated[int, Query(ge=0, lt=2**30)] = 0,
 ) -> list[CommentOut]:
-    """The oldest first."""
+    """The oldest first. If there are more, the header `Link` has the address of the next page."""
     with context.database.read() as session:
         found = find_campaign(session, caller, campaign, "viewer")
-        return _comments(session, campaign_id=found.id, **({"variant": variant} if variant else {}))
+        of_variant = {"variant": variant} if variant else {}
+        comments = comments_of(session, limit + 1, offset, campaign_id=found.id, **of_variant)
+    if len(comments) > limit:
+        query = urlencode({**of_variant, "limit": limit, "offset": offset + limit})
+        response.headers["Link"] = (
+            f'<{context.address(request)}{API}/campaigns/{found.id}/comments?{query}>; rel="next"'
+        )
+    return comments[:limit]
 
 
 @router.delete("/comments/{comment}", status_code=204)
 def delete_comment(context: WithContext, caller: WithCaller, campaign: str, comment: str) -> None:
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         found = find_campaign(session, caller, campaign, "member")
         if (stored := session.get(Comment, comment)) is None or stored.campaign_id != found.id:
             raise missing("comment")
@@ -131,6 +151,6 @@ def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body
 
 @router.delete("/choice", status_code=204)
 def clear_choice(context: WithContext, caller: WithCaller, campaign: str) -> None:
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         found = find_campaign(session, caller, campaign, "member")
         found.choice = found.chosen_by = None

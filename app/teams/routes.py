@@ -74,7 +74,7 @@ def rename_team(context: WithContext, caller: WithCaller, team: str, body: TeamI
 @router.delete("/{team}", status_code=204)
 def delete_team(context: WithContext, caller: WithCaller, team: str) -> None:
     """With its kernels and aspects. Its campaigns have to be deleted first."""
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         found = find_team(session, caller, team, "owner")
         trials = session.scalars(
             delete(Campaign).filter_by(team_id=found.id, kind="trial").returning(Campaign.files)
@@ -104,7 +104,7 @@ def change_role(context: WithContext, caller: WithCaller, team: str, user: str, 
 @router.delete("/{team}/members/{user}", status_code=204)
 def remove_member(context: WithContext, caller: WithCaller, team: str, user: str) -> None:
     """Anyone may leave. The invitations and links that they made stop working."""
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         found = find_team(session, caller, team, "viewer")
         if (member := _member(session, found, user)).id != caller.user_id:
             caller.need("owner", found.id, "team")
@@ -135,5 +135,5 @@ def list_invitations(context: WithContext, caller: WithCaller, team: str) -> Seq
 
 @router.delete("/{team}/invitations/{invitation}", status_code=204)
 def revoke_invitation(context: WithContext, caller: WithCaller, team: str, invitation: str) -> None:
-    with context.database.write() as session:
+    with context.database.write_even_if_full() as session:
         tokens.revoke(session, "invitation", id=invitation, team_id=find_team(session, caller, team, "owner").id)

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,7 +18,6 @@ from ..folder import Folder
 from ..formats import Array
 from ..layout import Layout, Parameter
 from ..measure.error import CUSTOM
-from ..record import named_together
 from ..runner.handle import Runner
 from ..runner.target import Target
 from .arguments import Arguments, as_passed, as_written, by_name, parameters_of_buffers, plain
@@ -85,13 +83,9 @@ def _is_path(given: Source) -> bool:
 
 def _copied(workspace: Workspace, runner: Runner, campaign: Path) -> Target:
     """So that the result keeps the files as they were measured."""
-    target = Target.at(campaign, is_campaign=True)
-    file, files = named_together(campaign, map(target.folder.path, runner.parse(target).files))
-    workspace.originals += files.values()
-    for name, path in files.items():
-        (workspace.path / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copyfile(path, workspace.path / name)
-    return Target.at(workspace.path / file, is_campaign=True)
+    target = Target.at(campaign, is_campaign=True).copied_to(workspace.path)
+    workspace.originals += map(target.folder.path, (target.file, *runner.parse(target).files))
+    return target
 
 
 class _Problem:

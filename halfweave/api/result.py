@@ -12,6 +12,7 @@ from typing import Any
 
 from ..archive import opened
 from ..errors import InputError, MachineError
+from ..export.folder import write_export
 from ..measure.operating import OperatingPoint
 from ..measure.timing import Interval
 from ..measurement import Energy, Measurement, Protection
@@ -79,13 +80,9 @@ class Variant:
     def export(self, folder: PathLike) -> None:
         """Write what `halfweave export` does: the kernel, its diff, the host's changes and a C header."""
         files = self._record.exported(self._record.results.history.latest[self.id])
-        try:
-            paths = [self._workspace.spare(Path(folder, name)) for name in files]
-            Path(folder).mkdir(parents=True, exist_ok=True)
-            for path, content in zip(paths, files.values(), strict=True):
-                path.write_bytes(content)
-        except OSError as error:
-            raise InputError(f"it cannot be written: {error.strerror}", str(folder)) from None
+        for name in files:
+            self._workspace.spare(Path(folder, name))
+        write_export(Path(folder), files)
 
 
 class Result:

@@ -4,6 +4,7 @@ import os
 from dataclasses import replace
 from typing import Unpack
 
+from ..disk import naming_full_disk
 from ..offline import OfflineSearch
 from ..outline import Setup
 from ..runner.handle import Runner
@@ -13,6 +14,7 @@ from .problem import Options, Size, Source, lay_out, without_file_name
 from .result import Result, Workspace
 
 
+@naming_full_disk()
 def tune(
     source: Source,
     args: Arguments | None = None,

@@ -2,6 +2,7 @@
 
 import os
 import sys
+from contextlib import suppress
 
 _USING_A_DEVICE = ("run", "tune", "export", "check")
 
@@ -13,7 +14,8 @@ def main() -> None:
         from ..runner.process import start_ahead
 
         # This process and its child each take half a second to load their modules, and now do so side by side.
-        start_ahead(with_device=sys.argv[1] in _USING_A_DEVICE)
+        with suppress(OSError):  # the command will meet it again, and say what it is
+            start_ahead(with_device=sys.argv[1] in _USING_A_DEVICE)
     from .commands import run_command
 
     run_command()

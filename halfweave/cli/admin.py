@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 import typer
 
-from .output import check_writable, note, print_table, say
+from .output import note, print_table, say
 from .service import DataFolder, load
 
 app = typer.Typer(
@@ -91,7 +91,6 @@ def remove_worker(name: Name, data: DataFolder = None) -> None:
 @app.command()
 def backup(file: Archive, data: DataFolder = None) -> None:
     """Write the database and the uploaded files into one file. The server may be running."""
-    check_writable(file)
     note(f"Wrote {file} ({_contents(_admin(data).back_up(file))})")
 
 

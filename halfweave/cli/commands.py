@@ -2,10 +2,12 @@
 
 import signal
 import sys
+from contextlib import suppress
 from typing import Annotated
 
 import typer
 
+from ..disk import naming_full_disk
 from ..errors import HalfweaveError, InputError
 from . import admin, check, kernels, machine, measuring, planning, service
 from .output import fail, say
@@ -53,7 +55,12 @@ def run_command() -> None:
     as_json = "--json" in sys.argv
     try:
         # Left to itself, Typer reports a wrong flag as text alone.
-        sys.exit(app(standalone_mode=not as_json))
+        with naming_full_disk():
+            try:
+                sys.exit(app(standalone_mode=not as_json))
+            finally:
+                with suppress(BrokenPipeError):
+                    sys.stdout.flush()
     except typer.TyperException as error:
         fail(InputError(error.format_message()), as_json=as_json)
     except HalfweaveError as error:

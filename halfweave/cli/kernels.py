@@ -15,6 +15,7 @@ from ..report.sources import joined
 from ..results import sites_document
 from ..runner.handle import Runner
 from ..runner.target import Target
+from ..writing import check_replaceable, write_files
 from .options import (
     AnyFile,
     Arithmetic,
@@ -26,7 +27,7 @@ from .options import (
     arithmetic_named,
     build_options,
 )
-from .output import check_writable, note, print_json, say, warn, write_file
+from .output import note, print_json, say, warn
 from .tables import print_sites
 
 
@@ -60,9 +61,10 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Draft a campaign file from a kernel's signature."""
-    check_writable(out)
-    if out and out.exists():
+    if out and out.is_file():
         raise InputError("this file exists already; remove it, or name another", str(out))
+    if out:
+        check_replaceable(out, lambda _: False, "a draft")
     # Paths in a campaign start at its own folder. A printed draft is meant to be saved beside the kernel.
     home = (out or kernel).absolute().parent
     folders = [shlex.quote(f"-I{os.path.relpath(folder, home)}") for folder in includes or ()]
@@ -70,7 +72,7 @@ def init(
         runner.parse(Target.at(kernel, build_options(defines, includes), is_campaign=False))
         draft = runner.draft(kernel.stem, os.path.relpath(kernel, home), (*build_options(defines, None), *folders))
     if out:
-        write_file(out, draft.encode())
+        write_files({out: draft.encode()})
         note(f"Wrote {out}. Make its sizes and inputs real, then run: halfweave tune {shlex.quote(str(out))}")
     if as_json:
         print_json({"campaign": draft})

@@ -1,12 +1,16 @@
 """The commands that use a device."""
 
 import sys
+import zipfile
+from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from ..errors import InputError, RunError
+from ..errors import HalfweaveError, InputError, RunError
+from ..export.folder import FIXED_NAMES, check_folder, write_export
 from ..formats import FLOAT
 from ..memo import Memo
 from ..offline import OfflineSearch
@@ -19,13 +23,13 @@ from ..requests import Timed
 from ..results import variant_document
 from ..runner.handle import Runner
 from ..runner.target import Target
-from ..saving import ending_of, save
+from ..saving import OUTPUTS, check_can_save, ending_of, save, save_outputs
 from ..search.loop import Search
 from ..search.rule import Rule
 from ..variant import Variant
 from .opening import opened_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
-from .output import check_writable, note, print_json, progress_bar, say, warn, write_file
+from .output import note, print_json, progress_bar, say, tell_error, warn
 from .tables import print_results, print_variant
 
 _INTERRUPTED = 130
@@ -42,7 +46,8 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Measure one variant. With no --set, that is an archive's own, or else the original against itself."""
-    check_writable(outputs)
+    if outputs:
+        check_can_save(outputs, OUTPUTS)
     with opened_campaign(campaign) as opened, Runner() as runner, progress_bar("measuring"):
         setup = opened.load(runner, device)
         opened.spare(setup, [outputs])
@@ -51,7 +56,12 @@ def run(
         else:
             variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
         setup = runner.prepare(setup)
-        [(one, _)] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=True), save=outputs)
+        arrays = runner.scratch / "outputs.npz" if outputs else None
+        [(one, _)] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=True), save=arrays)
+        # A variant that has crashed has no outputs.
+        has_outputs = arrays and zipfile.is_zipfile(arrays)
+        writes = {outputs: partial(save_outputs, arrays)} if outputs and arrays and has_outputs else {}
+        failures = _write_each(writes)
     # Timed against itself, the original shows noise, and not the speedup that a search lists for it.
     if variant != setup.outline.space.original:
         Memo(setup.outline).keep([one])
@@ -61,8 +71,32 @@ def run(
     else:
         say(f"{setup.outline.name} on {setup.device.model}")
         print_variant(one, setup.outline)
+    _tell_of_writes(writes, failures)
+    if outputs and not has_outputs:
+        note(f"{outputs} was not written, since the variant gave no outputs.")
     if one.status != "ok":
         raise typer.Exit(1)
+
+
+def _write_each(writes: Mapping[Path, Callable[[Path], None]]) -> dict[Path, HalfweaveError]:
+    """Gives the errors of those that have failed. This comes before printing, which a closed pipe can end."""
+    failures = {}
+    for path, write in writes.items():
+        try:
+            write(path)
+        except HalfweaveError as error:
+            failures[path] = error
+    return failures
+
+
+def _tell_of_writes(paths: Iterable[Path], failures: Mapping[Path, HalfweaveError]) -> None:
+    for path in paths:
+        if path in failures:
+            tell_error(failures[path])
+        else:
+            note(f"Wrote {path}")
+    if failures:
+        sys.exit(max(error.exit_status for error in failures.values()))
 
 
 def _search(runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> Record:
@@ -95,20 +129,19 @@ def tune(
 ) -> None:
     """Search for the fronts of error against speedup and energy, with no server."""
     endings = {path: ending_of(path) for path in save_as or ()} | ({report: ".html"} if report else {})
-    for path in endings:
-        check_writable(path)
-    with opened_campaign(campaign) as opened, Runner() as runner:
+    for path, ending in endings.items():
+        check_can_save(path, ending)
+    with opened_campaign(campaign, for_archive=".zip" in endings.values()) as opened, Runner() as runner:
         setup = opened.load(runner, device)
         opened.spare(setup, endings)
         record = _search(runner, opened.target, setup, fresh=fresh)
+        failures = _write_each({path: partial(save, record, ending=ending) for path, ending in endings.items()})
         if as_json:
             warn([*openings(record.results), *record.results.warnings])
             print_json(results_document(record.results))
         else:
             print_results(record.results)
-        for path, ending in endings.items():
-            save(record, path, ending)
-            note(f"Wrote {path}")
+    _tell_of_writes(endings, failures)
     if record.results.stopped is None:
         sys.exit(_INTERRUPTED)
 
@@ -128,12 +161,13 @@ def export(
     """Write what it takes to ship a variant: its kernel, its diff, the host's changes and a C header."""
     if chosen and (settings or arithmetic != FLOAT):
         raise InputError("give either --variant, or --set and --arithmetic", "--variant")
-    if out.exists() and not out.is_dir():
-        raise InputError("this is a file; name a folder", str(out))
+    check_folder(out, FIXED_NAMES)
     with opened_campaign(campaign) as opened, Runner() as runner:
-        from ..export.bundle import bundle  # Jinja is slow to load
+        from ..export.bundle import bundle, file_names  # Jinja is slow to load
 
         setup = opened.load(runner, device)
+        opened.spare(setup, (out / name for name in file_names(setup.outline)))
+        check_folder(out, file_names(setup.outline))
         memo, measured = Memo(setup.outline), None
         is_set = bool(settings) or arithmetic != FLOAT
         if not is_set and chosen in (None, "best"):
@@ -159,8 +193,7 @@ def export(
         files = bundle(outline, setup.device, measured or variant, runner.shipment(variant))
         opened.spare(setup, (out / name for name in files))
 
-    for name, content in files.items():
-        write_file(out / name, content)
+    write_export(out, files)
     if measured and not Rule(outline).assess(measured).is_proven:
         warn([standing.sentence(outline, measured)])
     sys.stdout.buffer.write(files["interface.json" if as_json else "CHANGES.md"])

@@ -20,6 +20,7 @@ from ..space import Space
 from ..variant import Variant
 
 _INTERFACE, _MAX_INTERFACE_BYTES = "interface.json", 64 * 2**20
+_LARGEST_COPY = 64 * 2**20
 
 
 class _Figures(Frozen):
@@ -83,13 +84,15 @@ def is_archive(path: Path) -> bool:
 
 
 @contextmanager
-def opened_campaign(path: Path) -> Iterator[Opened]:
-    if not is_archive(path):
-        yield Opened(Target.at(path, is_campaign=True), None)
-        return
-    from ..archive import CAMPAIGN, SHIPPED, opened
-
+def opened_campaign(path: Path, *, for_archive: bool = False) -> Iterator[Opened]:
+    """Large data files are copied only for an archive."""
     with tempfile.TemporaryDirectory(prefix="halfweave-") as name:
+        if not is_archive(path):
+            target = Target.at(path, is_campaign=True)
+            yield Opened(target.copied_to(Path(name), None if for_archive else _LARGEST_COPY), None)
+            return
+        from ..archive import CAMPAIGN, SHIPPED, opened
+
         with opened(path, str(path)) as archive:
             archive.unpack(CAMPAIGN, folder := Path(name))
             shipped = Shipped.at(folder / SHIPPED) if archive.unpack(SHIPPED, folder) else None

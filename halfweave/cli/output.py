@@ -1,11 +1,10 @@
-"""What commands print and write."""
+"""What commands print."""
 
 import json
 import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from pathlib import Path
 from typing import Any, NoReturn
 
 from rich import box
@@ -13,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from ..errors import HalfweaveError, InputError
+from ..errors import HalfweaveError
 
 
 def _console(*, stderr: bool) -> Console:
@@ -43,10 +42,19 @@ def warn(warnings: Iterable[str]) -> None:
         aside.print(printable(f"warning: {warning}"), style="yellow", soft_wrap=True)
 
 
-def fail(error: HalfweaveError, *, as_json: bool) -> NoReturn:
+def tell_error(error: HalfweaveError) -> None:
     aside.print(printable(f"error: {error}"), style="red", soft_wrap=True)
-    if as_json:
-        print_json({"error": {"place": error.place, "cause": error.cause}})
+
+
+def fail(error: HalfweaveError, *, as_json: bool) -> NoReturn:
+    tell_error(error)
+    try:
+        if as_json:
+            print_json({"error": {"place": error.place, "cause": error.cause}})
+        sys.stdout.flush()
+    except OSError:
+        # Standard output may be on the disk that is full. Python would try it again as it ends, and exit with 120.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
     sys.exit(error.exit_status)
 
 
@@ -98,23 +106,3 @@ def progress_bar(doing: str) -> Iterator[Bar]:
         *columns, console=aside, transient=True, disable=not aside.is_terminal, refresh_per_second=2
     ) as progress:
         yield Bar(progress, doing)
-
-
-def check_writable(path: Path | None) -> None:
-    """Before the work, so that a mistyped path does not cost its results."""
-    if path is None:
-        return
-    if path.is_dir():
-        raise InputError("this is a folder; name a file", str(path))
-    if not path.parent.is_dir():
-        raise InputError("its folder does not exist", str(path))
-    if not os.access(path if path.exists() else path.parent, os.W_OK):
-        raise InputError("no permission to write there", str(path))
-
-
-def write_file(path: Path, content: bytes) -> None:
-    try:
-        path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(content)
-    except OSError as error:
-        raise InputError(f"it cannot be written: {error.strerror}", str(path)) from None

@@ -10,16 +10,27 @@ from typing import Any
 from jinja2 import Environment, StrictUndefined
 
 from ..device import Device
+from ..extras import kernel_of
 from ..measurement import Measurement
 from ..outline import Outline
 from ..report import findings, standing, wording
 from ..results import FORMAT, variant_document
 from ..variant import Variant
 from .arguments import type_of
+from .folder import FIXED_NAMES, INTERFACE, digests
 from .header import c_header
 from .shipment import Shipment
 
-INTERFACE = "interface.json"
+
+def file_names(outline: Outline) -> list[str]:
+    """Those that the export of any variant may have."""
+    guards = [f"{kernel_of(extra.name)}_checksums.cl" for extra in outline.space.offered("protect")]
+    file_of = kernel_files([*outline.sources, *guards])
+    return [*file_of.values(), f"{_stem(outline.sources[0])}_host.h", *FIXED_NAMES]
+
+
+def _stem(source: str) -> str:
+    return re.sub(r"\W|^(?=\d)", "_", PurePath(source).stem, flags=re.ASCII)
 
 
 def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipment) -> dict[str, bytes]:
@@ -27,7 +38,7 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
     space, goal, arguments = outline.space, outline.quality.goal, shipment.arguments_by_kernel
     measured = variant if isinstance(variant, Measurement) else None
     file_of = kernel_files(list(shipment.sources))
-    stem = re.sub(r"\W|^(?=\d)", "_", PurePath(next(iter(file_of))).stem, flags=re.ASCII)
+    stem = _stem(next(iter(file_of)))
     coverage, added = shipment.coverage(outline, measured), shipment.added_arguments
     header = f"{stem}_host.h"
     unmeasured = {"id": variant.key, **variant.model_dump(), "proven": False, "not_proven": "unmeasured"}
@@ -82,14 +93,14 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
         duties=shipment.duties,
         speedup_from=measured and findings.speedup_from(measured),
     )
-    return {
+    files = {
         **{file_of[name]: text for name, text in shipment.texts.items()},
         "build-options.txt": f"{shipment.options}\n".encode(),
         "changes.diff": shipment.diff.encode("latin-1", "replace"),
         header: c_header(stem, variant.key, coverage).encode(),
-        INTERFACE: json.dumps(interface, indent=2).encode() + b"\n",
         "CHANGES.md": changes.encode(),
     }
+    return files | {INTERFACE: json.dumps(interface | {"files": digests(files)}, indent=2).encode() + b"\n"}
 
 
 def kernel_files(sources: Sequence[str]) -> dict[str, str]:

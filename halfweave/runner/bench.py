@@ -6,7 +6,8 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError, MachineError, RunError
+from ..disk import is_disk_full
+from ..errors import DiskFullError, InputError, MachineError, RunError
 from ..formats import DOUBLE, Array
 from ..layout import Data
 from ..space import Space
@@ -101,7 +102,9 @@ class Bench:
                     for path, values in data.items():
                         np.save(files[name][path], values)
             except OSError as error:
-                raise MachineError(f"the temporary folder cannot hold the campaign's data: {error}") from None
+                # NumPy reports a write that was cut short with no error number.
+                failure = DiskFullError if error.errno is None or is_disk_full(error) else MachineError
+                raise failure(f"the temporary folder cannot hold the campaign's data: {error}") from None
             (folder / "complete").touch()
         return {
             name: {path: np.asarray(np.load(file, mmap_mode="r")) for path, file in leaves.items() if file.exists()}

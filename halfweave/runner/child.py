@@ -12,6 +12,7 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from ..disk import naming_full_disk
 from ..errors import HalfweaveError, InputError, MachineError
 from ..requests import Checked, Compared, Timed
 from ..variant import Variant
@@ -157,7 +158,8 @@ def _serve(commands: "queue.SimpleQueue[str]", channel: Channel) -> None:
         while True:
             name, arguments = json.loads(commands.get())
             try:
-                result = getattr(state, name)(**arguments)
+                with naming_full_disk():
+                    result = getattr(state, name)(**arguments)
                 if name != "warm_up":
                     channel.send("result", result)
             except HalfweaveError as error:

@@ -20,6 +20,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from .. import errors
+from ..disk import has_room, no_temporary_room
 from .environment import child_environment
 from .lock_holder import holder_of_awaited_lock
 
@@ -31,6 +32,7 @@ MAX_REPLY_BYTES = 256 * 2**20  # all that a child says in answer to one command
 _LAST_WORDS_BYTES = 2000
 _SILENT_WAIT_SECONDS = 0.5
 _ERRORS = {kind.__name__: kind for kind in (errors.InputError, errors.MachineError, errors.RunError)}
+_NEEDING_NO_ROOM = ("list_devices", "parse", "check_aspect", "draft", "weave", "shipment", "signatures")
 
 logger = logging.getLogger(__name__)
 
@@ -149,6 +151,24 @@ class Child:
         **arguments: Any,
     ) -> Any:
         """The command's result. `seconds` limits the whole of it, without waiting for the device."""
+        needs_room = command not in _NEEDING_NO_ROOM
+        try:
+            result = self._ask(command, seconds, notes, arguments)
+        except (ChildLost, errors.HalfweaveError) as error:
+            if needs_room or not isinstance(error, errors.InputError):
+                self._check_room()
+            raise
+        if needs_room:
+            self._check_room()
+        return result
+
+    def _check_room(self) -> None:
+        """On a full disk, a driver's build fails or crashes, which must not be stored as a variant's result."""
+        if not has_room(self.scratch):
+            self.stop()
+            raise no_temporary_room(self.scratch.parent) from None
+
+    def _ask(self, command: str, seconds: float, notes: Callable[[Any], None] | None, arguments: dict[str, Any]) -> Any:
         process = self._process or self._start()
         if self.aborted:
             raise Aborted
@@ -179,6 +199,9 @@ class Child:
                     case ["spoilt", message]:
                         self.stop()
                         raise ChildLost(message, doing, variant)
+                    case ["error", errors.DiskFullError.__name__, _, _]:
+                        self.stop()
+                        raise no_temporary_room(self.scratch.parent)
                     case ["error", kind, cause, place]:
                         raise _ERRORS[kind](cause, place)
         except _Unanswered as unanswered:

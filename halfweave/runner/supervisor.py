@@ -3,19 +3,20 @@
 import math
 import time
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from ..device import Device
-from ..errors import HalfweaveError, InputError, MachineError, RunError
+from ..errors import DiskFullError, HalfweaveError, InputError, MachineError, RunError
 from ..export.shipment import Shipment
 from ..formats import Array
 from ..layout import Parameter
 from ..outline import Outline, Setup
 from ..variant import Variant
-from .environment import powercap_folder, probes_folder
+from .environment import check_cache, powercap_folder, probes_folder
 from .process import Child, ChildKilled, ChildLost, new_child
 from .target import Target
 
@@ -32,6 +33,7 @@ class Supervisor:
     def __init__(self, confinement: "Confinement | None" = None) -> None:
         self.device: Device | None = None
         self._child = Child(confinement) if confinement else new_child()
+        self._is_confined = confinement is not None
         self._started = time.monotonic()
         self._target: Target | None = None
         self._prepared = False  # the child has a campaign on its device
@@ -52,6 +54,11 @@ class Supervisor:
     def abort(self) -> None:
         """From another thread: free the device at once. This runner then raises `Aborted`, and is of no more use."""
         self._child.abort()
+
+    @property
+    def scratch(self) -> Path:
+        """A folder that the child can write."""
+        return self._child.scratch
 
     @property
     def aborted(self) -> bool:
@@ -82,6 +89,8 @@ class Supervisor:
         return self._target.file if self._target else None
 
     def _listed(self) -> list[Device]:
+        if not self._is_confined:
+            check_cache()
         return [Device(**device) for device in self._ask("list_devices", MachineError)]
 
     def _tried(self, device: Device, seconds: float = math.inf) -> Device:
@@ -89,6 +98,8 @@ class Supervisor:
             arguments = {"number": device.number, "cache": str(probes_folder()), "powercap": str(powercap_folder())}
             arguments["spelling"] = device.half_access
             return Device(**self._ask("use_device", MachineError, seconds=seconds, **arguments))
+        except DiskFullError:
+            raise
         except MachineError as error:
             return device.model_copy(update={"problem": error.cause})
 

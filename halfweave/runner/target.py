@@ -1,5 +1,6 @@
 """What a child is asked to parse."""
 
+import math
 from pathlib import Path
 
 from ..folder import Folder
@@ -12,6 +13,8 @@ class Target(Frozen):
     is_campaign: bool
     options: tuple[str, ...] = ()
     boundary: str | None = None
+    copies: str | None = None
+    largest_copy: int | None = None
 
     @classmethod
     def at(cls, path: Path, options: tuple[str, ...] = (), *, is_campaign: bool | None = None) -> "Target":
@@ -30,6 +33,11 @@ class Target(Frozen):
         """As a campaign file at the top of these files would name it."""
         return cls(root=str(boundary), file=name, is_campaign=False, options=options, boundary=str(boundary))
 
+    def copied_to(self, copies: Path, largest: int | None = None) -> "Target":
+        """Its files stay as they were first read, however they are edited later. Not those over `largest` bytes."""
+        return self.model_copy(update={"copies": str(copies), "largest_copy": largest})
+
     @property
     def folder(self) -> Folder:
-        return Folder(Path(self.root), Path(self.boundary) if self.boundary else None)
+        boundary, copies = (Path(path) if path else None for path in (self.boundary, self.copies))
+        return Folder(Path(self.root), boundary, copies, self.largest_copy or math.inf)

@@ -6,7 +6,7 @@ from ...formats import Array
 from .hdf5 import read_hdf5
 from .kinds import DATA_ENDINGS, Kind, kind_of
 from .matlab import read_matlab
-from .numpy_files import read_numpy, save_arrays
+from .numpy_files import SAVED_BY_HALFWEAVE, read_numpy, save_arrays
 from .pictures import read_picture, read_tiff
 from .raw import read_raw
 from .request import MAX_BUFFER_BYTES, Request
@@ -14,7 +14,7 @@ from .sparse import read_matrix_market
 from .spreadsheets import read_spreadsheet
 from .text import read_text
 
-__all__ = ["DATA_ENDINGS", "MAX_BUFFER_BYTES", "Request", "read_array", "save_arrays"]
+__all__ = ["DATA_ENDINGS", "MAX_BUFFER_BYTES", "SAVED_BY_HALFWEAVE", "Request", "read_array", "save_arrays"]
 
 _TABLE_KEYS = {"skip", "header", "index", "columns", "missing"}
 _READERS = {

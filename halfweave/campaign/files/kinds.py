@@ -73,7 +73,7 @@ _AS_BYTES = "To read its bytes as they are, give `dtype` and `offset = 0`"
 
 
 def kind_of(path: Path, request: Request) -> Kind:
-    keys, ending = request.keys, path.suffix.lower()
+    keys, ending = request.keys, request.ending
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if not head:
@@ -87,7 +87,7 @@ def kind_of(path: Path, request: Request) -> Kind:
         if re.match(signature, head, re.DOTALL):
             raise InputError(f"this is {what}; {advice}. {_AS_BYTES}", request.file)
     if head.startswith(b"PK\3\4"):
-        return _kind_of_zip(path, request.file)
+        return _kind_of_zip(path, request)
     if _is_wide_text(head, ending):
         raise InputError('the text is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"', f"{request.file}:1")
 
@@ -116,7 +116,8 @@ def _is_wide_text(head: bytes, ending: str) -> bool:
     return has_mark and (ending in _TEXT_ENDINGS or _is_text(head[2:].replace(b"\0", b""), ending))
 
 
-def _kind_of_zip(path: Path, file: str) -> Kind:
+def _kind_of_zip(path: Path, request: Request) -> Kind:
+    file = request.file
     try:
         with zipfile.ZipFile(path) as archive:
             names = archive.namelist()
@@ -126,6 +127,6 @@ def _kind_of_zip(path: Path, file: str) -> Kind:
         return Kind.NUMPY
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
         return Kind.SPREADSHEET
-    if path.suffix.lower() == ".npz":
+    if request.ending == ".npz":
         return Kind.NUMPY
     raise InputError(f"this is a zip file, as PyTorch's are too; {_UNPACK}, or {_CONVERT}. {_AS_BYTES}", file)

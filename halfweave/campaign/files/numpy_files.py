@@ -11,6 +11,8 @@ from ...errors import InputError
 from ...formats import Array
 from .request import Request
 
+SAVED_BY_HALFWEAVE = b"Saved by Halfweave"  # the zip file's comment
+
 
 def read_numpy(path: Path, request: Request) -> Array:
     try:
@@ -30,6 +32,7 @@ def read_numpy(path: Path, request: Request) -> Array:
 def save_arrays(path: str | Path, arrays: Mapping[str, Array]) -> None:
     """As np.savez does, which cannot take every name: one of its own parameters is `file`."""
     with zipfile.ZipFile(path, "w") as archive:
+        archive.comment = SAVED_BY_HALFWEAVE
         for name, values in arrays.items():
             # With no date, equal arrays give equal files, whose measurements can be reused.
             with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w", force_zip64=True) as member:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection
 from dataclasses import dataclass
+from pathlib import PurePath
 
 from ...errors import InputError, suggest
 from ...layout import Layout
@@ -19,6 +20,10 @@ class Request:
     layout: Layout
     shape: tuple[int, ...] | None
     channels: str | None  # of an OpenCL image, as in "rgba"
+
+    @property
+    def ending(self) -> str:
+        return PurePath(self.file).suffix.lower()
 
     @property
     def numbers(self) -> int | None:

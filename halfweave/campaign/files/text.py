@@ -36,7 +36,7 @@ def read_text(path: Path, request: Request) -> Array:
     check_text_size(path.stat().st_size, request)
     # Only titles can have letters that are not ASCII, so a spreadsheet's legacy encoding does no harm.
     with path.open(encoding="utf-8-sig", errors="replace") as stream:
-        return read_table(stream, request, is_csv=path.suffix.lower() == ".csv")
+        return read_table(stream, request, is_csv=request.ending == ".csv")
 
 
 def check_text_size(size: int, request: Request) -> None:

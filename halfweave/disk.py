@@ -1,0 +1,49 @@
+"""Tell a full disk from other failures, so that it is named as one."""
+
+import errno
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from .errors import DiskFullError, HalfweaveError, InputError
+
+# A write that fails part of the way can leave this much free, and a compiler's temporary files need about as much.
+_LEAST_ROOM = 2**20
+_FULL = "the disk is full"
+
+
+def is_disk_full(error: BaseException | None) -> bool:
+    if not isinstance(error, OSError):
+        return isinstance(error, DiskFullError)
+    # Python tries each temporary folder with a small write, and reports only that none has taken it.
+    return error.errno in (errno.ENOSPC, errno.EDQUOT) or "No usable temporary directory" in str(error)
+
+
+def has_room(folder: Path, size: int = _LEAST_ROOM) -> bool:
+    stats = os.statvfs(folder)
+    # Btrfs has no fixed number of inodes, and reports none.
+    return shutil.disk_usage(folder).free >= size and (stats.f_favail > 0 or stats.f_files == 0)
+
+
+def file_error(error: OSError, failure: str, place: str) -> HalfweaveError:
+    """`failure` is as in "it cannot be written"."""
+    if is_disk_full(error):
+        return DiskFullError(f"{failure}: {_FULL}", place)
+    return InputError(f"{failure}: {error.strerror or error}", place)
+
+
+def no_temporary_room(folder: Path) -> DiskFullError:
+    return DiskFullError(f"{_FULL} where temporary files go; free some room, or set TMPDIR", str(folder))
+
+
+@contextmanager
+def naming_full_disk() -> Iterator[None]:
+    """For whatever write has no handler of its own."""
+    try:
+        yield
+    except OSError as error:
+        if not is_disk_full(error):
+            raise
+        raise DiskFullError(_FULL, error.filename and os.fsdecode(error.filename)) from None

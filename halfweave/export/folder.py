@@ -1,0 +1,75 @@
+"""Write an export into a folder, over an earlier one, and leave all else in there as it is."""
+
+import hashlib
+import json
+import os
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from itertools import takewhile
+from pathlib import Path
+
+from ..disk import file_error
+from ..errors import InputError
+from ..folder import digest_of
+from ..writing import check_replaceable, write_files
+
+INTERFACE = "interface.json"
+FIXED_NAMES = ("build-options.txt", "changes.diff", INTERFACE, "CHANGES.md")
+
+
+def digests(files: Mapping[str, bytes]) -> dict[str, str]:
+    """For interface.json. With these, a later export sees which files were edited since."""
+    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+
+
+def check_folder(folder: Path, names: Iterable[str]) -> None:
+    existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise InputError("this is a file; name a folder", str(existing))
+    if not os.access(existing, os.W_OK):
+        raise InputError("no permission to write there", str(existing))
+    if folder.is_dir():
+        ours = _earlier_files(folder)
+        for name in names:
+            check_replaceable(folder / name, lambda path: path.name in ours, "a file of an export")
+
+
+def write_export(folder: Path, files: Mapping[str, bytes]) -> None:
+    check_folder(folder, files)
+    stale = _earlier_files(folder) - files.keys()
+    new_folders = list(takewhile(lambda path: not path.exists(), (folder, *folder.absolute().parents)))
+    try:
+        try:
+            folder.mkdir(parents=True, exist_ok=True)
+        except OSError as error:
+            raise file_error(error, "it cannot be written", str(folder)) from None
+        write_files({folder / name: files[name] for name in dict.fromkeys([INTERFACE, *files])})
+    except BaseException:
+        for path in new_folders:
+            with suppress(OSError):
+                path.rmdir()
+        raise
+    for name in stale:
+        with suppress(OSError):
+            (folder / name).unlink()
+
+
+def _earlier_files(folder: Path) -> set[str]:
+    """Those of the export in this folder that are as it left them."""
+    try:
+        if not (folder / INTERFACE).is_file():
+            return set()
+        interface = json.loads((folder / INTERFACE).read_bytes())
+        names = {*FIXED_NAMES, interface["header"], *(kernel["file"] for kernel in interface["kernels"])}
+        if not {"format", "variant", "settings", "build_options"} <= interface.keys():
+            return set()
+        # Version 0.1.0 noted no hashes.
+        known = interface.get("files")
+        present = [path for path in folder.iterdir() if path.name in {*names, *(known or ())} and path.is_file()]
+        return {
+            path.name
+            for path in present
+            if known is None or path.name == INTERFACE or known.get(path.name) == digest_of(path)
+        }
+    except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        return set()
