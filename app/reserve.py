@@ -33,7 +33,7 @@ class Reserve:
         try:
             yield
         finally:
-            self._resize(min(held, self._wanted(), shutil.disk_usage(self._path.parent).free))
+            self._resize(min(held, self._wanted() + _LEAST, shutil.disk_usage(self._path.parent).free))
 
     def _wanted(self) -> int:
         return min(_LEAST + _size_of(self._database), _MOST)

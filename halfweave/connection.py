@@ -29,8 +29,9 @@ class Connection:
             headers = {"Authorization": f"Bearer {token.strip()}"}
             # A proxy of the environment cannot reach this machine's own server.
             local = httpx.URL(self.server).host in ("127.0.0.1", "localhost", "::1")
+            verify = httpx.create_ssl_context()  # which heeds SSL_CERT_FILE, also for that server
             self._http = httpx.Client(
-                base_url=f"{self.server}/api/v1", headers=headers, timeout=330, trust_env=not local
+                base_url=f"{self.server}/api/v1", headers=headers, timeout=330, trust_env=not local, verify=verify
             )
         except httpx.InvalidURL as error:
             raise InputError(f"not an address: {error}", server) from None
@@ -48,9 +49,9 @@ class Connection:
         try:
             response = self._http.request(method, route, **arguments)
         except httpx.TransportError as error:
-            raise MachineError(
-                f"the server cannot be reached ({error}); is `halfweave serve` running?", self.server
-            ) from None
+            is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
+            advice = "SSL_CERT_FILE names an authority of your own" if is_untrusted else "is `halfweave serve` running?"
+            raise MachineError(f"the server cannot be reached ({error}); {advice}", self.server) from None
         if response.is_success:
             return response
         is_problem = response.headers.get("content-type") == "application/problem+json"

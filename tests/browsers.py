@@ -9,7 +9,7 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import unavailable
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> <b>& </script>"
-_OWN = ("http://127.0.0.1:", "file:", "data:", "blob:", "about:")
+_OWN = ("http://127.0.0.1:", "https://localhost:", "file:", "data:", "blob:", "about:")
 
 expect.set_options(timeout=120_000)
 

@@ -81,12 +81,12 @@ class Fleet:
             return None
         if fits_any(self.devices):
             return "Waiting for its turn: the workers that could take it are busy."
+        latest = self._latest
+        news = f" The worker {latest.name} says: {latest.problem}." if latest and latest.problem else ""
         if wanted := model or wish:
             if present := sorted({device.model for device in self.devices.values()}):
                 return f"Waiting for a worker with the device '{wanted}'. Those present have: {'; '.join(present)}."
-            return f"Waiting for a worker with the device '{wanted}'."
-        if self._latest and self._latest.problem:
-            return (
-                f"Waiting for a worker that has a device. The worker {self._latest.name} says: {self._latest.problem}."
-            )
+            return f"Waiting for a worker with the device '{wanted}'.{news}"
+        if news:
+            return f"Waiting for a worker that has a device.{news}"
         return "Waiting for a worker. `halfweave worker` starts one."

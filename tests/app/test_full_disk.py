@@ -119,14 +119,14 @@ def test_people_sign_in_and_delete_on_a_full_disk_also_after_a_restart(disk, des
 
 
 def test_a_worker_with_a_full_disk_says_so_and_goes_on(disk, tmp_path):
-    with serving(Store(tmp_path / "data"), "--no-worker", env=SHORT_LEASES) as server:
-        with server.worker(command=[*disk.prefix, "env", f"TMPDIR={disk.path}", *COMMAND]):
-            id_ = under_way(server)
-            until(lambda: disk.fill() or "its disk is full" in (server.get(f"/campaigns/{id_}")["message"] or ""))
-            assert_outlasts(server, id_, disk)
-            too_large = server.ended(server.submit(SMALL_CAMPAIGN.replace("65536", "20_000_000")))
-            assert too_large["state"] == "failed" and "too small for this campaign" in too_large["message"]
-            assert server.ended(server.submit(SMALL_CAMPAIGN + "seed = 3"))["state"] == "done"
+    command = [*disk.prefix, "env", f"TMPDIR={disk.path}", *COMMAND]
+    with serving(Store(tmp_path / "data"), "--no-worker", env=SHORT_LEASES) as server, server.worker(command=command):
+        id_ = under_way(server)
+        until(lambda: disk.fill() or "its disk is full" in (server.get(f"/campaigns/{id_}")["message"] or ""))
+        assert_outlasts(server, id_, disk)
+        too_large = server.ended(server.submit(SMALL_CAMPAIGN.replace("65536", "20_000_000")))
+        assert too_large["state"] == "failed" and "too small for this campaign" in too_large["message"]
+        assert server.ended(server.submit(SMALL_CAMPAIGN + "seed = 3"))["state"] == "done"
 
 
 @pytest.mark.deployment
