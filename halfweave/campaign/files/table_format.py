@@ -45,6 +45,7 @@ class TableFormat:
     width: int  # cells in a line, up to MOST_CELLS
     columns: Sequence[int]  # the cells that are read
     titles: Sequence[str]  # of those, for a struct
+    has_headings: bool
     is_double_spaced: bool
     doubts: tuple[InputError, ...]
 
@@ -81,6 +82,8 @@ def table_format(lines: Sequence[Line], request: Request, *, is_csv: bool) -> Ta
     doubts = [_decimal_doubt(titles, values, request) if delimiter == "," else None]
     if keys.header is None and not headings:
         doubts.append(_title_doubt(values, start, request, is_csv=is_csv))
+    if keys.header is None and len(headings) == 1 and width - start == 1:
+        doubts.append(_caption_doubt(headings[0], request))
     if keys.index is None and keys.columns is None and not has_index and not request.layout.is_struct:
         doubts.append(_index_doubt(names, titles, values, start, width, request))
     numbers = [row.line.number for row in values]
@@ -91,6 +94,7 @@ def table_format(lines: Sequence[Line], request: Request, *, is_csv: bool) -> Ta
         width=width,
         columns=columns,
         titles=[names[column] for column in columns] if request.layout.is_struct else [],
+        has_headings=bool(headings),
         is_double_spaced=len(numbers) > 2 and numbers == list(range(numbers[0], numbers[-1] + 1, 2)),
         doubts=tuple(filter(None, doubts)),
     )
@@ -131,7 +135,9 @@ def _headings(rows: Sequence[_Row], start: int, header: bool | None) -> Sequence
         cells = [cell for cell in row.cells if cell]
         if not cells:
             return rows[:count]
-        are_titles = all(map(is_title, cells))
+        # A row of units has "-" or "%" among its titles.
+        words = [cell for cell in cells if any(map(str.isalnum, cell))] or cells
+        are_titles = all(map(is_title, words))
         # "Run 12" and "Size: 3 x 2" are captions. As wide as the values, it may be a row with a typing error.
         is_caption = (
             is_title(cells[0])
@@ -274,11 +280,20 @@ def _decimal_doubt(titles: _Row | None, values: Sequence[_Row], request: Request
 def _title_doubt(values: Sequence[_Row], start: int, request: Request, *, is_csv: bool) -> InputError | None:
     """With index=False, pandas writes the columns' numbers over an array."""
     first, others = values[0].cells[start:], [cell for row in values[1:] for cell in row.cells]
-    if not others or not _counts_from(0, first) or not (len(first) > 1 or is_csv or _has_fractions(others)):
+    if not (first and others) or not _counts_from(0, first) or not (len(first) > 1 or is_csv or _has_fractions(others)):
         return None
     line = values[0].line
     cause = f"'{line.text.strip()[:40]}' may be values, or the titles that pandas gives an array's columns"
     return InputError(f"{cause}; say header = false or header = true", f"{request.file}:{line.number}")
+
+
+def _caption_doubt(caption: _Row, request: Request) -> InputError | None:
+    """Over a single column, "about 1.5" is as wide as the values."""
+    words = caption.line.text.split()
+    if len(words) != 2 or not _has_fractions(words[1:]):
+        return None
+    cause = f"'{' '.join(words)[:40]}' is not a number; if it is a caption, say header = true"
+    return InputError(cause, f"{request.file}:{caption.line.number}")
 
 
 def _index_doubt(

@@ -231,12 +231,12 @@ class _Reader:
             return value
         if missing is not None and is_missing(cell):
             return missing
-        advice = ""
+        advice = ", and `columns` picks those to read" if not cell and self._width > 1 else ""
         if is_title(cell) and self._width > 1 and not self._request.layout.is_struct:
             advice = (
                 "; index = true leaves out a column of labels" if column == 0 else "; `columns` picks those to read"
             )
-        if number == format_.first_line and self._request.keys.header is None:
+        if number == format_.first_line and not format_.has_headings and self._request.keys.header is None:
             advice += ". If this row holds titles, say header = true"
         raise not_a_number(cell, format_.decimal, self._place(number), advice)
 
