@@ -99,6 +99,11 @@ AMBIGUOUS = {
         [({"index": True}, SQUARE), ({"index": False}, [[0, 1.5, 2.5], [1, 3.5, 4.5]])],
     ),
     "labels.csv": ("name,a,b\nx,1.5,2.5\ny,3.5,4.5\n", ":2: 'x' .* index = true", [({"index": True}, SQUARE)]),
+    "dates.csv": (
+        FRAME.set_index(pd.date_range("2020", periods=3, name="day")).to_csv(),
+        ":2: '2020-01-01' .* index = true",
+        [({"index": True}, TALL)],
+    ),
     "years.csv": (",2020,2021\nx,1.5,2.5\ny,3.5,4.5\n", ":1: .* header = true", [({"header": True}, SQUARE)]),
     "count.txt": ("4\n1.5\n3.25\n5.75\n7.5\n", ":1: .* the size of what follows", [({"header": True}, FOUR)]),
     "size.txt": ("2 2\n1.5\n3.25\n5.75\n7.5\n", ":2: .* skip = 1", [({"skip": 1}, FOUR)]),

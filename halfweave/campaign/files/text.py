@@ -232,7 +232,7 @@ class _Reader:
         if missing is not None and is_missing(cell):
             return missing
         advice = ", and `columns` picks those to read" if not cell and self._width > 1 else ""
-        if is_title(cell) and self._width > 1 and not self._request.layout.is_struct:
+        if cell and self._width > 1 and not self._request.layout.is_struct:
             advice = (
                 "; index = true leaves out a column of labels" if column == 0 else "; `columns` picks those to read"
             )
