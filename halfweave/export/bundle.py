@@ -100,7 +100,7 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
         header: c_header(stem, variant.key, coverage).encode(),
         "CHANGES.md": changes.encode(),
     }
-    return files | {INTERFACE: json.dumps(interface | {"files": digests(files)}, indent=2).encode() + b"\n"}
+    return files | {INTERFACE: json.dumps(interface | {"files": digests(files, interface)}, indent=2).encode() + b"\n"}
 
 
 def kernel_files(sources: Sequence[str]) -> dict[str, str]:

@@ -17,9 +17,10 @@ INTERFACE = "interface.json"
 FIXED_NAMES = ("build-options.txt", "changes.diff", INTERFACE, "CHANGES.md")
 
 
-def digests(files: Mapping[str, bytes]) -> dict[str, str]:
-    """For interface.json. With these, a later export sees which files were edited since."""
-    return {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+def digests(files: Mapping[str, bytes], interface: Mapping[str, object]) -> dict[str, str]:
+    """For interface.json, whose own is that of its other fields. With these, a later export sees what was edited."""
+    contents = {**files, INTERFACE: json.dumps(interface).encode()}
+    return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
@@ -64,12 +65,13 @@ def _earlier_files(folder: Path) -> set[str]:
         if not {"format", "variant", "settings", "build_options"} <= interface.keys():
             return set()
         # Version 0.1.0 noted no hashes.
-        known = interface.get("files")
+        known = interface.pop("files", None)
+        own = digests({}, interface)[INTERFACE]
         present = [path for path in folder.iterdir() if path.name in {*names, *(known or ())} and path.is_file()]
         return {
             path.name
             for path in present
-            if known is None or path.name == INTERFACE or known.get(path.name) == digest_of(path)
+            if known is None or known.get(path.name) == (own if path.name == INTERFACE else digest_of(path))
         }
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return set()

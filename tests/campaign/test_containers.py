@@ -76,6 +76,7 @@ WRITTEN = {
         lambda path, a: tifffile.imwrite(path, a, imagej=True),
         np.arange(180, dtype="u1").reshape(2, 3, 5, 6),
     ),
+    "mask.tif": (tifffile.imwrite, CUBE > 3),
     "appended.tif": (appended, CUBE),
     "pillow.tif": (pages, np.stack([GREY, GREY + 1, GREY + 2])),
     "pillow lzw.tif": (lambda path, a: pages(path, a, compression="tiff_lzw"), CUBE.astype("f4")),
@@ -214,6 +215,31 @@ def test_a_file_that_is_cut_short_is_refused(desk, name):
         loaded(desk, {"file": name})
 
 
+@pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}, {"compression": "zlib"}, None])
+def test_a_stack_that_is_cut_short_never_gives_fewer_pages(desk, options):
+    stack, path = np.random.default_rng(0).integers(0, 60_000, (20, 16, 16), "u2"), desk.folder / "a.tif"
+    pages(path, stack) if options is None else tifffile.imwrite(path, stack, **options)
+    whole = path.read_bytes()
+    for share in (0.1, 0.3, 0.5, 0.7):
+        path.write_bytes(whole[: int(share * len(whole))])
+        with pytest.raises(InputError, match=r"a\.tif: "):
+            loaded(desk, {"file": "a.tif"})
+
+
+def test_a_matrix_market_file_is_checked_where_scipy_does_not(desk):
+    coordinate, dense = "%%MatrixMarket matrix coordinate {} general\n", "%%MatrixMarket matrix array real symmetric\n"
+    desk.write("a.mtx", coordinate.format("real") + "2 2 2\n1 1 1.5\n2 2 2.5 ")
+    assert loaded(desk, {"file": "a.mtx", "key": "data"}).tolist() == [1.5, 2.5]
+    for text, message in [
+        (coordinate.format("real") + "1 1 1\n1 1 0.15-119\n", "not a row of real numbers"),
+        (coordinate.format("integer") + "1 1 1\n1 1 1.5\n", "not a row of integer numbers"),
+        (dense + "2 2\n1.5\n2.5\n", "it has 2 entries, and its header says 3"),
+    ]:
+        desk.write("a.mtx", text)
+        with pytest.raises(InputError, match=message):
+            loaded(desk, {"file": "a.mtx", "key": "data"})
+
+
 def test_an_hdf5_file_cannot_bring_in_other_files(desk):
     hdf5(desk.folder / "other.h5", a=TABLE)
     desk.write("other.bin", TABLE.tobytes())
@@ -246,7 +272,7 @@ def test_what_would_be_misread_or_fill_the_memory_is_refused(desk):
         ("v73.mat", "text", "'text' is a char array"),
         ("v73.mat", "complex", "'complex' is complex"),
         ("huge.mtx", "dense", "more than the limit of 16 GiB"),
-        ("fortran.mtx", "data", "fortran.mtx:3: '1 1 1.5D.03' is not a row of numbers"),
+        ("fortran.mtx", "data", "fortran.mtx:3: '1 1 1.5D.03' is not a row of real numbers"),
     ]:
         with pytest.raises(InputError, match=message):
             loaded(desk, {"file": file, "key": key})

@@ -130,6 +130,11 @@ def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign)
     )
     assert contents(folder) == before
 
+    (folder / "scale.cl").unlink()
+    interface = json.loads((folder / "interface.json").read_text())
+    (folder / "interface.json").write_text(json.dumps(interface | {"reviewed": True}))
+    assert "interface.json: this is not" in halfweave("export", campaign, "--out", folder, status=2).stderr
+
 
 def test_an_export_removes_the_files_that_only_the_earlier_one_had(campaign):
     halfweave("export", campaign, "--set", "y=half", "--out", "shipped")

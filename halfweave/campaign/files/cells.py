@@ -3,7 +3,10 @@
 import csv
 import math
 import re
+from collections.abc import Sequence
+from contextlib import suppress
 from functools import cache
+from typing import NamedTuple
 
 from ...errors import InputError
 
@@ -16,13 +19,38 @@ _NOT_FINITE = re.compile(r"[-+]?(nan(\(\w*\))?|inf|infinity)", re.IGNORECASE)
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ,.'\u00a0\u202f\u2019\ufffd]\d{3})+([.,]\d+)?")
 _BETWEEN_BLANKS = re.compile(r'"[^"]*"|[^ \t\r\n\x1a]+')
 
+_INTEGER = re.compile(r"[-+]?\d+")
+
+
+class Line(NamedTuple):
+    number: int
+    text: str
+
+
+class Row(NamedTuple):
+    line: Line
+    cells: list[str]  # up to the last that is not empty
+
+
+def column_of(rows: Sequence[Row], column: int) -> list[str]:
+    return [row.cells[column] if column < len(row.cells) else "" for row in rows]
+
+
+def counts_from(first: int, cells: Sequence[str]) -> bool:
+    return all(cell == str(number) for number, cell in enumerate(cells, first))
+
+
+def has_fractions(cells: Sequence[str]) -> bool:
+    return any(number_in(cell, ".") is not None and not _INTEGER.fullmatch(cell) for cell in cells)
+
 
 def split(line: str, delimiter: str) -> list[str]:
     if delimiter == BLANKS:
         return [cell.strip('"') for cell in _BETWEEN_BLANKS.findall(line)]
-    cells = (
-        next(csv.reader([line], delimiter=delimiter, skipinitialspace=True)) if '"' in line else line.split(delimiter)
-    )
+    cells = line.split(delimiter)
+    if '"' in line:
+        with suppress(csv.Error):  # a cell that is too long for it is no number either way
+            cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True))
     return [cell.strip() for cell in cells]
 
 

@@ -30,12 +30,8 @@ def read_hdf5(path: Path, request: Request) -> Array:
 def opened_hdf5(path: Path, request: Request) -> Iterator[Any]:
     import h5py
 
-    try:
-        with h5py.File(path, "r", locking=False) as file:
-            yield file
-    except (OSError, RuntimeError, KeyError, TypeError, ValueError) as error:
-        cause = str(error).replace(str(path), request.file)
-        raise InputError(f"not a readable HDF5 file: {cause}", request.file) from None
+    with request.decoding("HDF5 file", path), h5py.File(path, "r", locking=False) as file:
+        yield file
 
 
 def datasets_of(file: Any) -> dict[str, Any]:

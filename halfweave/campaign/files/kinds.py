@@ -106,8 +106,9 @@ def _is_text(head: bytes, ending: str) -> bool:
     if ending in _TEXT_ENDINGS:
         return True
     # A few floats, or the pixels of a grey picture, can do without control bytes too.
-    is_mostly_ascii = sum(byte < 128 for byte in head) > 0.75 * len(head)
-    return is_mostly_ascii and bool(re.search(rb"\d\s*[\n\r]|\d[ \t,;]+[-+.]?\d|\A[-+]?\d+\.\d+\Z", head))
+    text = head.decode(errors="replace")
+    has_lines_or_numbers = re.search(r"\w\s*[\n\r]|\d[ \t,;]+[-+.]?\d|\A[-+]?\d+\.\d+\Z|\A#\s", text)
+    return text.count("\ufffd") < len(text) / 4 and bool(has_lines_or_numbers)
 
 
 def _is_wide_text(head: bytes, ending: str) -> bool:

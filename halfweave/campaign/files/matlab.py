@@ -1,7 +1,6 @@
 """MATLAB's .mat files. A variable has the indices that MATLAB shows, whichever version saved it."""
 
 import math
-import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -41,7 +40,7 @@ def read_matlab(path: Path, request: Request) -> Array:
 def _from_older_version(path: Path, request: Request) -> Any:
     import scipy.io
 
-    try:
+    with request.decoding("MATLAB file", path):
         variables = {name: (shape, class_) for name, shape, class_ in scipy.io.whosmat(path, appendmat=False)}
         name = request.choose(variables, "variable")
         shape, class_ = variables[name]
@@ -49,8 +48,6 @@ def _from_older_version(path: Path, request: Request) -> Any:
             _check_class(name, class_, request)
             request.check_unpacked_size(8 * math.prod(shape))
         matrix = scipy.io.loadmat(path, appendmat=False, variable_names=[name], spmatrix=False)[name]
-    except (OSError, ValueError, TypeError, IndexError, zlib.error, scipy.io.matlab.MatReadError) as error:
-        raise InputError(f"not a readable MATLAB file: {error}", request.file) from None
     # MATLAB stores doubles that are whole numbers as small integers.
     return matrix.astype(_NUMERIC_CLASSES[class_]) if class_ != "sparse" and matrix.dtype.kind in "iu" else matrix
 

@@ -10,31 +10,27 @@ from ...errors import InputError
 from ...formats import Array
 from .request import Request
 
-_MIN_IS_BLACK, _RGB = 1, 2  # TIFF's codes for pixels that are stored as they are meant
+_MIN_IS_WHITE, _MIN_IS_BLACK, _RGB = 0, 1, 2  # TIFF's codes for what a pixel's values mean
 
 
 def read_picture(path: Path, request: Request) -> Array:
     from PIL import Image, ImageOps, ImageSequence
 
-    try:
-        with Image.open(path) as opened:
-            # Pillow stretches a PGM's or a PPM's values from their stated maximum to the full range.
-            arguments = opened.tile[0].args if opened.format == "PPM" and opened.mode != "F" else None
-            maximum = arguments[-1] if isinstance(arguments, tuple) else None
-            deep = any(str(tile.args).strip("('").startswith(("RGB;16", "RGBA;16", "LA;16")) for tile in opened.tile)
-            if deep or (opened.mode == "RGB" and (maximum or 0) > 255):
-                raise InputError("16 bits a channel in colour are read only from TIFF; save it as that", request.file)
-            is_deep_grey = opened.mode in ("I", "F") or opened.mode.startswith("I;16")
-            # A camera's JPEG may have further frames, which are previews.
-            count = 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
-            request.check_unpacked_size(4 * count * math.prod(opened.size))
-            upright = (
-                ImageOps.exif_transpose(frame) for frame in (ImageSequence.Iterator(opened) if count > 1 else [opened])
-            )
-            frames = [np.asarray(frame if is_deep_grey else frame.convert("RGBA")) for frame in upright]
-    except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
-        cause = str(error).replace(str(path), request.file)
-        raise InputError(f"not a readable picture: {cause}", request.file) from None
+    with request.decoding("picture", path), Image.open(path) as opened:
+        # Pillow stretches a PGM's or a PPM's values from their stated maximum to the full range.
+        arguments = opened.tile[0].args if opened.format == "PPM" and opened.mode != "F" else None
+        maximum = arguments[-1] if isinstance(arguments, tuple) else None
+        deep = any(str(tile.args).strip("('").startswith(("RGB;16", "RGBA;16", "LA;16")) for tile in opened.tile)
+        if deep or (opened.mode == "RGB" and (maximum or 0) > 255):
+            raise InputError("16 bits a channel in colour are read only from TIFF; save it as that", request.file)
+        is_deep_grey = opened.mode in ("I", "F") or opened.mode.startswith("I;16")
+        # A camera's JPEG may have further frames, which are previews.
+        count = 1 if opened.format == "MPO" else getattr(opened, "n_frames", 1)
+        request.check_unpacked_size(4 * count * math.prod(opened.size))
+        upright = (
+            ImageOps.exif_transpose(frame) for frame in (ImageSequence.Iterator(opened) if count > 1 else [opened])
+        )
+        frames = [np.asarray(frame if is_deep_grey else frame.convert("RGBA")) for frame in upright]
     if len({frame.shape for frame in frames}) > 1:
         raise InputError("its pages differ in size", request.file)
     pixels = np.stack(frames) if count > 1 else frames[0]
@@ -46,18 +42,20 @@ def read_picture(path: Path, request: Request) -> Array:
 def read_tiff(path: Path, request: Request) -> Array:
     import tifffile
 
-    try:
-        with tifffile.TiffFile(path) as file:
-            stacks = [stack for stack in file.series if not stack.keyframe.is_reduced] or file.series
-            first = stacks[0].keyframe
-            is_plain = first.photometric in (_MIN_IS_BLACK, _RGB) and first.tags.valueof("Orientation", 1) == 1
-            is_one_picture = len(file.pages) == 1 and stacks[0].axes in ("YX", "YXS") and first.dtype == np.uint8
-            if not is_plain or (is_one_picture and first.samplesperpixel <= 4):
-                return read_picture(path, request)
-            pixels = _stacked(stacks, request)
-            has_colours = first.photometric == _RGB and stacks[0].axes.endswith("S")
-    except (OSError, ValueError, IndexError, KeyError, TypeError, RuntimeError, tifffile.TiffFileError) as error:
-        raise InputError(f"not a readable picture: {error}", request.file) from None
+    with request.decoding("picture", path), tifffile.TiffFile(path) as file:
+        _check_is_whole(file, request)
+        stacks = [stack for stack in file.series if not stack.keyframe.is_reduced] or file.series
+        first = stacks[0].keyframe
+        is_plain = first.photometric in (_MIN_IS_BLACK, _RGB) and first.tags.valueof("Orientation", 1) == 1
+        is_one_picture = len(file.pages) == 1 and stacks[0].axes in ("YX", "YXS") and first.dtype == np.uint8
+        # tifffile's own files hold an array, such as a mask, whatever they say about its colours.
+        is_array = stacks[0].kind == "shaped" and first.photometric == _MIN_IS_WHITE
+        if not is_array and (
+            not is_plain or first.bitspersample < 8 or (is_one_picture and first.samplesperpixel <= 4)
+        ):
+            return read_picture(path, request)
+        pixels = _stacked(stacks, request)
+        has_colours = first.photometric == _RGB and stacks[0].axes.endswith("S")
     if not has_colours or pixels.dtype != np.uint8 or pixels.shape[-1] > 4:
         return pixels
     if request.shape and math.prod(request.shape) == pixels.size and request.layout.leaves[0].lanes == 1:
@@ -65,6 +63,16 @@ def read_tiff(path: Path, request: Request) -> Array:
     if pixels.shape[-1] == 3:
         pixels = np.concatenate([pixels, np.full_like(pixels[..., :1], 255)], axis=-1)
     return _channels_for(request, pixels, opaque=255)
+
+
+def _check_is_whole(file: Any, request: Request) -> None:
+    """tifffile gives the pages that it finds before a file's end, and only logs that others are missing."""
+    pages, handle, layout = list(file.pages), file.filehandle, file.tiff
+    handle.seek(file.pages.next_page_offset)
+    ends = (sum(part) for page in pages for part in zip(page.dataoffsets, page.databytecounts, strict=True))
+    announced = (file.imagej_metadata or {}).get("images", 0) * pages[0].nbytes if pages[0].compression == 1 else 0
+    if handle.read(layout.offsetsize) != bytes(layout.offsetsize) or max(announced, *ends) > handle.size:
+        raise InputError("this TIFF file is cut short", request.file)
 
 
 def _stacked(stacks: list[Any], request: Request) -> Array:

@@ -1,9 +1,10 @@
 """What a buffer asks of its data file."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 from ...errors import InputError, suggest
 from ...layout import Layout
@@ -40,6 +41,16 @@ class Request:
             advice = "" if self.keys.key else ", so name one with `key`"
             raise InputError(f"it has no {what} '{name}'{advice}; {suggest(name, names)}", self.file)
         return name
+
+    @contextmanager
+    def decoding(self, what: str, path: Path) -> Iterator[None]:
+        """A library meets a damaged file with whichever exception its code happens to run into."""
+        try:
+            yield
+        except (InputError, MemoryError):
+            raise
+        except Exception as error:
+            raise InputError(f"not a readable {what}: {str(error).replace(str(path), self.file)}", self.file) from None
 
     def check_unpacked_size(self, size: int) -> None:
         """A small file can stand for an array that fills the memory."""

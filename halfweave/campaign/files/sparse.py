@@ -1,6 +1,8 @@
 """Matrix Market files, and the arrays that a kernel takes a sparse matrix as."""
 
+import io
 import math
+import re
 from pathlib import Path
 from typing import Any
 
@@ -19,26 +21,34 @@ def read_matrix_market(path: Path, request: Request) -> Array:
 
     if request.keys.key not in (None, *SPARSE_PARTS):
         raise InputError(f"`key` has to be one of {', '.join(SPARSE_PARTS)}", request.file)
-    try:
-        rows, _, entries, *_ = scipy.io.mminfo(path)
-        request.check_unpacked_size(8 * max(rows, entries))
-        _check_entries(path, request)
-        matrix = scipy.io.mmread(path, spmatrix=False)
-    except (OSError, ValueError, OverflowError, RuntimeError) as error:
-        raise InputError(f"not a readable Matrix Market file: {error}", request.file) from None
+    with request.decoding("Matrix Market file", path):
+        matrix = scipy.io.mmread(_checked_text(path, request), spmatrix=False)
     if isinstance(matrix, np.ndarray) and not request.keys.key:
         return matrix.reshape(-1) if 1 in matrix.shape and request.layout.leaves[0].lanes == 1 else matrix
     return part_of_sparse(matrix, request.keys.key or "", request)
 
 
-def _check_entries(path: Path, request: Request) -> None:
-    """SciPy stops reading a number at the first letter that it does not know, so 1.5D+03 and 1,5 would be 1.5 and 1."""
+def _checked_text(path: Path, request: Request) -> io.BytesIO:
+    """SciPy reads a number up to the first character that it does not expect, and missing entries as zeros."""
+    import scipy.io
+
+    rows, _, entries, format_, field, symmetry = scipy.io.mminfo(path)
+    request.check_unpacked_size(8 * max(rows, entries))
+    if format_ == "array" and symmetry != "general":
+        entries = rows * (rows - 1 if symmetry == "skew-symmetric" else rows + 1) // 2
+    number = rb"[-+]?\d+" if "integer" in field else rb"[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf|infinity)"
+    row = re.compile(rb"\s*%b(\s+%b)*\s*" % (number, number), re.IGNORECASE)
+    found = 0
     with path.open("rb") as file:
-        for number, line in enumerate(file, 1):
-            if not line.startswith(b"%") and line.translate(None, b"0123456789+-.eE \t\r\nINFATYinfaty"):
-                shown = line.strip()[:40].decode(errors="replace")
-                cause = f"'{shown}' is not a row of numbers as Matrix Market has them, such as 1 2 1.5e-3"
-                raise InputError(cause, f"{request.file}:{number}")
+        for line_number, line in enumerate(file, 1):
+            if not line.startswith(b"%") and line.strip():
+                found += 1
+                if not row.fullmatch(line):
+                    cause = f"'{line.strip()[:40].decode(errors='replace')}' is not a row of {field} numbers"
+                    raise InputError(cause, f"{request.file}:{line_number}")
+    if found - 1 != entries:
+        raise InputError(f"it has {found - 1} entries, and its header says {entries}", request.file)
+    return io.BytesIO(path.read_bytes() + b"\n")  # SciPy can crash on a last line with no end
 
 
 def part_of_sparse(matrix: Any, part: str, request: Request) -> Array:

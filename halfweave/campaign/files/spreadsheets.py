@@ -6,27 +6,28 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-from ...errors import InputError
 from ...formats import Array
 from .request import Request
 from .text import check_text_size, read_table
 
 
 def read_spreadsheet(path: Path, request: Request) -> Array:
-    from python_calamine import CalamineError, CalamineWorkbook
+    from python_calamine import CalamineWorkbook
 
-    if zipfile.is_zipfile(path):
-        with zipfile.ZipFile(path) as archive:
-            check_text_size(sum(entry.file_size for entry in archive.infolist()), request)
-    try:
+    with request.decoding("spreadsheet", path):
+        if zipfile.is_zipfile(path):
+            with zipfile.ZipFile(path) as archive:
+                check_text_size(sum(entry.file_size for entry in archive.infolist()), request)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
             sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
             sheet = sheets[request.choose([name for name in sheets if sheets[name].height], "sheet")]
             rows = sheet.to_python(skip_empty_area=False)
-    except CalamineError as error:
-        raise InputError(f"not a readable spreadsheet: {error}", request.file) from None
     text = io.StringIO(newline=None)
-    csv.writer(text, lineterminator="\n").writerows([_as_text(cell) for cell in row] for row in rows)
+    plain, quoting = csv.writer(text, lineterminator="\n"), csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    for row in rows:
+        cells = list(map(_as_text, row))
+        # In quotes, a # starts no comment.
+        (quoting if any("#" in cell for cell in cells) else plain).writerow(cells)
     keys = request.keys.model_copy(update={"delimiter": ",", "decimal": "."})
     return read_table(text, replace(request, keys=keys), is_csv=True)
 

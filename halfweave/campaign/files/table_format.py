@@ -1,40 +1,30 @@
-"""How a table in text is written, from its first lines: the delimiter, the decimal mark, titles and row labels.
-
-Where two readings give different numbers and both are common, the doubt is noted and not decided.
-"""
+"""How a table in text is written, from its first lines: the delimiter, the decimal mark, titles and row labels."""
 
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from itertools import takewhile
 
 from ...errors import InputError, suggest
-from ...formats import FORMATS
 from .cells import (
     BLANKS,
+    Line,
+    Row,
+    column_of,
+    counts_from,
+    has_fractions,
     is_title,
     looks_like_number,
     may_be_grouped,
-    number_in,
     split,
     without_comment,
     without_trailing_empties,
 )
+from .doubts import caption_doubt, decimal_doubt, index_doubt, title_doubt
 from .request import Request
 
 MOST_CELLS = 10_000  # that are looked at in a line
-_INTEGER = re.compile(r"[-+]?\d+")
-_TWO_INTEGERS = re.compile(r"[-+]?\d+,(\d+)([eE][-+]?\d+)?")
-
-
-class Line(NamedTuple):
-    number: int
-    text: str
-
-
-class _Row(NamedTuple):
-    line: Line
-    cells: list[str]  # up to the last that is not empty
+_UNTITLED = re.compile(r"(Unnamed: \d+(\.\d+)?)?")
 
 
 @dataclass(frozen=True)
@@ -42,6 +32,7 @@ class TableFormat:
     delimiter: str
     decimal: str
     first_line: int  # of values
+    first_row: int  # the line from which a row with no values counts
     width: int  # cells in a line, up to MOST_CELLS
     columns: Sequence[int]  # the cells that are read
     titles: Sequence[str]  # of those, for a struct
@@ -57,16 +48,18 @@ def table_format(lines: Sequence[Line], request: Request, *, is_csv: bool) -> Ta
     # Captions and titles come first, and may have any punctuation.
     plain = [line.text for at, line in enumerate(filled) if at >= len(filled) // 2 or not is_title(line.text[:40])]
     delimiter = keys.delimiter or _delimiter(plain, keys.decimal)
-    rows = [_Row(line, without_trailing_empties(split(line.text, delimiter)[:MOST_CELLS])) for line in filled]
+    rows = [Row(line, without_trailing_empties(split(line.text, delimiter)[:MOST_CELLS])) for line in filled]
     # A table need not start in a sheet's first column, and lines may be indented with tabs.
     start = min((_first_filled(row.cells) for row in rows[len(rows) // 2 :] + rows[-2:-1]), default=0)
     headings = _headings(rows, start, keys.header)
     values = rows[len(headings) :]
     if not values:
-        raise InputError("the file holds no numbers", request.file)
+        are_logicals = rows and all({"T", "F"}.issuperset(row.cells) for row in rows)
+        advice = "; write Fortran's logicals as 1 and 0" if are_logicals else ""
+        raise InputError(f"the file holds no numbers{advice}", request.file)
     start = min(_first_filled(row.cells) for row in values)
     titles = _titles(headings, values, request)
-    if not titles and request.layout.is_struct:
+    if not titles and (request.layout.is_struct or any(isinstance(column, str) for column in keys.columns or ())):
         titles = _titles_in_comment(lines, values[0].line, delimiter)
     if titles and len(titles.cells) > 1:
         start = min(start, _first_filled(titles.cells))
@@ -75,22 +68,28 @@ def table_format(lines: Sequence[Line], request: Request, *, is_csv: bool) -> Ta
     widest = max(len(row.cells) for row in (*values, *filter(None, [titles])))
     width = min(widest, len(split(values[0].line.text, delimiter)))
     decimal = keys.decimal or _decimal(values, delimiter, width - start)
-    has_index = keys.index if keys.index is not None else _has_index(titles, values, start, width)
-    names = _aligned(titles, start, width, has_index, delimiter, request)
-    columns = _columns(request, names, range(start + has_index, width))
+    labels = 0 if keys.index is False else max(_label_columns(titles, values, start, width), int(bool(keys.index)))
+    names = _aligned(titles, start, width, labels, delimiter, request)
+    columns = _columns(request, names, range(start + labels, width))
 
-    doubts = [_decimal_doubt(titles, values, request) if delimiter == "," else None]
+    doubts = [decimal_doubt(titles, values, request) if delimiter == "," else None]
     if keys.header is None and not headings:
-        doubts.append(_title_doubt(values, start, request, is_csv=is_csv))
+        doubts.append(title_doubt(values, start, request, is_csv=is_csv))
     if keys.header is None and len(headings) == 1 and width - start == 1:
-        doubts.append(_caption_doubt(headings[0], request))
-    if keys.index is None and keys.columns is None and not has_index and not request.layout.is_struct:
-        doubts.append(_index_doubt(names, titles, values, start, width, request))
+        doubts.append(caption_doubt(headings[0], request))
+    if keys.index is None and keys.columns is None and not labels and not request.layout.is_struct:
+        doubts.append(index_doubt(names, titles, values, start, width, request))
     numbers = [row.line.number for row in values]
+    first_row = numbers[0]
+    if names and width - start > 1 and headings:
+        first_row = headings[-1].line.number + 1
+    elif not headings and keys.missing is not None:
+        first_row = keys.skip + 1
     return TableFormat(
         delimiter=delimiter,
         decimal=decimal,
         first_line=numbers[0],
+        first_row=first_row,
         width=width,
         columns=columns,
         titles=[names[column] for column in columns] if request.layout.is_struct else [],
@@ -121,11 +120,7 @@ def _first_filled(cells: Sequence[str]) -> int:
     return next((column for column, cell in enumerate(cells) if cell), len(cells))
 
 
-def _counts_from(first: int, cells: Sequence[str]) -> bool:
-    return all(cell == str(number) for number, cell in enumerate(cells, first))
-
-
-def _headings(rows: Sequence[_Row], start: int, header: bool | None) -> Sequence[_Row]:
+def _headings(rows: Sequence[Row], start: int, header: bool | None) -> Sequence[Row]:
     """The captions and titles above the values."""
     if header is not None:
         return rows[:1] if header else []
@@ -134,6 +129,9 @@ def _headings(rows: Sequence[_Row], start: int, header: bool | None) -> Sequence
     for count, row in enumerate(rows):
         cells = [cell for cell in row.cells if cell]
         if not cells:
+            return rows[:count]
+        # A label whose values are all missing.
+        if has_labels and count and len(cells) < len(rows[count - 1].cells) == len(last) and len(cells) == 1:
             return rows[:count]
         # A row of units has "-" or "%" among its titles.
         words = [cell for cell in cells if any(map(str.isalnum, cell))] or cells
@@ -151,8 +149,8 @@ def _headings(rows: Sequence[_Row], start: int, header: bool | None) -> Sequence
         # What pandas writes for an array: no title over the index, and the columns' numbers.
         are_numbered = (
             count + 1 < len(rows)
-            and _first_filled(row.cells) == start + 1 == _first_filled(rows[count + 1].cells) + 1
-            and _counts_from(0, row.cells[start + 1 :])
+            and _first_filled(row.cells) > start == _first_filled(rows[count + 1].cells)
+            and counts_from(0, row.cells[_first_filled(row.cells) :])
         )
         if are_numbered:
             return rows[: count + 1]
@@ -161,11 +159,11 @@ def _headings(rows: Sequence[_Row], start: int, header: bool | None) -> Sequence
     return rows
 
 
-def _starts_with_title(rows: Sequence[_Row], at: int) -> bool:
+def _starts_with_title(rows: Sequence[Row], at: int) -> bool:
     return at < len(rows) and any(map(is_title, [cell for cell in rows[at].cells if cell][:1]))
 
 
-def _titles(headings: Sequence[_Row], values: Sequence[_Row], request: Request) -> _Row | None:
+def _titles(headings: Sequence[Row], values: Sequence[Row], request: Request) -> Row | None:
     """A row of units may follow the titles, and a caption may come before them."""
     wanted = [leaf.path[0] for leaf in request.layout.leaves if leaf.path]
     wanted += [column for column in request.keys.columns or () if isinstance(column, str)]
@@ -175,16 +173,16 @@ def _titles(headings: Sequence[_Row], values: Sequence[_Row], request: Request) 
     return next(iter([*named, *as_wide, *headings[-1:]]), None)
 
 
-def _titles_in_comment(lines: Sequence[Line], first_values: Line, delimiter: str) -> _Row | None:
+def _titles_in_comment(lines: Sequence[Line], first_values: Line, delimiter: str) -> Row | None:
     """As np.savetxt writes them."""
     comments = [line for line in lines if line.number < first_values.number and line.text.startswith("#")]
     if not comments:
         return None
     text = comments[-1].text.lstrip("# ")
-    return _Row(comments[-1], split(text, delimiter if delimiter in text else BLANKS))
+    return Row(comments[-1], split(text, delimiter if delimiter in text else BLANKS))
 
 
-def _decimal(values: Sequence[_Row], delimiter: str, columns: int) -> str:
+def _decimal(values: Sequence[Row], delimiter: str, columns: int) -> str:
     """A comma, where the table has no points and its commas can be neither delimiters nor thousands separators."""
     cells = [cell for row in values for cell in row.cells if looks_like_number(cell)]
     is_delimited = delimiter == "," or (delimiter != BLANKS and columns > 1)
@@ -192,33 +190,30 @@ def _decimal(values: Sequence[_Row], delimiter: str, columns: int) -> str:
     return "," if is_delimited and has_decimal_comma and not any("." in cell for cell in cells) else "."
 
 
-def _column(values: Sequence[_Row], column: int) -> list[str]:
-    return [row.cells[column] if column < len(row.cells) else "" for row in values]
-
-
-def _has_index(titles: _Row | None, values: Sequence[_Row], start: int, width: int) -> bool:
-    """Whether the first column holds the labels of the rows, as pandas and R write by default."""
+def _label_columns(titles: Row | None, values: Sequence[Row], start: int, width: int) -> int:
+    """How many columns hold the labels of the rows, as pandas and R write them by default."""
     if width - start < 2:
-        return False
+        return 0
     if titles and len(titles.cells) == width:
-        if titles.cells[start] in ("", "Unnamed: 0"):
-            return True
-        if width < MOST_CELLS:
-            return False
-    # R's write.table has no title over the labels, and quotes them.
-    are_quoted = all(row.line.text.startswith('"') and row.line.text.count('"') == 2 for row in values)
-    return are_quoted and not any(re.fullmatch(r"[-+]?\d*[.,]\d.*", label) for label in _column(values, start))
+        untitled = len(list(takewhile(_UNTITLED.fullmatch, titles.cells[start:-1])))
+        if untitled or width < MOST_CELLS:
+            return untitled
+    # R's write.table quotes the labels, and has no title over them.
+    labels = column_of(values, start)
+    if not all(row.line.text.startswith('"') for row in values) or any("," in label for label in labels):
+        return 0
+    if titles and titles.line.text.startswith('"') and len(titles.cells) == width - 1:
+        return 1
+    return int(all(row.line.text.count('"') == 2 for row in values) and not has_fractions(labels))
 
 
-def _aligned(
-    titles: _Row | None, start: int, width: int, has_index: bool, delimiter: str, request: Request
-) -> list[str]:
+def _aligned(titles: Row | None, start: int, width: int, labels: int, delimiter: str, request: Request) -> list[str]:
     """A title for each cell of a line, or none at all if the row above the values is a caption."""
     if titles is None:
         return []
     if len(titles.cells) == width:
         return titles.cells
-    if len(titles.cells) == width - 1 and has_index:
+    if len(titles.cells) == width - 1 and labels:
         return ["", *titles.cells]
     count = len(titles.cells) - _first_filled(titles.cells)
     # Titles between blanks can have blanks of their own.
@@ -254,58 +249,3 @@ def _columns(request: Request, names: Sequence[str], every: range) -> Sequence[i
                 raise InputError(f"several columns have the title '{column}'; give its number", request.file)
             raise InputError(f"it has no column '{column}'; {suggest(column, filter(None, names))}", request.file)
     return [column if isinstance(column, int) else names.index(column) for column in wanted]
-
-
-def _has_fractions(cells: Sequence[str]) -> bool:
-    return any(number_in(cell, ".") is not None and not _INTEGER.fullmatch(cell) for cell in cells)
-
-
-def _decimal_doubt(titles: _Row | None, values: Sequence[_Row], request: Request) -> InputError | None:
-    if request.keys.decimal or request.keys.delimiter or (titles and len(titles.cells) > 1):
-        return None
-    matches = [_TWO_INTEGERS.fullmatch(row.line.text.strip()) for row in values]
-    seconds = [match[1] for match in matches if match]
-    if len(seconds) < len(values):
-        return None
-    # Integers cannot have decimals, but they can have thousands.
-    if all(leaf.base not in FORMATS for leaf in request.layout.leaves):
-        has_leading_zero = any(len(second) > 1 and second.startswith("0") for second in seconds)
-        if not has_leading_zero and any(len(second) != 3 for second in seconds):
-            return None
-    line = values[0].line
-    cause = f'\'{line.text.strip()}\' may be one number or two; say decimal = "," for one, or decimal = "." for two'
-    return InputError(cause, f"{request.file}:{line.number}")
-
-
-def _title_doubt(values: Sequence[_Row], start: int, request: Request, *, is_csv: bool) -> InputError | None:
-    """With index=False, pandas writes the columns' numbers over an array."""
-    first, others = values[0].cells[start:], [cell for row in values[1:] for cell in row.cells]
-    if not (first and others) or not _counts_from(0, first) or not (len(first) > 1 or is_csv or _has_fractions(others)):
-        return None
-    line = values[0].line
-    cause = f"'{line.text.strip()[:40]}' may be values, or the titles that pandas gives an array's columns"
-    return InputError(f"{cause}; say header = false or header = true", f"{request.file}:{line.number}")
-
-
-def _caption_doubt(caption: _Row, request: Request) -> InputError | None:
-    """Over a single column, "about 1.5" is as wide as the values."""
-    words = caption.line.text.split()
-    if len(words) != 2 or not _has_fractions(words[1:]):
-        return None
-    cause = f"'{' '.join(words)[:40]}' is not a number; if it is a caption, say header = true"
-    return InputError(cause, f"{request.file}:{caption.line.number}")
-
-
-def _index_doubt(
-    names: Sequence[str], titles: _Row | None, values: Sequence[_Row], start: int, width: int, request: Request
-) -> InputError | None:
-    if names or width - start < 2 or len(values) < 2:
-        return None
-    labels, others = _column(values, start), [cell for row in values for cell in row.cells[start + 1 :]]
-    lacks_one_title = titles is not None and len(titles.cells) == width - 1
-    from_r = lacks_one_title and _counts_from(1, labels)
-    from_pandas = _counts_from(0, labels) and (lacks_one_title or _has_fractions(others) or len(values) > 9)
-    if not (from_r or from_pandas):
-        return None
-    cause = "the first column counts the rows, so it may be values, or the labels that pandas and R write"
-    return InputError(f"{cause}; say index = false or index = true", f"{request.file}:{values[0].line.number}")

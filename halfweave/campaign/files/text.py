@@ -12,8 +12,10 @@ from ...errors import InputError
 from ...formats import Array
 from .cells import (
     BLANKS,
+    Line,
     is_missing,
     is_title,
+    looks_like_number,
     not_a_number,
     number_in,
     split,
@@ -21,7 +23,7 @@ from .cells import (
     without_trailing_empties,
 )
 from .request import Request
-from .table_format import MOST_CELLS, Line, TableFormat, table_format
+from .table_format import MOST_CELLS, TableFormat, table_format
 
 MAX_TEXT_BYTES = 256 * 2**20
 _BLOCK = 2**20  # characters
@@ -29,7 +31,7 @@ _SAMPLE_LINES = 1000
 _EXACT = 2**53  # a double holds every integer up to this
 _MINUS_ZERO = re.compile(r"-0+(?![\d.])")
 # Octave's own text format keeps the variables' names and shapes in comments.
-_OCTAVE = ("# name: ", "# ndims: ", "# nnz: ", "# base, limit")
+_OCTAVE = ("# name: ", "# ndims: ", "# nnz: ", "# base, limit", "# type: diag", "# type: float diag", "# type: perm")
 
 
 def read_text(path: Path, request: Request) -> Array:
@@ -62,7 +64,12 @@ def read_table(stream: IO[str], request: Request, *, is_csv: bool) -> Array:
         raise InputError(cause, f"{request.file}:{format_.first_line}")
     if request.layout.is_struct:
         return table.view([(title, table.dtype) for title in format_.titles]).reshape(-1)
-    return values if 1 in table.shape and not request.layout.leaves[0].shape else table
+    if table.shape[1] == 1 or (table.shape[0] == 1 and not request.layout.leaves[0].shape):
+        return values
+    # Lines that are all full show no sign of running on, and a campaign that states the order says that they do.
+    has_other_sides = sorted(table.shape) != sorted(request.shape or table.shape)
+    runs_on = format_.delimiter == BLANKS and request.keys.transpose is not None and has_other_sides
+    return values if runs_on and values.size == request.numbers else table
 
 
 def _starts_with_its_size(table: Array) -> bool:
@@ -99,6 +106,7 @@ class _Reader:
         self._ends = " \t\n\x1a" + format_.delimiter
         self.doubts = list(format_.doubts)
         self.rows = 0
+        self.rows_at_the_end: list[int] = []  # that are empty, by their lines
         self.is_wrapped = False  # Fortran and R start a new line wherever one is full
 
     def read(self, stream: IO[str]) -> Array:
@@ -117,11 +125,14 @@ class _Reader:
                 blocks.append(self._block(lines))
                 lines, size = [], 0
         blocks += [self._block(lines)] if lines else []
+        is_complete = sum(block.size for block in blocks) == self._request.numbers
+        if self.rows_at_the_end and not is_complete:
+            blocks.append(self._block(list(self._between_values(self.rows_at_the_end))))
         return _joined(blocks)
 
     def _lines_of_values(self, stream: IO[str]) -> Iterator[tuple[int, str]]:
         stream.seek(0)
-        first_line, ends = self._format.first_line, self._ends
+        first_row, ends = self._format.first_row, self._ends
         empty_rows: list[int] = []
         octave_variables = 0
         for number, text in enumerate(stream, 1):
@@ -131,9 +142,11 @@ class _Reader:
                     if octave_variables > 1:
                         cause = "Octave's text format is read only for one plain matrix; save it with `save -v7`"
                         raise InputError(cause, self._place(number))
+                if number >= first_row and text.startswith("#"):
+                    self._check_is_comment(number, text)
                 if not (text := without_comment(text)):
                     continue
-            if number < first_line:
+            if number < first_row:
                 continue
             if text[0] in ends and not text.strip(ends):
                 if self._blank_is_row or (self._format.delimiter != BLANKS and self._format.delimiter in text):
@@ -143,6 +156,17 @@ class _Reader:
                 yield from self._between_values(empty_rows)
                 empty_rows = []
             yield number, text
+        # Spreadsheets leave empty rows at the end too, so those count only where the campaign expects them.
+        if self._request.keys.missing is not None and not self._blank_is_row:
+            self.rows_at_the_end = empty_rows
+
+    def _check_is_comment(self, number: int, text: str) -> None:
+        cells = split(text, self._format.delimiter)
+        is_label = 0 not in self._format.columns and len(cells) == self._width and looks_like_number(cells[-1])
+        is_too_wide_for_its_cell = self._blank_is_row and set(text.strip()) == {"#"} and len(text) > 2
+        if not without_comment(text) and not text[1:2].isspace() and (is_label or is_too_wide_for_its_cell):
+            cause = "this line may be a comment or a row; put a space after the # of a comment, or quote the cell"
+            self._doubt(InputError(cause, self._place(number)))
 
     def _between_values(self, empty_rows: Sequence[int]) -> Iterator[tuple[int, str]]:
         if self._request.keys.missing is not None:
