@@ -131,6 +131,7 @@ write(16) a
 write(17) a(:, 1)
 write(17) a(:, 2)
 write(17) a(:, 3)
+write(18) shape(a), a
 end
 """
 
@@ -151,11 +152,13 @@ def test_what_gfortran_writes_comes_back(desk, options):
         15: binary,
         16: binary | {"record": 2},
         17: binary,
+        18: binary | {"record": 1, "offset": 8},
     }.items():
         assert loaded(desk, {"file": f"fort.{unit}", **keys}).tolist() == TABLE.tolist(), unit
     for unit, keys, message in [
         (15, {"shape": [2, 3]}, "column by column; say transpose = true"),
         (16, {}, "2 records, of 8, 48 bytes; pick one with `record`"),
+        (18, {}, "seems to start with an integer"),
         (17, {}, "3 records, .* or give `shape`"),
     ]:
         with pytest.raises(InputError, match=message):

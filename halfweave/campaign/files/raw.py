@@ -33,17 +33,17 @@ def read_raw(path: Path, request: Request) -> Array:
         raise InputError(f'{cause}, as in ["int id", "double x"]', request.file)
 
     content: Array = np.memmap(path, np.uint8, "r")
-    if keys.offset is not None:
-        if keys.record is not None:
-            raise InputError("give either `offset` or `record`, not both", request.file)
-        if keys.offset >= content.size:
-            raise InputError(f"`offset` is {keys.offset}, and the file has only {content.size} bytes", request.file)
-        content = content[keys.offset :]
-    elif records := _records_to_read(content, dtype, request):
+    if records := _records_to_read(content, dtype, request):
         content = _payload(records, dtype, request)
         _check_order_is_stated(request)
         if records.byte_order == ">" and not re.search("[<>]", str(keys.dtype)):
             dtype = _big_endian(dtype, request)
+        _check_no_size_comes_first(content, dtype, request)
+    if keys.offset:
+        if keys.offset >= content.size:
+            what = "record" if records else "file"
+            raise InputError(f"`offset` is {keys.offset}, and the {what} has only {content.size} bytes", request.file)
+        content = content[keys.offset :]
     content = _counted(content, dtype, request)
 
     if is_record:
@@ -96,6 +96,8 @@ def _number_or_vector(name: str, request: Request) -> np.dtype[Any]:
 
 def _records_to_read(content: Array, dtype: np.dtype[Any], request: Request) -> Records | None:
     """None for a file that is not Fortran's sequential kind."""
+    if request.keys.offset is not None and request.keys.record is None:
+        return None
     records = fortran_records(content)
     if request.keys.record is not None:
         if not records:
@@ -139,6 +141,16 @@ def _check_order_is_stated(request: Request) -> None:
             " or transpose = false if the kernel takes it as it is",
             request.file,
         )
+
+
+def _check_no_size_comes_first(record: Array, dtype: np.dtype[Any], request: Request) -> None:
+    """After `write(10) n, x`, the integer n would pass for a subnormal number."""
+    if request.keys.offset is not None or dtype.kind != "f" or record.size < dtype.itemsize:
+        return
+    if 0 < np.frombuffer(record, dtype, count=1)[0] < np.finfo(dtype).smallest_normal:
+        number = request.keys.record or 1
+        cause = f"the record seems to start with an integer, such as its size; say record = {number}"
+        raise InputError(f"{cause}, and with `offset` how many of its bytes to skip", request.file)
 
 
 def _fills_buffer(size: int, dtype: np.dtype[Any], request: Request) -> bool:
