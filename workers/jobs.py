@@ -49,13 +49,29 @@ class Jobs:
     def do_all(self) -> None:
         with self._busy:
             try:
-                while not self.stopping.is_set() and (lease := self._api.claim(self._presence)):
+                while self._has_room_or_waits_for_it() and (lease := self._api.claim(self._presence)):
                     self._do(lease)
                     self._idle_since = time.monotonic()
             except Unfit:
                 raise
             except HalfweaveError as error:
                 logger.warning("%s", error)
+
+    def _has_room_or_waits_for_it(self) -> bool:
+        """False if the worker is to stop."""
+        if not has_room(self._home):
+            self._wait_for_room()
+        return not self.stopping.is_set()
+
+    def _has_room_to_go_on(self) -> bool:
+        return has_room(self._home, min(_ROOM_TO_GO_ON, shutil.disk_usage(self._home).total // 8))
+
+    def _wait_for_room(self) -> None:
+        logger.error("The disk that holds %s is full. This worker waits until there is room.", self._home)
+        self.presence = self._presence.model_copy(update={"device": None, "problem": "its disk is full"})
+        while not (self._has_room_to_go_on() or self.stopping.wait(1)):
+            pass
+        self.presence = self._presence
 
     def cool_down(self) -> None:
         if self._busy.acquire(blocking=False):
@@ -88,7 +104,7 @@ class Jobs:
             return
         except DiskFullError:
             done.set()
-            self._wait_for_room(share)
+            self._hand_back(share)
             return
         except (JobLost, Aborted):
             logger.info("campaign=%s job=%s is called off", lease.campaign, lease.id)
@@ -114,13 +130,12 @@ class Jobs:
                 raise Unfit(f"this worker can no longer work: {problem}")
         self._start_afresh()
 
-    def _wait_for_room(self, share: Share) -> None:
+    def _hand_back(self, share: Share) -> None:
         """Its campaign goes to others meanwhile, unless it is the campaign that is too large for this disk."""
         share.runner.abort()
         share.close()
         self._files.clear()
-        needed = min(_ROOM_TO_GO_ON, shutil.disk_usage(self._home).total // 8)
-        was_too_large, is_full = self._ran_out_of_room == share.campaign, not has_room(self._home, needed)
+        was_too_large, is_full = self._ran_out_of_room == share.campaign, not self._has_room_to_go_on()
         self._ran_out_of_room = None if is_full else share.campaign
         with suppress(JobLost):
             if was_too_large and not is_full:
@@ -129,13 +144,7 @@ class Jobs:
             else:
                 share.hand_back()
         if is_full:
-            logger.error("The disk that holds %s is full. This worker waits until there is room.", self._home)
-            self.presence = self._presence.model_copy(update={"device": None, "problem": "its disk is full"})
-            while not has_room(self._home, needed):
-                if self.stopping.wait(1):
-                    return
-            self.presence = self._presence
-        self._start_afresh()
+            self._wait_for_room()
 
     def _own_problem(self) -> str | None:
         """Whether a failure was this machine's, and not the campaign's."""

@@ -4,11 +4,16 @@ import errno
 import subprocess
 import sys
 
+import h5py
+import numpy as np
+import pandas as pd
 import pytest
+import scipy.io
+import tifffile
 
 from halfweave.runner.confinement import Confinement
 from tests.backends import Store
-from tests.servers import COMMAND, SMALL_KERNEL, problem, serving, until
+from tests.servers import COMMAND, SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving, until
 from tests.support import confinable
 
 pytestmark = pytest.mark.slow
@@ -97,3 +102,19 @@ def test_without_landlock_a_server_says_so_and_stays_on_loopback_unless_told(tmp
     with serving(store, *everywhere, "--allow-unconfined", command=WITHOUT_LANDLOCK, stderr=subprocess.PIPE) as server:
         assert "kernels cannot be confined here" in server.process.stderr.readline()
         assert len(server.get("/campaigns")) == 1
+
+
+def test_the_libraries_for_data_files_work_in_a_confined_child(server, tmp_path):
+    values = np.arange(1, 65) / 7
+    with h5py.File(tmp_path / "0.h5", "w") as file:
+        file["x"] = values
+    scipy.io.savemat(tmp_path / "1.mat", {"x": values})
+    scipy.io.mmwrite(tmp_path / "2.mtx", values[:, None])
+    tifffile.imwrite(tmp_path / "3.tif", values.reshape(8, 8), compression="lzw")
+    pd.Series(values).to_excel(tmp_path / "4.xlsx")
+    files = {path.name: path.read_bytes() for path in tmp_path.iterdir()}
+    first, *others = sorted(files)
+    campaign = SMALL_CAMPAIGN.replace("65536", "64").replace('init = "uniform(1, 2)"', f'file = "{first}"')
+    campaign += "".join(f'[[validate]]\nbuffers.x.file = "{name}"\n' for name in others)
+    id_ = server.submit(campaign, files | {"scale.cl": SMALL_KERNEL})
+    assert server.ended(id_)["state"] == "done" and server.results(id_)["other_inputs"] == others
