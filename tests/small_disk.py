@@ -18,9 +18,11 @@ class SmallDisk:
 
     def fill(self, leaving=0):
         with (self.outside / "filler").open("ab", buffering=0) as filler:
-            with suppress(OSError):
-                while True:
-                    filler.write(bytes(2**20))
+            for size in (2**20, 4096):
+                with suppress(OSError):
+                    while True:
+                        filler.write(bytes(size))
+                os.fsync(filler)
             filler.truncate(filler.tell() - leaving)
 
     def make_room(self):
