@@ -21,6 +21,10 @@ def connected(items: Iterable[Item], joins: Iterable[Sequence[Item]]) -> list[se
 def reachable(starts: Iterable[Item], leads_to: Mapping[Item, Iterable[Item]]) -> set[Item]:
     """These items, and all that they lead to in turn."""
     reached = set(starts)
-    while more := {following for item in reached for following in leads_to.get(item, ())} - reached:
-        reached |= more
+    pending = list(reached)
+    while pending:
+        for following in leads_to.get(pending.pop(), ()):
+            if following not in reached:
+                reached.add(following)
+                pending.append(following)
     return reached

@@ -224,7 +224,8 @@ class Subject:
             return Outline(name=names[0], space=self.space, sources=names, kernel_files=self.sources.files)
         campaign = self.plan.campaign
         warnings = [*self.plan.warnings, *self._offers[1]]
-        for launch in (one for one in self.plan.launches if one.local is None and self._has_local_array(one.kernel)):
+        with_local = {entry.owner for entry in self.sources.declarations if entry.array and entry.space == "local"}
+        for launch in (one for one in self.plan.launches if one.local is None and one.kernel in with_local):
             cause = f"'{launch.kernel}' has a __local array, and with no `local` the driver picks the work-group size"
             warnings.append(f"{launch.place}: {cause}")
         if campaign.quality.goal.budget is None:
@@ -280,9 +281,6 @@ class Subject:
                 source, target = (self.sources.field_at(end, leaf.path) for end in ends)
                 if source is not None and target is not None:
                     yield source, target, copy.place
-
-    def _has_local_array(self, kernel: str) -> bool:
-        return any(one.owner == kernel and one.array and one.space == "local" for one in self.sources.declarations)
 
     def _fingerprint(self, prints: Fingerprints | None) -> str:
         assert self.plan is not None

@@ -1,11 +1,13 @@
 """Tell which declarations are accumulators."""
 
+from ..weave.text import NestedSpans
 from ..weave.tree import Assignment, Cast, Node, Operation, Program, Role, Wrapper
 
 
 def accumulators(program: Program) -> set[int]:
     """The declarations that a loop, or a helper through a pointer, updates from their own value."""
     found = set()
+    loops = NestedSpans(loop.span for loop in program.loops)
     for statement in program.statements:
         node = statement.use.node
         if not isinstance(node, Assignment) or node.home is None:
@@ -13,8 +15,8 @@ def accumulators(program: Program) -> set[int]:
         if not (node.operator or (node.value and _has_operand(program, node.value, program.text[node.target.span]))):
             continue
         declaration = program.declarations[node.home]
-        loops = [loop.span for loop in program.loops if loop.span.holds(node.span)]
-        outlives = bool(loops) and not loops[-1].start <= declaration.offset < loops[-1].end
+        loop = loops.innermost(node.span.start)
+        outlives = loop is not None and not loop.start <= declaration.offset < loop.end
         lent = (
             declaration.role is Role.PARAMETER and declaration.type.depth and declaration.owner not in program.kernels
         )

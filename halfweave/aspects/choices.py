@@ -70,8 +70,9 @@ def search_space(
         for tie in offers.ties.values()
     ]
     ties = []
+    position = {name: at for at, name in enumerate(free)}
     for group in connected(dict.fromkeys(name for join in joins for name in join), joins):
-        names = tuple(name for name in free if name in group)
+        names = tuple(sorted(group, key=position.__getitem__))
         given = [set(offered[name].choices) for name in names if name in offered]
         common = set.intersection(*(given or [defaults(free[name]) for name in names]))
         if not common:

@@ -10,7 +10,8 @@ from ..weave.dependence import Control
 from ..weave.extras import Extras
 from ..weave.sites import Sites
 from ..weave.sources import Sources
-from ..weave.tree import Declaration, Function, Loop, MathCall, Program, Role
+from ..weave.text import NestedSpans, Span, Spans
+from ..weave.tree import Declaration, Function, MathCall, Program, Role
 from .accumulators import accumulators
 
 DECLARATIONS = ("vardecl", "param", "field", "return", "literals")
@@ -62,14 +63,16 @@ class JoinPoint:
         return str(self.attributes["name"])
 
     def descendants(self) -> Iterator["JoinPoint"]:
-        for child in self.children:
-            yield child
-            yield from child.descendants()
+        pending = self.children[::-1]
+        while pending:
+            yield (point := pending.pop())
+            pending += reversed(point.children)
 
     def ancestors(self) -> Iterator["JoinPoint"]:
-        if self.parent:
-            yield self.parent
-            yield from self.parent.ancestors()
+        point = self.parent
+        while point:
+            yield point
+            point = point.parent
 
     def select(self, kind: str) -> list["JoinPoint"]:
         if kind == "program" or (kind, self.kind) == ("body", "loop"):
@@ -100,7 +103,9 @@ class _Builder:
         self._accumulators = accumulators(program)
         self._functions: dict[str | None, JoinPoint] = {}
         self._bodies: dict[str | None, JoinPoint] = {}
-        self._loops: list[tuple[Loop, JoinPoint]] = []
+        self._loop_kinds = {loop.span: loop.kind for loop in program.loops}
+        self._loop_spans, self._loop_nests = Spans(self._loop_kinds), NestedSpans(self._loop_kinds)
+        self._loops: dict[Span, JoinPoint] = {}
 
     def add_all(self) -> None:
         program = self._program
@@ -146,24 +151,26 @@ class _Builder:
         point = self._functions[function.name] = JoinPoint("function", attributes, self._file_at(start))
         point.extra = width_name(function.name) if function.kernel else None
         self._bodies[function.name] = JoinPoint("body", {"name": function.name}, point)
-        for loop in (loop for loop in program.loops if function.body.holds(loop.span)):
-            outer = self._loop_at(loop.span.start)
+        around: list[Span] = []
+        for span in self._loop_spans.within(function.body):
+            while around and around[-1].end <= span.start:
+                around.pop()
+            outer = self._loops[around[-1]] if around else None
+            around.append(span)
             attributes = {
-                **dict.fromkeys(("name", "type", "kind"), loop.kind),
-                "line": program.text.line_at(loop.span.start).number,
+                **dict.fromkeys(("name", "type", "kind"), self._loop_kinds[span]),
+                "line": program.text.line_at(span.start).number,
                 "nestedLevel": outer.attributes["nestedLevel"] + 1 if outer else 0,
                 "isOutermost": outer is None,
                 "isInnermost": True,
             }
             if outer:
                 outer.attributes["isInnermost"] = False
-            self._loops.append((loop, JoinPoint("loop", attributes, outer or self._bodies[function.name])))
+            self._loops[span] = JoinPoint("loop", attributes, outer or self._bodies[function.name])
 
     def _loop_at(self, offset: int) -> JoinPoint | None:
-        return next(
-            (point for loop, point in reversed(self._loops) if loop.span.start <= offset < loop.span.end),
-            None,
-        )
+        span = self._loop_nests.innermost(offset)
+        return self._loops.get(span) if span else None
 
     def _parent_of(self, declaration: Declaration) -> JoinPoint:
         if declaration.role is Role.VARIABLE:

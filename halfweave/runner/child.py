@@ -8,6 +8,7 @@ import queue
 import resource
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -173,13 +174,20 @@ def _serve(commands: "queue.SimpleQueue[str]", channel: Channel) -> None:
         os._exit(1)
 
 
-def main() -> None:
-    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+def start_deep_thread(work: Callable[[], None]) -> threading.Thread:
+    """Start a thread that has the stack for reading a deeply nested source."""
     sys.setrecursionlimit(_RECURSION_LIMIT)
     threading.stack_size(_STACK_BYTES)
+    thread = threading.Thread(target=work, daemon=True)
+    thread.start()
+    return thread
+
+
+def main() -> None:
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     commands: queue.SimpleQueue[str] = queue.SimpleQueue()
     channel = Channel(os.fdopen(int(sys.argv[1]), "w"), commands.get)
-    threading.Thread(target=_serve, args=(commands, channel), daemon=True).start()
+    start_deep_thread(lambda: _serve(commands, channel))
     for line in sys.stdin:
         commands.put(line)
     # The parent is gone. A kernel that never ends must not outlive it.

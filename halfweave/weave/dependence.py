@@ -9,7 +9,8 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from . import opencl
+from . import bitsets, opencl
+from .bitsets import Regions
 from .parse import parse_again
 from .sources import Sources
 from .terms import ARRAY, JUMPS, LOOPS, OTHER, POINTER, SCALARS, SWITCHES, Function, Term, Terms, Variable
@@ -64,6 +65,7 @@ class Control:
     term: Term
     condition: Term
     region: Span  # what runs or not by its decision, with all that a jump from inside it skips
+    number: int  # among its function's, in the order of the text
 
     @property
     def is_loop(self) -> bool:
@@ -72,6 +74,13 @@ class Control:
     @property
     def body(self) -> Term:
         return self.term.parts[0 if self.term.kind == "do" else -1]
+
+
+@dataclass(eq=False)
+class Governors:
+    """Stands for several controls. Statements share these, or n early returns would take n * n edges."""
+
+    halves: tuple["Control | Governors", "Control | Governors"]
 
 
 class Held(NamedTuple):
@@ -110,7 +119,11 @@ class Dependence:
         self.edges: dict[Hashable, list[Edge]] = defaultdict(list)  # by their source
         self.hazards: list[Effect] = []
         self.barriers: list[Effect] = []
-        self._governors: dict[Term, list[Control | Routine]] = {}
+        self._control_at: dict[Term, Control] = {}
+        self._regions: dict[Routine, Regions] = {}
+        self._governors: dict[Term, list[Control | Governors]] = {}
+        self._groups: dict[tuple[Routine, int], Governors] = {}
+        self._aliases: dict[Hashable, set[Hashable]] = {}
         for program in sources.programs:
             functions = program.reached_from(program.kernels.keys() & kernels)
             terms = Terms(parse_again(program, program.text.expanded))
@@ -122,15 +135,62 @@ class Dependence:
                             for name in buffers.get(index) or [f"{one.name}.{parameter.name}"]:
                                 self._join([Held(parameter)], [Held(name)], routine, function.body)
         for routine in self.routines.values():
-            self._find_controls(routine, routine.function.body, [])
+            self._find_controls(routine, routine.function.body, [], [])
+            self._regions[routine] = Regions(control.region for control in self.controls[routine])
             for term in routine.function.body.walk():
+                self._governors[term] = self._as_nodes(routine, self.governing(routine, term.span))
                 self._note(routine, term)
+        self.first_opaque = next((routine for routine in self.routines.values() if routine.opaque), None)
 
-    def governors(self, routine: Routine, term: Term) -> list[Control | Routine]:
-        """All that decides whether it runs."""
-        if term not in self._governors:
-            self._governors[term] = [routine, *(one for one in self.controls[routine] if one.region.holds(term.span))]
-        return self._governors[term]
+    def governors(self, routine: Routine, term: Term) -> list[Control | Governors | Routine]:
+        """The nodes that stand for all that decides whether it runs."""
+        return [routine, *self._governors[term]]
+
+    def governing(self, routine: Routine, span: Span) -> int:
+        """A bit for each control that decides whether this runs, by their numbers."""
+        return self._regions[routine].holding(span)
+
+    def varying_governors(self, routine: Routine, span: Span) -> int:
+        """The same, for those that the work-items of a group may disagree on."""
+        return self.governing(routine, span) & self._varying_controls[routine]
+
+    @cached_property
+    def _varying_controls(self) -> dict[Routine, int]:
+        return {
+            routine: sum(1 << control.number for control in controls if control in self.varying)
+            for routine, controls in self.controls.items()
+        }
+
+    def _as_nodes(self, routine: Routine, governing: int) -> list[Control | Governors]:
+        """One node for these controls, unless there are none."""
+        if governing.bit_count() < 2:
+            return [self.controls[routine][number] for number in bitsets.members(governing)]
+        if (routine, governing) not in self._groups:
+            # They are split where their numbers' first bit differs, so that similar sets have a half in common.
+            first, last = next(bitsets.members(governing)), governing.bit_length() - 1
+            step = 1 << (first ^ last).bit_length() - 1
+            lower = governing & (1 << last // step * step) - 1
+            [before], [after] = self._as_nodes(routine, lower), self._as_nodes(routine, governing ^ lower)
+            self._groups[routine, governing] = group = Governors((before, after))
+            self._add("control", map(Source, group.halves), [group], routine, routine.function.body)
+        return [self._groups[routine, governing]]
+
+    def propagate(self, starts: Mapping[Hashable, int], passing: Callable[[Edge], int]) -> defaultdict[Hashable, int]:
+        """`reach` for many starts at once, a bit for each. `passing` gives the bits that follow an edge."""
+        arrows = {}
+        for node, edges in self.edges.items():
+            targets: dict[Hashable, int] = defaultdict(int)
+            for edge in edges:
+                targets[edge.target] |= passing(edge)
+            arrows[node] = [(target, bits) for target, bits in targets.items() if bits]
+        return bitsets.propagate(starts, arrows)
+
+    def aliases(self, node: Hashable) -> set[Hashable]:
+        """All names of this memory."""
+        if node not in self._aliases:
+            names = self.reach([node], lambda edge: edge.kind == "alias")
+            self._aliases |= dict.fromkeys(names, names)
+        return self._aliases[node]
 
     def reach(self, starts: Iterable[Hashable], follows: Callable[[Edge], bool] = lambda _: True) -> set[Hashable]:
         pending = list(reached := set(starts))
@@ -160,25 +220,36 @@ class Dependence:
 
     def only_reads(self, kernel: Routine, position: int) -> bool:
         """Through this pointer among its parameters."""
-        is_visible = not any(routine.opaque for routine in self.routines.values())
-        return is_visible and Held(kernel.function.parameters[position]) not in self.written
+        return not self.first_opaque and Held(kernel.function.parameters[position]) not in self.written
 
     def diverges(self, control: Control) -> bool:
         """A loop also does if its work-items leave it by a jump."""
-        exits = (
-            one
-            for one in self.controls[control.routine]
-            if control.is_loop and control.term.span.holds(one.term.span) and one.region.holds(control.term.span)
-        )
-        return not self.varying.isdisjoint([control, *exits])
+        if control in self.varying or not control.is_loop:
+            return control in self.varying
+        # The controls inside a loop have the numbers right after its own.
+        later = self.varying_governors(control.routine, control.term.span) >> control.number << control.number
+        first = next(bitsets.members(later), None)
+        return first is not None and control.term.span.holds(self.controls[control.routine][first].term.span)
 
     def sources(self, routine: Routine, term: Term) -> Iterator[Source]:
         """Of its value."""
-        is_mask = _is_limited(routine, term)
-        for source in self._sources(routine, term):
-            yield Source(source.node, source.is_floating or term.is_floating, source.is_bounded or is_mask)
+        pending = [(term, False, False)]
+        while pending:
+            term, is_floating, is_bounded = pending.pop()
+            is_floating, is_bounded = is_floating or term.is_floating, is_bounded or _is_limited(routine, term)
+            for source in self._own_sources(routine, term):
+                yield Source(source.node, source.is_floating or is_floating, source.is_bounded or is_bounded)
+            if self._is_made_of_parts(routine, term):
+                is_clamp = (term.kind, term.name) == ("call", "clamp")
+                for position, part in reversed(list(enumerate(term.parts))):
+                    pending.append((part, is_floating, is_bounded or (is_clamp and position == 0)))
 
-    def _sources(self, routine: Routine, term: Term) -> Iterator[Source]:
+    def _is_made_of_parts(self, routine: Routine, term: Term) -> bool:
+        is_address = (term.kind, term.name) == ("unary", "&")
+        return not (term.variable or is_address or term.is_access or self._callee(routine, term))
+
+    def _own_sources(self, routine: Routine, term: Term) -> Iterator[Source]:
+        """Apart from the values of the parts that it is made of."""
         if term.variable:
             if term.variable.type != ARRAY:
                 yield Source(term.variable)
@@ -190,16 +261,19 @@ class Dependence:
                 yield from map(Source, self._cells(routine, term))
         elif callee := self._callee(routine, term):
             yield Source(Held(callee))
-        else:
-            for position, part in enumerate(term.parts):
-                is_clamped = (term.kind, term.name, position) == ("call", "clamp", 0)
-                yield from (
-                    one._replace(is_bounded=one.is_bounded or is_clamped) for one in self.sources(routine, part)
-                )
-                if term.kind == "call" and _points(part):
-                    yield from map(Source, self._cells(routine, part))
-            if term.kind == "call" and term.name.startswith(_OWN):
+        elif term.kind == "call":
+            for part in filter(_points, term.parts):
+                yield from map(Source, self._cells(routine, part))
+            if term.name.startswith(_OWN):
                 yield Source(POSITION)
+
+    def _condition_sources(self, routine: Routine, condition: Term) -> Iterator[Source]:
+        """In `a && b && c`, the decision after `a` stands for all that `a` depends on."""
+        term = condition.bare
+        if term.name in ("&&", "||") and not term.is_floating:
+            yield Source(self._control_at[term])
+            term = term.parts[1]
+        yield from self.sources(routine, term)
 
     def address(self, routine: Routine, place: Term) -> Iterator[Source]:
         if place.kind == "call" and place.name.startswith(("vload", "vstore")):
@@ -211,9 +285,9 @@ class Dependence:
         if not (place.is_access or place.variable or place.kind == "parentheses"):
             yield from self.sources(routine, place)  # a component of a value that is in no variable
 
-    def stores_into(self, memory: Collection[Hashable]) -> Iterator[tuple[Routine, Term]]:
+    def stores_into(self, memory: Collection[Hashable], only: Routine | None = None) -> Iterator[tuple[Routine, Term]]:
         """The targets of assignments, and the pointers that `vstore` is given."""
-        for routine in self.routines.values():
+        for routine in [only] if only else self.routines.values():
             for term in routine.function.body.walk():
                 if term.kind == "assignment" or (term.kind == "call" and term.name.startswith("vstore")):
                     target = term.parts[0].bare if term.kind == "assignment" else term
@@ -235,23 +309,31 @@ class Dependence:
     def _callee(self, routine: Routine, term: Term) -> Routine | None:
         return self.routines.get((routine.program.number, term.name)) if term.kind == "call" else None
 
-    def _find_controls(self, routine: Routine, term: Term, around: list[Control]) -> None:
+    def _find_controls(self, routine: Routine, term: Term, around: list[Control], jump_targets: list[Control]) -> None:
+        """`jump_targets` are the loops and switches among the controls around it."""
+        control = None
         if (condition := _condition_of(term)) is not None:
             region = term.span if term.kind in LOOPS else Span(condition.span.end, term.span.end)
-            self.controls[routine].append(control := Control(routine, term, condition, region))
-            around = [*around, control]
+            control = self._control_at[term] = Control(routine, term, condition, region, len(self.controls[routine]))
+            self.controls[routine].append(control)
+            around.append(control)
+            if control.is_loop or term.name == "switch":
+                jump_targets = [*jump_targets, control]
         elif term.kind in JUMPS:
-            _extend(around, term.kind, routine.function.body.span)
+            _extend(around, jump_targets, term.kind, routine.function.body.span)
         elif term.kind == "unknown" and term.name not in SWITCHES:
             routine.opaque = routine.opaque or term
         for part in term.parts:
-            self._find_controls(routine, part, around)
+            self._find_controls(routine, part, around, jump_targets)
+        if control:
+            around.pop()
 
     def _note(self, routine: Routine, term: Term) -> None:
         parts = term.parts
-        if (condition := _condition_of(term)) is not None:
-            control = next(one for one in self.controls[routine] if one.term is term)
-            self._add("data", self.sources(routine, condition), [control], routine, condition)
+        if control := self._control_at.get(term):
+            self._add(
+                "data", self._condition_sources(routine, control.condition), [control], routine, control.condition
+            )
         if term.kind == "declaration" and term.variable and parts:
             self._store(routine, term, [term.variable], parts)
             self._alias(routine, Held(term.variable) if term.variable.type == POINTER else term.variable, parts[0])
@@ -302,12 +384,11 @@ class Dependence:
             self._add(
                 "data", (one for value in values for one in self.sources(routine, value)), [target], routine, term
             )
-            # Those that do not get to a variable's declaration never see its value.
-            governors = (
-                one
-                for one in self.governors(routine, term)
-                if not (isinstance(target, Variable) and (isinstance(one, Routine) or declares(one.region, target)))
-            )
+            governors: Iterable[Hashable] = self.governors(routine, term)
+            if isinstance(target, Variable):
+                # Those that do not get to a variable's declaration never see its value.
+                declaring = self.governing(routine, Span(target.offset, target.offset + 1))
+                governors = self._as_nodes(routine, self.governing(routine, term.span) & ~declaring)
             self._add("control", map(Source, governors), [target], routine, term)
 
     def _alias(self, routine: Routine, cell: Hashable, value: Term) -> None:
@@ -356,13 +437,15 @@ def _condition_of(term: Term) -> Term | None:
     return term.parts[0] if decides and term.parts else None
 
 
-def _extend(around: list[Control], jump: str, function: Span) -> None:
+def _extend(around: list[Control], jump_targets: list[Control], jump: str, function: Span) -> None:
     """A jump leaves out more than the statements that it is in."""
-    loops = [one for one in around if one.is_loop or (jump == "break" and one.term.name == "switch")]
+    loops = [control for control in jump_targets if control.is_loop or jump == "break"]
     if jump == "return":
-        deciding, skipped = around, Span(loops[0].term.span.start if loops else function.end, function.end)
+        target, skipped = None, Span(loops[0].term.span.start if loops else function.end, function.end)
     else:
-        deciding, span = around[around.index(loops[-1]) + 1 :], loops[-1].term.span
-        skipped = span if jump == "break" and loops[-1].is_loop else Span(span.end, span.end)
-    for control in deciding:
+        target, span = loops[-1], loops[-1].term.span
+        skipped = span if jump == "break" and target.is_loop else Span(span.end, span.end)
+    for control in reversed(around):
+        if control is target or control.region.holds(skipped):  # so do the regions of those further out
+            break
         control.region = Span(min(control.region.start, skipped.start), max(control.region.end, skipped.end))

@@ -1,13 +1,12 @@
 """The preprocessor directives that a variant has to take into account."""
 
-from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Sequence
 from itertools import pairwise
 
 from ..graphs import reachable
 from .libclang import Token, Tokens
-from .text import Rope, Span
+from .text import NestedSpans, Rope, Span
 from .tree import Branch, Program, Role
 
 _OPENING = ("if", "ifdef", "ifndef")
@@ -62,21 +61,29 @@ def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
         function.name: Span(program.declarations[function.result].offset, function.body.end)
         for function in program.functions
     }
+    functions, function_at = NestedSpans(extents.values()), {span: name for name, span in extents.items()}
+    # The declarations that a name may mean: anywhere, in one function or (under None) in all, and by a call.
+    by_name: dict[str, list[int]] = defaultdict(list)
+    in_scope: dict[tuple[str | None, str], list[int]] = defaultdict(list)
+    by_call: dict[str | None, list[int]] = defaultdict(list)
+    for index, entry in enumerate(program.declarations):
+        if entry.source == program.number and entry.type.has_format:
+            by_name[entry.name].append(index)
+            if entry.role is not Role.RETURN:
+                in_scope[None if entry.role is Role.FIELD else entry.owner, entry.name].append(index)
+            if entry.role in (Role.PARAMETER, Role.RETURN):
+                by_call[entry.owner].append(index)
+
     for stretch in _dropped_stretches(tokens):
-        code = tokens.within(*stretch)
-        directives = [directive for directive in tokens.directives if stretch.holds(directive[0].span)]
+        code, directives = tokens.within(*stretch), tokens.directives_within(*stretch)
         defined = {name for one in directives if _keyword(one) == "define" for name in _body_names(one)}
-        names = reachable({token.text for token in code if token.is_name}, macros)
-        anywhere = reachable(defined, macros)  # a macro may be used in any function
-        mentions = set()
-        for index, entry in enumerate(program.declarations):
-            if entry.source != program.number or not entry.type.has_format:
-                continue
-            local = entry.owner is not None and entry.role is not Role.FIELD
-            in_scope = not local or (entry.owner in extents and extents[entry.owner].holds(stretch))
-            called = entry.role in (Role.PARAMETER, Role.RETURN) and (entry.owner in names or entry.owner in anywhere)
-            if called or entry.name in anywhere or (in_scope and entry.name in names and entry.role is not Role.RETURN):
-                mentions.add(index)
+        extent = functions.innermost(stretch.start)
+        function = function_at[extent] if extent and extent.holds(stretch) else None
+        mentions: set[int] = set()
+        for name in reachable({token.text for token in code if token.is_name}, macros):
+            mentions.update(by_call[name], in_scope[None, name], in_scope[function, name])
+        for name in reachable(defined, macros):  # a macro may be used in any function
+            mentions.update(by_call[name], by_name[name])
         if mentions:
             first = min(token.span for token in (*code, *(directive[0] for directive in directives)))
             yield Branch(first, frozenset(mentions))
@@ -93,8 +100,7 @@ def _dropped_stretches(tokens: Tokens) -> Iterator[Span]:
         if keyword != "endif":
             never.append([token.text for token in directive[2:]] == ["0"])
         stretch = Span(directive[-1].span.end, following[0].span.start)
-        at = bisect_right(tokens.skipped, stretch.start, key=lambda span: span.start) - 1
-        if at >= 0 and tokens.skipped[at].holds(stretch) and not any(never):
+        if tokens.is_skipped(stretch) and not any(never):
             yield stretch
 
 

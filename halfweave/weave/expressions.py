@@ -8,7 +8,7 @@ from typing import Any
 from ..formats import FORMATS, HALF
 from . import calls, initialisers, opencl
 from .copies import UNNAMED
-from .libclang import Cursor, Kind, evaluate, span_of
+from .libclang import Cursor, Kind, evaluate, span_of, walk
 from .literals import WideningLiterals
 from .purity import Purity
 from .registry import Registry, qualifiers_of
@@ -151,7 +151,7 @@ class Expressions:
 
     def _system_macro(self, cursor: Cursor, node: Node) -> Node:
         """M_PI, INFINITY and the like. What is inside one has no span of its own, so nothing there may change."""
-        inside = [part for part in cursor.walk_preorder() if part.kind == Kind.DECL_REF_EXPR]
+        inside = [part for part in walk(cursor) if part.kind == Kind.DECL_REF_EXPR]
         homes = [home for part in inside if (home := self.registry.find(part.referenced)) is not None]
         for home in homes:
             self.registry.pin(home, "it is an argument of one of OpenCL's macros", node.span.start)

@@ -15,7 +15,7 @@ from .prelude import Prelude
 from .sites import told_apart
 from .sources import Sources
 from .stragglers.controls import Controls
-from .text import Span
+from .text import Span, Spans
 from .tree import MathCall, Program
 from .vectors.merging import Merge, Merger
 
@@ -38,8 +38,8 @@ class Extras:
         """Of the built-ins that have cheaper forms."""
 
         def woven(program: Program) -> Iterable[MathCall]:
-            spans = [] if program.doubts else [statement.use.node.span for statement in program.statements]
-            return (call for call in program.math_calls if any(span.holds(call.name) for span in spans))
+            spans = Spans([] if program.doubts else (statement.use.node.span for statement in program.statements))
+            return (call for call in program.math_calls if spans.any_holds(call.name))
 
         return self._named(woven, with_lines=False)
 

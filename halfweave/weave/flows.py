@@ -8,12 +8,14 @@ from ..dataflow import Conversions, Dataflow, Operand, Operations
 from ..formats import FLOAT, width
 from . import opencl
 from .sources import Sources
-from .text import Span
+from .text import Span, Spans
 from .tree import Assignment, Cast, Constant, MathCall, Node, Operation, Program, Use, Wrapper
 
 # Guesses. They only tell the search's model of time where to start.
 _ROUNDS_OF_A_LOOP, _MOST_LOOPS = 8, 3
 _SLOW_OPERATION = 8
+# A sum of n sites has n partial sums, so listing the sites of each would take n * n. Its first sites stand for all.
+_MOST_SITES = 32
 _QUICK = frozenset("fabs fmin fmax min max fma mad clamp select floor ceil dot mix".split())
 
 
@@ -37,11 +39,12 @@ def dataflow_of(
     reader = _Reader(site_of)
     results: dict[tuple[int, Span | None], _Value] = {}
     for program in sources.programs:
-        bodies = [function.body for function in program.reached_from(program.kernels.keys() & kernels)]
+        bodies = Spans(function.body for function in program.reached_from(program.kernels.keys() & kernels))
+        loops = Spans(loop.span for loop in program.loops)
         for statement in program.statements:
             span = statement.use.node.span
-            if any(body.holds(span) for body in bodies):
-                depth = sum(loop.span.holds(span) for loop in program.loops)
+            if bodies.any_holds(span):
+                depth = loops.count_around(span.start)
                 reader.read(program, statement.use, _ROUNDS_OF_A_LOOP ** min(depth, _MOST_LOOPS))
         results |= {
             (program.number, one.name): value for one, value in reader.results.items() if isinstance(one, Operation)
@@ -126,6 +129,8 @@ class _Reader:
     def _operation(self, node: Node, operands: list[_Value | None]) -> _Value:
         given = list(filter(None, operands))
         sites = frozenset(site for operand in given for site in operand.sites)
+        if len(sites) > _MOST_SITES:
+            sites = max((operand.sites for operand in given), key=len)
         result = _Value(sites, max((operand.least for operand in given), default=0), computed=True)
         is_builtin = isinstance(node, Operation) and node.builtin
         self.results[node] = result._replace(least=max(result.least, width(FLOAT))) if is_builtin else result

@@ -75,7 +75,8 @@ class _File:
 @dataclass
 class _Joiner:
     main: _File
-    output: str = ""
+    output: list[str] = field(default_factory=list)
+    length: int = 0  # of the output
     headers: list[_File] = field(default_factory=list)
     lines: list[Line] = field(default_factory=list)
     includes: list[Expansion] = field(default_factory=list)
@@ -93,32 +94,36 @@ class _Joiner:
         start, end = (offset - file.skipped for offset in directive)
         self._copy(start)
         file.position = end
-        header.directive, header.start = file.text[start:end], len(self.output)
+        header.directive, header.start = file.text[start:end], self.length
         self.headers.append(header)
-        if len(self.output) > MAX_SOURCE_BYTES:
+        if self.length > MAX_SOURCE_BYTES:
             raise InputError(f"with its headers, the source is over {MAX_SOURCE_BYTES >> 20} MiB", self.main.name)
 
     def finish(self) -> Text:
         while self.headers:
             self._leave()
         self._copy(len(self.main.text))
-        return Text(self.output, (), tuple(self.includes), tuple(self.lines))
+        return Text("".join(self.output), (), tuple(self.includes), tuple(self.lines))
 
     def _leave(self) -> None:
         header = self._current
         self._copy(len(header.text))
-        self.output += " " if header.text.endswith("\n") else "\n"
+        self._write(" " if header.text.endswith("\n") else "\n")
         self.headers.pop()
         if not self.headers:
-            self.includes.append(Expansion(Span(header.start, len(self.output)), header.directive))
+            self.includes.append(Expansion(Span(header.start, self.length), header.directive))
 
     def _copy(self, end: int) -> None:
         file = self._current
-        start = len(self.output)
+        start = self.length
         text = file.text[file.position : end]
         for number, line in enumerate(text.split("\n"), file.line):
             self.lines.append(Line(start, file.name, number))
             start += len(line) + 1
         file.line += text.count("\n")
         file.position = end
-        self.output += text
+        self._write(text)
+
+    def _write(self, text: str) -> None:
+        self.output.append(text)
+        self.length += len(text)

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from .opencl import Dialect
 from .prelude import Prelude
 from .stragglers.edits import Wrap, wrapped
-from .text import Rope, Span, splice, splice_all
+from .text import Rope, Span, Spans, splice, splice_all
 from .tree import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
 from .variant import Woven
 
@@ -54,7 +54,7 @@ class Instrument(ABC):
 
     def _kernels(self) -> Iterator[tuple[Span, Rope]]:
         program, prefix = self._program, self._prelude.prefix
-        end = f"{prefix}end({self._seen})"
+        end, returns = f"{prefix}end({self._seen})", Spans(program.returns)
         for kernel in program.kernels.values():
             opening, closing = (
                 Span(kernel.body.start, kernel.body.start + 1),
@@ -63,7 +63,7 @@ class Instrument(ABC):
             start = f"{{ {prefix}Seen {self._seen}[1]; {prefix}begin({self._seen}, {prefix}all);"
             yield opening, [start]
             yield closing, [f"{end}; }}"]
-            for keyword in filter(kernel.body.holds, program.returns):
+            for keyword in returns.within(kernel.body):
                 yield keyword, [f"return {end}"]
 
 

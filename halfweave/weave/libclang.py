@@ -3,14 +3,14 @@
 import ctypes
 from bisect import bisect_left
 from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 from itertools import accumulate
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from clang import cindex
 
-from .text import Span, to_bytes
+from .text import Span, Spans, to_bytes
 
 Cursor = Any
 Unit = Any
@@ -59,6 +59,14 @@ def _offset(location: cindex.SourceLocation) -> int:
     offset = ctypes.c_uint()
     cindex.conf.lib.clang_getInstantiationLocation(location, None, None, None, ctypes.byref(offset))
     return offset.value
+
+
+def walk(cursor: Cursor) -> Iterator[Cursor]:
+    """It and all inside it, in order. The bindings' own walk hands each cursor up through every level above it."""
+    pending = [cursor]
+    while pending:
+        yield (cursor := pending.pop())
+        pending += reversed(list(cursor.get_children()))
 
 
 def own_cursors(unit: Unit) -> list[Cursor]:
@@ -148,6 +156,7 @@ class Tokens:
             else:
                 self.code += line
         self.skipped = _skipped_spans(unit)
+        self._skipped = Spans(self.skipped)
         self._starts = [token.span.start for token in self.code]
         self._depths = [0, *accumulate((token.text == "(") - (token.text == ")") for token in self.code)]
 
@@ -169,9 +178,16 @@ class Tokens:
         if line:
             yield line
 
-    @property
+    @cached_property
     def active_directives(self) -> list[list[Token]]:
-        return [line for line in self.directives if not any(span.holds(line[0].span) for span in self.skipped)]
+        return [line for line in self.directives if not self.is_skipped(line[0].span)]
+
+    def is_skipped(self, span: Span) -> bool:
+        return self._skipped.any_holds(span)
+
+    def directives_within(self, start: int, end: int) -> list[list[Token]]:
+        first, last = (bisect_left(self.directives, at, key=lambda line: line[0].span.start) for at in (start, end))
+        return self.directives[first:last]
 
     def index(self, offset: int) -> int:
         return bisect_left(self._starts, offset)

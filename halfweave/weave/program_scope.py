@@ -6,7 +6,7 @@ It is only in the text that is built, and never in one that is shown or exported
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from .libclang import Cursor, Kind, Tokens, span_of
+from .libclang import Cursor, Kind, Tokens, span_of, walk
 from .parse import parse_again
 from .statics import Statics
 from .text import Rope, Span, from_bytes, splice, to_bytes
@@ -82,7 +82,7 @@ def _code(template: str, names: Sequence[str], prefix: str) -> str:
 
 def _with_pass_argument(function: Cursor, tokens: Tokens, woven: Woven) -> Iterator[tuple[Span, Rope]]:
     kernels, prefix = woven.program.kernels, woven.prefix
-    for cursor in function.walk_preorder():
+    for cursor in walk(function):
         if cursor.kind == Kind.CALL_EXPR and cursor.spelling in kernels:
             end = span_of(cursor).end - 1
             yield Span(end, end), [", 0" if list(cursor.get_arguments()) else "0"]

@@ -3,7 +3,7 @@
 from clang.cindex import TypeKind
 
 from . import opencl
-from .libclang import Cursor, Kind
+from .libclang import Cursor, Kind, walk
 from .registry import Registry, space_of
 
 
@@ -19,7 +19,7 @@ class Purity:
         if definition not in self._known:
             self._known[definition] = False  # in case it calls itself
             self._known[definition] = all(map(self._is_read_only, definition.get_arguments())) and all(
-                map(self._is_harmless, definition.walk_preorder())
+                map(self._is_harmless, walk(definition))
             )
         return self._known[definition]
 

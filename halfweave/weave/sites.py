@@ -1,6 +1,7 @@
 """Group declarations into sites, and name them."""
 
 import re
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -40,12 +41,16 @@ class Sites:
                 for sum_ in program.sums
                 if (site := self.site_of.get(sum_.home))
                 and not site.pinned
-                and sum_.others.isdisjoint(self.declarations[site.name])
+                and all(self.site_of.get(other) is not site for other in sum_.others)
             ]
+            most_accesses: Counter[Span] = Counter()  # of a sum that has this one
+            for sum_ in undisturbed:
+                for access in sum_.accesses:
+                    most_accesses[access] = max(most_accesses[access], len(sum_.accesses))
             for sum_ in undisturbed:
                 pointer = program.declarations[sum_.home]
                 # The variable of an outer loop serves the loops inside it too.
-                inner = any(set(sum_.accesses) < set(other.accesses) for other in undisturbed)
+                inner = most_accesses[sum_.accesses[0]] > len(sum_.accesses)
                 if not inner and (kernels is None or pointer.owner in kernels):
                     line = program.text.line_at(sum_.opening.start).number
                     namesakes[f"{pointer.owner}.{pointer.name}.sum"].append((line, (program.number, sum_)))
@@ -91,12 +96,17 @@ def find_sites(
     buffer_of = {index: buffer for buffer, parameters in reversed(list(bindings.items())) for index in parameters}
     named = [(buffer_of.get(listed[0], names[listed[0]]) if listed else None, group) for group, listed in groups]
     spread = spread_pins(declarations, named, *_bits_and_copies(sources, mixed, host_copies))
+    bound: dict[int, set[tuple[int, str]]] = defaultdict(set)  # each parameter's buffers, numbered in their order
+    for position, (buffer, parameters) in enumerate(bindings.items()):
+        for index in parameters:
+            bound[index].add((position, buffer))
+    words = [_word_offsets(program.text.expanded) for program in sources.programs]
     sites, members = [], {}
     for group, listed in groups:
         if not listed or used.isdisjoint(group):
             continue
         first = declarations[listed[0]]
-        buffers = tuple(buffer for buffer, parameters in bindings.items() if not group.isdisjoint(parameters))
+        buffers = tuple(buffer for _, buffer in sorted({entry for index in group for entry in bound[index]}))
         # A file-scope variable may have a buffer's name.
         member_names = [
             f"{names[index]}@{declarations[index].line.number}" if names[index] in bindings else names[index]
@@ -112,22 +122,31 @@ def find_sites(
             buffers=buffers,
             place=first.place,
             literals=first.role is Role.LITERALS,
-            marks=tuple(_mark(sources, declarations[index]) for index in listed),
+            marks=tuple(_mark(declarations[index], words) for index in listed),
         )
         sites.append(((first.source, first.offset), site))
         members[site.name] = tuple(sorted(group))
     if len(sites) > MAX_SITES:
-        raise InputError(f"there are {len(sites)} sites; the limit is {MAX_SITES}", sources.programs[0].name)
+        raise InputError(f"there are {len(sites):,} sites; the limit is {MAX_SITES:,}", sources.programs[0].name)
     return Sites(tuple(site for _, site in sorted(sites, key=lambda entry: entry[0])), members, spread.expressions)
 
 
-def _mark(sources: Sources, declaration: Declaration) -> Mark:
+def _word_offsets(text: str) -> dict[str, list[int]]:
+    offsets = defaultdict(list)
+    for word in re.finditer(r"\w+", text):
+        offsets[word[0]].append(word.start())
+    return offsets
+
+
+def _mark(declaration: Declaration, words: Sequence[Mapping[str, list[int]]]) -> Mark:
+    """`words` has the offsets of each program's words."""
     line = declaration.line
     if declaration.role is Role.LITERALS:
         return Mark(file=line.file, line=line.number)
     word = (declaration.owner or "") if declaration.role is Role.RETURN else declaration.name
-    before = sources.programs[declaration.source].text.expanded[line.start : declaration.offset]
-    return Mark(file=line.file, line=line.number, word=word, nth=re.findall(r"\w+", before).count(word))
+    offsets = words[declaration.source].get(word, [])
+    nth = bisect_left(offsets, declaration.offset) - bisect_left(offsets, line.start)
+    return Mark(file=line.file, line=line.number, word=word, nth=nth)
 
 
 def _has_site(declaration: Declaration) -> bool:

@@ -1,7 +1,7 @@
 """A campaign's source files, which are compiled separately and share their sites."""
 
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -44,13 +44,20 @@ class Sources:
         if not path:
             return declaration
         record = self.declarations[declaration].type.record
-        for field in () if record is None else self.records[record].fields:
-            name = self.declarations[field].name
-            # An anonymous struct lends its fields to the one around it.
-            rest = path[1:] if name == path[0] else None if name.isidentifier() else path
-            if rest is not None and (found := self.field_at(field, rest)) is not None:
-                return found
-        return None
+        field = None if record is None else self._fields_by_name[record].get(path[0])
+        return None if field is None else self.field_at(field, path[1:])
+
+    @cached_property
+    def _fields_by_name(self) -> list[dict[str, int]]:
+        def named(record: int) -> Iterator[tuple[str, int]]:
+            for index in self.records[record].fields:
+                field = self.declarations[index]
+                if field.name.isidentifier():
+                    yield field.name, index
+                elif field.type.record is not None:  # an anonymous struct lends its fields to the one around it
+                    yield from named(field.type.record)
+
+        return [dict(named(record)) for record in range(len(self.records))]
 
     def kind_of(self, type_: Type) -> Hashable:
         """Equal for types that can view the same buffer, also when different sources declare them."""
@@ -84,9 +91,9 @@ class Sources:
     def used_by(self, kernels: Collection[str]) -> set[int]:
         """The declarations that these kernels, and the functions that they call, have to do with."""
         used: set[int] = set()
+        types: set[Type] = set()
         for program in self.programs:
             for function in program.reached_from(program.kernels.keys() & kernels):
                 used |= function.touches
-                for parameter in function.parameters:
-                    used |= self.fields_of(self.declarations[parameter].type)
-        return used
+                types.update(self.declarations[parameter].type for parameter in function.parameters)
+        return used.union(*map(self.fields_of, types))

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from ..errors import InputError
-from .libclang import Cursor, Kind, span_of
+from .libclang import Cursor, Kind, span_of, walk
 from .registry import outlives_launch, space_of
 from .text import Rope, Span, splice
 from .variant import Woven
@@ -21,12 +21,12 @@ class Statics:
         self._text = text
 
     def edits(self, function: Cursor) -> Iterator[tuple[Span, Rope]]:
-        cursors = list(function.walk_preorder())
+        cursors = list(walk(function))
         moved = self._to_move(function, [cursor for cursor in cursors if cursor.kind == Kind.DECL_STMT])
         new_names = {
             cursor: f"{self._woven.prefix}static_{cursor.location.offset}_{cursor.spelling}"
             for statement in moved
-            for cursor in statement.walk_preorder()
+            for cursor in walk(statement)
             if cursor.kind in _NAMED and self._is_written(cursor, cursor.spelling) and self._is_own(cursor, function)
         }
         self.names += [name for cursor, name in new_names.items() if outlives_launch(cursor)]
@@ -50,14 +50,11 @@ class Statics:
 
     def _to_move(self, function: Cursor, statements: list[Cursor]) -> list[Cursor]:
         statement_of = {
-            cursor: statement
-            for statement in statements
-            for cursor in statement.walk_preorder()
-            if cursor.kind in _NAMED
+            cursor: statement for statement in statements for cursor in walk(statement) if cursor.kind in _NAMED
         }
         moved = [statement for statement in statements if any(map(outlives_launch, statement.get_children()))]
         for statement in moved:  # it grows
-            for cursor in statement.walk_preorder():
+            for cursor in walk(statement):
                 if cursor.kind in _REFERENCES and self._is_own(used := cursor.referenced, function):
                     is_variable = used.kind in (Kind.VAR_DECL, Kind.PARM_DECL)
                     if is_variable and not (used.storage_class.name == "STATIC" or _is_constant(used)):

@@ -1,9 +1,12 @@
 """Find the sums into global memory that can be kept in a private variable."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from functools import cached_property
 
+from ..graphs import reachable
 from . import opencl
-from .libclang import Cursor, Kind, initialiser_of, span_of
+from .libclang import Cursor, Kind, initialiser_of, span_of, walk
 from .registry import Registry, space_of
 from .text import Span
 from .tree import Sum
@@ -30,6 +33,7 @@ class SumFinder:
         self._registry = registry
         self._tokens = registry.tokens
         self._kernel = kernel
+        self._escaping_functions: dict[Cursor, bool] = {}
 
     def sums_of(self, loop: Cursor, condition: Cursor | None, body: Cursor) -> Iterator[Sum]:
         statements = list(body.get_children()) if body.kind == Kind.COMPOUND_STMT else [body]
@@ -41,36 +45,34 @@ class SumFinder:
         inside = [pair for pair in _with_parents(loop) if span_of(pair[0]).start >= start]
         if any(self._escapes(cursor) for cursor, _ in inside):
             return
+        elements: dict[tuple[str, ...], list[tuple[Cursor, Cursor]]] = defaultdict(list)
+        changed: set[Cursor] = set()
+        for cursor, parent in inside:
+            if cursor.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
+                elements[self._words(cursor)].append((cursor, parent))
+            # Clang wraps each use that only reads a variable in an implicit conversion.
+            elif cursor.kind == Kind.DECL_REF_EXPR and parent.kind != Kind.UNEXPOSED_EXPR:
+                changed.add(cursor.referenced)
+        mentions = self._mentions(cursor for cursor, _ in inside)
         for words, target in targets.items():
-            accesses = [
-                cursor
-                for cursor, _ in inside
-                if cursor.kind == Kind.ARRAY_SUBSCRIPT_EXPR and self._words(cursor) == words
-            ]
-            spans = tuple(map(span_of, accesses))
+            accesses, parents = zip(*elements[words], strict=True)
             variables = {variable for access in accesses for variable in _variables(access)}
             # A second access is the read of `c[i] = c[i] + x`.
-            updated = len(accesses) > 1 or any(
-                parent.kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR for cursor, parent in inside if cursor == target
-            )
-            if not updated or not self._stay_the_same(variables, span, inside) or not self._is_own(target):
+            updated = len(accesses) > 1 or parents[0].kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR
+            stay_the_same = changed.isdisjoint(variables) and all(self._is_fixed(each, span) for each in variables)
+            if not (updated and stay_the_same and self._is_own(target)) or any(map(self._takes_address, parents)):
                 continue
-            if any(self._takes_address(parent) for cursor, parent in inside if any(cursor == one for one in accesses)):
-                continue
-            others = {
-                self._registry.find(cursor.referenced)
-                for cursor, _ in inside
-                if cursor.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR)
-                and not any(access.holds(span_of(cursor)) for access in spans)
-            }
+            others = mentions - self._mentions(part for access in accesses for part in walk(access))
             home = self._registry.find(next(_variables(target)))
             assert home is not None
-            yield Sum(
-                home,
-                spans,
-                frozenset(index for index in others if index is not None),
-                *self._frame(loop, condition, body),
-            )
+            yield Sum(home, tuple(map(span_of, accesses)), frozenset(others), *self._frame(loop, condition, body))
+
+    def _mentions(self, cursors: Iterator[Cursor]) -> Counter[int]:
+        """How often these name each floating-point declaration."""
+        names = (cursor for cursor in cursors if cursor.kind in (Kind.DECL_REF_EXPR, Kind.MEMBER_REF_EXPR))
+        indices = (self._registry.find(name.referenced) for name in names)
+        declarations = self._registry.program.declarations
+        return Counter(index for index in indices if index is not None and declarations[index].type.has_format)
 
     def _target(self, statement: Cursor) -> Cursor | None:
         assigns = statement.kind == Kind.BINARY_OPERATOR and statement.spelling == "="
@@ -83,9 +85,7 @@ class SumFinder:
         if target.kind != Kind.ARRAY_SUBSCRIPT_EXPR or not self._registry.type_of(type_).floating:
             return None
         pointer, index = target.get_children()
-        plain = all(
-            part.kind in (Kind.UNEXPOSED_EXPR, Kind.PAREN_EXPR, Kind.DECL_REF_EXPR) for part in pointer.walk_preorder()
-        )
+        plain = all(part.kind in (Kind.UNEXPOSED_EXPR, Kind.PAREN_EXPR, Kind.DECL_REF_EXPR) for part in walk(pointer))
         in_global = space_of(type_) == "global" and not type_.is_volatile_qualified()
         return (
             target
@@ -103,7 +103,7 @@ class SumFinder:
             and not self._registry.type_of(part.type).has_format
             and (part.kind != Kind.BINARY_OPERATOR or part.spelling != "=")
             and (part.kind != Kind.CALL_EXPR or (part.spelling.startswith("get_") and not self._is_users(part)))
-            for part in expression.walk_preorder()
+            for part in walk(expression)
         )
 
     def _is_users(self, call: Cursor) -> bool:
@@ -121,57 +121,57 @@ class SumFinder:
             definition is None
             or definition == self._kernel
             or any(type_.depth or type_.record is not None for type_ in types)
-            or any(self._escapes(part) for part in definition.walk_preorder() if part.kind == Kind.CALL_EXPR)
-            or any(space_of(variable.type) == "global" for variable in _variables(definition))
+            or self._function_escapes(definition)
         )
+
+    def _function_escapes(self, function: Cursor) -> bool:
+        if function not in self._escaping_functions:
+            self._escaping_functions[function] = True  # in case it calls itself
+            calls = (part for part in walk(function) if part.kind == Kind.CALL_EXPR)
+            self._escaping_functions[function] = any(map(self._escapes, calls)) or any(
+                space_of(variable.type) == "global" for variable in _variables(function)
+            )
+        return self._escaping_functions[function]
 
     def _takes_address(self, cursor: Cursor) -> bool:
         return cursor.kind == Kind.UNARY_OPERATOR and self._words(cursor)[0] == "&"
 
-    def _stay_the_same(self, variables: set[Cursor], loop: Span, inside: Sequence[tuple[Cursor, Cursor]]) -> bool:
-        def uses(cursors: Sequence[tuple[Cursor, Cursor]]) -> list[Cursor]:
-            return [
-                parent
-                for cursor, parent in cursors
-                if cursor.kind == Kind.DECL_REF_EXPR and cursor.referenced in variables
-            ]
+    def _is_fixed(self, variable: Cursor, loop: Span) -> bool:
+        """Whether it is there before the loop, and changes only under its own name."""
+        is_private = space_of(variable.type) in ("private", "constant")
+        return variable.location.offset < loop.start and is_private and variable not in self._lent
 
-        return (
-            all(
-                variable.location.offset < loop.start and space_of(variable.type) in ("private", "constant")
-                for variable in variables
-            )
-            # Clang wraps each use that only reads a variable in an implicit conversion.
-            and all(parent.kind == Kind.UNEXPOSED_EXPR for parent in uses(inside))
-            and not any(map(self._takes_address, uses(list(_with_parents(self._kernel)))))
-        )
+    @cached_property
+    def _lent(self) -> set[Cursor]:
+        """The variables whose address is taken."""
+        return {
+            cursor.referenced
+            for cursor, parent in _with_parents(self._kernel)
+            if cursor.kind == Kind.DECL_REF_EXPR and self._takes_address(parent)
+        }
 
     def _is_own(self, target: Cursor) -> bool:
         """Whether the element depends on the work-item's position. If not, they all share it."""
-        sources: list[tuple[Cursor, Cursor]] = []
-        for cursor in self._kernel.walk_preorder():
+        return _asks_for_position(target) or not self._from_position.isdisjoint(_variables(target))
+
+    @cached_property
+    def _from_position(self) -> set[Cursor]:
+        """The variables that are given a value that depends on the work-item's position."""
+        given: list[tuple[Cursor, Cursor]] = []
+        for cursor in walk(self._kernel):
             if cursor.kind == Kind.VAR_DECL and (initialiser := initialiser_of(cursor)) is not None:
-                sources.append((cursor, initialiser))
+                given.append((cursor, initialiser))
             elif cursor.kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR or (
                 cursor.kind == Kind.BINARY_OPERATOR and cursor.spelling == "="
             ):
                 left, right = cursor.get_children()
                 if left.kind == Kind.DECL_REF_EXPR:
-                    sources.append((left.referenced, right))
-        pending = [target]
-        seen: set[Cursor] = set()
-        while pending:
-            expression = pending.pop()
-            if any(
-                part.spelling in opencl.POSITIONS[:2]
-                for part in expression.walk_preorder()
-                if part.kind == Kind.CALL_EXPR
-            ):
-                return True
-            fresh = set(_variables(expression)) - seen
-            seen |= fresh
-            pending += [value for variable, value in sources if variable in fresh]
-        return False
+                    given.append((left.referenced, right))
+        users = defaultdict(list)
+        for variable, value in given:
+            for used in _variables(value):
+                users[used].append(variable)
+        return reachable((variable for variable, value in given if _asks_for_position(value)), users)
 
     def _frame(self, loop: Cursor, condition: Cursor, body: Cursor) -> tuple[Span, Span | None, Span, Span]:
         tokens = self._tokens
@@ -188,12 +188,18 @@ class SumFinder:
         )
 
 
-def _with_parents(parent: Cursor, seen_as: Cursor | None = None) -> Iterator[tuple[Cursor, Cursor]]:
+def _asks_for_position(expression: Cursor) -> bool:
+    return any(part.spelling in opencl.POSITIONS[:2] for part in walk(expression) if part.kind == Kind.CALL_EXPR)
+
+
+def _with_parents(outer: Cursor) -> Iterator[tuple[Cursor, Cursor]]:
     """All that is inside a cursor, each with its parent. Parentheses and swizzles are nobody's parent."""
-    for child in parent.get_children():
-        above = parent if seen_as is None else seen_as
-        yield child, above
-        yield from _with_parents(child, above if child.kind == Kind.PAREN_EXPR or _is_swizzle(child) else None)
+    pending = [(child, outer) for child in reversed(list(outer.get_children()))]
+    while pending:
+        cursor, parent = pending.pop()
+        yield cursor, parent
+        above = parent if cursor.kind == Kind.PAREN_EXPR or _is_swizzle(cursor) else cursor
+        pending += [(child, above) for child in reversed(list(cursor.get_children()))]
 
 
 def _is_swizzle(cursor: Cursor) -> bool:
@@ -202,6 +208,6 @@ def _is_swizzle(cursor: Cursor) -> bool:
 
 
 def _variables(expression: Cursor) -> Iterator[Cursor]:
-    for part in expression.walk_preorder():
+    for part in walk(expression):
         if part.kind == Kind.DECL_REF_EXPR and part.referenced.kind in (Kind.VAR_DECL, Kind.PARM_DECL):
             yield part.referenced

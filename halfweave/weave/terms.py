@@ -1,14 +1,14 @@
 """A text's functions, whole: integers and control flow too, which the weaver's own tree leaves out."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 from typing import Any, NamedTuple
 
 from clang.cindex import TypeKind
 
 from ..formats import FORMATS, NUMBERS
-from .libclang import Cursor, Kind, evaluate, initialiser_of
+from .libclang import Cursor, Kind, evaluate, initialiser_of, walk
 from .macros import uses_in_code
 from .parse import Parsed
 from .registry import ARRAYS, BASES, space_of
@@ -80,9 +80,10 @@ class Term:
     has_hint: bool = False  # a loop with a pragma or an attribute before it
 
     def walk(self) -> Iterator["Term"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
+        pending = [self]
+        while pending:
+            yield (term := pending.pop())
+            pending += reversed(term.parts)
 
     @property
     def bare(self) -> "Term":
@@ -126,8 +127,8 @@ class Terms:
         self._macros = {span for _, span in uses_in_code(parsed.cursors, parsed.tokens)}
         definitions = [one for one in parsed.declarations if one.kind == Kind.FUNCTION_DECL and one.is_definition()]
         self._definitions = {one.spelling: one for one in definitions}
-        names = [one.spelling for one in definitions]
-        self._overloaded = {name for name in names if names.count(name) > 1}
+        names = Counter(definition.spelling for definition in definitions)
+        self._overloaded = {name for name, count in names.items() if count > 1}
         self._functions: dict[str, Function] = {}
         self._variables: dict[Cursor, Variable] = {}
 
@@ -146,7 +147,7 @@ class Terms:
         starts = {part.start: (part, text) for part, text in changes.items()}
         words, position = [], span.start
         for token in self.tokens.within(*span):
-            if token.span.start >= position and not self._is_skipped(token.span):
+            if token.span.start >= position and not self.tokens.is_skipped(token.span):
                 part, text = starts.get(token.span.start, (token.span, token.text))
                 words.append(" " * (part.start > position) + text)
                 position = part.end
@@ -155,18 +156,14 @@ class Terms:
     def pragmas_before(self, offset: int) -> list[str]:
         """Those between the token there and the one before it."""
         after = self.tokens.code[self.tokens.index(offset) - 1].span.end
-        return [text for start, text in self._pragmas if after <= start < offset]
+        return [
+            "#" + " ".join(token.text for token in words)
+            for sign, *words in self.tokens.directives_within(after, offset)
+            if words and words[0].text == "pragma" and not self.tokens.is_skipped(sign.span)
+        ]
 
     def next_token(self, offset: int) -> int:
         return self.tokens.code[self.tokens.index(offset)].span.start
-
-    @cached_property
-    def _pragmas(self) -> list[tuple[int, str]]:
-        lines = (line for line in self.tokens.active_directives if [one.text for one in line[1:2]] == ["pragma"])
-        return [(line[0].span.start, "#" + " ".join(token.text for token in line[1:])) for line in lines]
-
-    def _is_skipped(self, span: Span) -> bool:
-        return any(skipped.holds(span) for skipped in self.tokens.skipped)
 
     def _variable(self, cursor: Cursor) -> Variable:
         if cursor not in self._variables:
@@ -225,7 +222,7 @@ class Terms:
     def _expression(self, cursor: Cursor, span: Span, children: list[Cursor]) -> Term:
         kind, term = cursor.kind, Term("constant", span, _type_name(cursor.type), is_floating=_is_floating(cursor.type))
         if span in self._macros:
-            named = (one.referenced for one in cursor.walk_preorder() if one.kind == Kind.DECL_REF_EXPR)
+            named = (one.referenced for one in walk(cursor) if one.kind == Kind.DECL_REF_EXPR)
             is_constant = all(one.spelling.startswith("__builtin_") for one in named)  # as in INFINITY
             return term if is_constant else Term("unknown", span, name=self.text(span, {}))
         if kind == Kind.DECL_REF_EXPR:

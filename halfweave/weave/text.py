@@ -4,13 +4,16 @@ The weaver edits the expanded text, where every part of the syntax tree has a sp
 the result is written out, each expansion that no edit cut into folds back to its macro or #include.
 """
 
+import re
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import NamedTuple
 
 BYTE_ORDER_MARK = "\xef\xbb\xbf"
+_INDENT = re.compile(r"[ \t]*")
 
 
 class Span(NamedTuple):
@@ -19,6 +22,51 @@ class Span(NamedTuple):
 
     def holds(self, other: "Span") -> bool:
         return self.start <= other.start and other.end <= self.end
+
+
+class Spans:
+    """Spans in order, so that a question about one place does not look at them all."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._spans = sorted(spans)
+        self._starts = [span.start for span in self._spans]
+        self._ends = sorted(span.end for span in self._spans)
+        self._furthest_ends = list(accumulate((span.end for span in self._spans), max))
+
+    def any_holds(self, inner: Span) -> bool:
+        before = bisect_right(self._starts, inner.start)
+        return before > 0 and self._furthest_ends[before - 1] >= inner.end
+
+    def within(self, outer: Span) -> list[Span]:
+        starting_inside = self._spans[bisect_left(self._starts, outer.start) : bisect_right(self._starts, outer.end)]
+        return [span for span in starting_inside if span.end <= outer.end]
+
+    def count_around(self, offset: int) -> int:
+        return bisect_right(self._starts, offset) - bisect_right(self._ends, offset)
+
+
+class NestedSpans:
+    """Spans that lie apart or inside each other, as loops do."""
+
+    def __init__(self, spans: Iterable[Span]) -> None:
+        self._changes: list[tuple[int, Span | None]] = []  # from where on each is the innermost
+        around: list[Span] = []
+
+        def leave() -> None:
+            end = around.pop().end
+            self._changes.append((end, around[-1] if around else None))
+
+        for span in sorted(spans, key=lambda span: (span.start, -span.end)):
+            while around and around[-1].end <= span.start:
+                leave()
+            around.append(span)
+            self._changes.append((span.start, span))
+        while around:
+            leave()
+
+    def innermost(self, offset: int) -> Span | None:
+        before = bisect_right(self._changes, offset, key=lambda change: change[0])
+        return self._changes[before - 1][1] if before else None
 
 
 # Output in the making: spans of the expanded text, and new text between them.
@@ -117,17 +165,16 @@ class Text:
 
     def line_break_at(self, offset: int) -> str:
         """What puts new text on a line of its own, indented like the line at `offset`."""
-        line = self.expanded[self.expanded.rfind("\n", 0, offset) + 1 : offset]
-        return self.newline + line[: len(line) - len(line.lstrip(" \t"))]
+        indent = _INDENT.match(self.expanded, self.expanded.rfind("\n", 0, offset) + 1, offset)
+        assert indent is not None
+        return self.newline + indent[0]
 
     def render(self, rope: Rope, *, inline_headers: bool) -> str:
         pieces = _joined(rope)
-        spans = [piece for piece in pieces if isinstance(piece, Span)]
+        spans = Spans(piece for piece in pieces if isinstance(piece, Span))
         # All headers or none: one that is inlined may no longer find its neighbours, and
         # `#pragma once` would not know that it has been seen.
-        fold_headers = not inline_headers and all(
-            any(span.holds(include.span) for span in spans) for include in self.includes
-        )
+        fold_headers = not inline_headers and all(spans.any_holds(include.span) for include in self.includes)
         folds = self._all_expansions if fold_headers else self.macros
         output = [""]
         for piece in pieces:

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from enum import Enum, IntEnum, auto
+from functools import cached_property
 from typing import NamedTuple
 
 from ..formats import FORMATS
@@ -308,9 +309,30 @@ class Program:
     kernel_values: set[int] = field(default_factory=set)  # the floating-point parameters that a host passes
     half_values: set[Span] = field(default_factory=set)  # where the original itself needs cl_khr_fp16
 
-    @property
+    # These are kept, so they are for a program that has been lowered.
+    @cached_property
     def kernels(self) -> dict[str, Function]:
         return {function.name: function for function in self.functions if function.kernel}
+
+    @cached_property
+    def functions_named(self) -> dict[str, list[Function]]:
+        """Overloads share a name."""
+        namesakes = defaultdict(list)
+        for function in self.functions:
+            namesakes[function.name].append(function)
+        return dict(namesakes)
+
+    @cached_property
+    def called(self) -> set[str]:
+        """The names of the functions that some function calls."""
+        return {name for function in self.functions for name in function.calls}
+
+    @cached_property
+    def _callees(self) -> dict[str, set[str]]:
+        return {
+            name: {callee for function in overloads for callee in function.calls}
+            for name, overloads in self.functions_named.items()
+        }
 
     def fields_of(self, type_: Type) -> set[int]:
         """Every field of a struct type, nested ones too."""
@@ -325,8 +347,6 @@ class Program:
 
     def reached_from(self, names: Collection[str]) -> list[Function]:
         """These functions, and all that they call in turn."""
-        calls: dict[str, set[str]] = defaultdict(set)
-        for function in self.functions:  # overloads share a name
-            calls[function.name].update(function.calls)
-        reached = reachable(names, calls)
-        return [function for function in self.functions if function.name in reached]
+        reached = reachable(names, self._callees)
+        functions = (function for name in reached for function in self.functions_named.get(name, ()))
+        return sorted(functions, key=lambda function: (function.body, function.result))

@@ -11,7 +11,7 @@ from .private_sums import PrivateSums
 from .retype import Retyper
 from .rewrite import Rewriter
 from .stragglers.edits import Stragglers, wrapped
-from .text import BYTE_ORDER_MARK, Rope, Span, splice, splice_all, to_bytes
+from .text import BYTE_ORDER_MARK, Rope, Span, Spans, splice, splice_all, to_bytes
 from .tree import Program, Sum
 from .vectors.merging import Merge, Merger
 
@@ -85,19 +85,21 @@ def weave(
 
     sums = PrivateSums(program, retyped, private_sums or {}, prelude)
     rewriter = Rewriter(program, retyped, passed_as, arithmetic, dialect, prelude, sums.held, cheaper or {}, pinned)
-    changed = retyped.keys() | {sum_.home for sum_ in private_sums or ()}
+    changed = {*retyped, *(sum_.home for sum_ in private_sums or ())}
+    cheaper_calls = Spans(cheaper or ())
     expressions = [
         (statement.use.node.span, rewriter.use(statement.use))
         for statement in program.statements
-        if not statement.touches.isdisjoint(changed) or any(map(statement.use.node.span.holds, cheaper or ()))
+        if not changed.isdisjoint(statement.touches) or cheaper_calls.within(statement.use.node.span)
     ]
     edits = Retyper(program, retyped, passed_as, prelude).edits() + sums.edits()
     edits += directive_edits(program, changed, prelude.extensions)
     rewritten = splice(program.text.whole, expressions)
     wraps = stragglers.wraps(prelude)
     # A private sum's statements go inside a wrap that holds its loop, and around any other.
-    outer = [wrap for wrap in wraps if any(wrap.span.holds(sum_.opening) for sum_ in private_sums or ())]
-    inner = [wrap for wrap in wraps if wrap not in outer]
+    summing_loops = Spans(sum_.opening for sum_ in private_sums or ())
+    outer = [wrap for wrap in wraps if summing_loops.within(wrap.span)]
+    inner = [wrap for wrap in wraps if not summing_loops.within(wrap.span)]
     rope = wrapped(splice_all(wrapped(rewritten, outer), edits), inner)
     if merges:
         around, inside = Merger(program, prelude, rope).edits(merges)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..libclang import Cursor, Kind, evaluate, initialiser_of
+from ..libclang import Cursor, Kind, evaluate, initialiser_of, walk
 from ..registry import space_of
 from . import syntax
 from .builtins import checked_builtin
@@ -35,7 +35,7 @@ class Expressions:
         self._callees = callees
         # A pointer variable has its bounds in a variable beside it, unless another pointer can change it.
         self.bounds_of: dict[Cursor, str] = {}
-        cursors = list(function.walk_preorder())
+        cursors = list(walk(function))
         lent = (bare(operands(cursor)[0]) for cursor in cursors if self._is_unary(cursor, "&"))
         in_memory = {cursor.referenced for cursor in lent if cursor.kind == Kind.DECL_REF_EXPR}
         for cursor in cursors:
@@ -44,20 +44,29 @@ class Expressions:
 
     def edits(self, cursor: Cursor) -> Iterator[Edit]:
         """For a statement or an expression."""
-        span = self._source.span(cursor)
-        if cursor.kind.is_expression():
-            yield span, self.value(cursor)
-        elif self._source.is_in_macro(span):
-            self._check_macro(cursor)
-        elif cursor.kind == Kind.VAR_DECL:
-            start = initialiser_of(cursor)
-            if start is not None and space_of(type_of(cursor)) == "private":
-                yield self._source.span(start), self._initialiser(start, self.bounds_of.get(cursor))
-        elif cursor.kind == Kind.RETURN_STMT and (results := list(filter(points, operands(cursor)))):
-            yield self._source.span(results[0]), self._kept_in(code("$s->$returned"), results[0])
-        elif not cursor.kind.is_declaration():
-            for child in cursor.get_children():
-                yield from self.edits(child)
+        pending = [cursor]
+        while pending:
+            span = self._source.span(cursor := pending.pop())
+            if self._only_combines(cursor) and not self._source.is_in_macro(span):
+                # Its text stays. Making that anew for each operator of a long sum would copy all the terms before.
+                pending += reversed(operands(cursor))
+            elif cursor.kind.is_expression():
+                yield span, self.value(cursor)
+            elif self._source.is_in_macro(span):
+                self._check_macro(cursor)
+            elif cursor.kind == Kind.VAR_DECL:
+                start = initialiser_of(cursor)
+                if start is not None and space_of(type_of(cursor)) == "private":
+                    yield self._source.span(start), self._initialiser(start, self.bounds_of.get(cursor))
+            elif cursor.kind == Kind.RETURN_STMT and (results := list(filter(points, operands(cursor)))):
+                yield self._source.span(results[0]), self._kept_in(code("$s->$returned"), results[0])
+            elif not cursor.kind.is_declaration():
+                pending += reversed(list(cursor.get_children()))
+
+    def _only_combines(self, cursor: Cursor) -> bool:
+        """Whether it is an operator that makes a number of its operands, and touches no memory itself."""
+        is_operator = cursor.kind in (Kind.BINARY_OPERATOR, Kind.CONDITIONAL_OPERATOR)
+        return is_operator and not points(cursor) and not self._changes(cursor)
 
     def value(self, cursor: Cursor) -> str:
         source, kind = self._source, cursor.kind
@@ -330,12 +339,12 @@ class Expressions:
         return cursor.kind == Kind.UNARY_OPERATOR and self._source.operator(cursor) == operator
 
     def _calls_own(self, cursor: Cursor) -> bool:
-        calls = (inner for inner in cursor.walk_preorder() if inner.kind == Kind.CALL_EXPR)
+        calls = (inner for inner in walk(cursor) if inner.kind == Kind.CALL_EXPR)
         return any(syntax.definition_of(call) in self._callees for call in calls)
 
     def _check_macro(self, cursor: Cursor) -> None:
         """The text of a macro that is not expanded cannot be edited, so it must not need to be."""
-        variables = (inner for inner in cursor.walk_preorder() if inner.kind == Kind.DECL_REF_EXPR)
+        variables = (inner for inner in walk(cursor) if inner.kind == Kind.DECL_REF_EXPR)
         is_data = (Kind.VAR_DECL, Kind.PARM_DECL)
         if self._calls_own(cursor) or any(points(name) and name.referenced.kind in is_data for name in variables):
             cause = "a macro that uses an array or calls a function cannot be expanded in place"

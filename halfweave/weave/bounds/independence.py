@@ -17,8 +17,8 @@ _FLOATS = "floats"
 class _FloatDependence(Dependence):
     """Has one more node, which stands for all that a variant changes."""
 
-    def sources(self, routine: Routine, term: Term) -> Iterator[Source]:
-        yield from super().sources(routine, term)
+    def _own_sources(self, routine: Routine, term: Term) -> Iterator[Source]:
+        yield from super()._own_sources(routine, term)
         # A size follows the formats, and what is written to an image is not followed.
         if term.is_floating or term.kind == "size" or term.name.startswith("read_image"):
             yield Source(_FLOATS)
@@ -33,7 +33,7 @@ def accesses_ignore_floats(sources: Sources, plan: Plan) -> bool:
         for parameter in parameters:
             buffers[parameter.declaration].append(name)
     dependence = _FloatDependence(sources, plan.kernels, buffers)
-    if any(routine.opaque for routine in dependence.routines.values()):
+    if dependence.first_opaque:
         return False
     changing = _changing(dependence, plan)
     if any(Held(name) in changing for name in _names_read(plan.steps)):

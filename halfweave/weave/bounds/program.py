@@ -4,13 +4,15 @@ A kernel takes three arguments before its own: the report, a table, and the laun
 kernel's own parameters, the table has the size in bytes.
 """
 
+import re
+from collections import defaultdict
 from collections.abc import Collection, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 from ...graphs import reachable
 from .. import opencl
-from ..libclang import Cursor, Kind
+from ..libclang import Cursor, Kind, walk
 from ..text import Span
 from ..variant import Woven
 from . import syntax
@@ -24,6 +26,7 @@ _LOOPS = (Kind.FOR_STMT, Kind.WHILE_STMT, Kind.DO_STMT)
 _KERNEL_PARAMETERS = "__global uint *$report, __global const ulong *$table, uint $launch"
 # Intel's vectoriser can get the distance between two private addresses wrong. This hint turns it off.
 _NO_IMPLICIT_VECTORS = " __attribute__((vec_type_hint(float4))) "
+_START_MARK = re.compile(marked(r"$start_of_[^$]+$"))
 _KERNEL_START = """\
 $State $state; __private $State *$s = &$state;
 $s->$report = $report; $s->$launch = $launch; $s->$strays = $s->$gave_up = $s->$stored = 0;
@@ -61,6 +64,12 @@ class _Program:
             for callee in self._calls[function]
             if source.is_authors(callee.location.offset) or any(map(syntax.points, callee.get_arguments()))
         }
+        callers = defaultdict(list)
+        for function, callees in self._calls.items():
+            for callee in callees:
+                callers[callee].append(function)
+        self._collective = reachable(filter(_has_collective_call, definitions), callers)
+        self._variables = [cursor for cursor in source.declarations if cursor.kind == Kind.VAR_DECL]
         self._stores_pointers = self.has_private_arrays = False
         self._starts: dict[str, str] = {}  # a mark in each kernel, and the statements that may take its place
 
@@ -71,8 +80,7 @@ class _Program:
             names = (kernel.location.offset for kernel in self._launched)
             edits += [(Span(name, name), _NO_IMPLICIT_VECTORS) for name in names]
         body = source.edited(Span(0, len(source.text)), edits)
-        for mark, statements in self._starts.items():
-            body = body.replace(mark, statements if self._stores_pointers else "")
+        body = _START_MARK.sub(lambda mark: self._starts[mark[0]] if self._stores_pointers else "", body)
         arrays = len(self.legend.arrays)
         head = prelude(arrays, detailed=self._detailed, stores_pointers=self._stores_pointers)
         return marked(head) + body
@@ -160,15 +168,15 @@ class _Program:
 
     def _program_scope(self, kernel: Cursor, expressions: Expressions) -> Iterator[str]:
         hidden = {parameter.spelling for parameter in kernel.get_arguments()}
-        for variable in self._source.declarations:
+        for variable in self._variables:
             is_visible = variable.location.offset < kernel.location.offset and variable.spelling not in hidden
-            if variable.kind == Kind.VAR_DECL and is_visible and syntax.is_data(syntax.type_of(variable)):
+            if is_visible and syntax.is_data(syntax.type_of(variable)):
                 yield code("$store($s, $address(&{}), {});", variable.spelling, expressions.variable_bounds(variable))
 
     def _with_loop_exits(self, body: Cursor, expressions: Expressions) -> str:
         """A loop that waits for a value may never get it from a stray read, so a work-item can give up on it."""
         edits = list(expressions.edits(body))
-        for loop in body.walk_preorder():
+        for loop in walk(body):
             if loop.kind in _LOOPS and (self._detailed or not self._counts(loop)) and not self._is_collective(loop):
                 start = self._source.span(list(loop.get_children())[0 if loop.kind == Kind.DO_STMT else -1]).start
                 edits.append((Span(start, start), code(" if ($s->$gave_up) break; else ")))
@@ -184,13 +192,16 @@ class _Program:
 
     def _is_collective(self, loop: Cursor) -> bool:
         """No work-item may leave a loop with a barrier alone."""
-        scopes = [loop, *reachable(_called_by(loop), self._calls)]
-        calls = (cursor for scope in scopes for cursor in scope.walk_preorder() if cursor.kind == Kind.CALL_EXPR)
-        return any(call.spelling.startswith(opencl.COLLECTIVE) for call in calls)
+        return _has_collective_call(loop) or not self._collective.isdisjoint(_called_by(loop))
+
+
+def _has_collective_call(scope: Cursor) -> bool:
+    calls = (cursor for cursor in walk(scope) if cursor.kind == Kind.CALL_EXPR)
+    return any(call.spelling.startswith(opencl.COLLECTIVE) for call in calls)
 
 
 def _called_by(scope: Cursor) -> set[Cursor]:
-    calls = (cursor for cursor in scope.walk_preorder() if cursor.kind == Kind.CALL_EXPR)
+    calls = (cursor for cursor in walk(scope) if cursor.kind == Kind.CALL_EXPR)
     return {
         definition for call in calls if (definition := syntax.definition_of(call)) is not None and _has_body(definition)
     }

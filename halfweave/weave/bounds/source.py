@@ -8,7 +8,7 @@ from .. import libclang
 from ..libclang import Cursor, Kind
 from ..macros import uses_in_code
 from ..parse import parse_again
-from ..text import BYTE_ORDER_MARK, Line, Span, would_merge
+from ..text import BYTE_ORDER_MARK, Line, Span, Spans, would_merge
 from ..variant import Woven
 
 Edit = tuple[Span, str]
@@ -101,13 +101,13 @@ class Source:
 
     def _blank_directives(self) -> None:
         """Conditionals could not be copied with an expression, and unrolling would only slow the build."""
-        functions = [self.span(cursor) for cursor in self.functions]
+        functions = Spans(self.span(cursor) for cursor in self.functions)
         needless = list(self.tokens.skipped)
         for directive in self.tokens.directives:
             span = Span(directive[0].span.start, directive[-1].span.end)
             keyword, *words = [token.text for token in directive[1:]] or [""]
             is_hint = keyword == "pragma" and not any(words[: len(start)] == start for start in _ARITHMETIC_PRAGMAS)
-            if keyword in _CONDITIONALS or (is_hint and any(function.holds(span) for function in functions)):
+            if keyword in _CONDITIONALS or (is_hint and functions.any_holds(span)):
                 needless.append(span)
         characters = list(self.text)
         for span in needless:

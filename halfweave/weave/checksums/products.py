@@ -32,15 +32,12 @@ class Products:
             return None
         dependence = self._controls.dependence
         routine = dependence.routines[program.number, kernel]
-        memory = {
-            at: dependence.reach([Held(routine.function.parameters[at])], lambda edge: edge.kind == "alias")
-            for at in matrices
-        }
-        written = [at for at in matrices if any(one is routine for one, _ in dependence.stores_into(memory[at]))]
+        memory = {at: dependence.aliases(Held(routine.function.parameters[at])) for at in matrices}
+        written = [at for at in matrices if any(dependence.stores_into(memory[at], only=routine))]
         if len(written) != 1:
             return None
         c = written[0]
-        targets = {target.span for _, target in dependence.stores_into(memory[c])}
+        targets = {target.span for _, target in dependence.stores_into(memory[c], only=routine)}
         stores = (term for term in routine.function.body.walk() if term.kind == "assignment")
         adds = {term.name for term in stores if term.parts[0].bare.span in targets} == {"+="}
         a, b = (parameters[at].name for at in matrices if at != c)

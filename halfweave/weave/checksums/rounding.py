@@ -114,7 +114,7 @@ def _holds(format_: str, other: str) -> bool:
 
 def _updates_again(dependence: Dependence, kernel: Routine, result: Hashable, sums: Mapping[Sum, str]) -> bool:
     """Whether an element of the result may be stored more than once: in a loop that does not move on to another."""
-    memory = dependence.reach([result], lambda edge: edge.kind == "alias")
+    memory = dependence.aliases(result)
     private = {span: sum_ for sum_ in sums for span in sum_.accesses}
     for routine, target in dependence.stores_into(memory):
         if routine is not kernel:

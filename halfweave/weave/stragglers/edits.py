@@ -1,6 +1,8 @@
 """The text of a cut and of a vote."""
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from ...cuts import RUN_OUT, Cut
@@ -40,7 +42,7 @@ class Wrap(NamedTuple):
     """New text between or around two tokens, which other edits leave in place."""
 
     first: Span
-    opening: Rope
+    opening: Rope  # `first` itself, and the new text around it
     last: Span | None = None
     closing: str = ""
 
@@ -51,10 +53,16 @@ class Wrap(NamedTuple):
 
 def wrapped(rope: Rope, wraps: Sequence[Wrap]) -> Rope:
     """Statements inside each other can end in the same token, and what is added later comes nearer to it."""
+    before: dict[Span, Rope] = defaultdict(list)
+    after: dict[Span, list[Rope]] = defaultdict(list)  # the nearest last
     for wrap in sorted(wraps, key=lambda wrap: wrap.first.start):
-        closing: list[tuple[Span, Rope]] = [(wrap.last, [wrap.last, wrap.closing])] if wrap.last else []
-        rope = splice_all(rope, [(wrap.first, wrap.opening), *closing])
-    return rope
+        at = wrap.opening.index(wrap.first)
+        before[wrap.first] += wrap.opening[:at]
+        after[wrap.first].append(wrap.opening[at + 1 :])
+        if wrap.last:
+            after[wrap.last].append([wrap.closing])
+    edits = [(token, [*before[token], token, *chain(*reversed(after[token]))]) for token in after]
+    return splice_all(rope, edits) if edits else rope
 
 
 def around_loop(loop: Control, before: str, each_round: str) -> list[Wrap]:
@@ -75,7 +83,7 @@ def around_loop(loop: Control, before: str, each_round: str) -> list[Wrap]:
 
 def _directives_before(tokens: Tokens, at: int) -> list[list[Token]]:
     since, until = tokens.code[at - 1].span.end, tokens.code[at].span.start
-    return [line for line in tokens.directives if since <= line[0].span.start < until and line[1:]]
+    return [line for line in tokens.directives_within(since, until) if line[1:]]
 
 
 def _hint_before(tokens: Tokens, at: int) -> Span:
@@ -86,7 +94,8 @@ def _hint_before(tokens: Tokens, at: int) -> Span:
         if depth < 0:
             break
         found = found if depth or word.text.startswith("el") else mark.span
-    words = (one.span for one in tokens.code[at::-1] if one.text in ("__attribute__", "_Pragma"))
+    backwards = (tokens.code[index] for index in range(at, -1, -1))
+    words = (token.span for token in backwards if token.text in ("__attribute__", "_Pragma"))
     return found or next(words, tokens.code[at].span)
 
 

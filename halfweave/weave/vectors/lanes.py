@@ -34,6 +34,7 @@ class Lanes:
         """`call` gives a call of the vector form of one of the text's own functions, if it has one."""
         self.shapes: dict[Variable, Shape] = {}
         self._known: dict[Term, Shape] = {}
+        self._harmless_calls: dict[str, bool] = {}
         self.count = count
         # More lanes than OpenCL's widest vector has are several vectors, whose operations can overlap.
         self.width = min(count, opencl.LANES[-1])
@@ -241,9 +242,16 @@ class Lanes:
             if is_load or one.kind in LOOPS or (divides and one.parts[-1].kind != "constant"):
                 return False
             is_own = one.kind == "call" and not one.name.startswith(self._prelude.prefix)
-            if is_own and (callee := self._terms.function(one.name)) and not self.is_harmless(callee.body):
+            if is_own and not self._is_harmless_to_call(one.name):
                 return False
         return True
+
+    def _is_harmless_to_call(self, name: str) -> bool:
+        if name not in self._harmless_calls:
+            self._harmless_calls[name] = False  # in case it calls itself
+            callee = self._terms.function(name)
+            self._harmless_calls[name] = callee is None or self.is_harmless(callee.body)
+        return self._harmless_calls[name]
 
 
 def _signed(type_: str) -> str:

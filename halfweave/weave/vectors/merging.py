@@ -1,5 +1,7 @@
 """Give a kernel a path for whole vectors of work-items. Its own body stays, in a loop, for all the others."""
 
+import re
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from contextlib import suppress
@@ -13,8 +15,8 @@ from .. import opencl
 from ..parse import parse_again
 from ..prelude import Prelude
 from ..terms import SCALARS, Declined, Term, Terms
-from ..text import Rope, Span
-from ..tree import Function, Program
+from ..text import Rope, Span, Spans
+from ..tree import Function, Opening, Program
 from .lanes import Lanes, Shape
 from .paths import Path, indented
 from .safety import check_constructs, check_independence, never_read
@@ -39,6 +41,13 @@ class Merger:
         self._scalar = scalar
         self._helpers: dict[tuple[str, int, tuple[bool, ...]], tuple[str, list[bool]] | None] = {}
         self._definitions: dict[Span, list[str]] = defaultdict(list)  # by the brace that they follow
+        self._vector_forms = 0  # of helpers, so far
+        self._returns = Spans(program.returns)
+        self._position_calls = dict(program.positions)
+        self._positions = Spans(self._position_calls)
+        self._signatures: dict[str, list[Opening]] = defaultdict(list)
+        for signature in program.signatures:
+            self._signatures[signature.function].append(signature)
 
     @cached_property
     def _text(self) -> str:
@@ -78,7 +87,7 @@ class Merger:
         """Raises InputError, with the reason, if the kernel's work-items cannot be merged."""
         program = self._program
         place = program.text.place(program.kernels[name].body.start)
-        if any(name in function.calls for function in program.functions):
+        if name in program.called:
             raise InputError("another function calls it", place)
         if program.doubts:
             raise InputError(program.doubts[0], place)
@@ -95,8 +104,17 @@ class Merger:
         return lines
 
     def _place(self, offset: int) -> str:
-        lines = self._program.text.expanded.split("\n")[: self._text.count("\n", len(self._head), offset)]
-        return self._program.text.place(min(sum(map(len, lines)) + len(lines), self._program.text.whole.end))
+        """The woven text has the author's line breaks."""
+        woven, own = self._line_breaks
+        breaks = bisect_left(woven, offset) - bisect_left(woven, len(self._head))
+        if breaks > len(own):
+            return self._program.text.place(self._program.text.whole.end)
+        return self._program.text.place(own[breaks - 1] + 1 if breaks > 0 else 0)
+
+    @cached_property
+    def _line_breaks(self) -> list[list[int]]:
+        texts = (self._text, self._program.text.expanded)
+        return [[found.start() for found in re.finditer("\n", text)] for text in texts]
 
     def _around(self, kernel: Function, width: int, path: list[str]) -> Edits:
         opening, closing = Span(kernel.body.start, kernel.body.start + 1), Span(kernel.body.end - 1, kernel.body.end)
@@ -115,16 +133,16 @@ class Merger:
         own = [[line.replace("$", self._prefix) for line in lines] for lines in (before, rest)]
         newline = self._program.text.newline
         start = newline.join(["{", *indented([*own[0], *indented([*path, "return;"]), *own[1]]), ""])
-        label = f"{self._prefix}next:; " * any(map(kernel.body.holds, self._program.returns))
+        label = f"{self._prefix}next:; " if self._returns.within(kernel.body) else ""
         end = newline.join(["", f"    {label}}}", "}"])
         return [(opening, [start, opening]), (closing, [closing, end])]
 
     def _inside(self, kernel: Function, width: int) -> Edits:
         program, prefix = self._program, self._prefix
         names = {"get_global_id": f"{prefix}item", "get_global_size": f"(size_t){prefix}items"}
-        edits: Edits = [(span, [names[name]]) for span, name in program.positions if kernel.body.holds(span)]
-        edits += [(keyword, [f"goto {prefix}next"]) for keyword in program.returns if kernel.body.holds(keyword)]
-        for signature in (one for one in program.signatures if one.function == kernel.name):
+        edits: Edits = [(span, [names[self._position_calls[span]]]) for span in self._positions.within(kernel.body)]
+        edits += [(keyword, [f"goto {prefix}next"]) for keyword in self._returns.within(kernel.body)]
+        for signature in self._signatures[kernel.name]:
             edits.append((signature.closing, [", " * (not signature.empty), f"const ulong {prefix}items)"]))
         # Without the hint, Intel's compiler takes the vectors apart to make its own.
         offset = program.declarations[kernel.result].offset
@@ -163,10 +181,12 @@ class Merger:
             f"{lanes.type(one.type) if is_vector else one.type} {one.name}"
             for one, is_vector in zip(function.parameters, vectors, strict=True)
         )
-        own = f"{self._prefix}{name.removeprefix(self._prefix)}_x{width}_{sum(map(bool, self._helpers.values())) + 1}"
+        self._vector_forms += 1
+        own = f"{self._prefix}{name.removeprefix(self._prefix)}_x{width}_{self._vector_forms}"
         signature = f"{lanes.type(function.result)} {own}({', '.join(parameters)})"
         definition = [signature, "{", *indented(lines), "}"]
-        if body := next((one.body for one in self._program.functions if one.name == name), None):
+        if written := self._program.functions_named.get(name):
+            body = written[0].body
             # Right behind the helper, where its names and pragmas mean the same.
             self._prelude.define(f"{signature};")
             self._definitions[Span(body.end - 1, body.end)] += ["", *definition]

@@ -14,6 +14,8 @@ from ..terms import ARRAY, POINTER, SCALARS, Declined, Function, Term, Terms, Va
 _OF_GROUPS = ("get_local_", "get_enqueued_", "get_group_id", "get_num_groups", "get_global_offset")
 _OF_ITEMS = ("get_global_id", "get_global_size")
 _TOGETHER = (*opencl.COLLECTIVE, "get_sub_group", "mem_fence", "read_mem_")
+# Vector code has a pair of brackets for each level, and compilers that are built on Clang take 256 of those.
+_MOST_LEVELS = 256
 
 
 def check_constructs(terms: Terms, kernel: Function, prefix: str) -> None:
@@ -24,6 +26,7 @@ def check_constructs(terms: Terms, kernel: Function, prefix: str) -> None:
 
 
 def _check_calls(terms: Terms, function: Function, prefix: str, seen: set[str], *, is_kernel: bool) -> None:
+    _check_depth(function.body)
     for term in function.body.walk():
         if term.kind == "call" and (callee := terms.function(term.name)):
             is_conversion = term.name.startswith(prefix) and all(part.type in SCALARS for part in term.parts)
@@ -34,6 +37,14 @@ def _check_calls(terms: Terms, function: Function, prefix: str, seen: set[str], 
             raise Declined(reason, term)
         if reason := _of_construct(term, is_kernel=is_kernel):
             raise Declined(reason, term)
+
+
+def _check_depth(body: Term) -> None:
+    level = [body]
+    for _ in range(_MOST_LEVELS):
+        if not (level := [part for term in level for part in term.parts]):
+            return
+    raise Declined(f"its operators or branches nest over {_MOST_LEVELS} levels deep", level[0])
 
 
 def _of_builtin(term: Term, *, is_kernel: bool) -> str | None:
