@@ -7,10 +7,10 @@ from pathlib import Path
 from ..errors import InputError
 from ..folder import Folder
 from . import libclang
+from .expansion.limits import MAX_SOURCE_BYTES
+from .languages import other_language
 from .libclang import Kind, Unit
-from .text import BYTE_ORDER_MARK, Expansion, Line, Span, Text, from_bytes
-
-MAX_SOURCE_BYTES = 4 * 2**20
+from .text import BYTE_ORDER_MARK, Expansion, Line, Span, Text, from_bytes, splice
 
 
 def read_with_headers(
@@ -32,6 +32,7 @@ def read_with_headers(
             if is_users(wanted) and not folder.allows(Path(wanted)):
                 place = f"{folder.name_of(including)}:{cursor.location.line}"
                 raise InputError("this #include reaches outside the campaign's files", place)
+    _check_language(unit, source, main)
     _raise_first_error(unit, folder, source)
 
     joiner = _Joiner(_File(path, source, main))
@@ -49,6 +50,16 @@ def read_with_headers(
             header.skipped = Path(included).stat().st_size - len(header.text)
         joiner.include(including, span, header)
     return joiner.finish(), tuple(dict.fromkeys([source, *(folder.name_of(e.include.name) for e in entered)]))
+
+
+def _check_language(unit: Unit, source: str, text: str) -> None:
+    """Whatever Clang takes is OpenCL C, whatever its name."""
+    if not libclang.errors(unit):
+        return
+    kept = splice(Span(0, len(text)), ((span, []) for span in libclang.skipped_spans(unit)))
+    active = "\n".join(text[piece.start : piece.end] for piece in kept if isinstance(piece, Span))
+    if language := other_language(source, active.removeprefix(BYTE_ORDER_MARK)):
+        raise InputError(f"Halfweave takes OpenCL C kernels, and this looks like {language}", source)
 
 
 def _raise_first_error(unit: Unit, folder: Folder, source: str) -> None:
@@ -96,8 +107,6 @@ class _Joiner:
         file.position = end
         header.directive, header.start = file.text[start:end], self.length
         self.headers.append(header)
-        if self.length > MAX_SOURCE_BYTES:
-            raise InputError(f"with its headers, the source is over {MAX_SOURCE_BYTES >> 20} MiB", self.main.name)
 
     def finish(self) -> Text:
         while self.headers:

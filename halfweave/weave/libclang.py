@@ -127,7 +127,7 @@ class _Ranges(ctypes.Structure):
     _fields_ = (("count", ctypes.c_uint), ("ranges", ctypes.POINTER(cindex.SourceRange)))
 
 
-def _skipped_spans(unit: Unit) -> list[Span]:
+def skipped_spans(unit: Unit) -> list[Span]:
     """What the preprocessor dropped from the main file, each from its opening directive to its closing one."""
     pointer = ctypes.POINTER(_Ranges)
     found = _function("clang_getSkippedRanges", pointer, cindex.TranslationUnit, cindex.File)(
@@ -155,7 +155,7 @@ class Tokens:
                 self.directives.append(line)
             else:
                 self.code += line
-        self.skipped = _skipped_spans(unit)
+        self.skipped = skipped_spans(unit)
         self._skipped = Spans(self.skipped)
         self._starts = [token.span.start for token in self.code]
         self._depths = [0, *accumulate((token.text == "(") - (token.text == ")") for token in self.code)]

@@ -1,15 +1,16 @@
 """From a kernel's files to Programs."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
-from functools import cache
+from functools import cache, lru_cache, partial
 
 from ..folder import Folder
 from ..formats import DOUBLE, FLOAT, HALF, NUMBERS
 from . import libclang, macros
 from .directives import note_directives, tested_macros
+from .expansion.limits import check_expansion
 from .file_scope import note_file_scope
 from .headers import read_with_headers
-from .libclang import Cursor, Tokens
+from .libclang import Cursor, Kind, Tokens
 from .lower import lower
 from .opencl import LANES, vector
 from .options import Options
@@ -44,6 +45,7 @@ def _parse_program(
     asked: set[str] = set()
     forced = {_NAN: _NAN_TEXT, _DEVICE: ""}
     while True:
+        check_expansion(folder, source, options, partial(_predefined, options.flags, forced[_DEVICE]))
         text, files = read_with_headers(folder, source, arguments + search, forced)
         parsed = Parsed(text, arguments, forced)
         # An answer can bring in another header, with questions of its own.
@@ -84,6 +86,20 @@ def _parse_program(
 
 def _arguments(options: Options) -> list[str]:
     return [*libclang.OPENCL, *options.flags, *options.define_words, "-include", _NAN, "-include", _DEVICE]
+
+
+def _predefined(flags: tuple[str, ...], device_macros: str, name: str) -> list[str] | None:
+    definition = _predefinitions(flags, device_macros).get(name)
+    # What the device lacks is taken away by an #undef, of which Clang keeps no record.
+    if definition is None or (f"#undef {name}\n" in device_macros and f"#define {name} " not in device_macros):
+        return None
+    return [token.spelling for token in definition.get_tokens()][1:]
+
+
+@lru_cache(maxsize=8)
+def _predefinitions(flags: tuple[str, ...], device_macros: str) -> dict[str, Cursor]:
+    unit = libclang.parse(_MAIN, [*libclang.OPENCL, *flags], {_MAIN: device_macros})
+    return {cursor.spelling: cursor for cursor in unit.cursor.get_children() if cursor.kind == Kind.MACRO_DEFINITION}
 
 
 def parse_again(program: Program, woven: str) -> "Parsed":
