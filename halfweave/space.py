@@ -75,7 +75,11 @@ class Space(Frozen):
         return {mark.file for site in self.sites for mark in site.marks}
 
     def is_tied(self, site: Site) -> bool:
-        return any(site.name in tie for tie in self.ties)
+        return site.name in self._tied
+
+    @cached_property
+    def _tied(self) -> set[str]:
+        return {name for tie in self.ties for name in tie}
 
     def variants(self) -> Iterator[Variant]:
         """Without private sums, and with half arithmetic and extras only if an aspect asks for them."""
@@ -209,8 +213,19 @@ class Space(Frozen):
         changed = {name: new for name, new in variant.formats.items() if new != self.original.formats[name]}
         return [f"{name}={value}" for name, value in (*changed.items(), *variant.parameters.items())]
 
+    @cached_property
+    def _named(self) -> dict[str, list[Site]]:
+        """A variant may be given site by site, and matching each name against all would take long."""
+        named: dict[str, list[Site]] = {}
+        for site in self.sites:
+            for name in set(site.names):
+                named.setdefault(name, []).append(site)
+        return named
+
     def _free(self, pattern: str, place: str) -> list[Site]:
-        matches = [site for site in self.sites if any(fnmatchcase(name, pattern) for name in site.names)]
+        matches = self._named.get(pattern) or [
+            site for site in self.sites if any(fnmatchcase(name, pattern) for name in site.names)
+        ]
         if not matches:
             names = [name for site in self.sites for name in site.names]
             names += [sum_.name for sum_ in self.sums]

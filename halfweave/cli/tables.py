@@ -1,5 +1,6 @@
 """Sites, variants and results as tables."""
 
+import math
 from collections import Counter
 
 from ..extras import REQUIRED, declined_sentence, kind_of
@@ -9,9 +10,11 @@ from ..report import findings, limits, standing, wording
 from ..report.verdict import verdict
 from ..results import Results
 from ..search.rule import Flaw, Rule
+from ..sensitivity import Sensitivity
 from .output import print_table, say, warn
 
 _SIDE_BY_SIDE = 3  # outputs. A table that is too wide would lose its numbers' exponents.
+_MOST_ROWS = 40  # of sites, or of loops and branches, above a search's results
 
 
 def print_sites(outline: Outline) -> None:
@@ -48,9 +51,11 @@ def print_divergence(outline: Outline) -> None:
         kinds = {"cut": "loop", "herd": "branch"}
         rows = [
             [f"{one.file}:{one.line}", kinds[str(kind_of(one.name))], findings.divergence(one)]
-            for one in outline.divergence
+            for one in outline.divergence[:_MOST_ROWS]
         ]
         print_table(["place", "", f"divergence, with {outline.divergence[0].lanes} lanes in lockstep"], rows)
+        if left_out := len(outline.divergence) - len(rows):
+            say(f"--report and --json have {left_out:,} more.")
         say("")
 
 
@@ -92,7 +97,17 @@ def print_variant(one: Measurement, outline: Outline) -> None:
         print_table(["metric", *some], rows, numbers=range(1, len(some) + 1))
 
 
+def _harm(results: Results, sensitivity: Sensitivity) -> tuple[bool, float]:
+    """Whether it overflows in some format, and its largest measured error."""
+    effects = sensitivity.effects.values()
+    losses = (results.history.loss(effect.alone) for effect in effects if effect.alone)
+    return any(effect.overflow for effect in effects), max(losses, default=-math.inf)
+
+
 def _print_sensitivities(results: Results) -> None:
+    shown = free = [sensitivity for sensitivity in results.sensitivities if sensitivity.effects]
+    if len(free) > _MOST_ROWS:
+        shown = sorted(free, key=lambda sensitivity: _harm(results, sensitivity), reverse=True)[: _MOST_ROWS // 2]
     formats = results.offered_formats
     rows = [
         [
@@ -106,13 +121,18 @@ def _print_sensitivities(results: Results) -> None:
                 for name in formats
             ),
         ]
-        for site, range_, effects in results.sensitivities
-        if effects
+        for site, range_, effects in shown
     ]
     if rows:
         metric = wording.metric_title(results.goal.metric)
         titles = ["site", "values", "smallest magnitude", *(f"{metric}, alone in {name}" for name in formats)]
         print_table(titles, rows, numbers=(1, 2))
+        if len(shown) < len(free):
+            alone = sum(any(effect.alone for effect in sensitivity.effects.values()) for sensitivity in free)
+            say(
+                f"These are {len(shown)} of {len(free):,} sites, the most sensitive first;"
+                f" {alone:,} were measured alone. --report and --json have all."
+            )
         say(findings.no_ranges(results) or "")
 
 

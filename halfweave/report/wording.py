@@ -1,5 +1,7 @@
 """Results in words, the same on pages and in terminals."""
 
+from decimal import Decimal
+
 from ..campaign.quality import Goal
 from ..cuts import RUN_OUT, Cut
 from ..extras import RELAXED_FLAGS, called_function, kernel_of
@@ -73,8 +75,10 @@ def size(bytes_: int | None) -> str:
 
 
 def count(number: int) -> str:
-    digits = str(number)
-    return f"{number:,}" if len(digits) < 13 else f"{digits[0]}.{digits[1]}e{len(digits) - 1}"
+    if number < 10**12:
+        return f"{number:,}"
+    digits = Decimal(number).as_tuple().digits  # `str` refuses an integer of over 4,300 digits
+    return f"{digits[0]}.{digits[1]}e{len(digits) - 1}"
 
 
 def counted(number: int, noun: str) -> str:

@@ -20,6 +20,8 @@ from .execution import Executable, LaunchFailed
 from .memory import Memory
 from .programs import BuildFailed
 
+_KEPT = 32  # woven variants. A leader is woven for each of its timings, and a large one takes seconds.
+
 
 class Bench:
     def __init__(
@@ -35,6 +37,7 @@ class Bench:
         self.channel = channel
         self.has_double = device.dialect.double
         self._device = device
+        self._woven: dict[str, WovenVariant] = {}
         # The variant whose outputs are the reference, unless a file has those.
         self.wide = space.all_double if plan.campaign.quality.reference == DOUBLE else space.original
         channel.working("making the inputs")
@@ -57,7 +60,13 @@ class Bench:
         return figure
 
     def weave(self, variant: Variant) -> WovenVariant:
-        return self.subject.weave(self._pinned_down(variant), self._device.dialect)
+        woven = self._woven.pop(variant.key, None) or self.subject.weave(
+            self._pinned_down(variant), self._device.dialect
+        )
+        self._woven[variant.key] = woven
+        if len(self._woven) > _KEPT:
+            del self._woven[next(iter(self._woven))]
+        return woven
 
     def executable(
         self, variant: Variant, label: str, channel: Channel, woven: WovenVariant | None = None

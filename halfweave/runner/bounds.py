@@ -57,7 +57,7 @@ class BoundsChecker:
         self.timeout = subject.plan.campaign.search.timeout  # for one of its passes
         self._builds = builds
         self._memory = memory
-        self._programs: dict[tuple[bytes, tuple[str, ...], bool], Instrumented] = {}
+        self._programs = builds.with_bounds_checks
 
     def needs_own_check(self, variant: Variant) -> bool:
         """False if it is known to make the same accesses as the original."""
@@ -133,7 +133,7 @@ class BoundsChecker:
         return _Texts(_with_timeout(plan, self.timeout), woven, instrumented, legends, has_private_arrays)
 
     def _instrumented(self, woven: Woven, *, detailed: bool) -> Instrumented:
-        key = (woven.standalone(), woven.build_words, detailed)
+        key = (woven.program.name, woven.standalone(), woven.build_words, frozenset(self._plan.kernels), detailed)
         if key not in self._programs:
             if len(self._programs) >= _KEPT:
                 del self._programs[next(iter(self._programs))]

@@ -3,12 +3,13 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from ..errors import InputError
 from ..subject import WovenVariant
+from ..weave.bounds.program import Instrumented
 from ..weave.program_scope import restorable
 from ..weave.together import Part, part_of
 from ..weave.variant import Woven
@@ -17,6 +18,7 @@ from .programs import BuildFailed, Built, build, build_together
 from .variables import ProgramVariables, shares_variables
 
 _KEPT = 256
+_SAME_FOR_ANY = 20_000  # a kernel takes about as long to build as this many more bytes of it would
 
 
 class _Text(NamedTuple):
@@ -30,7 +32,8 @@ class Builds:
         self._shares_variables = shares_variables(context.devices[0])
         self._built: dict[_Text, Built] = {}
         self._variables: dict[_Text, ProgramVariables] = {}
-        self._seconds_each = 0.0  # in the last build
+        self.with_bounds_checks: dict[Hashable, Instrumented] = {}  # texts that serve every set of inputs
+        self._seconds_a_byte = 0.0  # in the last build
 
     def prepare(self, variants: Iterable[WovenVariant], channel: Channel, seconds: float = math.inf) -> int:
         """Takes as many of the first as can be built in about `seconds`, one at least, and tells how many.
@@ -43,7 +46,7 @@ class Builds:
         for variant in variants:
             texts = {text: woven for woven in variant.programs if not self._find(text := _text(variant, woven))}
             new |= texts.keys()
-            if taken and texts and len(new) * self._seconds_each > seconds:
+            if taken and texts and _size(new) * self._seconds_a_byte > seconds:
                 break
             taken += 1
             for text, woven in texts.items():
@@ -52,7 +55,7 @@ class Builds:
         for options, group in groups.items():
             if len(group) > 1:
                 channel.working("building several variants")
-                with suppress(BuildFailed, InputError), self._timing(len(group)):
+                with suppress(BuildFailed, InputError), self._timing(group):
                     shared = build_together(self._context, [self._part(*entry) for entry in group.items()], options)
                     for text, built in zip(group, shared, strict=True):
                         self._keep(text, built)
@@ -97,14 +100,14 @@ class Builds:
         return part_of(self._source(text, woven), woven.prefix, program.file_names, macros)
 
     def _timed_alone(self, text: _Text, woven: Woven) -> Built:
-        with self._timing(1):
+        with self._timing([text]):
             return self._keep(text, build(self._context, self._source(text, woven), text.options))
 
     @contextmanager
-    def _timing(self, texts: int) -> Iterator[None]:
+    def _timing(self, texts: Iterable[_Text]) -> Iterator[None]:
         started = time.monotonic()
         yield
-        self._seconds_each = (time.monotonic() - started) / texts
+        self._seconds_a_byte = (time.monotonic() - started) / _size(texts)
 
     def _find(self, text: _Text) -> Built | None:
         built = self._built.pop(text, None)
@@ -117,6 +120,10 @@ class Builds:
             del self._built[oldest]
             self._variables.pop(oldest, None)
         return built
+
+
+def _size(texts: Iterable[_Text]) -> int:
+    return sum(len(text.source) + _SAME_FOR_ANY for text in texts)
 
 
 def _text(variant: WovenVariant, woven: Woven) -> _Text:

@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from .session import Session
 
 # Clang, and the weaver after it, go down one level for each term of a long sum.
-_RECURSION_LIMIT, _STACK_BYTES = 50_000, 512 * 2**20
+_RECURSION_LIMIT, _STACK_BYTES = 200_000, 512 * 2**20
 
 
 class Commands:
@@ -167,6 +167,8 @@ def _serve(commands: "queue.SimpleQueue[str]", channel: Channel) -> None:
                 channel.send("error", type(error).__name__, error.cause, error.place)
             except Spoilt as error:
                 channel.send("spoilt", str(error))
+            except RecursionError:
+                channel.send("error", InputError.__name__, "the source nests too deeply", None)
             except MemoryError:
                 channel.send("error", MachineError.__name__, "there is not enough memory for this campaign", None)
     except BaseException:
@@ -178,6 +180,7 @@ def start_deep_thread(work: Callable[[], None]) -> threading.Thread:
     """Start a thread that has the stack for reading a deeply nested source."""
     sys.setrecursionlimit(_RECURSION_LIMIT)
     threading.stack_size(_STACK_BYTES)
+    os.environ["LIBCLANG_NOTHREADS"] = "1"  # or else Clang parses on a thread of its own, with 8 MiB
     thread = threading.Thread(target=work, daemon=True)
     thread.start()
     return thread

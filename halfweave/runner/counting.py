@@ -119,7 +119,12 @@ class Tally(Executable):
         cl.enqueue_copy(self._device.queue, notes := np.empty(len(slots) + 1, np.uint64), self._notes[name])
         # Launches may differ in size.
         scale = self._original.items[name] / self._original.launches[name] / self.items[name]
-        counted = {what: scale * float(notes[slot]) for what, slot in slots.items() if notes[slot]}
+        counted = {
+            what: scale * float(count) * share
+            for count, shares in zip(notes, slots, strict=False)
+            if count
+            for what, share in shares.items()
+        }
         accesses = {what: count for what, count in counted.items() if isinstance(what, Access)}
         parameters = self.parameters[name]
         return KernelCounts(

@@ -1,5 +1,6 @@
 """A campaign on a device: it carries out a search's requests, and tells the parent each result as it has it."""
 
+import math
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -31,7 +32,8 @@ from .programs import BuildFailed
 from .protection import Unmended
 from .tracing import Tracer
 
-_LONGEST_BUILD = 6.0  # seconds. A strategy sizes its first batch before it knows how slowly a kernel builds.
+# Seconds. A strategy sizes its first batch before it knows how slowly a kernel weaves and builds.
+_LONGEST_WEAVING, _LONGEST_BUILD = 3.0, 6.0
 
 
 class Session:
@@ -114,8 +116,11 @@ class Session:
     def measure(self, request: Timed, seconds: float, save: str | None) -> None:
         give_up = time.monotonic() + seconds
         bench, tuned = self._bench, request.tuned_original
-        woven = self._woven(bench, request.variants, with_sources=True)
+        woven = self._woven(bench, request.variants, min(seconds / 6, _LONGEST_WEAVING), with_sources=True)
         with self._device.exclusive():
+            # Timings are planned by the length of its pass. After a restart, nothing else has run it yet.
+            with _spoiling():
+                self._ran_original()
             stages = {one.key: self._stages(one) for one in request.variants if request.confirm and one.key in woven}
             texts = [*woven.values(), *(text for own in stages.values() for _, text in own.values())]
             taken = self._builds.prepare(texts, self._channel, min(seconds / 3, _LONGEST_BUILD))
@@ -170,7 +175,7 @@ class Session:
     def check(self, request: Checked, lost_reference: str | None) -> None:
         with self._device.exclusive():
             inputs = self._inputs.at(request.case, lost_reference)
-            woven = self._woven(inputs.bench, request.variants, with_sources=False)
+            woven = self._woven(inputs.bench, request.variants, math.inf, with_sources=False)
             variants = [variant for variant in request.variants if variant.key in woven]
             self._builds.prepare(woven.values(), self._channel)
             inputs.bounds.prepare(variants)
@@ -240,9 +245,15 @@ class Session:
             # Without its share of making the inputs, which is the same for any number of variants.
             self._tell(variant.key, figures | {"cost": time.monotonic() - started})
 
-    def _woven(self, bench: Bench, variants: Sequence[Variant], *, with_sources: bool) -> dict[str, WovenVariant]:
-        woven = {}
+    def _woven(
+        self, bench: Bench, variants: Sequence[Variant], seconds: float, *, with_sources: bool
+    ) -> dict[str, WovenVariant]:
+        """As many of the first as take about `seconds`, and one at least."""
+        woven: dict[str, WovenVariant] = {}
+        give_up = time.monotonic() + seconds
         for variant in variants:
+            if woven and time.monotonic() > give_up:
+                break
             self._channel.about(variant.key).working("weaving the variant")
             try:
                 woven[variant.key] = one = bench.weave(variant)

@@ -34,9 +34,13 @@ class Auto(Strategy):
 
     def explore(self, space: Space, history: History, count: int, seed: int) -> Sequence[Variant] | None:
         affordable = int(min(_SHARE_FOR_SINGLES * history.outline.search.ceiling / Costs.of(history).look, 2**20))
-        first = [*self._likely, *first_trials(history), *islice(self._singles(), affordable), *self._retries(history)]
-        if space.count <= _SMALL_SPACE:
-            first += space.variants()
+        first = chain(
+            self._likely,
+            first_trials(history),
+            islice(self._singles(), affordable),
+            self._retries(history),
+            space.variants() if space.count <= _SMALL_SPACE else (),
+        )
         if wanted := unmeasured(first, space, history, count):
             return wanted
         mixes = self._mixes(history, count, seed) if self._structure.grid.axes else []
@@ -127,7 +131,7 @@ class Auto(Strategy):
 
     def _singles(self) -> Iterator[Variant]:
         """The buffers first, and the narrowest formats before the others, in case there is no time for all."""
-        grid, buffers = self._structure.grid, self._structure.buffer_columns
+        grid, buffers = self._structure.grid, set(self._structure.buffer_columns)
         singles = (one for one in singles_of(grid) if grid.axes[one.column].kind not in ("constant", "vector"))
         for one in sorted(singles, key=lambda one: (one.column not in buffers, grid.sizes[one.column] - one.choice)):
             yield grid.variant(one.row(grid))

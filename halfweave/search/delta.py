@@ -41,7 +41,7 @@ def _narrowed(
     """The fastest variant that it finds with some of these sites in that format."""
 
     def keeping(wide: Sequence[Dimension]) -> Variant:
-        return start.with_formats({name: format_ for names in sites if names not in wide for name in names})
+        return start.with_formats({name: format_ for names in _without(sites, wide) for name in names})
 
     def merit(wide: Sequence[Dimension]) -> float:
         one = history.latest.get(keeping(wide).key)
@@ -50,7 +50,7 @@ def _narrowed(
     wide, parts = sites, 1
     while wide:
         chunks = [wide[at * len(wide) // parts : (at + 1) * len(wide) // parts] for at in range(parts)]
-        complements = [[names for names in wide if names not in chunk] for chunk in chunks]
+        complements = [_without(wide, chunk) for chunk in chunks]
         options = [option for option in (*chunks, *complements) if len(option) < len(wide)]
         yield list(map(keeping, options))
         if merit(winner := max(options, key=merit)) > merit(wide):
@@ -60,3 +60,8 @@ def _narrowed(
         else:
             break
     return keeping(wide)
+
+
+def _without(sites: Sequence[Dimension], others: Sequence[Dimension]) -> list[Dimension]:
+    left_out = set(others)
+    return [names for names in sites if names not in left_out]

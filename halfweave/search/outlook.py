@@ -19,6 +19,8 @@ from .time_model import TimeModel
 _MOST_FITTED = 250
 _WHOLE_GRID = 3000  # a larger one is searched by breeding
 _GENERATIONS, _PARENTS, _OFFSPRING = 3, 30, 600
+_RUNGS = 60  # of a ladder
+_MANY_AXES = 300  # beyond this, fewer rows are bred, so that their features take no more time and memory
 _SMALLEST_BATCH = 10
 # As shares of the front's worth:
 _WORTH_A_LOOK = 0.0004  # what one variant has to promise
@@ -33,6 +35,7 @@ class Outlook:
     ) -> None:
         self._structure = structure
         self._grid = structure.grid
+        self._share_of_rows = _MANY_AXES / max(len(self._grid.axes), _MANY_AXES)
         self._history = history
         self._measured = measured
         self._working = {row: one for row, one in measured.items() if one.status == "ok"}
@@ -126,16 +129,17 @@ class Outlook:
             if not len(rows):
                 break
             promise = self._worth.promise(self._staircase, *self._forecasts(Features(self._structure, rows)))
-            kept.append(rows[np.argsort(-promise)[: _OFFSPRING // 4]])
+            kept.append(rows[np.argsort(-promise)[: math.ceil(_OFFSPRING * self._share_of_rows / 4)]])
             parents = np.vstack([leaders, kept[-1][: 2 * _PARENTS]])
         return _distinct(np.vstack(kept))
 
     def _offspring(self, parents: Array, random: np.random.Generator) -> Array:
         """Each has a few choices drawn anew, and half of them have two parents."""
-        shape = (_OFFSPRING, len(self._grid.axes))
-        first, second = (parents[random.integers(len(parents), size=_OFFSPRING)] for _ in range(2))
-        crossed = np.where(random.random(shape) < random.choice([0, 0.5], (_OFFSPRING, 1)), second, first)
-        drawn = random.random(shape) < random.choice([1.5, 3], (_OFFSPRING, 1)) / shape[1]
+        count = math.ceil(_OFFSPRING * self._share_of_rows)
+        shape = (count, len(self._grid.axes))
+        first, second = (parents[random.integers(len(parents), size=count)] for _ in range(2))
+        crossed = np.where(random.random(shape) < random.choice([0, 0.5], (count, 1)), second, first)
+        drawn = random.random(shape) < random.choice([1.5, 3], (count, 1)) / shape[1]
         return np.where(drawn, random.integers(self._grid.sizes, size=shape), crossed)
 
     def _ladders(self) -> Iterator[Array]:
@@ -153,7 +157,7 @@ class Outlook:
                     for column in columns
                     for choice in range(grid.sizes[column])
                 ]
-                row, stride = base.copy(), len(steps) // 60 + 1
+                row, stride = base.copy(), len(steps) // math.ceil(_RUNGS * self._share_of_rows) + 1
                 yield base
                 for number, (_, column, choice) in enumerate(sorted(steps)):
                     widths = [width(str(grid.axes[column].choices[at])) for at in (choice, row[column])]

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
+from itertools import chain
 
 from ..measurement import Measurement
 from ..requests import Compared, Timed
@@ -15,6 +16,7 @@ _OTHER_LEADERS = 8  # that meet the first rival
 _CLOSE = 0.8  # that such a leader has
 _FAR_BEHIND = 0.55  # under which a first timing is enough
 _MANY_CHANGES = 20  # from here on, whole groups of them are dropped first
+_DROPPED_AT_ONCE = 3  # with a site's format, its step below float may go, and half arithmetic too
 _NEEDED = 0.92  # of a rival's speed without a change. Its simpler successors need that change too.
 
 Additions = Callable[[History, Measurement], Iterable[Variant]]  # that might make a leader faster still
@@ -82,9 +84,8 @@ class _Round:
             return step
         if step := self._measuring([self._with_variables_in_float(), *additions], most):
             return step
-        singles = [self._without([change]) for change in self._changes if not self._is_needed(change)]
         # Dropping each change takes a build, which is wasted on a rival that has already lost.
-        if not is_new and self._has_lost_to_other_than(singles):
+        if not is_new and self._has_lost_to_other_than_a_single():
             return None
         if len(self._changes) >= _MANY_CHANGES:
             groups = list(self._without_groups())
@@ -92,12 +93,17 @@ class _Round:
                 return step
             if not is_new and any(self._is_as_fast(variant) for variant in groups):
                 return None
-        challengers = [*singles, self._rival.without_idle_stage]
+        singles = (self._without([change]) for change in self._changes if not self._is_needed(change))
+        challengers = chain(singles, [self._rival.without_idle_stage])
         return self._measuring(challengers, most) or self._measuring(self._ladder(), most)
 
-    def _has_lost_to_other_than(self, singles: list[Variant]) -> bool:
-        successor = _successor(self._history, self._rival)
-        return successor is not None and successor.key not in {single.key for single in singles}
+    def _has_lost_to_other_than_a_single(self) -> bool:
+        """A single is the rival without one of its changes."""
+        if (successor := _successor(self._history, self._rival)) is None:
+            return False
+        dropped = set(self._changes) - set(changes_of(self._space, successor))
+        singles = (self._without([change]) for change in dropped if not self._is_needed(change))
+        return len(dropped) > _DROPPED_AT_ONCE or all(single.key != successor.key for single in singles)
 
     @cached_property
     def _simplified_from(self) -> list[Measurement]:
@@ -175,7 +181,12 @@ class _Round:
         return variant.key in history.eligible_ids and measured.gain > _FAR_BEHIND * self._rival.gain
 
     def _measuring(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:
-        wanted = list({variant.key: variant for variant in variants if self._is_open(variant)}.values())[:most]
+        found: dict[str, Variant] = {}
+        for variant in filter(self._is_open, variants):
+            found[variant.key] = variant
+            if len(found) == most:
+                break
+        wanted = list(found.values())
         if new := [variant for variant in wanted if variant not in self._history]:
             # Against this front, what is far behind the rival is timed briefly.
             return Timed(variants=tuple(new), front=((0, self._rival.gain),))

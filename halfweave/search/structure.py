@@ -33,9 +33,9 @@ class Structure:
         self.conversion_shares = _shares([one.weight for one in dataflow.conversions])
         weights = [sum(one.weight for one in kind) for kind in (dataflow.conversions, dataflow.operations)]
         self.conversions_per_operation = weights[0] / (weights[1] or 1)
-        self.depends = np.zeros((len(self.sites), len(operands)), np.float32)
-        for column, operand in enumerate(operands):
-            self.depends[[self.sites[name] for name in operand.sites], column] = 1
+        # The sites of all operands in one list, and where each operand's start. None has none.
+        self.operand_sites = np.array([self.sites[name] for operand in operands for name in operand.sites], int)
+        self.operand_starts = np.cumsum([0, *(len(operand.sites) for operand in operands)])[:-1]
         self.least = np.array([operand.least for operand in operands], int)
         self.computed = np.array([operand.computed for operand in operands], bool)
 
@@ -69,7 +69,7 @@ class Features:
         self.bytes = self.widths @ structure.stored
 
         def any_of(sites: Array) -> Array:
-            return np.asarray(sites.astype(np.float32) @ structure.depends > 0)
+            return np.logical_or.reduceat(sites[:, structure.operand_sites], structure.operand_starts, axis=1)
 
         widened = any_of(self.widths == _FLOAT) | (
             structure.computed & (any_of(formats == list(FORMATS).index(BFLOAT16)) | ~self.half_arithmetic[:, None])

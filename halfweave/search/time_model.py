@@ -63,7 +63,7 @@ class TimeModel:
             "each": Part(0.1, linear=each),
             "compiler": Part(0.05, near=1.5 * np.hstack([each, chosen])),
         }
-        if others := [column for column in range(len(grid.axes)) if column not in formats]:
+        if others := [column for column, axis in enumerate(grid.axes) if axis.kind != "format"]:
             choices = features.chosen(others)
             parts["choices"] = Part(0.15, linear=choices)
             # The best work-group size moves with the formats.

@@ -7,10 +7,12 @@ from ..requests import Checked, Proposal, Request, Timed, Traced
 from .costs import LARGEST_BATCH, Costs
 from .history import History
 from .rule import wants_another_timing
+from .simpler import count_changes
 from .simplifying import Additions, next_step
 from .singles import singles_among
 
 _SHARE_FOR_RANGES = 0.2  # of the ceiling, at most
+_TOO_MANY_CHANGES = 50
 
 
 def first_checks(history: History) -> Request | None:
@@ -97,6 +99,10 @@ def _simplifying(history: History, additions: Additions, costs: Costs, seconds: 
     if may_fail and leader in history.unchecked and history.rivals.current not in history.eligible_ids:
         return _checking(history, history.unchecked, costs, seconds)
     seconds -= 1.5 * costs.confirmation + costs.checking(1)
+    # With this many changes it would never end, so it only gets what the rest of the front and the ranges leave.
+    changes = sum(count_changes(history.outline.space, leader)) if leader else 0
+    if changes >= _TOO_MANY_CHANGES and changes * 2.5 * costs.look > seconds:
+        seconds -= costs.confirmation * len(_waiting(history)) + costs.check * len(history.unchecked) + costs.trace
     count = int(min(seconds / (2.5 * costs.look), LARGEST_BATCH))
     step = next_step(history, additions, count) if count > 0 else None
     return Proposal(step, seconds) if step else None

@@ -3,7 +3,8 @@
 Only a sample of the work-items merge their counts, since atomics for all would take longer than the kernel.
 """
 
-from collections.abc import Mapping
+from collections import Counter
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from ..dataflow import Operand
@@ -12,6 +13,10 @@ from .instrumenting import Instrument, inner
 from .opencl import Dialect
 from .text import Rope, splice
 from .tree import Assignment, Cast, Constant, HalfAccess, Node, Operation, Program, Use, Wrapper
+
+# For operations, and as many for accesses. Each slot is a private variable, and the time that compilers take grows
+# faster than their number.
+_MOST_SLOTS = 128
 
 # One work-item of each stretch counts for all of it. A fixed place in it would always meet the same column of a grid.
 _SEEN = """\
@@ -45,13 +50,24 @@ class Access(NamedTuple):
     writes: bool
 
 
+Counted = Operand | Access
+
+
 class Counting(Instrument):
     def __init__(self, program: Program, site_of: Mapping[int, str], dialect: Dialect) -> None:
         super().__init__(program, dialect)
-        self.slots: dict[Operand | Access, int] = {}  # in the buffer of notes, which holds a ulong for each
         self._operands = operands_of(program, site_of)
+        self._in_text: Counter[Counted] = Counter()
+        self._slot_of: dict[Counted, int] = {}
         for statement in program.statements:
             self.use(statement.use)
+        # The buffer of notes has a ulong for each. What shares a slot gets as much of its count as it has of its text.
+        self.slots: list[dict[Counted, float]] = []
+        for kind in (Operand, Access):
+            for sharing in _in_runs([what for what in self._in_text if isinstance(what, kind)]):
+                self._slot_of |= dict.fromkeys(sharing, len(self.slots))
+                total = sum(self._in_text[what] for what in sharing)
+                self.slots.append({what: self._in_text[what] / total for what in sharing})
         slots = range(len(self.slots) or 1)
         self._prelude.define(
             _SEEN.format(
@@ -99,7 +115,14 @@ class Counting(Instrument):
         is_buffer = pointer.type.depth and not pointer.array and pointer.space in ("global", "constant")
         return self._counted(rope, Access(home, writes), value.type.lanes) if is_buffer else rope
 
-    def _counted(self, rope: Rope, what: Operand | Access, count: int) -> Rope:
-        slot = self.slots.setdefault(what, len(self.slots))
+    def _counted(self, rope: Rope, what: Counted, count: int) -> Rope:
+        self._in_text[what] += count
+        slot = self._slot_of.get(what)  # None in the first pass, which only finds what there is to count
         # After a cast to a vector, one pair of parentheses would make a list of its components.
         return [f"(({self._prelude.prefix}count({self._seen}, {slot}, {count}), ", *rope, "))"]
+
+
+def _in_runs(counted: Sequence[Counted]) -> list[Sequence[Counted]]:
+    """Neighbours in the text share a slot if there are too many, since they mostly run equally often."""
+    runs = min(len(counted), _MOST_SLOTS)
+    return [counted[at * len(counted) // runs : (at + 1) * len(counted) // runs] for at in range(runs)]

@@ -126,7 +126,9 @@ class Dependence:
         self._aliases: dict[Hashable, set[Hashable]] = {}
         for program in sources.programs:
             functions = program.reached_from(program.kernels.keys() & kernels)
-            terms = Terms(parse_again(program, program.text.expanded))
+            if program.number not in sources.terms:
+                sources.terms[program.number] = Terms(parse_again(program, program.text.expanded))
+            terms = sources.terms[program.number]
             for one in functions:
                 if function := terms.function(one.name):
                     self.routines[program.number, one.name] = routine = Routine(program, terms, function, one.kernel)

@@ -38,6 +38,21 @@ void $note(int *$own, int $bits, int $infinity)
     $own[1] = min($own[1], $finite ? -$value : {nothing});
     $own[2] = min($own[2], $finite & ($size > 0) ? $size : {nothing});
 }}"""
+# Beyond this many sites, private notes take minutes to compile and overflow PoCL's stack. They go straight to the
+# buffer instead, where a note seldom falls after the first work-items.
+_MOST_PRIVATE_SITES = 128
+_SEEN_IN_BUFFER = """\
+typedef struct {{ volatile __global int *own; }} $Seen;
+void $begin($Seen *$seen, volatile __global int *$all) {{ $seen->own = $all; }}
+void $end($Seen *$seen) {{}}
+__attribute__((noinline)) void $note(volatile __global int *$own, int $bits, int $infinity)
+{{
+    int $size = $bits & {nothing}, $value = $bits < 0 ? -$size : $size;
+    if ($size >= $infinity) return;
+    if ($value < $own[0]) atomic_min($own, $value);
+    if (-$value < $own[1]) atomic_min($own + 1, -$value);
+    if ($size > 0 && $size < $own[2]) atomic_min($own + 2, $size);
+}}"""
 _BITS = {FLOAT: "as_int({}), 0x7f800000", DOUBLE: "(int)(as_long({}) >> 32), 0x7ff00000"}
 
 
@@ -74,6 +89,11 @@ class _Notes(Instrument):
         outputs = (node.output for node in every_node(program) if isinstance(node, Operation) and node.output)
         self.unseen = {self._slots[output.home] for output in outputs if output.home in self._slots}
         places = range(NOTES * (max(slots.values(), default=0) + 1))
+        self._pointer = "int *"
+        if len(places) > NOTES * _MOST_PRIVATE_SITES:
+            self._pointer = "volatile __global int *"
+            self._prelude.define(_SEEN_IN_BUFFER.format(nothing=NOTHING))
+            return
         # Written out, so that the compiler keeps each note in a register and drops those that a kernel never takes.
         self._prelude.define(
             _SEEN.format(
@@ -124,5 +144,5 @@ class _Notes(Instrument):
         type_ = vector(base, lanes)
         components = ["$x"] if lanes == 1 else [f"$x.s{lane:x}" for lane in range(lanes)]
         body = " ".join(f"$note($own, {_BITS[base].format(component + step)});" for component in components)
-        helper = self._prelude.helper("noted", type_, f"int *$own, {type_} $x", f"{body} return $x;")
+        helper = self._prelude.helper("noted", type_, f"{self._pointer}$own, {type_} $x", f"{body} return $x;")
         return [f"{helper}({self._seen}->own + {NOTES * self._slots[home]}, ", *rope, ")"]

@@ -85,7 +85,7 @@ class Rewriter:
 
     def _constant(self, node: Constant) -> Value:
         value = replace(_as_written(node, []), constant=node)
-        if not node.sizes.isdisjoint(self._retyped):
+        if any(index in self._retyped for index in node.sizes):
             value = replace(value, rope=[f"{opencl.number(node.values[0], node.type.base)} /* as declared */"])
         return replace(value, reached=self._program.literals.get(node.span) in self._retyped)
 

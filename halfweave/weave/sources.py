@@ -2,15 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 from .tree import Declaration, Function, Program, Record, Role, Type
+
+if TYPE_CHECKING:
+    from .terms import Terms
 
 
 @dataclass(frozen=True)
 class Sources:
     programs: tuple[Program, ...]
+    terms: dict[int, "Terms"] = field(default_factory=dict)  # by program, kept since each takes another parse
 
     @property
     def declarations(self) -> list[Declaration]:

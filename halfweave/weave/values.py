@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -38,6 +39,13 @@ class Value:
 def rounded(values: tuple[float, ...], format_: str) -> tuple[float, ...]:
     if format_ == DOUBLE:
         return tuple(map(float, values))
+    if 0 in values:  # the cache would take -0.0 for 0.0
+        return _rounded.__wrapped__(values, format_)
+    return _rounded(values, format_)
+
+
+@lru_cache(maxsize=4096)
+def _rounded(values: tuple[float, ...], format_: str) -> tuple[float, ...]:
     return tuple(round_to(np.array(values, np.float64), format_).astype(np.float64).tolist())
 
 

@@ -105,7 +105,8 @@ def test_a_guarded_header_counts_once(desk, form):
         "#define w 0,1\n#define t(a) a\n#define p() int\n#define q(x) x\n#define r(x,y) x ## y\n"
         "f(y+1) + f(f(z)) % t(t(g)(0) + t)(1); g(x+(3,4)-w) | h 5) & m\n(f)^m(m);\n"
         "p() i[q()] = { q(1), r(2,3), r(4,), r(,5), r(,) };",
-        "#define A B a\n#define B A b\n#define N (1)\n#define F(first, ...) __VA_ARGS__ \\\n first\nA B N F(1, A, (2, 3)) F",
+        "#define A B a\n#define B A b\n#define N (1)\n#define F(first, ...) __VA_ARGS__ \\\n first\n"
+        "A B N F(1, A, (2, 3)) F",
     ],
 )
 def test_the_count_follows_a_c_compilers_expansion(text):

@@ -13,6 +13,7 @@ from ..options import Options
 from ..text import BYTE_ORDER_MARK, from_bytes
 from .conditions import holds
 from .lexer import Line, lines_of
+from .nesting import MAX_CHAIN, is_too_deep
 from .replacement import MAX_EXPANSION_BYTES, Expander, Macro, TooLarge
 
 MAX_SOURCE_BYTES = 4 * 2**20
@@ -53,8 +54,9 @@ class _Preprocessor:
 
     def run(self, source: str) -> None:
         try:
-            for _ in self._expander.expanded(self._code(self._read(source))):
-                pass
+            if is_too_deep(self._expander.expanded(self._code(self._read(source)))):
+                cause = f"one statement chains over {MAX_CHAIN:,} operators and branches, which is the limit; split it"
+                raise InputError(cause, self._place)
         except TooLarge as macro:
             cause = f"with {macro}, macros expand to over {MAX_EXPANSION_BYTES >> 20} MiB of text, which is the limit"
             raise InputError(cause, self._place) from None
