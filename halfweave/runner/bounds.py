@@ -37,6 +37,7 @@ _FILLS = (0xFF, 0x7B, 0xFB, 0x3F, report.ONES)
 _STRAYS_WHEN_LOCATING, _STRAYS_WHEN_COMPARING = 2**12, 2**20  # of one work-item, before it counts as lost in a loop
 _REPEATS = 3
 _BEYOND_NOISE = 100
+_MANY_CHECKS = 2**17  # bytes of them. Optimising more, for a single pass, takes from seconds to minutes.
 
 
 class _Texts(NamedTuple):
@@ -55,6 +56,7 @@ class BoundsChecker:
         self._subject = subject
         self._plan = subject.plan
         self.timeout = subject.plan.campaign.search.timeout  # for one of its passes
+        self.may_skip_optimiser = True
         self._builds = builds
         self._memory = memory
         self._programs = builds.with_bounds_checks
@@ -128,9 +130,16 @@ class BoundsChecker:
         woven = self._subject.weave(variant, self._memory.device.dialect)
         programs = [self._instrumented(program, detailed=detailed) for program in woven.programs]
         legends = {name: program.legend for program in programs for name in program.woven.program.kernels}
-        instrumented = WovenVariant(tuple(program.woven for program in programs))
+        instrumented = WovenVariant(tuple(self._quick_to_build(program.woven) for program in programs))
         has_private_arrays = any(program.has_private_arrays for program in programs)
         return _Texts(_with_timeout(plan, self.timeout), woven, instrumented, legends, has_private_arrays)
+
+    def _quick_to_build(self, woven: Woven) -> Woven:
+        """The optimiser may round differently, so it is left out only where no access depends on that."""
+        added = len(woven.standalone()) - len(woven.program.text.expanded)
+        if self.may_skip_optimiser and added > _MANY_CHECKS and self._accesses_ignore_floats:
+            return replace(woven, flags=(*woven.flags, "-cl-opt-disable"))
+        return woven
 
     def _instrumented(self, woven: Woven, *, detailed: bool) -> Instrumented:
         key = (woven.program.name, woven.standalone(), woven.build_words, frozenset(self._plan.kernels), detailed)

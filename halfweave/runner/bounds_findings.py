@@ -75,6 +75,7 @@ class BoundsFindings:
         if (tried := bench.folder / "bounds-tried").exists():
             bench.original_outputs()
             self._checker.timeout *= _MOST_SLOWDOWN
+            self._checker.may_skip_optimiser = False
         tried.touch()
         started = time.monotonic()
         try:

@@ -3,7 +3,7 @@
 import math
 import time
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
@@ -33,7 +33,9 @@ class Builds:
         self._built: dict[_Text, Built] = {}
         self._variables: dict[_Text, ProgramVariables] = {}
         self.with_bounds_checks: dict[Hashable, Instrumented] = {}  # texts that serve every set of inputs
-        self._seconds_a_byte = 0.0  # in the last build
+        # Of the last build:
+        self.last_seconds = 0.0  # for each of its texts
+        self._seconds_a_byte = 0.0
 
     def prepare(self, variants: Iterable[WovenVariant], channel: Channel, seconds: float = math.inf) -> int:
         """Takes as many of the first as can be built in about `seconds`, one at least, and tells how many.
@@ -104,10 +106,11 @@ class Builds:
             return self._keep(text, build(self._context, self._source(text, woven), text.options))
 
     @contextmanager
-    def _timing(self, texts: Iterable[_Text]) -> Iterator[None]:
+    def _timing(self, texts: Collection[_Text]) -> Iterator[None]:
         started = time.monotonic()
         yield
-        self._seconds_a_byte = (time.monotonic() - started) / _size(texts)
+        seconds = time.monotonic() - started
+        self.last_seconds, self._seconds_a_byte = seconds / len(texts), seconds / _size(texts)
 
     def _find(self, text: _Text) -> Built | None:
         built = self._built.pop(text, None)

@@ -143,11 +143,11 @@ class Commands:
     def compare(self, request: dict[str, Any], left: float) -> None:
         self._session.compare(Compared(**request), left)
 
-    def count(self) -> None:
-        self._session.count()
+    def count(self, left: float) -> None:
+        self._session.count(left)
 
-    def divergence(self) -> list[dict[str, Any]]:
-        return self._session.divergence()
+    def divergence(self, left: float) -> list[dict[str, Any]]:
+        return self._session.divergence(left)
 
     def trace(self) -> dict[str, Any]:
         return self._session.trace()

@@ -51,7 +51,7 @@ class Runner(Supervisor):
         def instrumented(command: str, lacking: str) -> Any:
             try:
                 self._get_ready()
-                return self._child.ask(command, seconds=seconds)
+                return self._child.ask(command, seconds=seconds, left=seconds)
             except (ChildLost, OutOfTime, RunError) as error:
                 warnings.append(f"{lacking}: {str(error) or 'that took too long'}")
 

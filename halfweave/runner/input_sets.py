@@ -41,6 +41,7 @@ class InputSets:
         bench = self._bench(subject, scratch)
         with bench.needed("the original"):
             self.original: Executable = bench.executable(subject.space.original, "the original", channel)
+        self.build_seconds = builds.last_seconds  # of the original
         bounds = BoundsFindings(bench)
         with bench.needed("the original"):
             self.original.buffers.spare_copies(self.original.run)

@@ -34,6 +34,8 @@ from .tracing import Tracer
 
 # Seconds. A strategy sizes its first batch before it knows how slowly a kernel weaves and builds.
 _LONGEST_WEAVING, _LONGEST_BUILD = 3.0, 6.0
+_INSTRUMENTED_BUILD = 5  # times as long as the original's
+_SLOW_BUILD = 2.0  # seconds; a shorter one tells more about the driver than about the kernel
 
 
 class Session:
@@ -74,9 +76,10 @@ class Session:
         with self._device.exclusive():
             return self._inputs.findings()
 
-    def count(self) -> None:
+    def count(self, seconds: float) -> None:
         if doubts := [doubt for program in self._subject.sources.programs for doubt in program.doubts]:
             raise RunError(doubts[0])
+        self._check_time_to_instrument(seconds)
         with self._device.exclusive():
             try:
                 tally = Tally(self._subject, self._builds, self._bench.memory, self._channel, self._ran_original())
@@ -85,10 +88,12 @@ class Session:
                 raise RunError(str(error)) from None
         (self._scratch / "counts.json").write_text(self._counts.model_dump_json())
 
-    def divergence(self) -> list[dict[str, Any]]:
+    def divergence(self, seconds: float) -> list[dict[str, Any]]:
         controls, asks = self._subject.extras.controls, any(one.waits_for_profile for one in self._space.extras)
         if any(program.doubts for program in self._subject.sources.programs) or not (asks or controls.may_diverge):
             return []
+        if not asks:
+            self._check_time_to_instrument(seconds)
         with self._device.exclusive():
             try:
                 lockstep = Lockstep(
@@ -97,6 +102,11 @@ class Session:
                 return [one.model_dump() for one in lockstep.divergence()]
             except (BuildFailed, LaunchFailed) as error:
                 raise RunError(str(error)) from None
+
+    def _check_time_to_instrument(self, seconds: float) -> None:
+        """Running out of time would cost all of it, and then a new runner's parse and builds."""
+        if self._inputs.build_seconds > max(seconds / _INSTRUMENTED_BUILD, _SLOW_BUILD):
+            raise RunError("the kernel takes too long to build for this search's `seconds` and `timeout`")
 
     @property
     def _shows_pictures(self) -> bool:

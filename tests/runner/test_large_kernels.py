@@ -1,0 +1,82 @@
+"""Kernels with hundreds of sites or accesses, on a device."""
+
+import json
+import zipfile
+
+import numpy as np
+import pytest
+
+from halfweave.errors import InputError
+from halfweave.requests import Timed
+from halfweave.runner import handle
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+from tests.support import SILENT, halfweave
+
+X = np.array([-3, 0.5, 2, 7])
+
+
+def chain(count):
+    """t0 is x, and each further one is 1 more."""
+    lines = "\n".join(f"double t{n + 1} = t{n} + 1;" for n in range(count))
+    return f"""__kernel void k(__global const double *x, __global double *out) {{
+        double t0 = x[get_global_id(0)];\n{lines}\nout[get_global_id(0)] = t{count}; }}"""
+
+
+def test_operations_that_share_counters_are_all_counted(lab):
+    from halfweave.runner.builds import Builds
+    from halfweave.runner.counting import Tally
+    from halfweave.runner.execution import Executable
+
+    loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
+    builds, memory = Builds(lab.device.context), loaded.memory()
+    (original := Executable("it", loaded.woven(), loaded.subject.plan, builds, memory, SILENT)).run()
+    counts = Tally(loaded.subject, builds, memory, SILENT, original).counts()
+    work = counts.work_of(loaded.space.variant(["k.t1??=float"]), original)
+    assert (work.operations, work.bytes) == ({"double": 4 * 200, "float": 4 * 100}, 2 * 4 * 8)
+
+
+def test_each_of_many_sites_gets_its_range(lab):
+    from halfweave.runner.builds import Builds
+    from halfweave.runner.tracing import Tracer
+
+    loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
+    ranges = Tracer(loaded.subject, Builds(lab.device.context), loaded.memory(), SILENT).ranges()
+    for n in range(301):
+        found, values = ranges[f"k.t{n}"], X + n
+        assert (found.lowest, found.highest, found.smallest) == (n - 3, n + 7, min(abs(values[values != 0])))
+
+
+def test_a_stray_read_among_hundreds_of_accesses_is_found(desk, runtime):
+    lines = "".join(f"out[0] += x[{4 if n == 150 else n % 4}];\n" for n in range(200))
+    source = f"__kernel void k(__global const double *x, __global double *out) {{\n{lines}}}"
+    campaign = desk.campaign_file(source, {"x": X, "out": 1})
+    with Runner() as runner, pytest.raises(InputError, match=r"reads x\[4\] at k.cl:152"):
+        runner.prepare(runner.load(Target.at(campaign), runtime))
+
+
+def test_the_original_is_timed_after_counting_has_run_out_of_time(desk, runtime, monkeypatch):
+    monkeypatch.setattr(handle, "_SHARE_FOR_COUNTING", 0)
+    monkeypatch.setattr(handle, "_BUILD_SECONDS", 0.001)
+    campaign = desk.campaign_file(chain(2), {"x": X, "out": 4}, size=4)
+    with Runner() as runner:
+        outline = runner.prepare(runner.load(Target.at(campaign), runtime)).outline
+        [(original, _)] = runner.measure(Timed(variants=(outline.space.original,), confirm=True))
+    assert any("operations were not counted" in warning for warning in outline.warnings)
+    assert original.status == "ok"
+    assert original.seconds > 0
+
+
+@pytest.mark.slow
+def test_a_kernel_with_hundreds_of_sites_gets_a_front(desk):
+    buffers = {"x": {"shape": 4096, "init": "uniform(1, 2)"}, "out": 4096}
+    campaign = desk.campaign_file(chain(200), buffers, size=4096, search={"seconds": 20})
+    report, archive, saved = (desk.folder / name for name in ("r.html", "r.zip", "r.json"))
+    printed = halfweave("tune", campaign, "--report", report, "--save", archive, "--save", saved).stdout
+    results = json.loads(saved.read_text())
+    assert results["space"] == 3**203
+    assert any(variant["on_front"] and 0 < variant["error"] < 1e-3 for variant in results["variants"])
+    assert "These are 20 of 203 sites" in printed
+    assert len(printed.splitlines()) < 70
+    assert "k.t200" in report.read_text()
+    assert zipfile.is_zipfile(archive)
