@@ -7,6 +7,7 @@ from . import (
     by_hand,
     conversions,
     dashboard,
+    growth,
     intervals,
     load,
     loading,
@@ -27,7 +28,9 @@ _PARTS = (
     *(recommendations.agreement, recommendations.nothing_to_gain, recommendations.busy),
     *(peer.brute_force, trades.stragglers, trades.checksums, trades.unseen),
 )
-BENCHMARKS = {module.__name__.rpartition(".")[2]: module.run for module in (*_WHOLE_MODULES, loading, sites, peer)}
+BENCHMARKS = {
+    module.__name__.rpartition(".")[2]: module.run for module in (*_WHOLE_MODULES, growth, loading, sites, peer)
+}
 BENCHMARKS |= {part.__name__: part for part in _PARTS}
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
