@@ -45,6 +45,7 @@ class WovenVariant:
     programs: tuple[Woven, ...]
     guards: Mapping[str, Guard] = field(default_factory=dict)  # by the kernel that each protects
     faults: Mapping[str, tuple[Product, float]] = field(default_factory=dict)  # by kernel, with the rate
+    is_instrumented: bool = False
 
     @property
     def emulated(self) -> bool:

@@ -130,7 +130,8 @@ class BoundsChecker:
         woven = self._subject.weave(variant, self._memory.device.dialect)
         programs = [self._instrumented(program, detailed=detailed) for program in woven.programs]
         legends = {name: program.legend for program in programs for name in program.woven.program.kernels}
-        instrumented = WovenVariant(tuple(self._quick_to_build(program.woven) for program in programs))
+        texts = tuple(self._quick_to_build(program.woven) for program in programs)
+        instrumented = WovenVariant(texts, is_instrumented=True)
         has_private_arrays = any(program.has_private_arrays for program in programs)
         return _Texts(_with_timeout(plan, self.timeout), woven, instrumented, legends, has_private_arrays)
 

@@ -24,6 +24,7 @@ _SAME_FOR_ANY = 20_000  # a kernel takes about as long to build as this many mor
 class _Text(NamedTuple):
     source: bytes
     options: tuple[str, ...]
+    is_variant: bool = False
 
 
 class Builds:
@@ -33,7 +34,7 @@ class Builds:
         self._built: dict[_Text, Built] = {}
         self._variables: dict[_Text, ProgramVariables] = {}
         self.with_bounds_checks: dict[Hashable, Instrumented] = {}  # texts that serve every set of inputs
-        # Of the last build:
+        # Of the last build of variants. Instrumented texts say nothing about those.
         self.last_seconds = 0.0  # for each of its texts
         self._seconds_a_byte = 0.0
 
@@ -91,7 +92,7 @@ class Builds:
     def alone(self, source: bytes) -> Built:
         """For a program that is no variant's own text."""
         text = _Text(source, ())
-        return self._find(text) or self._keep(text, build(self._context, *text))
+        return self._find(text) or self._keep(text, build(self._context, source))
 
     def _source(self, text: _Text, woven: Woven) -> bytes:
         return restorable(woven, shared=self._shares_variables) if woven.program.program_scope else text.source
@@ -110,7 +111,8 @@ class Builds:
         started = time.monotonic()
         yield
         seconds = time.monotonic() - started
-        self.last_seconds, self._seconds_a_byte = seconds / len(texts), seconds / _size(texts)
+        if all(text.is_variant for text in texts):
+            self.last_seconds, self._seconds_a_byte = seconds / len(texts), seconds / _size(texts)
 
     def _find(self, text: _Text) -> Built | None:
         built = self._built.pop(text, None)
@@ -130,4 +132,4 @@ def _size(texts: Iterable[_Text]) -> int:
 
 
 def _text(variant: WovenVariant, woven: Woven) -> _Text:
-    return _Text(variant.standalone[woven.program.name], woven.build_words)
+    return _Text(variant.standalone[woven.program.name], woven.build_words, is_variant=not variant.is_instrumented)

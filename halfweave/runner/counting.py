@@ -86,7 +86,7 @@ class Tally(Executable):
         self._image_bytes: Counter[str] = Counter()
         woven, counting = (
             subject.weave(subject.space.original, dialect),
-            WovenVariant(tuple(one.woven() for one in instruments)),
+            WovenVariant(tuple(one.woven() for one in instruments), is_instrumented=True),
         )
         super().__init__(
             "the original with its operations counted", woven, subject.plan, builds, memory, channel, counting

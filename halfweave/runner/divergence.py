@@ -29,7 +29,8 @@ class Lockstep(Executable):
         assert subject.plan is not None
         self._controls, self._expected = subject.extras.controls.named, set(original.launches)
         dialect, controls = memory.device.dialect, list(self._controls.values())
-        noting = WovenVariant(tuple(Profiling(one, controls, dialect).woven() for one in subject.sources.programs))
+        texts = tuple(Profiling(program, controls, dialect).woven() for program in subject.sources.programs)
+        noting = WovenVariant(texts, is_instrumented=True)
         woven = subject.weave(subject.space.original, dialect)
         super().__init__("the original with its divergence noted", woven, subject.plan, builds, memory, channel, noting)
         self._lanes = lanes = memory.device.lanes(next(iter(self._kernels.values())))

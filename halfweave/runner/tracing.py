@@ -39,7 +39,7 @@ class Tracer(Executable):
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self._on_device = cl.Buffer(memory.device.context, flags, hostbuf=self._notes)
         original = subject.weave(subject.space.original, memory.device.dialect)
-        noting = WovenVariant(tuple(program.woven for program in programs))
+        noting = WovenVariant(tuple(program.woven for program in programs), is_instrumented=True)
         super().__init__("the original with its ranges noted", original, subject.plan, builds, memory, channel, noting)
 
     def ranges(self) -> dict[str, Range]:
