@@ -25,8 +25,8 @@ if TYPE_CHECKING:
     from .device import OpenDevice
     from .session import Session
 
-# Clang, and the weaver after it, go down one level for each term of a long sum.
-_RECURSION_LIMIT, _STACK_BYTES = 200_000, 512 * 2**20
+# Clang, and the weaver after it, go down one level for each term of a long sum. That takes the weaver three calls.
+_RECURSION_LIMIT, _STACK_BYTES = 90_000, 512 * 2**20
 
 
 class Commands:

@@ -102,7 +102,9 @@ def _simplifying(history: History, additions: Additions, costs: Costs, seconds: 
     # With this many changes it would never end, so it only gets what the rest of the front and the ranges leave.
     changes = sum(count_changes(history.outline.space, leader)) if leader else 0
     if changes >= _TOO_MANY_CHANGES and changes * 2.5 * costs.look > seconds:
-        seconds -= costs.confirmation * len(_waiting(history)) + costs.check * len(history.unchecked) + costs.trace
+        if _waiting(history) or history.unchecked:
+            return None
+        seconds -= costs.trace
     count = int(min(seconds / (2.5 * costs.look), LARGEST_BATCH))
     step = next_step(history, additions, count) if count > 0 else None
     return Proposal(step, seconds) if step else None

@@ -6,6 +6,7 @@ import zipfile
 import numpy as np
 import pytest
 
+from halfweave.bounds import CannotCheck
 from halfweave.errors import InputError
 from halfweave.requests import Timed
 from halfweave.runner import handle
@@ -53,6 +54,24 @@ def test_a_stray_read_among_hundreds_of_accesses_is_found(desk, runtime):
     campaign = desk.campaign_file(source, {"x": X, "out": 1})
     with Runner() as runner, pytest.raises(InputError, match=r"reads x\[4\] at k.cl:152"):
         runner.prepare(runner.load(Target.at(campaign), runtime))
+
+
+def test_a_pointer_that_is_chosen_among_many_keeps_its_own_bounds(desk, runtime):
+    choices = "".join(f"n == {n} ? {'x' if n == 25 else 'out'} : " for n in range(30))
+    source = f"""__kernel void k(__global double *x, __global double *out, int n) {{
+        __global double *chosen = {choices}out; out[0] = chosen[5]; }}"""
+    campaign = desk.campaign_file(source, {"x": X, "out": 8}, ["x", "out", 25])
+    with Runner() as runner, pytest.raises(InputError, match=r"reads x\[5\] at k.cl:2"):
+        runner.prepare(runner.load(Target.at(campaign), runtime))
+
+
+def test_a_long_walk_through_pointers_is_not_given_checks(desk):
+    from halfweave.weave.bounds.program import instrument
+
+    source = f"""typedef struct Node {{ struct Node *next; float value; }} Node;
+        __kernel void k(__global float *out) {{ Node node = {{&node, 1}}; *out = node.next{"->next" * 30}->value; }}"""
+    with pytest.raises(CannotCheck, match="it follows too many pointers in one expression"):
+        instrument(desk.kernel(source).woven().programs[0], ["k"], detailed=False)
 
 
 def test_the_original_is_timed_after_counting_has_run_out_of_time(desk, runtime, monkeypatch):

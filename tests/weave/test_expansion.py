@@ -1,7 +1,9 @@
 import subprocess
 
+import numpy as np
 import pytest
 
+import halfweave as api
 from halfweave.errors import InputError
 from halfweave.weave.expansion import replacement
 from halfweave.weave.expansion.conditions import holds
@@ -57,6 +59,11 @@ def test_the_command_line_names_the_macro_and_the_limit(desk):
     kernel = desk.write("k.cl", "\n".join(BLOW_UPS["object-like"]))
     told = halfweave("inspect", kernel, status=2).stderr
     assert "k.cl:42: with M40, macros expand to over 4 MiB of text, which is the limit" in told
+
+
+def test_python_gets_the_same_refusal():
+    with pytest.raises(InputError, match=":42: with M40, macros expand to over 4 MiB"):
+        api.tune("\n".join(BLOW_UPS["object-like"]), [np.ones(1, np.float32)], 1, budget=1e-3)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from .syntax import bare, operands, points, type_of
 
 _CHANGES = ("=", "++", "--")
 _SPACE_CASTS = ("to_global", "to_local", "to_private")
+_LONGEST_POINTER = 2**20  # characters. Each step of `p->next->next` repeats the text before it, to name its type.
 
 
 class _Access(NamedTuple):
@@ -101,6 +102,13 @@ class Expressions:
 
     def pointer(self, cursor: Cursor) -> Pointer:
         """For an expression that is a pointer, an array or an image, or is converted to a pointer."""
+        pointer = self._pointer(cursor)
+        if len(pointer.text) > _LONGEST_POINTER:
+            cause = "it follows too many pointers in one expression; give some of them names"
+            raise self._source.refusal(self._source.span(cursor).start, cause)
+        return pointer
+
+    def _pointer(self, cursor: Cursor) -> Pointer:
         source, checks = self._source, self._checks
         if syntax.is_null(cursor):
             return Pointer(source.rewritten(cursor), NO_BOUNDS)
@@ -129,8 +137,7 @@ class Expressions:
             return self._with_part(cursor, part, self.pointer(part))
         if kind == Kind.CONDITIONAL_OPERATOR:
             variable = checks.new_variable()
-            sides = [(side, self._kept_in(variable, side)) for side in parts[1:]]
-            return Pointer(source.rewritten(cursor, (parts[0], self.value(parts[0])), *sides), variable)
+            return Pointer(self._chosen(variable, cursor), variable)
         if kind == Kind.CALL_EXPR:
             return self._returned(cursor)
         if kind == Kind.StmtExpr:
@@ -155,6 +162,18 @@ class Expressions:
         """The pointer, whose bounds go into this variable."""
         text, bounds = self.pointer(cursor)
         return text if bounds == NO_BOUNDS else then(text, f"{variable} = {bounds};")
+
+    def _chosen(self, variable: str, choice: Cursor) -> str:
+        """Of `a ? p : q`. A chain of those shares the variable, or each link would double the text."""
+        source, (condition, *sides) = self._source, operands(choice)
+        texts = []
+        for side in sides:
+            inner = bare(side)
+            if inner.kind == Kind.CONDITIONAL_OPERATOR and points(inner) and not source.is_in_macro(source.span(inner)):
+                texts.append((inner, self._chosen(variable, inner)))
+            else:
+                texts.append((side, self._kept_in(variable, side)))
+        return source.rewritten(choice, (condition, self.value(condition)), *texts)
 
     def _initialiser(self, cursor: Cursor, variable: str | None = None) -> str:
         parts = operands(cursor)
