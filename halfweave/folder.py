@@ -1,5 +1,6 @@
 """The folder that a campaign's files are read from."""
 
+import filecmp
 import hashlib
 import math
 import os
@@ -56,11 +57,16 @@ class Folder:
     def _copy_of(self, copies: Path, name: str) -> Path:
         return copies / "root" / os.path.realpath(self.path(name)).lstrip("/")
 
-    def copied_sources(self, limit: int) -> dict[str, bytes]:
-        """By their own paths, for a compiler that would open those itself."""
-        root = self.copies and self.copies / "root"
-        files = [path for path in root.rglob("*") if path.is_file() and path.stat().st_size <= limit] if root else []
-        return {f"/{path.relative_to(root)}": path.read_bytes() for path in files if root}
+    def edited_since(self, limit: int) -> dict[str, bytes]:
+        """The copies that differ from their files, by those files' paths, for a compiler that opens files itself."""
+        if self.copies is None:
+            return {}
+        root, edited = self.copies / "root", {}
+        for copy in root.rglob("*"):
+            path = "/" / copy.relative_to(root)
+            if copy.is_file() and copy.stat().st_size <= limit and not (path.is_file() and filecmp.cmp(copy, path)):
+                edited[str(path)] = copy.read_bytes()
+        return edited
 
     def read(self, name: str, limit: int) -> bytes:
         return self.file(name, limit).read_bytes()

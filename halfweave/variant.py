@@ -12,6 +12,8 @@ from .extras import Choice, Kind, kind_of
 from .formats import FLOAT
 from .frozen import Frozen
 
+_FEW_SITES = 200
+
 
 class Variant(Frozen):
     formats: dict[str, str]
@@ -43,13 +45,17 @@ class Variant(Frozen):
     @property
     def key(self) -> str:
         """Depends on nothing but the choices, so it is the same in every run and on every worker."""
-        return _key(tuple(self.formats.items()), self.arithmetic, tuple(self.parameters.items()))
+        key_of = _key_of_few_sites if len(self.formats) <= _FEW_SITES else _key_of_many_sites
+        return key_of(tuple(self.formats.items()), self.arithmetic, tuple(self.parameters.items()))
 
     def with_formats(self, changes: Mapping[str, str]) -> "Variant":
         return self.model_copy(update={"formats": {**self.formats, **changes}})
 
 
-@lru_cache(maxsize=2**16)
 def _key(formats: tuple[tuple[str, str], ...], arithmetic: str, parameters: tuple[tuple[str, object], ...]) -> str:
     text = json.dumps([dict(formats), arithmetic, dict(parameters)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+# An entry holds all of a variant's choices.
+_key_of_few_sites, _key_of_many_sites = lru_cache(2**16)(_key), lru_cache(2**10)(_key)

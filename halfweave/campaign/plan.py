@@ -174,8 +174,11 @@ def _reachable(binder: steps.Binder) -> dict[str, list[Parameter]]:
         if isinstance(step, steps.Swap) or (isinstance(step, steps.Copy) and not all(map(own.get, _buffers_of(step))))
     ]
     reachable: dict[str, list[Parameter]] = {}
+    order = {name: position for position, name in enumerate(own)}
     for group in connected(own, joins):
-        shared = list(dict.fromkeys(parameter for name in own if name in group for parameter in own[name]))
+        shared = list(
+            dict.fromkeys(parameter for name in sorted(group, key=order.__getitem__) for parameter in own[name])
+        )
         reachable |= dict.fromkeys(group, shared)
     return reachable
 

@@ -1,10 +1,12 @@
 """Make a variant's shipment, in the process that has parsed its source."""
 
+from collections import defaultdict
 from functools import lru_cache
 
 from ..diffs import unified_diff
 from ..errors import InputError
 from ..extras import kernel_of
+from ..layout import Parameter
 from ..subject import Subject, WovenVariant
 from ..variant import Variant
 from ..weave.opencl import Dialect
@@ -45,9 +47,13 @@ def pack(subject: Subject, variant: Variant, woven: WovenVariant, dialect: Diale
     plan, programs = tuned.plan, tuned.sources.programs
     assert plan is not None
     original = _unchanged(subject, tuple(variant.setting.items()), dialect)
+    buffers_of: defaultdict[Parameter, list[str]] = defaultdict(list)
+    for name, bound in plan.parameters.items():
+        for parameter in bound:
+            buffers_of[parameter].append(name)
     # Also of kernels that the campaign never launches: a struct or a helper that they share can change them.
     arguments = [
-        Argument(kernel, position, old, new, tuple(name for name, bound in plan.parameters.items() if old in bound))
+        Argument(kernel, position, old, new, tuple(buffers_of[old]))
         for kernel, parameters in original.kernels.items()
         for position, (old, new) in enumerate(zip(parameters, woven.kernels[kernel], strict=True))
     ]

@@ -19,7 +19,8 @@ def read_with_headers(
     """The text with every header in the place of its #include, and the names of all its files."""
     path = str(folder.path(source))
     main = from_bytes(folder.read(source, MAX_SOURCE_BYTES))
-    unit = libclang.parse(path, arguments, {path: main, **forced})
+    as_read = {file: from_bytes(content) for file, content in folder.edited_since(MAX_SOURCE_BYTES).items()}
+    unit = libclang.parse(path, arguments, {**as_read, path: main, **forced})
 
     def is_users(file: str) -> bool:
         return file not in forced and not Path(file).is_relative_to(libclang.OWN_HEADERS)
@@ -47,7 +48,7 @@ def read_with_headers(
         if pending and pending[-1].source.name == including and span.start <= pending[-1].location.offset < span.end:
             pending.pop()
             header.text = from_bytes(folder.read(header.name, MAX_SOURCE_BYTES)).removeprefix(BYTE_ORDER_MARK)
-            header.skipped = Path(included).stat().st_size - len(header.text)
+            header.skipped = folder.as_read(header.name).stat().st_size - len(header.text)
         joiner.include(including, span, header)
     return joiner.finish(), tuple(dict.fromkeys([source, *(folder.name_of(e.include.name) for e in entered)]))
 

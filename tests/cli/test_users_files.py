@@ -159,7 +159,7 @@ def test_the_archive_and_the_search_keep_to_the_files_as_they_were_at_the_start(
     with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True) as tune:
         next(line for line in tune.stderr if "measured" in line)
         desk.write("scale.cl", "half way through an edit")
-        desk.write("gain.h", "#define GAIN 5000 // longer\n")
+        desk.write("gain.h", "#define GAIN 5000\n#error half way\n")
         desk.write("campaign.toml", "")
         (desk.folder / "x.txt").unlink()
         write_users_file(desk.folder / "r.csv")
