@@ -29,6 +29,7 @@ from .weave.checksums.formulas import Product
 from .weave.checksums.guards import Guard
 from .weave.extras import Extras
 from .weave.flows import dataflow_of
+from .weave.garbage import collector_paused
 from .weave.interface import interface_of
 from .weave.opencl import Dialect
 from .weave.options import Options
@@ -127,12 +128,14 @@ class Subject:
         self._under = lru_cache(_KEPT)(self._with_constants)
 
     @classmethod
+    @collector_paused()
     def of_kernel(cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> "Subject":
         return cls(
             _Reader(folder, file, options, device), parse_sources(folder, [file], Options.parse(options), device)
         )
 
     @classmethod
+    @collector_paused()
     def of_campaign(cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> "Subject":
         return _Reader(folder, file, options, device).subject(read_document(folder, file), {})
 
@@ -179,6 +182,7 @@ class Subject:
         """The campaign with other values for its tuned constants."""
         return self._under(tuple(sorted(setting.items()))) if setting else self
 
+    @collector_paused()
     def weave(self, variant: Variant, dialect: Dialect) -> WovenVariant:
         subject = self.under(variant.setting)
         for site in subject.sites.sites:
@@ -218,6 +222,7 @@ class Subject:
         declaration = self.sources.field_at(parameter.declaration, path)
         return site.name if declaration is not None and (site := self.sites.site_of.get(declaration)) else None
 
+    @collector_paused()
     def outline(self, device: object = None) -> Outline:
         """Given what tells a device apart, as JSON, it also has what a search needs."""
         names = tuple(program.name for program in self.sources.programs)

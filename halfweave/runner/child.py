@@ -1,6 +1,5 @@
 """The child process: carries out its parent's commands, one at a time."""
 
-import gc
 import importlib
 import json
 import os
@@ -71,8 +70,6 @@ class Commands:
         wanted = Target(**target)
         self._channel.working(f"parsing {wanted.file}")
         parse = Subject.of_campaign if wanted.is_campaign else Subject.of_kernel
-        # What a parse makes stays alive, so looking through it for garbage again and again only takes time.
-        gc.disable()
         try:
             self._subject = parse(
                 wanted.folder, wanted.file, wanted.options, self._device.macros if self._device else None
@@ -85,8 +82,6 @@ class Commands:
             outline = self._subject.outline(device)
         except RecursionError:
             raise InputError("it nests too deeply", wanted.file) from None
-        finally:
-            gc.enable()
         return outline.model_dump(mode="json", exclude_unset=True)
 
     def check_aspect(self, text: str, file: str) -> None:

@@ -7,6 +7,7 @@ notes before its own arguments.
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
+from .garbage import collector_paused
 from .opencl import Dialect
 from .prelude import Prelude
 from .stragglers.edits import Wrap, wrapped
@@ -29,6 +30,7 @@ class Instrument(ABC):
         """For notes on loops and branches."""
         return ()
 
+    @collector_paused()
     def woven(self) -> Woven:
         program, prelude = self._program, self._prelude
         statements: list[tuple[Span, Rope]] = []

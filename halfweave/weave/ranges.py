@@ -10,6 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ..formats import DOUBLE, FLOAT, Array
+from .garbage import collector_paused
 from .instrumenting import Instrument, every_node, inner
 from .opencl import Dialect, vector
 from .text import Rope, splice
@@ -63,6 +64,7 @@ class Instrumented:
     unseen: set[int]  # the slots that built-ins write through a pointer
 
 
+@collector_paused()
 def instrument(program: Program, slots: Mapping[int, int], dialect: Dialect) -> Instrumented:
     """`slots` numbers the sites, by their declarations, which are float or double."""
     notes = _Notes(program, slots, dialect)

@@ -8,6 +8,7 @@ from ...campaign import steps
 from ...campaign.plan import Plan
 from ...formats import FORMATS
 from ..dependence import Dependence, Held, Routine, Source, declares
+from ..garbage import collector_paused
 from ..sources import Sources
 from ..terms import ARRAY, POINTER, Term
 
@@ -24,6 +25,7 @@ class _FloatDependence(Dependence):
             yield Source(_FLOATS)
 
 
+@collector_paused()
 def accesses_ignore_floats(sources: Sources, plan: Plan) -> bool:
     """True only if no address, no branch or loop around an access, and no step of the host's can depend on one."""
     if any(program.doubts or re.search(r"\?\s*:", program.text.expanded) for program in sources.programs):

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from ...graphs import reachable
 from .. import opencl
+from ..garbage import collector_paused
 from ..libclang import Cursor, Kind, walk
 from ..text import Span
 from ..variant import Woven
@@ -39,6 +40,7 @@ class Instrumented(NamedTuple):
     has_private_arrays: bool
 
 
+@collector_paused()
 def instrument(woven: Woven, kernels: Collection[str], *, detailed: bool) -> Instrumented:
     """Only what these kernels run is kept. Without details, they report no more than that they strayed."""
     program = _Program(woven, kernels, detailed=detailed)
