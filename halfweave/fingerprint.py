@@ -34,7 +34,7 @@ class Fingerprints:
         rules = {name: quality.rule_for(name) for name in ("", *quality.outputs)}
         parts = [
             *(self._context, _engine(), search.seed, search.interface, quality.reference),
-            quality.reference_keys.model_dump(),
+            quality.reference_keys.model_dump(exclude_unset=True),
             {key: document.get(key) for key in ("source", "options", "constants", "buffers", "steps")},
             # Tuning a constant stops it from following the others.
             sorted(name for name in search.parameters if isinstance(document["constants"][name], str)),

@@ -18,13 +18,18 @@ class FileKeys(Table):
     count: Annotated[Integer, Field(ge=1)] | None = None  # of values of `dtype`
     record: Annotated[Integer, Field(ge=1)] | None = None  # of a Fortran unformatted file
     # Text and spreadsheets.
-    decimal: Literal[".", ","] | None = None
+    decimal: Literal[".", ","] = "."
     delimiter: Annotated[str, Field(pattern=r'^[^0-9A-Za-z.+\-"\r\n]$')] | None = None
     skip: _Count = 0  # lines
     header: StrictBool | None = None
     index: StrictBool | None = None
     columns: Annotated[tuple[StrictInt | StrictStr, ...], OneOrMore, Field(min_length=1)] | None = None
     missing: AnyNumber | None = None
+
+    @property
+    def stated_decimal(self) -> str | None:
+        """Where none is stated, a file that clearly has decimal commas is read with those."""
+        return self.decimal if "decimal" in self.model_fields_set else None
 
     @property
     def given(self) -> set[str]:

@@ -93,9 +93,9 @@ def test_with_json_a_wrong_flag_is_a_document_too():
     assert "--reprot" in json.loads(done.stdout)["error"]["cause"]
 
 
-@pytest.mark.parametrize(("command", "flag", "file"), [("tune", "--report", "k.cl"), ("run", "--save", "out.npy")])
-def test_no_result_replaces_a_file_of_the_campaign(desk, command, flag, file):
-    campaign = desk.campaign_file("__kernel void k(__global float *out) { out[0] = 2; }", {"out": np.ones(1)})
-    before = campaign.with_name(file).read_bytes()
-    assert "one of the campaign's own files" in message_of(command, campaign, flag, campaign.with_name(file))
-    assert campaign.with_name(file).read_bytes() == before
+def test_saved_outputs_are_not_replaced_while_they_are_the_campaigns_reference(desk):
+    source, saved = "__kernel void k(__global float *out) { out[0] = 2; }", desk.folder / "right.npz"
+    halfweave("run", desk.campaign_file(source, {"out": np.ones(1)}), "--save", saved)
+    campaign = desk.campaign_file(source.replace("2", "3"), {"out": np.ones(1)}, quality={"reference": saved.name})
+    assert "one of the campaign's own files" in message_of("run", campaign, "--save", saved)
+    assert np.load(saved)["out"].tolist() == [2]

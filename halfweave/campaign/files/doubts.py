@@ -12,7 +12,7 @@ _TWO_INTEGERS = re.compile(r"[-+]?\d+,(\d+)([eE][-+]?\d+)?")
 
 
 def decimal_doubt(titles: Row | None, values: Sequence[Row], request: Request) -> InputError | None:
-    if request.keys.decimal or request.keys.delimiter or (titles and len(titles.cells) > 1):
+    if request.keys.stated_decimal or request.keys.delimiter or (titles and len(titles.cells) > 1):
         return None
     matches = [_TWO_INTEGERS.fullmatch(row.line.text.strip()) for row in values]
     seconds = [match[1] for match in matches if match]

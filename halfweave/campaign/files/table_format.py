@@ -47,7 +47,7 @@ def table_format(lines: Sequence[Line], request: Request, *, is_csv: bool) -> Ta
     filled = [line for line in bare if line.text.strip(" \t\n,;\x1a")]
     # Captions and titles come first, and may have any punctuation.
     plain = [line.text for at, line in enumerate(filled) if at >= len(filled) // 2 or not is_title(line.text[:40])]
-    delimiter = keys.delimiter or _delimiter(plain, keys.decimal)
+    delimiter = keys.delimiter or _delimiter(plain, keys.stated_decimal)
     rows = [Row(line, without_trailing_empties(split(line.text, delimiter)[:MOST_CELLS])) for line in filled]
     # A table need not start in a sheet's first column, and lines may be indented with tabs.
     start = min((_first_filled(row.cells) for row in rows[len(rows) // 2 :] + rows[-2:-1]), default=0)
@@ -67,7 +67,7 @@ def table_format(lines: Sequence[Line], request: Request, *, is_csv: bool) -> Ta
     # Cells at the end of a line count only if some row or title fills them.
     widest = max(len(row.cells) for row in (*values, *filter(None, [titles])))
     width = min(widest, len(split(values[0].line.text, delimiter)))
-    decimal = keys.decimal or _decimal(values, delimiter, width - start)
+    decimal = keys.stated_decimal or _decimal(values, delimiter, width - start)
     labels = 0 if keys.index is False else max(_label_columns(titles, values, start, width), int(bool(keys.index)))
     names = _aligned(titles, start, width, labels, delimiter, request)
     columns = _columns(request, names, range(start + labels, width))
