@@ -109,9 +109,10 @@ def test_the_standalone_text_needs_no_header_and_no_option(lab):
     assert build(lab.device.context, woven.standalone["k.cl"]).program.kernel_names == "k"
 
 
-def test_a_woven_kernel_can_be_woven_again(lab):
+def test_a_woven_kernel_can_be_woven_again(lab, desk):
     source = "__kernel void k(__global float *out) { float x = 1.0f / 3; out[0] = x; }"
-    once = lab.campaign(source, {"out": 1}).source("k.x=half")
+    # With no device, half gets the portable spelling. A timing may pick one that reinterprets bits, which pins `out`.
+    once = desk.campaign(source, {"out": 1}).source("k.x=half")
     assert lab.campaign(once, {"out": 1}).run("out=bfloat16")["out"] == 0.333984375
 
 
