@@ -120,8 +120,8 @@ class Database:
             with self._turn:
                 self._reserve.top_up()
 
-    def using_reserve(self) -> AbstractContextManager[None]:
-        return self._reserve.released() if self._reserve else nullcontext()
+    def using_reserve(self, *, all_of_it: bool = False) -> AbstractContextManager[None]:
+        return self._reserve.released(all_of_it=all_of_it) if self._reserve else nullcontext()
 
     def shrink_on_delete(self) -> None:
         """Otherwise SQLite keeps the pages of deleted rows. Changing that takes room for a copy, and can wait."""
@@ -144,9 +144,9 @@ class Database:
             yield session
 
     @contextmanager
-    def write_even_if_full(self) -> Iterator[Session]:
+    def write_even_if_full(self, *, many_rows: bool = False) -> Iterator[Session]:
         """For deleting, stopping and revoking, and for signing in to do that."""
-        with self._turn, self.using_reserve(), self._transaction("pg_advisory_xact_lock") as session:
+        with self._turn, self.using_reserve(all_of_it=many_rows), self._transaction("pg_advisory_xact_lock") as session:
             yield session
 
     @contextmanager

@@ -9,6 +9,7 @@ from pathlib import Path
 from halfweave.disk import has_room
 
 _LEAST, _MOST = 2 * 2**20, 256 * 2**20
+_FOR_A_FEW_ROWS = 256 * 2**10
 
 
 class Reserve:
@@ -23,17 +24,19 @@ class Reserve:
             self._resize(self._wanted() + _LEAST)
 
     @contextmanager
-    def released(self) -> Iterator[None]:
-        """Only if the disk is short of room. It is taken back afterwards, for the next deletion."""
+    def released(self, *, all_of_it: bool) -> Iterator[None]:
+        """Only if the disk is short of room, and no more than is needed: whatever has filled the disk may take it."""
         held = _size_of(self._path)
-        if not held or has_room(self._path.parent, held):
+        needed = held if all_of_it else min(held, _FOR_A_FEW_ROWS)
+        if not held or has_room(self._path.parent, needed):
             yield
             return
-        self._resize(0)
+        self._resize(held - needed)
         try:
             yield
         finally:
-            self._resize(min(held, self._wanted() + _LEAST, shutil.disk_usage(self._path.parent).free))
+            within_reach = held - needed + shutil.disk_usage(self._path.parent).free
+            self._resize(min(held, self._wanted() + _LEAST, within_reach))
 
     def _wanted(self) -> int:
         return min(_LEAST + _size_of(self._database), _MOST)

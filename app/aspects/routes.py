@@ -59,5 +59,5 @@ def get_aspect(context: WithContext, caller: WithCaller, aspect: str) -> AspectO
 
 @router.delete("/{aspect}", status_code=204)
 def delete_aspect(context: WithContext, caller: WithCaller, aspect: str) -> None:
-    with context.database.write_even_if_full() as session:
+    with context.database.write_even_if_full(many_rows=True) as session:
         Aspect.find(session, caller, aspect, "owner").delete(session, Campaign.aspect_id)

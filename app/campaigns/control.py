@@ -118,7 +118,7 @@ def _merged(document: Any, changes: Any, depth: int = 0) -> Any:
 @router.delete("", status_code=204)
 def delete_campaign(context: WithContext, caller: WithCaller, campaign: str) -> None:
     """With its results, comments, links and input files. Its kernel and aspect stay among the stored ones."""
-    with context.database.write_even_if_full() as session:
+    with context.database.write_even_if_full(many_rows=True) as session:
         found = find_campaign(session, caller, campaign, "member")
         caller.need_own(found.team_id, found.user_id, "campaign")
         session.delete(found)

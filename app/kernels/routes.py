@@ -80,7 +80,7 @@ def get_kernel_file(context: WithContext, caller: WithCaller, kernel: str, name:
 
 @router.delete("/{kernel}", status_code=204)
 def delete_kernel(context: WithContext, caller: WithCaller, kernel: str) -> None:
-    with context.database.write_even_if_full() as session:
+    with context.database.write_even_if_full(many_rows=True) as session:
         stored = Kernel.find(session, caller, kernel, "owner")
         stored.delete(session, Campaign.kernel_id)
     forget_files(context, stored.files.values())

@@ -74,7 +74,7 @@ def rename_team(context: WithContext, caller: WithCaller, team: str, body: TeamI
 @router.delete("/{team}", status_code=204)
 def delete_team(context: WithContext, caller: WithCaller, team: str) -> None:
     """With its kernels and aspects. Its campaigns have to be deleted first."""
-    with context.database.write_even_if_full() as session:
+    with context.database.write_even_if_full(many_rows=True) as session:
         found = find_team(session, caller, team, "owner")
         trials = session.scalars(
             delete(Campaign).filter_by(team_id=found.id, kind="trial").returning(Campaign.files)
