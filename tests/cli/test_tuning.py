@@ -90,9 +90,13 @@ def test_winners_are_checked_on_other_seeds_and_on_the_named_inputs(desk):
     assert results["other_inputs"] == ["seed 1", "seed 2", "other.npy", "large values"]
     narrowest, smallest = by_formats(results)["half half"], by_id(results)[results["smallest"]]
     assert (narrowest["within_budget"], narrowest["failed_on"]) == (False, "large values")
-    assert [check["status"] for check in narrowest["validation"]] == ["ok", "ok", "ok", "nonfinite"]
-    assert len({narrowest["error"], *(check["error"] for check in narrowest["validation"][:2])}) == 3
-    assert narrowest["validation"][2]["error"] == 0
+    # Whether it meets the seeds before it fails depends on which variant leads.
+    failure = narrowest["validation"][-1]
+    assert (failure["inputs"], failure["status"]) == ("large values", "nonfinite")
+    errors = {check["inputs"]: check["error"] for check in smallest["validation"]}
+    assert list(errors) == results["other_inputs"]
+    assert len({smallest["error"], errors["seed 1"], errors["seed 2"]}) == 3
+    assert errors["other.npy"] == 0
     assert (smallest["formats"], smallest["validated"]) == ({"a": "half", "out": "float"}, True)
     assert by_id(results)[results["best"]]["validated"]
 
