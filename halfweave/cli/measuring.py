@@ -196,7 +196,7 @@ def export(
     write_export(out, files)
     if measured and not Rule(outline).assess(measured).is_proven:
         warn([standing.sentence(outline, measured)])
-    sys.stdout.buffer.write(files["interface.json" if as_json else "CHANGES.md"])
+    sys.stdout.buffer.write((out / ("interface.json" if as_json else "CHANGES.md")).read_bytes())
     note(f"Wrote {', '.join(files)} to {out}")
 
 

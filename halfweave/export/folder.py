@@ -37,7 +37,7 @@ def check_folder(folder: Path, names: Iterable[str]) -> None:
 
 def write_export(folder: Path, files: Mapping[str, bytes]) -> None:
     check_folder(folder, files)
-    stale = _earlier_files(folder) - files.keys()
+    files = _with_earlier_digests(folder, files)
     new_folders = list(takewhile(lambda path: not path.exists(), (folder, *folder.absolute().parents)))
     try:
         try:
@@ -50,9 +50,14 @@ def write_export(folder: Path, files: Mapping[str, bytes]) -> None:
             with suppress(OSError):
                 path.rmdir()
         raise
-    for name in stale:
-        with suppress(OSError):
-            (folder / name).unlink()
+
+
+def _with_earlier_digests(folder: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
+    """Another kernel's exported files stay, as a build may use them. Listed, they can be exported over again."""
+    staying = sorted(_earlier_files(folder) - files.keys())
+    interface = json.loads(files[INTERFACE])
+    interface["files"] |= {name: digest_of(folder / name) for name in staying}
+    return {**files, INTERFACE: json.dumps(interface, indent=2).encode() + b"\n"}
 
 
 def _earlier_files(folder: Path) -> set[str]:

@@ -120,7 +120,8 @@ def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign)
     for format_ in ("float", "half"):
         halfweave("export", campaign, "--set", f"y={format_}", "--out", folder)
         assert json.loads((folder / "interface.json").read_text())["settings"] == [f"y={format_}"]
-    assert {path.name for path in folder.iterdir()} == {*EXPORTED, "notes.txt"}
+    released = {path.name for path in (campaign.parent / "old" / "export").iterdir()}
+    assert {path.name for path in folder.iterdir()} == {*EXPORTED, *released, "notes.txt"}
 
     with (folder / "scale.cl").open("a") as kernel:
         kernel.write("// tuned by hand\n")
@@ -136,13 +137,25 @@ def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign)
     assert "interface.json: this is not" in halfweave("export", campaign, "--out", folder, status=2).stderr
 
 
-def test_an_export_removes_the_files_that_only_the_earlier_one_had(campaign):
-    halfweave("export", campaign, "--set", "y=half", "--out", "shipped")
-    campaign.with_name("scale.cl").rename("blend.cl")
-    campaign.write_text(SMALL_CAMPAIGN.replace("scale.cl", "blend.cl"))
-    halfweave("export", campaign, "--set", "y=half", "--out", "shipped")
-    assert sorted(path.name for path in (campaign.parent / "shipped").glob("[bs]l*")) == ["blend.cl", "blend_host.h"]
-    assert not list((campaign.parent / "shipped").glob("scale*"))
+def test_another_kernels_export_stays_in_the_folder_and_can_be_replaced_later(campaign):
+    shipped = campaign.parent / "shipped"
+    shutil.copy("scale.cl", "blend.cl")
+    other = campaign.with_name("blend.toml")
+    other.write_text(SMALL_CAMPAIGN.replace("scale.cl", "blend.cl"))
+    halfweave("export", campaign, "--set", "y=half", "--out", shipped)
+    first = {name: (shipped / name).read_bytes() for name in ("scale.cl", "scale_host.h")}
+
+    for setting in ("y=half", "y=float"):
+        printed = halfweave("export", other, "--set", setting, "--out", shipped, "--json").stdout
+        assert printed == (shipped / "interface.json").read_text()
+        assert {name: (shipped / name).read_bytes() for name in first} == first
+
+    with (shipped / "blend.cl").open("a") as kernel:
+        kernel.write("// tuned by hand\n")
+    halfweave("export", campaign, "--set", "y=float", "--out", shipped)
+    assert (shipped / "scale.cl").read_bytes() != first["scale.cl"]
+    assert "blend.cl: this is not" in halfweave("export", other, "--set", "y=half", "--out", shipped, status=2).stderr
+    assert (shipped / "blend.cl").read_text().endswith("// tuned by hand\n")
 
 
 @pytest.mark.slow
