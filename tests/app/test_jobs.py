@@ -39,6 +39,7 @@ def test_everything_is_still_there_after_a_kill_and_the_campaign_goes_on(store):
     assert errors(before).items() <= errors(done).items()
 
 
+@pytest.mark.quiet
 def test_a_campaign_spreads_over_the_workers_with_its_device(store):
     with serving(store, "--no-worker") as server, ExitStack() as stack:
         for name in ("first", "second"):
