@@ -49,19 +49,17 @@ class Jobs:
     def do_all(self) -> None:
         with self._busy:
             try:
-                while self._has_room_or_waits_for_it() and (lease := self._api.claim(self._presence)):
+                while True:
+                    if not has_room(self._home):
+                        self._wait_for_room()
+                    if self.stopping.is_set() or not (lease := self._api.claim(self._presence)):
+                        break
                     self._do(lease)
                     self._idle_since = time.monotonic()
             except Unfit:
                 raise
             except HalfweaveError as error:
                 logger.warning("%s", error)
-
-    def _has_room_or_waits_for_it(self) -> bool:
-        """False if the worker is to stop."""
-        if not has_room(self._home):
-            self._wait_for_room()
-        return not self.stopping.is_set()
 
     def _has_room_to_go_on(self) -> bool:
         return has_room(self._home, min(_ROOM_TO_GO_ON, shutil.disk_usage(self._home).total // 8))
