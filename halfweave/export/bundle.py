@@ -1,6 +1,5 @@
 """The files that it takes to ship a variant."""
 
-import json
 import re
 from collections.abc import Sequence
 from importlib import resources
@@ -17,7 +16,7 @@ from ..report import findings, standing, wording
 from ..results import FORMAT, variant_document
 from ..variant import Variant
 from .arguments import type_of
-from .folder import FIXED_NAMES, INTERFACE, digests
+from .folder import FIXED_NAMES, INTERFACE, interface_file
 from .header import c_header
 from .shipment import Shipment
 
@@ -100,7 +99,7 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
         header: c_header(stem, variant.key, coverage).encode(),
         "CHANGES.md": changes.encode(),
     }
-    return files | {INTERFACE: json.dumps(interface | {"files": digests(files, interface)}, indent=2).encode() + b"\n"}
+    return files | {INTERFACE: interface_file(interface, files)}
 
 
 def kernel_files(sources: Sequence[str]) -> dict[str, str]:

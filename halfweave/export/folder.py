@@ -17,10 +17,18 @@ INTERFACE = "interface.json"
 FIXED_NAMES = ("build-options.txt", "changes.diff", INTERFACE, "CHANGES.md")
 
 
-def digests(files: Mapping[str, bytes], interface: Mapping[str, object]) -> dict[str, str]:
-    """For interface.json, whose own is that of its other fields. With these, a later export sees what was edited."""
-    contents = {**files, INTERFACE: json.dumps(interface).encode()}
-    return {name: hashlib.sha256(content).hexdigest() for name, content in contents.items()}
+def interface_file(interface: Mapping[str, object], files: Mapping[str, bytes]) -> bytes:
+    """With a digest of each file, and as its own that of its other fields, so a later export sees what was edited."""
+    digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
+    return _as_json({**interface, "files": digests | {INTERFACE: _digest_of_fields(interface)}})
+
+
+def _digest_of_fields(interface: Mapping[str, object]) -> str:
+    return hashlib.sha256(json.dumps(interface).encode()).hexdigest()
+
+
+def _as_json(interface: Mapping[str, object]) -> bytes:
+    return json.dumps(interface, indent=2).encode() + b"\n"
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
@@ -54,29 +62,29 @@ def write_export(folder: Path, files: Mapping[str, bytes]) -> None:
 
 def _with_earlier_digests(folder: Path, files: Mapping[str, bytes]) -> dict[str, bytes]:
     """Another kernel's exported files stay, as a build may use them. Listed, they can be exported over again."""
-    staying = sorted(_earlier_files(folder) - files.keys())
+    staying = {name: digest for name, digest in _earlier_files(folder).items() if name not in files}
     interface = json.loads(files[INTERFACE])
-    interface["files"] |= {name: digest_of(folder / name) for name in staying}
-    return {**files, INTERFACE: json.dumps(interface, indent=2).encode() + b"\n"}
+    interface["files"] |= staying
+    return {**files, INTERFACE: _as_json(interface)}
 
 
-def _earlier_files(folder: Path) -> set[str]:
-    """Those of the export in this folder that are as it left them."""
+def _earlier_files(folder: Path) -> dict[str, str]:
+    """Those of the export in this folder that are as it left them, with their digests."""
     try:
         if not (folder / INTERFACE).is_file():
-            return set()
+            return {}
         interface = json.loads((folder / INTERFACE).read_bytes())
         names = {*FIXED_NAMES, interface["header"], *(kernel["file"] for kernel in interface["kernels"])}
         if not {"format", "variant", "settings", "build_options"} <= interface.keys():
-            return set()
+            return {}
         # Version 0.1.0 noted no hashes.
         known = interface.pop("files", None)
-        own = digests({}, interface)[INTERFACE]
-        present = [path for path in folder.iterdir() if path.name in {*names, *(known or ())} and path.is_file()]
-        return {
-            path.name
-            for path in present
-            if known is None or known.get(path.name) == (own if path.name == INTERFACE else digest_of(path))
+        names.update(known or ())
+        present = {
+            path.name: _digest_of_fields(interface) if path.name == INTERFACE else digest_of(path)
+            for path in sorted(folder.iterdir())
+            if path.name in names and path.is_file()
         }
+        return {name: digest for name, digest in present.items() if known is None or known.get(name) == digest}
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
-        return set()
+        return {}
