@@ -6,7 +6,7 @@ from typing import Any
 
 from ..extras import width_name
 from ..formats import FORMATS
-from ..weave.dependence import Control
+from ..weave.control_flow import Control
 from ..weave.extras import Extras
 from ..weave.sites import Sites
 from ..weave.sources import Sources

@@ -11,69 +11,15 @@ from typing import Literal, NamedTuple
 
 from . import bitsets, opencl
 from .bitsets import Regions
+from .control_flow import Control, Routine, find_controls
 from .parse import parse_again
 from .sources import Sources
-from .terms import ARRAY, JUMPS, LOOPS, OTHER, POINTER, SCALARS, SWITCHES, Function, Term, Terms, Variable
+from .terms import ARRAY, OTHER, POINTER, SCALARS, Term, Terms, Variable
 from .text import Span
-from .tree import Program
 
 POSITION = "position"  # all that differs among the work-items of a group from the start
 _LARGEST_LIMIT = 4096  # a larger mask more likely aligns an index than keeps it in a table
 _OWN = ("get_global_id", "get_local_id", "get_global_linear", "get_local_linear", "get_sub_group", "atom", "sub_group_")
-
-
-@dataclass(eq=False)
-class Routine:
-    """A function of one of the programs. As a node it stands for whether the function runs."""
-
-    program: Program
-    terms: Terms
-    function: Function
-    is_kernel: bool
-    opaque: Term | None = None  # the first thing in it that cannot be followed
-
-    def text(self, term: Term) -> str:
-        return self.terms.text(term.span, {})
-
-    def line(self, term: Term) -> int:
-        return self.program.text.line_at(term.span.start).number
-
-    def literal(self, term: Term) -> int | None:
-        """A whole number that is written out, and so not negative."""
-        word = self.text(term.plain).rstrip("uUlL")
-        return int(word, 16) if word[:2].lower() == "0x" else int(word) if word.isdigit() else None
-
-    @cached_property
-    def never_negative(self) -> set[Variable]:
-        """Variables that start at a literal, and are only set to one or counted up."""
-        own: set[Variable] = set()
-        others: set[Variable] = set()
-        for term in self.function.body.walk():
-            if term.kind == "declaration" and term.variable:
-                (own if all(self.literal(one) is not None for one in term.parts) else others).add(term.variable)
-            elif (term.kind == "assignment" or (term.kind, term.name) == ("unary", "&")) and term.parts[0].root:
-                counts_up = term.name == "++" or (term.name in ("=", "+=") and self.literal(term.parts[1]) is not None)
-                others |= set() if counts_up else {term.parts[0].root}
-        return own - others
-
-
-@dataclass(eq=False)
-class Control:
-    """A loop, a branch, or an operator that may leave out an operand."""
-
-    routine: Routine
-    term: Term
-    condition: Term
-    region: Span  # what runs or not by its decision, with all that a jump from inside it skips
-    number: int  # among its function's, in the order of the text
-
-    @property
-    def is_loop(self) -> bool:
-        return self.term.kind in LOOPS
-
-    @property
-    def body(self) -> Term:
-        return self.term.parts[0 if self.term.kind == "do" else -1]
 
 
 @dataclass(eq=False)
@@ -115,7 +61,7 @@ class Dependence:
     def __init__(self, sources: Sources, kernels: Collection[str], buffers: Mapping[int, Collection[str]]) -> None:
         """`buffers` are those that the campaign binds to each declaration."""
         self.routines: dict[tuple[int, str], Routine] = {}
-        self.controls: dict[Routine, list[Control]] = defaultdict(list)
+        self.controls: dict[Routine, list[Control]] = {}
         self.edges: dict[Hashable, list[Edge]] = defaultdict(list)  # by their source
         self.hazards: list[Effect] = []
         self.barriers: list[Effect] = []
@@ -137,7 +83,8 @@ class Dependence:
                             for name in buffers.get(index) or [f"{one.name}.{parameter.name}"]:
                                 self._join([Held(parameter)], [Held(name)], routine, function.body)
         for routine in self.routines.values():
-            self._find_controls(routine, routine.function.body, [], [])
+            self.controls[routine] = find_controls(routine)
+            self._control_at |= {control.term: control for control in self.controls[routine]}
             self._regions[routine] = Regions(control.region for control in self.controls[routine])
             for term in routine.function.body.walk():
                 self._governors[term] = self._as_nodes(routine, self.governing(routine, term.span))
@@ -311,25 +258,6 @@ class Dependence:
     def _callee(self, routine: Routine, term: Term) -> Routine | None:
         return self.routines.get((routine.program.number, term.name)) if term.kind == "call" else None
 
-    def _find_controls(self, routine: Routine, term: Term, around: list[Control], jump_targets: list[Control]) -> None:
-        """`jump_targets` are the loops and switches among the controls around it."""
-        control = None
-        if (condition := _condition_of(term)) is not None:
-            region = term.span if term.kind in LOOPS else Span(condition.span.end, term.span.end)
-            control = self._control_at[term] = Control(routine, term, condition, region, len(self.controls[routine]))
-            self.controls[routine].append(control)
-            around.append(control)
-            if control.is_loop or term.name == "switch":
-                jump_targets = [*jump_targets, control]
-        elif term.kind in JUMPS:
-            _extend(around, jump_targets, term.kind, routine.function.body.span)
-        elif term.kind == "unknown" and term.name not in SWITCHES:
-            routine.opaque = routine.opaque or term
-        for part in term.parts:
-            self._find_controls(routine, part, around, jump_targets)
-        if control:
-            around.pop()
-
     def _note(self, routine: Routine, term: Term) -> None:
         parts = term.parts
         if control := self._control_at.get(term):
@@ -430,24 +358,3 @@ def _is_limited(routine: Routine, term: Term) -> bool:
 
 def _points(term: Term) -> bool:
     return term.type in (POINTER, ARRAY)
-
-
-def _condition_of(term: Term) -> Term | None:
-    if term.kind in ("for", "do"):
-        return term.parts[1]
-    decides = term.kind in ("while", "if", "choice") or term.name in ("switch", "&&", "||")
-    return term.parts[0] if decides and term.parts else None
-
-
-def _extend(around: list[Control], jump_targets: list[Control], jump: str, function: Span) -> None:
-    """A jump leaves out more than the statements that it is in."""
-    loops = [control for control in jump_targets if control.is_loop or jump == "break"]
-    if jump == "return":
-        target, skipped = None, Span(loops[0].term.span.start if loops else function.end, function.end)
-    else:
-        target, span = loops[-1], loops[-1].term.span
-        skipped = span if jump == "break" and target.is_loop else Span(span.end, span.end)
-    for control in reversed(around):
-        if control is target or control.region.holds(skipped):  # so do the regions of those further out
-            break
-        control.region = Span(min(control.region.start, skipped.start), max(control.region.end, skipped.end))

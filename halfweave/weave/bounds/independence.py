@@ -7,7 +7,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from ...campaign import steps
 from ...campaign.plan import Plan
 from ...formats import FORMATS
-from ..dependence import Dependence, Held, Routine, Source, declares
+from ..control_flow import Routine
+from ..dependence import Dependence, Held, Source, declares
 from ..garbage import collector_paused
 from ..sources import Sources
 from ..terms import ARRAY, POINTER, Term

@@ -4,7 +4,8 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from ...formats import BFLOAT16, DOUBLE, FLOAT, HALF, LIMITS, width
-from ..dependence import Dependence, Held, Routine
+from ..control_flow import Routine
+from ..dependence import Dependence, Held
 from ..terms import POINTER, Term
 from ..tree import Program, Role, Sum
 from .formulas import Product

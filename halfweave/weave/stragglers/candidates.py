@@ -3,7 +3,8 @@
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
 from ..bitsets import members
-from ..dependence import Control, Dependence, Effect, Governors
+from ..control_flow import Control
+from ..dependence import Dependence, Effect, Governors
 from .repeats import Repeats, Twins
 
 

@@ -9,7 +9,8 @@ from ...cuts import RUN_OUT, Cut
 from ...errors import InputError
 from ...extras import CUT, HERD, Extra, declined_sentence, no_running_out
 from ...variant import Variant
-from ..dependence import Control, Dependence, Held
+from ..control_flow import Control
+from ..dependence import Dependence, Held
 from ..sites import told_apart
 from ..sources import Sources
 from ..terms import Declined

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import reduce
 
 from ...formats import INTEGERS
-from ..dependence import Control, declares
+from ..control_flow import Control
+from ..dependence import declares
 from ..terms import Term, Variable
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}

@@ -7,7 +7,8 @@ from functools import cache, reduce
 from operator import or_
 
 from ..bitsets import EVERY, Regions, members
-from ..dependence import Control, Dependence, Edge, Governors, Held, Routine, declares
+from ..control_flow import Control, Routine
+from ..dependence import Dependence, Edge, Governors, Held, declares
 from ..terms import OTHER, POINTER, SCALARS, Term, Variable
 from ..text import Span
 from .candidates import BoundsChecks, Candidates, named

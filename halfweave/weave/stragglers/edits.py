@@ -6,7 +6,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from ...cuts import RUN_OUT, Cut
-from ..dependence import Control
+from ..control_flow import Control
 from ..libclang import Token, Tokens
 from ..prelude import Prelude
 from ..terms import Term

@@ -1,7 +1,8 @@
 """Herded work-items run a side that their own values would not, so the side has to be safe for any of them."""
 
 from ..bitsets import EVERY, members
-from ..dependence import POSITION, Control, Dependence
+from ..control_flow import Control
+from ..dependence import POSITION, Dependence
 from .candidates import BoundsChecks, Candidates, named
 from .repeats import Repeats
 

@@ -5,7 +5,7 @@ The notes are by lane group, lane, loop or branch, and visit. 0 means that there
 
 from collections.abc import Iterable, Sequence
 
-from ..dependence import Control
+from ..control_flow import Control
 from ..instrumenting import Instrument
 from ..opencl import Dialect
 from ..text import Rope

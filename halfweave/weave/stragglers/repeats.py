@@ -6,7 +6,8 @@ from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
 
 from ..bitsets import members
-from ..dependence import Control, Dependence, Effect, Routine
+from ..control_flow import Control, Routine
+from ..dependence import Dependence, Effect
 from ..terms import Term
 from ..text import Span
 

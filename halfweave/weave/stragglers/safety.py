@@ -2,7 +2,8 @@
 
 from functools import cached_property
 
-from ..dependence import Control, Dependence
+from ..control_flow import Control
+from ..dependence import Dependence
 from ..terms import Declined
 from .cut_safety import reasons_against_cuts
 from .herd_safety import reasons_against_herding
