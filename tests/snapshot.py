@@ -1,0 +1,155 @@
+"""Write down what the weaver makes of many kernels, so that `diff -r` can compare two commits. No device is needed.
+
+    python -m tests.snapshot KERNELS OUT [PATTERN]
+
+KERNELS is a folder. Each `target.json` in it holds a kernel's or a campaign's file name and its build options, as
+`["k.cl", ["-DN=4"]]`. Each `campaign.toml` with no such file beside it counts too.
+"""
+
+import json
+import random
+import sys
+from fnmatch import fnmatch
+from pathlib import Path
+
+from halfweave.errors import HalfweaveError
+from halfweave.export.packing import pack
+from halfweave.folder import Folder
+from halfweave.runner.child import start_deep_thread
+from halfweave.subject import Subject
+from halfweave.weave import ranges
+from halfweave.weave.bounds import program as bounds
+from halfweave.weave.bounds.independence import accesses_ignore_floats
+from halfweave.weave.counting import Counting
+from halfweave.weave.opencl import Dialect
+from halfweave.weave.program_scope import restorable
+from halfweave.weave.stragglers.profiling import Profiling
+
+FORMATS = ("double", "float", "half", "bfloat16")
+DEVICES = {
+    "portable": Dialect(),
+    "native": Dialect(spelling="cast", native_half=True, is_gpu=True),
+    "hidden": Dialect(spelling="builtin", native_half=True, hidden_half=True),
+}
+# What to set a parameter to, by a part of its name.
+SETTINGS = {
+    "vector-width": ("4", "32"),
+    "native_": ("exact",),
+    "half_": ("exact",),
+    "()": ("native", "half"),
+    "relaxed-math": ("fast",),
+    "cut-loop": ("3", "5:0.5:keep"),
+    "herd-if": ("majority",),
+    "protect-product": ("checksums",),
+    "inject-faults": ("0.5",),
+}
+
+
+class Snapshot:
+    def __init__(self):
+        self.parts = []
+
+    def add(self, title, make, *arguments):
+        try:
+            value = make(*arguments)
+        except HalfweaveError as error:
+            value = f"{type(error).__name__}: {error}"
+        text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
+        self.parts.append(f"======== {title}\n{text}\n")
+
+
+def variants_to_weave(space):
+    """Each as its settings, its arithmetic and its device."""
+    yield [], "float", "portable"
+    for format_ in FORMATS:
+        yield [f"*={format_}"], "float", "portable"
+    for device in DEVICES:
+        yield ["*=half"], "half", device
+    chance = random.Random(0)
+    free = [site.name for site in space.sites if not site.pinned]
+    for device in DEVICES:
+        yield [f"{name}={chance.choice(FORMATS)}" for name in free], chance.choice(["float", "half"]), device
+    for private_sum in space.sums[:2]:
+        yield ["*=half", f"{private_sum.name}=float"], "float", "portable"
+    for name, values in space.tuning.choices.items():
+        yield [f"{name}={values[-1]}"], "float", "portable"
+
+    together = {}
+    for mark, words in SETTINGS.items():
+        names = [extra.name for extra in space.extras if mark in extra.name]
+        for name in names[:2]:
+            yield [f"{name}={words[0]}"], "float", "portable"
+            yield ["*=half", f"{name}={words[-1]}"], "float", "hidden"
+            if mark in ("vector-width", "protect-product"):
+                yield ["*=bfloat16", f"{name}={words[0]}"], "float", "native"
+                yield ["*=half", f"{name}={words[0]}"], "half", "native"
+        together |= {extra.name: words[0] for extra in space.extras if extra.name in names and not extra.declined}
+    settings = [f"{name}={word}" for name, word in together.items() if word != "exact" or "()" in name]
+    settings += [f"{private_sum.name}=float" for private_sum in space.sums]
+    yield ["*=half", *settings], "float", "portable"
+    yield ["*=half", *(setting for setting in settings if "vector-width" not in setting)], "float", "portable"
+
+
+def variant_text(subject, settings, arithmetic, device):
+    variant = subject.space.variant(settings, arithmetic)
+    woven = subject.weave(variant, DEVICES[device])
+    lines = [variant.key, json.dumps(variant.parameters), f"in the space: {subject.space.holds(variant)}"]
+    lines += [text.decode("latin-1") for text in woven.standalone.values()]
+    if subject.plan is not None:
+        lines.append(pack(subject, variant, woven, DEVICES[device]).model_dump_json(indent=1, exclude={"sources"}))
+    return "\n".join(lines)
+
+
+def bounds_text(subject, settings, detailed):
+    woven = subject.weave(subject.space.variant(settings), Dialect())
+    checked = [bounds.instrument(each, each.program.kernels, detailed=detailed) for each in woven.programs]
+    return b"".join(each.woven.standalone() for each in checked)
+
+
+def add_instruments(snapshot, subject):
+    site_of = {index: site.name for index, site in subject.sites.site_of.items()}
+    sites = [site for site in subject.space.sites if site.declared in ("float", "double") and not site.pinned]
+    slots = {index: slot for slot, site in enumerate(sites) for index in subject.sites.declarations[site.name]}
+    controls = list(subject.extras.controls.named.values())
+    for program in subject.sources.programs:
+        if not program.doubts:
+            snapshot.add("counting", Counting(program, site_of, Dialect()).woven().standalone)
+            snapshot.add("ranges", ranges.instrument(program, slots, Dialect()).woven.standalone)
+            snapshot.add("divergence", Profiling(program, controls, Dialect()).woven().standalone)
+    snapshot.add("bounds", bounds_text, subject, [], True)
+    snapshot.add("bounds in half", bounds_text, subject, ["*=half"], False)
+    for woven in subject.weave(subject.space.original, Dialect()).programs:
+        if woven.program.program_scope:
+            snapshot.add("restorable", lambda woven=woven: restorable(woven, shared=True))
+    if subject.plan is not None:
+        snapshot.add("accesses ignore floats", accesses_ignore_floats, subject.sources, subject.plan)
+
+
+def add_everything(snapshot, folder, file, options):
+    is_campaign = file.endswith((".toml", ".json"))
+    subject = (Subject.of_campaign if is_campaign else Subject.of_kernel)(Folder(folder), file, options, None)
+    outline = subject.outline("a device")
+    fingerprints = {"fingerprint": True, "cases": {"__all__": {"fingerprint"}}}
+    snapshot.add("summary", lambda: outline.model_dump_json(indent=1, exclude=fingerprints))
+    if not is_campaign:
+        snapshot.add("draft", subject.draft, "draft", file, options)
+    for settings, arithmetic, device in variants_to_weave(subject.space):
+        title = f"{' '.join(settings)}; {arithmetic} arithmetic; {device}"
+        snapshot.add(title, variant_text, subject, settings, arithmetic, device)
+    add_instruments(snapshot, subject)
+
+
+def main(kernels, out, pattern="*"):
+    targets = {path.parent: (path.name, []) for path in Path(kernels).rglob("campaign.toml")}
+    targets |= {path.parent: json.loads(path.read_text()) for path in Path(kernels).rglob("target.json")}
+    Path(out).mkdir(parents=True, exist_ok=True)
+    for folder, (file, options) in sorted(targets.items()):
+        name = "_".join(folder.relative_to(kernels).parts)
+        if fnmatch(name, pattern):
+            snapshot = Snapshot()
+            snapshot.add("end", add_everything, snapshot, folder, file, options)
+            Path(out, f"{name}.txt").write_text("".join(snapshot.parts), "utf-8", "backslashreplace")
+
+
+if __name__ == "__main__":
+    start_deep_thread(lambda: main(*sys.argv[1:])).join()
