@@ -5,7 +5,7 @@ from pathlib import Path
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from halfweave.errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
 
 from . import backup
 from .accounts import service as accounts

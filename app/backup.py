@@ -20,9 +20,9 @@ from alembic.util import CommandError
 from sqlalchemy import JSON, Connection, DateTime, LargeBinary, MetaData, Table, event, func, select, text
 from sqlalchemy.exc import StatementError
 
-from halfweave.disk import file_error
-from halfweave.errors import InputError
-from halfweave.writing import check_replaceable, replacing
+from halfweave.core.disk import file_error
+from halfweave.core.errors import InputError
+from halfweave.core.writing import check_replaceable, replacing
 
 from .accounts.models import ADMINISTRATOR, User
 from .aspects.models import Aspect

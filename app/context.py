@@ -6,7 +6,7 @@ from typing import Annotated
 
 from fastapi import Depends, Request
 
-from halfweave.disk import has_room
+from halfweave.core.disk import has_room
 from halfweave.runner.confinement import Confinement
 
 from .accounts.throttle import Throttle

@@ -34,8 +34,8 @@ from sqlalchemy import (
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import DeclarativeBase, Mapped, MappedColumn, Session, mapped_column
 
-from halfweave.disk import has_room
-from halfweave.errors import DiskFullError
+from halfweave.core.disk import has_room
+from halfweave.core.errors import DiskFullError
 
 from .reserve import Reserve
 

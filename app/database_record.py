@@ -7,8 +7,8 @@ from pydantic import BaseModel, ValidationError
 from sqlalchemy import func, inspect, make_url, select
 from sqlalchemy.orm import Session
 
-from halfweave.errors import InputError
-from halfweave.writing import write_files
+from halfweave.core.errors import InputError
+from halfweave.core.writing import write_files
 
 from .accounts.models import ADMINISTRATOR, User
 from .campaigns.models import Campaign

@@ -5,7 +5,7 @@ from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 from .database import now
 

@@ -9,8 +9,8 @@ from pathlib import Path
 from alembic.util import CommandError
 from sqlalchemy.exc import SQLAlchemyError
 
-from halfweave.disk import file_error
-from halfweave.errors import InputError, MachineError
+from halfweave.core.disk import file_error
+from halfweave.core.errors import InputError, MachineError
 
 from .accounts.service import ensure_administrator
 from .blobs import Blobs

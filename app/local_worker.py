@@ -10,7 +10,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from halfweave.errors import MachineError
+from halfweave.core.errors import MachineError
 
 from .context import Context
 

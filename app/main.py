@@ -8,7 +8,7 @@ from importlib import resources
 from fastapi import FastAPI
 from fastapi.staticfiles import StaticFiles
 
-from halfweave.protocol import VERSION
+from halfweave.service.protocol import VERSION
 
 from . import operations
 from .accounts import pages as account_pages

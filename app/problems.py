@@ -10,8 +10,8 @@ from pydantic import BaseModel
 from sqlalchemy.exc import IntegrityError, OperationalError
 from starlette.exceptions import HTTPException
 
-from halfweave.disk import is_disk_full
-from halfweave.errors import DiskFullError, HalfweaveError, InputError
+from halfweave.core.disk import is_disk_full
+from halfweave.core.errors import DiskFullError, HalfweaveError, InputError
 
 from .campaigns.stored import Gone
 from .context import DISK_FULL

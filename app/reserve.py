@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from halfweave.disk import has_room
+from halfweave.core.disk import has_room
 
 _LEAST, _MOST = 2 * 2**20, 256 * 2**20
 _FOR_A_FEW_ROWS = 256 * 2**10

@@ -13,7 +13,7 @@ from urllib.parse import urlencode
 import uvicorn
 from sqlalchemy import select
 
-from halfweave.errors import InputError, MachineError
+from halfweave.core.errors import InputError, MachineError
 
 from .accounts.callers import administrator
 from .campaigns.examples import take_example

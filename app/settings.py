@@ -6,7 +6,7 @@ from pathlib import Path
 from pydantic import Field, HttpUrl, PositiveFloat, PositiveInt, field_validator
 from sqlalchemy import URL, make_url
 
-from halfweave.settings import SharedSettings
+from halfweave.service.settings import SharedSettings
 
 
 def _default_data() -> Path:

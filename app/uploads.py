@@ -11,8 +11,8 @@ from typing import IO
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from halfweave.disk import file_error, naming_full_disk
-from halfweave.errors import DiskFullError, InputError
+from halfweave.core.disk import file_error, naming_full_disk
+from halfweave.core.errors import DiskFullError, InputError
 
 from .campaigns.models import Campaign
 from .context import Context

@@ -8,7 +8,7 @@ from fastapi import HTTPException
 from sqlalchemy import select
 from sqlalchemy.orm import InstrumentedAttribute, Mapped, Session
 
-from halfweave.errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
 
 from .accounts.callers import Caller, missing
 from .database import Identified, belonging_to

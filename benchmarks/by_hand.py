@@ -10,15 +10,15 @@ from typing import Any
 import numpy as np
 import tomlkit
 
-from halfweave.folder import Folder
-from halfweave.formats import widened
+from halfweave.core.folder import Folder
+from halfweave.core.formats import widened
+from halfweave.core.variants import Variant
 from halfweave.measure.timing import speedup_of, time_rounds
+from halfweave.problem.problem import Subject
 from halfweave.report import wording
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable
 from halfweave.runner.memory import Memory
-from halfweave.subject import Subject
-from halfweave.variant import Variant
 from tests.support import SILENT, any_device
 
 from .common import ROOT, Figures, cold_command
@@ -51,7 +51,7 @@ def _one(name: str, device: Any) -> Figures:
 
     def executable(one: Subject, variant: Variant) -> Executable:
         assert one.plan is not None
-        return Executable(name, one.weave(variant, device.dialect), one.plan, builds, memory, SILENT)
+        return Executable(name, one.weave(variant, device.capabilities), one.plan, builds, memory, SILENT)
 
     with tempfile.TemporaryDirectory() as scratch:
         hands = {

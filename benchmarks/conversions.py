@@ -11,10 +11,10 @@ from pathlib import Path
 
 import numpy as np
 
-from halfweave.export.conversion_time import stand_in
+from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, HALF, LIMITS
+from halfweave.core.layouts import Layout, Member
 from halfweave.export.header import conversion_code
-from halfweave.formats import BFLOAT16, DOUBLE, FLOAT, HALF, LIMITS
-from halfweave.layout import Layout, Member
+from halfweave.measure.conversion_time import stand_in
 
 from .common import Figures
 

@@ -10,9 +10,9 @@ from typing import Any
 
 from playwright.sync_api import Page
 
-from halfweave.archive import write_archive
-from halfweave.record import Record
-from halfweave.results import Results
+from halfweave.export.archive import write_archive
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import Results
 from tests.backends import Store
 from tests.browsers import chromium
 from tests.servers import serving
@@ -67,8 +67,8 @@ def run() -> Figures:
         simulation, archive = Simulation(folder := Path(name)), folder / "results.zip"
         setup = simulation.setup
         measured = [simulation.measured(variant).measurement for variant in simulation.variants(VARIANTS)]
-        results = Results(setup.outline, setup.device, measured, "time")
-        write_archive(archive, Record(results, lambda _: simulation.shipment, "campaign.toml", simulation.files))
+        results = Results(setup.summary, setup.device, measured, "time")
+        write_archive(archive, CampaignRecord(results, lambda _: simulation.export, "campaign.toml", simulation.files))
         env = {"HALFWEAVE_LOG_LEVEL": "WARNING"}
         with serving(store := Store(folder / "data"), "--no-worker", env=env) as server:
             ids = [_uploaded(server, archive) for _ in range(2 * _TIMES)]

@@ -16,14 +16,14 @@ from typing import Any, NamedTuple
 
 import tomlkit
 
-from halfweave.device import Device
+from halfweave.core.devices import Device
 
 from .common import ROOT
 
 _BIT_EXACT = (
     "tests/test_cases.py::test_matvec_equals_numpy_bit_for_bit",
     "tests/test_cases.py::test_heat_computes_the_heat_equation",
-    *(f"tests/weave/test_{name}.py" for name in ("rounding", "generated_kernels", "vectors")),
+    *(f"tests/transforms/test_{name}.py" for name in ("rounding", "generated_kernels", "vectors")),
 )
 # In seconds.
 _LISTING, _DOCTOR, _PROFILE, _TESTS, _METER = 20, 20, 30, 150, 35

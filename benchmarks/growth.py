@@ -12,16 +12,16 @@ from concurrent.futures import ProcessPoolExecutor
 from multiprocessing import get_context
 from pathlib import Path
 
-from halfweave.folder import Folder
-from halfweave.results import sites_document
+from halfweave.core.folder import Folder
+from halfweave.languages.opencl.words import Capabilities
+from halfweave.problem.problem import Subject
+from halfweave.results.results import sites_document
 from halfweave.runner.child import start_deep_thread
-from halfweave.subject import Subject
-from halfweave.weave import ranges
-from halfweave.weave.bounds.independence import accesses_ignore_floats
-from halfweave.weave.bounds.program import instrument
-from halfweave.weave.counting import Counting
-from halfweave.weave.opencl import Dialect
-from halfweave.weave.stragglers.profiling import Profiling
+from halfweave.transforms.bounds.independence import accesses_ignore_floats
+from halfweave.transforms.bounds.program import instrument
+from halfweave.transforms.instruments import ranges
+from halfweave.transforms.instruments.divergence import Profiling
+from halfweave.transforms.instruments.operations import Counting
 
 from .common import Figures
 from .growth_kernels import SHAPES, write_campaign
@@ -60,30 +60,32 @@ def _seconds(shape: str, size: int) -> float:
 
 def analyse(path: Path) -> None:
     """What `inspect`, `init` and `tune` do with a source, short of building it."""
-    folder, dialect = Folder(path), Dialect()
+    folder, capabilities = Folder(path), Capabilities()
     kernel = Subject.of_kernel(folder, "k.cl", (), None)
-    json.dumps(sites_document(kernel.outline()))
+    json.dumps(sites_document(kernel.summary()))
     kernel.draft("k", "k.cl", ())
 
     document = json.loads((path / "campaign.json").read_text())
     (path / "aspect.json").write_text(json.dumps(document | {"aspect": "AccumulatorsStayWide"}))
-    Subject.of_campaign(folder, "aspect.json", (), None).outline()
+    Subject.of_campaign(folder, "aspect.json", (), None).summary()
 
     subject = Subject.of_campaign(folder, "campaign.json", (), None)
     assert subject.plan is not None
-    subject.outline("a device").model_dump_json()
+    subject.summary("a device").model_dump_json()
     accesses_ignore_floats(subject.sources, subject.plan)
 
     vectors = {extra.name: 4 for extra in subject.space.offered("vector")}
     in_half = subject.space.variant(["*=half"])
-    assert subject.weave(in_half.with_parameters(vectors), dialect).standalone
-    [woven] = subject.weave(in_half, dialect).programs
+    assert subject.weave(in_half.with_parameters(vectors), capabilities).standalone
+    [woven] = subject.weave(in_half, capabilities).programs
     instrument(woven, subject.plan.kernels, detailed=False).woven.standalone()
 
     program, controls = woven.program, subject.extras.controls
     site_names = {index: site.name for index, site in subject.sites.site_of.items()}
     slots = {name: slot for slot, name in enumerate(subject.sites.declarations)}
-    Counting(program, site_names, dialect).woven().standalone()
-    ranges.instrument(program, {index: slots[name] for index, name in site_names.items()}, dialect).woven.standalone()
+    Counting(program, site_names, capabilities).woven().standalone()
+    ranges.instrument(
+        program, {index: slots[name] for index, name in site_names.items()}, capabilities
+    ).woven.standalone()
     _ = controls.may_diverge
-    Profiling(program, list(controls.named.values()), dialect).woven().standalone()
+    Profiling(program, list(controls.named.values()), capabilities).woven().standalone()

@@ -10,7 +10,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from halfweave.requests import Timed
+from halfweave.results.requests import Timed
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
@@ -42,7 +42,7 @@ def run() -> Figures:
         with tempfile.TemporaryDirectory() as folder, Runner() as runner:
             Path(folder, "k.cl").write_text(KERNEL.format(loop))
             (path := Path(folder, "campaign.json")).write_text(json.dumps(campaign))
-            space = runner.prepare(runner.load(Target.at(path), os.environ.get("HALFWEAVE_DEVICE"))).outline.space
+            space = runner.prepare(runner.load(Target.at(path), os.environ.get("HALFWEAVE_DEVICE"))).summary.space
             for round_, confirm in (("as reported", True), ("first look", False)):
                 for slower in (False, True):
                     request = Timed(

@@ -18,8 +18,8 @@ from typing import Any
 
 from sqlalchemy import MetaData, Table, create_engine, select
 
-from halfweave.protocol import PRESENCE_SECONDS, Presence, Report
-from halfweave.variant import Variant
+from halfweave.core.variants import Variant
+from halfweave.service.protocol import PRESENCE_SECONDS, Presence, Report
 from tests.backends import new_store, postgres
 from tests.servers import serving
 
@@ -127,7 +127,7 @@ def _copy_campaigns(store: Any, id_: str, count: int) -> None:
 
 def _run(load: Load) -> tuple[int, int]:
     """Gives the large campaign's variants before and after."""
-    server, original = load.server, load.setup.outline.space.original
+    server, original = load.server, load.setup.summary.space.original
     owner = server.team("lab", "owner")
     large = owner.submit(CAMPAIGN, {"scale.cl": KERNEL})
     workers = [Simulated(load, f"simulated-{number}") for number in range(WORKERS)]

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from halfweave.variant import Variant
+from halfweave.core.variants import Variant
 
 from .common import SEEDS, Figures
 from .contest.judge import ZEROS, Judge, device, front_of, fronts_over_time

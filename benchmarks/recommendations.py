@@ -10,15 +10,15 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any
 
-from halfweave.folder import Folder
+from halfweave.core.folder import Folder
+from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval, speedup_of, time_rounds
+from halfweave.problem.problem import Subject
 from halfweave.report import wording
+from halfweave.results.simpler import changes_of, without
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable
 from halfweave.runner.memory import Memory
-from halfweave.search.simpler import changes_of, without
-from halfweave.subject import Subject
-from halfweave.variant import Variant
 from tests.support import SILENT, any_device
 
 from .common import ROOT, Figures, cold_command
@@ -55,7 +55,10 @@ class _Timer:
     def times(self, variants: Sequence[Variant], rounds: int = _ROUNDS) -> list[list[float]]:
         runs = []
         for variant in variants:
-            plan, woven = self._subject.under(variant.setting).plan, self._subject.weave(variant, self._device.dialect)
+            plan, woven = (
+                self._subject.under(variant.setting).plan,
+                self._subject.weave(variant, self._device.capabilities),
+            )
             assert plan is not None
             runs.append(Executable("it", woven, plan, self._builds, self._memory, SILENT).run)
             runs[-1]()

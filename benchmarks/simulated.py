@@ -4,12 +4,13 @@ import random
 from itertools import islice
 from pathlib import Path
 
+from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval
-from halfweave.measurement import MODEL, Energy, Measurement, Work, Worst
-from halfweave.protocol import Measured
+from halfweave.measure.work import MODEL, Energy, Work
+from halfweave.results.measurement import Measurement, Worst
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.variant import Variant
+from halfweave.service.protocol import Measured
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL
 
 CAMPAIGN = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "half"') + "reuse = false"
@@ -25,12 +26,12 @@ class Simulation:
         with Runner() as runner:
             self.setup = runner.load(Target.at(self.files["campaign.toml"]), None)
             self.setup = self.setup.model_copy(update={"device": runner.profile(complete=True)})
-            self.shipment = runner.shipment(self.setup.outline.space.variant(["*=half"]))
+            self.export = runner.export(self.setup.summary.space.variant(["*=half"]))
         self.random = random.Random(0)
 
     def variants(self, count: int) -> list[Variant]:
         """The original first."""
-        return list(islice(self.setup.outline.space.variants(), count))
+        return list(islice(self.setup.summary.space.variants(), count))
 
     def measured(self, variant: Variant) -> Measured:
         """Made-up figures, in a record as large as a real one, with a real woven kernel."""
@@ -52,4 +53,4 @@ class Simulation:
             energy=Energy(joules=None, ratio=self.random.uniform(0.8, 1.2) / gain, source=MODEL),
             work=Work(bytes=2**20, operations={"double": 2**20}),
         )
-        return Measured(measurement=measurement, shipment=self.shipment)
+        return Measured(measurement=measurement, export=self.export)

@@ -7,11 +7,11 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval, speedup_of
 from halfweave.report import wording
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable
-from halfweave.variant import Variant
 from tests.support import SILENT, Lab, any_device
 
 from .common import ROOT, Figures, cold_command

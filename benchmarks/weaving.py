@@ -6,9 +6,9 @@ import tempfile
 import time
 from pathlib import Path
 
-from halfweave.folder import Folder
-from halfweave.subject import Subject
-from halfweave.weave.opencl import Dialect
+from halfweave.core.folder import Folder
+from halfweave.languages.opencl.words import Capabilities
+from halfweave.problem.problem import Subject
 
 from .common import ROOT, Figures, cold_command
 
@@ -24,7 +24,7 @@ def run() -> Figures:
         for _ in range(VARIANTS):
             variant = subject.space.at(map(choose, subject.space.dimensions.values()))
             started = time.perf_counter()
-            assert subject.weave(variant, Dialect("builtin")).standalone
+            assert subject.weave(variant, Capabilities("builtin")).standalone
             times.append(time.perf_counter() - started)
         median = statistics.median(times)
         figure = f"{campaign.parent.name}, {len(subject.space.sites)} sites: {median * 1e3:.2f} ms a variant"

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from .errors import HalfweaveError, InputError, MachineError, RunError
+from .core.errors import HalfweaveError, InputError, MachineError, RunError
 
 if TYPE_CHECKING:
+    from .api.client import Client
     from .api.result import Result, Variant, load
     from .api.tuning import tune
-    from .client import Client
 
 __all__ = ["Client", "HalfweaveError", "InputError", "MachineError", "Result", "RunError", "Variant", "load", "tune"]
 

@@ -1,4 +1,4 @@
-from halfweave.cli import main
+from .cli import main
 
 # The server's helper processes load this file too.
 if __name__ == "__main__":

@@ -3,7 +3,7 @@
 import tempfile
 from pathlib import Path
 
-from halfweave.variant import Variant
+from halfweave.core.variants import Variant
 from tests.servers import Holder
 from tests.support import Lab
 
@@ -15,7 +15,7 @@ def measured(x="double", y="double", by="double", **figures):
     speedup = {"value": 1, "low": 1, "high": 1}
     own = {"status": "ok", "error": 0, "seconds": 1e-3, "speedup": speedup, "buffer_bytes": 8}
     measurement = {"formats": {"x": x, "y": y, "scale.by": by}, **own, **figures}
-    return {"measurement": measurement, "shipment": {"sources": {"scale.cl": f"// woven with {x}, {y} and {by}"}}}
+    return {"measurement": measurement, "export": {"sources": {"scale.cl": f"// woven with {x}, {y} and {by}"}}}
 
 
 def id_of(one):
@@ -43,8 +43,8 @@ class Pretender(Holder):
         with tempfile.TemporaryDirectory() as name:
             desk = Lab(Path(name), None)
             desk.write("scale.cl", kernel)
-            outline = desk.load(desk.write("campaign.toml", campaign)).subject.outline()
-        self.report(setup={"outline": outline.model_dump(mode="json", exclude_unset=True), "device": DEVICE})
+            summary = desk.load(desk.write("campaign.toml", campaign)).subject.summary()
+        self.report(setup={"summary": summary.model_dump(mode="json", exclude_unset=True), "device": DEVICE})
 
     def measure(self, *variants):
         self.report()

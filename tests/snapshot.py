@@ -12,24 +12,24 @@ import sys
 from fnmatch import fnmatch
 from pathlib import Path
 
-from halfweave.errors import HalfweaveError
-from halfweave.export.packing import pack
-from halfweave.folder import Folder
+from halfweave.core.errors import HalfweaveError
+from halfweave.core.folder import Folder
+from halfweave.languages.opencl.words import Capabilities
+from halfweave.problem.host.packing import pack
+from halfweave.problem.problem import Subject
 from halfweave.runner.child import start_deep_thread
-from halfweave.subject import Subject
-from halfweave.weave import ranges
-from halfweave.weave.bounds import program as bounds
-from halfweave.weave.bounds.independence import accesses_ignore_floats
-from halfweave.weave.counting import Counting
-from halfweave.weave.opencl import Dialect
-from halfweave.weave.program_scope import restorable
-from halfweave.weave.stragglers.profiling import Profiling
+from halfweave.transforms.bounds import program as bounds
+from halfweave.transforms.bounds.independence import accesses_ignore_floats
+from halfweave.transforms.builds.program_scope import restorable
+from halfweave.transforms.instruments import ranges
+from halfweave.transforms.instruments.divergence import Profiling
+from halfweave.transforms.instruments.operations import Counting
 
 FORMATS = ("double", "float", "half", "bfloat16")
 DEVICES = {
-    "portable": Dialect(),
-    "native": Dialect(spelling="cast", native_half=True, is_gpu=True),
-    "hidden": Dialect(spelling="builtin", native_half=True, hidden_half=True),
+    "portable": Capabilities(),
+    "native": Capabilities(spelling="cast", native_half=True, is_gpu=True),
+    "hidden": Capabilities(spelling="builtin", native_half=True, hidden_half=True),
 }
 # What to set a parameter to, by a part of its name.
 SETTINGS = {
@@ -101,7 +101,7 @@ def variant_text(subject, settings, arithmetic, device):
 
 
 def bounds_text(subject, settings, detailed):
-    woven = subject.weave(subject.space.variant(settings), Dialect())
+    woven = subject.weave(subject.space.variant(settings), Capabilities())
     checked = [bounds.instrument(each, each.program.kernels, detailed=detailed) for each in woven.programs]
     return b"".join(each.woven.standalone() for each in checked)
 
@@ -113,12 +113,12 @@ def add_instruments(snapshot, subject):
     controls = list(subject.extras.controls.named.values())
     for program in subject.sources.programs:
         if not program.doubts:
-            snapshot.add("counting", Counting(program, site_of, Dialect()).woven().standalone)
-            snapshot.add("ranges", ranges.instrument(program, slots, Dialect()).woven.standalone)
-            snapshot.add("divergence", Profiling(program, controls, Dialect()).woven().standalone)
+            snapshot.add("counting", Counting(program, site_of, Capabilities()).woven().standalone)
+            snapshot.add("ranges", ranges.instrument(program, slots, Capabilities()).woven.standalone)
+            snapshot.add("divergence", Profiling(program, controls, Capabilities()).woven().standalone)
     snapshot.add("bounds", bounds_text, subject, [], True)
     snapshot.add("bounds in half", bounds_text, subject, ["*=half"], False)
-    for woven in subject.weave(subject.space.original, Dialect()).programs:
+    for woven in subject.weave(subject.space.original, Capabilities()).programs:
         if woven.program.program_scope:
             snapshot.add("restorable", lambda woven=woven: restorable(woven, shared=True))
     if subject.plan is not None:
@@ -128,9 +128,9 @@ def add_instruments(snapshot, subject):
 def add_everything(snapshot, folder, file, options):
     is_campaign = file.endswith((".toml", ".json"))
     subject = (Subject.of_campaign if is_campaign else Subject.of_kernel)(Folder(folder), file, options, None)
-    outline = subject.outline("a device")
+    summary = subject.summary("a device")
     fingerprints = {"fingerprint": True, "cases": {"__all__": {"fingerprint"}}}
-    snapshot.add("summary", lambda: outline.model_dump_json(indent=1, exclude=fingerprints))
+    snapshot.add("summary", lambda: summary.model_dump_json(indent=1, exclude=fingerprints))
     if not is_campaign:
         snapshot.add("draft", subject.draft, "draft", file, options)
     for settings, arithmetic, device in variants_to_weave(subject.space):

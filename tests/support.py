@@ -14,12 +14,13 @@ from unittest import mock
 import numpy as np
 import pytest
 
-from halfweave.folder import Folder
-from halfweave.layout import as_array
+from halfweave.core.cache_folder import cache_folder
+from halfweave.core.folder import Folder
+from halfweave.core.layouts import as_array
+from halfweave.languages.opencl.words import Capabilities
+from halfweave.problem.problem import Subject
 from halfweave.runner.channel import Channel
-from halfweave.runner.environment import cache_folder, child_environment
-from halfweave.subject import Subject
-from halfweave.weave.opencl import Dialect
+from halfweave.runner.environment import child_environment
 
 # It reads this as it loads. A runner has no cache either.
 with mock.patch.dict(os.environ, PYOPENCL_NO_CACHE="1"):
@@ -72,8 +73,8 @@ class Loaded:
         self.choices = {site.name: site.choices for site in subject.space.sites}
 
     def woven(self, *settings, arithmetic="float"):
-        dialect = self.device.dialect if self.device else Dialect()
-        return self.subject.weave(self.space.variant(settings, arithmetic), dialect)
+        capabilities = self.device.capabilities if self.device else Capabilities()
+        return self.subject.weave(self.space.variant(settings, arithmetic), capabilities)
 
     def source(self, *settings, arithmetic="float"):
         return next(iter(self.woven(*settings, arithmetic=arithmetic).drop_in.values())).decode()

@@ -9,11 +9,11 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from halfweave.aspects.choices import search_space
 from halfweave.campaign.expressions import Expression
 from halfweave.campaign.model import SearchSettings
-from halfweave.errors import InputError
-from halfweave.folder import Folder
+from halfweave.core.errors import InputError
+from halfweave.core.folder import Folder
+from halfweave.problem.aspects.choices import search_space
 from tests.support import Lab
 
 EXAMPLES = settings(max_examples=4 * settings.default.max_examples)
@@ -109,7 +109,7 @@ def test_a_damaged_aspect(space_of, text):
 @given(text=damaged(CAMPAIGN))
 def test_a_damaged_campaign_file(desk, text):
     with a_result_or_a_message():
-        assert desk.load(desk.write("c.toml", text)).subject.outline().space.size
+        assert desk.load(desk.write("c.toml", text)).subject.summary().space.size
 
 
 def places_in(value):
@@ -134,7 +134,7 @@ def test_a_campaign_with_any_value_in_any_place(desk, data, value):
     holder, key = places[data.draw(st.sampled_from(range(len(places))))]
     holder[key] = value
     with a_result_or_a_message():
-        assert desk.load(desk.write("c.json", json.dumps(document))).subject.outline().space.size
+        assert desk.load(desk.write("c.json", json.dumps(document))).subject.summary().space.size
 
 
 ARITHMETIC = st.recursive(

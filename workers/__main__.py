@@ -4,7 +4,7 @@ import os
 import sys
 import threading
 
-from halfweave.errors import HalfweaveError
+from halfweave.core.errors import HalfweaveError
 
 from .main import work
 

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from pydantic import BaseModel
 
-from halfweave.connection import Connection, Refused
-from halfweave.errors import DiskFullError, HalfweaveError
-from halfweave.protocol import Lease, News, Presence, Report, Welcome
+from halfweave.api.connection import Connection, Refused
+from halfweave.core.errors import DiskFullError, HalfweaveError
+from halfweave.service.protocol import Lease, News, Presence, Report, Welcome
 
 Answer = TypeVar("Answer")
 

@@ -11,8 +11,8 @@ from celery import Celery, signals
 from celery.exceptions import SecurityWarning
 from kombu.transport import get_transport_cls
 
-from halfweave.errors import MachineError
-from halfweave.protocol import Welcome
+from halfweave.core.errors import MachineError
+from halfweave.service.protocol import Welcome
 
 
 def embedded_broker(welcome: Welcome) -> str:

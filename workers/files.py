@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from halfweave.protocol import Lease
+from halfweave.service.protocol import Lease
 
 from .api import Api
 

@@ -9,12 +9,12 @@ from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
-from halfweave.disk import has_room, naming_full_disk
-from halfweave.errors import DiskFullError, HalfweaveError, InputError, MachineError
-from halfweave.protocol import HEARTBEAT_SECONDS, End, Lease, Presence
+from halfweave.core.disk import has_room, naming_full_disk
+from halfweave.core.errors import DiskFullError, HalfweaveError, InputError, MachineError
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.handle import Runner
 from halfweave.runner.process import Aborted
+from halfweave.service.protocol import HEARTBEAT_SECONDS, End, Lease, Presence
 
 from .api import Api, JobLost
 from .files import Files

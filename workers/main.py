@@ -11,12 +11,13 @@ from pathlib import Path
 
 from celery import signals
 
-from halfweave.connection import Connection, Refused
-from halfweave.device import Device
-from halfweave.errors import HalfweaveError, MachineError
-from halfweave.protocol import PRESENCE_SECONDS, VERSION, WORK_TASK, Presence, queue_of
-from halfweave.runner.environment import cache_folder, probes_folder
+from halfweave.api.connection import Connection, Refused
+from halfweave.core.cache_folder import cache_folder
+from halfweave.core.devices import Device
+from halfweave.core.errors import HalfweaveError, MachineError
+from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
+from halfweave.service.protocol import PRESENCE_SECONDS, VERSION, WORK_TASK, Presence, queue_of
 
 from .api import Api
 from .broker import celery_on, embedded_broker

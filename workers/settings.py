@@ -4,7 +4,7 @@ from pathlib import Path
 
 from pydantic import PositiveFloat
 
-from halfweave.settings import SharedSettings
+from halfweave.service.settings import SharedSettings
 
 
 class Settings(SharedSettings):

@@ -9,18 +9,18 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from halfweave.device import Device
-from halfweave.errors import MachineError
-from halfweave.measurement import Measurement
-from halfweave.outline import Setup
-from halfweave.protocol import End, Lease, Measured, News, Report
+from halfweave.core.devices import Device
+from halfweave.core.errors import MachineError
+from halfweave.problem.summary import Setup
 from halfweave.report.verdict import verdict
-from halfweave.requests import Peers, Timed
-from halfweave.results import Results
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import Peers, Timed
+from halfweave.results.results import Results
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from halfweave.search.loop import Search
+from halfweave.service.protocol import End, Lease, Measured, News, Report
 
 from .api import Api
 from .files import Files
@@ -62,22 +62,22 @@ class Share:
         search.stopped = None  # the server may have known better
         while (outcomes := search.step(Peers(lease.peers, self._taken), self._reserve)) is not None:
             if outcomes:
-                self.report(measured=[Measured(measurement=one, shipment=shipment) for one, shipment in outcomes])
+                self.report(measured=[Measured(measurement=one, export=export) for one, export in outcomes])
             if outcomes and (time.monotonic() > turn_ends or stopping.is_set()):
                 self.report(end=End())
                 return
         if search.stopped is None:
             self.report(end=End(crowded=True))
             return
-        results = Results(search.history.outline, self._device, search.history.latest.values(), search.stopped)
+        results = Results(search.history.summary, self._device, search.history.latest.values(), search.stopped)
         self.report(end=End(stopped=search.stopped, verdict=verdict(results)))
 
     def _try_out(self, search: Search) -> None:
-        original = search.history.outline.space.original
+        original = search.history.summary.space.original
         self.report(wanted=[original.key])
-        ((one, shipment),) = self.runner.measure(Timed(variants=(original,)))
+        ((one, export),) = self.runner.measure(Timed(variants=(original,)))
         end = End(stopped="exhausted") if one.status == "ok" else End(failure=f"the original fails: {one.message}")
-        self.report(measured=[Measured(measurement=one, shipment=shipment)], end=end)
+        self.report(measured=[Measured(measurement=one, export=export)], end=end)
 
     def report(self, **parts: Any) -> News:
         news = self._api.report(
@@ -114,5 +114,5 @@ class Share:
             self._clock_ahead = self.lease.worked - self._clock()
         # Only now that the server knows the fingerprint can it add what earlier campaigns measured.
         news = self.report(setup=setup)
-        shared = Setup(outline=news.outline or setup.outline, device=setup.device)
+        shared = Setup(summary=news.summary or setup.summary, device=setup.device)
         return Search(shared, map(Measurement.model_validate_json, news.measurements), self.runner, self._worked)

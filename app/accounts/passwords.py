@@ -5,7 +5,7 @@ import unicodedata
 
 from pwdlib import PasswordHash
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 SHORTEST, LONGEST = 10, 1000
 

@@ -6,7 +6,7 @@ import unicodedata
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 from ..teams.models import Membership, Team
 from . import tokens

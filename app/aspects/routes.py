@@ -4,8 +4,8 @@ from typing import Annotated
 from fastapi import APIRouter, File, UploadFile
 from pydantic import Field
 
-from halfweave.aspects import MAX_ASPECT_BYTES
-from halfweave.folder import Folder
+from halfweave.core.folder import Folder
+from halfweave.problem.aspects import MAX_ASPECT_BYTES
 
 from ..accounts.callers import WithCaller
 from ..campaigns.models import Campaign

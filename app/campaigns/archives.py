@@ -8,10 +8,10 @@ from pydantic import Field
 from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
-from halfweave.archive import CAMPAIGN, opened
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
+from halfweave.export.archive import CAMPAIGN, opened
 from halfweave.report.verdict import verdict
-from halfweave.results import Results
+from halfweave.results.results import Results
 
 from ..accounts.callers import WithCaller
 from ..context import WithContext
@@ -43,14 +43,14 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
         for one in archive.measured():
             rows[one.measurement.key] = variant_row(one)
             measurements.append(one.measurement)
-        outline, device = manifest.outline, manifest.device
-        said = verdict(Results(outline, device, measurements, manifest.stopped))
+        summary, device = manifest.summary, manifest.device
+        said = verdict(Results(summary, device, measurements, manifest.stopped))
 
         def finish(session: Session, campaign: Campaign) -> None:
             assert device is not None
             for file in (file for file, digest in campaign.files.items() if manifest.digests.get(file) != digest):
                 raise InputError(f"its {file} has changed since these results were measured", name)
-            campaign.outline, campaign.device_json, campaign.device_model = outline, device.model_dump(), device.model
+            campaign.summary, campaign.device_json, campaign.device_model = summary, device.model_dump(), device.model
             campaign.state = "done" if manifest.stopped else "cancelled"
             campaign.stopped, campaign.verdict = manifest.stopped, said
             campaign.measured, campaign.revision = len(rows), 1

@@ -9,8 +9,8 @@ from fastapi import APIRouter, HTTPException
 from pydantic import Field
 
 from halfweave.campaign.load import parse_document
-from halfweave.errors import InputError
-from halfweave.folder import decode
+from halfweave.core.errors import InputError
+from halfweave.core.folder import decode
 
 from ..accounts.callers import Caller, WithCaller
 from ..aspects.models import Aspect

@@ -5,12 +5,13 @@ from urllib.parse import urlencode
 
 from pydantic_core import to_json
 
-from halfweave.archive import write_archive, zipped
+from halfweave.export.archive import write_archive, zipped
+from halfweave.export.bundle import exported_files
+from halfweave.export.saving import as_text
 from halfweave.report import pages
 from halfweave.report.comparison import Front
 from halfweave.report.pages import Download
-from halfweave.results import variant_document
-from halfweave.saving import as_text
+from halfweave.results.results import variant_document
 
 from .stored import Stored
 
@@ -20,7 +21,7 @@ def results(stored: Stored, ending: str) -> str:
 
 
 def variant_json(stored: Stored, key: str, is_guest: bool) -> bytes:
-    document = variant_document(stored.measurement(key), stored.record.results.outline)
+    document = variant_document(stored.measurement(key), stored.record.results.summary)
     return to_json(document | {"worker": None if is_guest else stored.worker(key)})
 
 
@@ -38,7 +39,7 @@ def variant_html(stored: Stored, key: str, link: str | None, is_whole: bool) -> 
     def address(path: str, **query: str) -> str:
         return f"{path}?{urlencode(query | ({'link': link} if link else {}))}".rstrip("?")
 
-    sources = shipment.sources if (shipment := stored.record.shipment_of(key)) else {}
+    sources = export.sources if (export := stored.record.export_of(key)) else {}
     downloads = {
         pages.source_label(name, len(sources)): Download(
             pages.download_name(name, key), address(f"/api/v1{page}/source", file=name)
@@ -55,7 +56,7 @@ def variant_html(stored: Stored, key: str, link: str | None, is_whole: bool) -> 
 
 
 def export_zip(stored: Stored, key: str) -> bytes:
-    return zipped(stored.record.exported(stored.measurement(key)))
+    return zipped(exported_files(stored.record, stored.measurement(key)))
 
 
 def archive(stored: Stored, key: str | None, path: Path) -> bytes:

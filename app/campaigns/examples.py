@@ -6,7 +6,7 @@ from importlib import resources
 from itertools import takewhile
 from typing import NamedTuple
 
-from halfweave.errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
 
 from ..accounts.callers import Caller
 from ..context import Context

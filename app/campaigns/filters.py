@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, or_, select
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 from ..accounts.models import User
 from ..kernels.models import Kernel

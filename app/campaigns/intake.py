@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 from sqlalchemy.orm import Session
 
-from halfweave.aspects import MAX_ASPECT_BYTES, STOCK
 from halfweave.campaign.draft import escaped_option
 from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, parse_document, place_in
-from halfweave.errors import InputError
-from halfweave.folder import decode
-from halfweave.outline import Outline
-from halfweave.record import beside
+from halfweave.core.errors import InputError
+from halfweave.core.folder import decode
+from halfweave.problem.aspects import MAX_ASPECT_BYTES, STOCK
+from halfweave.problem.summary import Summary
+from halfweave.results.record import beside
 from halfweave.runner.target import Target
 
 from ..accounts.callers import Caller
@@ -59,28 +59,28 @@ def take_uploads(
     with context.parsers.one() as (folder, runner):
         names = lay_out(folder, uploads)
         target = Target.inside(folder, names[0])
-        outline = runner.parse(target)
+        summary = runner.parse(target)
         if order.kind != "upload":
-            check_runnable(context, outline, target.file)
+            check_runnable(context, summary, target.file)
         campaign = Campaign(
             team_id=team_id,
             user_id=order.caller.user_id,
-            name=outline.name,
+            name=summary.name,
             kind=order.kind,
             tags=tags,
             file=names[0],
             files=digests_of(folder, names),
             device_wish=(order.device or "").strip() or None,
         )
-        campaign.outline = outline
-        aspect_text = outline.aspect and target.folder.read_text(outline.aspect, MAX_ASPECT_BYTES)
+        campaign.summary = summary
+        aspect_text = summary.aspect and target.folder.read_text(summary.aspect, MAX_ASPECT_BYTES)
         with storing(context, folder, campaign.files) as session:
             if order.kind != "trial":
-                campaign.kernel_id = _kernel_of(session, campaign, outline, order.kernel).id
-                if outline.aspect:
+                campaign.kernel_id = _kernel_of(session, campaign, summary, order.kernel).id
+                if summary.aspect:
                     aspect = order.aspect
                     if not (aspect and (aspect.team_id, aspect.text) == (team_id, aspect_text)):
-                        aspect = Aspect.store(session, team_id, _own_name(outline.aspect), text=aspect_text)
+                        aspect = Aspect.store(session, team_id, _own_name(summary.aspect), text=aspect_text)
                     campaign.aspect_id = aspect.id
             session.add(campaign)
             session.flush()
@@ -92,10 +92,10 @@ def take_uploads(
     return described
 
 
-def _kernel_of(session: Session, campaign: Campaign, outline: Outline, stored: Kernel | None) -> Kernel:
+def _kernel_of(session: Session, campaign: Campaign, summary: Summary, stored: Kernel | None) -> Kernel:
     """The stored one that its files came from, unless they have changed since."""
-    sources = [beside(campaign.file, name) for name in outline.sources]
-    files = {name: campaign.files[name] for name in (beside(campaign.file, name) for name in outline.kernel_files)}
+    sources = [beside(campaign.file, name) for name in summary.sources]
+    files = {name: campaign.files[name] for name in (beside(campaign.file, name) for name in summary.kernel_files)}
     if (
         stored
         and (stored.team_id, stored.sources) == (campaign.team_id, sources)
@@ -105,12 +105,12 @@ def _kernel_of(session: Session, campaign: Campaign, outline: Outline, stored: K
     return Kernel.store(session, campaign.team_id, _own_name(sources[0]), sources=sources, files=files, options=[])
 
 
-def check_runnable(context: Context, outline: Outline, file: str) -> None:
-    if outline.quality.is_custom:
+def check_runnable(context: Context, summary: Summary, file: str) -> None:
+    if summary.quality.is_custom:
         cause = "a custom metric is a Python function, which a server cannot run; upload what `halfweave.tune` gives"
         raise InputError(cause, place_in(file, ["quality", "metric"]))
-    if outline.buffer_bytes > (mib := context.settings.max_buffers_mib) * 2**20:
-        cause = f"together they take {-(-outline.buffer_bytes // 2**20):,} MiB, over this server's limit of {mib:,} MiB"
+    if summary.buffer_bytes > (mib := context.settings.max_buffers_mib) * 2**20:
+        cause = f"together they take {-(-summary.buffer_bytes // 2**20):,} MiB, over this server's limit of {mib:,} MiB"
         raise InputError(cause, place_in(file, ["buffers"]))
 
 

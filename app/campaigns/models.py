@@ -5,12 +5,12 @@ from typing import Any, Literal, get_args
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
-from halfweave.device import Device
-from halfweave.export.shipment import Shipment
-from halfweave.measurement import Measurement
-from halfweave.outline import Outline
-from halfweave.protocol import Measured
-from halfweave.requests import Stopped
+from halfweave.core.devices import Device
+from halfweave.problem.host.export import Export
+from halfweave.problem.summary import Summary
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import Stopped
+from halfweave.service.protocol import Measured
 
 from ..database import Base, Identified, Json, Words, belonging_to, now
 
@@ -55,24 +55,25 @@ class Campaign(Identified, Base):
     turn_at: Mapped[datetime] = mapped_column(default=now)  # of a team's campaigns, the longest to wait is next
     lost_jobs: Mapped[int] = mapped_column(default=0)  # since the last result
     lost_at: Mapped[datetime] = mapped_column(default=now)
-    summary: Mapped[Json]  # what lists need of the outline, which takes too long to read for them
+    # What lists need of the summary, which takes too long to read for them.
+    listed: Mapped[Json] = mapped_column("summary")
     # As parsed on submission, and from the first job on as that job's device sees it.
-    outline_json: Mapped[Json] = mapped_column(deferred=True)
+    summary_json: Mapped[Json] = mapped_column("outline_json", deferred=True)
     device_json: Mapped[Json | None] = mapped_column(deferred=True)
 
     @property
-    def outline(self) -> Outline:
-        return Outline.model_validate(self.outline_json)
+    def summary(self) -> Summary:
+        return Summary.model_validate(self.summary_json)
 
-    @outline.setter
-    def outline(self, outline: Outline) -> None:
-        self.outline_json = outline.model_dump(mode="json", exclude_unset=True)
-        search, space = outline.search, outline.space
-        self.summary = {
+    @summary.setter
+    def summary(self, summary: Summary) -> None:
+        self.summary_json = summary.model_dump(mode="json", exclude_unset=True)
+        search, space = summary.search, summary.space
+        self.listed = {
             "space": space.size,
             "count": max(space.count, 1),
             "seconds": None if search.ceiling == float("inf") else search.ceiling,
-            "warnings": list(outline.warnings),
+            "warnings": list(summary.warnings),
         }
 
     @property
@@ -90,24 +91,24 @@ class Variant(Base):
     revision: Mapped[int]  # the campaign's, when this last changed
     worker: Mapped[str]  # that first measured it
     measurement: Mapped[str]  # JSON, which is mostly passed on unread
-    packed_shipment: Mapped[bytes] = mapped_column(deferred=True)
+    packed_export: Mapped[bytes] = mapped_column("packed_shipment", deferred=True)
 
 
-def unpacked(shipment: bytes | None) -> Shipment | None:
-    return Shipment.model_validate_json(zlib.decompress(shipment)) if shipment else None
+def unpacked(export: bytes | None) -> Export | None:
+    return Export.model_validate_json(zlib.decompress(export)) if export else None
 
 
 def as_json(measurement: Measurement) -> str:
     return measurement.model_dump_json(exclude_defaults=True)
 
 
-def packed(shipment: Shipment | None) -> bytes:
-    return zlib.compress(shipment.model_dump_json(exclude_defaults=True).encode(), level=1) if shipment else b""
+def packed(export: Export | None) -> bytes:
+    return zlib.compress(export.model_dump_json(exclude_defaults=True).encode(), level=1) if export else b""
 
 
 def variant_row(one: Measured) -> dict[str, Any]:
     return {
         "key": one.measurement.key,
         "measurement": as_json(one.measurement),
-        "packed_shipment": packed(one.shipment),
+        "packed_export": packed(one.export),
     }

@@ -8,9 +8,9 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy.orm import Session
 
-from halfweave.measurement import Measurement
 from halfweave.report import standing
-from halfweave.search.rule import Rule
+from halfweave.results.measurement import Measurement
+from halfweave.results.rule import Rule
 
 from ..accounts.callers import WithCaller
 from ..aspects.models import Aspect
@@ -80,8 +80,8 @@ def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, obj
     campaign = session.get_one(Campaign, campaign_id)
     variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
     return {
-        "standing_of_choice": standing.sentence(campaign.outline, variant),
-        "is_choice_proven": Rule(campaign.outline).assess(variant).is_proven,
+        "standing_of_choice": standing.sentence(campaign.summary, variant),
+        "is_choice_proven": Rule(campaign.summary).assess(variant).is_proven,
     }
 
 

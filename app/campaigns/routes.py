@@ -8,7 +8,7 @@ from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
-from halfweave.errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
 from halfweave.report.pages import download_name
 from halfweave.report.sources import joined
 
@@ -130,8 +130,8 @@ def get_source(
 ) -> Response:
     """The woven kernel: the very text that was measured, with its headers and -D values inlined."""
     with context.database.read() as session:
-        shipment = unpacked(find_variant(session, shown, variant).packed_shipment)
-    sources = shipment.texts if shipment else {}
+        export = unpacked(find_variant(session, shown, variant).packed_export)
+    sources = export.texts if export else {}
     if not (texts := {name: text for name, text in sources.items() if file in (None, name)}):
         raise HTTPException(404, f"the variant has no such source; {suggest(file or '', sources)}")
     headers = attachment(download_name(next(iter(texts)), variant))

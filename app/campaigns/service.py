@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Row, Text, bindparam, cast, select
 from sqlalchemy.orm import Session
 
-from halfweave.outline import progress
+from halfweave.problem.summary import progress
 
 from ..accounts.callers import Caller, missing
 from ..accounts.models import User
@@ -75,7 +75,7 @@ _DESCRIBED = (
     .add_columns(Campaign.choice, Campaign.chosen_by, Campaign.revision, Campaign.measured, Campaign.worked)
     .add_columns(Campaign.failure.label("message"), Campaign.device_model.label("device"), Campaign.device_wish)
     .add_columns(Campaign.kernel_id.label("kernel"), Campaign.aspect_id.label("aspect"))
-    .add_columns(cast(Campaign.summary, Text).label("summary"), cast(Campaign.files, Text).label("files"))
+    .add_columns(cast(Campaign.listed, Text).label("listed"), cast(Campaign.files, Text).label("files"))
     .add_columns(Campaign.kind, Campaign.tags)
     .add_columns(Team.name.label("team"), User.name.label("submitted_by"))
     .join_from(Campaign, Team)
@@ -120,10 +120,10 @@ def _described(fleet: Fleet, row: Row[*tuple[Any, ...]]) -> CampaignOut:
 @lru_cache(maxsize=4096)
 def _as_stored(row: Row[*tuple[Any, ...]]) -> CampaignOut:
     """Most rows of a list are as they were when it was last asked for."""
-    summary = json.loads(row.summary)
-    share = progress(row.measured, summary["count"], row.worked, summary["seconds"] or math.inf)
+    listed = json.loads(row.listed)
+    share = progress(row.measured, listed["count"], row.worked, listed["seconds"] or math.inf)
     done = Progress(
-        measured=row.measured, space=summary["space"], seconds=row.worked, fraction=1 if row.state == "done" else share
+        measured=row.measured, space=listed["space"], seconds=row.worked, fraction=1 if row.state == "done" else share
     )
-    derived = {"progress": done, "files": list(json.loads(row.files)), "warnings": summary["warnings"], "workers": []}
+    derived = {"progress": done, "files": list(json.loads(row.files)), "warnings": listed["warnings"], "workers": []}
     return CampaignOut.model_validate(row._asdict() | derived | {"tags": row.tags.split(",")[1:-1]})

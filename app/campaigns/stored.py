@@ -3,10 +3,10 @@
 from sqlalchemy import select, tuple_
 from sqlalchemy.orm import undefer
 
-from halfweave.export.shipment import Shipment
-from halfweave.measurement import Measurement
-from halfweave.record import Record
-from halfweave.results import Results
+from halfweave.problem.host.export import Export
+from halfweave.results.measurement import Measurement
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import Results
 
 from ..blobs import Blobs
 from ..database import Database
@@ -25,13 +25,13 @@ class Stored:
     def __init__(self, database: Database, blobs: Blobs, id_: str) -> None:
         self.id = id_
         self.revision = -1
-        self.record: Record
+        self.record: CampaignRecord
         self._database, self._blobs = database, blobs
         self._numbered: dict[int, tuple[str, Measurement]] = {}
 
     def catch_up(self) -> None:
         with self._database.read() as session:
-            whole = (undefer(Campaign.outline_json), undefer(Campaign.device_json))
+            whole = (undefer(Campaign.summary_json), undefer(Campaign.device_json))
             if (campaign := session.get(Campaign, self.id, options=whole)) is None:
                 raise Gone
             if campaign.revision == self.revision:
@@ -48,9 +48,9 @@ class Stored:
                 }
                 last = (rows[-1].revision, rows[-1].key) if len(rows) == _PAGE else None
         measurements = dict(self._numbered[number] for number in sorted(self._numbered))
-        results = Results(campaign.outline, campaign.device, measurements, campaign.stopped)
+        results = Results(campaign.summary, campaign.device, measurements, campaign.stopped)
         files = {name: self._blobs.path(digest) for name, digest in campaign.files.items()}
-        self.record, self.revision = Record(results, self._shipment, campaign.file, files), campaign.revision
+        self.record, self.revision = CampaignRecord(results, self._export, campaign.file, files), campaign.revision
 
     def measurement(self, key: str) -> Measurement:
         if (found := self.record.results.history.latest.get(key)) is None:
@@ -61,6 +61,6 @@ class Stored:
         with self._database.read() as session:
             return session.scalar(select(Variant.worker).filter_by(campaign_id=self.id, key=key))
 
-    def _shipment(self, key: str) -> Shipment | None:
+    def _export(self, key: str) -> Export | None:
         with self._database.read() as session:
-            return unpacked(session.scalar(select(Variant.packed_shipment).filter_by(campaign_id=self.id, key=key)))
+            return unpacked(session.scalar(select(Variant.packed_export).filter_by(campaign_id=self.id, key=key)))

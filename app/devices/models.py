@@ -3,8 +3,8 @@ from functools import lru_cache
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from halfweave.device import Device
-from halfweave.protocol import PRESENCE_SECONDS
+from halfweave.core.devices import Device
+from halfweave.service.protocol import PRESENCE_SECONDS
 
 from ..database import Base, now
 

@@ -4,7 +4,7 @@ from datetime import datetime
 from fastapi import APIRouter
 from pydantic import Field
 
-from halfweave.device import Device
+from halfweave.core.devices import Device
 
 from ..accounts import tokens
 from ..accounts.callers import WithCaller

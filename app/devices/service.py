@@ -5,8 +5,8 @@ from functools import cached_property
 from sqlalchemy import Row, bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
-from halfweave.device import Device
-from halfweave.protocol import Presence
+from halfweave.core.devices import Device
+from halfweave.service.protocol import Presence
 
 from ..campaigns.models import fits
 from ..database import now

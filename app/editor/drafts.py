@@ -9,7 +9,7 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from halfweave.campaign.files import DATA_ENDINGS
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 from ..accounts.callers import Caller
 from ..blobs import digests_of

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from pydantic import BaseModel
 
-from halfweave.record import beside
+from halfweave.results.record import beside
 
 from .toml_text import MAX_FORM_BYTES, line_of, path_in
 

@@ -8,14 +8,14 @@ import tomlkit
 from pydantic import BaseModel, Field
 
 from halfweave.campaign.load import build_options, parse_document
-from halfweave.errors import InputError
-from halfweave.layout import Parameter
-from halfweave.outline import Outline
-from halfweave.record import beside
+from halfweave.core.errors import InputError
+from halfweave.core.layouts import Parameter
+from halfweave.core.sites import Site
+from halfweave.problem.summary import Summary
 from halfweave.report import wording
+from halfweave.results.record import beside
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.sites import Site
 
 from ..campaigns.intake import check_runnable
 from ..context import Context
@@ -123,16 +123,16 @@ class Inspection:
     def _check(self) -> None:
         answer = self._answer
         (file,) = lay_out(self._folder, [text_upload(answer.file, answer.campaign)])
-        outline = self._runner.parse(target := Target.inside(self._folder, file))
-        self._take(outline, file)
-        answer.main = beside(file, outline.sources[0])
-        space = outline.space
+        summary = self._runner.parse(target := Target.inside(self._folder, file))
+        self._take(summary, file)
+        answer.main = beside(file, summary.sources[0])
+        space = summary.space
         free = sum(site.choices != (site.declared,) for site in space.sites)
         answer.space = f"{free} of {len(space.sites)} sites may change. {wording.space_size(space)}"
-        answer.warnings = list(map(self._located, outline.warnings[:20]))
-        check_runnable(self._context, outline, target.file)
+        answer.warnings = list(map(self._located, summary.warnings[:20]))
+        check_runnable(self._context, summary, target.file)
 
-    def _take(self, outline: Outline, campaign_file: str) -> None:
+    def _take(self, summary: Summary, campaign_file: str) -> None:
         self._signatures = self._runner.signatures()
         self._answer.sites = [
             site.model_copy(
@@ -142,5 +142,5 @@ class Inspection:
                     )
                 }
             )
-            for site in outline.space.sites
+            for site in summary.space.sites
         ]

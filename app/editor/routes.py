@@ -4,11 +4,11 @@ import tomlkit
 from fastapi import APIRouter, Request, Response, UploadFile
 from sqlalchemy import select
 
-from halfweave.aspects import STOCK
 from halfweave.campaign.draft import escaped_option
-from halfweave.measurement import Measurement
+from halfweave.problem.aspects import STOCK
 from halfweave.report import wording
 from halfweave.report.verdict import about_reference
+from halfweave.results.measurement import Measurement
 
 from ..accounts.callers import Caller, WithCaller
 from ..aspects.models import Aspect
@@ -136,14 +136,14 @@ def trial_outcome(context: WithContext, caller: WithCaller, campaign: str) -> di
     with context.database.read() as session:
         found, described = find_campaign(session, caller, campaign, "member"), describe(session, caller, campaign)
         measured = session.scalar(select(Variant.measurement).filter_by(campaign_id=found.id).order_by(Variant.number))
-        outline = found.outline
+        summary = found.summary
     text, warnings = described.message or "Running the original…", described.warnings
     if described.state == "done" and measured:
         one = Measurement.model_validate_json(measured)
-        error = wording.error(outline.quality.goal, one.error)
+        error = wording.error(summary.quality.goal, one.error)
         text = f"The original runs on {described.device}. A pass takes {wording.duration(one.seconds)}, at {error}."
-        if outline.disagreement:
-            warnings = [about_reference(outline, None, outline.disagreement), *warnings]
+        if summary.disagreement:
+            warnings = [about_reference(summary, None, summary.disagreement), *warnings]
     messages = [text] if described.state == "failed" else warnings[:20] if described.state == "done" else []
     faults = [located(message, found.file, _text_of(context, found), found.files) for message in messages]
     return {"state": described.state, "text": text, "faults": faults}

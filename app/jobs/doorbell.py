@@ -7,7 +7,7 @@ import time
 
 from celery import Celery
 
-from halfweave.protocol import WORK_TASK
+from halfweave.service.protocol import WORK_TASK
 
 from ..metrics import BROKER_FAILURES
 

@@ -8,10 +8,10 @@ from fastapi import HTTPException
 from sqlalchemy import Connection, Row, bindparam, func, select, text, update
 from sqlalchemy.orm import Session
 
-from halfweave.measurement import Measurement
-from halfweave.outline import Setup
-from halfweave.protocol import End, Measured, News, Report
-from halfweave.search.reuse import without_older_proofs
+from halfweave.problem.summary import Setup
+from halfweave.results.measurement import Measurement
+from halfweave.results.reuse import without_older_proofs
+from halfweave.service.protocol import End, Measured, News, Report
 
 from ..campaigns.models import Campaign, Variant, packed, variant_row
 from ..context import Context
@@ -35,7 +35,7 @@ _RESERVED = select(Job.reserved).where(Job.campaign_id == bindparam("campaign"),
 # To look first for the variants that are there, PostgreSQL may read all of a campaign that has grown quickly.
 _STORE = text(
     """INSERT INTO variants (campaign_id, key, number, revision, worker, measurement, packed_shipment)
-    VALUES (:campaign, :key, :number, :revision, :worker, :measurement, :packed_shipment)
+    VALUES (:campaign, :key, :number, :revision, :worker, :measurement, :packed_export)
     ON CONFLICT (campaign_id, key) DO UPDATE SET revision = excluded.revision, measurement = excluded.measurement,
     packed_shipment = coalesce(nullif(excluded.packed_shipment, :none), variants.packed_shipment)"""
 ).bindparams(none=packed(None))
@@ -85,14 +85,14 @@ def record(context: Context, token_id: str, job_id: str, report: Report) -> News
             campaign = session.get_one(Campaign, job.campaign_id)
             end_turn(session, context.settings, session.get_one(Job, job.id), campaign)
             _conclude(session, campaign, report.end, is_informed=not unseen, is_alone=not taken)
-        outline = session.get_one(Campaign, job.campaign_id).outline if report.setup else None
+        summary = session.get_one(Campaign, job.campaign_id).summary if report.setup else None
     MEASUREMENTS.inc(len(rows))
     return News(
         revision=revision,
         worked=worked,
         granted=tuple(granted),
         taken=tuple(taken),
-        outline=outline,
+        summary=summary,
         measurements=() if report.end else tuple(unseen.values()),
     )
 
@@ -100,7 +100,7 @@ def record(context: Context, token_id: str, job_id: str, report: Report) -> News
 def _store(
     connection: Connection, job: Row[*tuple[Any, ...]], revision: int, worked: float, rows: Sequence[Mapping[str, Any]]
 ) -> None:
-    """A variant that is there keeps its number and its worker, and its shipment unless a new one comes."""
+    """A variant that is there keeps its number and its worker, and its export unless a new one comes."""
     own, first = {"campaign": job.campaign_id, "revision": revision}, revision * _NUMBERS_IN_REVISION
     if rows:
         numbered = [{"worker": job.worker, **row, **own, "number": number} for number, row in enumerate(rows, first)]
@@ -115,22 +115,22 @@ def _set_up(context: Context, token_id: str, job_id: str, setup: Setup) -> None:
         job = held_job(session, token_id, job_id)
         fingerprint = session.scalar(select(Campaign.fingerprint).filter_by(id=job.campaign_id))
     if job.device_model:
-        if fingerprint not in (None, setup.outline.fingerprint):
+        if fingerprint not in (None, setup.summary.fingerprint):
             _drop_older_proofs(context, token_id, job_id, setup)
         return
     # A trial is there to run the original, so it takes no earlier figures and leaves none.
-    outline = setup.outline.model_copy(update={"fingerprint": ""}) if job.kind == "trial" else setup.outline
-    earlier = earlier_rows(context.database, job.team_id, outline)
+    summary = setup.summary.model_copy(update={"fingerprint": ""}) if job.kind == "trial" else setup.summary
+    earlier = earlier_rows(context.database, job.team_id, summary)
     with context.database.write() as session:
         if (job := held_job(session, token_id, job_id)).device_model:
             return
         campaign = session.get_one(Campaign, job.campaign_id)
-        if outline.space.sites != campaign.outline.space.sites:
+        if summary.space.sites != campaign.summary.space.sites:
             warning = (
                 "the device's macros give the kernel other sites than it had on submission; these are the device's"
             )
-            outline = outline.model_copy(update={"warnings": (*outline.warnings, warning)})
-        campaign.outline, campaign.fingerprint = outline, outline.fingerprint or None
+            summary = summary.model_copy(update={"warnings": (*summary.warnings, warning)})
+        campaign.summary, campaign.fingerprint = summary, summary.fingerprint or None
         campaign.device_json, campaign.device_model = setup.device.model_dump(), setup.device.model
         _store(session.connection(), job, job.revision + 1, job.worked, earlier)
 
@@ -143,8 +143,8 @@ def _drop_older_proofs(context: Context, token_id: str, job_id: str, setup: Setu
         if not (unproven := without_older_proofs(list(map(Measurement.model_validate_json, stored)))):
             return
         campaign = session.get_one(Campaign, job.campaign_id)
-        findings = {name: getattr(setup.outline, name) for name in ("disagreement", "huge_elements", "warnings")}
-        campaign.outline = campaign.outline.model_copy(update=findings)
+        findings = {name: getattr(setup.summary, name) for name in ("disagreement", "huge_elements", "warnings")}
+        campaign.summary = campaign.summary.model_copy(update=findings)
         rows = [variant_row(Measured(measurement=measurement)) for measurement in unproven]
         _store(session.connection(), job, job.revision + 1, job.worked, rows)
 

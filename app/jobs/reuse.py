@@ -5,9 +5,9 @@ from typing import Any
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from halfweave.measurement import Measurement
-from halfweave.outline import Outline
-from halfweave.search.reuse import reusable
+from halfweave.problem.summary import Summary
+from halfweave.results.measurement import Measurement
+from halfweave.results.reuse import reusable
 
 from ..campaigns.models import Campaign, Variant, as_json
 from ..database import Database
@@ -15,19 +15,19 @@ from ..database import Database
 _EARLIER_CAMPAIGNS = 10  # each starts with what those before it had
 
 
-def earlier_rows(database: Database, team_id: str, outline: Outline) -> list[dict[str, Any]]:
+def earlier_rows(database: Database, team_id: str, summary: Summary) -> list[dict[str, Any]]:
     """Those of the same kernel and inputs, on the same device and driver."""
-    if not (outline.fingerprint and outline.search.reuse):
+    if not (summary.fingerprint and summary.search.reuse):
         return []
     with database.read() as session:
-        newest = _newest(session, team_id, outline.fingerprint)
-    kept = reusable(outline, (Measurement.model_validate_json(row["measurement"]) for row in newest.values()))
+        newest = _newest(session, team_id, summary.fingerprint)
+    kept = reusable(summary, (Measurement.model_validate_json(row["measurement"]) for row in newest.values()))
     return [newest[one.key] | {"measurement": as_json(one)} for one in kept]
 
 
 def _newest(session: Session, team_id: str, fingerprint: str) -> dict[str, dict[str, Any]]:
     same = select(Campaign.id).filter_by(team_id=team_id, fingerprint=fingerprint).order_by(Campaign.created_at.desc())
-    query = select(Variant.key, Variant.worker, Variant.measurement, Variant.packed_shipment).order_by(Variant.number)
+    query = select(Variant.key, Variant.worker, Variant.measurement, Variant.packed_export).order_by(Variant.number)
     return {
         row.key: row._asdict()
         for id_ in reversed(session.scalars(same.limit(_EARLIER_CAMPAIGNS)).all())

@@ -4,8 +4,8 @@ from datetime import timedelta
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import FileResponse
 
-from halfweave.errors import DiskFullError
-from halfweave.protocol import VERSION, Lease, News, Presence, Report, Welcome
+from halfweave.core.errors import DiskFullError
+from halfweave.service.protocol import VERSION, Lease, News, Presence, Report, Welcome
 
 from ..accounts.callers import WithCaller
 from ..campaigns.models import Campaign
@@ -49,7 +49,7 @@ def claim_job(context: WithContext, caller: WithCaller, worker: Presence) -> Lea
 def report_on_job(context: WithContext, caller: WithCaller, job: str, report: Report) -> Response:
     """Store what the report holds, reserve what it wants, and renew the lease. 409 tells the worker to stop."""
     news = record(context, caller.token_id, job, report)
-    # An outline's defaults are not all valid as input.
+    # A summary's defaults are not all valid as input.
     return Response(news.model_dump_json(exclude_unset=True), media_type="application/json")
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 from sqlalchemy.exc import OperationalError
 
-from halfweave.errors import DiskFullError
+from halfweave.core.errors import DiskFullError
 
 from ..context import Context
 from ..editor.leftovers import clear_leftovers

@@ -10,8 +10,8 @@ from typing import Any
 from sqlalchemy import Row, bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
-from halfweave.device import Device
-from halfweave.protocol import Lease, Presence, queue_of
+from halfweave.core.devices import Device
+from halfweave.service.protocol import Lease, Presence, queue_of
 
 from ..accounts.tokens import LOCAL_WORKER
 from ..campaigns.models import OPEN, Campaign, fits

@@ -5,7 +5,7 @@ from fastapi import APIRouter, File, HTTPException, UploadFile
 from fastapi.responses import FileResponse
 from pydantic import Field
 
-from halfweave.errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
 from halfweave.runner.target import Target
 
 from ..accounts.callers import WithCaller

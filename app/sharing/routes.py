@@ -8,9 +8,9 @@ from pydantic import Field, StringConstraints
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
-from halfweave.measurement import Measurement
 from halfweave.report.standing import why_not
-from halfweave.search.rule import Rule
+from halfweave.results.measurement import Measurement
+from halfweave.results.rule import Rule
 
 from ..accounts import tokens
 from ..accounts.callers import WithCaller, missing
@@ -141,7 +141,7 @@ def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body
     with context.database.write() as session:
         found = find_campaign(session, caller, campaign, "member")
         variant = find_variant(session, found, body.variant)
-        rule = Rule(found.outline, body.budget)
+        rule = Rule(found.summary, body.budget)
         assessment = rule.assess(Measurement.model_validate_json(variant.measurement))
         if not assessment.is_within_budget:
             raise HTTPException(409, f"this variant cannot be the team's choice: {why_not(rule, assessment)}")

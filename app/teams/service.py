@@ -3,7 +3,7 @@ from pydantic import BaseModel, Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 from ..accounts.callers import Caller
 from ..accounts.models import Token

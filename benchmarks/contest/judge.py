@@ -9,12 +9,12 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import moocore
 
-from halfweave.device import Device
-from halfweave.requests import Timed
+from halfweave.core.devices import Device
+from halfweave.core.variants import Variant
+from halfweave.results.fronts import undominated
+from halfweave.results.requests import Timed
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.search.fronts import undominated
-from halfweave.variant import Variant
 
 from .problem import Problem, Trial
 

@@ -14,10 +14,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from halfweave.campaign.walk import Call, Element
-from halfweave.folder import Folder
+from halfweave.core.folder import Folder
+from halfweave.core.variants import Variant
+from halfweave.problem.problem import Subject
 from halfweave.runner.environment import child_environment
-from halfweave.subject import Subject
-from halfweave.variant import Variant
 
 from ..common import ROOT, cold_command
 

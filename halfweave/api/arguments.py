@@ -5,10 +5,11 @@ from typing import Any
 
 import numpy as np
 
-from ..campaign.data import one_element
-from ..campaign.elements import spread
-from ..errors import InputError
-from ..layout import Parameter, as_array
+from halfweave.campaign.data import one_element
+from halfweave.campaign.elements import spread
+from halfweave.core.errors import InputError
+from halfweave.core.layouts import Parameter, as_array
+
 from .arrays import as_uploaded
 
 Arguments = Mapping[str, Any] | Sequence[Any]

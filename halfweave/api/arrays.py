@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
-from ..errors import InputError
-from ..formats import Array, dtype_of
-from ..layout import Layout, Leaf, as_array
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array, dtype_of
+from halfweave.core.layouts import Layout, Leaf, as_array
 
 
 def as_uploaded(array: Array, layout: Layout | None, place: str) -> Array:

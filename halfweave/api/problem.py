@@ -10,16 +10,17 @@ from typing import Any, TypedDict, cast
 
 import numpy as np
 
-from ..aspects import STOCK
-from ..campaign.files import save_arrays
-from ..campaign.load import MAX_CAMPAIGN_BYTES, build_options, constants_of
-from ..errors import HalfweaveError, InputError, suggest
-from ..folder import Folder
-from ..formats import Array
-from ..layout import Layout, Parameter
-from ..measure.error import CUSTOM
-from ..runner.handle import Runner
-from ..runner.target import Target
+from halfweave.campaign.files import save_arrays
+from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, build_options, constants_of
+from halfweave.core.errors import HalfweaveError, InputError, suggest
+from halfweave.core.folder import Folder
+from halfweave.core.formats import Array
+from halfweave.core.layouts import Layout, Parameter
+from halfweave.measure.error import CUSTOM
+from halfweave.problem.aspects import STOCK
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+
 from .arguments import Arguments, as_passed, as_written, by_name, parameters_of_buffers, plain
 from .arrays import as_expected, as_uploaded
 from .functions import expected_outputs
@@ -229,15 +230,15 @@ class _Problem:
 
     def _add_reference(self, document: dict[str, Any], reference: Any) -> None:
         """Its outputs go into files, one for each set of inputs."""
-        outline = self._runner.parse(self._target)
+        summary = self._runner.parse(self._target)
         outputs = [name for name, table in document["buffers"].items() if table["output"]]
-        if outline.cases and not callable(reference):
+        if summary.cases and not callable(reference):
             raise InputError("there are other or random inputs, so give a function in place of arrays", "reference")
         function = reference if callable(reference) else lambda: reference
         constants = constants_of(plain(document.get("constants", {})), FILE)
         values = constants | {one.name: as_passed(written, one, constants) for written, one in self._values}
-        seeds = sum(not case.named for case in outline.cases)
-        document["validate"][:0] = [{"seed": outline.search.seed + number} for number in range(1, seeds + 1)]
+        seeds = sum(not case.named for case in summary.cases)
+        document["validate"][:0] = [{"seed": summary.search.seed + number} for number in range(1, seeds + 1)]
         for case, table in [(None, document["quality"]), *enumerate(document["validate"])]:
             table["reference"] = f"reference{'' if case is None else f'-{case + 1}'}.npz"
             inputs = self._runner.inputs(case)

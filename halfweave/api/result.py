@@ -10,19 +10,21 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from ..archive import opened
-from ..errors import InputError, MachineError
-from ..export.folder import write_export
-from ..measure.operating import OperatingPoint
-from ..measure.timing import Interval
-from ..measurement import Energy, Measurement, Protection
-from ..record import Record
-from ..report import standing, wording
-from ..report.sources import joined
-from ..report.tables import results_document, rows_of
-from ..report.verdict import verdict
-from ..results import standing_document
-from ..saving import as_text, save
+from halfweave.core.errors import InputError, MachineError
+from halfweave.export.archive import opened
+from halfweave.export.bundle import exported_files
+from halfweave.export.folder import write_export
+from halfweave.export.saving import as_text, save
+from halfweave.measure.operating import OperatingPoint
+from halfweave.measure.timing import Interval
+from halfweave.measure.work import Energy
+from halfweave.report import standing, wording
+from halfweave.report.sources import joined
+from halfweave.report.tables import results_document, rows_of
+from halfweave.report.verdict import verdict
+from halfweave.results.measurement import Measurement, Protection
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import standing_document
 
 PathLike = str | os.PathLike[str]
 
@@ -67,26 +69,26 @@ class Variant:
     speedup_from: dict[str, Interval] = field(repr=False)
     operating_point: OperatingPoint | None = field(repr=False)
     protection: Protection | None = field(repr=False)
-    _record: Record = field(repr=False)
+    _record: CampaignRecord = field(repr=False)
     _workspace: Workspace = field(repr=False)
 
     @property
     def source(self) -> str:
         """The kernel that was measured."""
-        if (shipment := self._record.shipment_of(self.id)) is None:
+        if (export := self._record.export_of(self.id)) is None:
             raise InputError(f"it has no kernel: {self.message}", f"variant {self.id}")
-        return joined(shipment.texts).decode(errors="replace")
+        return joined(export.texts).decode(errors="replace")
 
     def export(self, folder: PathLike) -> None:
         """Write what `halfweave export` does: the kernel, its diff, the host's changes and a C header."""
-        files = self._record.exported(self._record.results.history.latest[self.id])
+        files = exported_files(self._record, self._record.results.history.latest[self.id])
         for name in files:
             self._workspace.spare(Path(folder, name))
         write_export(Path(folder), files)
 
 
 class Result:
-    def __init__(self, record: Record, workspace: Workspace, url: str | None = None) -> None:
+    def __init__(self, record: CampaignRecord, workspace: Workspace, url: str | None = None) -> None:
         self.url = url  # of its page, if a server has it
         self._record, self._workspace = record, workspace
         self._results, self._history = record.results, record.results.history
@@ -156,7 +158,7 @@ class Result:
         """The front of `speedup` or of `energy`, as a Plotly figure."""
         from plotly.graph_objects import Figure
 
-        from ..report.figures import standalone
+        from halfweave.report.figures import standalone
 
         return Figure(standalone(self._results, of))
 
@@ -174,7 +176,7 @@ class Result:
         return f'<iframe {looks} sandbox="allow-scripts allow-downloads" srcdoc="{page}"></iframe>'
 
     def _variant(self, one: Measurement) -> Variant:
-        space = self._results.outline.space
+        space = self._results.summary.space
         same = "status error speedup speedup_from emulated formats arithmetic message seconds".split()
         same += ["energy", "operating_point", "protection", "share_of_change"]
         return Variant(
@@ -183,7 +185,7 @@ class Result:
             parameters=space.tuning.own | one.parameters,
             metrics=one.outputs,
             confirmed=one.confirmed,
-            standing=standing.sentence(self._results.outline, one),
+            standing=standing.sentence(self._results.summary, one),
             **standing_document(self._history.rule, one),
             _record=self._record,
             _workspace=self._workspace,

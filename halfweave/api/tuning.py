@@ -4,12 +4,13 @@ import os
 from dataclasses import replace
 from typing import Unpack
 
-from ..disk import naming_full_disk
-from ..offline import OfflineSearch
-from ..outline import Setup
-from ..runner.handle import Runner
+from halfweave.core.disk import naming_full_disk
+from halfweave.problem.summary import Setup
+from halfweave.runner.handle import Runner
+
 from .arguments import Arguments
 from .functions import checked_metric
+from .offline import OfflineSearch
 from .problem import Options, Size, Source, lay_out, without_file_name
 from .result import Result, Workspace
 
@@ -40,9 +41,9 @@ def tune(
         target = lay_out(workspace, runner, source, args, size, options)
         if callable(metric := options.get("metric")):
             runner.judge_by(checked_metric(metric))
-        setup = Setup(outline=runner.parse(target), device=chosen)
+        setup = Setup(summary=runner.parse(target), device=chosen)
         record = OfflineSearch(runner, target, setup).run(lambda _: None)
         if record.results.stopped is None:
             raise KeyboardInterrupt
-        shipments = {key: record.shipment_of(key) for key in record.results.history.latest}
-    return Result(replace(record, shipment_of=shipments.get), workspace)
+        exports = {key: record.export_of(key) for key in record.results.history.latest}
+    return Result(replace(record, export_of=exports.get), workspace)

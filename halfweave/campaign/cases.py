@@ -3,7 +3,8 @@
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
-from ..errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
+
 from .expressions import RANDOM
 from .file_keys import FileKeys
 from .load import place_in

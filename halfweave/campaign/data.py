@@ -6,10 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, suggest
-from ..folder import Folder
-from ..formats import Array, dtype_of
-from ..layout import Data, FieldPath, Layout, Leaf
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.folder import Folder
+from halfweave.core.formats import Array, dtype_of
+from halfweave.core.layouts import Data, FieldPath, Layout, Leaf
+
 from .elements import Part, as_declared, flattened, spread
 from .expressions import Expression, Scope
 from .files import MAX_BUFFER_BYTES, Request, read_array

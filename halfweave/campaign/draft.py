@@ -3,8 +3,8 @@
 import json
 from collections.abc import Mapping, Sequence
 
-from ..formats import FORMATS
-from ..layout import Layout, Leaf, Parameter
+from halfweave.core.formats import FORMATS
+from halfweave.core.layouts import Layout, Leaf, Parameter
 
 _GROUP = 64
 _LENGTHS = {1: 2**20, 2: 512, 3: 64}  # of an axis, by the number of axes

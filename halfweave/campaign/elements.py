@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..errors import InputError, suggest
-from ..formats import FORMATS, Array, dtype_of
-from ..layout import Layout, Leaf
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.formats import FORMATS, Array, dtype_of
+from halfweave.core.layouts import Layout, Leaf
+
 from .expressions import Expression
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
+
 from .operations import FUNCTIONS, OPERATORS, is_integer, only
 
 Scope = Mapping[str, Any]

@@ -5,8 +5,9 @@ from typing import Annotated, Any
 
 from pydantic import AllowInfNan, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
 
-from ..errors import InputError, suggest
-from ..formats import format_named
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.formats import format_named
+
 from .expressions import Expression
 
 

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..errors import InputError, suggest
-from ..formats import Array, dtype_of
-from ..layout import Layout
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.formats import Array, dtype_of
+from halfweave.core.layouts import Layout
 
 _CHANNELS = {
     "r": 1,

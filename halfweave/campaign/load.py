@@ -10,8 +10,9 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from ..errors import InputError
-from ..folder import Folder
+from halfweave.core.errors import InputError
+from halfweave.core.folder import Folder
+
 from .expressions import Expression
 from .model import Campaign
 

@@ -5,7 +5,8 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
 
-from ..formats import DOUBLE, FLOAT, HALF
+from halfweave.core.formats import DOUBLE, FLOAT, HALF
+
 from .fields import Exact, Format, Integer, Number, OneOrMore, Table
 from .file_keys import FileKeys
 from .quality import Quality

@@ -6,11 +6,12 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn
 
-from ..errors import InputError, suggest
-from ..folder import Folder
-from ..formats import DOUBLE, FORMATS, Array
-from ..graphs import connected
-from ..layout import Layout, Parameter, as_array
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.folder import Folder
+from halfweave.core.formats import DOUBLE, FORMATS, Array
+from halfweave.core.graphs import connected
+from halfweave.core.layouts import Layout, Parameter, as_array
+
 from . import steps
 from .data import Input
 from .elements import component_names, spread
@@ -184,7 +185,7 @@ def _reachable(binder: steps.Binder) -> dict[str, list[Parameter]]:
 
 
 def _check_buffers(plan: Plan, host_steps: Sequence[steps.Swap | steps.Copy | steps.Fill]) -> None:
-    def outline(layout: Layout) -> list[object]:
+    def summary(layout: Layout) -> list[object]:
         return [(leaf.path, leaf.shape) for leaf in layout.leaves]
 
     for name, input_ in plan.inputs.items():
@@ -195,7 +196,7 @@ def _check_buffers(plan: Plan, host_steps: Sequence[steps.Swap | steps.Copy | st
             spread(step.value, plan.inputs[step.buffer].layout, f"{step.place}.value", complete=False)
             continue
         first, second = (plan.inputs[name] for name in _buffers_of(step))
-        if outline(first.layout) != outline(second.layout) or (
+        if summary(first.layout) != summary(second.layout) or (
             isinstance(step, steps.Swap) and first.image != second.image
         ):
             cause = f"'{first.name}' holds {first.layout.name}, and '{second.name}' holds {second.layout.name}"

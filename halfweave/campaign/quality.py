@@ -6,8 +6,9 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from ..errors import suggest
-from ..measure.error import CUSTOM, MAX_PSNR, METRICS, Settings
+from halfweave.core.errors import suggest
+from halfweave.measure.error import CUSTOM, MAX_PSNR, METRICS, Settings
+
 from .fields import Number, Table
 from .file_keys import FileKeys
 

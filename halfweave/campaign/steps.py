@@ -4,8 +4,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..errors import InputError, suggest
-from ..layout import Parameter
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.layouts import Parameter
+
 from . import model
 from .elements import Part, spread
 from .expressions import Expression

@@ -6,7 +6,9 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from ..errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.variants import Setting
+
 from .expressions import Expression
 from .fields import Table
 from .load import place_in
@@ -14,8 +16,6 @@ from .model import Campaign
 
 MAX_SETTINGS = 10_000
 WIDTHS = "bytes"  # in a restriction, bytes.u or bytes["k.x"] is the size of that site's format
-
-Setting = dict[str, int | float]  # the tuned constants that differ from the campaign's own values
 
 
 class Tuning(Table):

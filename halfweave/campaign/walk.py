@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..errors import InputError
-from ..formats import Array
-from ..layout import Data, Layout
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array
+from halfweave.core.layouts import Data, Layout
+
 from . import steps
 from .data import one_element
 from .elements import Part, spread

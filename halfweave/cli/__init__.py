@@ -11,7 +11,7 @@ def main() -> None:
     # Idle threads of NumPy's BLAS spin, and a CPU device needs those cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if sys.argv[1:2] and sys.argv[1] in (*_USING_A_DEVICE, "submit"):
-        from ..runner.process import start_ahead
+        from halfweave.runner.process import start_ahead
 
         # This process and its child each take half a second to load their modules, and now do so side by side.
         with suppress(OSError):  # the command will meet it again, and say what it is

@@ -6,16 +6,17 @@ from typing import Annotated, NamedTuple
 
 import typer
 
-from ..errors import InputError
-from ..formats import FLOAT
-from ..measurement import Check, Measurement, Result
-from ..outline import Case, Outline
-from ..report import standing, wording
-from ..report.verdict import about_reference, warnings_of
-from ..requests import Checked, Outcome, Timed
-from ..results import variant_document
-from ..runner.handle import Runner
-from ..search.rule import Assessment, Flaw, Rule
+from halfweave.core.errors import InputError
+from halfweave.core.formats import FLOAT
+from halfweave.problem.summary import Case, Summary
+from halfweave.report import standing, wording
+from halfweave.report.verdict import about_reference, warnings_of
+from halfweave.results.measurement import Check, Evaluation, Measurement
+from halfweave.results.requests import Checked, Outcome, Timed
+from halfweave.results.results import variant_document
+from halfweave.results.rule import Assessment, Flaw, Rule
+from halfweave.runner.handle import Runner
+
 from .opening import Shipped, opened_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
 from .output import print_json, progress_bar, say, warn
@@ -52,26 +53,26 @@ def check(
         if not (shipped or is_set):
             raise InputError("name the variant to check, with --against DIR or with --set")
         setup = opened._replace(shipped=shipped).load(runner, device)
-        outline, space = setup.outline, setup.outline.space
-        if outline.quality.goal.budget is None:
+        summary, space = setup.summary, setup.summary.space
+        if summary.quality.goal.budget is None:
             raise InputError("there is no `budget` to check against", f"{opened.target.file}: quality")
         variant = shipped.in_space(space) if shipped else space.variant(settings or (), arithmetic_named(arithmetic))
         setup = runner.prepare(setup)
-        outline = setup.outline
+        summary = setup.summary
         is_original = variant == space.original
         [outcome] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=not is_original))
         one = outcome.measurement
-        findings, warnings = [_error(outline, one, None, one)], warnings_of(outline)
+        findings, warnings = [_error(summary, one, None, one)], warnings_of(summary)
         if one.status == "ok":
             # The original tells whether it has taken the reference's place on those inputs.
             variants = (variant,) if is_original else (space.original, variant)
-            for at, case in enumerate(outline.cases):
+            for at, case in enumerate(summary.cases):
                 results = runner.check(Checked(variants=variants, case=at))
                 checked = Check(case=case.fingerprint, **dict(results[one.key]))
                 one = one.model_copy(update={"checks": (*one.checks, checked)})
-                findings.append(_error(outline, one, case, results[one.key]))
+                findings.append(_error(summary, one, case, results[one.key]))
                 if disagreement := results[space.original.key].disagreement:
-                    warnings.append(about_reference(outline, case, disagreement))
+                    warnings.append(about_reference(summary, case, disagreement))
             findings.append(_speedup(one, speedup, shipped))
         if shipped and shipped.device.name == setup.device.name:
             findings += _same_text(shipped, outcome)
@@ -83,7 +84,7 @@ def check(
     if as_json:
         checks = [finding._asdict() for finding in findings]
         print_json(
-            {"passed": passed, "checks": checks, "warnings": warnings, "variant": variant_document(one, outline)}
+            {"passed": passed, "checks": checks, "warnings": warnings, "variant": variant_document(one, summary)}
         )
     else:
         say(f"{one.key}  {wording.changes(one, space.original)}, on {setup.device.model}", style="bold")
@@ -94,9 +95,9 @@ def check(
         raise typer.Exit(1)
 
 
-def _error(outline: Outline, variant: Measurement, case: Case | None, result: Result) -> Finding:
-    goal, about = outline.quality.goal, f"error on {case.name if case else 'its own inputs'}"
-    rule = Rule(outline)
+def _error(summary: Summary, variant: Measurement, case: Case | None, result: Evaluation) -> Finding:
+    goal, about = summary.quality.goal, f"error on {case.name if case else 'its own inputs'}"
+    rule = Rule(summary)
     flaw = rule.flaw_of(result) or rule.doubt_about(result)
     if result.error is None:
         return Finding(False, about, f"{wording.STATUSES[result.status]}: {result.message}")
@@ -123,7 +124,7 @@ def _speedup(one: Measurement, least: float | None, shipped: Shipped | None) -> 
 
 def _same_text(shipped: Shipped, outcome: Outcome) -> Iterator[Finding]:
     """The figures say nothing of a kernel that was edited since, or whose original was."""
-    measured = outcome.shipment.texts.values() if outcome.shipment else ()
+    measured = outcome.export.texts.values() if outcome.export else ()
     # Git may have changed the line endings of either.
     known = [text.splitlines() for text in measured]
     for path in dict.fromkeys(shipped.folder / Path(kernel.file).name for kernel in shipped.kernels):

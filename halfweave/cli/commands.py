@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from ..disk import naming_full_disk
-from ..errors import HalfweaveError, InputError
+from halfweave.core.disk import naming_full_disk
+from halfweave.core.errors import HalfweaveError, InputError
+
 from . import admin, check, kernels, machine, measuring, planning, service
 from .output import fail, say
 

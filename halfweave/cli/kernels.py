@@ -8,14 +8,15 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError, MachineError, suggest
-from ..formats import FLOAT
-from ..report import wording
-from ..report.sources import joined
-from ..results import sites_document
-from ..runner.handle import Runner
-from ..runner.target import Target
-from ..writing import check_replaceable, write_files
+from halfweave.core.errors import InputError, MachineError, suggest
+from halfweave.core.formats import FLOAT
+from halfweave.core.writing import check_replaceable, write_files
+from halfweave.report import wording
+from halfweave.report.sources import joined
+from halfweave.results.results import sites_document
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+
 from .options import (
     AnyFile,
     Arithmetic,
@@ -41,16 +42,16 @@ def inspect(
     """List the sites of a kernel or a campaign. With --device, as that device's macros make them."""
     target = Target.at(file, build_options(defines, includes))
     with Runner() as runner:
-        outline = runner.load(target, device).outline if device else runner.parse(target)
-    warn(outline.warnings)
+        summary = runner.load(target, device).summary if device else runner.parse(target)
+    warn(summary.warnings)
     if as_json:
-        print_json(sites_document(outline, with_space=target.is_campaign))
+        print_json(sites_document(summary, with_space=target.is_campaign))
         return
-    print_sites(outline)
+    print_sites(summary)
     if target.is_campaign:
-        say(wording.space_size(outline.space))
-        if outline.cases:
-            say(f"Winners are checked on other inputs: {'; '.join(case.name for case in outline.cases)}.")
+        say(wording.space_size(summary.space))
+        if summary.cases:
+            say(f"Winners are checked on other inputs: {'; '.join(case.name for case in summary.cases)}.")
 
 
 def init(
@@ -103,8 +104,8 @@ def weave(
     """Print one variant's source."""
     with Runner() as runner:
         use_device_if_any(runner, device)
-        outline = runner.parse(Target.at(file, build_options(defines, includes)))
-        variant = outline.space.variant(settings or (), arithmetic_named(arithmetic))
+        summary = runner.parse(Target.at(file, build_options(defines, includes)))
+        variant = summary.space.variant(settings or (), arithmetic_named(arithmetic))
         texts = runner.weave(variant, standalone=standalone)
     if source is not None:
         if source not in texts:

@@ -4,11 +4,12 @@ from typing import Annotated
 
 import typer
 
-from ..device import Device
-from ..errors import MachineError
-from ..report import profiles
-from ..runner.handle import Runner
-from ..runner.supervisor import NO_DEVICE
+from halfweave.core.devices import Device
+from halfweave.core.errors import MachineError
+from halfweave.report import profiles
+from halfweave.runner.handle import Runner
+from halfweave.runner.supervisor import NO_DEVICE
+
 from .options import AsJson, DeviceWish
 from .output import print_json, print_table, progress_bar, say
 
@@ -73,7 +74,7 @@ def _print_profile(device: Device) -> None:
 
 def doctor(as_json: AsJson = False) -> None:
     """Tell why a device, half arithmetic or an energy meter is missing, and what to do. Status 3 if no device works."""
-    from ..doctor import examine
+    from .doctor import examine
 
     with progress_bar("examining this machine"):
         diagnosis = examine()

@@ -9,24 +9,25 @@ from typing import Annotated
 
 import typer
 
-from ..errors import HalfweaveError, InputError, RunError
-from ..export.folder import FIXED_NAMES, check_folder, write_export
-from ..formats import FLOAT
-from ..memo import Memo
-from ..offline import OfflineSearch
-from ..outline import Setup
-from ..record import Record
-from ..report import standing, wording
-from ..report.tables import results_document
-from ..report.verdict import openings, verdict, warnings_of
-from ..requests import Timed
-from ..results import variant_document
-from ..runner.handle import Runner
-from ..runner.target import Target
-from ..saving import OUTPUTS, check_can_save, ending_of, save, save_outputs
-from ..search.loop import Search
-from ..search.rule import Rule
-from ..variant import Variant
+from halfweave.api.offline import OfflineSearch
+from halfweave.core.errors import HalfweaveError, InputError, RunError
+from halfweave.core.formats import FLOAT
+from halfweave.core.variants import Variant
+from halfweave.export.folder import FIXED_NAMES, check_folder, write_export
+from halfweave.export.saving import OUTPUTS, check_can_save, ending_of, save, save_outputs
+from halfweave.problem.summary import Setup
+from halfweave.report import standing, wording
+from halfweave.report.tables import results_document
+from halfweave.report.verdict import openings, verdict, warnings_of
+from halfweave.results.cache import MeasurementCache
+from halfweave.results.record import CampaignRecord
+from halfweave.results.requests import Timed
+from halfweave.results.results import variant_document
+from halfweave.results.rule import Rule
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+from halfweave.search.loop import Search
+
 from .opening import opened_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, arithmetic_named
 from .output import note, print_json, progress_bar, say, tell_error, warn
@@ -52,9 +53,9 @@ def run(
         setup = opened.load(runner, device)
         opened.spare(setup, [outputs])
         if opened.shipped and not settings and arithmetic == FLOAT:
-            variant = opened.shipped.in_space(setup.outline.space)
+            variant = opened.shipped.in_space(setup.summary.space)
         else:
-            variant = setup.outline.space.variant(settings or (), arithmetic_named(arithmetic))
+            variant = setup.summary.space.variant(settings or (), arithmetic_named(arithmetic))
         setup = runner.prepare(setup)
         arrays = runner.scratch / "outputs.npz" if outputs else None
         [(one, _)] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=True), save=arrays)
@@ -63,14 +64,14 @@ def run(
         writes = {outputs: partial(save_outputs, arrays)} if outputs and arrays and has_outputs else {}
         failures = _write_each(writes)
     # Timed against itself, the original shows noise, and not the speedup that a search lists for it.
-    if variant != setup.outline.space.original:
-        Memo(setup.outline).keep([one])
-    warn(warnings_of(setup.outline))
+    if variant != setup.summary.space.original:
+        MeasurementCache(setup.summary).keep([one])
+    warn(warnings_of(setup.summary))
     if as_json:
-        print_json({**variant_document(one, setup.outline), "device": setup.device.document()})
+        print_json({**variant_document(one, setup.summary), "device": setup.device.document()})
     else:
-        say(f"{setup.outline.name} on {setup.device.model}")
-        print_variant(one, setup.outline)
+        say(f"{setup.summary.name} on {setup.device.model}")
+        print_variant(one, setup.summary)
     _tell_of_writes(writes, failures)
     if outputs and not has_outputs:
         note(f"{outputs} was not written, since the variant gave no outputs.")
@@ -99,7 +100,7 @@ def _tell_of_writes(paths: Iterable[Path], failures: Mapping[Path, HalfweaveErro
         sys.exit(max(error.exit_status for error in failures.values()))
 
 
-def _search(runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> Record:
+def _search(runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> CampaignRecord:
     def show(search: Search) -> None:
         leader = search.history.leader
         found = f", the leader at {wording.speedup(leader.speedup)}" if leader else ""
@@ -163,45 +164,45 @@ def export(
         raise InputError("give either --variant, or --set and --arithmetic", "--variant")
     check_folder(out, FIXED_NAMES)
     with opened_campaign(campaign) as opened, Runner() as runner:
-        from ..export.bundle import bundle, file_names  # Jinja is slow to load
+        from halfweave.export.bundle import bundle, file_names  # Jinja is slow to load
 
         setup = opened.load(runner, device)
-        opened.spare(setup, (out / name for name in file_names(setup.outline)))
-        check_folder(out, file_names(setup.outline))
-        memo, measured = Memo(setup.outline), None
+        opened.spare(setup, (out / name for name in file_names(setup.summary)))
+        check_folder(out, file_names(setup.summary))
+        cache, measured = MeasurementCache(setup.summary), None
         is_set = bool(settings) or arithmetic != FLOAT
         if not is_set and chosen in (None, "best"):
-            results = memo.results(setup.device) or _search(runner, opened.target, setup).results
+            results = cache.results(setup.device) or _search(runner, opened.target, setup).results
             if results.stopped is None:
                 sys.exit(_INTERRUPTED)
             warn(results.warnings)
             note(verdict(results))
             if (measured := results.history.best) is None:
                 raise RunError(verdict(results), opened.target.file)
-            outline, variant = results.outline, measured.variant
+            summary, variant = results.summary, measured.variant
         else:
-            outline = setup.outline
+            summary = setup.summary
             variant = (
-                outline.space.variant(settings or (), arithmetic_named(arithmetic))
+                summary.space.variant(settings or (), arithmetic_named(arithmetic))
                 if is_set
-                else _measured_variant(memo, str(chosen))
+                else _measured_variant(cache, str(chosen))
             )
-            if memo.variant(variant.key):
+            if cache.variant(variant.key):
                 # Which reference counts depends on the budget, which may have changed since.
-                outline = runner.prepare(setup).outline
-                measured = memo.measurement(variant.key, outline)
-        files = bundle(outline, setup.device, measured or variant, runner.shipment(variant))
+                summary = runner.prepare(setup).summary
+                measured = cache.measurement(variant.key, summary)
+        files = bundle(summary, setup.device, measured or variant, runner.export(variant))
         opened.spare(setup, (out / name for name in files))
 
     write_export(out, files)
-    if measured and not Rule(outline).assess(measured).is_proven:
-        warn([standing.sentence(outline, measured)])
+    if measured and not Rule(summary).assess(measured).is_proven:
+        warn([standing.sentence(summary, measured)])
     sys.stdout.buffer.write((out / ("interface.json" if as_json else "CHANGES.md")).read_bytes())
     note(f"Wrote {', '.join(files)} to {out}")
 
 
-def _measured_variant(memo: Memo, key: str) -> Variant:
-    if (variant := memo.variant(key)) is None:
+def _measured_variant(cache: MeasurementCache, key: str) -> Variant:
+    if (variant := cache.variant(key)) is None:
         cause = "no variant of this id was measured here, with these files and this device; --set names any variant"
         raise InputError(cause, f"--variant {key}")
     return variant

@@ -8,16 +8,16 @@ from typing import Literal, NamedTuple
 
 from pydantic import ValidationError
 
-from ..campaign.load import explained
-from ..errors import InputError, within
-from ..folder import Folder
-from ..frozen import Frozen
-from ..measure.timing import Interval
-from ..outline import Setup
-from ..runner.handle import Runner
-from ..runner.target import Target
-from ..space import Space
-from ..variant import Variant
+from halfweave.campaign.load import explained
+from halfweave.core.errors import InputError, within
+from halfweave.core.folder import Folder
+from halfweave.core.frozen import Frozen
+from halfweave.core.variants import Variant
+from halfweave.measure.timing import Interval
+from halfweave.problem.space import Space
+from halfweave.problem.summary import Setup
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
 
 _INTERFACE, _MAX_INTERFACE_BYTES = "interface.json", 64 * 2**20
 _LARGEST_COPY = 64 * 2**20
@@ -72,7 +72,7 @@ class Opened(NamedTuple):
         return runner.load(self.target, wish, {device.name: device.half_access} if device else None)
 
     def spare(self, setup: Setup, paths: Iterable[Path | None]) -> None:
-        own = [self.target.folder.path(name) for name in (self.target.file, *setup.outline.files)]
+        own = [self.target.folder.path(name) for name in (self.target.file, *setup.summary.files)]
         for path in filter(None, paths):
             if path.exists() and any(map(path.samefile, own)):
                 cause = "this would overwrite one of the campaign's own files; write somewhere else"
@@ -91,7 +91,7 @@ def opened_campaign(path: Path, *, for_archive: bool = False) -> Iterator[Opened
             target = Target.at(path, is_campaign=True)
             yield Opened(target.copied_to(Path(name), None if for_archive else _LARGEST_COPY), None)
             return
-        from ..archive import CAMPAIGN, SHIPPED, opened
+        from halfweave.export.archive import CAMPAIGN, SHIPPED, opened
 
         with opened(path, str(path)) as archive:
             archive.unpack(CAMPAIGN, folder := Path(name))

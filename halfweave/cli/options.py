@@ -6,8 +6,8 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
-from ..formats import FLOAT, HALF, format_named
+from halfweave.core.errors import InputError
+from halfweave.core.formats import FLOAT, HALF, format_named
 
 CampaignFile = Annotated[
     Path,

@@ -12,7 +12,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
 
-from ..errors import HalfweaveError
+from halfweave.core.errors import HalfweaveError
 
 
 def _console(*, stderr: bool) -> Console:

@@ -5,9 +5,10 @@ from typing import Annotated
 
 import typer
 
-from ..errors import InputError
-from ..report import wording
-from ..results import Results
+from halfweave.core.errors import InputError
+from halfweave.report import wording
+from halfweave.results.results import Results
+
 from .options import AsJson
 from .output import print_json, print_table, say
 
@@ -23,8 +24,8 @@ def plan(
     as_json: AsJson = False,
 ) -> None:
     """Find the setting with the least energy for a correct result: among runs at several, or from a table."""
-    from .. import planner
-    from ..archive import opened
+    from halfweave.export.archive import opened
+    from halfweave.report import planner
 
     if (len(set(archives)) == 1) != (table is not None):
         raise InputError("give either one archive and --table, or an archive for each of several settings")
@@ -32,7 +33,7 @@ def plan(
     for path in archives:
         with opened(path, str(path)) as archive:
             manifest, measurements = archive.manifest, (one.measurement for one in archive.measured())
-            campaigns[str(path)] = Results(manifest.outline, manifest.device, measurements, manifest.stopped)
+            campaigns[str(path)] = Results(manifest.summary, manifest.device, measurements, manifest.stopped)
     if table:
         found = planner.modelled(campaigns[str(archives[0])], planner.read_table(table), variant)
     else:

@@ -6,10 +6,11 @@ from typing import Annotated, Any
 
 import typer
 
-from ..errors import InputError
-from ..record import named_together
-from ..runner.handle import Runner
-from ..runner.target import Target
+from halfweave.core.errors import InputError
+from halfweave.results.record import named_together
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+
 from .opening import is_archive
 from .options import AsJson, CampaignFile, DeviceWish
 from .output import note, print_json, progress_bar, say, warn
@@ -86,7 +87,7 @@ def submit(
     as_json: AsJson = False,
 ) -> None:
     """Send a campaign, with the files that it names, to a server. An archive's results are stored as they are."""
-    from ..connection import Connection  # httpx is slow to load
+    from halfweave.api.connection import Connection  # httpx is slow to load
 
     def show(state: dict[str, Any]) -> None:
         bar.show(state["message"] or f"{state['progress']['measured']} measured", state["progress"]["fraction"])

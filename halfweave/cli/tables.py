@@ -3,21 +3,22 @@
 import math
 from collections import Counter
 
-from ..extras import REQUIRED, declined_sentence, kind_of
-from ..measurement import Measurement
-from ..outline import Outline
-from ..report import findings, limits, standing, wording
-from ..report.verdict import verdict
-from ..results import Results
-from ..search.rule import Flaw, Rule
-from ..sensitivity import Sensitivity
+from halfweave.problem.summary import Summary
+from halfweave.report import findings, limits, standing, wording
+from halfweave.report.verdict import verdict
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results
+from halfweave.results.rule import Flaw, Rule
+from halfweave.results.sensitivity import Sensitivity
+from halfweave.transforms.extras import REQUIRED, declined_sentence, kind_of
+
 from .output import print_table, say, warn
 
 _SIDE_BY_SIDE = 3  # outputs. A table that is too wide would lose its numbers' exponents.
 _MOST_ROWS = 40  # of sites, or of loops and branches, above a search's results
 
 
-def print_sites(outline: Outline) -> None:
+def print_sites(summary: Summary) -> None:
     rows = [
         [
             site.name,
@@ -26,17 +27,17 @@ def print_sites(outline: Outline) -> None:
             site.place,
             ", ".join(name for name in dict.fromkeys(site.names) if name != site.name),
         ]
-        for site in outline.space.sites
+        for site in summary.space.sites
     ]
     print_table(["site", "declared", "choices", "place", "also named"], rows)
-    for tie in outline.space.ties:
+    for tie in summary.space.ties:
         say(f"Tied: {', '.join(tie)}")
-    for name, choices in outline.space.tuning.choices.items():
-        say(f"{name} is {outline.space.tuning.own[name]}, and is tuned among {', '.join(map(str, choices))}.")
-    for sum_ in outline.space.sums:
+    for name, choices in summary.space.tuning.choices.items():
+        say(f"{name} is {summary.space.tuning.own[name]}, and is tuned among {', '.join(map(str, choices))}.")
+    for sum_ in summary.space.sums:
         say(f"{sum_.name} ({sum_.place}) is a sum into global memory that can be kept in a private variable.")
-    asked = outline.aspect is not None
-    for extra in outline.space.extras:
+    asked = summary.aspect is not None
+    for extra in summary.space.extras:
         name = f"{extra.name}{f' ({extra.place})' * bool(extra.place)}"
         # Only an aspect cuts loops. Most branches are bounds checks, which nobody means to herd.
         if extra.declined and (extra.kind == "vector" or (extra.kind == "cut" and asked)):
@@ -46,33 +47,33 @@ def print_sites(outline: Outline) -> None:
             say(f"{name} {'is' if extra.kind in REQUIRED else 'may be'} {', '.join(map(str, extra.choices))}{formula}.")
 
 
-def print_divergence(outline: Outline) -> None:
-    if outline.divergence:
+def print_divergence(summary: Summary) -> None:
+    if summary.divergence:
         kinds = {"cut": "loop", "herd": "branch"}
         rows = [
             [f"{one.file}:{one.line}", kinds[str(kind_of(one.name))], findings.divergence(one)]
-            for one in outline.divergence[:_MOST_ROWS]
+            for one in summary.divergence[:_MOST_ROWS]
         ]
-        print_table(["place", "", f"divergence, with {outline.divergence[0].lanes} lanes in lockstep"], rows)
-        if left_out := len(outline.divergence) - len(rows):
+        print_table(["place", "", f"divergence, with {summary.divergence[0].lanes} lanes in lockstep"], rows)
+        if left_out := len(summary.divergence) - len(rows):
             say(f"--report and --json have {left_out:,} more.")
         say("")
 
 
-def print_variant(one: Measurement, outline: Outline) -> None:
-    say(f"{one.key}  {wording.changes(one, outline.space.original)}", style="bold")
+def print_variant(one: Measurement, summary: Summary) -> None:
+    say(f"{one.key}  {wording.changes(one, summary.space.original)}", style="bold")
     if one.status != "ok":
         say(f"{one.status}: {one.message}", style="red")
         return
-    goal = outline.quality.goal
+    goal = summary.quality.goal
     assert one.error is not None and one.speedup is not None
-    assessment = Rule(outline).assess(one)
+    assessment = Rule(summary).assess(one)
     error = f"{wording.figure_beside(one.error, goal.budget)} {wording.metric_title(goal.metric)}"
     if goal.budget is not None:
         error += f", {'within' if goal.met_by(one.error) else 'over'} the budget of {wording.figure(goal.budget)}"
     say(f"error    {error}")
     if assessment.flaw in (Flaw.LOSES_CHANGE, Flaw.BOUNDS_UNKNOWN, Flaw.RACE):
-        say(f"         {standing.sentence(outline, one)}", style="red")
+        say(f"         {standing.sentence(summary, one)}", style="red")
     unclear = ", no clear difference" if one.speedup.low <= 1 <= one.speedup.high else ""
     emulated = ", emulated: the time says nothing about other hardware" * one.emulated
     busy = ", on a busy device, so it proves nothing" if one.busy else ""
@@ -111,7 +112,7 @@ def _print_sensitivities(results: Results) -> None:
     formats = results.offered_formats
     rows = [
         [
-            site.name + " (with those tied to it)" * results.outline.space.is_tied(site),
+            site.name + " (with those tied to it)" * results.summary.space.is_tied(site),
             findings.held(range_),
             wording.figure(range_.smallest if range_ else None),
             *(
@@ -137,7 +138,7 @@ def _print_sensitivities(results: Results) -> None:
 
 
 def print_results(results: Results) -> None:
-    history, space = results.history, results.outline.space
+    history, space = results.history, results.summary.space
     metered, tuned = bool(history.energy_front), bool(history.tuned_original)
     apart = any(one.speedup_from for one in history.reported)
     rows = [
@@ -154,9 +155,9 @@ def print_results(results: Results) -> None:
         for one in sorted(history.reported, key=history.loss)
     ]
     if results.device:
-        say(f"{results.outline.name} on {results.device.model}\n".strip(), style="bold")
+        say(f"{results.summary.name} on {results.device.model}\n".strip(), style="bold")
     _print_sensitivities(results)
-    print_divergence(results.outline)
+    print_divergence(results.summary)
     titles = [
         "variant",
         wording.metric_title(results.goal.metric),

@@ -6,54 +6,64 @@ from importlib import resources
 from pathlib import PurePath
 from typing import Any
 
-from jinja2 import Environment, StrictUndefined
+from halfweave.core.devices import Device
+from halfweave.core.errors import InputError
+from halfweave.core.variants import Variant
+from halfweave.problem.host.arguments import type_of
+from halfweave.problem.host.export import Export
+from halfweave.problem.summary import Summary
+from halfweave.report import findings, standing, wording
+from halfweave.report.coverage import Coverage
+from halfweave.results.measurement import Measurement
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import FORMAT, variant_document
+from halfweave.transforms.extras import kernel_of
 
-from ..device import Device
-from ..extras import kernel_of
-from ..measurement import Measurement
-from ..outline import Outline
-from ..report import findings, standing, wording
-from ..results import FORMAT, variant_document
-from ..variant import Variant
-from .arguments import type_of
 from .folder import FIXED_NAMES, INTERFACE, interface_file
 from .header import c_header
-from .shipment import Shipment
 
 
-def file_names(outline: Outline) -> list[str]:
+def file_names(summary: Summary) -> list[str]:
     """Those that the export of any variant may have."""
-    guards = [f"{kernel_of(extra.name)}_checksums.cl" for extra in outline.space.offered("protect")]
-    file_of = kernel_files([*outline.sources, *guards])
-    return [*file_of.values(), f"{_stem(outline.sources[0])}_host.h", *FIXED_NAMES]
+    guards = [f"{kernel_of(extra.name)}_checksums.cl" for extra in summary.space.offered("protect")]
+    file_of = kernel_files([*summary.sources, *guards])
+    return [*file_of.values(), f"{_stem(summary.sources[0])}_host.h", *FIXED_NAMES]
 
 
 def _stem(source: str) -> str:
     return re.sub(r"\W|^(?=\d)", "_", PurePath(source).stem, flags=re.ASCII)
 
 
-def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipment) -> dict[str, bytes]:
+def exported_files(record: CampaignRecord, variant: Measurement) -> dict[str, bytes]:
+    """What `halfweave export` writes."""
+    export, results = record.export_of(variant.key), record.results
+    if export is None or results.device is None:
+        raise InputError(f"it has no kernel: {variant.message}", f"variant {variant.key}")
+    return bundle(results.summary, results.device, variant, export)
+
+
+def bundle(summary: Summary, device: Device, variant: Variant, export: Export) -> dict[str, bytes]:
     """By name. A variant that is a Measurement brings its figures."""
-    space, goal, arguments = outline.space, outline.quality.goal, shipment.arguments_by_kernel
+    space, goal, arguments = summary.space, summary.quality.goal, export.arguments_by_kernel
     measured = variant if isinstance(variant, Measurement) else None
-    file_of = kernel_files(list(shipment.sources))
+    file_of = kernel_files(list(export.sources))
     stem = _stem(next(iter(file_of)))
-    coverage, added = shipment.coverage(outline, measured), shipment.added_arguments
+    coverage, added = Coverage(summary, export, measured), export.added_arguments
     header = f"{stem}_host.h"
     unmeasured = {"id": variant.key, **variant.model_dump(), "proven": False, "not_proven": "unmeasured"}
     interface = {
         "format": FORMAT,
-        "name": outline.name,
-        "variant": variant_document(measured, outline) if measured else unmeasured,
+        "name": summary.name,
+        "variant": variant_document(measured, summary) if measured else unmeasured,
         "settings": space.settings_of(variant),
         "device": device.document(),
-        "build_options": shipment.options,
+        "build_options": export.options,
         "header": header,
         "kernels": [
             {
                 "name": kernel,
                 "file": file_of[source],
-                "vector_width": shipment.widths.get(kernel, 1),
+                "vector_width": export.widths.get(kernel, 1),
                 "changed_launch": added[kernel].launch if kernel in added else None,
                 "launched": kernel not in coverage.unlaunched,
                 "arguments": [
@@ -62,40 +72,40 @@ def bundle(outline: Outline, device: Device, variant: Variant, shipment: Shipmen
                 ],
                 "added_arguments": [added[kernel].document()] if kernel in added else [],
             }
-            for kernel, source in shipment.source_of.items()
+            for kernel, source in export.source_of.items()
         ],
         "unmeasured_kernels": coverage.unlaunched,
         "workload": coverage.document(),
-        "buffers": [size.model_dump() for size in shipment.buffers],
-        "converting_copies": [{"copy": source, "to": target} for source, target in shipment.converting_copies],
+        "buffers": [size.model_dump() for size in export.buffers],
+        "converting_copies": [{"copy": source, "to": target} for source, target in export.converting_copies],
     }
     changes = _changes(
-        name=outline.name,
+        name=summary.name,
         goal=goal,
         variant=variant,
         original=space.original,
         measured=measured,
-        standing=measured and standing.sentence(outline, measured),
+        standing=measured and standing.sentence(summary, measured),
         device=device,
-        emulated=shipment.emulated,
+        emulated=export.emulated,
         kernel_files=file_of.values(),
-        options=shipment.options,
+        options=export.options,
         header=header,
         arguments=arguments,
-        changed=any(argument.changed for argument in shipment.arguments),
+        changed=any(argument.changed for argument in export.arguments),
         structs=dict.fromkeys(
-            (one.old.layout, one.new.layout) for one in shipment.arguments if one.old.layout.is_struct and one.changed
+            (one.old.layout, one.new.layout) for one in export.arguments if one.old.layout.is_struct and one.changed
         ),
-        converting_copies=shipment.converting_copies,
+        converting_copies=export.converting_copies,
         added=added,
         coverage=coverage,
-        duties=shipment.duties,
+        duties=export.duties,
         speedup_from=measured and findings.speedup_from(measured),
     )
     files = {
-        **{file_of[name]: text for name, text in shipment.texts.items()},
-        "build-options.txt": f"{shipment.options}\n".encode(),
-        "changes.diff": shipment.diff.encode("latin-1", "replace"),
+        **{file_of[name]: text for name, text in export.texts.items()},
+        "build-options.txt": f"{export.options}\n".encode(),
+        "changes.diff": export.diff.encode("latin-1", "replace"),
         header: c_header(stem, variant.key, coverage).encode(),
         "CHANGES.md": changes.encode(),
     }
@@ -112,6 +122,8 @@ def kernel_files(sources: Sequence[str]) -> dict[str, str]:
 
 
 def _changes(**values: Any) -> str:
+    from jinja2 import Environment, StrictUndefined  # slow to load, and most commands export nothing
+
     templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     templates.filters["plain"] = _plain
     text = resources.files(__package__).joinpath("changes.md").read_text("utf-8")

@@ -8,10 +8,10 @@ from contextlib import suppress
 from itertools import takewhile
 from pathlib import Path
 
-from ..disk import file_error
-from ..errors import InputError
-from ..folder import digest_of
-from ..writing import check_replaceable, write_files
+from halfweave.core.disk import file_error
+from halfweave.core.errors import InputError
+from halfweave.core.folder import digest_of
+from halfweave.core.writing import check_replaceable, write_files
 
 INTERFACE = "interface.json"
 FIXED_NAMES = ("build-options.txt", "changes.diff", INTERFACE, "CHANGES.md")

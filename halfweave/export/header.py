@@ -9,10 +9,10 @@ from collections.abc import Iterable, Iterator
 from importlib import resources
 from itertools import count
 
-from ..formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, INTEGERS, NUMBERS
-from ..layout import Layout, Member
-from .arguments import AddedArgument, Argument
-from .coverage import Coverage
+from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, INTEGERS, NUMBERS
+from halfweave.core.layouts import Layout, Member
+from halfweave.problem.host.arguments import AddedArgument, Argument
+from halfweave.report.coverage import Coverage
 
 _C_TYPES = {
     DOUBLE: "double",
@@ -25,12 +25,12 @@ _C_TYPES = {
 
 def c_header(stem: str, variant: str, coverage: Coverage) -> str:
     """`stem` is a C identifier."""
-    writer, shipment = _Writer(stem), coverage.shipment
-    added = shipment.added_arguments
-    for argument in shipment.arguments:
+    writer, export = _Writer(stem), coverage.export
+    added = export.added_arguments
+    for argument in export.arguments:
         if argument.has_layout:
             writer.add(argument, coverage)
-    launches = [writer.launch(kernel, added.get(kernel)) for kernel in shipment.source_of]
+    launches = [writer.launch(kernel, added.get(kernel)) for kernel in export.source_of]
     notes = [
         f"The host's side of variant {variant}, by Halfweave. For C99 and C++.",
         *(argument.launch for argument in added.values()),

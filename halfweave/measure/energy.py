@@ -6,9 +6,10 @@ import time
 from collections.abc import Callable, Hashable
 from typing import NamedTuple
 
-from ..formats import DOUBLE, FLOAT, HALF
-from ..measurement import MODEL, Energy, Work
+from halfweave.core.formats import DOUBLE, FLOAT, HALF
+
 from .meters import Meter
+from .work import MODEL, Energy, Work
 
 _WINDOWS = 3  # of a thorough reading
 _STUDENT = (4.303, 2.776, 2.447, 2.306, 2.228)  # the 97.5% quantile of t, after that many thorough readings

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..formats import FORMATS, Array, dtype_of, round_to, widened
+from halfweave.core.formats import FORMATS, Array, dtype_of, round_to, widened
 
 MAX_PSNR = 300.0
 CUSTOM = "custom"  # the metric that a Python function computes

@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from ..frozen import Frozen
+from halfweave.core.frozen import Frozen
+
 from .meters import PCI_DEVICES, POWERCAP, nvml_handle, rapl_packages
 
 PROCESSORS = Path("/sys/devices/system/cpu")

@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
-from ..formats import Array, widened
-from ..frozen import Frozen
+from halfweave.core.formats import Array, widened
+from halfweave.core.frozen import Frozen
 
 _SIDE = 320  # pixels, at most
 _FEWEST = 16

@@ -5,8 +5,8 @@ import sys
 
 import numpy as np
 
-from ..formats import Array
-from ..frozen import Frozen
+from halfweave.core.formats import Array
+from halfweave.core.frozen import Frozen
 
 _BINS, _SIDE, _STRIP = 40, 40, 160
 _BIAS, _FRACTION_BITS = 1023, 52  # of a double

@@ -7,7 +7,7 @@ import time
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
-from ..frozen import Frozen
+from halfweave.core.frozen import Frozen
 
 # Fewer pairs cannot give a 95% interval for their median.
 FEWEST_PAIRS = 6

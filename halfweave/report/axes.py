@@ -5,7 +5,8 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from ..campaign.quality import Goal
+from halfweave.campaign.quality import Goal
+
 from . import wording
 
 Figure = dict[str, Any]

@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from itertools import cycle
 from typing import Any, NamedTuple
 
-from ..campaign.quality import Goal
-from ..frozen import Frozen
-from ..measurement import Measurement
-from ..results import Results
-from ..search.history import History
+from halfweave.campaign.quality import Goal
+from halfweave.core.frozen import Frozen
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results
+
 from . import standing, wording
 from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
 from .figures import hover, whiskers
@@ -57,8 +58,8 @@ def _standing(results: Results) -> str:
     history = results.history
     if candidate := history.candidate:
         runs = f"The candidate runs at {wording.speedup(candidate.speedup)}."
-        return f"{runs} {standing.sentence(results.outline, candidate)}"
-    return standing.sentence(results.outline, history.best) if history.best else "No variant is within the budget."
+        return f"{runs} {standing.sentence(results.summary, candidate)}"
+    return standing.sentence(results.summary, history.best) if history.best else "No variant is within the budget."
 
 
 class Entry(NamedTuple):

@@ -3,8 +3,9 @@
 import math
 from typing import Any
 
-from ..measure.spread import Spread
-from ..measurement import Measurement
+from halfweave.measure.spread import Spread
+from halfweave.results.measurement import Measurement
+
 from . import wording
 from .axes import BLUE, FRAME, GRID, VIOLET, Figure, decade_name
 

@@ -7,10 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any
 
-from ..errors import InputError
-from ..measurement import Measurement
-from ..results import Results
-from ..search.rule import Flaw
+from halfweave.core.errors import InputError
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results
+from halfweave.results.rule import Flaw
+
 from . import standing, wording
 from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
 
@@ -74,7 +75,7 @@ def _whiskers(intervals: Sequence[tuple[float, float, float]], color: str) -> di
 
 def hover(results: Results, one: Measurement) -> str:
     return label(
-        *wording.changes(one, results.outline.space.original, most=4).split("; "),
+        *wording.changes(one, results.summary.space.original, most=4).split("; "),
         f"{wording.error(results.goal, one.error)}, speedup {wording.speedup(one.speedup)}",
         f"energy {wording.energy(one.energy)}" if one.energy else "",
         ", ".join(standing.remarks(results, one)),

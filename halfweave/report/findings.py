@@ -1,14 +1,15 @@
 """What users should know beside the verdict, in sentences that pages and terminals share."""
 
-from ..campaign.quality import Goal
-from ..cuts import Cut
-from ..divergence import Divergence
-from ..extras import STAGES
-from ..measurement import Measurement, Range, Result, Worst
-from ..results import Results
-from ..search.history import Pick
-from ..search.rivals import CLEAR_GAIN
-from ..sensitivity import Effect
+from halfweave.campaign.quality import Goal
+from halfweave.measure.divergence import Divergence
+from halfweave.results.history import Pick
+from halfweave.results.measurement import Evaluation, Measurement, Range, Worst
+from halfweave.results.results import Results
+from halfweave.results.rivals import CLEAR_GAIN
+from halfweave.results.sensitivity import Effect
+from halfweave.transforms.extras import STAGES
+from halfweave.transforms.stragglers.cuts import Cut
+
 from . import standing, wording
 
 _STAGES = {"vectors": "vectors", "mathematics": "cheaper mathematics", "stragglers": "cuts and herding"}
@@ -45,7 +46,7 @@ def about_pick(results: Results, pick: Pick) -> list[str]:
 
 
 def _proof(results: Results, best: Measurement) -> str | None:
-    return None if best is results.original else standing.sentence(results.outline, best)
+    return None if best is results.original else standing.sentence(results.summary, best)
 
 
 def _faster_unproven(results: Results, best: Measurement) -> str | None:
@@ -56,7 +57,7 @@ def _faster_unproven(results: Results, best: Measurement) -> str | None:
     return reason and f"The variant {leader.key} runs at {wording.speedup(leader.speedup)}, but {reason}."
 
 
-def share_of_change(result: Result) -> str | None:
+def share_of_change(result: Evaluation) -> str | None:
     if not result.share_of_change:
         return None
     output = max(result.shares_of_change, key=result.shares_of_change.__getitem__)
@@ -64,14 +65,14 @@ def share_of_change(result: Result) -> str | None:
 
 
 def _huge_elements(results: Results) -> str | None:
-    if not (counts := results.outline.huge_elements):
+    if not (counts := results.summary.huge_elements):
         return None
     which = " and ".join(f"{wording.counted(count, 'huge value')} of {output}" for output, count in counts.items())
     return f"The error is the worse of two: that of {which}, and that of the rest."
 
 
 def _no_other_inputs(results: Results) -> str:
-    why = "its reference holds for one set" if results.outline.quality.reference_file else "none are random"
+    why = "its reference holds for one set" if results.summary.quality.reference_file else "none are random"
     return f"It was not checked on other inputs: {why}, and the campaign names none under [[validate]]."
 
 
@@ -116,7 +117,7 @@ def _underflows(results: Results, one: Measurement) -> str | None:
 
 def _slower_protected(results: Results) -> str | None:
     history = results.history
-    if not results.outline.space.required or history.protected is history.best:
+    if not results.summary.space.required or history.protected is history.best:
         return None
     if (one := history.protected) is None:
         failure = next((one.message for one in history.latest.values() if one.status == "crashed"), None)
@@ -151,9 +152,9 @@ def divergence(one: Divergence) -> str:
     return f"{least} to {most} rounds: 50% up to {median}, 90% up to {most_of}, 99% up to {nearly_all}; {idle}"
 
 
-def binding_rule(results: Results, result: Result) -> str | None:
+def binding_rule(results: Results, result: Evaluation) -> str | None:
     """What a share of a budget stands for."""
-    quality = results.outline.quality
+    quality = results.summary.quality
     if not (quality.outputs and result.outputs):
         return None
     figures = {name: metrics[quality.rule_for(name).metric] for name, metrics in result.outputs.items()}
@@ -162,7 +163,7 @@ def binding_rule(results: Results, result: Result) -> str | None:
     return f"The output {name} uses most of its budget: {used}, where its rule says {wording.figure(rule.budget)}."
 
 
-def worst_element(result: Result) -> str | None:
+def worst_element(result: Evaluation) -> str | None:
     worst = result.worst
     if worst is None:
         return None
@@ -184,9 +185,9 @@ def element(worst: Worst) -> str:
 
 def other_inputs(results: Results, one: Measurement) -> str | None:
     history = results.history
-    if not results.outline.cases:
+    if not results.summary.cases:
         return _no_other_inputs(results)
-    if len(checks := history.checks(one)) < len(results.outline.cases) or history.worst_error(one) is None:
+    if len(checks := history.checks(one)) < len(results.summary.cases) or history.worst_error(one) is None:
         return None
     names = "; ".join(case.name for case, _ in checks)
     worst = max((check for _, check in checks), key=history.loss)
@@ -219,7 +220,7 @@ def _tuning(results: Results, one: Measurement) -> str | None:
         return None
     if tuned is results.original:
         return "No other constants make the original clearly faster."
-    alone = f"With {wording.changes(tuned, results.outline.space.original)} alone"
+    alone = f"With {wording.changes(tuned, results.summary.space.original)} alone"
     over = (
         f"; against that, the best runs at {wording.speedup(one.speedup_over_tuned)}" if one.speedup_over_tuned else ""
     )

@@ -2,11 +2,12 @@
 
 from typing import Any
 
-from ..extras import declined_sentence
-from ..formats import DOUBLE, FLOAT, HALF
-from ..measurement import Measurement
-from ..results import Results
-from ..roofline import Standing
+from halfweave.core.formats import DOUBLE, FLOAT, HALF
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results
+from halfweave.results.roofline import Standing
+from halfweave.transforms.extras import declined_sentence
+
 from . import wording
 from .axes import BLUE, FRAME, GREEN, GREY, GRID, VIOLET, Figure
 from .figures import hover
@@ -50,10 +51,10 @@ def explanations(results: Results) -> list[str]:
         found += [f"The best reaches {_shares(standing)}."] if standing else []
     if profile and HALF in results.offered_formats:
         found.append(about_half(profile))
-    if results.outline.search.vectorize:
+    if results.summary.search.vectorize:
         found += [
             f"{declined_sentence(extra)}."
-            for extra in results.outline.space.extras
+            for extra in results.summary.space.extras
             if extra.declined and extra.kind == "vector"
         ]
     return found

@@ -11,7 +11,7 @@ from pygments import lex
 from pygments.lexers import get_lexer_by_name
 from pygments.token import Comment, Keyword, Literal, is_token_subtype
 
-from ..sites import Mark, Site
+from halfweave.core.sites import Mark, Site
 
 _WHOLE, _CONTEXT = 150, 2  # lines: of a file that is shown whole, and around each site of a longer one
 _COLOURED_BYTES = 200_000  # Pygments takes about a second for so many

@@ -10,11 +10,13 @@ from typing import Any, NamedTuple
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from ..measurement import Measurement
-from ..record import Record
-from ..results import Results
-from ..search.history import Pick
+from halfweave.results.history import Pick
+from halfweave.results.measurement import Measurement
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import Results
+
 from . import details, findings, limits, profiles, standing, wording
+from .coverage import Coverage
 from .figures import energy_figure, error_axis, speedup_figure
 from .listing import listing
 from .sources import diff_html
@@ -42,6 +44,7 @@ def environment(*loaders: BaseLoader) -> Environment:
         "limits": limits,
         "profiles": profiles,
         "listing": listing,
+        "Coverage": Coverage,
     }
     return templates
 
@@ -59,7 +62,7 @@ def plotly_script() -> Path:
     return Path(package.origin).parent / "package_data" / "plotly.min.js"
 
 
-def view_of(record: Record) -> dict[str, Any]:
+def view_of(record: CampaignRecord) -> dict[str, Any]:
     """What the page's script needs to draw a campaign as it stands, under any budget."""
     results = record.results
     history, goal, axis = results.history, results.goal, error_axis(results)
@@ -93,7 +96,7 @@ def view_of(record: Record) -> dict[str, Any]:
 
 
 def _columns(results: Results) -> dict[str, list[Any]]:
-    history, original = results.history, results.outline.space.original
+    history, original = results.history, results.summary.space.original
     every, reported = history.latest.values(), {one.key for one in (*history.front, *history.energy_front)}
     times = [results.comparable_seconds(one) for one in every]
 
@@ -132,15 +135,17 @@ def download_name(source: str, key: str) -> str:
     return f"{PurePosixPath(source).stem}-{key}.cl"
 
 
-def variant_html(record: Record, one: Measurement, downloads: Mapping[str, Download], page: str | None = None) -> str:
+def variant_html(
+    record: CampaignRecord, one: Measurement, downloads: Mapping[str, Download], page: str | None = None
+) -> str:
     """`downloads` are by their labels. With the address of its own `page`, it is only the first half."""
-    shipment, original = map(record.shipment_of, (one.key, record.results.history.original_id))
+    export, original = map(record.export_of, (one.key, record.results.history.original_id))
     diff = (
-        diff_html(original.texts, {name: text for name, text in shipment.texts.items() if name in original.texts})
-        if original and shipment
+        diff_html(original.texts, {name: text for name, text in export.texts.items() if name in original.texts})
+        if original and export
         else None
     )
-    values = {"one": one, "shipment": shipment, "diff": diff, "downloads": downloads, "page": page}
+    values = {"one": one, "export": export, "diff": diff, "downloads": downloads, "page": page}
     return _render("variant.html", results=record.results, command=record.command(one), **values)
 
 
@@ -148,7 +153,7 @@ def source_label(name: str, count: int) -> str:
     return f"Download {'the kernel' if count == 1 else name}"
 
 
-def report_html(record: Record) -> str:
+def report_html(record: CampaignRecord) -> str:
     """The page needs no server and no network."""
     results, history = record.results, record.results.history
     alone = [effect.alone for site in results.sensitivities for effect in site.effects.values() if effect.alone]
@@ -157,7 +162,7 @@ def report_html(record: Record) -> str:
     variants, room = {}, _EMBEDDED_BYTES
     for key in dict.fromkeys([*needed, *(one.key for one in alone), *history.latest]):
         if key in needed or room > 0:
-            texts = shipment.texts if (shipment := record.shipment_of(key)) else {}
+            texts = export.texts if (export := record.export_of(key)) else {}
             links = {
                 source_label(name, len(texts)): Download(
                     download_name(name, key), f"data:text/plain;base64,{base64.b64encode(text).decode()}"

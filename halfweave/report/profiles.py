@@ -2,8 +2,9 @@
 
 from typing import NamedTuple
 
-from ..formats import FLOAT, HALF
-from ..profile import Profile
+from halfweave.core.device_profile import Profile
+from halfweave.core.formats import FLOAT, HALF
+
 from . import wording
 
 NOTABLE = 1.3  # as a ratio

@@ -5,7 +5,7 @@ from pygments import highlight
 from pygments.formatters import HtmlFormatter
 from pygments.lexers.diff import DiffLexer
 
-from ..diffs import Texts, unified_diff
+from halfweave.core.diffs import Texts, unified_diff
 
 
 def diff_html(original: Texts, variant: Texts) -> Markup:

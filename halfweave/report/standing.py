@@ -1,10 +1,11 @@
 """Whether a variant is proven, and what it failed on, in the same words wherever it appears."""
 
-from ..measurement import Measurement
-from ..outline import Outline
-from ..results import Results
-from ..search.rivals import CLEAR_GAIN
-from ..search.rule import Assessment, Flaw, Rule
+from halfweave.problem.summary import Summary
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results
+from halfweave.results.rivals import CLEAR_GAIN
+from halfweave.results.rule import Assessment, Flaw, Rule
+
 from . import wording
 
 _TAGS = {
@@ -57,16 +58,16 @@ def why_not(rule: Rule, assessment: Assessment) -> str | None:
     return _CLAUSES[flaw]
 
 
-def sentence(outline: Outline, variant: Measurement) -> str:
+def sentence(summary: Summary, variant: Measurement) -> str:
     """Under the campaign's own budget."""
-    rule = Rule(outline)
+    rule = Rule(summary)
     assessment = rule.assess(variant)
     if reason := why_not(rule, assessment):
         return f"{'Not proven' if assessment.is_within_budget else 'Not within the budget'}: {reason}."
-    if variant.key == outline.space.original.key:
+    if variant.key == summary.space.original.key:
         return "This is the original."
-    elsewhere = f", and within the budget on {wording.counted(len(outline.cases), 'other set')} of inputs"
-    return f"Proven: timed afresh on a steady device, inside its arrays{elsewhere if outline.cases else ''}."
+    elsewhere = f", and within the budget on {wording.counted(len(summary.cases), 'other set')} of inputs"
+    return f"Proven: timed afresh on a steady device, inside its arrays{elsewhere if summary.cases else ''}."
 
 
 def remarks(results: Results, variant: Measurement) -> list[str]:
@@ -94,7 +95,7 @@ def remarks_under_any_budget(results: Results, variant: Measurement) -> list[str
     marks = {
         "best-tuned original": is_working and variant is results.history.tuned_original,
         "emulated": variant.emulated,
-        "unprotected": bool(results.outline.space.required) and not variant.extras("protect"),
+        "unprotected": bool(results.summary.space.required) and not variant.extras("protect"),
         "injected faults": bool(variant.extras("faults")),
     }
     tags = [mark for mark, applies in marks.items() if applies]

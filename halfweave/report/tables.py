@@ -4,10 +4,11 @@ import csv
 import io
 from typing import Any
 
-from ..extras import STAGES
-from ..measure.operating import OperatingPoint
-from ..measurement import Measurement
-from ..results import Results, standing_document
+from halfweave.measure.operating import OperatingPoint
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results, standing_document
+from halfweave.transforms.extras import STAGES
+
 from . import wording
 from .verdict import verdict
 
@@ -29,7 +30,7 @@ def results_document(results: Results) -> dict[str, Any]:
 
 def rows_of(results: Results) -> list[dict[str, Any]]:
     """A flat row for each variant. All have the same keys, and what is unknown is None."""
-    history, space, device = results.history, results.outline.space, results.device
+    history, space, device = results.history, results.summary.space, results.device
     front, energy_front = ({one.key for one in members} for members in (history.front, history.energy_front))
     return [
         {
@@ -65,7 +66,7 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
             **{f"format:{name}": one.formats[name] for name in space.original.formats},
             **{f"parameter:{name}": value for name, value in _parameters(results, one).items()},
             "message": one.message,
-            "campaign": results.outline.name,
+            "campaign": results.summary.name,
             "device": device and device.model,
             **standing_document(history.rule, one),
             "share_of_change": one.share_of_change,
@@ -77,7 +78,7 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
 
 
 def _parameters(results: Results, one: Measurement) -> dict[str, Any]:
-    space = results.outline.space
+    space = results.summary.space
     optional = [*(sum_.name for sum_ in space.sums), *(extra.name for extra in space.extras if extra.choices)]
     return {**space.tuning.own, **dict.fromkeys(optional), **one.parameters}
 
@@ -103,7 +104,7 @@ def as_t4(results: Results) -> dict[str, Any]:
         "schema_version": "1.0.0",
         "metadata": {
             "timeunit": "milliseconds",
-            "name": results.outline.name,
+            "name": results.summary.name,
             "device": results.device and results.device.document(),
             "quality": results.goal.model_dump(),
         },

@@ -1,11 +1,13 @@
 """The sentences that a campaign's results begin with."""
 
-from ..extras import called_function
-from ..measurement import Disagreement, Measurement
-from ..outline import Case, Outline
-from ..results import Results
-from ..search.history import Pick
-from ..search.rule import Flaw
+from halfweave.measure.disagreement import Disagreement
+from halfweave.problem.summary import Case, Summary
+from halfweave.results.history import Pick
+from halfweave.results.measurement import Measurement
+from halfweave.results.results import Results
+from halfweave.results.rule import Flaw
+from halfweave.transforms.extras import called_function
+
 from . import standing, wording
 from .wording import changes, error, figure, speedup
 
@@ -30,7 +32,7 @@ def verdict_under(results: Results, pick: Pick) -> str:
 def openings(results: Results) -> list[str]:
     """What has to be known before any figure."""
     # Those on further inputs mostly repeat the first.
-    found = [about_reference(results.outline, *pair) for pair in results.history.disagreements[:1]]
+    found = [about_reference(results.summary, *pair) for pair in results.history.disagreements[:1]]
     if results.stayed_busy:
         found.insert(0, _STAYED_BUSY)
     if any(each.flaw is Flaw.OLDER_CHECKS for each in results.history.assessments.values()):
@@ -38,29 +40,29 @@ def openings(results: Results) -> list[str]:
     return found
 
 
-def warnings_of(outline: Outline) -> list[str]:
+def warnings_of(summary: Summary) -> list[str]:
     """For the commands that measure one variant, and have no verdict."""
-    opening = [about_reference(outline, None, outline.disagreement)] if outline.disagreement else []
-    return [*opening, *outline.warnings]
+    opening = [about_reference(summary, None, summary.disagreement)] if summary.disagreement else []
+    return [*opening, *summary.warnings]
 
 
-def about_reference(outline: Outline, case: Case | None, found: Disagreement) -> str:
+def about_reference(summary: Summary, case: Case | None, found: Disagreement) -> str:
     where = f" on other inputs ({case.name})" if case else ""
     if found.is_race:
-        passes = f"two of its passes miss the budget against each other{_by(outline, found)}"
+        passes = f"two of its passes miss the budget against each other{_by(summary, found)}"
         what = f"The original has a race: {passes}. No variant can be proven until that is fixed."
     elif not found.has_outputs:
         what = f"The reference in double cannot be used{where}: {found.message}."
     else:
         reference = "the reference in double" if found.replaced else "your reference"
-        what = f"The original misses the budget against {reference}{where}{_by(outline, found)}."
+        what = f"The original misses the budget against {reference}{where}{_by(summary, found)}."
     there = " there" if case else ""
     instead = f"Errors{there} are measured against the original's outputs instead."
-    return " ".join(filter(None, [what, _cause(outline, found), instead if found.replaced else None]))
+    return " ".join(filter(None, [what, _cause(summary, found), instead if found.replaced else None]))
 
 
-def _by(outline: Outline, found: Disagreement) -> str:
-    goal = outline.quality.goal
+def _by(summary: Summary, found: Disagreement) -> str:
+    goal = summary.quality.goal
     if found.error is None:
         return f": {found.message}"
     if goal.met_by(found.error):
@@ -68,9 +70,9 @@ def _by(outline: Outline, found: Disagreement) -> str:
     return f", with {error(goal, found.error)}"
 
 
-def _cause(outline: Outline, found: Disagreement) -> str | None:
+def _cause(summary: Summary, found: Disagreement) -> str | None:
     if found.calls:
-        places = {extra.name: extra.place for extra in outline.space.extras}
+        places = {extra.name: extra.place for extra in summary.space.extras}
         calls = wording.some([f"{called_function(name)} ({places[name]})" for name in found.calls], 6)
         wish = ' To tune among the exact forms, set reference = "double" under [quality].' if found.replaced else ""
         return f"The cause is {calls}; variants with the exact form are among those tried.{wish}"
@@ -117,7 +119,7 @@ def _recommendation(
 
     def described(variant: Measurement) -> str:
         allowed = "" if budget is None else f" (budget {figure(budget)})"
-        what = changes(variant, results.outline.space.original, most=6)
+        what = changes(variant, results.summary.space.original, most=6)
         return f"at {error(results.goal, variant.error)}{allowed}, with {what}"
 
     if candidate:

@@ -2,16 +2,16 @@
 
 from decimal import Decimal
 
-from ..campaign.quality import Goal
-from ..cuts import RUN_OUT, Cut
-from ..extras import RELAXED_FLAGS, called_function, kernel_of
-from ..formats import FORMATS, HALF
-from ..measure.operating import OperatingPoint
-from ..measure.timing import Interval
-from ..measurement import MODEL, Energy
-from ..results import Results
-from ..space import Space
-from ..variant import Variant
+from halfweave.campaign.quality import Goal
+from halfweave.core.formats import FORMATS, HALF
+from halfweave.core.variants import Variant
+from halfweave.measure.operating import OperatingPoint
+from halfweave.measure.timing import Interval
+from halfweave.measure.work import MODEL, Energy
+from halfweave.problem.space import Space
+from halfweave.results.results import Results
+from halfweave.transforms.extras import RELAXED_FLAGS, called_function, kernel_of
+from halfweave.transforms.stragglers.cuts import RUN_OUT, Cut
 
 STOPPED = {
     "exhausted": "every variant of the space was measured",

@@ -6,13 +6,14 @@ from pathlib import Path
 
 import numpy as np
 
-from ..disk import is_disk_full
-from ..errors import DiskFullError, InputError, MachineError, RunError
-from ..formats import DOUBLE, Array
-from ..layout import Data
-from ..space import Space
-from ..subject import Subject, WovenVariant
-from ..variant import Variant
+from halfweave.core.disk import is_disk_full
+from halfweave.core.errors import DiskFullError, InputError, MachineError, RunError
+from halfweave.core.formats import DOUBLE, Array
+from halfweave.core.layouts import Data
+from halfweave.core.variants import Variant
+from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.space import Space
+
 from .builds import Builds
 from .channel import WIDE_REFERENCE, Channel
 from .device import OpenDevice
@@ -35,7 +36,7 @@ class Bench:
         self.builds = builds
         self.folder = folder
         self.channel = channel
-        self.has_double = device.dialect.double
+        self.has_double = device.capabilities.double
         self._device = device
         self._woven: dict[str, WovenVariant] = {}
         # The variant whose outputs are the reference, unless a file has those.
@@ -61,7 +62,7 @@ class Bench:
 
     def weave(self, variant: Variant) -> WovenVariant:
         woven = self._woven.pop(variant.key, None) or self.subject.weave(
-            self._pinned_down(variant), self._device.dialect
+            self._pinned_down(variant), self._device.capabilities
         )
         self._woven[variant.key] = woven
         if len(self._woven) > _KEPT:

@@ -11,18 +11,19 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from ..bounds import CannotCheck, OutOfBounds
-from ..campaign.plan import Plan
-from ..campaign.walk import Action, Call
-from ..errors import InputError
-from ..formats import Array, widened
-from ..subject import Subject, WovenVariant
-from ..variant import Variant
-from ..weave.bounds import report
-from ..weave.bounds.independence import accesses_ignore_floats
-from ..weave.bounds.program import Instrumented, instrument
-from ..weave.bounds.report import Legend
-from ..weave.variant import Woven
+from halfweave.campaign.plan import Plan
+from halfweave.campaign.walk import Action, Call
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array, widened
+from halfweave.core.variants import Variant
+from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.transforms.bounds import report
+from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
+from halfweave.transforms.bounds.independence import accesses_ignore_floats
+from halfweave.transforms.bounds.program import Instrumented, instrument
+from halfweave.transforms.bounds.report import Legend
+from halfweave.transforms.weaving import Woven
+
 from .builds import Builds
 from .channel import BOUNDS_CHECK, Channel
 from .execution import Enough, Executable, LaunchFailed
@@ -127,7 +128,7 @@ class BoundsChecker:
         variant = scalar.model_copy(update={"parameters": self._moved_constants | scalar.parameters})
         plan = self._subject.under(variant.setting).plan
         assert plan is not None
-        woven = self._subject.weave(variant, self._memory.device.dialect)
+        woven = self._subject.weave(variant, self._memory.device.capabilities)
         programs = [self._instrumented(program, detailed=detailed) for program in woven.programs]
         legends = {name: program.legend for program in programs for name in program.woven.program.kernels}
         texts = tuple(self._quick_to_build(program.woven) for program in programs)

@@ -4,10 +4,11 @@ import time
 from collections.abc import Iterable
 from typing import Any
 
-from ..bounds import CannotCheck, OutOfBounds
-from ..errors import InputError
-from ..frozen import Frozen
-from ..variant import Variant
+from halfweave.core.errors import InputError
+from halfweave.core.frozen import Frozen
+from halfweave.core.variants import Variant
+from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
+
 from .bench import Bench
 from .bounds import BoundsChecker
 from .channel import Channel

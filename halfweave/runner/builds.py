@@ -7,12 +7,13 @@ from collections.abc import Collection, Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
-from ..errors import InputError
-from ..subject import WovenVariant
-from ..weave.bounds.program import Instrumented
-from ..weave.program_scope import restorable
-from ..weave.together import Part, part_of
-from ..weave.variant import Woven
+from halfweave.core.errors import InputError
+from halfweave.problem.problem import WovenVariant
+from halfweave.transforms.bounds.program import Instrumented
+from halfweave.transforms.builds.program_scope import restorable
+from halfweave.transforms.builds.together import Part, part_of
+from halfweave.transforms.weaving import Woven
+
 from .channel import Channel
 from .programs import BuildFailed, Built, build, build_together
 from .variables import ProgramVariables, shares_variables

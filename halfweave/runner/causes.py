@@ -2,11 +2,11 @@
 
 from collections.abc import Callable, Sequence
 
-from ..extras import EXACT
-from ..formats import DOUBLE
-from ..measurement import Disagreement
-from ..space import Space
-from ..variant import Variant
+from halfweave.core.formats import DOUBLE
+from halfweave.core.variants import Variant
+from halfweave.measure.disagreement import Disagreement
+from halfweave.problem.space import Space
+from halfweave.transforms.extras import EXACT
 
 Holds = Callable[[Variant], bool | None]  # whether a variant meets the budget; None once there is no time to find out
 

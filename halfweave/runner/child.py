@@ -12,15 +12,17 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..disk import naming_full_disk
-from ..errors import HalfweaveError, InputError, MachineError
-from ..requests import Checked, Compared, Timed
-from ..variant import Variant
+from halfweave.core.disk import naming_full_disk
+from halfweave.core.errors import HalfweaveError, InputError, MachineError
+from halfweave.core.variants import Variant
+from halfweave.results.requests import Checked, Compared, Timed
+
 from .channel import Channel, Spoilt
 from .target import Target
 
 if TYPE_CHECKING:
-    from ..subject import Subject
+    from halfweave.problem.problem import Subject
+
     from .device import OpenDevice
     from .session import Session
 
@@ -40,7 +42,7 @@ class Commands:
     def warm_up(self, with_device: bool) -> None:
         """The one command with no answer."""
         if not with_device:
-            importlib.import_module("..subject", __package__)
+            importlib.import_module("halfweave.problem.problem")
             return
         from .device import opencl_devices
 
@@ -65,7 +67,7 @@ class Commands:
         return self._device.description.model_dump()
 
     def parse(self, target: dict[str, Any]) -> dict[str, Any]:
-        from ..subject import Subject
+        from halfweave.problem.problem import Subject
 
         wanted = Target(**target)
         self._channel.working(f"parsing {wanted.file}")
@@ -76,16 +78,16 @@ class Commands:
             )
             device = self._device and [
                 self._device.description.model,
-                asdict(self._device.dialect),
+                asdict(self._device.capabilities),
                 self._device.operating_point().power_limit_watts,
             ]
-            outline = self._subject.outline(device)
+            summary = self._subject.summary(device)
         except RecursionError:
             raise InputError("it nests too deeply", wanted.file) from None
-        return outline.model_dump(mode="json", exclude_unset=True)
+        return summary.model_dump(mode="json", exclude_unset=True)
 
     def check_aspect(self, text: str, file: str) -> None:
-        from ..aspects.syntax import parse_aspects
+        from halfweave.problem.aspects.syntax import parse_aspects
 
         parse_aspects(text, file)
 
@@ -93,24 +95,24 @@ class Commands:
         return self._subject.draft(name, source, options)
 
     def weave(self, variant: dict[str, Any], standalone: bool) -> dict[str, str]:
-        from ..weave.opencl import Dialect
+        from halfweave.languages.opencl.words import Capabilities
 
-        woven = self._subject.weave(Variant(**variant), self._device.dialect if self._device else Dialect())
+        woven = self._subject.weave(Variant(**variant), self._device.capabilities if self._device else Capabilities())
         texts = woven.standalone if standalone else woven.drop_in | woven.added
         return {name: text.decode("latin-1") for name, text in texts.items()}
 
-    def shipment(self, variant: dict[str, Any]) -> dict[str, Any]:
-        from ..export.packing import pack
+    def export(self, variant: dict[str, Any]) -> dict[str, Any]:
+        from halfweave.problem.host.packing import pack
 
         assert self._device is not None
-        wanted, dialect = Variant(**variant), self._device.dialect
-        return pack(self._subject, wanted, self._subject.weave(wanted, dialect), dialect).model_dump()
+        wanted, capabilities = Variant(**variant), self._device.capabilities
+        return pack(self._subject, wanted, self._subject.weave(wanted, capabilities), capabilities).model_dump()
 
     def signatures(self) -> dict[str, list[dict[str, Any]]]:
         return {kernel: list(map(asdict, parameters)) for kernel, parameters in self._subject.signatures.items()}
 
     def save_inputs(self, case: int | None, path: str) -> None:
-        from ..campaign.files import save_arrays
+        from halfweave.campaign.files import save_arrays
 
         plan = (self._subject if case is None else self._subject.cases[case][1]).plan
         assert plan is not None

@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..campaign.walk import Call
-from ..dataflow import Operand
-from ..formats import DOUBLE, FLOAT, HALF, width
-from ..frozen import Frozen
-from ..layout import Parameter
-from ..measurement import Work
-from ..subject import Subject, WovenVariant
-from ..variant import Variant
-from ..weave.counting import Access, Counting
+from halfweave.campaign.walk import Call
+from halfweave.core.formats import DOUBLE, FLOAT, HALF, width
+from halfweave.core.frozen import Frozen
+from halfweave.core.layouts import Parameter
+from halfweave.core.variants import Variant
+from halfweave.measure.work import Work
+from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.source.dataflow import Operand
+from halfweave.transforms.instruments.operations import Access, Counting
+
 from .builds import Builds
 from .channel import Channel
 from .execution import ENOUGH_SECONDS, Enough, Executable
@@ -72,8 +73,8 @@ class Tally(Executable):
         assert subject.plan is not None
         self._original = original
         self._site_of = {index: site.name for index, site in subject.sites.site_of.items()}
-        dialect, programs = memory.device.dialect, subject.sources.programs
-        instruments = [Counting(program, self._site_of, dialect) for program in programs]
+        capabilities, programs = memory.device.capabilities, subject.sources.programs
+        instruments = [Counting(program, self._site_of, capabilities) for program in programs]
         self._slots = {
             name: one.slots for one, program in zip(instruments, programs, strict=True) for name in program.kernels
         }
@@ -85,7 +86,7 @@ class Tally(Executable):
         self._sizes: dict[str, Counter[int]] = defaultdict(Counter)  # in elements, summed over the launches
         self._image_bytes: Counter[str] = Counter()
         woven, counting = (
-            subject.weave(subject.space.original, dialect),
+            subject.weave(subject.space.original, capabilities),
             WovenVariant(tuple(one.woven() for one in instruments), is_instrumented=True),
         )
         super().__init__(

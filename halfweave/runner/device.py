@@ -15,13 +15,15 @@ from typing import Any, Literal
 import numpy as np
 import pyopencl as cl
 
-from ..device import Device
-from ..errors import MachineError
-from ..measure import operating
-from ..measure.meters import PCI_DEVICES, Meter, NoMeter, Nvml, Rapl, hwmon
-from ..profile import Profile
-from ..weave import opencl, prelude
-from ..weave.opencl import Dialect
+from halfweave.core.device_profile import Profile
+from halfweave.core.devices import Device
+from halfweave.core.errors import MachineError
+from halfweave.languages.opencl import prelude
+from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl.words import Capabilities
+from halfweave.measure import operating
+from halfweave.measure.meters import PCI_DEVICES, Meter, NoMeter, Nvml, Rapl, hwmon
+
 from . import probe, profiling
 from .channel import Channel
 from .copying import Copier
@@ -84,9 +86,9 @@ class OpenDevice:
             self.context = cl.Context([self.device])
             self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
             self.copier = Copier(self.queue)
-            self.dialect = self._dialect(listed, cache)
+            self.capabilities = self._capabilities(listed, cache)
             if spelling in opencl.SPELLINGS:
-                self.dialect = replace(self.dialect, spelling=spelling)
+                self.capabilities = replace(self.capabilities, spelling=spelling)
             self._profile_file = _cache_file(cache, "profile", listed, profiling, probe, prelude, opencl)
         except (cl.Error, BuildFailed) as error:
             is_spaced = "Intel" in listed.platform and any(" " in path for path in unlisted_drivers())
@@ -104,9 +106,9 @@ class OpenDevice:
         except (OSError, ValueError) as error:
             no_meter, remedy = f"the meter cannot be read: {error}", "the kernel's log may say why"
         found = {
-            "double": self.dialect.double,
-            "native_half": self.dialect.native_half,
-            "half_access": self.dialect.spelling,
+            "double": self.capabilities.double,
+            "native_half": self.capabilities.native_half,
+            "half_access": self.capabilities.spelling,
             "meter": self.meter and self.meter.source,
             "no_meter": no_meter,
             "meter_remedy": remedy,
@@ -118,18 +120,18 @@ class OpenDevice:
         with exclusive(self._hardware, self._channel):
             yield
 
-    def _dialect(self, listed: Device, cache: Path) -> Dialect:
+    def _capabilities(self, listed: Device, cache: Path) -> Capabilities:
         path = _cache_file(cache, "device", listed, probe, prelude, opencl)
         with suppress(OSError, ValueError, TypeError):
-            return Dialect(**json.loads(path.read_bytes()))
+            return Capabilities(**json.loads(path.read_bytes()))
         with self.exclusive():
             # Whoever held the lock may have just found it, and a second timing could choose another spelling.
             with suppress(OSError, ValueError, TypeError):
-                return Dialect(**json.loads(path.read_bytes()))
+                return Capabilities(**json.loads(path.read_bytes()))
             is_gpu = listed.kind == "gpu"
-            dialect = replace(probe.probe(self.queue, is_gpu=is_gpu), is_gpu=is_gpu)
-            _keep(path, json.dumps(asdict(dialect)))
-        return dialect
+            capabilities = replace(probe.probe(self.queue, is_gpu=is_gpu), is_gpu=is_gpu)
+            _keep(path, json.dumps(asdict(capabilities)))
+        return capabilities
 
     def profile(self, *, complete: bool, fresh: bool = False) -> None:
         """Puts one into the description: the complete one if that is known, and else at least a brief one."""
@@ -141,7 +143,7 @@ class OpenDevice:
             try:
                 with self.exclusive():
                     profile = profiling.Profiler(
-                        self.queue, self.copier, self.dialect, working, complete=complete
+                        self.queue, self.copier, self.capabilities, working, complete=complete
                     ).profile()
             except (cl.Error, BuildFailed) as error:
                 raise MachineError(f"its profile cannot be measured: {error}", self.description.name) from None

@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..campaign.walk import Call
-from ..divergence import Divergence, of_branch, of_loop
-from ..formats import Array
-from ..subject import Subject, WovenVariant
-from ..weave.stragglers.profiling import HEAD, VISITS, Profiling
+from halfweave.campaign.walk import Call
+from halfweave.core.formats import Array
+from halfweave.measure.divergence import Divergence, of_branch, of_loop
+from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.transforms.instruments.divergence import HEAD, VISITS, Profiling
+
 from .builds import Builds
 from .channel import Channel
 from .execution import ENOUGH_SECONDS, Enough, Executable
@@ -28,10 +29,10 @@ class Lockstep(Executable):
         """`original` has made a pass."""
         assert subject.plan is not None
         self._controls, self._expected = subject.extras.controls.named, set(original.launches)
-        dialect, controls = memory.device.dialect, list(self._controls.values())
-        texts = tuple(Profiling(program, controls, dialect).woven() for program in subject.sources.programs)
+        capabilities, controls = memory.device.capabilities, list(self._controls.values())
+        texts = tuple(Profiling(program, controls, capabilities).woven() for program in subject.sources.programs)
         noting = WovenVariant(texts, is_instrumented=True)
-        woven = subject.weave(subject.space.original, dialect)
+        woven = subject.weave(subject.space.original, capabilities)
         super().__init__("the original with its divergence noted", woven, subject.plan, builds, memory, channel, noting)
         self._lanes = lanes = memory.device.lanes(next(iter(self._kernels.values())))
         groups = min(max(_NOTES // (lanes * len(controls) * VISITS), 1), _MOST_LANE_GROUPS)

@@ -3,9 +3,10 @@
 import time
 from contextlib import suppress
 
-from ..measure.energy import Gauge, Pass, estimate
-from ..measure.meters import Meter
-from ..measurement import Energy, Work
+from halfweave.measure.energy import Gauge, Pass, estimate
+from halfweave.measure.meters import Meter
+from halfweave.measure.work import Energy, Work
+
 from .execution import Executable
 
 _WINDOWS_AT_MOST = 9

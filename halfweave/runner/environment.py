@@ -1,15 +1,12 @@
 """The environment of a child process, which decides the OpenCL drivers that it sees."""
 
-import logging
 import os
 import sys
 import sysconfig
-import tempfile
-from functools import cache
 from pathlib import Path
 
-from ..disk import file_error
-from ..measure.meters import POWERCAP
+from halfweave.core.cache_folder import cache_folder
+from halfweave.measure.meters import POWERCAP
 
 # Everything else is dropped: tokens, and settings such as PYOPENCL_BUILD_OPTIONS that change every build.
 _NAMES = ("PATH", "HOME", "LANG", "PYTHONPATH", "PYTHONHOME", "PYTHONUSERBASE", "CONDA_PREFIX", "DISPLAY")
@@ -20,8 +17,6 @@ _PREFIXES = (
 _SECRETS = ("KEY", "TOKEN", "SECRET", "PASSWORD")  # such as NVIDIA_API_KEY
 _NVIDIA = "libnvidia-opencl.so.1"
 VENDORS = Path("/etc/OpenCL/vendors")
-
-logger = logging.getLogger(__name__)
 
 
 def child_environment(scratch: Path) -> dict[str, str]:
@@ -55,29 +50,6 @@ def unlisted_drivers() -> list[str]:
     intel = [path for prefix in prefixes if (path := Path(prefix, "lib", "libintelocl.so")).exists()]
     has_nvidia = Path("/dev/nvidiactl").exists() and not any(VENDORS.glob("*nvidia*.icd"))
     return [*map(str, intel[:1]), *[_NVIDIA] * has_nvidia]
-
-
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "halfweave"
-
-
-def check_cache() -> None:
-    """Warns if nothing can be kept there."""
-    try:
-        cache_folder().mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=cache_folder(), buffering=0) as file:
-            file.write(b"?")
-    except OSError as error:
-        warn_of_cache(error)
-
-
-def warn_of_cache(error: OSError) -> None:
-    _warn_once(str(file_error(error, "the cache cannot be written", str(cache_folder()))))
-
-
-@cache
-def _warn_once(failure: str) -> None:
-    logger.warning("warning: %s. What is measured now will have to be measured again; XDG_CACHE_HOME moves it", failure)
 
 
 def probes_folder() -> Path:

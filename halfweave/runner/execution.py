@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..campaign.images import Sampler
-from ..campaign.plan import Plan
-from ..campaign.walk import Action, Call, Copy, Element
-from ..extras import merged_size
-from ..formats import FORMATS, Array, round_to
-from ..layout import Data, Parameter, as_array
-from ..subject import WovenVariant
+from halfweave.campaign.images import Sampler
+from halfweave.campaign.plan import Plan
+from halfweave.campaign.walk import Action, Call, Copy, Element
+from halfweave.core.formats import FORMATS, Array, round_to
+from halfweave.core.layouts import Data, Parameter, as_array
+from halfweave.problem.problem import WovenVariant
+from halfweave.transforms.extras import merged_size
+
 from .builds import Builds
 from .channel import Channel
 from .memory import Buffers, Memory

@@ -6,14 +6,16 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from ..divergence import Divergence
-from ..errors import MachineError, RunError
-from ..export.shipment import Shipment
-from ..measure.timing import Interval
-from ..measurement import Disagreement, Measurement, Ranges, Result
-from ..outline import Outline, Setup
-from ..requests import Checked, Compared, Outcome, Timed
-from ..variant import Variant
+from halfweave.core.errors import MachineError, RunError
+from halfweave.core.variants import Variant
+from halfweave.measure.disagreement import Disagreement
+from halfweave.measure.divergence import Divergence
+from halfweave.measure.timing import Interval
+from halfweave.problem.host.export import Export
+from halfweave.problem.summary import Setup, Summary
+from halfweave.results.measurement import Evaluation, Measurement, Ranges
+from halfweave.results.requests import Checked, Compared, Outcome, Timed
+
 from .causes import with_causes
 from .channel import BOUNDS_CHECK, WIDE_REFERENCE
 from .process import ChildLost, OutOfTime
@@ -29,7 +31,7 @@ _SHARE_FOR_CAUSES, _MOST_FOR_CAUSES = 0.2, 20  # of the ceiling, and seconds
 class Runner(Supervisor):
     def __init__(self, confinement: "Confinement | None" = None) -> None:
         super().__init__(confinement)
-        self._outline: Outline  # once it is prepared
+        self._summary: Summary  # once it is prepared
         # By the set of inputs: how the default reference has ended a child, and where a bounds check has.
         self._lost_references: dict[int | None, str] = {}
         self._lost_bounds_checks: set[int | None] = set()
@@ -41,9 +43,9 @@ class Runner(Supervisor):
             self.profile(complete=False)
         except MachineError as error:
             warnings.append(f"there is no roofline, and no estimate of energy: {error}")
-        self._outline = outline = setup.outline
+        self._summary = summary = setup.summary
         self._prepare(math.inf)
-        findings, search = self._findings(), outline.search
+        findings, search = self._findings(), summary.search
         warnings += findings["warnings"]
         disagreement = findings["disagreement"] and self._with_causes(Disagreement(**findings["disagreement"]), None)
         seconds = min(_SHARE_FOR_COUNTING * search.ceiling, 3 * search.timeout) + _BUILD_SECONDS
@@ -59,14 +61,14 @@ class Runner(Supervisor):
         divergence = tuple(
             Divergence(**one) for one in instrumented("divergence", "there is no divergence profile") or ()
         )
-        space = outline.space.with_thresholds({one.name: one.thresholds for one in divergence})
-        if (asked := outline.space.offered("cut")) and not space.offered("cut"):
+        space = summary.space.with_thresholds({one.name: one.thresholds for one in divergence})
+        if (asked := summary.space.offered("cut")) and not space.offered("cut"):
             places = ", ".join(one.place for one in asked)
             warnings.append(f"no loop is cut: the divergence profile shows no stragglers at {places}")
         found: dict[str, Any] = {"divergence": divergence, "space": space}
         found |= {"disagreement": disagreement, "huge_elements": findings["huge_elements"]}
-        outline = outline.model_copy(update={"warnings": (*outline.warnings, *warnings), **found})
-        return Setup(outline=outline, device=self.device or setup.device)
+        summary = summary.model_copy(update={"warnings": (*summary.warnings, *warnings), **found})
+        return Setup(summary=summary, device=self.device or setup.device)
 
     def _prepare(self, seconds: float) -> None:
         give_up = self.clock() + seconds
@@ -96,7 +98,7 @@ class Runner(Supervisor):
 
     def _has_another_way(self, lost: ChildLost, case: int | None) -> bool:
         """The next child lets the original take the reference's place, or gives the original's check more time."""
-        is_reference = self._outline.quality.has_default_reference and WIDE_REFERENCE in lost.doing
+        is_reference = self._summary.quality.has_default_reference and WIDE_REFERENCE in lost.doing
         if is_reference and case not in self._lost_references:
             self._lost_references[case] = str(lost).replace(WIDE_REFERENCE, "it")
             return True
@@ -106,18 +108,18 @@ class Runner(Supervisor):
         return False
 
     def _with_causes(self, disagreement: Disagreement, case: int | None, give_up: float = math.inf) -> Disagreement:
-        outline = self._outline
+        summary = self._summary
         if disagreement.is_race or not (self.device and self.device.double):
             return disagreement
-        seconds = min(_SHARE_FOR_CAUSES * outline.search.ceiling, _MOST_FOR_CAUSES) + _BUILD_SECONDS
+        seconds = min(_SHARE_FOR_CAUSES * summary.search.ceiling, _MOST_FOR_CAUSES) + _BUILD_SECONDS
         give_up = min(give_up, self.clock() + seconds)
 
         def holds(variant: Variant) -> bool | None:
             told = self._about(Checked(variants=(variant,), case=case), give_up) if self.clock() < give_up else []
-            results = (Result(**figures) for _, figures in told)
-            return next((outline.quality.is_met_by(each.error, each.share_of_change) for each in results), None)
+            results = (Evaluation(**figures) for _, figures in told)
+            return next((summary.quality.is_met_by(each.error, each.share_of_change) for each in results), None)
 
-        return with_causes(disagreement, outline.space, holds)
+        return with_causes(disagreement, summary.space, holds)
 
     def measure(self, request: Timed, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
         """Of as many of the variants as came to a result within `seconds`."""
@@ -125,14 +127,14 @@ class Runner(Supervisor):
         return [
             Outcome(
                 Measurement(**variant.model_dump(), **figures),
-                Shipment(**figures["shipment"]) if "shipment" in figures else None,
+                Export(**figures["export"]) if "export" in figures else None,
             )
             for variant, figures in told
         ]
 
-    def check(self, request: Checked, seconds: float = math.inf) -> dict[str, Result]:
+    def check(self, request: Checked, seconds: float = math.inf) -> dict[str, Evaluation]:
         give_up = self.clock() + seconds
-        results = {variant.key: Result(**figures) for variant, figures in self._about(request, give_up)}
+        results = {variant.key: Evaluation(**figures) for variant, figures in self._about(request, give_up)}
         for key, result in results.items():
             if result.disagreement:
                 explained = self._with_causes(result.disagreement, request.case, give_up)

@@ -6,11 +6,13 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from itertools import pairwise
 from typing import Any, NamedTuple
 
-from ..campaign.quality import Goal
-from ..measure import timing
-from ..measure.operating import OperatingPoint
-from ..measurement import Result, Work
-from ..requests import Timed
+from halfweave.campaign.quality import Goal
+from halfweave.measure import timing
+from halfweave.measure.operating import OperatingPoint
+from halfweave.measure.work import Work
+from halfweave.results.measurement import Evaluation
+from halfweave.results.requests import Timed
+
 from .busy import BusyWatch
 from .energies import Energies
 from .execution import Executable
@@ -28,7 +30,7 @@ _PATIENCE, _LITTLE_PATIENCE = 4.0, 0.3
 class Entrant(NamedTuple):
     key: str
     executable: Executable  # it has run once, so it is warm
-    result: Result
+    result: Evaluation
     work: Work | None = None
     # The same before each kind of extra, to tell what those give.
     before: Mapping[str, Executable] = {}

@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..errors import within
-from ..subject import Subject
+from halfweave.core.errors import within
+from halfweave.problem.problem import Subject
+
 from .bench import Bench
 from .bounds_findings import BoundsFindings
 from .builds import Builds

@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..campaign.plan import Plan
-from ..errors import MachineError
-from ..formats import FORMATS, Array, dtype_of
-from ..layout import Data, Layout
+from halfweave.campaign.plan import Plan
+from halfweave.core.errors import MachineError
+from halfweave.core.formats import FORMATS, Array, dtype_of
+from halfweave.core.layouts import Data, Layout
+
 from .device import OpenDevice
 from .variables import ProgramVariables
 

@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping
 from typing import NamedTuple
 
-from ..campaign.elements import component_names
-from ..campaign.plan import Plan
-from ..formats import Array
-from ..layout import Data, Leaf
+from halfweave.campaign.elements import component_names
+from halfweave.campaign.plan import Plan
+from halfweave.core.formats import Array
+from halfweave.core.layouts import Data, Leaf
 
 
 class Output(NamedTuple):

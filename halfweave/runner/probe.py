@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..errors import MachineError
-from ..formats import DOUBLE, FLOAT, HALF, Array, round_to
-from ..weave.opencl import SPELLINGS, Dialect
-from ..weave.prelude import Prelude
-from ..weave.together import part_of
+from halfweave.core.errors import MachineError
+from halfweave.core.formats import DOUBLE, FLOAT, HALF, Array, round_to
+from halfweave.languages.opencl.prelude import Prelude
+from halfweave.languages.opencl.words import SPELLINGS, Capabilities
+from halfweave.transforms.builds.together import part_of
+
 from .programs import BuildFailed, Built, build, build_together, run_on
 
 _SIDE, _ROUNDS = 1024, 6
@@ -42,19 +43,19 @@ __kernel void compute(__global const half *a, __global const half *b, __global h
 _EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
 
-def probe(queue: Any, *, is_gpu: bool) -> Dialect:
+def probe(queue: Any, *, is_gpu: bool) -> Capabilities:
     programs = _Programs(queue.context)
     tripled = np.zeros(64, np.int32)
     run_on(queue, programs[_TRIAL], "trial", tripled.shape, tripled)
     if (tripled != 3 * np.arange(64)).any():
         raise MachineError("a trial kernel gives wrong values")
 
-    dialect = Dialect(_fastest_spelling(queue, programs), double=_has_double(queue, programs))
+    capabilities = Capabilities(_fastest_spelling(queue, programs), double=_has_double(queue, programs))
     # NVIDIA's driver has half arithmetic, and does not say so.
     for hidden in (False, True) if is_gpu else (False,):
         if _computes_in_half(queue, programs, hidden=hidden):
-            return replace(dialect, native_half=True, hidden_half=hidden)
-    return dialect
+            return replace(capabilities, native_half=True, hidden_half=hidden)
+    return capabilities
 
 
 class _Programs:
@@ -75,7 +76,7 @@ class _Programs:
 
 
 def _accesses(spelling: str) -> str:
-    prelude = Prelude(Dialect(spelling), "", half_type=False)
+    prelude = Prelude(Capabilities(spelling), "", half_type=False)
     load, store = prelude.conversion(HALF, FLOAT, 1), prelude.conversion(FLOAT, HALF, 1)
     kernels = _ACCESSES.format(half=prelude.type(HALF), load=load, store=store, side=_SIDE)
     # The prelude would fall back to the portable spelling in silence. This way there are no kernels.
@@ -83,7 +84,7 @@ def _accesses(spelling: str) -> str:
 
 
 def _arithmetic(*, hidden: bool) -> str:
-    prelude = Prelude(Dialect(native_half=True, hidden_half=hidden), "", half_type=True)
+    prelude = Prelude(Capabilities(native_half=True, hidden_half=hidden), "", half_type=True)
     prelude.type(HALF)
     return prelude.text() + _ARITHMETIC
 

@@ -19,8 +19,9 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
-from .. import errors
-from ..disk import has_room, no_temporary_room
+from halfweave.core import errors
+from halfweave.core.disk import has_room, no_temporary_room
+
 from .environment import child_environment
 from .lock_holder import holder_of_awaited_lock
 
@@ -32,7 +33,7 @@ MAX_REPLY_BYTES = 256 * 2**20  # all that a child says in answer to one command
 _LAST_WORDS_BYTES = 2000
 _SILENT_WAIT_SECONDS = 0.5
 _ERRORS = {kind.__name__: kind for kind in (errors.InputError, errors.MachineError, errors.RunError)}
-_NEEDING_NO_ROOM = ("list_devices", "parse", "check_aspect", "draft", "weave", "shipment", "signatures")
+_NEEDING_NO_ROOM = ("list_devices", "parse", "check_aspect", "draft", "weave", "export", "signatures")
 
 logger = logging.getLogger(__name__)
 

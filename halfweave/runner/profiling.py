@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pyopencl as cl
 
-from ..formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, LIMITS, round_to, width
-from ..profile import Conversion, Profile, Rates, Subnormals
-from ..weave.opencl import Dialect, vector
-from ..weave.prelude import STORAGE_FORMATS, Prelude
+from halfweave.core.device_profile import Conversion, Profile, Rates, Subnormals
+from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, LIMITS, round_to, width
+from halfweave.languages.opencl.prelude import STORAGE_FORMATS, Prelude
+from halfweave.languages.opencl.words import Capabilities, vector
+
 from .copying import Copier
 from .programs import build, seconds_of
 
@@ -49,9 +50,9 @@ class _Chain(NamedTuple):
 
 
 class _Texts:
-    def __init__(self, dialect: Dialect, *, in_half: bool) -> None:
-        self._prelude = Prelude(dialect, "", half_type=in_half)
-        if dialect.double:
+    def __init__(self, capabilities: Capabilities, *, in_half: bool) -> None:
+        self._prelude = Prelude(capabilities, "", half_type=in_half)
+        if capabilities.double:
             self._prelude.enable_double()
         self._kernels = ["__kernel void nothing() {}"]
 
@@ -107,10 +108,10 @@ def _hint(lanes: int) -> str:
 
 class Profiler:
     def __init__(
-        self, queue: Any, copier: Copier, dialect: Dialect, working: Callable[[], None], *, complete: bool
+        self, queue: Any, copier: Copier, capabilities: Capabilities, working: Callable[[], None], *, complete: bool
     ) -> None:
         """`working` tells that it is still alive."""
-        self._queue, self._dialect, self._working, self._complete = queue, dialect, working, complete
+        self._queue, self._capabilities, self._working, self._complete = queue, capabilities, working, complete
         self._copier = copier
         device = queue.device
         self._native = device.native_vector_width_float
@@ -127,9 +128,9 @@ class Profiler:
         self._kernels: dict[str, Any] = {}
 
     def profile(self) -> Profile:
-        dialect, complete, usual = self._dialect, self._complete, self._usual
-        stored = [name for name in FORMATS if name != DOUBLE or dialect.double]
-        computed = [name for name in stored if name != BFLOAT16 and (name != HALF or dialect.native_half)]
+        capabilities, complete, usual = self._capabilities, self._complete, self._usual
+        stored = [name for name in FORMATS if name != DOUBLE or capabilities.double]
+        computed = [name for name in stored if name != BFLOAT16 and (name != HALF or capabilities.native_half)]
         widths = _WIDTHS if complete else (usual,)
         streams = list(product(stored, widths)) if complete else [(FLOAT, usual)]
         chains = [_Chain(*pair) for pair in product(computed, widths)]
@@ -171,14 +172,16 @@ class Profiler:
 
     def _build(self, streams: Sequence[tuple[str, int]], chains: Sequence[_Chain]) -> None:
         """Halves are a type of their own only where they are computed in."""
-        texts = {in_half: _Texts(self._dialect, in_half=in_half) for in_half in (False, self._dialect.native_half)}
+        texts = {
+            in_half: _Texts(self._capabilities, in_half=in_half) for in_half in (False, self._capabilities.native_half)
+        }
         # The brief profile stores no halves, so one program does.
-        usual = texts[self._dialect.native_half and not self._complete]
+        usual = texts[self._capabilities.native_half and not self._complete]
         for stream in streams:
             usual.add_stream(*stream)
         for chain in chains:
             (texts[True] if chain.format == HALF else usual).add_chain(chain)
-        for text in dict.fromkeys([usual, texts[self._dialect.native_half]]):
+        for text in dict.fromkeys([usual, texts[self._capabilities.native_half]]):
             self._working()
             program = build(self._queue.context, text.whole()).program
             self._kernels |= {kernel.function_name: kernel for kernel in program.all_kernels()}

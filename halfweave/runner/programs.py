@@ -6,8 +6,8 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from ..formats import Array
-from ..weave.together import Part, name_in_copy, together
+from halfweave.core.formats import Array
+from halfweave.transforms.builds.together import Part, name_in_copy, together
 
 _LOG_LENGTH = 2000
 

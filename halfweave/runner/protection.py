@@ -9,15 +9,16 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..campaign.walk import Call, Element
-from ..formats import dtype_of, round_to, width
-from ..layout import Parameter
-from ..measurement import Protection
-from ..subject import WovenVariant
-from ..weave.checksums import guards
-from ..weave.checksums.formulas import Factor
-from ..weave.checksums.guards import Guard
-from ..weave.checksums.products import sizes_of
+from halfweave.campaign.walk import Call, Element
+from halfweave.core.formats import dtype_of, round_to, width
+from halfweave.core.layouts import Parameter
+from halfweave.problem.problem import WovenVariant
+from halfweave.results.measurement import Protection
+from halfweave.transforms.checksums import guards
+from halfweave.transforms.checksums.formulas import Factor
+from halfweave.transforms.checksums.guards import Guard
+from halfweave.transforms.checksums.products import sizes_of
+
 from .builds import Builds
 from .memory import Buffers, Memory
 from .programs import seconds_of

@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from ..campaign.plan import Plan
-from ..layout import Data
+from halfweave.campaign.plan import Plan
+from halfweave.core.layouts import Data
 
 
 def first_difference(plan: Plan, first: Mapping[str, Data], second: Mapping[str, Data]) -> str | None:

@@ -9,10 +9,12 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter
 
-from ..errors import InputError, MachineError, RunError
-from ..formats import DOUBLE
-from ..layout import Data
-from ..measurement import Disagreement, Result
+from halfweave.core.errors import InputError, MachineError, RunError
+from halfweave.core.formats import DOUBLE
+from halfweave.core.layouts import Data
+from halfweave.measure.disagreement import Disagreement
+from halfweave.results.measurement import Evaluation
+
 from .bench import Bench
 from .channel import WIDE_REFERENCE, Spoilt
 from .execution import LaunchFailed
@@ -45,7 +47,7 @@ class Reference:
         self.scorer = self._against_original() if self.is_original else self._own or self._against_own()
         self._own = None
 
-    def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> Result:
+    def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> Evaluation:
         result = self.scorer.score(outputs, every_metric=every_metric)
         return result.model_copy(update={"against_original": self.is_original})
 
@@ -74,7 +76,7 @@ class Reference:
             return None
         return self._missed_by(self._own.score(self.original_outputs(), every_metric=False))
 
-    def _missed_by(self, original: Result) -> Disagreement | None:
+    def _missed_by(self, original: Evaluation) -> Disagreement | None:
         if self._quality.is_met_by(original.error, original.share_of_change):
             return None
         return Disagreement(

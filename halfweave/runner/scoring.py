@@ -7,15 +7,16 @@ from itertools import takewhile
 
 import numpy as np
 
-from ..campaign.plan import Plan
-from ..errors import RunError
-from ..formats import FORMATS, Array, dtype_of, widened
-from ..layout import Data
-from ..measure.error import CUSTOM, METRICS, Comparison, NonFinite, Reference
-from ..measure.outliers import huge_from
-from ..measure.pictures import Picture, is_picture, picture_of
-from ..measure.spread import spread_of
-from ..measurement import Result, Worst
+from halfweave.campaign.plan import Plan
+from halfweave.core.errors import RunError
+from halfweave.core.formats import FORMATS, Array, dtype_of, widened
+from halfweave.core.layouts import Data
+from halfweave.measure.error import CUSTOM, METRICS, Comparison, NonFinite, Reference
+from halfweave.measure.outliers import huge_from
+from halfweave.measure.pictures import Picture, is_picture, picture_of
+from halfweave.measure.spread import spread_of
+from halfweave.results.measurement import Evaluation, Worst
+
 from .outputs import Output, scored_outputs
 
 _SPREADS = 6  # outputs; each takes about 15 kB for each variant
@@ -188,10 +189,10 @@ class Scorer:
             for scorer in shown
         }
 
-    def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> Result:
+    def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> Evaluation:
         return self._score([scorer.output.of(outputs) for scorer in self._scorers], every_metric)
 
-    def _score(self, outputs: Sequence[Array], every_metric: bool) -> Result:
+    def _score(self, outputs: Sequence[Array], every_metric: bool) -> Evaluation:
         metrics, counted, worst, spreads, shares = {}, {}, {}, {}, {}
         for scorer, values in zip(self._scorers, outputs, strict=True):
             output, label, reference = scorer.output, scorer.output.label, scorer.reference
@@ -201,9 +202,13 @@ class Scorer:
             except NonFinite as found:
                 element = f"{label}{list(_index(output, found.index))}"
                 first = f"{element} is {found.got:g} where the reference has {found.wanted:g}"
-                return Result(status="nonfinite", message=f"{first} ({found.count:,} such values of {values.size:,})")
+                return Evaluation(
+                    status="nonfinite", message=f"{first} ({found.count:,} such values of {values.size:,})"
+                )
             except _NoFiniteValue:
-                return Result(status="nonfinite", message=f"the metric's function gives no finite value for {label}")
+                return Evaluation(
+                    status="nonfinite", message=f"the metric's function gives no finite value for {label}"
+                )
             metrics[label] = {
                 name: (min if name == "psnr" else max)(group[name] for group in figures) for name in figures[0]
             }
@@ -217,7 +222,7 @@ class Scorer:
                     distances = comparison.distances(scorer.metric)
                     spreads[label] = spread_of(*distances, reference.finite, self._plan.shapes[output.buffer])
         worst_first = sorted(spreads, key=lambda label: -self._quality.loss_of(label, counted[label]))
-        return Result(
+        return Evaluation(
             status="ok",
             error=self._quality.error_of(counted),
             outputs=metrics,

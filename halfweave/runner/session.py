@@ -7,15 +7,17 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from ..campaign.files import save_arrays
-from ..errors import InputError, MachineError, RunError
-from ..export.packing import pack
-from ..extras import STAGES
-from ..layout import as_array
-from ..measurement import Result, Work
-from ..requests import Checked, Compared, Timed
-from ..subject import Subject, WovenVariant
-from ..variant import Variant
+from halfweave.campaign.files import save_arrays
+from halfweave.core.errors import InputError, MachineError, RunError
+from halfweave.core.layouts import as_array
+from halfweave.core.variants import Variant
+from halfweave.measure.work import Work
+from halfweave.problem.host.packing import pack
+from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.results.measurement import Evaluation
+from halfweave.results.requests import Checked, Compared, Timed
+from halfweave.transforms.extras import STAGES
+
 from .bench import Bench
 from .bounds_findings import BoundsFindings
 from .builds import Builds
@@ -268,12 +270,12 @@ class Session:
             try:
                 woven[variant.key] = one = bench.weave(variant)
             except InputError as error:  # in the campaign under this variant's constants
-                self._tell(variant.key, Result(status="build_failed", message=str(error)).model_dump())
+                self._tell(variant.key, Evaluation(status="build_failed", message=str(error)).model_dump())
                 continue
             if with_sources:
                 # The parent keeps it, in case the variant takes this process with it.
-                shipment = pack(self._subject, variant, one, self._device.dialect).model_dump(exclude_defaults=True)
-                self._tell(variant.key, {"emulated": one.emulated, "shipment": shipment})
+                export = pack(self._subject, variant, one, self._device.capabilities).model_dump(exclude_defaults=True)
+                self._tell(variant.key, {"emulated": one.emulated, "export": export})
         return woven
 
     def _stages(self, variant: Variant) -> dict[str, tuple[Variant, WovenVariant]]:

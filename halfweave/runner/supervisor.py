@@ -9,14 +9,16 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import TypeAdapter
 
-from ..device import Device
-from ..errors import DiskFullError, HalfweaveError, InputError, MachineError, RunError
-from ..export.shipment import Shipment
-from ..formats import Array
-from ..layout import Parameter
-from ..outline import Outline, Setup
-from ..variant import Variant
-from .environment import check_cache, powercap_folder, probes_folder
+from halfweave.core.cache_folder import check_cache
+from halfweave.core.devices import Device
+from halfweave.core.errors import DiskFullError, HalfweaveError, InputError, MachineError, RunError
+from halfweave.core.formats import Array
+from halfweave.core.layouts import Parameter
+from halfweave.core.variants import Variant
+from halfweave.problem.host.export import Export
+from halfweave.problem.summary import Setup, Summary
+
+from .environment import powercap_folder, probes_folder
 from .process import Child, ChildKilled, ChildLost, new_child
 from .target import Target
 
@@ -130,10 +132,10 @@ class Supervisor:
         self.device = Device(**self._ask("profile", MachineError, complete=complete, fresh=fresh))
         return self.device
 
-    def parse(self, target: Target) -> Outline:
+    def parse(self, target: Target) -> Summary:
         """With the device's own macros, if one was chosen."""
         self._target = target
-        return Outline.model_validate(self._ask("parse", InputError, target=target.model_dump()))
+        return Summary.model_validate(self._ask("parse", InputError, target=target.model_dump()))
 
     def check_aspect(self, text: str, file: str) -> None:
         self._ask("check_aspect", InputError, text=text, file=file)
@@ -146,9 +148,9 @@ class Supervisor:
         texts = self._ask("weave", RunError, variant=variant.model_dump(), standalone=standalone)
         return {name: text.encode("latin-1") for name, text in texts.items()}
 
-    def shipment(self, variant: Variant) -> Shipment:
+    def export(self, variant: Variant) -> Export:
         self._revive()
-        return Shipment(**self._ask("shipment", RunError, variant=variant.model_dump()))
+        return Export(**self._ask("export", RunError, variant=variant.model_dump()))
 
     def signatures(self) -> dict[str, tuple[Parameter, ...]]:
         return TypeAdapter(dict[str, tuple[Parameter, ...]]).validate_python(self._ask("signatures", InputError))
@@ -172,7 +174,7 @@ class Supervisor:
             # A mistake in the files is the more useful news.
             self.parse(target)
             raise
-        return Setup(outline=self.parse(target), device=device)
+        return Setup(summary=self.parse(target), device=device)
 
     def _revive(self, give_up: float = math.inf) -> None:
         """Bring a new child to where the last one was."""

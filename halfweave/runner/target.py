@@ -3,8 +3,8 @@
 import math
 from pathlib import Path
 
-from ..folder import Folder
-from ..frozen import Frozen
+from halfweave.core.folder import Folder
+from halfweave.core.frozen import Frozen
 
 
 class Target(Frozen):

@@ -7,12 +7,13 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike
 
-from ..campaign.walk import Action, Call, Element, Fill
-from ..formats import DOUBLE, FLOAT, widened
-from ..layout import Data, Parameter
-from ..measurement import Range
-from ..subject import Subject, WovenVariant
-from ..weave.ranges import NOTES, NOTHING, instrument, values_of
+from halfweave.campaign.walk import Action, Call, Element, Fill
+from halfweave.core.formats import DOUBLE, FLOAT, widened
+from halfweave.core.layouts import Data, Parameter
+from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.results.measurement import Range
+from halfweave.transforms.instruments.ranges import NOTES, NOTHING, instrument, values_of
+
 from .builds import Builds
 from .channel import Channel
 from .execution import Executable
@@ -30,7 +31,7 @@ class Tracer(Executable):
         self._met: set[Element] = set()
         declarations = subject.sites.declarations
         slots = {index: slot for slot, site in enumerate(self._sites) for index in declarations[site.name]}
-        programs = [instrument(program, slots, memory.device.dialect) for program in subject.sources.programs]
+        programs = [instrument(program, slots, memory.device.capabilities) for program in subject.sources.programs]
         self._unseen = {self._sites[slot].name for program in programs for slot in program.unseen}
         for program in programs:
             for slot, values in program.constants.items():
@@ -38,7 +39,7 @@ class Tracer(Executable):
         self._notes = np.full((len(self._sites) + 1, NOTES), NOTHING, np.int32)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self._on_device = cl.Buffer(memory.device.context, flags, hostbuf=self._notes)
-        original = subject.weave(subject.space.original, memory.device.dialect)
+        original = subject.weave(subject.space.original, memory.device.capabilities)
         noting = WovenVariant(tuple(program.woven for program in programs), is_instrumented=True)
         super().__init__("the original with its ranges noted", original, subject.plan, builds, memory, channel, noting)
 

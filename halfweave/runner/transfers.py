@@ -6,9 +6,10 @@ from collections.abc import Callable, Hashable
 
 import numpy as np
 
-from ..export.conversion_time import stand_in
-from ..layout import Layout
-from ..measurement import Transfer
+from halfweave.core.layouts import Layout
+from halfweave.measure.conversion_time import stand_in
+from halfweave.results.measurement import Transfer
+
 from .execution import Executable
 from .memory import Buffers
 

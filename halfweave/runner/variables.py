@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
-from ..weave.program_scope import COPY_KERNEL, SIZE_KERNEL
+from halfweave.transforms.builds.program_scope import COPY_KERNEL, SIZE_KERNEL
+
 from .programs import Built, run_on
 
 _GROUP = 64  # a global size that is a multiple of it leaves the driver a good work-group size

@@ -6,19 +6,20 @@ from itertools import chain, islice
 
 import numpy as np
 
-from ..device import Device
-from ..formats import FLOAT, FORMATS, HALF, Array, width
-from ..measurement import Measurement
-from ..space import Space
-from ..variant import Variant
+from halfweave.core.devices import Device
+from halfweave.core.formats import FLOAT, FORMATS, HALF, Array, width
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+from halfweave.results.singles import singles_among
+
 from .cheaper import cheaper_variants, with_one_more
 from .costs import Costs
 from .error_model import singles_of
 from .grid import Grid
-from .history import History
 from .outlook import Outlook
 from .prior import Prior
-from .singles import singles_among
 from .stragglers import combined_trials, first_trials
 from .strategy import Strategy, unmeasured
 from .structure import Features, Structure
@@ -33,7 +34,7 @@ class Auto(Strategy):
     _settled_on: object = None
 
     def explore(self, space: Space, history: History, count: int, seed: int) -> Sequence[Variant] | None:
-        affordable = int(min(_SHARE_FOR_SINGLES * history.outline.search.ceiling / Costs.of(history).look, 2**20))
+        affordable = int(min(_SHARE_FOR_SINGLES * history.summary.search.ceiling / Costs.of(history).look, 2**20))
         first = chain(
             self._likely,
             first_trials(history),
@@ -77,16 +78,16 @@ class Auto(Strategy):
             history.loss(check) > _OTHER_WORLD * history.loss(one) for one in failed for _, check in history.checks(one)
         ):
             return ()
-        promising = [*singles_among(history.outline.space, history.working).values(), *history.eligible[:1]]
+        promising = [*singles_among(history.summary.space, history.working).values(), *history.eligible[:1]]
         promising = list({one.key: one for one in promising}.values())
         return [one for one in promising if history.within_budget(one) and history.validated(one) is None]
 
     @cached_property
     def _structure(self) -> Structure:
-        outline = self.setup.outline
+        summary = self.setup.summary
         arithmetics = (FLOAT, HALF) if self.setup.device.native_half else (FLOAT,)
         return Structure(
-            Grid(outline.space, arithmetics, with_sums=True, widths=_widths(self.setup.device)), outline.dataflow
+            Grid(summary.space, arithmetics, with_sums=True, widths=_widths(self.setup.device)), summary.dataflow
         )
 
     @cached_property
@@ -138,7 +139,7 @@ class Auto(Strategy):
 
     def _retries(self, history: History) -> Iterator[Variant]:
         """A work-group that is too large for the original's __local memory may not be for a narrower variant's."""
-        original = history.outline.space.original
+        original = history.summary.space.original
         for one in history.latest.values():
             if one.status == "crashed" and one.setting and one.formats == original.formats:
                 yield from (variant.with_parameters(one.setting) for variant in self._likely[1:3])

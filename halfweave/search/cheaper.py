@@ -5,13 +5,13 @@ All calls are changed at once. Only if that is faster, and misses the budget, ar
 
 from collections.abc import Iterator
 
-from ..extras import CHOICES, RELAXED_MATH, Choice
-from ..formats import FLOAT, width
-from ..measurement import Measurement
-from ..profile import Profile
-from ..variant import Variant
-from .history import History
-from .singles import start_of
+from halfweave.core.device_profile import Profile
+from halfweave.core.formats import FLOAT, width
+from halfweave.core.variants import Variant
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+from halfweave.results.singles import start_of
+from halfweave.transforms.extras import CHOICES, RELAXED_MATH, Choice
 
 _HELPS = 1.05
 _NATIVE, _MOST_CALLS = "native", 8
@@ -24,7 +24,7 @@ Chosen = dict[str, Choice]
 def cheaper_variants(history: History, profile: Profile | None) -> Iterator[Variant]:
     # The fastest may owe nothing to its formats.
     for fastest in (one for one in history.eligible[:1] if one.extras("call", "relaxed")):
-        start = start_of(history.outline.space)
+        start = start_of(history.summary.space)
         yield start.with_parameters({**fastest.setting, **fastest.extras()})
     exact = [one for one in history.eligible if not one.extras("call", "relaxed")]
     # The fastest may compute its calls in double, which has no cheaper forms.
@@ -33,7 +33,7 @@ def cheaper_variants(history: History, profile: Profile | None) -> Iterator[Vari
         # Where nothing can be gained, noise would still make some of them the best.
         work = leader.work
         is_light = work and not _calls(history, leader) and work.all_operations < _FEW_FOR_A_BYTE * work.bytes
-        if history.outline.space.asks_for_extras or not (is_light or _waits_for_memory(leader, profile)):
+        if history.summary.space.asks_for_extras or not (is_light or _waits_for_memory(leader, profile)):
             yield from _Trials(history, leader).variants()
 
 
@@ -46,10 +46,10 @@ def with_one_more(history: History, leader: Measurement) -> Iterator[Variant]:
 
 def _calls(history: History, variant: Variant) -> dict[str, tuple[Choice, ...]]:
     """Those that run in float, with their choices."""
-    operands = history.outline.dataflow.calls
+    operands = history.summary.dataflow.calls
     return {
         call.name: call.choices
-        for call in history.outline.space.offered("call")
+        for call in history.summary.space.offered("call")
         if call.name in operands and operands[call.name].width(variant.formats) <= width(FLOAT)
     }
 
@@ -90,7 +90,7 @@ class _Trials:
 
     def _levels(self) -> Iterator[Chosen]:
         """The boldest first."""
-        for level in (level for one in self._history.outline.space.offered("relaxed") for level in one.choices[::-1]):
+        for level in (level for one in self._history.summary.space.offered("relaxed") for level in one.choices[::-1]):
             yield (chosen := {RELAXED_MATH: level})
             if not self._is_too_coarse(chosen):
                 return

@@ -4,9 +4,9 @@ import math
 import statistics
 from typing import NamedTuple
 
-from ..measure.timing import CONFIRMATION, FEWEST_PAIRS
-from .history import History
-from .simpler import count_changes
+from halfweave.measure.timing import CONFIRMATION, FEWEST_PAIRS
+from halfweave.results.history import History
+from halfweave.results.simpler import count_changes
 
 _RESTART_SECONDS = 1.5  # of a runner, after a variant that hangs or crashes
 _BUILD_SECONDS = 0.1  # a guess, until there is a measured one
@@ -33,7 +33,7 @@ class Costs(NamedTuple):
         guess = CONFIRMATION.seconds + look * CONFIRMATION.fewest / FEWEST_PAIRS
         checks = [
             [check.cost for one in history.working if (check := one.check_on(case.fingerprint))]
-            for case in history.outline.cases
+            for case in history.summary.cases
         ]
         return cls(
             look=look,
@@ -56,7 +56,7 @@ def reserve_for_end(history: History, costs: Costs, ceiling: float) -> float:
         return 0
     contenders = len(history.unconfirmed) + len(history.runners_up)
     # Each of the leader's changes is dropped in turn, and timed against it.
-    changes = sum(count_changes(history.outline.space, history.leader)) if history.leader else 0
+    changes = sum(count_changes(history.summary.space, history.leader)) if history.leader else 0
     simplifying = 3 * costs.look * changes
     ending = simplifying + costs.confirmation * (contenders + 4) + costs.trace
     ending += costs.checking(len(history.unchecked) + 4)

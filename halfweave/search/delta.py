@@ -6,11 +6,12 @@ within the budget. Its front is what it meets on the way.
 
 from collections.abc import Generator, Iterator, Sequence
 
-from ..formats import widest_first, width
-from ..space import Space
-from ..variant import Variant
-from .history import History
-from .singles import Dimension, start_of
+from halfweave.core.formats import widest_first, width
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.results.history import History
+from halfweave.results.singles import Dimension, start_of
+
 from .strategy import Strategy, unmeasured
 
 

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
-from ..extras import EXACT
-from ..variant import Variant
-from .history import History
-from .singles import start_of
+from halfweave.core.variants import Variant
+from halfweave.results.history import History
+from halfweave.results.singles import start_of
+from halfweave.transforms.extras import EXACT
 
 _LEADERS = 6
 _NO_WORSE = 1.5  # times the original's error: the calls may be all that is wrong with such a variant
@@ -17,7 +17,7 @@ def exact_trials(history: History, *, on_leaders: bool) -> Iterator[Variant]:
     if not found:
         return
     exact = {call: EXACT for disagreement in found for call in disagreement.calls}
-    yield start_of(history.outline.space).with_parameters(exact)
+    yield start_of(history.summary.space).with_parameters(exact)
     # Against the original itself, the exact forms are the ones that are off.
     if on_leaders and not all(disagreement.replaced for disagreement in found):
         most = _NO_WORSE * history.loss(history.latest[history.original_id])

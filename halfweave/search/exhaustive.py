@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from ..space import Space
-from ..variant import Variant
-from .history import History
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.results.history import History
+
 from .strategy import Strategy, unmeasured
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..formats import Array
+from halfweave.core.formats import Array
+
 from .error_model import Scale
 from .regression import Forecast
 

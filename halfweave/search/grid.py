@@ -6,11 +6,11 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..extras import CHOICES
-from ..formats import FLOAT, Array
-from ..space import Space
-from ..variant import Variant
-from .singles import nearest, start_of
+from halfweave.core.formats import FLOAT, Array
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.results.singles import nearest, start_of
+from halfweave.transforms.extras import CHOICES
 
 Choice = str | int | float | None
 

@@ -3,15 +3,16 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from typing import Protocol
 
-from ..errors import RunError
-from ..measure.timing import Interval
-from ..measurement import Check, Comparison, Measurement, Ranges, Result
-from ..outline import Setup, progress
-from ..requests import ALONE, Checked, Compared, Outcome, Peers, Request, Stopped, Timed, Traced
+from halfweave.core.errors import RunError
+from halfweave.measure.timing import Interval
+from halfweave.problem.summary import Setup, progress
+from halfweave.results.history import History
+from halfweave.results.measurement import Check, Comparison, Evaluation, Measurement, Ranges
+from halfweave.results.requests import ALONE, Checked, Compared, Outcome, Peers, Request, Stopped, Timed, Traced
+
 from .auto import Auto
 from .delta import Delta
 from .exhaustive import Exhaustive
-from .history import History
 from .nsga2 import Nsga2
 from .strategy import Strategy
 
@@ -26,7 +27,7 @@ class Measurer(Protocol):
 
     def measure(self, request: Timed, seconds: float) -> list[Outcome]: ...
 
-    def check(self, request: Checked, seconds: float) -> dict[str, Result]: ...
+    def check(self, request: Checked, seconds: float) -> dict[str, Evaluation]: ...
 
     def compare(self, request: Compared, seconds: float) -> dict[str, Interval | None]: ...
 
@@ -40,17 +41,17 @@ class Search:
         self, setup: Setup, measurements: Iterable[Measurement], runner: Measurer, worked: Callable[[], float]
     ) -> None:
         """`worked` tells the working time that the campaign has used so far."""
-        self.history = History(setup.outline, measurements)
+        self.history = History(setup.summary, measurements)
         self.stopped: Stopped | None = None
-        self._outline = setup.outline
+        self._summary = setup.summary
         self._runner = runner
         self._worked = worked
-        self._strategy = STRATEGIES[setup.outline.search.strategy](setup)
+        self._strategy = STRATEGIES[setup.summary.search.strategy](setup)
 
     @property
     def progress(self) -> float:
         return progress(
-            len(self.history.latest), self._outline.space.count, self._worked(), self._outline.search.ceiling
+            len(self.history.latest), self._summary.space.count, self._worked(), self._summary.search.ceiling
         )
 
     def __iter__(self) -> Iterator[list[Outcome]]:
@@ -60,7 +61,7 @@ class Search:
 
     def step(self, peers: Peers = ALONE, reserve: Reserve = frozenset) -> list[Outcome] | None:
         """One batch. None if it has stopped, or has to wait for the variants that other workers have taken."""
-        space, settings, before = self._outline.space, self._outline.search, self._worked()
+        space, settings, before = self._summary.space, self._summary.search, self._worked()
         request, seconds, self.stopped = self._strategy.propose(
             space, self.history, _MARGIN * settings.ceiling - before, settings.seed, peers
         )
@@ -81,10 +82,10 @@ class Search:
     def _outcomes(self, request: Request, seconds: float) -> list[Outcome]:
         latest = self.history.latest
         if isinstance(request, Timed):
-            return [Outcome(self._merged(one), shipment) for one, shipment in self._runner.measure(request, seconds)]
+            return [Outcome(self._merged(one), export) for one, export in self._runner.measure(request, seconds)]
         if isinstance(request, Checked):
             assert request.case is not None
-            case = self._outline.cases[request.case].fingerprint
+            case = self._summary.cases[request.case].fingerprint
             checks = {key: Check(case=case, **dict(one)) for key, one in self._runner.check(request, seconds).items()}
             return [
                 Outcome(latest[key].model_copy(update={"checks": (*latest[key].checks, check)}))
@@ -103,7 +104,7 @@ class Search:
     def _merged(self, timed: Measurement) -> Measurement:
         """A new timing leaves all else that is known of the variant."""
         if timed.key == self.history.original_id and timed.status not in ("ok", "nonfinite"):
-            raise RunError(f"the original does not run: {timed.message}", self._outline.sources[0])
+            raise RunError(f"the original does not run: {timed.message}", self._summary.sources[0])
         if (earlier := self.history.latest.get(timed.key)) is None:
             return timed.model_copy(update={"confirmations": int(timed.confirmed)})
         kept = {"checks": earlier.checks, "comparisons": earlier.comparisons, "ranges": earlier.ranges}

@@ -6,11 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from ..formats import FORMATS
-from ..space import Space
-from ..variant import Variant
+from halfweave.core.formats import FORMATS
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.results.history import History
+
 from .grid import Grid
-from .history import History
 from .strategy import Strategy, unmeasured
 
 _POPULATION = 20

@@ -5,12 +5,13 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from ..formats import FORMATS, Array, width
-from ..measurement import Measurement
-from ..variant import Variant
+from halfweave.core.formats import FORMATS, Array, width
+from halfweave.core.variants import Variant
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+
 from .error_model import ErrorModel, Row, Scale
 from .gains import Worth, chance_below
-from .history import History
 from .prior import Prior
 from .regression import Forecast
 from .structure import Features, Structure

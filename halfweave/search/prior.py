@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ..formats import DOUBLE, FLOAT, HALF, Array, width
-from ..measurement import Measurement, Work
-from ..profile import Profile
+from halfweave.core.device_profile import Profile
+from halfweave.core.formats import DOUBLE, FLOAT, HALF, Array, width
+from halfweave.measure.work import Work
+from halfweave.results.measurement import Measurement
+
 from .structure import Features, Structure
 
 _LEAST_TRUST = 0.5

@@ -5,11 +5,11 @@ Each is tried alone on the original's formats, every plain cap first. What holds
 
 from collections.abc import Iterator
 
-from ..cuts import Cut
-from ..extras import Choice, Extra
-from ..variant import Variant
-from .history import History
-from .singles import start_of
+from halfweave.core.variants import Variant
+from halfweave.results.history import History
+from halfweave.results.singles import start_of
+from halfweave.transforms.extras import Choice, Extra
+from halfweave.transforms.stragglers.cuts import Cut
 
 _KEPT, _LEADERS = 3, 3  # choices of each loop, and mixes of formats
 
@@ -17,7 +17,7 @@ Chosen = dict[str, Choice]
 
 
 def first_trials(history: History) -> Iterator[Variant]:
-    space = history.outline.space
+    space = history.summary.space
     start, cuts = start_of(space), space.offered("cut")
     for extra in (*cuts, *space.offered("herd")):
         sure = (one for one in extra.choices if extra.kind == "herd" or Cut.of(one).probability == 1)
@@ -29,7 +29,7 @@ def first_trials(history: History) -> Iterator[Variant]:
 
 
 def _better_ending(history: History, extra: Extra, threshold: int) -> str | None:
-    start = start_of(history.outline.space)
+    start = start_of(history.summary.space)
     caps = [cut for cut in map(Cut.of, extra.choices) if (cut.threshold, cut.probability) == (threshold, 1)]
     found = [history.latest.get(start.with_parameters({extra.name: str(cap)}).key) for cap in caps]
     losses = {cap.ending: history.loss(one) for cap, one in zip(caps, found, strict=True) if one}
@@ -38,7 +38,7 @@ def _better_ending(history: History, extra: Extra, threshold: int) -> str | None
 
 def combined_trials(history: History) -> Iterator[Variant]:
     """With each other, and with the fastest mixes of formats. Errors add up, so not only the boldest cut is tried."""
-    space = history.outline.space
+    space = history.summary.space
     start, rank = start_of(space), {one.key: at for at, one in enumerate(history.eligible) if one.clearly_faster}
     good = [
         sorted(

@@ -7,15 +7,16 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from itertools import chain, islice
 
-from ..measurement import Measurement
-from ..outline import Setup
-from ..requests import ALONE, Peers, Proposal, Timed
-from ..space import Space
-from ..variant import Variant
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.problem.summary import Setup
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import ALONE, Peers, Proposal, Timed
+from halfweave.results.singles import singles
+
 from .costs import Costs, reserve_for_end
 from .exact import exact_trials
-from .history import History
-from .singles import singles
 from .winners import checked, checkpoint, closing, first_checks
 
 # Shares of the ceiling:
@@ -42,7 +43,7 @@ class Strategy(ABC):
         taken, workers = peers.taken, peers.number + 1
         if space.original not in history:
             return Proposal(None if taken else Timed(variants=(space.original,), confirm=True))
-        costs, ceiling = Costs.of(history), history.outline.search.ceiling
+        costs, ceiling = Costs.of(history), history.summary.search.ceiling
         for_checks = seconds_left - (1 - _FOR_FIRST_CHECKS) * ceiling if ceiling < math.inf else ceiling
         if for_checks > 0 and history.original_id not in taken and (early := first_checks(history)):
             return Proposal(early, for_checks)
@@ -81,7 +82,7 @@ class Strategy(ABC):
 
     def _wanted(self, space: Space, history: History, costs: Costs, count: int, seed: int) -> Sequence[Variant]:
         tried = sum(variant in history for variant in self._tuned_originals)
-        if tried * costs.look < _FOR_SETTINGS * history.outline.search.ceiling and (
+        if tried * costs.look < _FOR_SETTINGS * history.summary.search.ceiling and (
             settings := unmeasured(self._tuned_originals, space, history, count)
         ):
             return settings
@@ -94,9 +95,9 @@ class Strategy(ABC):
     @cached_property
     def _tuned_originals(self) -> list[Variant]:
         """In no order, so that those that there is time for are a fair sample."""
-        outline = self.setup.outline
-        variants = outline.space.tuned_originals
-        return random.Random(outline.search.seed).sample(variants, len(variants))
+        summary = self.setup.summary
+        variants = summary.space.tuned_originals
+        return random.Random(summary.search.seed).sample(variants, len(variants))
 
 
 def unmeasured(variants: Iterable[Variant], space: Space, history: History, count: int) -> list[Variant]:

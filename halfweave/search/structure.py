@@ -4,8 +4,9 @@ from functools import cached_property
 
 import numpy as np
 
-from ..dataflow import Dataflow, Operand
-from ..formats import BFLOAT16, FORMATS, HALF, Array, width
+from halfweave.core.formats import BFLOAT16, FORMATS, HALF, Array, width
+from halfweave.source.dataflow import Dataflow, Operand
+
 from .grid import Grid
 
 _HALF, _FLOAT, _DOUBLE = 2, 4, 8

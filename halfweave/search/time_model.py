@@ -4,9 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..formats import Array
-from ..measure.timing import FEWEST_PAIRS
-from ..measurement import Measurement
+from halfweave.core.formats import Array
+from halfweave.measure.timing import FEWEST_PAIRS
+from halfweave.results.measurement import Measurement
+
 from .prior import Prior
 from .regression import Forecast, Part, Parts, Regression
 from .structure import Features

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 
-from ..measurement import Measurement
-from ..requests import Checked, Proposal, Request, Timed, Traced
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import Checked, Proposal, Request, Timed, Traced
+from halfweave.results.rule import wants_another_timing
+from halfweave.results.simpler import count_changes
+from halfweave.results.simplifying import Additions, next_step
+from halfweave.results.singles import singles_among
+
 from .costs import LARGEST_BATCH, Costs
-from .history import History
-from .rule import wants_another_timing
-from .simpler import count_changes
-from .simplifying import Additions, next_step
-from .singles import singles_among
 
 _SHARE_FOR_RANGES = 0.2  # of the ceiling, at most
 _TOO_MANY_CHANGES = 50
@@ -18,7 +19,7 @@ _TOO_MANY_CHANGES = 50
 def first_checks(history: History) -> Request | None:
     """The original meets the inputs that the user wrote down at once, so that a mistake in them costs no search."""
     original = history.latest[history.original_id]
-    for number, case in enumerate(history.outline.cases):
+    for number, case in enumerate(history.summary.cases):
         if case.named and not original.check_on(case.fingerprint):
             return Checked(variants=(original.variant,), case=number)
     return None
@@ -56,7 +57,7 @@ def closing(history: History, additions: Additions, costs: Costs, seconds: float
     if proposal := timing or _checking(history, unchecked, costs, seconds):
         return proposal
     if history.latest[history.original_id].ranges is None:
-        return Proposal(Traced(), min(seconds, _SHARE_FOR_RANGES * history.outline.search.ceiling))
+        return Proposal(Traced(), min(seconds, _SHARE_FOR_RANGES * history.summary.search.ceiling))
     return _checking_singles(history, costs, seconds)
 
 
@@ -74,7 +75,7 @@ def _first_proof(history: History) -> Checked | None:
 
 def _proving_leader(history: History, costs: Costs, seconds: float) -> Proposal | None:
     leader = history.leader
-    can_check = seconds > 2 * costs.check / max(len(history.outline.cases), 1)
+    can_check = seconds > 2 * costs.check / max(len(history.summary.cases), 1)
     if can_check and (first := _first_proof(history)):
         return Proposal(first, seconds)
     if leader is None or leader.key == history.original_id:
@@ -94,13 +95,13 @@ def _confirming(history: History, waiting: Sequence[Measurement], costs: Costs, 
 def _simplifying(history: History, additions: Additions, costs: Costs, seconds: float) -> Proposal | None:
     """It leaves the time to prove what it finds."""
     leader = history.leader
-    may_fail = any(case.named for case in history.outline.cases) or history.failed_elsewhere
+    may_fail = any(case.named for case in history.summary.cases) or history.failed_elsewhere
     # All that is timed against a rival is lost if that fails on other inputs.
     if may_fail and leader in history.unchecked and history.rivals.current not in history.eligible_ids:
         return _checking(history, history.unchecked, costs, seconds)
     seconds -= 1.5 * costs.confirmation + costs.checking(1)
     # With this many changes it would never end, so it only gets what the rest of the front and the ranges leave.
-    changes = sum(count_changes(history.outline.space, leader)) if leader else 0
+    changes = sum(count_changes(history.summary.space, leader)) if leader else 0
     if changes >= _TOO_MANY_CHANGES and changes * 2.5 * costs.look > seconds:
         if _waiting(history) or history.unchecked:
             return None
@@ -115,7 +116,7 @@ def _checking(history: History, unchecked: list[Measurement], costs: Costs, seco
     is_failing = unchecked and history.failed_elsewhere
     behind = filter(history.lacks_checks, history.eligible[: costs.batch] if is_failing else ())
     members = list({variant.key: variant for variant in (*unchecked, *behind, *history.unchecked_over_budget)}.values())
-    if not members or seconds <= 2 * costs.check / len(history.outline.cases):
+    if not members or seconds <= 2 * costs.check / len(history.summary.cases):
         return None
     count = max(int(min((seconds - costs.checking(0)) / max(costs.check, 1e-3), len(members))), 1)
     return Proposal(checked(history, members[:count]), seconds)
@@ -123,9 +124,9 @@ def _checking(history: History, unchecked: list[Measurement], costs: Costs, seco
 
 def _checking_singles(history: History, costs: Costs, seconds: float) -> Proposal | None:
     """Users read from these whether a site can be narrow, and other inputs than another seed's can change that."""
-    singles = {variant.key: variant for variant in singles_among(history.outline.space, history.working).values()}
+    singles = {variant.key: variant for variant in singles_among(history.summary.space, history.working).values()}
     count = int(min((seconds - costs.checking(0)) / max(costs.check, 1e-3), LARGEST_BATCH))
-    for number, case in enumerate(history.outline.cases):
+    for number, case in enumerate(history.summary.cases):
         members = [
             variant.variant
             for variant in singles.values()
@@ -167,7 +168,7 @@ def _confirmation(history: History, members: Sequence[Measurement]) -> Timed:
 def checked(history: History, members: Sequence[Measurement]) -> Checked:
     """On the next inputs that the first of them has not met. The original comes along, as it decides the reference."""
     number, case = next(
-        (number, case) for number, case in enumerate(history.outline.cases) if not members[0].check_on(case.fingerprint)
+        (number, case) for number, case in enumerate(history.summary.cases) if not members[0].check_on(case.fingerprint)
     )
     variants = {variant.key: variant for variant in (history.latest[history.original_id], *members)}.values()
     return Checked(

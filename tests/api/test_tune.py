@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import halfweave
-from halfweave.archive import write_archive
+from halfweave.export.archive import write_archive
 from tests.report import made_up
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL
 from tests.support import halfweave_json, python_sample

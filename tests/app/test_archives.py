@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import halfweave
-from halfweave.archive import write_archive, zipped
+from halfweave.export.archive import write_archive, zipped
 from tests.browsers import HOSTILE
 from tests.report import made_up
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving

@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import expect
 
-from halfweave.archive import write_archive
+from halfweave.export.archive import write_archive
 from tests.backends import Store
 from tests.browsers import HOSTILE, assert_accessible, click_point, press
 from tests.report.made_up import IDS, record

@@ -17,7 +17,7 @@ import scipy.sparse
 import tifffile
 from PIL import Image
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 from tests.campaign.loading import loaded, saved
 
 TABLE = np.array([[1.5, 0, 3], [0, 5e-3, 6]])

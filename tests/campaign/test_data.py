@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 from tests.campaign.loading import loaded, saved
 
 TABLE = np.array([[1.5, -2, 3], [4, 5e-3, 6]])

@@ -5,7 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from halfweave.campaign.expressions import Expression
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import scipy.io
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 from tests.campaign.loading import loaded
 from tests.support import unavailable
 

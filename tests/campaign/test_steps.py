@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 
 KERNELS = """
 __kernel void add(__global float *x, float y) { x[get_global_id(0)] += y; }
@@ -146,4 +146,4 @@ def test_a_budget_is_no_truth_value(desk):
 def test_a_setting_that_the_metric_does_not_read_gets_a_warning(desk, metric, warnings):
     quality = {"metric": metric, "floor": 1, "budget": 1}
     campaign = desk.campaign("__kernel void k(__global float *out) {}", {"out": 1}, quality=quality)
-    assert sum("`floor` has no effect" in one for one in campaign.subject.outline().warnings) == warnings
+    assert sum("`floor` has no effect" in one for one in campaign.subject.summary().warnings) == warnings

@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes, arrays
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 from tests.campaign.loading import loaded, saved
 from tests.support import Lab, assert_same_bits
 
@@ -270,6 +270,6 @@ def test_a_reference_takes_the_same_keys(desk):
     desk.write("right.csv", pd.Series(FOUR).to_csv(index=False))
     source, buffers = "__kernel void k(__global float *out) {}", {"out": 4}
     with pytest.raises(InputError, match=r"header = true. A reference's keys go in `reference_keys`"):
-        desk.campaign(source, buffers, quality={"reference": "right.csv"}).subject.outline()
+        desk.campaign(source, buffers, quality={"reference": "right.csv"}).subject.summary()
     quality = {"reference": "right.csv", "reference_keys": {"header": True}}
     assert desk.campaign(source, buffers, quality=quality).subject.plan.expected["out"].data()[()].tolist() == FOUR

@@ -108,5 +108,5 @@ def test_a_draft_scores_only_what_the_kernel_writes_and_a_local_array_wants_a_gr
         __local float tile[4]; tile[0] = vload4(0, read).x; put(out + 1, tile[0]); }"""
     draft = desk.kernel(source).subject.draft("k", "k.cl", ())
     assert [line.split()[0] for line in draft.splitlines() if "output = true" in line] == ["out"]
-    [warning] = desk.load(desk.write("draft.toml", draft)).subject.outline().warnings
+    [warning] = desk.load(desk.write("draft.toml", draft)).subject.summary().warnings
     assert "with no `local` the driver picks" in warning

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 from tests.support import any_device, assert_same_bits, halfweave, halfweave_json
 
 SOURCE = """#pragma OPENCL FP_CONTRACT OFF
@@ -44,7 +44,7 @@ def test_an_aspect_offers_what_it_selects_and_says_what_is_declined(desk):
     assert loaded.space.count == len({one.key for one in loaded.space.variants()}) == 3 * 2 * 2 * 2
     assert (
         "a.lara: total cannot be vectorised: all work-items write to out[0] (k.cl:8)"
-        in loaded.subject.outline().warnings
+        in loaded.subject.summary().warnings
     )
     assert offered(desk, "select vardecl end apply exec tune(); end")[0] == {}
     assert offered(desk, rules, search={"interface": "keep"})[0] == native

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from halfweave.doctor import unused_gpus
+from halfweave.cli.doctor import unused_gpus
 from tests.support import halfweave, halfweave_json
 
 

@@ -7,11 +7,11 @@ import shutil
 import numpy as np
 import pytest
 
-from halfweave import planner
-from halfweave.archive import opened
-from halfweave.errors import InputError
-from halfweave.measurement import Energy
-from halfweave.results import Results
+from halfweave.core.errors import InputError
+from halfweave.export.archive import opened
+from halfweave.measure.work import Energy
+from halfweave.report import planner
+from halfweave.results.results import Results
 from tests.support import ROOT, any_device, halfweave, halfweave_json
 
 
@@ -103,9 +103,9 @@ def changed(archive, change, **device):
     """The archive's results, with made-up figures for the protected variant."""
     with opened(archive, "results.zip") as file:
         manifest, every = file.manifest, [one.measurement for one in file.measured()]
-    one = Results(manifest.outline, manifest.device, every, "exhausted").history.protected
+    one = Results(manifest.summary, manifest.device, every, "exhausted").history.protected
     device = manifest.device.model_copy(update=device)
-    return Results(manifest.outline, device, [every[0], one.model_copy(update=change(one))], "exhausted")
+    return Results(manifest.summary, device, [every[0], one.model_copy(update=change(one))], "exhausted")
 
 
 def test_the_model_agrees_with_a_simulation_and_counts_recovery(protected):

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import halfweave as package
-from halfweave.runner.environment import cache_folder
+from halfweave.core.cache_folder import cache_folder
 from tests.mishaps import runners_of
 from tests.servers import COMMAND, FOUR_FORMATS, SMALL_CAMPAIGN, SMALL_KERNEL, until
 from tests.support import ROOT, halfweave

@@ -8,13 +8,13 @@ import pytest
 
 import halfweave
 from halfweave.export.bundle import bundle
-from halfweave.export.packing import pack
-from halfweave.export.shipment import Shipment
-from halfweave.measurement import Check, Measurement
-from halfweave.record import Record
+from halfweave.languages.opencl.words import Capabilities
+from halfweave.problem.host.export import Export
+from halfweave.problem.host.packing import pack
 from halfweave.report.pages import variant_html
-from halfweave.results import Results
-from halfweave.weave.opencl import Dialect
+from halfweave.results.measurement import Check, Measurement
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import Results
 from tests.report import made_up
 from tests.support import ROOT
 
@@ -28,18 +28,18 @@ class Counted(Measurement):
 
 
 def exported(loaded, *settings, launches=None, checks=(), without=None):
-    """The export and the page, from a shipment that has been stored."""
-    variant, outline, device = (
+    """The export and the page, from an export that has been stored."""
+    variant, summary, device = (
         loaded.space.variant(settings),
-        loaded.subject.outline("device"),
+        loaded.subject.summary("device"),
         made_up.results().device,
     )
-    packed = pack(loaded.subject, variant, loaded.woven(*settings), Dialect())
-    shipment = Shipment.model_validate_json(packed.model_dump_json(exclude_defaults=True, exclude=without))
-    checks = [Check(case=outline.cases[number].fingerprint, status="ok", error=error) for number, error in checks]
+    packed = pack(loaded.subject, variant, loaded.woven(*settings), Capabilities())
+    export = Export.model_validate_json(packed.model_dump_json(exclude_defaults=True, exclude=without))
+    checks = [Check(case=summary.cases[number].fingerprint, status="ok", error=error) for number, error in checks]
     measured = Counted(**variant.model_dump(), status="ok", error=1e-4, launches=launches or {}, checks=checks)
-    files = {name: text.decode() for name, text in bundle(outline, device, measured, shipment).items()}
-    record = Record(Results(outline, device, [measured], "exhausted"), lambda _: shipment, "campaign.json", {})
+    files = {name: text.decode() for name, text in bundle(summary, device, measured, export).items()}
+    record = CampaignRecord(Results(summary, device, [measured], "exhausted"), lambda _: export, "campaign.json", {})
     page, header = variant_html(record, measured, {}), files["k_host.h"]
     return SimpleNamespace(
         interface=json.loads(files["interface.json"]),
@@ -164,7 +164,7 @@ def test_counts_that_the_data_decides_have_their_limit_and_what_was_measured(des
     assert says(export, "The measured pass launched k 8 times.")
 
 
-def test_a_shipment_with_no_workload_still_names_its_unlaunched_kernels(desk):
+def test_a_export_with_no_workload_still_names_its_unlaunched_kernels(desk):
     loaded = desk.campaign(SCALE + SCALE.replace(" k(", " shift("), BUFFER, size=1024)
     export = exported(loaded, "a=float", without={"workload"})
     assert (export.interface["workload"], export.interface["unmeasured_kernels"]) == (None, ["shift"])

@@ -13,8 +13,8 @@ import pytest
 from halfweave.export.header import conversion_code
 from halfweave.runner.environment import child_environment
 from tests.support import CASES, ROOT, assert_same_bits, copy_of_case, halfweave, halfweave_json, unavailable
-from tests.weave.rules import rounded
-from tests.weave.test_rounding import near_ties
+from tests.transforms.rules import rounded
+from tests.transforms.test_rounding import near_ties
 
 STRICT = ["-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
 SOURCE = """#include "body.h"

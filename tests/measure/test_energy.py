@@ -9,7 +9,7 @@ import pytest
 
 from halfweave.measure.energy import Gauge, estimate
 from halfweave.measure.meters import Counter
-from halfweave.measurement import Work
+from halfweave.measure.work import Work
 from tests.measure.test_meters import zone
 from tests.support import CASES, halfweave, halfweave_json
 

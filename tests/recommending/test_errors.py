@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import halfweave
-from halfweave.errors import InputError
+from halfweave.core.errors import InputError
 from halfweave.measure.outliers import huge_from
 from tests.recommending.campaigns import ONLY_FORMATS, alone, kernel, recommended, tuned
 from tests.support import SILENT

@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 import halfweave
-from halfweave.measurement import Disagreement
+from halfweave.core.sites import Site
+from halfweave.measure.disagreement import Disagreement
+from halfweave.problem.space import Space
 from halfweave.runner.causes import with_causes
-from halfweave.sites import Site
-from halfweave.space import Space
 from tests.recommending.campaigns import ONLY_FORMATS, kernel, recommended, tuned
 from tests.support import any_device, halfweave_json
 from tests.support import halfweave as command

@@ -8,14 +8,14 @@ import typer
 import halfweave
 from halfweave.api.problem import Options
 from halfweave.app.settings import Settings as ServerSettings
-from halfweave.aspects import STOCK
-from halfweave.aspects.interpreter import ALL_ACTIONS
-from halfweave.aspects.join_points import INSIDE
 from halfweave.campaign.model import Campaign
 from halfweave.campaign.operations import FUNCTIONS
 from halfweave.cli.commands import app
-from halfweave.formats import FORMATS
+from halfweave.core.formats import FORMATS
 from halfweave.measure.error import METRICS
+from halfweave.problem.aspects import STOCK
+from halfweave.problem.aspects.interpreter import ALL_ACTIONS
+from halfweave.problem.aspects.join_points import INSIDE
 from halfweave.workers.settings import Settings as WorkerSettings
 
 # A later version may drop such a line. It may add one only to something that is new as a whole.

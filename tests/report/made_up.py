@@ -3,16 +3,16 @@
 import numpy as np
 
 from halfweave.campaign.quality import Quality
-from halfweave.device import Device
-from halfweave.export.shipment import Shipment
+from halfweave.core.device_profile import Profile
+from halfweave.core.devices import Device
+from halfweave.core.sites import Mark, Site
 from halfweave.measure.spread import spread_of
-from halfweave.measurement import Measurement
-from halfweave.outline import Case, Outline
-from halfweave.profile import Profile
-from halfweave.record import Record
-from halfweave.results import Results
-from halfweave.sites import Mark, Site
-from halfweave.space import Space
+from halfweave.problem.host.export import Export
+from halfweave.problem.space import Space
+from halfweave.problem.summary import Case, Summary
+from halfweave.results.measurement import Measurement
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import Results
 from tests.browsers import HOSTILE
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL
 
@@ -67,7 +67,7 @@ def results():
     marks = [Mark(file="scale.cl", line=2, word=word) for word in ("x", "y", "by")]
     choices = ("double", "float", "half")
     sites = [Site(name=n, declared="double", choices=choices, marks=[m]) for n, m in zip(SITES, marks, strict=True)]
-    outline = Outline(
+    summary = Summary(
         name=HOSTILE,
         space=Space(sites=sites),
         sources=["scale.cl"],
@@ -75,11 +75,13 @@ def results():
         quality=Quality(budget=1e-3),
         cases=[Case(name=HOSTILE, fingerprint="other")],
     )
-    return Results(outline, DEVICE, VARIANTS.values(), "converged")
+    return Results(summary, DEVICE, VARIANTS.values(), "converged")
 
 
 def record(folder):
     files = {"campaign.toml": folder / "campaign.toml", "scale.cl": folder / "scale.cl"}
     files["campaign.toml"].write_text(SMALL_CAMPAIGN)
     files["scale.cl"].write_text(f"{SMALL_KERNEL}// {HOSTILE}\n")
-    return Record(results(), lambda key: Shipment(sources={"scale.cl": f"// {key} {HOSTILE}"}), "campaign.toml", files)
+    return CampaignRecord(
+        results(), lambda key: Export(sources={"scale.cl": f"// {key} {HOSTILE}"}), "campaign.toml", files
+    )

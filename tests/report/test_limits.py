@@ -3,7 +3,7 @@
 import pytest
 
 from halfweave.report import findings, limits
-from halfweave.results import Results
+from halfweave.results.results import Results
 from tests.report.made_up import DEVICE, results, variant
 
 
@@ -12,7 +12,7 @@ def with_work(gigabytes, operations, of_x=1.0):
     size = int(gigabytes * 1e9)
     work = {"bytes": size, "operations": {"double": int(operations)}, "bytes_of_sites": {"x": int(of_x * size)}}
     original = variant("double double double", 0, 1, 1, work=work, buffer_bytes=2**30)
-    return Results(results().outline, DEVICE, [original], "converged")
+    return Results(results().summary, DEVICE, [original], "converged")
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from halfweave.campaign.quality import Quality
-from halfweave.search.history import History
+from halfweave.results.history import History
 from tests.report.made_up import checked, results, variant
 
 ERRORS = st.sampled_from([0, 1e-6, 1e-3, 0.5, 20, 45, 300])
@@ -23,7 +23,7 @@ def test_the_pick_for_a_budget_is_what_a_campaign_with_that_budget_calls_best(fi
 
     def history(budget):
         return History(
-            results().outline.model_copy(update={"quality": Quality(metric=metric, budget=budget)}), measured
+            results().summary.model_copy(update={"quality": Quality(metric=metric, budget=budget)}), measured
         )
 
     other = history(budget)

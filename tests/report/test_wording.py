@@ -3,12 +3,12 @@ from halfweave.report import findings
 from halfweave.report.comparison import Entry, Front, compared
 from halfweave.report.figures import speedup_figure
 from halfweave.report.verdict import verdict
-from halfweave.results import Results
+from halfweave.results.results import Results
 from tests.report.made_up import DEVICE, checked, results, variant
 
 
 def results_of(quality, *variants):
-    return Results(results().outline.model_copy(update={"quality": Quality(**quality)}), DEVICE, variants, "converged")
+    return Results(results().summary.model_copy(update={"quality": Quality(**quality)}), DEVICE, variants, "converged")
 
 
 def test_a_psnr_is_never_called_an_error():

@@ -6,13 +6,13 @@ import json
 import numpy as np
 import pytest
 
-from halfweave.bounds import OutOfBounds
+from halfweave.problem.problem import WovenVariant
 from halfweave.runner.bounds import BoundsChecker, CannotCheck, _CheckedPass, _differ_beyond_noise, _Texts
 from halfweave.runner.builds import Builds
 from halfweave.runner.channel import Channel
 from halfweave.runner.memory import Buffers
-from halfweave.subject import WovenVariant
-from halfweave.weave.bounds.program import instrument
+from halfweave.transforms.bounds.access import OutOfBounds
+from halfweave.transforms.bounds.program import instrument
 from tests.support import SILENT, assert_same_bits
 
 N = 64

@@ -11,8 +11,8 @@ from pathlib import Path
 
 import pytest
 
-from halfweave.errors import HalfweaveError, InputError
-from halfweave.requests import Timed
+from halfweave.core.errors import HalfweaveError, InputError
+from halfweave.results.requests import Timed
 from halfweave.runner import process
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.environment import probes_folder
@@ -101,7 +101,7 @@ def loaded(confinement, runtime, campaign, files):
 def test_a_confined_runner_measures(confinement, runtime):
     runner, target = loaded(confinement, runtime, SMALL_CAMPAIGN, {"scale.cl": SMALL_KERNEL})
     with runner:
-        space = runner.prepare(runner.load(target, runtime)).outline.space
+        space = runner.prepare(runner.load(target, runtime)).summary.space
         ((one, _),) = runner.measure(Timed(variants=(space.variant(["*=half"]),)))
     assert 1e-4 < one.error < 1e-3
 
@@ -127,7 +127,7 @@ def test_a_batch_that_meets_the_cap_on_time_blames_no_variant(confinement, runti
     others = set(descendants(os.getpid()))
     runner, target = loaded(replace(confinement, seconds=10), runtime, SMALL_CAMPAIGN, {"scale.cl": SMALL_KERNEL})
     with runner:
-        space = runner.prepare(runner.load(target, runtime)).outline.space
+        space = runner.prepare(runner.load(target, runtime)).summary.space
         for child in set(descendants(os.getpid())) - others:
             os.kill(child, signal.SIGSTOP)
         outcomes = runner.measure(Timed(variants=(space.variant(["x=half"]), space.variant(["y=half"]))))

@@ -6,12 +6,12 @@ import zipfile
 import numpy as np
 import pytest
 
-from halfweave.bounds import CannotCheck
-from halfweave.errors import InputError
-from halfweave.requests import Timed
+from halfweave.core.errors import InputError
+from halfweave.results.requests import Timed
 from halfweave.runner import handle
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
+from halfweave.transforms.bounds.access import CannotCheck
 from tests.support import SILENT, halfweave
 
 X = np.array([-3, 0.5, 2, 7])
@@ -66,7 +66,7 @@ def test_a_pointer_that_is_chosen_among_many_keeps_its_own_bounds(desk, runtime)
 
 
 def test_a_long_walk_through_pointers_is_not_given_checks(desk):
-    from halfweave.weave.bounds.program import instrument
+    from halfweave.transforms.bounds.program import instrument
 
     source = f"""typedef struct Node {{ struct Node *next; float value; }} Node;
         __kernel void k(__global float *out) {{ Node node = {{&node, 1}}; *out = node.next{"->next" * 30}->value; }}"""
@@ -79,9 +79,9 @@ def test_the_original_is_timed_after_counting_has_run_out_of_time(desk, runtime,
     monkeypatch.setattr(handle, "_BUILD_SECONDS", 0.001)
     campaign = desk.campaign_file(chain(2), {"x": X, "out": 4}, size=4)
     with Runner() as runner:
-        outline = runner.prepare(runner.load(Target.at(campaign), runtime)).outline
-        [(original, _)] = runner.measure(Timed(variants=(outline.space.original,), confirm=True))
-    assert any("operations were not counted" in warning for warning in outline.warnings)
+        summary = runner.prepare(runner.load(Target.at(campaign), runtime)).summary
+        [(original, _)] = runner.measure(Timed(variants=(summary.space.original,), confirm=True))
+    assert any("operations were not counted" in warning for warning in summary.warnings)
     assert original.status == "ok"
     assert original.seconds > 0
 

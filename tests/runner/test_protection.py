@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from halfweave.errors import InputError
-from halfweave.formats import round_to
+from halfweave.core.errors import InputError
+from halfweave.core.formats import round_to
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable, LaunchFailed
 from halfweave.runner.memory import Memory

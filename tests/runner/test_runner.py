@@ -3,7 +3,7 @@ import threading
 import numpy as np
 import pytest
 
-from halfweave.requests import Timed
+from halfweave.results.requests import Timed
 from halfweave.runner import lock
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
@@ -13,7 +13,7 @@ from tests.support import EVERY_FORMAT, SILENT, halfweave, halfweave_json
 @pytest.fixture
 def measure(runtime):
     def load(campaign):
-        space = runner.prepare(runner.load(Target.at(campaign), runtime)).outline.space
+        space = runner.prepare(runner.load(Target.at(campaign), runtime)).summary.space
 
         def of(*variants, **request):
             """Each variant is its settings in one string."""

@@ -7,18 +7,18 @@ from functools import cache
 
 from halfweave.campaign.model import SearchSettings as Settings
 from halfweave.campaign.quality import Quality
-from halfweave.dataflow import Dataflow
-from halfweave.device import Device
-from halfweave.folder import Folder
+from halfweave.core.devices import Device
+from halfweave.core.folder import Folder
+from halfweave.core.sites import Site
 from halfweave.measure.timing import Interval
-from halfweave.measurement import Measurement, Ranges, Result
-from halfweave.outline import Outline, Setup
-from halfweave.requests import Outcome
-from halfweave.results import Results
+from halfweave.problem.problem import Subject
+from halfweave.problem.space import Space
+from halfweave.problem.summary import Setup, Summary
+from halfweave.results.measurement import Evaluation, Measurement, Ranges
+from halfweave.results.requests import Outcome
+from halfweave.results.results import Results
 from halfweave.search.loop import Search
-from halfweave.sites import Site
-from halfweave.space import Space
-from halfweave.subject import Subject
+from halfweave.source.dataflow import Dataflow
 from tests.support import ROOT
 
 FORMATS = ("double", "float", "half")
@@ -30,8 +30,8 @@ BUDGET = 1e-3
 class StandIn:
     """`truth` gives a variant's error and speedup, and `elsewhere` its error on other inputs. None is an overflow."""
 
-    def __init__(self, outline, truth, *, elsewhere=None, noise=0, flattery=1, seed=0):
-        self.outline, self.truth, self.noise, self.flattery = outline, truth, noise, flattery
+    def __init__(self, summary, truth, *, elsewhere=None, noise=0, flattery=1, seed=0):
+        self.summary, self.truth, self.noise, self.flattery = summary, truth, noise, flattery
         self.elsewhere = elsewhere or (lambda variant: truth(variant)[0])
         self.now, self.timed, self.checked, self.compared = 0, [], [], []
         self.random = random.Random(seed)
@@ -47,7 +47,7 @@ class StandIn:
         error, gain = self.truth(variant)
         if error is None:
             return Measurement(**variant.model_dump(), status="nonfinite", message="overflow", cost=cost)
-        pairs = None if variant == self.outline.space.original else 18 if request.confirm else 6
+        pairs = None if variant == self.summary.space.original else 18 if request.confirm else 6
         spread = self.noise * math.sqrt(6 / pairs) if pairs else 0
         if pairs:
             gain *= math.exp(self.random.gauss(0, spread))
@@ -66,7 +66,7 @@ class StandIn:
             figures["speedup_from"] = {"formats": interval(plain), "vectors": interval(share, spread_of_share)}
         if tuned := request.tuned_original:
             figures |= {"tuned_original": tuned.key, "speedup_over_tuned": interval(gain / self.truth(tuned)[1])}
-        size = sum(count * BYTES[variant.formats[name]] for name, count in self.outline.dataflow.stored.items())
+        size = sum(count * BYTES[variant.formats[name]] for name, count in self.summary.dataflow.stored.items())
         return Measurement(**variant.model_dump(), status="ok", error=error, buffer_bytes=size, cost=cost, **figures)
 
     def check(self, request, seconds):
@@ -74,7 +74,7 @@ class StandIn:
         self.checked += [(variant.key, request.case) for variant in request.variants]
         errors = {variant.key: self.elsewhere(variant) for variant in request.variants}
         return {
-            key: Result(status="nonfinite" if error is None else "ok", error=error, cost=0.03)
+            key: Evaluation(status="nonfinite" if error is None else "ok", error=error, cost=0.03)
             for key, error in errors.items()
         }
 
@@ -91,12 +91,12 @@ class StandIn:
         return Ranges()
 
     def search(self, history=()):
-        return Search(Setup(outline=self.outline, device=DEVICE), history, self, lambda: self.now)
+        return Search(Setup(summary=self.summary, device=DEVICE), history, self, lambda: self.now)
 
     def finished(self, history=()):
         search = self.search(history)
         list(search)
-        return Results(self.outline, DEVICE, search.history.latest.values(), search.stopped)
+        return Results(self.summary, DEVICE, search.history.latest.values(), search.stopped)
 
 
 def interval(gain, deviation=0):
@@ -111,9 +111,9 @@ def modelled(variant):
     return error, 8 * len(formats) / sum(map(BYTES.get, formats)) if formats else 1
 
 
-def outline_of(count, *, space=None, cases=(), **settings):
+def summary_of(count, *, space=None, cases=(), **settings):
     sites = [Site(name=f"s{at}", declared="double", choices=FORMATS) for at in range(count)]
-    return Outline(
+    return Summary(
         name="m",
         space=Space(sites=sites, **(space or {})),
         sources=("m.cl",),
@@ -127,17 +127,17 @@ def outline_of(count, *, space=None, cases=(), **settings):
 
 @cache
 def _recording(name):
-    outline = Subject.of_campaign(Folder(ROOT / "benchmarks/kernels" / name), "campaign.toml", (), None).outline("none")
+    summary = Subject.of_campaign(Folder(ROOT / "benchmarks/kernels" / name), "campaign.toml", (), None).summary("none")
     with (ROOT / "tests/search/recorded" / f"{name}.csv").open() as file:
         rows = list(csv.DictReader(line for line in file if not line.startswith("#")))
-    return outline, {row["formats"]: (float(row["error"]), float(row["speedup"])) for row in rows}
+    return summary, {row["formats"]: (float(row["error"]), float(row["speedup"])) for row in rows}
 
 
 def recorded(name, **settings):
-    """The outline of one of the benchmark's kernels, and what an exhaustive search of it measured."""
-    outline, figures = _recording(name)
-    outline = outline.model_copy(update={"search": Settings(**settings)})
-    return outline, lambda variant: figures["".join(format_[0] for format_ in variant.formats.values())]
+    """The summary of one of the benchmark's kernels, and what an exhaustive search of it measured."""
+    summary, figures = _recording(name)
+    summary = summary.model_copy(update={"search": Settings(**settings)})
+    return summary, lambda variant: figures["".join(format_[0] for format_ in variant.formats.values())]
 
 
 def area(points, budget):

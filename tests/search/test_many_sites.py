@@ -4,10 +4,10 @@ import tracemalloc
 
 import pytest
 
-from halfweave.dataflow import Conversions, Dataflow, Operand, Operations
 from halfweave.report import wording
 from halfweave.search.loop import STRATEGIES
-from tests.search.devices import BUDGET, StandIn, modelled, outline_of
+from halfweave.source.dataflow import Conversions, Dataflow, Operand, Operations
+from tests.search.devices import BUDGET, StandIn, modelled, summary_of
 
 
 def chain_of(count, **settings):
@@ -19,7 +19,7 @@ def chain_of(count, **settings):
         conversions=[Conversions(source=result, target=sites[at + 1], weight=1) for at, result in enumerate(results)],
         stored={"s0": 1000, "s1": 1000},
     )
-    return outline_of(count, **settings).model_copy(update={"dataflow": dataflow})
+    return summary_of(count, **settings).model_copy(update={"dataflow": dataflow})
 
 
 @pytest.mark.slow

@@ -2,15 +2,15 @@
 
 import pytest
 
-from halfweave.requests import Peers
+from halfweave.results.requests import Peers
 from halfweave.search.loop import STRATEGIES
-from tests.search.devices import StandIn, modelled, outline_of
+from tests.search.devices import StandIn, modelled, summary_of
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
 def test_workers_share_the_variants_and_find_what_one_alone_does(strategy):
-    outline = outline_of(5, strategy=strategy)
-    devices = [StandIn(outline, modelled) for _ in range(3)]
+    summary = summary_of(5, strategy=strategy)
+    devices = [StandIn(summary, modelled) for _ in range(3)]
     searches, under_way = [device.search() for device in devices], [[], [], []]
     for turn in range(1000):
         own = turn % 3
@@ -28,5 +28,5 @@ def test_workers_share_the_variants_and_find_what_one_alone_does(strategy):
     looks = [key for device in devices for key, confirming in device.timed if not confirming]
     assert len(looks) == len(set(looks))
     assert sum(bool(device.timed) for device in devices) > 1
-    history, alone = searches[own].history, StandIn(outline, modelled).finished().history
+    history, alone = searches[own].history, StandIn(summary, modelled).finished().history
     assert (history.best.gain, history.unconfirmed) == (alone.best.gain, [])

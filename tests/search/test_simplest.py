@@ -4,12 +4,12 @@ import math
 
 import pytest
 
-from halfweave.extras import Extra
 from halfweave.measure.timing import Interval
-from halfweave.outline import Case
+from halfweave.problem.summary import Case
 from halfweave.report import findings
 from halfweave.search.loop import STRATEGIES
-from tests.search.devices import ROUNDING, StandIn, interval, modelled, outline_of
+from halfweave.transforms.extras import Extra
+from tests.search.devices import ROUNDING, StandIn, interval, modelled, summary_of
 
 
 def device(sites, speedup, **keys):
@@ -19,7 +19,7 @@ def device(sites, speedup, **keys):
         narrowed = {at for at, format_ in enumerate(variant.formats.values()) if format_ != "double"}
         return 0.1 * math.hypot(*map(ROUNDING.get, variant.formats.values())), speedup(narrowed)
 
-    return StandIn(outline_of(sites, strategy=keys.pop("strategy", "auto")), truth, **keys)
+    return StandIn(summary_of(sites, strategy=keys.pop("strategy", "auto")), truth, **keys)
 
 
 def narrowed_in_best(stand_in):
@@ -79,7 +79,7 @@ def test_dozens_of_idle_changes_go_in_few_steps():
 @pytest.mark.parametrize("seed", range(8))
 def test_short_of_time_the_winner_is_proven_before_the_rest_of_the_front_is_timed(seed):
     cases = (Case(name="second seed", fingerprint="2"), Case(name="third seed", fingerprint="3"))
-    stand_in = StandIn(outline_of(12, cases=cases, seconds=6 + seed), modelled, noise=0.03, seed=seed)
+    stand_in = StandIn(summary_of(12, cases=cases, seconds=6 + seed), modelled, noise=0.03, seed=seed)
     measure = stand_in.measure
 
     def slower_than_expected(request, seconds):
@@ -128,7 +128,7 @@ def test_vectors_stay_only_if_the_timing_that_is_reported_shows_their_gain(kerne
         rival = truth(request.rival, 1.07)[1]
         return {variant.key: interval(truth(variant, 1.07)[1] / rival) for variant in request.variants}
 
-    stand_in = StandIn(outline_of(1, space={"extras": widths}), truth)
+    stand_in = StandIn(summary_of(1, space={"extras": widths}), truth)
     stand_in.compare = flattering_vectors
     results = stand_in.finished()
     best = results.history.best

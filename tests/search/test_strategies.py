@@ -17,15 +17,15 @@ def figures(results):
 @pytest.mark.parametrize("kernel", ["wave", "coulomb"])
 @pytest.mark.slow
 def test_a_search_ends_with_a_confirmed_and_checked_front_of_its_space(strategy, kernel):
-    outline, truth = recorded(kernel, strategy=strategy)
-    device = StandIn(outline, truth, flattery=1.05)
+    summary, truth = recorded(kernel, strategy=strategy)
+    device = StandIn(summary, truth, flattery=1.05)
     results = device.finished()
-    history, budget = results.history, outline.quality.budget
+    history, budget = results.history, summary.quality.budget
 
     assert results.stopped == ("exhausted" if strategy == "exhaustive" else "converged")
-    assert (len(history.latest) == outline.space.size) == (strategy == "exhaustive")
-    assert next(iter(history.latest)) == outline.space.original.key
-    assert all(map(outline.space.holds, history.latest.values()))
+    assert (len(history.latest) == summary.space.size) == (strategy == "exhaustive")
+    assert next(iter(history.latest)) == summary.space.original.key
+    assert all(map(summary.space.holds, history.latest.values()))
     assert len(device.timed) == len(set(device.timed))
     assert len(device.checked) == len(set(device.checked))
 
@@ -73,7 +73,7 @@ def test_the_seed_decides_everything(strategy):
 
 @pytest.mark.slow
 def test_its_front_is_better_than_all_in_float(strategy):
-    outline, truth = recorded("wave", strategy=strategy)
-    front = StandIn(outline, truth).finished().history.front
-    by_hand = [truth(outline.space.original), truth(outline.space.variant(["*=float"]))]
-    assert area(map(truth, front), outline.quality.budget) > 1.1 * area(by_hand, outline.quality.budget)
+    summary, truth = recorded("wave", strategy=strategy)
+    front = StandIn(summary, truth).finished().history.front
+    by_hand = [truth(summary.space.original), truth(summary.space.variant(["*=float"]))]
+    assert area(map(truth, front), summary.quality.budget) > 1.1 * area(by_hand, summary.quality.budget)

@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from typing import NamedTuple
 
-from ...errors import InputError
+from halfweave.core.errors import InputError
 
 BLANKS = " "  # as a delimiter: any run of spaces and tabs
 # Such as #N/A and #DIV/0!, or #NV and #WERT! in German.

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Sequence
 
-from ...errors import InputError
-from ...formats import FORMATS
+from halfweave.core.errors import InputError
+from halfweave.core.formats import FORMATS
+
 from .cells import Row, column_of, counts_from, has_fractions
 from .request import Request
 

@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ...formats import Array
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array
+
 from .request import Request
 
 

@@ -5,7 +5,8 @@ import zipfile
 from enum import Enum
 from pathlib import Path
 
-from ...errors import InputError
+from halfweave.core.errors import InputError
+
 from .request import Request
 
 

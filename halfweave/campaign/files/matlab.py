@@ -5,8 +5,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from ...errors import InputError
-from ...formats import Array
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array
+
 from .hdf5 import opened_hdf5, values_of
 from .request import Request
 from .sparse import SPARSE_PARTS, part_of_sparse

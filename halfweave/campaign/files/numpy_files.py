@@ -7,8 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...errors import InputError
-from ...formats import Array
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array
+
 from .request import Request
 
 SAVED_BY_HALFWEAVE = b"Saved by Halfweave"  # the zip file's comment

@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ...formats import Array
+from halfweave.core.errors import InputError
+from halfweave.core.formats import Array
+
 from .request import Request
 
 _MIN_IS_WHITE, _MIN_IS_BLACK, _RGB = 0, 1, 2  # TIFF's codes for what a pixel's values mean

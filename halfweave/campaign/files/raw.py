@@ -7,9 +7,10 @@ from typing import Any
 
 import numpy as np
 
-from ...errors import InputError
-from ...formats import BFLOAT16, NUMBERS, Array, dtype_of
-from ...layout import Layout, as_array
+from halfweave.core.errors import InputError
+from halfweave.core.formats import BFLOAT16, NUMBERS, Array, dtype_of
+from halfweave.core.layouts import Layout, as_array
+
 from .fortran import Records, fortran_records
 from .request import Request
 

@@ -6,9 +6,9 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path, PurePath
 
-from ...errors import InputError, suggest
-from ...layout import Layout
-from ..file_keys import FileKeys
+from halfweave.campaign.file_keys import FileKeys
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.layouts import Layout
 
 MAX_BUFFER_BYTES = 16 * 2**30
 

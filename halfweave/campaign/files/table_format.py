@@ -5,7 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
 
-from ...errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest
+
 from .cells import (
     BLANKS,
     Line,

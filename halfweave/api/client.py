@@ -1,0 +1,94 @@
+"""Tune through a server, and put results there for a team."""
+
+import os
+from pathlib import Path
+from typing import Any, Self, Unpack
+from urllib.parse import urlsplit
+
+from halfweave.core.errors import InputError
+from halfweave.results.record import named_together
+from halfweave.runner.handle import Runner
+
+from .arguments import Arguments
+from .connection import LOCAL_SERVER, Connection
+from .problem import Options, Size, Source, lay_out, without_file_name
+from .result import PathLike, Result, Workspace, load
+
+
+def _id_of(campaign: str) -> str:
+    """It may be given as the address of its page."""
+    return urlsplit(campaign).path.rpartition("/")[2]
+
+
+class Client:
+    def __init__(self, server: str | None = None, token: str | None = None, *, team: str | None = None) -> None:
+        """The defaults are HALFWEAVE_SERVER, HALFWEAVE_TOKEN and HALFWEAVE_TEAM."""
+        if not (token := token or os.environ.get("HALFWEAVE_TOKEN")):
+            raise InputError("give it, or set HALFWEAVE_TOKEN; your account page makes one", "token")
+        self._connection = Connection(server or os.environ.get("HALFWEAVE_SERVER") or LOCAL_SERVER, token)
+        self._team = team or os.environ.get("HALFWEAVE_TEAM")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._connection.close()
+
+    def tune(
+        self,
+        source: Source,
+        args: Arguments | None = None,
+        size: Size | None = None,
+        *,
+        device: str | None = None,
+        **options: Unpack[Options],
+    ) -> Result:
+        """As `halfweave.tune`, on a worker's device."""
+        return self.wait(self.submit(source, args, size, device=device, **options))
+
+    def submit(
+        self,
+        source: Source,
+        args: Arguments | None = None,
+        size: Size | None = None,
+        *,
+        device: str | None = None,
+        **options: Unpack[Options],
+    ) -> str:
+        """As `tune`, but gives the campaign's id at once."""
+        if callable(options.get("metric")):
+            raise InputError(
+                "a server runs no Python of yours; use `halfweave.tune`, and `upload` its result", "metric"
+            )
+        workspace = Workspace()
+        with without_file_name(source), Runner() as runner:
+            target = lay_out(workspace, runner, source, args, size, options)
+            paths = [target.folder.path(name) for name in (target.file, *runner.parse(target).files)]
+        return str(self._connection.send_campaign(*named_together(paths[0], paths), self._team, device)["id"])
+
+    def status(self, campaign: str) -> dict[str, Any]:
+        return dict(self._connection.request("GET", f"/campaigns/{_id_of(campaign)}").json())
+
+    def wait(self, campaign: str) -> Result:
+        """Until it is done. If this is interrupted, the campaign goes on."""
+        self._connection.await_end(_id_of(campaign), lambda _: None)
+        return self.result(campaign)
+
+    def result(self, campaign: str) -> Result:
+        """As it stands."""
+        workspace, campaign = Workspace(), _id_of(campaign)
+        (path := workspace.path / "campaign.zip").write_bytes(
+            self._connection.request("GET", f"/campaigns/{campaign}/archive").content
+        )
+        result = load(path)
+        result.url = self._connection.page_of(campaign)
+        return result
+
+    def upload(self, result: Result | PathLike) -> str:
+        """Store a result that was made offline, or its archive. Gives the address of its page."""
+        workspace = Workspace()
+        if isinstance(result, Result):
+            result.save(path := workspace.path / "results.zip")
+        else:
+            path = Path(result)
+        return self._connection.page_of(self._connection.send_results(path, self._team)["id"])

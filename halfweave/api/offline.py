@@ -1,0 +1,57 @@
+"""A whole search with no server, for the command line and for Python."""
+
+from collections.abc import Callable
+from functools import cache
+
+from halfweave.core.errors import InputError
+from halfweave.problem.host.export import Export
+from halfweave.problem.summary import Setup
+from halfweave.results.cache import MeasurementCache
+from halfweave.results.record import CampaignRecord, named_together
+from halfweave.results.results import Results
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+from halfweave.search.loop import Search
+
+
+class OfflineSearch:
+    """It goes on from what was measured before."""
+
+    def __init__(self, runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> None:
+        self._runner, self._target = runner, target
+        self._cache = MeasurementCache(setup.summary)
+        # Nothing tells whether a custom metric is still the same function.
+        starts_afresh = fresh or not setup.summary.search.reuse or setup.summary.quality.is_custom
+        if starts_afresh:
+            self._cache.forget()
+        self._setup = runner.prepare(setup)
+        self.known = [] if starts_afresh else self._cache.reusable_for(self._setup.summary)
+
+    def run(self, after_batch: Callable[[Search], None]) -> CampaignRecord:
+        """Ctrl-C ends it with what it has found. The record's exports need the runner to stay open."""
+        runner, target, setup = self._runner, self._target, self._setup
+        search = Search(setup, self.known, runner, runner.clock)
+        exports: dict[str, Export] = {}
+        try:
+            for outcomes in search:
+                self._cache.keep([measurement for measurement, _ in outcomes])
+                exports |= {measurement.key: export for measurement, export in outcomes if export}
+                after_batch(search)
+        except KeyboardInterrupt:
+            pass
+        results = Results(setup.summary, setup.device, search.history.latest.values(), search.stopped)
+        self._cache.note_end(results)
+
+        @cache
+        def export_of(key: str) -> Export | None:
+            try:
+                # The fingerprint covers the weaver, so weaving again gives the text that was measured.
+                return exports.get(key) or runner.export(results.history.latest[key].variant)
+            except InputError:  # under its constants, which is its status already
+                return None
+
+        folder = target.folder
+        file, paths = named_together(folder.path(target.file), map(folder.path, setup.summary.files))
+        return CampaignRecord(
+            results, export_of, file, {name: folder.as_read(str(path)) for name, path in paths.items()}
+        )

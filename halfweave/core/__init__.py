@@ -1,0 +1,1 @@
+"""What every layer uses: formats, variants, layouts in memory, devices and errors."""

@@ -1,0 +1,50 @@
+"""How long the exported header takes to convert a buffer, found without a C compiler.
+
+NumPy's casts stand in for the header's loops, over as many bytes. With AVX2, the header's array functions run at the
+speed of a cast between integers of the same widths. Its functions for one value, which serve a struct's fields and
+other processors, take about as long as NumPy's half does on ordinary values. NumPy is far slower on subnormal ones and
+the header is not, so the buffer's own values play no part. `benchmarks/conversions.py` compares the two.
+"""
+
+from collections.abc import Callable
+from functools import cache
+
+import numpy as np
+
+from halfweave.core.formats import BFLOAT16, HALF, NUMBERS, Array, dtype_of
+from halfweave.core.layouts import Layout
+
+
+def stand_in(source: Layout, target: Layout, count: int) -> Callable[[], None]:
+    """Work that takes as long as the header does to turn `count` elements of one layout into the other."""
+    read, written = (np.full(count * layout.size, 0, np.uint8) for layout in (source, target))
+    if source.is_struct:
+        pairs = list(zip(source.unpack(read).values(), target.unpack(written).values(), strict=True))
+    else:  # the padding of a vector of three is converted with it
+        pairs = [(read.view(dtype_of(source.leaves[0].base)), written.view(dtype_of(target.leaves[0].base)))]
+    casts = []
+    for (values, results), before, after in zip(pairs, source.leaves, target.leaves, strict=True):
+        bases = (before.base, after.base)
+        as_integers = not source.is_struct and has_avx2() and (HALF in bases or BFLOAT16 in bases)
+        casts.append((_viewed(values, before.base, as_integers), _viewed(results, after.base, as_integers)))
+    for values, _ in casts:
+        values[...] = 1
+
+    def convert() -> None:
+        for values, results in casts:
+            np.copyto(results, values, casting="unsafe")
+
+    return convert
+
+
+@cache
+def has_avx2() -> bool:
+    extensions = np.show_config(mode="dicts")["SIMD Extensions"]
+    return not {"AVX2", "X86_V3"}.isdisjoint([*extensions.get("baseline", ()), *extensions.get("found", ())])
+
+
+def _viewed(values: Array, base: str, as_integers: bool) -> Array:
+    if as_integers:
+        return values.view(f"u{NUMBERS[base]}")
+    # The header has one function for both formats of 16 bits.
+    return values.view(np.float16) if base == BFLOAT16 else values

@@ -1,0 +1,35 @@
+"""What one pass costs: its operations, its bytes and its energy."""
+
+from halfweave.core.frozen import Frozen
+
+MODEL = "model"  # the source of an energy that is estimated
+
+
+class Energy(Frozen):
+    """Of one pass. An estimate has only a ratio."""
+
+    joules: float | None
+    ratio: float
+    source: str
+    # The ends of the 95% intervals.
+    joules_low: float | None = None
+    joules_high: float | None = None
+    ratio_low: float | None = None
+    ratio_high: float | None = None
+    idle_watts: float | None = None  # which `joules` includes
+
+    @property
+    def is_estimate(self) -> bool:
+        return self.source == MODEL
+
+
+class Work(Frozen):
+    """What a pass does, from counts of the original's."""
+
+    bytes: int  # that have to come from or go to memory
+    operations: dict[str, int]  # by the format that they run in
+    bytes_of_sites: dict[str, int] = {}  # only of the original
+
+    @property
+    def all_operations(self) -> int:
+        return sum(self.operations.values())

@@ -1,0 +1,208 @@
+"""The parts of a kernel that an aspect can select, and their attributes."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from halfweave.core.formats import FORMATS
+from halfweave.problem.extras import Extras
+from halfweave.source.control_flow import Control
+from halfweave.source.sites import Sites
+from halfweave.source.sources import Sources
+from halfweave.source.text import NestedSpans, Span, Spans
+from halfweave.source.tree import Declaration, Function, MathCall, Program, Role
+from halfweave.transforms.extras import width_name
+
+from .accumulators import accumulators
+
+DECLARATIONS = ("vardecl", "param", "field", "return", "literals")
+_IN_FUNCTION = ("loop", "if", "call", "vardecl", "param", "return", "literals")
+# What a chain may go on to from each kind. It may skip levels.
+INSIDE = {
+    "program": ("program", "file", "function", "struct", "field", *_IN_FUNCTION),
+    "file": ("function", "struct", "field", *_IN_FUNCTION),
+    "function": ("body", *_IN_FUNCTION),
+    "body": ("loop", "if", "call", "vardecl"),
+    "loop": ("body", "loop", "if", "call", "vardecl"),
+    "call": (),
+    "if": (),
+    "struct": ("field",),
+    **dict.fromkeys(DECLARATIONS, ()),
+}
+_KINDS = {
+    Role.VARIABLE: "vardecl",
+    Role.PARAMETER: "param",
+    Role.FIELD: "field",
+    Role.RETURN: "return",
+    Role.LITERALS: "literals",
+}
+
+
+@dataclass(frozen=True)
+class TypeName:
+    """Compares as its text, such as "float4*", and has attributes too."""
+
+    text: str
+    attributes: Mapping[str, Any]
+
+
+@dataclass(eq=False)
+class JoinPoint:
+    kind: str
+    attributes: dict[str, Any]
+    parent: "JoinPoint | None" = None
+    declaration: int | None = None
+    extra: str | None = None  # the name of a kernel's vector width, a call's form, a loop's cut or a branch's herding
+    children: list["JoinPoint"] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        if self.parent:
+            self.parent.children.append(self)
+
+    @property
+    def name(self) -> str:
+        return str(self.attributes["name"])
+
+    def descendants(self) -> Iterator["JoinPoint"]:
+        pending = self.children[::-1]
+        while pending:
+            yield (point := pending.pop())
+            pending += reversed(point.children)
+
+    def ancestors(self) -> Iterator["JoinPoint"]:
+        point = self.parent
+        while point:
+            yield point
+            point = point.parent
+
+    def select(self, kind: str) -> list["JoinPoint"]:
+        if kind == "program" or (kind, self.kind) == ("body", "loop"):
+            return [self]
+        # Parameters are vardecls too.
+        return [point for point in self.descendants() if kind in (point.kind, point.kind == "param" and "vardecl")]
+
+
+def join_points(sources: Sources, sites: Sites, extras: Extras) -> JoinPoint:
+    root = JoinPoint("program", {"name": sources.programs[0].name})
+    files = {name: JoinPoint("file", {"name": name}, root) for name in sources.files}
+    for program in sources.programs:
+        (builder := _Builder(program, sites, files)).add_all()
+        for name, (home, call) in extras.calls.items():
+            if home is program:
+                builder.add_call(name, call)
+        for name, control in extras.controls.named.items():
+            if control.routine.program is program:
+                builder.add_control(name, control)
+    return root
+
+
+class _Builder:
+    def __init__(self, program: Program, sites: Sites, files: dict[str, JoinPoint]) -> None:
+        self._program = program
+        self._sites = sites
+        self._files = files
+        self._accumulators = accumulators(program)
+        self._functions: dict[str | None, JoinPoint] = {}
+        self._bodies: dict[str | None, JoinPoint] = {}
+        self._loop_kinds = {loop.span: loop.kind for loop in program.loops}
+        self._loop_spans, self._loop_nests = Spans(self._loop_kinds), NestedSpans(self._loop_kinds)
+        self._loops: dict[Span, JoinPoint] = {}
+
+    def add_all(self) -> None:
+        program = self._program
+        for function in program.functions:
+            self._function(function)
+        structs: dict[int, JoinPoint] = {}
+        for record in program.records:
+            if record.fields and (first := program.declarations[record.fields[0]]).source == program.number:
+                struct = JoinPoint("struct", {"name": record.name}, self._file_at(first.offset))
+                structs |= dict.fromkeys(record.fields, struct)
+        for index, declaration in enumerate(program.declarations):
+            if declaration.source == program.number and declaration.listed and declaration.role in _KINDS:
+                parent = structs.get(index) or self._parent_of(declaration)
+                JoinPoint(_KINDS[declaration.role], self._attributes(index), parent, index)
+
+    def add_call(self, name: str, call: MathCall) -> None:
+        attributes = {"name": call.builtin, "line": self._program.text.line_at(call.name.start).number}
+        JoinPoint("call", attributes, self._loop_at(call.name.start) or self._bodies[call.function], extra=name)
+
+    def add_control(self, name: str, control: Control) -> None:
+        loop = self._loop_at(control.term.span.start)
+        if control.is_loop and loop:
+            loop.extra = name
+        else:
+            attributes = {
+                "name": "if",
+                "line": control.routine.line(control.term),
+                "hasElse": len(control.term.parts) == 3,
+            }
+            JoinPoint("if", attributes, loop or self._bodies[control.routine.function.name], extra=name)
+
+    def _file_at(self, offset: int) -> JoinPoint:
+        return self._files[self._program.text.line_at(offset).file]
+
+    def _function(self, function: Function) -> None:
+        program = self._program
+        start = program.declarations[function.result].offset
+        attributes = {
+            "name": function.name,
+            "line": program.text.line_at(start).number,
+            "isKernel": function.kernel,
+        }
+        point = self._functions[function.name] = JoinPoint("function", attributes, self._file_at(start))
+        point.extra = width_name(function.name) if function.kernel else None
+        self._bodies[function.name] = JoinPoint("body", {"name": function.name}, point)
+        around: list[Span] = []
+        for span in self._loop_spans.within(function.body):
+            while around and around[-1].end <= span.start:
+                around.pop()
+            outer = self._loops[around[-1]] if around else None
+            around.append(span)
+            attributes = {
+                **dict.fromkeys(("name", "type", "kind"), self._loop_kinds[span]),
+                "line": program.text.line_at(span.start).number,
+                "nestedLevel": outer.attributes["nestedLevel"] + 1 if outer else 0,
+                "isOutermost": outer is None,
+                "isInnermost": True,
+            }
+            if outer:
+                outer.attributes["isInnermost"] = False
+            self._loops[span] = JoinPoint("loop", attributes, outer or self._bodies[function.name])
+
+    def _loop_at(self, offset: int) -> JoinPoint | None:
+        span = self._loop_nests.innermost(offset)
+        return self._loops.get(span) if span else None
+
+    def _parent_of(self, declaration: Declaration) -> JoinPoint:
+        if declaration.role is Role.VARIABLE:
+            parent = self._loop_at(declaration.offset) or self._bodies.get(declaration.owner)
+        else:
+            parent = self._functions.get(declaration.owner)
+        return parent or self._file_at(declaration.offset)
+
+    def _attributes(self, index: int) -> dict[str, Any]:
+        declaration = self._program.declarations[index]
+        type_, site = declaration.type, self._sites.site_of.get(index)
+        element = type_.element if type_.record is None else self._program.records[type_.record].name
+        of_type = {
+            "isPointer": type_.depth > 0 and not declaration.array,
+            "isArray": declaration.array,
+            "isVector": type_.lanes > 1,
+            "isFloating": type_.base in FORMATS,
+            "isConst": declaration.const,
+            "format": type_.base,
+            "lanes": type_.lanes,
+        }
+        text = element + ("[]" if declaration.array else "*") * type_.depth
+        return {
+            "name": declaration.name,
+            "line": declaration.line.number,
+            "type": TypeName(text, {**of_type, "name": text, "code": text}),
+            **of_type,
+            "addressSpace": declaration.space,
+            "isParam": declaration.role is Role.PARAMETER,
+            "isBuffer": bool(site and site.buffers),
+            "isAccumulator": index in self._accumulators,
+            "isPinned": bool(site and site.pinned),
+            "site": site.name if site else "",
+        }

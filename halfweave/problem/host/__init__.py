@@ -1,0 +1,1 @@
+"""What a host program passes to the kernels, and what it has to change for a variant."""

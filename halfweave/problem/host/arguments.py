@@ -1,0 +1,122 @@
+"""Each kernel argument, as the original takes it and as a variant does."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from halfweave.core.layouts import Layout, Leaf, Parameter
+
+
+@dataclass(frozen=True)
+class Argument:
+    kernel: str
+    position: int
+    old: Parameter
+    new: Parameter
+    buffers: tuple[str, ...]  # of the campaign, that are bound to it
+
+    @property
+    def has_layout(self) -> bool:
+        return self.old.kind not in ("image", "sampler")
+
+    @property
+    def changed(self) -> bool:
+        return self.old.layout != self.new.layout
+
+    @property
+    def rounded_to(self) -> str | None:
+        """For a value that the host narrows to float and the kernel further, which would round it twice."""
+        return self.new.narrowed_to if self.changed else None
+
+    @property
+    def duty(self) -> str:
+        """What the host must now do with it."""
+        if not self.changed:
+            return ""
+        if self.old.kind == "local":
+            return "size it for the new type"
+        if self.old.kind == "buffer":
+            return "size it for the new type, and convert on the way in and out"
+        if self.rounded_to:
+            return f"round it to {self.rounded_to}, and pass that as {self.new.layout.name}"
+        return "pass it in the new type"
+
+    def parts_from(self, other: "Argument") -> bool:
+        """Whether both could take the same buffer in the original, and no longer can."""
+        if not self.old.kind == other.old.kind == "buffer":
+            return False
+        if self.old.layout.is_struct and other.old.layout.is_struct:
+            return self.old.layout == other.old.layout and self.new.layout != other.new.layout
+        # A host may pass an array of double to a double4 pointer, or to a struct of doubles.
+        return any(
+            old == other_old and new != other_new
+            for old, new in self._formats
+            for other_old, other_new in other._formats
+        )
+
+    @property
+    def _formats(self) -> set[tuple[str, str]]:
+        """The old and the new type of each number in an element."""
+        return {(old.base, new.base) for old, new in zip(self.old.layout.leaves, self.new.layout.leaves, strict=True)}
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "position": self.position,
+            "name": self.old.name,
+            "kind": self.old.kind,
+            "buffers": list(self.buffers),
+            "changed": self.changed,
+            "old": _layout_document(self.old.layout) if self.has_layout else None,
+            "new": _layout_document(self.new.layout) if self.has_layout else None,
+            "rounded_to": self.rounded_to,
+        }
+
+
+@dataclass(frozen=True)
+class AddedArgument:
+    """The last one of a kernel whose work-items are merged."""
+
+    kernel: str
+    position: int
+    name: str
+    width: int
+
+    layout = Layout.of("ulong")
+    duty = "pass the undivided global size of dimension 0"
+
+    @property
+    def launch(self) -> str:
+        return (
+            f"Launch {self.kernel} with its global size in dimension 0 divided by {self.width}, rounded up to a"
+            " multiple of the local size there, which stays. Pass the undivided size as one more argument, a ulong at"
+            f" position {self.position}. Use no global offset, and no buffers that overlap unless the campaign's do."
+        )
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "position": self.position,
+            "name": self.name,
+            "kind": "value",
+            "new": _layout_document(self.layout),
+            "value": "undivided_global_size_0",
+        }
+
+
+def type_of(leaf: Leaf) -> str:
+    lengths = leaf.shape[: -1 if leaf.lanes > 1 else None]
+    return leaf.base + str(leaf.lanes) * (leaf.lanes > 1) + "".join(f"[{length}]" for length in lengths)
+
+
+def _layout_document(layout: Layout) -> dict[str, Any]:
+    fields = [
+        {
+            "name": ".".join(leaf.path),
+            "type": type_of(leaf),
+            "format": leaf.base,
+            "offset": leaf.offset,
+            "shape": list(leaf.shape),
+            "strides": list(leaf.strides),
+        }
+        for leaf in layout.leaves
+    ]
+    details = {"fields": fields} if layout.is_struct else {"format": layout.leaves[0].base}
+    return {"type": layout.name, "size": layout.size, **details}

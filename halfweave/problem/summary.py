@@ -1,0 +1,65 @@
+"""What is known about a campaign before anything is measured."""
+
+from pydantic import Field
+
+from halfweave.campaign.model import SearchSettings
+from halfweave.campaign.quality import Quality
+from halfweave.core.devices import Device
+from halfweave.core.frozen import Frozen
+from halfweave.measure.disagreement import Disagreement
+from halfweave.measure.divergence import Divergence
+from halfweave.source.dataflow import Dataflow
+
+from .space import Space
+
+
+class Case(Frozen):
+    """Inputs that the search never sees, to check its winners on."""
+
+    name: str
+    fingerprint: str = ""
+    named: bool = False  # under [[validate]], and not just another seed
+
+
+class Summary(Frozen):
+    """What parsing tells."""
+
+    name: str
+    space: Space
+    sources: tuple[str, ...]
+    kernel_files: tuple[str, ...]  # the sources and their headers
+    data_files: tuple[str, ...] = ()
+    buffer_bytes: int = 0  # as declared, on the largest set of inputs
+    aspect: str | None = None  # its file; a stock aspect has none
+    quality: Quality = Field(default_factory=Quality)
+    search: SearchSettings = Field(default_factory=SearchSettings)
+    cases: tuple[Case, ...] = ()
+    warnings: tuple[str, ...] = ()
+    # Only a device's runner works these out.
+    fingerprint: str = ""  # equal for campaigns whose measurements hold for each other
+    dataflow: Dataflow = Field(default_factory=Dataflow)
+    divergence: tuple[Divergence, ...] = ()
+    disagreement: Disagreement | None = None
+    huge_elements: dict[str, int] = {}  # how many of each output's values are scored apart
+
+    @property
+    def against_original(self) -> bool:
+        """Whether the original has taken the default reference's place."""
+        return self.disagreement is not None and self.disagreement.replaced
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        """All that the campaign file names."""
+        return (*self.kernel_files, *filter(None, [self.aspect]), *self.data_files)
+
+
+def progress(measured: int, count: int, worked: float, ceiling: float) -> float:
+    """A share from 0 to 1, by whichever end is nearer: the space's or the time's."""
+    return min(max(measured / count, worked / ceiling), 0.99)
+
+
+class Setup(Frozen):
+    """A campaign as one device sees it."""
+
+    summary: Summary
+    device: Device

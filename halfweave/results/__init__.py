@@ -1,0 +1,1 @@
+"""Measurements, their history and fronts, and the rule for what may be recommended."""

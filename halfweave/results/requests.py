@@ -1,0 +1,66 @@
+"""What a search can ask of a runner."""
+
+import math
+from collections.abc import Set
+from typing import Literal, NamedTuple
+
+from halfweave.core.frozen import Frozen
+from halfweave.core.variants import Variant
+from halfweave.problem.host.export import Export
+
+from .measurement import Measurement
+
+
+class Timed(Frozen):
+    """Measure these variants. The runner may leave some out, if time runs short or one of them crashes."""
+
+    variants: tuple[Variant, ...]
+    confirm: bool = False
+    thorough: bool = False  # with more rounds than the front gets, and more patience for a busy device
+    front: tuple[tuple[float, float], ...] = ()  # losses and speedups; what is far behind them is timed briefly
+    tuned_original: Variant | None = None  # to time them against as well
+    against_itself: bool = False  # time even the original in pairs, which shows the machine's noise
+
+
+class Checked(Frozen):
+    """Find these variants' errors on other inputs."""
+
+    variants: tuple[Variant, ...]
+    case: int | None  # its place among the summary's, or None for the campaign's own inputs
+
+
+class Compared(Frozen):
+    """Time these variants against a rival, until it is clear whether they are as fast."""
+
+    variants: tuple[Variant, ...]
+    rival: Variant
+    number: int  # of the rival
+
+
+class Traced(Frozen):
+    """Find the ranges of the original's values."""
+
+
+Request = Timed | Checked | Compared | Traced
+Stopped = Literal["exhausted", "converged", "time"]
+
+
+class Peers(NamedTuple):
+    """The other workers that a campaign may have."""
+
+    number: int = 0
+    taken: Set[str] = frozenset()  # the ids of the variants that they are busy with
+
+
+ALONE = Peers()
+
+
+class Proposal(NamedTuple):
+    request: Request | None = None
+    seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
+    stopped: Stopped | None = None  # why there is no request. With neither, the next one waits for other workers.
+
+
+class Outcome(NamedTuple):
+    measurement: Measurement
+    export: Export | None = None  # none if it was told before, or the variant cannot be woven

@@ -1,0 +1,194 @@
+"""Settle which leader is fastest, and drop each of its changes that gains nothing clear."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import chain
+
+from halfweave.core.variants import Variant
+
+from .history import History
+from .measurement import Measurement
+from .requests import Compared, Timed
+from .simpler import Change, changes_of, count_changes, without
+
+_MOST_RIVALS = 12
+_OTHER_LEADERS = 8  # that meet the first rival
+# Shares of the rival's speedup. They are generous, as a shared machine moves a speedup by a fifth within a minute.
+_CLOSE = 0.8  # that such a leader has
+_FAR_BEHIND = 0.55  # under which a first timing is enough
+_MANY_CHANGES = 20  # from here on, whole groups of them are dropped first
+_DROPPED_AT_ONCE = 3  # with a site's format, its step below float may go, and half arithmetic too
+_NEEDED = 0.92  # of a rival's speed without a change. Its simpler successors need that change too.
+
+Additions = Callable[[History, Measurement], Iterable[Variant]]  # that might make a leader faster still
+
+
+def next_step(history: History, additions: Additions, most: int) -> Timed | Compared | None:
+    """With up to `most` variants. None once nothing is faster than the rival, or as fast and simpler."""
+    rivals = history.rivals
+    contenders = {variant.key: variant for variant in history.contenders}
+    if None in rivals.speedups.values() and not any(rivals.speedups.values()):
+        return None  # the device is busy
+    if rivals.current in history.eligible_ids:
+        rival = history.latest[rivals.current]
+        if step := _Round(history, rival, rivals.number, additions).step(most, is_new=False):
+            return step
+        successor = _successor(history, rival)
+    else:
+        successor = _first_rival(history, contenders.values())
+    if successor is None or rivals.number >= _MOST_RIVALS:
+        return None
+    return _Round(history, successor, rivals.number + 1, additions).step(most, is_new=True)
+
+
+def is_finished(history: History) -> bool:
+    """Whether the leaders, and the last rival without each of its changes, have all been timed against that rival."""
+    return all(history.rivals.speedups.values()) and next_step(history, lambda *_: (), 1) is None
+
+
+def _first_rival(history: History, contenders: Iterable[Measurement]) -> Measurement | None:
+    """Or the next, after one has failed a check."""
+    rivals = history.rivals
+    fresh = [variant for variant in contenders if not variant.busy and variant.key not in rivals.ids]
+    return max(fresh, key=lambda variant: variant.gain, default=None)
+
+
+def _successor(history: History, rival: Measurement) -> Measurement | None:
+    rivals, space = history.rivals, history.summary.space
+    speeds = rivals.fastest_among(key for key in history.eligible_ids if key == rival.key or key not in rivals.ids)
+    simplest = min(
+        speeds,
+        key=lambda key: (count_changes(space, history.latest[key]), key != rival.key, -speeds[key], key),
+        default=rival.key,
+    )
+    return None if simplest == rival.key else history.latest[simplest]
+
+
+class _Round:
+    """All that is timed against one rival."""
+
+    def __init__(self, history: History, rival: Measurement, number: int, additions: Additions) -> None:
+        self._history = history
+        self._additions = additions
+        self._space = history.summary.space
+        self._rival = rival
+        self._number = number
+        self._changes = changes_of(self._space, rival)
+        self._speedups = history.rivals.speedups if number == history.rivals.number else {}
+
+    def step(self, most: int, *, is_new: bool) -> Timed | Compared | None:
+        if self._rival.key == self._history.original_id:
+            return None
+        # A rival that is only simpler than the last has nothing to gain from what did not help that one.
+        additions = () if self._simplified_from else self._additions(self._history, self._rival)
+        if step := self._measuring(self._other_leaders(), most):
+            return step
+        if step := self._measuring([self._with_variables_in_float(), *additions], most):
+            return step
+        # Dropping each change takes a build, which is wasted on a rival that has already lost.
+        if not is_new and self._has_lost_to_other_than_a_single():
+            return None
+        if len(self._changes) >= _MANY_CHANGES:
+            groups = list(self._without_groups())
+            if step := self._measuring(groups, most):
+                return step
+            if not is_new and any(self._is_as_fast(variant) for variant in groups):
+                return None
+        singles = (self._without([change]) for change in self._changes if not self._is_needed(change))
+        challengers = chain(singles, [self._rival.without_idle_stage])
+        return self._measuring(challengers, most) or self._measuring(self._ladder(), most)
+
+    def _has_lost_to_other_than_a_single(self) -> bool:
+        """A single is the rival without one of its changes."""
+        if (successor := _successor(self._history, self._rival)) is None:
+            return False
+        dropped = set(self._changes) - set(changes_of(self._space, successor))
+        singles = (self._without([change]) for change in dropped if not self._is_needed(change))
+        return len(dropped) > _DROPPED_AT_ONCE or all(single.key != successor.key for single in singles)
+
+    @cached_property
+    def _simplified_from(self) -> list[Measurement]:
+        """The earlier rivals that have all of this one's changes."""
+        earlier = (self._history.latest[key] for key in self._history.rivals.ids if key != self._rival.key)
+        return [rival for rival in earlier if set(self._changes) <= set(changes_of(self._space, rival))]
+
+    def _is_needed(self, change: Change) -> bool:
+        against = self._history.rivals.against
+        speedups = (
+            against[rival.key].get(without(self._space, rival, [change]).key) for rival in self._simplified_from
+        )
+        return any(speedup and speedup.value < _NEEDED and speedup.high < 1 for speedup in speedups)
+
+    def _without(self, dropped: list[Change]) -> Variant:
+        return without(self._space, self._rival, dropped)
+
+    def _is_as_fast(self, variant: Variant) -> bool:
+        is_compared = variant.key in self._speedups and variant.key in self._history.eligible_ids
+        return is_compared and self._history.rivals.is_as_fast(variant.key)
+
+    def _with_variables_in_float(self) -> Variant:
+        """Half gains least in variables that are in no buffer, and luck in a first timing often puts it there."""
+        stored = self._history.summary.dataflow.stored
+        halves = [change for change in self._changes if change.kind == "below_float" and change.names[0] not in stored]
+        return self._without(halves)
+
+    def _without_groups(self) -> Iterator[Variant]:
+        """All variables that are in no buffer, and each half and quarter of those."""
+        stored = self._history.summary.dataflow.stored
+        variables = [change for change in self._changes if change.kind == "format" and change.names[0] not in stored]
+        for parts in (1, 2, 4):
+            for part in range(parts):
+                yield self._without(variables[part * len(variables) // parts : (part + 1) * len(variables) // parts])
+
+    def _other_leaders(self) -> list[Variant]:
+        history, rival = self._history, self._rival
+        others = [variant for variant in history.contenders if variant.key not in (rival.key, *history.rivals.ids)]
+        ahead = [
+            variant
+            for variant in others
+            if variant.confirmed and variant.gain > rival.gain and variant.key not in history.rivals.compared
+        ]
+        if self._number > 1:
+            return [variant.variant for variant in ahead]
+        close = [variant for variant in others if variant.gain > _CLOSE * rival.gain]
+        close = [variant for variant in close if variant.key not in self._speedups]
+        close.sort(key=lambda variant: -variant.gain)
+        places_left = max(_OTHER_LEADERS - len(self._speedups), 0)
+        return [variant.variant for variant in (*ahead, *close[:places_left])]
+
+    def _ladder(self) -> list[Variant]:
+        """Changes that can each go may not all go together. So the most harmless go first."""
+        speeds = {
+            change: speedup.value
+            for change in self._changes
+            if self._is_as_fast(single := self._without([change])) and (speedup := self._speedups[single.key])
+        }
+        idle = sorted(speeds, key=lambda change: -speeds[change])
+        if not idle or self._is_as_fast(without_all := self._without(idle)):
+            return []
+        if self._is_open(without_all):
+            return [without_all]
+        return [self._without(idle[: quarters * len(idle) // 4]) for quarters in (3, 2, 1)]
+
+    def _is_open(self, variant: Variant) -> bool:
+        """Whether it could be as fast as the rival, and has not been timed against it."""
+        history = self._history
+        if not self._space.allows(variant):
+            return False
+        if (measured := history.latest.get(variant.key)) is None:
+            return True
+        if variant.key in (self._rival.key, *self._speedups):
+            return False
+        return variant.key in history.eligible_ids and measured.gain > _FAR_BEHIND * self._rival.gain
+
+    def _measuring(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:
+        found: dict[str, Variant] = {}
+        for variant in filter(self._is_open, variants):
+            found[variant.key] = variant
+            if len(found) == most:
+                break
+        wanted = list(found.values())
+        if new := [variant for variant in wanted if variant not in self._history]:
+            # Against this front, what is far behind the rival is timed briefly.
+            return Timed(variants=tuple(new), front=((0, self._rival.gain),))
+        return Compared(variants=tuple(wanted), rival=self._rival.variant, number=self._number) if wanted else None

@@ -1,0 +1,1 @@
+"""What the app and its workers share: their messages and their settings."""

@@ -1,0 +1,1 @@
+"""Read a kernel's source: Clang, the tree, text edits, dependence and sites."""

@@ -1,0 +1,117 @@
+"""The preprocessor directives that a variant has to take into account."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
+
+from halfweave.core.graphs import reachable
+
+from .libclang import Token, Tokens
+from .text import NestedSpans, Rope, Span
+from .tree import Branch, Program, Role
+
+_OPENING = ("if", "ifdef", "ifndef")
+_TESTING = (*_OPENING, "elif")
+_CONDITIONAL = (*_TESTING, "else", "endif")
+_OPERATORS = ("defined", "__VA_ARGS__", "__LINE__", "__FILE__", "__COUNTER__", "__attribute__")
+_NOT_WOVEN = '#error "This branch was not woven. Tune with the device and the options that choose it."'
+
+
+def tested_macros(tokens: Tokens) -> set[str]:
+    """The names that may choose between branches of the source."""
+    names = set()
+    for directive in tokens.directives:
+        keyword = _keyword(directive)
+        for token in directive[2:]:
+            reserved = keyword == "define" and token.text.startswith(("__", "cl_", "CL_"))
+            if token.is_name and (keyword in _TESTING or reserved):
+                names.add(token.text)
+    return {name for name in names if name not in _OPERATORS and not name.startswith("__has_")}
+
+
+def note_directives(program: Program, tokens: Tokens) -> None:
+    """Fill in the branches and the disabled extensions of a program that has been lowered."""
+    end = max((function.body.end for function in program.functions), default=0)
+    for directive in tokens.active_directives:
+        match [token.text for token in directive]:
+            case ["#", "pragma", "OPENCL", "EXTENSION", extension, ":", "disable"] if directive[0].span.start < end:
+                program.disabled[directive[0].span] = extension
+    if tokens.skipped:
+        program.branches.extend(_branches(program, tokens))
+
+
+def directive_edits(program: Program, changed: Collection[int], enabled: Collection[str]) -> list[tuple[Span, Rope]]:
+    """Code that the preprocessor dropped is not woven: under other options it would read halves as integers."""
+    edits: list[tuple[Span, Rope]] = [
+        (branch.first, [_NOT_WOVEN, program.text.line_break_at(branch.first.start), branch.first])
+        for branch in program.branches
+        if not branch.mentions.isdisjoint(changed)
+    ]
+    for sign, extension in program.disabled.items():
+        if extension in enabled or (extension == "all" and enabled):
+            edits.append((sign, ["// ", sign]))
+    return edits
+
+
+def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
+    macros: dict[str, set[str]] = defaultdict(set)
+    for directive in tokens.directives:
+        if _keyword(directive) == "define" and len(directive) > 2:
+            macros[directive[2].text] |= _body_names(directive)
+    extents = {
+        function.name: Span(program.declarations[function.result].offset, function.body.end)
+        for function in program.functions
+    }
+    functions, function_at = NestedSpans(extents.values()), {span: name for name, span in extents.items()}
+    # The declarations that a name may mean: anywhere, in one function or (under None) in all, and by a call.
+    by_name: dict[str, list[int]] = defaultdict(list)
+    in_scope: dict[tuple[str | None, str], list[int]] = defaultdict(list)
+    by_call: dict[str | None, list[int]] = defaultdict(list)
+    for index, entry in enumerate(program.declarations):
+        if entry.source == program.number and entry.type.has_format:
+            by_name[entry.name].append(index)
+            if entry.role is not Role.RETURN:
+                in_scope[None if entry.role is Role.FIELD else entry.owner, entry.name].append(index)
+            if entry.role in (Role.PARAMETER, Role.RETURN):
+                by_call[entry.owner].append(index)
+
+    for stretch in _dropped_stretches(tokens):
+        code, directives = tokens.within(*stretch), tokens.directives_within(*stretch)
+        defined = {name for one in directives if _keyword(one) == "define" for name in _body_names(one)}
+        extent = functions.innermost(stretch.start)
+        function = function_at[extent] if extent and extent.holds(stretch) else None
+        mentions: set[int] = set()
+        for name in reachable({token.text for token in code if token.is_name}, macros):
+            mentions.update(by_call[name], in_scope[None, name], in_scope[function, name])
+        for name in reachable(defined, macros):  # a macro may be used in any function
+            mentions.update(by_call[name], by_name[name])
+        if mentions:
+            first = min(token.span for token in (*code, *(directive[0] for directive in directives)))
+            yield Branch(first, frozenset(mentions))
+
+
+def _dropped_stretches(tokens: Tokens) -> Iterator[Span]:
+    """The text between conditional directives that the preprocessor dropped, except under `#if 0`."""
+    conditionals = [directive for directive in tokens.directives if _keyword(directive) in _CONDITIONAL]
+    never: list[bool] = []
+    for directive, following in pairwise(conditionals):
+        keyword = _keyword(directive)
+        if keyword not in _OPENING:
+            del never[-1:]
+        if keyword != "endif":
+            never.append([token.text for token in directive[2:]] == ["0"])
+        stretch = Span(directive[-1].span.end, following[0].span.start)
+        if tokens.is_skipped(stretch) and not any(never):
+            yield stretch
+
+
+def _keyword(directive: Sequence[Token]) -> str:
+    return directive[1].text if len(directive) > 1 else ""
+
+
+def _body_names(definition: Sequence[Token]) -> set[str]:
+    """The names in a macro's body, without its parameters."""
+    words = [token.text for token in definition[3:]]
+    has_parameters = words[:1] == ["("] and definition[2].span.end == definition[3].span.start and ")" in words
+    parameters = words[: words.index(")")] if has_parameters else []
+    return {token.text for token in definition[3:] if token.is_name}.difference(parameters)

@@ -1,0 +1,62 @@
+"""A kernel's build options."""
+
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from halfweave.core.errors import InputError, suggest
+
+_FLAGS = (
+    "-cl-denorms-are-zero",
+    "-cl-fast-relaxed-math",
+    "-cl-finite-math-only",
+    "-cl-fp32-correctly-rounded-divide-sqrt",
+    "-cl-kernel-arg-info",
+    "-cl-mad-enable",
+    "-cl-no-signed-zeros",
+    "-cl-opt-disable",
+    "-cl-single-precision-constant",
+    "-cl-strict-aliasing",
+    "-cl-uniform-work-group-size",
+    "-cl-unsafe-math-optimizations",
+    *(f"-cl-std=CL{version}" for version in ("1.1", "1.2", "2.0", "3.0")),
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    defines: tuple[tuple[str, str], ...] = ()
+    folders: tuple[str, ...] = ()
+    flags: tuple[str, ...] = ()
+
+    @classmethod
+    def parse(cls, options: Iterable[str], place: str | None = None) -> "Options":
+        defines: dict[str, str] = {}
+        folders, flags = [], []
+        try:
+            words = iter([word for option in options for word in shlex.split(option)])
+        except ValueError as error:
+            raise InputError(f"the options cannot be split into words: {error}", place) from None
+        for word in words:
+            if word.startswith("-D"):
+                name, equals, value = (word[2:] or next(words, "")).partition("=")
+                if not name.partition("(")[0].isidentifier() or not (name + value).isprintable():
+                    raise InputError(f"'{word}' defines no macro; write -DNAME or -DNAME=VALUE", place)
+                defines[name] = value if equals else "1"
+            elif word.startswith("-I"):
+                folders.append(word[2:] or next(words, "."))
+            elif word in _FLAGS:
+                flags.append(word)
+            else:
+                hint = suggest(word, _FLAGS) if word.startswith("-cl") else "use -D, -I or OpenCL's -cl-* flags"
+                raise InputError(f"unknown option '{word}'; {hint}", place)
+        return cls(tuple(defines.items()), tuple(folders), tuple(flags))
+
+    @property
+    def define_words(self) -> list[str]:
+        return [f"-D{name}={value}" for name, value in self.defines]
+
+    @property
+    def build_words(self) -> list[str]:
+        """For a standalone text. It has the definitions too, since drivers split options at any space."""
+        return [word for word in self.define_words if shlex.quote(word) == word] + list(self.flags)

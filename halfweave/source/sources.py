@@ -1,0 +1,104 @@
+"""A campaign's source files, which are compiled separately and share their sites."""
+
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from .tree import Declaration, Function, Program, Role, Struct, Type
+
+if TYPE_CHECKING:
+    from .terms import Terms
+
+
+@dataclass(frozen=True)
+class Sources:
+    programs: tuple[Program, ...]
+    terms: dict[int, "Terms"] = field(default_factory=dict)  # by program, kept since each takes another parse
+
+    @property
+    def declarations(self) -> list[Declaration]:
+        return self.programs[0].declarations
+
+    @property
+    def records(self) -> list[Struct]:
+        return self.programs[0].records
+
+    @property
+    def pins(self) -> dict[int, str]:
+        return self.programs[0].pins
+
+    @property
+    def aliases(self) -> list[tuple[int, int]]:
+        return [*self.programs[0].aliases, *self.repeats.items()]
+
+    @property
+    def files(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(file for program in self.programs for file in program.files))
+
+    @cached_property
+    def kernels(self) -> dict[str, Function]:
+        return {name: kernel for program in self.programs for name, kernel in program.kernels.items()}
+
+    def fields_of(self, type_: Type) -> set[int]:
+        return self.programs[0].fields_of(type_)
+
+    def field_at(self, declaration: int, path: Sequence[str]) -> int | None:
+        """The field that these names lead to, from a struct's declaration on."""
+        if not path:
+            return declaration
+        record = self.declarations[declaration].type.record
+        field = None if record is None else self._fields_by_name[record].get(path[0])
+        return None if field is None else self.field_at(field, path[1:])
+
+    @cached_property
+    def _fields_by_name(self) -> list[dict[str, int]]:
+        def named(record: int) -> Iterator[tuple[str, int]]:
+            for index in self.records[record].fields:
+                field = self.declarations[index]
+                if field.name.isidentifier():
+                    yield field.name, index
+                elif field.type.record is not None:  # an anonymous struct lends its fields to the one around it
+                    yield from named(field.type.record)
+
+        return [dict(named(record)) for record in range(len(self.records))]
+
+    def kind_of(self, type_: Type) -> Hashable:
+        """Equal for types that can view the same buffer, also when different sources declare them."""
+        if type_.record is None:
+            return type_.base
+        record = self.records[type_.record]
+        fields = (self.declarations[index] for index in record.fields)
+        return record.name, tuple((field.name, field.type._replace(record=None)) for field in fields)
+
+    @cached_property
+    def repeats(self) -> dict[int, int]:
+        """Declarations that an earlier source has too, by a shared header or as the same struct."""
+        if len(self.programs) == 1:
+            return {}
+        record_of = {field: index for index, record in enumerate(self.records) for field in record.fields}
+        namesakes: dict[Hashable, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
+        for index, entry in enumerate(self.declarations):
+            if entry.role is Role.FIELD:
+                where = self.kind_of(Type("struct", record=record_of[index]))
+            else:
+                where = (entry.place, entry.owner, entry.role)
+            if entry.type.has_format and entry.role is not Role.CAST:
+                namesakes[where, entry.name, entry.type][entry.source].append(index)
+        return {
+            again: first
+            for firsts, *others in (by_source.values() for by_source in namesakes.values())
+            for other in others
+            for first, again in zip(firsts, other, strict=False)
+        }
+
+    def used_by(self, kernels: Collection[str]) -> set[int]:
+        """The declarations that these kernels, and the functions that they call, have to do with."""
+        used: set[int] = set()
+        types: set[Type] = set()
+        for program in self.programs:
+            for function in program.reached_from(program.kernels.keys() & kernels):
+                used |= function.touches
+                types.update(self.declarations[parameter].type for parameter in function.parameters)
+        return used.union(*map(self.fields_of, types))

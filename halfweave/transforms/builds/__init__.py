@@ -1,0 +1,1 @@
+"""Text that only the runner's builds need, and that no export has."""

@@ -1,0 +1,1 @@
+"""Give sites other formats."""
