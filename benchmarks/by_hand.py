@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import tomlkit
 
+from halfweave.core.arrays import as_doubles
 from halfweave.core.folder import Folder
-from halfweave.core.formats import widened
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import speedup_of, time_rounds
 from halfweave.problem.problem import Subject
@@ -58,7 +58,7 @@ def _one(name: str, device: Any) -> Figures:
             hand: executable(one, one.space.original) for hand, one in _by_hand(folder, Path(scratch), device).items()
         }
     runners = [executable(subject, subject.space.original), executable(subject, best), *hands.values()]
-    outputs = (widened(next(iter(one.checked_outputs().values()))[()]).copy() for one in runners)
+    outputs = (as_doubles(next(iter(one.checked_outputs().values()))[()]).copy() for one in runners)
     reference = next(outputs)
     assert all(
         np.linalg.norm(one - reference) <= results["quality"]["budget"] * np.linalg.norm(reference) for one in outputs

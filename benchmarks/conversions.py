@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, HALF, LIMITS
+from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF
 from halfweave.core.layouts import Layout, Member
 from halfweave.export.header import conversion_code
 from halfweave.measure.conversion_time import stand_in
@@ -46,7 +46,7 @@ def run() -> Figures:
         for direction, source, target in (("narrow", wide, narrow), ("widen", narrow, wide)):
             function, parts, ratios = getattr(library, f"{direction}_{name}"), [], []
             for count, kind in product(COUNTS, ("ordinary", "subnormal")):
-                scale = 1 if kind == "ordinary" else LIMITS[narrow.leaves[0].base].smallest_normal
+                scale = 1 if kind == "ordinary" else FORMATS[narrow.leaves[0].base].smallest_normal
                 values = scale * np.random.default_rng(0).uniform(-1, 1, count)
                 read = source.pack({leaf.path: values for leaf in source.leaves}, count)
                 written = np.full(count * target.size, 0, np.uint8)

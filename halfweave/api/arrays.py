@@ -10,8 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array, dtype_of
+from halfweave.core.formats import dtype_of
 from halfweave.core.layouts import Layout, Leaf, as_array
 
 

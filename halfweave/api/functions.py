@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import Array
 
 
 def expected_outputs(

@@ -12,9 +12,9 @@ import numpy as np
 
 from halfweave.campaign.files import save_arrays
 from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, build_options, constants_of
+from halfweave.core.arrays import Array
 from halfweave.core.errors import HalfweaveError, InputError, suggest
 from halfweave.core.folder import Folder
-from halfweave.core.formats import Array
 from halfweave.core.layouts import Layout, Parameter
 from halfweave.measure.error import CUSTOM
 from halfweave.problem.aspects import STOCK

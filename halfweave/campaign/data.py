@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
 from halfweave.core.folder import Folder
-from halfweave.core.formats import Array, dtype_of
+from halfweave.core.formats import dtype_of
 from halfweave.core.layouts import Data, FieldPath, Layout, Leaf
 
 from .elements import Part, as_declared, flattened, spread

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import FORMATS, Array, dtype_of
+from halfweave.core.formats import FORMATS, dtype_of
 from halfweave.core.layouts import Layout, Leaf
 
 from .expressions import Expression

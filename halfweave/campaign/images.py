@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import Array, dtype_of
+from halfweave.core.formats import dtype_of
 from halfweave.core.layouts import Layout
 
 _CHANNELS = {

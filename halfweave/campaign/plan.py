@@ -6,9 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NoReturn
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
 from halfweave.core.folder import Folder
-from halfweave.core.formats import DOUBLE, FORMATS, Array
+from halfweave.core.formats import DOUBLE, FORMATS
 from halfweave.core.graphs import connected
 from halfweave.core.layouts import Layout, Parameter, as_array
 

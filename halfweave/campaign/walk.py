@@ -6,8 +6,8 @@ from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array
 from halfweave.core.layouts import Data, Layout
 
 from . import steps

@@ -7,7 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from .formats import BFLOAT16, FORMATS, NUMBERS, Array, dtype_of, round_to
+from .arrays import Array
+from .formats import BFLOAT16, FORMATS, NUMBERS, dtype_of, round_to
 
 FieldPath = tuple[str, ...]
 # A buffer's contents: an array for each leaf of its element type, with the elements on the first axis.

@@ -11,7 +11,8 @@ from functools import cache
 
 import numpy as np
 
-from halfweave.core.formats import BFLOAT16, HALF, NUMBERS, Array, dtype_of
+from halfweave.core.arrays import Array
+from halfweave.core.formats import BFLOAT16, HALF, NUMBERS, dtype_of
 from halfweave.core.layouts import Layout
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import BaseModel, ConfigDict
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 
 _GAINS = (1.15, 1.3, 1.6, 2, 3, 4, 6, 8, 12)  # that a cap at each threshold would give a loop, with lanes in lockstep
 

@@ -8,7 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halfweave.core.formats import FORMATS, Array, dtype_of, round_to, widened
+from halfweave.core.arrays import Array, as_doubles
+from halfweave.core.formats import FORMATS, dtype_of, round_to
 
 MAX_PSNR = 300.0
 CUSTOM = "custom"  # the metric that a Python function computes
@@ -104,7 +105,7 @@ class Reference:
     def against(self, values: Array) -> "Comparison":
         got = values.reshape(-1)
         if got.dtype.kind not in "iu":
-            got = widened(got)
+            got = as_doubles(got)
             if self.left_out or not np.isfinite(got).all():
                 same = np.where(self.finite, np.isfinite(got), (got == self.all) | (np.isnan(got) & np.isnan(self.all)))
                 if not same.all():

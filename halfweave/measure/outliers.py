@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 
 _BIAS, _FRACTION_BITS = 1023, 52  # of a double
 # How many times larger than all the rest they have to be: computed values, and one repeated value, which is a marker.

@@ -6,7 +6,7 @@ import math
 
 import numpy as np
 
-from halfweave.core.formats import Array, widened
+from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.frozen import Frozen
 
 _SIDE = 320  # pixels, at most
@@ -32,7 +32,7 @@ def is_picture(shape: tuple[int, ...]) -> bool:
 def picture_of(got: Array, reference: Array, shape: tuple[int, ...], *, with_reference: bool) -> Picture:
     """A pixel has its block's mean, and in the difference its block's largest, so that shrinking hides no error."""
     own, wanted = (
-        np.nan_to_num(widened(one).reshape(*shape[:2], -1), posinf=0, neginf=0).clip(-1e300, 1e300)
+        np.nan_to_num(as_doubles(one).reshape(*shape[:2], -1), posinf=0, neginf=0).clip(-1e300, 1e300)
         for one in (got, reference)
     )
     block = math.ceil(max(shape[:2]) / _SIDE)

@@ -5,7 +5,7 @@ import sys
 
 import numpy as np
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 from halfweave.core.frozen import Frozen
 
 _BINS, _SIDE, _STRIP = 40, 40, 160

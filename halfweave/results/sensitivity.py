@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from halfweave.core.formats import LIMITS, width
+from halfweave.core.formats import FORMATS, width
 from halfweave.core.sites import Site
 
 from .history import History
@@ -30,7 +30,7 @@ def sensitivities(history: History) -> list[Sensitivity]:
     alone = singles_among(space, history.latest.values())
 
     def effect(site: Site, format_: str) -> Effect:
-        held, limits = ranges.get(site.name), LIMITS[format_]
+        held, limits = ranges.get(site.name), FORMATS[format_]
         if held is None:
             return Effect(alone.get((site.name, format_)), None, None)
         narrower = width(format_) <= width(site.declared)

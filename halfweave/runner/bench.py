@@ -6,9 +6,10 @@ from pathlib import Path
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.disk import is_disk_full
 from halfweave.core.errors import DiskFullError, InputError, MachineError, RunError
-from halfweave.core.formats import DOUBLE, Array
+from halfweave.core.formats import DOUBLE
 from halfweave.core.layouts import Data
 from halfweave.core.variants import Variant
 from halfweave.problem.problem import Subject, WovenVariant

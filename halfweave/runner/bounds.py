@@ -13,8 +13,8 @@ import pyopencl as cl
 
 from halfweave.campaign.plan import Plan
 from halfweave.campaign.walk import Action, Call
+from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array, widened
 from halfweave.core.variants import Variant
 from halfweave.problem.problem import Subject, WovenVariant
 from halfweave.transforms.bounds import report
@@ -315,6 +315,6 @@ def _distance(first: Array, second: Array) -> float:
     if not differs.any():
         return 0.0
     with np.errstate(all="ignore"):
-        a, b = (widened(values[differs]).astype(np.float64) for values in (first, second))
+        a, b = (as_doubles(values[differs]).astype(np.float64) for values in (first, second))
         largest = float(np.abs(a - b).max())
     return math.inf if math.isnan(largest) else max(largest, math.ulp(0))

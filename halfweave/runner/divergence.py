@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from halfweave.campaign.walk import Call
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 from halfweave.measure.divergence import Divergence, of_branch, of_loop
 from halfweave.problem.problem import Subject, WovenVariant
 from halfweave.transforms.instruments.divergence import HEAD, VISITS, Profiling

@@ -14,7 +14,8 @@ import pyopencl as cl
 from halfweave.campaign.images import Sampler
 from halfweave.campaign.plan import Plan
 from halfweave.campaign.walk import Action, Call, Copy, Element
-from halfweave.core.formats import FORMATS, Array, round_to
+from halfweave.core.arrays import Array
+from halfweave.core.formats import FORMATS, round_to
 from halfweave.core.layouts import Data, Parameter, as_array
 from halfweave.problem.problem import WovenVariant
 from halfweave.transforms.extras import merged_size

@@ -13,8 +13,9 @@ import numpy as np
 import pyopencl as cl
 
 from halfweave.campaign.plan import Plan
+from halfweave.core.arrays import Array
 from halfweave.core.errors import MachineError
-from halfweave.core.formats import FORMATS, Array, dtype_of
+from halfweave.core.formats import FORMATS, dtype_of
 from halfweave.core.layouts import Data, Layout
 
 from .device import OpenDevice

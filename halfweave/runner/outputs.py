@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from halfweave.campaign.elements import component_names
 from halfweave.campaign.plan import Plan
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 from halfweave.core.layouts import Data, Leaf
 
 

@@ -8,8 +8,9 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import MachineError
-from halfweave.core.formats import DOUBLE, FLOAT, HALF, Array, round_to
+from halfweave.core.formats import DOUBLE, FLOAT, HALF, round_to
 from halfweave.languages.opencl.prelude import Prelude
 from halfweave.languages.opencl.words import SPELLINGS, Capabilities
 from halfweave.transforms.builds.together import part_of

@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from halfweave.core.device_profile import Conversion, Profile, Rates, Subnormals
-from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, LIMITS, round_to, width
+from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, round_to, width
 from halfweave.languages.opencl.prelude import STORAGE_FORMATS, Prelude
 from halfweave.languages.opencl.words import Capabilities, vector
 
@@ -225,7 +225,7 @@ class Profiler:
         return seconds(rounds, self._repeats) / (rounds * values_in_round)
 
     def _subnormals(self, chain: _Chain, steps: dict[_Chain, float]) -> Subnormals:
-        seconds = self._step_seconds(chain, (1, 0, LIMITS[chain.format].smallest_normal / 16))
+        seconds = self._step_seconds(chain, (1, 0, FORMATS[chain.format].smallest_normal / 16))
         cl.enqueue_copy(self._queue, result := round_to(np.zeros(1), chain.format), self._y)
         return Subnormals(format=chain.format, kept=bool(result[0]), slowdown=seconds / steps[chain])
 

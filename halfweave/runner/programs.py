@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import pyopencl as cl
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 from halfweave.transforms.builds.together import Part, name_in_copy, together
 
 _LOG_LENGTH = 2000

@@ -8,8 +8,9 @@ from itertools import takewhile
 import numpy as np
 
 from halfweave.campaign.plan import Plan
+from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.errors import RunError
-from halfweave.core.formats import FORMATS, Array, dtype_of, widened
+from halfweave.core.formats import FORMATS, dtype_of
 from halfweave.core.layouts import Data
 from halfweave.measure.error import CUSTOM, METRICS, Comparison, NonFinite, Reference
 from halfweave.measure.outliers import huge_from
@@ -239,7 +240,7 @@ def _index(output: Output, position: int) -> tuple[int, ...]:
 
 def _shaped(values: Array, shape: tuple[int, ...]) -> Array:
     """In a type in which a difference does not wrap around."""
-    return (values.astype(np.int64) if np.can_cast(values.dtype, np.int64) else widened(values)).reshape(shape)
+    return (values.astype(np.int64) if np.can_cast(values.dtype, np.int64) else as_doubles(values)).reshape(shape)
 
 
 def _number(value: np.generic) -> int | float:

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any, Self
 import numpy as np
 from pydantic import TypeAdapter
 
+from halfweave.core.arrays import Array
 from halfweave.core.cache_folder import check_cache
 from halfweave.core.devices import Device
 from halfweave.core.errors import DiskFullError, HalfweaveError, InputError, MachineError, RunError
-from halfweave.core.formats import Array
 from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
 from halfweave.problem.host.export import Export

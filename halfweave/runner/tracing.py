@@ -8,7 +8,8 @@ import pyopencl as cl
 from numpy.typing import ArrayLike
 
 from halfweave.campaign.walk import Action, Call, Element, Fill
-from halfweave.core.formats import DOUBLE, FLOAT, widened
+from halfweave.core.arrays import as_doubles
+from halfweave.core.formats import DOUBLE, FLOAT
 from halfweave.core.layouts import Data, Parameter
 from halfweave.problem.problem import Subject, WovenVariant
 from halfweave.results.measurement import Range
@@ -84,7 +85,7 @@ class Tracer(Executable):
                 self._note(site, values)
 
     def _note(self, site: str, values: ArrayLike) -> None:
-        array = widened(np.asarray(values))
+        array = as_doubles(np.asarray(values))
         if not (finite := np.isfinite(array)).all():
             array = array[finite]
         if array.size:

@@ -6,8 +6,9 @@ from itertools import chain, islice
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.devices import Device
-from halfweave.core.formats import FLOAT, FORMATS, HALF, Array, width
+from halfweave.core.formats import FLOAT, FORMATS, HALF, width
 from halfweave.core.variants import Variant
 from halfweave.problem.space import Space
 from halfweave.results.history import History

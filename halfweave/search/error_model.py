@@ -10,7 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halfweave.core.formats import FLOAT, Array, width
+from halfweave.core.arrays import Array
+from halfweave.core.formats import FLOAT, width
 
 from .grid import Grid
 from .regression import Forecast, Part, Parts, Regression

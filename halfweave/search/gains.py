@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 
 from .error_model import Scale
 from .regression import Forecast

@@ -6,7 +6,8 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from halfweave.core.formats import FLOAT, Array
+from halfweave.core.arrays import Array
+from halfweave.core.formats import FLOAT
 from halfweave.core.variants import Variant
 from halfweave.problem.space import Space
 from halfweave.results.singles import nearest, start_of

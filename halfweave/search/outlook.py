@@ -5,7 +5,8 @@ from collections.abc import Iterator, Mapping
 
 import numpy as np
 
-from halfweave.core.formats import FORMATS, Array, width
+from halfweave.core.arrays import Array
+from halfweave.core.formats import FORMATS, width
 from halfweave.core.variants import Variant
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement

@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.device_profile import Profile
-from halfweave.core.formats import DOUBLE, FLOAT, HALF, Array, width
+from halfweave.core.formats import DOUBLE, FLOAT, HALF, width
 from halfweave.measure.work import Work
 from halfweave.results.measurement import Measurement
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 
 _FITS = 8
 _TRUST_IN_GUESSES = 2.0  # as much as in that many observations

@@ -4,7 +4,8 @@ from functools import cached_property
 
 import numpy as np
 
-from halfweave.core.formats import BFLOAT16, FORMATS, HALF, Array, width
+from halfweave.core.arrays import Array
+from halfweave.core.formats import BFLOAT16, FORMATS, HALF, width
 from halfweave.source.dataflow import Dataflow, Operand
 
 from .grid import Grid

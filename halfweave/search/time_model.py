@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 from halfweave.measure.timing import FEWEST_PAIRS
 from halfweave.results.measurement import Measurement
 

@@ -1,8 +1,8 @@
 """Read a buffer's data file. Each library is loaded only when a file of its kind is read."""
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
-from halfweave.core.formats import Array
 
 from .hdf5 import read_hdf5
 from .kinds import DATA_ENDINGS, Kind, kind_of

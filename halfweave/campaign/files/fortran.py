@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 
 _MARKER = 4  # bytes
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array
 
 from .hdf5 import opened_hdf5, values_of
 from .request import Request

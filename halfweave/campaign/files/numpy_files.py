@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array
 
 from .request import Request
 

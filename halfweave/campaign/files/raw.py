@@ -7,8 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import BFLOAT16, NUMBERS, Array, dtype_of
+from halfweave.core.formats import BFLOAT16, NUMBERS, dtype_of
 from halfweave.core.layouts import Layout, as_array
 
 from .fortran import Records, fortran_records

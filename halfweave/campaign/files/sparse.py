@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array
 
 from .request import Request
 

@@ -6,7 +6,7 @@ import zipfile
 from dataclasses import replace
 from pathlib import Path
 
-from halfweave.core.formats import Array
+from halfweave.core.arrays import Array
 
 from .request import Request
 from .text import check_text_size, read_table

@@ -8,8 +8,8 @@ from typing import IO
 
 import numpy as np
 
+from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
-from halfweave.core.formats import Array
 
 from .cells import (
     BLANKS,

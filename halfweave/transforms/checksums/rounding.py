@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, HALF, LIMITS, width
+from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, width
 from halfweave.source.control_flow import Routine
 from halfweave.source.dependence import Dependence, Held
 from halfweave.source.terms import POINTER, Term
@@ -25,8 +25,8 @@ class Rounding(NamedTuple):
     def of(cls, formats: Iterable[str], *, in_half: bool = False) -> "Rounding":
         every = set(formats)
         # Conversions to half keep its subnormal numbers. Its arithmetic need not.
-        tiny = (2.0**-24 if one == HALF and not in_half else LIMITS[one].smallest_normal for one in every)
-        overflow = min(LIMITS[one].overflows_from for one in every)
+        tiny = (2.0**-24 if one == HALF and not in_half else FORMATS[one].smallest_normal for one in every)
+        overflow = min(FORMATS[one].overflows_from for one in every)
         return cls(max(2.0 ** -_DIGITS[one] for one in every), max(tiny), overflow)
 
 

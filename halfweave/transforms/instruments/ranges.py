@@ -9,7 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from halfweave.core.formats import DOUBLE, FLOAT, Array
+from halfweave.core.arrays import Array
+from halfweave.core.formats import DOUBLE, FLOAT
 from halfweave.core.garbage import collector_paused
 from halfweave.languages.opencl.words import Capabilities, vector
 from halfweave.source.text import Rope, splice

@@ -1,0 +1,42 @@
+"""What the engine has to know of a floating-point format."""
+
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from halfweave.core.arrays import Array
+
+
+class Format(ABC):
+    """Variants and results store a format by its name. `FORMATS` gives the object."""
+
+    name: str
+    other_names: tuple[str, ...]  # that users may write
+    bits: int
+    significand_bits: int  # with the leading one
+    smallest_normal: float
+    overflows_from: float  # halfway between the largest number and the next power of two
+    computes_in: str  # the format that its values are in while they are operated on, unless a variant says otherwise
+    is_declarable: bool = False  # kernels have a type for it, so it can be a site's original format
+
+    @property
+    @abstractmethod
+    def dtype(self) -> np.dtype[Any]:
+        """NumPy's type for its values."""
+
+    @property
+    def size(self) -> int:
+        """In bytes."""
+        return self.bits // 8
+
+    @property
+    def is_storage_only(self) -> bool:
+        """Whether a kernel converts it whenever it loads or stores a value."""
+        return self.computes_in != self.name
+
+    def encode(self, values: ArrayLike) -> Array:
+        """Round once, to nearest even."""
+        with np.errstate(all="ignore"):
+            return np.asarray(values).astype(self.dtype, copy=False)
