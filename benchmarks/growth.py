@@ -13,7 +13,7 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from halfweave.core.folder import Folder
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Subject
 from halfweave.results.results import sites_document
 from halfweave.runner.child import start_deep_thread

@@ -7,7 +7,7 @@ import time
 from pathlib import Path
 
 from halfweave.core.folder import Folder
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Subject
 
 from .common import ROOT, Figures, cold_command

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
 __all__ = ["Client", "HalfweaveError", "InputError", "MachineError", "Result", "RunError", "Variant", "load", "tune"]
 
 # Every command and child process passes through here, and most need none of these.
-_HOMES = {"tune": ".api.tuning", "Client": ".client", **dict.fromkeys(("Result", "Variant", "load"), ".api.result")}
+_HOMES = {"tune": ".api.tuning", "Client": ".api.client", **dict.fromkeys(("Result", "Variant", "load"), ".api.result")}
 
 
 def __getattr__(name: str) -> Any:

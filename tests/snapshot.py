@@ -14,11 +14,12 @@ from pathlib import Path
 
 from halfweave.core.errors import HalfweaveError
 from halfweave.core.folder import Folder
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.host.packing import pack
 from halfweave.problem.problem import Subject
 from halfweave.runner.child import start_deep_thread
 from halfweave.transforms.bounds import program as bounds
+from halfweave.transforms.bounds.access import CannotCheck
 from halfweave.transforms.bounds.independence import accesses_ignore_floats
 from halfweave.transforms.builds.program_scope import restorable
 from halfweave.transforms.instruments import ranges
@@ -52,7 +53,7 @@ class Snapshot:
     def add(self, title, make, *arguments):
         try:
             value = make(*arguments)
-        except HalfweaveError as error:
+        except (HalfweaveError, CannotCheck) as error:
             value = f"{type(error).__name__}: {error}"
         text = value.decode("latin-1") if isinstance(value, bytes) else str(value)
         self.parts.append(f"======== {title}\n{text}\n")

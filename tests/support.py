@@ -17,7 +17,7 @@ import pytest
 from halfweave.core.cache_folder import cache_folder
 from halfweave.core.folder import Folder
 from halfweave.core.layouts import as_array
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Subject
 from halfweave.runner.channel import Channel
 from halfweave.runner.environment import child_environment

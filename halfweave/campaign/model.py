@@ -1,7 +1,7 @@
 """The campaign file, as one model for TOML and JSON. docs/campaigns.md describes it."""
 
 import math
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
 
@@ -10,12 +10,18 @@ from halfweave.core.formats import DOUBLE, FLOAT, HALF
 from .fields import Exact, Format, Integer, Number, OneOrMore, Table
 from .file_keys import FileKeys
 from .quality import Quality
+from .strategies import DEFAULT_STRATEGY, STRATEGIES
 
 MAX_STEPS = 200_000  # in one pass, with loops unrolled
 
 # Expressions that may use loop variables stay as written until the steps are bound to kernels.
 Written = Any
 Sizes = Annotated[list[Written], OneOrMore, Field(min_length=1, max_length=3)]
+
+if TYPE_CHECKING:
+    StrategyName = str
+else:
+    StrategyName = Literal[*STRATEGIES]
 
 
 class Buffer(FileKeys):
@@ -107,7 +113,7 @@ Seed = Annotated[Integer, Field(ge=0)]
 
 class SearchSettings(Table):
     formats: Annotated[tuple[Format, ...], OneOrMore, Field(min_length=1)] = (DOUBLE, FLOAT, HALF)
-    strategy: Literal["auto", "exhaustive", "delta", "nsga2"] = "auto"
+    strategy: StrategyName = DEFAULT_STRATEGY
     interface: Literal["free", "keep"] = "free"
     seconds: Annotated[Number, Field(gt=0)] | None = None
     timeout: Timeout = 10

@@ -8,8 +8,8 @@ from functools import cached_property
 from halfweave.campaign.plan import Plan
 from halfweave.core.errors import InputError
 from halfweave.core.variants import Variant
+from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import Prelude
-from halfweave.languages.opencl.words import Capabilities
 from halfweave.source.sites import told_apart
 from halfweave.source.sources import Sources
 from halfweave.source.text import Span, Spans

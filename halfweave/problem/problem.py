@@ -20,7 +20,7 @@ from halfweave.core.garbage import collector_paused
 from halfweave.core.layouts import FieldPath, Layout, Parameter
 from halfweave.core.sites import PrivateSum
 from halfweave.core.variants import Setting, Variant
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.source.flows import dataflow_of
 from halfweave.source.options import Options
 from halfweave.source.parse import DeviceMacros, parse_sources

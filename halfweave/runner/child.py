@@ -95,7 +95,7 @@ class Commands:
         return self._subject.draft(name, source, options)
 
     def weave(self, variant: dict[str, Any], standalone: bool) -> dict[str, str]:
-        from halfweave.languages.opencl.words import Capabilities
+        from halfweave.languages.capabilities import Capabilities
 
         woven = self._subject.weave(Variant(**variant), self._device.capabilities if self._device else Capabilities())
         texts = woven.standalone if standalone else woven.drop_in | woven.added

@@ -18,9 +18,8 @@ import pyopencl as cl
 from halfweave.core.device_profile import Profile
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
-from halfweave.languages.opencl import prelude
-from halfweave.languages.opencl import words as opencl
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.opencl import prelude, words
 from halfweave.measure import operating
 from halfweave.measure.meters import PCI_DEVICES, Meter, NoMeter, Nvml, Rapl, hwmon
 
@@ -87,9 +86,9 @@ class OpenDevice:
             self.queue = cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
             self.copier = Copier(self.queue)
             self.capabilities = self._capabilities(listed, cache)
-            if spelling in opencl.SPELLINGS:
+            if spelling in words.SPELLINGS:
                 self.capabilities = replace(self.capabilities, spelling=spelling)
-            self._profile_file = _cache_file(cache, "profile", listed, profiling, probe, prelude, opencl)
+            self._profile_file = _cache_file(cache, "profile", listed, profiling, probe, prelude, words)
         except (cl.Error, BuildFailed) as error:
             is_spaced = "Intel" in listed.platform and any(" " in path for path in unlisted_drivers())
             hint = "; Intel's runtime does not work from a path with a space, so install it elsewhere" * is_spaced
@@ -121,7 +120,7 @@ class OpenDevice:
             yield
 
     def _capabilities(self, listed: Device, cache: Path) -> Capabilities:
-        path = _cache_file(cache, "device", listed, probe, prelude, opencl)
+        path = _cache_file(cache, "device", listed, probe, prelude, words)
         with suppress(OSError, ValueError, TypeError):
             return Capabilities(**json.loads(path.read_bytes()))
         with self.exclusive():

@@ -11,8 +11,9 @@ import pyopencl as cl
 from halfweave.core.arrays import Array
 from halfweave.core.errors import MachineError
 from halfweave.core.formats import DOUBLE, FLOAT, HALF, round_to
+from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import Prelude
-from halfweave.languages.opencl.words import SPELLINGS, Capabilities
+from halfweave.languages.opencl.words import SPELLINGS
 from halfweave.transforms.builds.together import part_of
 
 from .programs import BuildFailed, Built, build, build_together, run_on

@@ -10,8 +10,9 @@ import pyopencl as cl
 
 from halfweave.core.device_profile import Conversion, Profile, Rates, Subnormals
 from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, round_to, width
+from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import STORAGE_FORMATS, Prelude
-from halfweave.languages.opencl.words import Capabilities, vector
+from halfweave.languages.opencl.words import vector
 
 from .copying import Copier
 from .programs import build, seconds_of

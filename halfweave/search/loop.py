@@ -1,8 +1,10 @@
 """The engine's one loop: a strategy asks, a runner measures, and the answers join the history."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
+from pkgutil import resolve_name
 from typing import Protocol
 
+from halfweave.campaign.strategies import STRATEGIES
 from halfweave.core.errors import RunError
 from halfweave.measure.timing import Interval
 from halfweave.problem.summary import Setup, progress
@@ -10,13 +12,8 @@ from halfweave.results.history import History
 from halfweave.results.measurement import Check, Comparison, Evaluation, Measurement, Ranges
 from halfweave.results.requests import ALONE, Checked, Compared, Outcome, Peers, Request, Stopped, Timed, Traced
 
-from .auto import Auto
-from .delta import Delta
-from .exhaustive import Exhaustive
-from .nsga2 import Nsga2
 from .strategy import Strategy
 
-STRATEGIES: dict[str, type[Strategy]] = {"auto": Auto, "exhaustive": Exhaustive, "delta": Delta, "nsga2": Nsga2}
 _MARGIN = 0.98  # leaves time to start and to report
 
 Reserve = Callable[[Sequence[str]], Set[str]]  # gives those of these variants' ids that no other worker got first
@@ -46,7 +43,7 @@ class Search:
         self._summary = setup.summary
         self._runner = runner
         self._worked = worked
-        self._strategy = STRATEGIES[setup.summary.search.strategy](setup)
+        self._strategy: Strategy = resolve_name(STRATEGIES[setup.summary.search.strategy])(setup)
 
     @property
     def progress(self) -> float:

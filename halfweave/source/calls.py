@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from halfweave.core.formats import FLOAT
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from .copies import UNNAMED, Components
 from .libclang import Cursor, Kind, span_of
@@ -25,11 +25,11 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
         return _own_function(expressions, callee, arguments, expressions.at_home(node, result))
 
     name = cursor.spelling
-    expressions.effects += not opencl.repeatable(name)
+    expressions.effects += not builtins.repeatable(name)
     floating = [type_ for type_ in map(expressions.type_of, arguments) if type_.floating]
-    if floating and opencl.is_generic(name, floating[0].lanes):
+    if floating and builtins.is_generic(name, floating[0].lanes):
         return _generic(expressions, cursor, node, arguments, floating[0].base)
-    if name in opencl.STORES and floating:
+    if name in builtins.STORES and floating:
         offset, pointer = map(expressions.lower, arguments[1:])
         expressions.registry.neighbours.roams(pointer)
         value = expressions.stored(arguments[0], pointer.home, exact=True)
@@ -37,10 +37,10 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
 
     operands = [expressions.lower(argument) for argument in arguments]
     node = replace(node, uses=tuple(map(Use, operands)))
-    if name in opencl.LOADS or name in opencl.HALF_LOADS or name in opencl.HALF_STORES or name in opencl.COPIES:
+    if name in builtins.LOADS or name in builtins.HALF_LOADS or name in builtins.HALF_STORES or name in builtins.COPIES:
         for operand in operands:
             expressions.registry.neighbours.roams(operand)
-    if name in opencl.POSITIONS and expressions.function and isinstance(operands[0], Constant):
+    if name in builtins.POSITIONS and expressions.function and isinstance(operands[0], Constant):
         dimensions, axis = expressions.registry.program.dimensions, min(int(operands[0].values[0]), 2)
         dimensions[expressions.function] = max(dimensions.get(expressions.function, 1), axis + 1)
     if (
@@ -49,11 +49,11 @@ def lower_call(expressions: "Expressions", cursor: Cursor, node: Node) -> Node:
         and operands[0].values == (0,)
     ):
         expressions.registry.program.positions.append((node.span, name))
-    if name in opencl.LOADS:
+    if name in builtins.LOADS:
         return expressions.at_home(node, operands[1].home)
-    if name in opencl.HALF_LOADS or name in opencl.HALF_STORES:
+    if name in builtins.HALF_LOADS or name in builtins.HALF_STORES:
         return _half_access(expressions, node, name, operands)
-    if name in opencl.COPIES:
+    if name in builtins.COPIES:
         expressions.flow(operands[1], operands[0].type, operands[0].home)
         return node
     if name.startswith("convert_") and node.type.floating and operands[0].type == node.type:
@@ -91,18 +91,18 @@ def _generic(expressions: "Expressions", cursor: Cursor, node: Node, arguments: 
             operands.append(lowered)
         elif wanted.has_format:
             output, space = lowered, qualifiers_of(argument.type.get_canonical().get_pointee())
-        elif cursor.spelling in ("select", *opencl.SHUFFLES):
+        elif cursor.spelling in ("select", *builtins.SHUFFLES):
             mask = lowered
         else:
             uses.append(Use(lowered))
     name = span_of(next(cursor.get_children()))
-    if cursor.spelling in opencl.WITH_CHEAPER_FORMS and expressions.function:
+    if cursor.spelling in builtins.WITH_CHEAPER_FORMS and expressions.function:
         expressions.registry.program.math_calls.append(MathCall(expressions.function, cursor.spelling, name))
-    if cursor.spelling in opencl.INEXACT and expressions.function and not expressions.registry.is_pinning:
+    if cursor.spelling in builtins.INEXACT and expressions.function and not expressions.registry.is_pinning:
         expressions.registry.program.inexact_calls.append(MathCall(expressions.function, cursor.spelling, name))
-    if cursor.spelling in opencl.SHUFFLES:
+    if cursor.spelling in builtins.SHUFFLES:
         node = replace(node, components=expressions.copies.shuffle(node, operands))
-    elif opencl.only_copies(cursor.spelling):
+    elif builtins.only_copies(cursor.spelling):
         node = replace(node, components=expressions.copies.choice(node, operands))
     return expressions.operation(
         *(replace(node, uses=tuple(uses)), cursor.spelling, operands, format_),
@@ -122,7 +122,7 @@ def _half_access(expressions: "Expressions", node: Node, name: str, operands: li
         offset=Use(offset),
         pointer=Use(pointer),
         value=value[0] if value else None,
-        lanes=(opencl.HALF_STORES if value else opencl.HALF_LOADS)[name],
+        lanes=(builtins.HALF_STORES if value else builtins.HALF_LOADS)[name],
     )
 
 
@@ -131,10 +131,10 @@ def _fixed(expressions: "Expressions", node: Node, name: str, arguments: list[Cu
     uses = []
     for argument, operand in zip(arguments, operands, strict=True):
         wanted = expressions.type_of(argument)
-        if opencl.reinterprets(name):
+        if builtins.reinterprets(name):
             expressions.registry.pin_memory(operand, f"{name} reinterprets its bits")
         elif operand.type.depth:
-            reason = f"{name} updates it atomically" if opencl.is_atomic(name) else f"{name} needs its exact type"
+            reason = f"{name} updates it atomically" if builtins.is_atomic(name) else f"{name} needs its exact type"
             expressions.registry.pin_memory(operand, reason)
         # The stores that round to half take a double too.
         keeps_type = wanted.floating and not name.startswith(("vstore_half", "vstorea_half"))
@@ -146,7 +146,7 @@ def _follow_bits(expressions: "Expressions", node: Node, name: str, operands: li
     """Note whose bits such a built-in reads, makes or copies, and give the components of its result."""
     copies, offset = expressions.copies, node.span.start
     result = copies.result(node)
-    if opencl.reinterprets(name):
+    if builtins.reinterprets(name):
         for operand in operands:
             copies.keep_bits(copies.of(operand), f"{name} reinterprets its bits", operand.span.start)
         copies.keep_bits(result, "it holds reinterpreted bits", offset)
@@ -158,7 +158,7 @@ def _follow_bits(expressions: "Expressions", node: Node, name: str, operands: li
     elif name.startswith("atomic_compare_exchange") and operands[1].home is not None:
         copies.keep_bits(copies.in_memory(operands[1].home), f"{name} compares its bits", offset)
         copies.store(operands[2], UNNAMED, operands[1].type.base)
-    elif name.startswith(opencl.ATOMIC_COPIES):
+    elif name.startswith(builtins.ATOMIC_COPIES):
         memory = copies.in_memory(operands[0].home)
         for value in operands[1:]:
             copies.store(value, memory, value.type.base)
@@ -167,6 +167,6 @@ def _follow_bits(expressions: "Expressions", node: Node, name: str, operands: li
         copies.store(operands[-1], copies.of(operands[0]), FLOAT)
     elif name == "read_imagef":
         return copies.choice(node, operands[:1])
-    elif opencl.only_copies(name):
+    elif builtins.only_copies(name):
         return copies.choice(node, operands)
     return result

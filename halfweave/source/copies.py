@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from halfweave.core.formats import FORMATS, width
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from .text import Span
 from .tree import Assignment, Cast, Component, Copy, Declaration, Node, Program, Wrapper
@@ -15,7 +15,7 @@ UNNAMED: Components = (Component((0, Span(0, 0)), 0),)
 
 def components_of(declarations: Sequence[Declaration], index: int) -> Components:
     type_ = declarations[index].type
-    lanes = opencl.IMAGE_CHANNELS if type_.base == "image" else type_.lanes if type_.has_format else 0
+    lanes = builtins.IMAGE_CHANNELS if type_.base == "image" else type_.lanes if type_.has_format else 0
     return tuple(Component(index, lane) for lane in range(lanes))
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal, NamedTuple
 
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from . import bitsets
 from .bitsets import Regions
@@ -297,7 +297,7 @@ class Dependence:
 
     def _note_builtin(self, routine: Routine, call: Term) -> None:
         name, parts = call.name, call.parts
-        if name.startswith(opencl.COLLECTIVE):
+        if name.startswith(builtins.COLLECTIVE):
             self.barriers.append(Effect(routine, call))
         pointers = list(filter(_points, parts))
         if name.startswith(("vload", "vstore")):

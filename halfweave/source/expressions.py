@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from halfweave.core.formats import FORMATS, HALF
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from . import calls, initialisers
 from .copies import UNNAMED
@@ -99,7 +99,7 @@ class Expressions:
             case Kind.UNEXPOSED_EXPR if len(children) == 1 and self.type_of(children[0]).lanes > 1:
                 vector, tokens = self.lower(children[0]), self.registry.tokens
                 name = tokens.code[tokens.index(span.end) - 1].text
-                return self._swizzle(node, vector, opencl.swizzle_lanes(name, vector.type.lanes))
+                return self._swizzle(node, vector, builtins.swizzle_lanes(name, vector.type.lanes))
         return self._unknown(cursor, node)
 
     def type_of(self, cursor: Cursor) -> Type:

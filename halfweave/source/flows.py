@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from halfweave.core.formats import FLOAT, width
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from .dataflow import Conversions, Dataflow, Operand, Operations
 from .sources import Sources
@@ -77,9 +77,9 @@ def operands_of(program: Program, site_of: Mapping[int, str]) -> dict[Node, Oper
 def cost_of(node: Node) -> int:
     """How many additions an operation counts for, in each lane."""
     assert isinstance(node, Operation | Assignment)
-    if node.operator in ("vector", "?:") or opencl.only_copies(node.operator):
+    if node.operator in ("vector", "?:") or builtins.only_copies(node.operator):
         return 0
-    if opencl.is_group_arithmetic(node.operator):
+    if builtins.is_group_arithmetic(node.operator):
         return 1
     if node.operator in ("fma", "mad"):
         return 2

@@ -5,7 +5,8 @@ from functools import cache, lru_cache, partial
 
 from halfweave.core.folder import Folder
 from halfweave.core.formats import DOUBLE, FLOAT, HALF, NUMBERS
-from halfweave.languages.opencl.words import LANES, vector
+from halfweave.languages.opencl.builtins import LANES
+from halfweave.languages.opencl.words import vector
 
 from . import libclang, macros
 from .directives import note_directives, tested_macros

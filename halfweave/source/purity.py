@@ -2,7 +2,7 @@
 
 from clang.cindex import TypeKind
 
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from .libclang import Cursor, Kind, walk
 from .registry import Registry, space_of
@@ -40,7 +40,7 @@ class Purity:
         if kind == Kind.CALL_EXPR:
             callee = cursor.referenced
             own = callee is not None and callee.get_definition() is not None
-            return self.of(callee) if own else opencl.repeatable(cursor.spelling)
+            return self.of(callee) if own else builtins.repeatable(cursor.spelling)
         if kind == Kind.DECL_REF_EXPR:
             return space_of(cursor.type.get_canonical()) != "global"
         return bool(kind != Kind.ASM_STMT)

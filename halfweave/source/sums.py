@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from halfweave.core.graphs import reachable
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 
 from .libclang import Cursor, Kind, initialiser_of, span_of, walk
 from .registry import Registry, space_of
@@ -190,7 +190,7 @@ class SumFinder:
 
 
 def _asks_for_position(expression: Cursor) -> bool:
-    return any(part.spelling in opencl.POSITIONS[:2] for part in walk(expression) if part.kind == Kind.CALL_EXPR)
+    return any(part.spelling in builtins.POSITIONS[:2] for part in walk(expression) if part.kind == Kind.CALL_EXPR)
 
 
 def _with_parents(outer: Cursor) -> Iterator[tuple[Cursor, Cursor]]:

@@ -11,9 +11,10 @@ from halfweave.core.formats import FORMATS, NUMBERS
 
 from .libclang import Cursor, Kind, evaluate, initialiser_of, walk
 from .macros import uses_in_code
-from .parse import Parsed
+from .parse import Parsed, parse_again
 from .registry import ARRAYS, BASES, space_of
 from .text import Span
+from .tree import Program
 
 BOOL, POINTER, ARRAY, OTHER = "bool", "pointer", "array", "other"
 SCALARS = frozenset([*NUMBERS, BOOL])
@@ -259,6 +260,12 @@ class Terms:
         if term.name in ("=", "++", "--"):
             term.kind = "assignment"
         return term
+
+
+def terms_of(program: Program, woven: str) -> Terms | None:
+    """The functions of a text that was woven from this program, or None if it has errors."""
+    parsed = parse_again(program, woven)
+    return None if parsed.unit_has_errors else Terms(parsed)
 
 
 def _type_name(type_: Any) -> str:

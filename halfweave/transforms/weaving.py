@@ -4,8 +4,8 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
+from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import STORAGE_FORMATS, Prelude
-from halfweave.languages.opencl.words import Capabilities
 from halfweave.source.directives import directive_edits
 from halfweave.source.text import BYTE_ORDER_MARK, Rope, Span, Spans, splice, splice_all, to_bytes
 from halfweave.source.tree import Program, Sum

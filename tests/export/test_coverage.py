@@ -8,7 +8,7 @@ import pytest
 
 import halfweave
 from halfweave.export.bundle import bundle
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.host.export import Export
 from halfweave.problem.host.packing import pack
 from halfweave.report.pages import variant_html

@@ -4,11 +4,11 @@ import math
 
 import pytest
 
+from halfweave.campaign.strategies import STRATEGIES
 from halfweave.campaign.tuning import Tuning
 from halfweave.problem.summary import Case
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import Outcome
-from halfweave.search.loop import STRATEGIES
 from halfweave.source.dataflow import Dataflow
 from tests.search.devices import BUDGET, BYTES, ROUNDING, StandIn, area, modelled, recorded, summary_of
 

@@ -4,8 +4,8 @@ import tracemalloc
 
 import pytest
 
+from halfweave.campaign.strategies import STRATEGIES
 from halfweave.report import wording
-from halfweave.search.loop import STRATEGIES
 from halfweave.source.dataflow import Conversions, Dataflow, Operand, Operations
 from tests.search.devices import BUDGET, StandIn, modelled, summary_of
 

@@ -2,8 +2,8 @@
 
 import pytest
 
+from halfweave.campaign.strategies import STRATEGIES
 from halfweave.results.requests import Peers
-from halfweave.search.loop import STRATEGIES
 from tests.search.devices import StandIn, modelled, summary_of
 
 

@@ -4,10 +4,10 @@ import math
 
 import pytest
 
+from halfweave.campaign.strategies import STRATEGIES
 from halfweave.measure.timing import Interval
 from halfweave.problem.summary import Case
 from halfweave.report import findings
-from halfweave.search.loop import STRATEGIES
 from halfweave.transforms.extras import Extra
 from tests.search.devices import ROUNDING, StandIn, interval, modelled, summary_of
 

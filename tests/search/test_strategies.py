@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from halfweave.search.loop import STRATEGIES
+from halfweave.campaign.strategies import STRATEGIES
 from tests.search.devices import StandIn, area, recorded
 
 pytestmark = pytest.mark.parametrize("strategy", STRATEGIES)

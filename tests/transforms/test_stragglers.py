@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable
 from tests.support import ROOT, SILENT, assert_same_bits

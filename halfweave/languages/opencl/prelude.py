@@ -1,9 +1,10 @@
 """The definitions at the top of a woven kernel: only those that its variant needs."""
 
 from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, HALF, NUMBERS
+from halfweave.languages.capabilities import Capabilities
 
-from . import words as opencl
-from .words import Capabilities, vector
+from . import words
+from .words import vector
 
 STORAGE_FORMATS = (HALF, BFLOAT16)
 
@@ -173,8 +174,8 @@ class Prelude:
         if self.half_type:
             hidden = ["#define cl_khr_fp16 1", _FP16, "#undef cl_khr_fp16"]
             return "\n".join([*(hidden if self._capabilities.hidden_half else [_FP16]), _NATIVE_HALF])
-        spelling = opencl.SPELLINGS[self._capabilities.spelling]
-        lines = [_STORED_HALF.format(opencl.SPELLINGS[opencl.PORTABLE])]
+        spelling = words.SPELLINGS[self._capabilities.spelling]
+        lines = [_STORED_HALF.format(words.SPELLINGS[words.PORTABLE])]
         if spelling.condition:
             pragma = [_FP16] if "cl_khr_fp16" in spelling.condition else []
             lines = [

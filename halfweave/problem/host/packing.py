@@ -7,7 +7,7 @@ from halfweave.core.diffs import unified_diff
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Subject, WovenVariant
 from halfweave.transforms.extras import kernel_of
 

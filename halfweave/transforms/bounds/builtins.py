@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins as opencl
 from halfweave.source.libclang import Cursor
 
 from . import syntax

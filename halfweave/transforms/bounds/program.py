@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from halfweave.core.garbage import collector_paused
 from halfweave.core.graphs import reachable
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins as opencl
 from halfweave.source.libclang import Cursor, Kind, walk
 from halfweave.source.text import Span
 from halfweave.transforms.weaving import Woven

@@ -8,8 +8,8 @@ from importlib import resources
 import numpy as np
 
 from halfweave.core.formats import DOUBLE, FLOAT, width
-from halfweave.languages.opencl import words as opencl
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.opencl import words
 from halfweave.transforms.extras import MOST_SUSPECTS
 
 from .formulas import Factor, Product
@@ -98,7 +98,7 @@ class Guard:
         real, product, roundings = self.real, self.product, self.roundings
 
         def number(value: float) -> str:
-            return opencl.number(np.inf if value > np.finfo(f"f{width(real)}").max else value, real)
+            return words.number(np.inf if value > np.finfo(f"f{width(real)}").max else value, real)
 
         summing = roundings.sum._replace(overflow=min(roundings.sum.overflow, roundings.operation.overflow))
         rounded = {"OPERAND": roundings.operand, "SUM": summing, "RESULT": roundings.result}

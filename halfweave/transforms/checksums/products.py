@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from halfweave.campaign.plan import Plan
 from halfweave.core.errors import InputError
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.source.dependence import Held
 from halfweave.source.sources import Sources
 from halfweave.source.tree import Declaration, Sum

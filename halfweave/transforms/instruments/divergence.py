@@ -5,7 +5,7 @@ The notes are by lane group, lane, loop or branch, and visit. 0 means that there
 
 from collections.abc import Iterable, Sequence
 
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.source.control_flow import Control
 from halfweave.source.text import Rope
 from halfweave.source.tree import Program, Use

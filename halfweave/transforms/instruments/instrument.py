@@ -8,8 +8,8 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator, Sequence
 
 from halfweave.core.garbage import collector_paused
+from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import Prelude
-from halfweave.languages.opencl.words import Capabilities
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
 from halfweave.source.tree import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
 from halfweave.transforms.stragglers.edits import Wrap, wrapped

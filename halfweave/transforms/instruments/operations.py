@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from halfweave.languages.opencl.words import Capabilities
+from halfweave.languages.capabilities import Capabilities
 from halfweave.source.dataflow import Operand
 from halfweave.source.flows import cost_of, operands_of
 from halfweave.source.text import Rope, splice

@@ -12,7 +12,8 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.formats import DOUBLE, FLOAT
 from halfweave.core.garbage import collector_paused
-from halfweave.languages.opencl.words import Capabilities, vector
+from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.opencl.words import vector
 from halfweave.source.text import Rope, splice
 from halfweave.source.tree import Assignment, Constant, Node, Operation, Program, Use, Wrapper
 from halfweave.transforms.weaving import Woven

@@ -4,9 +4,9 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, HALF, width
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.opencl import builtins, words
 from halfweave.languages.opencl.prelude import STORAGE_FORMATS, Prelude
-from halfweave.languages.opencl.words import Capabilities
 from halfweave.source.text import Rope, Span, splice
 from halfweave.source.tree import (
     Assignment,
@@ -98,7 +98,7 @@ class Rewriter:
     def _constant(self, node: Constant) -> Value:
         value = replace(_as_written(node, []), constant=node)
         if any(index in self._retyped for index in node.sizes):
-            value = replace(value, rope=[f"{opencl.number(node.values[0], node.type.base)} /* as declared */"])
+            value = replace(value, rope=[f"{words.number(node.values[0], node.type.base)} /* as declared */"])
         return replace(value, reached=self._program.literals.get(node.span) in self._retyped)
 
     def _runs_in(self, operands: Sequence[Value], original: str) -> str:
@@ -147,7 +147,7 @@ class Rewriter:
             operands = [self._operand(operand, node.format, format_, type_, exact=exact) for operand in operands]
         parts += [(written.span, operand.rope) for written, operand in zip(node.operands, operands, strict=True)]
         if node.mask and mask:
-            resized = _shuffle_mask if node.operator in opencl.SHUFFLES else _mask
+            resized = _shuffle_mask if node.operator in builtins.SHUFFLES else _mask
             parts.append((node.mask.span, resized(mask, node.format, type_)))
         if node.output and output:
             parts.append((node.output.span, output.rope))
@@ -164,7 +164,7 @@ class Rewriter:
     def _name(self, node: Operation, format_: str, type_: str) -> str | None:
         """What a built-in or a vector literal is called in this variant, if that differs."""
         prelude = self._prelude
-        computed = opencl.vector(type_, node.type.lanes)
+        computed = words.vector(type_, node.type.lanes)
         if node.output:
             home = node.output.home
             stored = node.output.type.base if home is None else self._format_of(home)
@@ -187,7 +187,7 @@ class Rewriter:
             return computed
         # The plain functions are overloaded, so they do not convert an argument as `native_sin(1)` does.
         converts = type_ == node.format and any(operand.type != node.type for operand in node.operands)
-        match opencl.FLOAT_ONLY.get(node.operator):
+        match builtins.FLOAT_ONLY.get(node.operator):
             case "divide":
                 return prelude.helper("divide", computed, f"{computed} $x, {computed} $y", "return $x / $y;")
             case "recip":
@@ -195,7 +195,7 @@ class Rewriter:
             case str(name) if converts or name in self._program.macro_names:
                 # `#define sqrt native_sqrt` would undo the change, but does not reach the prelude above it.
                 names = [f"${letter}" for letter in "xy"[: len(node.operands)]]
-                argument = opencl.vector(type_, max(operand.type.lanes for operand in node.operands))
+                argument = words.vector(type_, max(operand.type.lanes for operand in node.operands))
                 parameters = ", ".join(f"{argument} {one}" for one in names)
                 return prelude.helper(name, computed, parameters, f"return {name}({', '.join(names)});")
             case name:
@@ -240,7 +240,7 @@ class Rewriter:
         helper = self._prelude.helper(
             "update",
             stored,
-            f"{node.space}{stored} *$x, {opencl.vector(type_, right.lanes)} $y",
+            f"{node.space}{stored} *$x, {words.vector(type_, right.lanes)} $y",
             f"{stored} $old = *$x; *$x = {_plain(new)}; return {'$old' if node.postfix else '*$x'};",
         )
         return replace(target, rope=[f"{helper}(&", *target.rope, ", ", *right.bound(Binding.LOOSE), ")"])
@@ -283,16 +283,16 @@ def _mask(mask: Value, original: str, type_: str) -> Rope:
     """A mask has to be as wide as the values that it selects among."""
     if type_ == original:
         return mask.rope
-    wanted = opencl.mask_type(type_, mask.lanes)
+    wanted = words.mask_type(type_, mask.lanes)
     if mask.lanes == 1:
         return [f"({wanted})(", *mask.bound(Binding.TIGHT), " != 0)"]
-    return [f"convert_{wanted}(as_{opencl.mask_type(original, mask.lanes)}(", *mask.rope, ") < 0)"]
+    return [f"convert_{wanted}(as_{words.mask_type(original, mask.lanes)}(", *mask.rope, ") < 0)"]
 
 
 def _shuffle_mask(mask: Value, original: str, type_: str) -> Rope:
     if type_ == original:
         return mask.rope
-    return mask.called(f"convert_u{opencl.mask_type(type_, mask.lanes)}", None).rope
+    return mask.called(f"convert_u{words.mask_type(type_, mask.lanes)}", None).rope
 
 
 def _plain(value: Value) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, round_to
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import words
 from halfweave.languages.opencl.prelude import STORAGE_FORMATS, Prelude
 from halfweave.source.text import Rope, Text
 from halfweave.source.tree import Binding, Constant
@@ -117,12 +117,12 @@ class Converter:
         if as_written and (written == type_ or (widens and not exact)):
             return replace(value, format=type_)
         if value.lanes > 1:
-            numbers = ", ".join(opencl.number(number, type_) for number in wanted)
+            numbers = ", ".join(words.number(number, type_) for number in wanted)
             return Value([f"({type_}{value.lanes})({numbers})"], type_, value.lanes)
         if as_written and (type_ == HALF or not constant.literal or self._text.is_macro(constant.span)):
             return value.cast(type_)
         suffixed = self._with_float_suffix(constant, wanted[0]) if type_ == FLOAT else None
-        return Value([suffixed or opencl.number(wanted[0], type_)], type_)
+        return Value([suffixed or words.number(wanted[0], type_)], type_)
 
     def _with_float_suffix(self, constant: Constant, wanted: float) -> str | None:
         digits = self._text[constant.span]

@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from halfweave.languages.opencl.prelude import Prelude
 from halfweave.source.control_flow import Control
-from halfweave.source.libclang import Token, Tokens
 from halfweave.source.terms import Term
 from halfweave.source.text import Rope, Span, splice_all
+from halfweave.source.tokens import Token, Tokens
 
 from .counters import running_out
 from .cuts import RUN_OUT, Cut

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from enum import Enum, auto
 
 from halfweave.core.formats import HALF, INTEGERS, NUMBERS
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 from halfweave.languages.opencl.prelude import Prelude
 from halfweave.source.terms import ARRAY, BOOL, LOOPS, POINTER, SCALARS, Declined, Term, Terms, Variable
 from halfweave.source.text import Span
@@ -15,7 +15,7 @@ _SIGNED = {1: "char", 2: "short", 4: "int", 8: "long"}
 # Their vector forms mean something else than the scalar one in each lane.
 _NOT_BY_LANE = ("is", "signbit", "select", "dot", "cross", "length", "distance", "normalize", "fast_")
 _BY_LANE = frozenset(
-    [name for name in (*opencl.GENERIC, *opencl.FLOAT_ONLY) if not name.startswith(_NOT_BY_LANE)]
+    [name for name in (*builtins.GENERIC, *builtins.FLOAT_ONLY) if not name.startswith(_NOT_BY_LANE)]
     + "abs abs_diff add_sat sub_sat hadd rhadd clz popcount mul24 mad24 mul_hi mad_hi rotate bitselect".split()
     + ["nextafter"]
 )
@@ -37,7 +37,7 @@ class Lanes:
         self._harmless_calls: dict[str, bool] = {}
         self.count = count
         # More lanes than OpenCL's widest vector has are several vectors, whose operations can overlap.
-        self.width = min(count, opencl.LANES[-1])
+        self.width = min(count, builtins.LANES[-1])
         self.first = 0  # the lane that the vectors of now start at
         self._terms = terms
         self._prelude = prelude

@@ -11,10 +11,9 @@ from typing import NamedTuple
 
 from halfweave.core.errors import InputError
 from halfweave.core.formats import FLOAT, HALF
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins, words
 from halfweave.languages.opencl.prelude import Prelude
-from halfweave.source.parse import parse_again
-from halfweave.source.terms import SCALARS, Declined, Term, Terms
+from halfweave.source.terms import SCALARS, Declined, Term, Terms, terms_of
 from halfweave.source.text import Rope, Span, Spans
 from halfweave.source.tree import Function, Opening, Program
 
@@ -63,9 +62,9 @@ class Merger:
 
     @cached_property
     def _terms(self) -> Terms:
-        if (parsed := parse_again(self._program, self._text)).unit_has_errors:
+        if (terms := terms_of(self._program, self._text)) is None:
             raise InputError("Clang does not take its woven text", self._program.name)
-        return Terms(parsed)
+        return terms
 
     def edits(self, merges: Mapping[str, Merge]) -> tuple[Edits, Edits]:
         """Those around the kernels' bodies, to make before the variant's own, and those to make after them."""
@@ -150,7 +149,7 @@ class Merger:
         name = Span(offset, offset + len(kernel.name))
         return [
             *edits,
-            (name, [f"__attribute__((vec_type_hint({opencl.vector(FLOAT, min(width, opencl.LANES[-1]))}))) ", name]),
+            (name, [f"__attribute__((vec_type_hint({words.vector(FLOAT, min(width, builtins.LANES[-1]))}))) ", name]),
         ]
 
     def _helper_call(self, caller: Lanes, call: Term) -> str | None:

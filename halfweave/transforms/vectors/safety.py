@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Hashable, Iterator
 from typing import NamedTuple
 
 from halfweave.core.graphs import connected, reachable
-from halfweave.languages.opencl import words as opencl
+from halfweave.languages.opencl import builtins
 from halfweave.source.terms import ARRAY, POINTER, SCALARS, Declined, Function, Term, Terms, Variable
 
 _OF_GROUPS = ("get_local_", "get_enqueued_", "get_group_id", "get_num_groups", "get_global_offset")
 _OF_ITEMS = ("get_global_id", "get_global_size")
-_TOGETHER = (*opencl.COLLECTIVE, "get_sub_group", "mem_fence", "read_mem_")
+_TOGETHER = (*builtins.COLLECTIVE, "get_sub_group", "mem_fence", "read_mem_")
 # Vector code has a pair of brackets for each level, and compilers that are built on Clang take 256 of those.
 _MOST_LEVELS = 256
 
@@ -57,7 +57,7 @@ def _of_builtin(term: Term, *, is_kernel: bool) -> str | None:
         return f"{name} would mean something else in a smaller launch"
     if name in _OF_ITEMS and not term.value and not (is_kernel and term.value == 0):
         return f"{name} is called {'with a dimension that is not constant' if is_kernel else 'in a helper'}"
-    if not opencl.repeatable(name) or any(part.type in (POINTER, ARRAY) for part in term.parts):
+    if not builtins.repeatable(name) or any(part.type in (POINTER, ARRAY) for part in term.parts):
         return f"it calls {name}"
     return None
 

@@ -1,0 +1,14 @@
+"""What woven text may rely on, on one device."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Capabilities:
+    """What a device was found to do right, and fastest."""
+
+    spelling: str = "vload"
+    native_half: bool = False
+    hidden_half: bool = False  # half arithmetic works, but the driver does not advertise it
+    double: bool = True
+    is_gpu: bool = False

@@ -1,0 +1,95 @@
+"""OpenCL C's built-in functions, by what they do."""
+
+import re
+
+LANES = (1, 2, 3, 4, 8, 16)
+IMAGE_CHANNELS = 4
+
+# Built-ins that exist for every floating-point type, and take all such arguments in the same one.
+# nextafter, isnormal and bitselect are not among them: in another type they would mean something else.
+GENERIC = frozenset(
+    """acos acosh acospi asin asinh asinpi atan atan2 atanh atanpi atan2pi cbrt ceil copysign cos cosh cospi
+    erf erfc exp exp2 exp10 expm1 fabs fdim floor fma fmax fmin fmod fract frexp hypot ilogb ldexp lgamma
+    lgamma_r log log2 log10 log1p logb mad maxmag minmag modf pow pown powr remainder remquo rint
+    rootn round rsqrt sin sincos sinh sinpi sqrt tan tanh tanpi tgamma trunc clamp degrees max min mix
+    radians sign smoothstep step cross distance dot length normalize isequal isnotequal isgreater
+    isgreaterequal isless islessequal islessgreater isfinite isinf isnan isordered isunordered
+    signbit select shuffle shuffle2""".split()
+)
+SHUFFLES = ("shuffle", "shuffle2")
+_GROUP_ARITHMETIC = re.compile(r"(work|sub)_group_(non_uniform_|clustered_)?(reduce_|scan_|all_equal)\w*")
+_GROUP_COPY = re.compile(r"(intel_)?(work|sub)_group_(non_uniform_|clustered_)?(broadcast|shuffle|rotate)\w*")
+
+# Built-ins that exist for float alone, with what takes their place in double.
+FLOAT_ONLY = {
+    **{
+        f"{family}_{name}": name
+        for family in ("native", "half")
+        for name in """cos divide exp exp2 exp10 log log2 log10 powr recip rsqrt sin sqrt tan""".split()
+    },
+    **{f"fast_{name}": name for name in ("distance", "length", "normalize")},
+}
+
+INEXACT = frozenset(name for name in FLOAT_ONLY if name.startswith(("native_", "half_")))
+WITH_CHEAPER_FORMS = GENERIC.intersection(name.removeprefix("native_") for name in FLOAT_ONLY if "native_" in name)
+
+
+def _families(stem: str, suffixes: tuple[str, ...] = ("",)) -> dict[str, int]:
+    return {f"{stem}{lanes if lanes > 1 else ''}{suffix}": lanes for lanes in LANES for suffix in suffixes}
+
+
+LOADS, STORES = _families("vload"), _families("vstore")
+HALF_LOADS, HALF_STORES = _families("vload_half"), _families("vstore_half", ("", "_rte"))
+POSITIONS = ("get_global_id", "get_local_id", "get_group_id")
+COLLECTIVE = (
+    "barrier",
+    "work_group_",
+    "sub_group_",
+    "async_",
+    "wait_group",
+)  # how names start that a whole group calls
+COPIES = ("async_work_group_copy", "async_work_group_strided_copy")
+ATOMIC_COPIES = ("atom_xchg", "atomic_xchg", "atomic_exchange", "atomic_init", "atomic_load", "atomic_store")
+
+
+def is_generic(name: str, lanes: int) -> bool:
+    """Whether a built-in can run in a variant's format, on operands with this many lanes."""
+    if _GROUP_COPY.fullmatch(name):
+        return lanes == 1 or not name.startswith("intel_")  # Intel's have no form for vectors of doubles
+    return name in GENERIC or name in FLOAT_ONLY or is_group_arithmetic(name)
+
+
+def is_group_arithmetic(name: str) -> bool:
+    return bool(_GROUP_ARITHMETIC.fullmatch(name))
+
+
+def only_copies(name: str) -> bool:
+    """Whether each component of a built-in's result is a component of an operand, in some work-item."""
+    return name == "select" or name in SHUFFLES or bool(_GROUP_COPY.fullmatch(name))
+
+
+def swizzle_lanes(name: str, lanes: int) -> list[int] | None:
+    """The components that `.name` takes from a vector, if it is a swizzle."""
+    every = list(range(4 if lanes == 3 else lanes))
+    middle = len(every) // 2
+    halves = {"lo": every[:middle], "hi": every[middle:], "even": every[::2], "odd": every[1::2]}
+    if name in halves:
+        return halves[name]
+    if re.fullmatch(r"[sS][0-9a-fA-F]+", name):
+        return [int(digit, 16) for digit in name[1:]]
+    letters = next((letters for letters in ("xyzw", "rgba") if set(name) <= set(letters)), None)
+    return [letters.index(letter) for letter in name] if letters else None
+
+
+def is_atomic(name: str) -> bool:
+    return name.startswith(("atomic_", "atom_"))
+
+
+def reinterprets(name: str) -> bool:
+    return name.startswith("as_") or name == "bitselect"
+
+
+def repeatable(name: str) -> bool:
+    """Whether calling a built-in twice is the same as calling it once."""
+    acts = ("printf", "vstore", "write_", "read_pipe", *COLLECTIVE)
+    return not is_atomic(name) and not name.startswith(acts)
