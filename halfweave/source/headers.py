@@ -9,13 +9,13 @@ from halfweave.core.folder import Folder
 
 from . import libclang
 from .expansion.limits import MAX_SOURCE_BYTES
+from .frontend import Frontend
 from .libclang import Kind, Unit
-from .other_languages import other_language
 from .text import BYTE_ORDER_MARK, Expansion, Line, Span, Text, from_bytes, splice
 
 
 def read_with_headers(
-    folder: Folder, source: str, arguments: Sequence[str], forced: Mapping[str, str]
+    folder: Folder, source: str, arguments: Sequence[str], forced: Mapping[str, str], frontend: Frontend
 ) -> tuple[Text, tuple[str, ...]]:
     """The text with every header in the place of its #include, and the names of all its files."""
     path = str(folder.path(source))
@@ -34,7 +34,7 @@ def read_with_headers(
             if is_users(wanted) and not folder.allows(Path(wanted)):
                 place = f"{folder.name_of(including)}:{cursor.location.line}"
                 raise InputError("this #include reaches outside the campaign's files", place)
-    _check_language(unit, source, main)
+    _check_language(unit, source, main, frontend)
     _raise_first_error(unit, folder, source)
 
     joiner = _Joiner(_File(path, source, main))
@@ -54,14 +54,14 @@ def read_with_headers(
     return joiner.finish(), tuple(dict.fromkeys([source, *(folder.name_of(e.include.name) for e in entered)]))
 
 
-def _check_language(unit: Unit, source: str, text: str) -> None:
-    """Whatever Clang takes is OpenCL C, whatever its name."""
+def _check_language(unit: Unit, source: str, text: str, frontend: Frontend) -> None:
+    """Whatever Clang takes is in the right language, whatever its name."""
     if not libclang.errors(unit):
         return
     kept = splice(Span(0, len(text)), ((span, []) for span in libclang.skipped_spans(unit)))
     active = "\n".join(text[piece.start : piece.end] for piece in kept if isinstance(piece, Span))
-    if language := other_language(source, active.removeprefix(BYTE_ORDER_MARK)):
-        raise InputError(f"Halfweave takes OpenCL C kernels, and this looks like {language}", source)
+    if language := frontend.other_language(source, active.removeprefix(BYTE_ORDER_MARK)):
+        raise InputError(f"Halfweave takes {frontend.name} kernels, and this looks like {language}", source)
 
 
 def _raise_first_error(unit: Unit, folder: Folder, source: str) -> None:

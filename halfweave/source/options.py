@@ -4,23 +4,15 @@ import shlex
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from halfweave.core.errors import InputError, suggest
+from halfweave.core.errors import InputError
 
-_FLAGS = (
-    "-cl-denorms-are-zero",
-    "-cl-fast-relaxed-math",
-    "-cl-finite-math-only",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-kernel-arg-info",
-    "-cl-mad-enable",
-    "-cl-no-signed-zeros",
-    "-cl-opt-disable",
-    "-cl-single-precision-constant",
-    "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
-    "-cl-unsafe-math-optimizations",
-    *(f"-cl-std=CL{version}" for version in ("1.1", "1.2", "2.0", "3.0")),
-)
+from .frontend import Frontend
+
+
+def default_frontend() -> Frontend:
+    from halfweave.languages.opencl.frontend import OpenCLFrontend  # TEMPORARY: until every caller gives a frontend
+
+    return OpenCLFrontend()
 
 
 @dataclass(frozen=True)
@@ -30,7 +22,8 @@ class Options:
     flags: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, options: Iterable[str], place: str | None = None) -> "Options":
+    def parse(cls, options: Iterable[str], place: str | None = None, *, frontend: Frontend | None = None) -> "Options":
+        frontend = frontend or default_frontend()
         defines: dict[str, str] = {}
         folders, flags = [], []
         try:
@@ -45,11 +38,10 @@ class Options:
                 defines[name] = value if equals else "1"
             elif word.startswith("-I"):
                 folders.append(word[2:] or next(words, "."))
-            elif word in _FLAGS:
+            elif frontend.is_flag(word):
                 flags.append(word)
             else:
-                hint = suggest(word, _FLAGS) if word.startswith("-cl") else "use -D, -I or OpenCL's -cl-* flags"
-                raise InputError(f"unknown option '{word}'; {hint}", place)
+                raise InputError(f"unknown option '{word}'; {frontend.flag_hint(word)}", place)
         return cls(tuple(defines.items()), tuple(folders), tuple(flags))
 
     @property

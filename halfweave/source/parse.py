@@ -12,10 +12,11 @@ from . import libclang, macros
 from .directives import note_directives, tested_macros
 from .expansion.limits import check_expansion
 from .file_scope import note_file_scope
+from .frontend import Frontend
 from .headers import read_with_headers
 from .libclang import Cursor, Kind, Tokens
 from .lower import lower
-from .options import Options
+from .options import Options, default_frontend
 from .sources import Sources
 from .text import Text
 from .tree import Program
@@ -30,16 +31,27 @@ _NAN, _NAN_TEXT = "/halfweave/nan.h", "#undef NAN\n#define NAN (0.0f / 0.0f)\n"
 
 
 def parse_sources(
-    folder: Folder, names: Sequence[str], options: Options, device: DeviceMacros | None = None
+    folder: Folder,
+    names: Sequence[str],
+    options: Options,
+    device: DeviceMacros | None = None,
+    *,
+    frontend: Frontend | None = None,
 ) -> Sources:
+    frontend = frontend or default_frontend()
     programs: list[Program] = []
     for name in names:
-        programs.append(_parse_program(folder, name, options, device, programs[-1] if programs else None))
+        programs.append(_parse_program(folder, name, options, device, programs[-1] if programs else None, frontend))
     return Sources(tuple(programs))
 
 
 def _parse_program(
-    folder: Folder, source: str, options: Options, device: DeviceMacros | None, previous: Program | None
+    folder: Folder,
+    source: str,
+    options: Options,
+    device: DeviceMacros | None,
+    previous: Program | None,
+    frontend: Frontend,
 ) -> Program:
     arguments = _arguments(options)
     # Like drivers, look in the working folder last.
@@ -48,7 +60,7 @@ def _parse_program(
     forced = {_NAN: _NAN_TEXT, _DEVICE: ""}
     while True:
         check_expansion(folder, source, options, partial(_predefined, options.flags, forced[_DEVICE]))
-        text, files = read_with_headers(folder, source, arguments + search, forced)
+        text, files = read_with_headers(folder, source, arguments + search, forced, frontend)
         parsed = Parsed(text, arguments, forced)
         # An answer can bring in another header, with questions of its own.
         questions = tested_macros(parsed.tokens) - asked - macros.defined_names([], options)
@@ -75,10 +87,10 @@ def _parse_program(
         doubts[flat.text.whole] = "a constant is made by reinterpreting bits"
 
     if previous is None:
-        program = Program(source, 0, files, options, flat.text, forced[_DEVICE], [], [], [], {})
+        program = Program(source, 0, files, frontend, options, flat.text, forced[_DEVICE], [], [], [], {})
     else:
         shared = (previous.declarations, previous.records, previous.aliases, previous.pins)
-        program = Program(source, previous.number + 1, files, options, flat.text, forced[_DEVICE], *shared)
+        program = Program(source, previous.number + 1, files, frontend, options, flat.text, forced[_DEVICE], *shared)
     lower(program, flat.declarations, flat.tokens, {span for name, span in uses if name not in names}, doubts)
     note_directives(program, flat.tokens)
     program.macro_names.update(names)

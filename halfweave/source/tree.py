@@ -10,6 +10,7 @@ from typing import NamedTuple
 from halfweave.core.formats import FORMATS
 from halfweave.core.graphs import reachable
 
+from .frontend import Frontend
 from .options import Options
 from .text import Line, Span, Text
 
@@ -275,6 +276,7 @@ class Program:
     name: str
     number: int
     files: tuple[str, ...]
+    frontend: Frontend
     options: Options
     text: Text
     device_macros: str  # directives that make Clang take the branches that the device takes

@@ -1,6 +1,10 @@
 """OpenCL C's built-in functions, by what they do."""
 
 import re
+from functools import lru_cache
+
+from halfweave.core.formats import FORMATS
+from halfweave.source.builtins import Builtin, BuiltinKind
 
 LANES = (1, 2, 3, 4, 8, 16)
 IMAGE_CHANNELS = 4
@@ -93,3 +97,90 @@ def repeatable(name: str) -> bool:
     """Whether calling a built-in twice is the same as calling it once."""
     acts = ("printf", "vstore", "write_", "read_pipe", *COLLECTIVE)
     return not is_atomic(name) and not name.startswith(acts)
+
+
+_KINDS_BY_NAME = {
+    **dict.fromkeys(COPIES, BuiltinKind.COPY),
+    **dict.fromkeys(SHUFFLES, BuiltinKind.SHUFFLE),
+    "bitselect": BuiltinKind.REINTERPRETATION,
+    "clamp": BuiltinKind.CLAMP,
+    "min": BuiltinKind.MINIMUM,
+    "nan": BuiltinKind.NAN,
+    "nextafter": BuiltinKind.NEXT_AFTER,
+    "prefetch": BuiltinKind.PREFETCH,
+    "printf": BuiltinKind.PRINT,
+    "select": BuiltinKind.SELECT,
+}
+_KINDS_BY_PREFIX = {
+    "as_": BuiltinKind.REINTERPRETATION,
+    "atom_": BuiltinKind.ATOMIC,
+    "atomic_": BuiltinKind.ATOMIC,
+    "convert_": BuiltinKind.CONVERSION,
+    "get_": BuiltinKind.QUERY,
+    "read_image": BuiltinKind.IMAGE_READ,
+    "vload": BuiltinKind.LOAD,
+    "vstore": BuiltinKind.STORE,
+    "write_image": BuiltinKind.IMAGE_WRITE,
+}
+_ACCESS_LANES = LOADS | STORES | HALF_LOADS | HALF_STORES
+
+# How the names of each family start.
+_VARYING = tuple("get_global_id get_local_id get_global_linear get_local_linear get_sub_group atom sub_group_".split())
+_OF_GROUPS = tuple("get_global_linear get_local_ get_enqueued_ get_group_id get_num_groups get_global_offset".split())
+_COOPERATING = (*COLLECTIVE, "get_sub_group", "mem_fence", "read_mem_")
+_OF_HALVES = ("vload_half", "vloada_half", "vstore_half", "vstorea_half")
+# Their vector forms mean something else than the scalar one in each lane.
+_ACROSS_LANES = ("is", "signbit", "select", "dot", "cross", "length", "distance", "normalize", "fast_")
+
+_SYNCHRONISING = re.compile("barrier|fence|atom|work_group_|sub_group_|wait_group")
+_LANEWISE = frozenset(
+    [name for name in (*GENERIC, *FLOAT_ONLY) if not name.startswith(_ACROSS_LANES)]
+    + "abs abs_diff add_sat sub_sat hadd rhadd clz popcount mul24 mad24 mul_hi mad_hi rotate bitselect".split()
+    + ["nextafter"]
+)
+_QUICK = frozenset("fabs fmin fmax min max clamp floor ceil dot mix".split())
+_SLOW_COST = 8
+
+
+@lru_cache(maxsize=4096)
+def describe(name: str) -> Builtin:
+    return Builtin(
+        kind=_kind(name),
+        is_repeatable=repeatable(name),
+        is_position=name in POSITIONS,
+        is_own_position=name in ("get_global_id", "get_local_id"),
+        varies=name.startswith(_VARYING),
+        depends_on_groups=name.startswith(_OF_GROUPS),
+        is_collective=name.startswith(COLLECTIVE),
+        cooperates=name.startswith(_COOPERATING),
+        synchronises=bool(_SYNCHRONISING.search(name)),
+        is_generic=is_generic(name, 1),
+        is_generic_in_vectors=is_generic(name, 2),
+        is_lanewise=name in _LANEWISE,
+        only_copies=only_copies(name),
+        exact_form=FLOAT_ONLY.get(name),
+        is_inexact=name in INEXACT,
+        has_cheaper_forms=name in WITH_CHEAPER_FORMS,
+        converts_to=next((format_ for format_ in FORMATS if name.startswith(f"convert_{format_}")), None),
+        cost=_cost(name),
+        lanes=_ACCESS_LANES.get(name),
+        accesses_halves=name.startswith(_OF_HALVES),
+        has_float_pixels=name in ("read_imagef", "write_imagef"),
+        compares_bits=name.startswith("atomic_compare_exchange"),
+        copies_values=name.startswith(ATOMIC_COPIES),
+        is_exchange="xchg" in name,
+    )
+
+
+def _kind(name: str) -> BuiltinKind:
+    if name in _KINDS_BY_NAME:
+        return _KINDS_BY_NAME[name]
+    return next((kind for prefix, kind in _KINDS_BY_PREFIX.items() if name.startswith(prefix)), BuiltinKind.OTHER)
+
+
+def _cost(name: str) -> int:
+    if only_copies(name):
+        return 0
+    if name in ("fma", "mad"):
+        return 2
+    return 1 if name in _QUICK or is_group_arithmetic(name) else _SLOW_COST

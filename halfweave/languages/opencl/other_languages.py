@@ -3,7 +3,7 @@
 import re
 from pathlib import PurePath
 
-from .expansion.lexer import lines_of
+from halfweave.source.expansion.lexer import lines_of
 
 # Each language's endings, and what gives it away in the code, with a space between tokens. The first that fits counts.
 _LANGUAGES = {

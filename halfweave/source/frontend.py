@@ -1,0 +1,101 @@
+"""The reading half of a language: all that parsing and the analyses need to know about it.
+
+The tree, the analyses and the transformations' safety checks are the same for every language. Each language
+implements `Frontend` in its own package under `languages/`, and a parsed `Program` carries it.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+
+from .builtins import Builtin
+
+
+class Frontend(ABC):
+    """Instances are used as keys of caches, so two that read alike should be equal."""
+
+    name: str  # as in "OpenCL C"
+    platform: str  # what defines its macros and flags, as in "OpenCL"
+    suffix: str  # of its files
+    vector_lanes: tuple[int, ...]  # that its types can have, in rising order from 1
+    image_channels: int
+    global_id: str  # the built-in that gives the work-item's position in the whole launch
+    global_size: str
+    reserved_prefixes: tuple[str, ...]  # of the macros that a compiler or a device may define
+
+    # Setting Clang up
+
+    @abstractmethod
+    def clang_arguments(self) -> Sequence[str]:
+        """Return the arguments that make Clang read this language."""
+
+    @abstractmethod
+    def forced_headers(self) -> Mapping[str, str]:
+        """Return the texts that are included before every source, by file name."""
+
+    @abstractmethod
+    def headers_for_tree(self, text: str) -> Mapping[str, str]:
+        """Return further headers that give a better tree for this text, but may make Clang refuse valid code."""
+
+    @abstractmethod
+    def is_harmless_error(self, message: str) -> bool:
+        """Whether an error of Clang's comes from those further headers, so that a driver would not report it."""
+
+    @abstractmethod
+    def is_flag(self, word: str) -> bool:
+        """Whether a campaign may give this build option, beside -D and -I."""
+
+    @abstractmethod
+    def flag_hint(self, word: str) -> str:
+        """Return advice for someone who gave this unknown option."""
+
+    @abstractmethod
+    def other_language(self, file: str, text: str) -> str | None:
+        """Name the language that a text with errors seems to be in, unless it may be this one."""
+
+    # Reading Clang's tree
+
+    @abstractmethod
+    def is_kernel(self, function_type: str) -> bool:
+        """Whether a function is a kernel, given its type as Clang prints it."""
+
+    @abstractmethod
+    def is_overloadable(self, mangled_name: str) -> bool:
+        """Whether the types of a call's arguments take part in choosing this function."""
+
+    @abstractmethod
+    def address_space(self, number: int) -> str:
+        """Return "private", "global", "local", "constant" or "generic" for Clang's number of an address space."""
+
+    @abstractmethod
+    def pointee_qualifiers(self, space: str, *, volatile: bool) -> str:
+        """Return what a pointer into this memory has to say before the name of its element type."""
+
+    @abstractmethod
+    def type_name(self, base: str, lanes: int) -> str:
+        """Return the name of a scalar or a vector type."""
+
+    @abstractmethod
+    def swizzle_lanes(self, member: str, lanes: int) -> list[int] | None:
+        """Return the components that `.member` takes from a vector, or None if that is no swizzle."""
+
+    @abstractmethod
+    def builtin(self, name: str) -> Builtin:
+        """Describe a built-in function. A name that is not known gets the kind OTHER."""
+
+    # Reading pragmas, which are given as their tokens after `#pragma`
+
+    @abstractmethod
+    def disabled_extension(self, pragma: Sequence[str]) -> str | None:
+        """Return the extension that a pragma turns off, if it does."""
+
+    @abstractmethod
+    def is_loop_hint(self, pragma: Sequence[str]) -> bool:
+        """Whether a pragma concerns only the loop after it."""
+
+    @abstractmethod
+    def is_setting(self, pragma: Sequence[str]) -> bool:
+        """Whether it is one of the language's own pragmas, which do no harm if they are repeated."""
+
+    @abstractmethod
+    def affects_arithmetic(self, pragma: Sequence[str]) -> bool:
+        """Whether leaving a pragma out could change what the code computes."""
