@@ -16,7 +16,7 @@ from halfweave.core.arrays import Array
 from halfweave.core.errors import HalfweaveError, InputError, suggest
 from halfweave.core.folder import Folder
 from halfweave.core.layouts import Layout, Parameter
-from halfweave.measure.error import CUSTOM
+from halfweave.measure.metrics import CUSTOM
 from halfweave.problem.aspects import STOCK
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target

@@ -1,4 +1,4 @@
-"""A campaign's rules for error."""
+"""A campaign's [quality] table: how error is measured, and how much of it is allowed."""
 
 import math
 from pathlib import PurePath
@@ -7,29 +7,21 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from halfweave.core.errors import suggest
-from halfweave.measure.error import CUSTOM, MAX_PSNR, METRICS, Settings
+from halfweave.measure.metrics import CUSTOM, DEFAULT_METRIC, METRICS, metric_of, own_name
+from halfweave.measure.metrics.differences import Settings
 
 from .fields import Number, Table
 from .file_keys import FileKeys
 
-DEFAULT_BUDGET = 1e-3  # of nrmse. The other metrics have units, or no value that suits most kernels.
-
-# Kernel Tuner's names for the same metrics.
-_OTHER_NAMES = {"mre": "mean_rel", "rmsre": "rms_rel", "max": "max_abs", "mean_abs": "mae", "ulp": "max_ulp"}
-_COMPUTED = ("double", "original")
-_READ_BY = {
-    "floor": ("max_rel", "mean_rel", "rms_rel", "male", "rmsle", "mismatch"),
-    "peak": ("psnr",),
-    "tolerance": ("mismatch",),
-}
+_COMPUTED = ("double", "original")  # the references that are no files
+_LARGEST_SHARE = 1e300  # in place of infinity, which JSON lacks
 
 
-def _metric_named(name: str) -> str:
-    key = name.strip().lower().replace(" ", "_")
-    key = _OTHER_NAMES.get(key, key)
-    if key not in (*METRICS, CUSTOM):
-        raise ValueError(f"unknown metric '{name}'; {suggest(key, METRICS)}")
-    return key
+def _checked_metric(written: str) -> str:
+    name = own_name(written)
+    if name not in METRICS and name != CUSTOM:
+        raise ValueError(f"unknown metric '{written}'; {suggest(name, METRICS)}")
+    return name
 
 
 def _checked_reference(reference: str) -> str:
@@ -39,7 +31,9 @@ def _checked_reference(reference: str) -> str:
 
 
 class Rule(Table):
-    metric: Annotated[str, AfterValidator(_metric_named)] = "nrmse"
+    """A metric with its settings and its budget."""
+
+    metric: Annotated[str, AfterValidator(_checked_metric), Field(examples=list(METRICS))] = DEFAULT_METRIC
     budget: Annotated[Number, Field(ge=0)] | None = None
     floor: Annotated[Number, Field(gt=0)] | None = None
     peak: Annotated[Number, Field(gt=0)] | None = None
@@ -50,13 +44,13 @@ class Rule(Table):
         return Settings(self.floor, self.peak, self.tolerance)
 
     def share_of_budget(self, figure: float) -> float:
-        """Above 1 exactly when the budget is not met."""
+        """The share is above 1 exactly when the budget is not met, however it was rounded."""
         assert self.budget is not None
-        if self.metric == "psnr":
-            met, share = figure >= self.budget, 10 ** min((self.budget - figure) / 20, 300)
-        else:
-            met, share = figure <= self.budget, figure / self.budget if self.budget else figure and 2 + figure
-        return min(share, 1.0) if met else min(max(share, math.nextafter(1, 2)), 1e300)
+        metric = metric_of(self.metric)
+        share = metric.share_of_budget(figure, self.budget)
+        if metric.meets(figure, self.budget):
+            return min(share, 1.0)
+        return min(max(share, math.nextafter(1, 2)), _LARGEST_SHARE)
 
 
 def _with_dotted_names(outputs: Any) -> Any:
@@ -77,6 +71,8 @@ def _with_dotted_names(outputs: Any) -> Any:
 
 
 class Quality(Rule):
+    """The rule for all outputs, the rules of single ones, and the reference that they are compared with."""
+
     reference: Annotated[str, AfterValidator(_checked_reference)] = "double"
     reference_keys: Annotated[FileKeys, Field(exclude=True)] = FileKeys()  # how a file of outputs is read
     share_of_change: Annotated[Number, Field(ge=0)] = 0.1
@@ -85,10 +81,10 @@ class Quality(Rule):
     @model_validator(mode="before")
     @classmethod
     def _default_budget(cls, table: Any) -> Any:
-        if isinstance(table, dict) and table.get("budget") is None:
-            is_nrmse = str(table.get("metric", "nrmse")).strip().lower() == "nrmse"
-            return table | {"budget": DEFAULT_BUDGET} if is_nrmse else table
-        return table
+        if not isinstance(table, dict) or table.get("budget") is not None:
+            return table
+        budget = metric_of(own_name(str(table.get("metric", DEFAULT_METRIC)))).default_budget
+        return table if budget is None else table | {"budget": budget}
 
     @model_validator(mode="after")
     def _rules_have_budgets(self) -> Self:
@@ -110,7 +106,7 @@ class Quality(Rule):
 
     @property
     def has_default_reference(self) -> bool:
-        """Only then may the original take its place."""
+        """Whether the campaign names no reference. Only then may the original take its place."""
         return "reference" not in self.model_fields_set
 
     @property
@@ -118,37 +114,39 @@ class Quality(Rule):
         return any(rule.metric == CUSTOM for rule in (self, *self.outputs.values()))
 
     def rule_for(self, output: str) -> Rule:
-        """For `name`, or a field or component of it such as `name.pos.w`.
+        """The rule for an output, or for a field or component of it such as `name.pos.w`.
 
         A rule takes over what it leaves out from the nearest one around it, unless its metric differs.
         """
         outer = self.rule_for(output.rpartition(".")[0]) if "." in output else self
-        if (own := self.outputs.get(output)) is None:
+        own = self.outputs.get(output)
+        if own is None:
             return outer
         given = own.model_dump(exclude_none=True, exclude_unset=True)
         for rule in (outer, self):
             if given.get("metric", rule.metric) == rule.metric:
                 return rule.model_copy(update=given)
-        if own.metric == "nrmse" and own.budget is None:
-            return own.model_copy(update={"budget": DEFAULT_BUDGET})
+        default_budget = metric_of(own.metric).default_budget
+        if own.budget is None and default_budget is not None:
+            return own.model_copy(update={"budget": default_budget})
         return own
 
     @property
     def idle_settings(self) -> list[str]:
-        """Those that are given, and that no rule's metric reads."""
+        """The settings that are given, and that the metric of no rule that has them reads."""
         rules = [self, *map(self.rule_for, self.outputs)]
-        return [
-            key
-            for key, metrics in _READ_BY.items()
-            if (given := [rule.metric for rule in rules if getattr(rule, key) is not None])
-            and set(given).isdisjoint(metrics)
-        ]
+        idle = []
+        for key in Settings._fields:
+            metrics = [metric_of(rule.metric) for rule in rules if getattr(rule, key) is not None]
+            if metrics and not any(key in metric.settings for metric in metrics):
+                idle.append(key)
+        return idle
 
     def error_of(self, figures: dict[str, float]) -> float:
         """One figure from those of the outputs, each in the metric of its rule."""
         if self.outputs:
             return max(self.rule_for(name).share_of_budget(figure) for name, figure in figures.items())
-        return (min if self.metric == "psnr" else max)(figures.values())
+        return metric_of(self.metric).worst(figures.values())
 
     def loses_change(self, share: float | None) -> bool:
         return share is not None and share > self.share_of_change
@@ -158,11 +156,10 @@ class Quality(Rule):
 
     def share_of_untouched(self, output: str, figure: float, untouched: float) -> float | None:
         """An output's error over that of leaving it as it was. None if the metric sees no change to deliver."""
-        metric = self.rule_for(output).metric
-        if untouched == (MAX_PSNR if metric == "psnr" else 0):
+        metric = metric_of(self.rule_for(output).metric)
+        if untouched == metric.perfect:
             return None
-        goal = Goal(metric=metric, budget=None)
-        return min(goal.loss(figure) / goal.loss(untouched), 1e300)
+        return min(metric.loss(figure) / metric.loss(untouched), _LARGEST_SHARE)
 
     def deciding(self, figures: dict[str, float]) -> str:
         """The output that the error comes from."""
@@ -173,9 +170,9 @@ class Quality(Rule):
 
     @property
     def goal(self) -> "Goal":
-        return (
-            Goal(metric="share of budget", budget=1) if self.outputs else Goal(metric=self.metric, budget=self.budget)
-        )
+        if self.outputs:
+            return Goal(metric="share of budget", budget=1)
+        return Goal(metric=self.metric, budget=self.budget)
 
 
 class Goal(Table):
@@ -187,16 +184,14 @@ class Goal(Table):
     @property
     def is_floor(self) -> bool:
         """Whether more is better."""
-        return self.metric == "psnr"
+        return metric_of(self.metric).higher_is_better
 
     def with_budget(self, budget: float) -> "Goal":
         return self.model_copy(update={"budget": budget})
 
     def loss(self, error: float) -> float:
-        """Grows as the result gets worse, whatever the metric."""
-        return 10 ** min(-error / 20, 300) if self.is_floor else error
+        """A figure that grows as the result gets worse, whatever the metric."""
+        return metric_of(self.metric).loss(error)
 
     def met_by(self, error: float) -> bool:
-        if self.budget is None:
-            return True
-        return error >= self.budget if self.is_floor else error <= self.budget
+        return self.budget is None or metric_of(self.metric).meets(error, self.budget)

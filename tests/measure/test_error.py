@@ -1,10 +1,14 @@
+"""The figures of the metrics, against values that are worked out by hand."""
+
 import math
 
 import numpy as np
 import pytest
 
 from halfweave.campaign.quality import Quality
-from halfweave.measure.error import METRICS, NonFinite, Reference, Settings
+from halfweave.measure.error import NonFinite, Reference
+from halfweave.measure.metrics import METRICS
+from halfweave.measure.metrics.differences import Settings
 
 NAN, INF = math.nan, math.inf
 

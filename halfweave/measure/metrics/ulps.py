@@ -1,0 +1,21 @@
+"""Metrics in units in the last place of the output's declared type."""
+
+from .differences import Differences
+from .metric import Metric
+
+
+class MaxUlp(Metric):
+    name = "max_ulp"
+    other_names = ("ulp",)
+    distance = "in_ulps"
+
+    def compute(self, differences: Differences) -> float:
+        return float(differences.in_ulps.max())
+
+
+class MeanUlp(Metric):
+    name = "mean_ulp"
+    distance = "in_ulps"
+
+    def compute(self, differences: Differences) -> float:
+        return float(differences.in_ulps.mean())
