@@ -7,15 +7,16 @@ from sqlalchemy.orm import Session
 
 from halfweave.core.errors import InputError, suggest
 
-from . import backup
 from .accounts import service as accounts
-from .accounts import tokens
-from .accounts.models import Token, User
-from .fields import checked_name
-from .installation import Installation, alone_in
+from .auth import tokens
+from .auth.names import user_named
+from .models.accounts import Token, User
+from .models.teams import Membership, Role, Team
+from .schemas import checked_name
 from .settings import Settings
+from .storage import backup
+from .storage.installation import Installation, alone_in
 from .teams import service as teams
-from .teams.models import Membership, Role, Team
 
 
 class Admin:
@@ -91,7 +92,7 @@ class Admin:
 
 
 def _user(session: Session, name: str) -> User:
-    if user := accounts.user_named(session, name):
+    if user := user_named(session, name):
         return user
     raise InputError(f"there is no such user; {suggest(name, session.scalars(select(User.name)))}", name)
 

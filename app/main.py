@@ -10,33 +10,61 @@ from fastapi.staticfiles import StaticFiles
 
 from halfweave.service.protocol import VERSION
 
-from . import operations
-from .accounts import pages as account_pages
-from .accounts import routes as accounts
-from .aspects import routes as aspects
-from .campaigns import archives, comparing, control
-from .campaigns import pages as campaign_pages
-from .campaigns import routes as campaigns
-from .campaigns.ahead import draw_ahead
-from .context import Context
-from .devices import pages as device_pages
-from .devices import routes as devices
-from .editor import routes as editor
-from .gate import BEARER, Gate
-from .jobs import routes as jobs
-from .kernels import routes as kernels
-from .library import pages as library_pages
-from .problems import API, Problem, answer_errors
-from .sharing import routes as sharing
-from .teams import pages as team_pages
-from .teams import routes as teams
+from .accounts.pages import router as accounts_pages
+from .accounts.routes import router as accounts_routes
+from .archives.routes import router as archives_routes
+from .aspects.routes import router as aspects_routes
+from .campaigns.pages import router as campaigns_pages
+from .campaigns.routes import router as campaigns_routes
+from .comparison.pages import router as comparison_pages
+from .devices.pages import router as devices_pages
+from .devices.routes import router as devices_routes
+from .editor.pages import router as editor_pages
+from .jobs.routes import router as jobs_routes
+from .kernels.routes import router as kernels_routes
+from .library.pages import router as library_pages
+from .operations.routes import router as operations_routes
+from .rendering.prerender import draw_ahead
+from .results.pages import router as results_pages
+from .results.routes import router as results_routes
+from .sharing.routes import router as sharing_routes
+from .teams.pages import router as teams_pages
+from .teams.routes import router as teams_routes
+from .web.context import Context
+from .web.errors import API, Problem, answer_errors
+from .web.gate import BEARER, Gate
+
+_API_ROUTERS = (
+    campaigns_routes,
+    results_routes,
+    archives_routes,
+    sharing_routes,
+    kernels_routes,
+    aspects_routes,
+    teams_routes,
+    accounts_routes,
+    devices_routes,
+    jobs_routes,
+)
+_PAGE_ROUTERS = (
+    accounts_pages,
+    campaigns_pages,
+    results_pages,
+    comparison_pages,
+    editor_pages,
+    library_pages,
+    teams_pages,
+    devices_pages,
+)
+_STATIC_PACKAGES = {"report": "halfweave.report", "frontend": "halfweave.frontend", "docs": "fastapi_offline"}
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    drawing = asyncio.create_task(draw_ahead(app.state.context))
+    context: Context = app.state.context
+    prerendering = asyncio.create_task(draw_ahead(context.database, context.drawings))
     yield
-    drawing.cancel()
+    prerendering.cancel()
 
 
 def create_app(context: Context) -> FastAPI:
@@ -51,16 +79,12 @@ def create_app(context: Context) -> FastAPI:
         "description": "The place and the cause",
         "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
     }
-    for feature in (campaigns, control, archives, sharing, kernels, aspects, teams, accounts, devices, jobs):
-        app.include_router(feature.router, prefix=API, dependencies=[BEARER], responses={"4XX": refusal})
-    for pages in (account_pages, campaign_pages, comparing, editor, library_pages, team_pages, device_pages):
-        app.include_router(pages.router, include_in_schema=False)
-    app.include_router(operations.router)
+    for router in _API_ROUTERS:
+        app.include_router(router, prefix=API, dependencies=[BEARER], responses={"4XX": refusal})
+    for router in _PAGE_ROUTERS:
+        app.include_router(router, include_in_schema=False)
+    app.include_router(operations_routes)
 
-    for name, package in (
-        ("report", "halfweave.report"),
-        ("frontend", "halfweave.frontend"),
-        ("docs", "fastapi_offline"),
-    ):
+    for name, package in _STATIC_PACKAGES.items():
         app.mount(f"/static/{name}", StaticFiles(directory=str(resources.files(package) / "static")))
     return app

@@ -15,15 +15,15 @@ from sqlalchemy import select
 
 from halfweave.core.errors import InputError, MachineError
 
-from .accounts.callers import administrator
+from .auth.callers import administrator
 from .campaigns.examples import take_example
-from .campaigns.models import Campaign
-from .context import Context
-from .installation import Installation, alone_in
-from .jobs.sweeper import sweeping
-from .local_worker import local_worker
 from .main import create_app
+from .models.campaigns import Campaign
+from .operations.sweeper import sweeping
+from .processes.local_worker import local_worker
 from .settings import Settings
+from .storage.installation import Installation, alone_in
+from .web.context import Context
 
 _SHORTEST_TOKEN = 16
 
@@ -62,7 +62,7 @@ def serve(
         listener.listen(2048)
         stack.enter_context(sweeping(context))
         if with_worker:
-            stack.enter_context(local_worker(context, address, device))
+            stack.enter_context(local_worker(installation, context.tokens.local_worker, address, device))
         config = uvicorn.Config(
             create_app(context),
             http="h11",  # httptools puts no limit on headers

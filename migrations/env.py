@@ -1,12 +1,11 @@
 """Alembic's entry point. The server hands it a connection; its command line uses the server's settings."""
 
-# The routes import every table.
 from alembic import context
 from sqlalchemy import Connection
 
-import halfweave.app.main  # noqa: F401
-from halfweave.app.database import Base, Database
+from halfweave.app.models.base import Base
 from halfweave.app.settings import Settings
+from halfweave.app.storage.database import Database
 
 
 def run(connection: Connection) -> None:

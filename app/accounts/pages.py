@@ -7,31 +7,21 @@ from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
 from sqlalchemy.orm import Session
 
-from ..context import WithContext
-from ..fields import In
-from ..teams.models import Membership, Team
-from ..templates import page
-from . import passwords, tokens
-from .callers import WithCaller, identify
-from .cookies import Cookie
-from .models import ADMINISTRATOR, Token, TokenKind, User
+from ..auth import passwords, tokens
+from ..auth.callers import WithCaller, identify
+from ..auth.cookies import Cookie
+from ..auth.names import plain_name, user_named
+from ..models.accounts import ADMINISTRATOR, Token, TokenKind, User
+from ..models.teams import Membership, Team
+from ..web.context import WithContext
+from ..web.templates import page
 from .routes import get_me, list_tokens
-from .service import add_user, plain_name, set_password, user_named
+from .schemas import Redeem, SignIn
+from .service import add_user, set_password
 
 router = APIRouter()
 
 logger = logging.getLogger(__name__)
-
-
-class SignIn(In):
-    name: str
-    password: str
-
-
-class Redeem(In):
-    token: str
-    name: str = ""
-    password: str = ""
 
 
 def _own_page(then: str) -> str:

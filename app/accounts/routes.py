@@ -1,30 +1,18 @@
 from collections.abc import Sequence
 
 from fastapi import APIRouter, HTTPException, Request
-from pydantic import BaseModel, Field
 
-from ..context import WithContext
-from ..fields import In, checked_name
-from ..teams.service import TeamOut, teams_of
-from . import passwords, tokens
-from .callers import WithCaller
-from .models import ADMINISTRATOR, User
+from ..auth import passwords, tokens
+from ..auth.callers import WithCaller
+from ..auth.schemas import NewToken, TokenIn, TokenOut
+from ..models.accounts import ADMINISTRATOR, User
+from ..schemas import checked_name
+from ..teams.service import teams_of
+from ..web.context import WithContext
+from .schemas import Me, PasswordIn
 from .service import set_password
-from .tokens import NewToken, TokenIn, TokenOut
 
 router = APIRouter(prefix="/me", tags=["account"])
-
-
-class Me(BaseModel):
-    name: str
-    is_administrator: bool
-    has_password: bool
-    teams: list[TeamOut]
-
-
-class PasswordIn(In):
-    current: str = Field("", description="Not needed by `admin`, until it has one.")
-    password: str
 
 
 @router.get("")

@@ -1,26 +1,17 @@
 """Make and change accounts."""
 
 import re
-import unicodedata
 
-from sqlalchemy import delete, select
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from halfweave.core.errors import InputError
 
-from ..teams.models import Membership, Team
-from . import tokens
-from .models import ADMINISTRATOR, Token, User
+from ..auth import tokens
+from ..auth.names import plain_name, user_named
+from ..models.accounts import Token, User
 
 RESET_DAYS = 3
-
-
-def plain_name(name: str) -> str:
-    return unicodedata.normalize("NFKC", name).strip().casefold()
-
-
-def user_named(session: Session, name: str) -> User | None:
-    return session.scalar(select(User).where(User.name == plain_name(name)))
 
 
 def add_user(session: Session, name: str, password_hash: str | None = None, *, is_administrator: bool = False) -> User:
@@ -32,15 +23,6 @@ def add_user(session: Session, name: str, password_hash: str | None = None, *, i
     session.add(user := User(name=name, password_hash=password_hash, is_administrator=is_administrator))
     session.flush()
     return user
-
-
-def ensure_administrator(session: Session) -> None:
-    """The account of the sign-in link and of HALFWEAVE_ADMIN_TOKEN, with a team of its own."""
-    if session.get(User, ADMINISTRATOR) is None:
-        team = Team(name=ADMINISTRATOR)
-        session.add_all([User(id=ADMINISTRATOR, name=ADMINISTRATOR, is_administrator=True), team])
-        session.flush()
-        session.add(Membership(team_id=team.id, user_id=ADMINISTRATOR, role="owner"))
 
 
 def set_password(session: Session, user: User, password_hash: str | None, *, keeping: str = "") -> None:

@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 from halfweave.core.errors import InputError, suggest
 
-from ..accounts.callers import Caller
-from ..context import Context
-from ..uploads import text_upload
-from .intake import Order, take_uploads
-from .service import CampaignOut
+from ..auth.callers import Caller
+from ..storage.uploads import text_upload
+from ..web.context import Context
+from .schemas import CampaignOut
+from .submission import Order, take_uploads
 
 FILE = "campaign.toml"
 

@@ -8,9 +8,9 @@ from sqlalchemy import ColumnElement, or_, select
 
 from halfweave.core.errors import InputError
 
-from ..accounts.models import User
-from ..kernels.models import Kernel
-from .models import Campaign, State
+from ..models.accounts import User
+from ..models.campaigns import Campaign, State
+from ..models.kernels import Kernel
 
 _MOST_TAGS, _LONGEST_TAG = 20, 40
 

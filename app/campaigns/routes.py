@@ -1,28 +1,30 @@
-from contextlib import ExitStack
-from typing import Annotated, Literal
-from urllib.parse import quote
+import logging
+from typing import Annotated
 
-from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
-from fastapi.responses import FileResponse, JSONResponse
-from starlette.background import BackgroundTask
+from fastapi import APIRouter, HTTPException, Query, Request, Response
+from fastapi.responses import FileResponse
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import UploadFile
 
 from halfweave.core.errors import InputError, suggest
-from halfweave.report.pages import download_name
-from halfweave.report.sources import joined
 
-from ..accounts.callers import WithCaller
-from ..context import WithContext
-from ..teams.service import WHICH_TEAM, visible_teams
-from ..uploads import Upload, text_upload
-from . import documents
-from .filters import Listing
-from .intake import Order, take_json, take_uploads
-from .models import OPEN, Campaign, unpacked
-from .service import CampaignOut, describe, find_campaign, find_variant, newest_first
+from ..auth.callers import WithCaller
+from ..models.campaigns import OPEN
+from ..storage.uploads import Upload, text_upload
+from ..teams.schemas import WHICH_TEAM
+from ..teams.service import visible_teams
+from ..web.context import WithContext
+from ..web.headers import attachment
+from .control import change_state
+from .derived import submit_again, take_json
+from .filters import Listing, stored_tags
+from .schemas import Again, CampaignOut, Tags
+from .service import describe, find_campaign, newest_first
+from .submission import Order, take_uploads
 
 router = APIRouter(prefix="/campaigns", tags=["campaigns"])
+
+logger = logging.getLogger(__name__)
 
 _FILE = {"type": "string", "format": "binary"}
 _WHERE = {
@@ -43,14 +45,6 @@ _BODIES = {
     },
 }
 _CONTENT = {kind: {"schema": {"type": "object", **schema}} for kind, schema in _BODIES.items()}
-
-
-def _shown(context: WithContext, caller: WithCaller, campaign: str) -> Campaign:
-    with context.database.read() as session:
-        return find_campaign(session, caller, campaign, "guest")
-
-
-Shown = Annotated[Campaign, Depends(_shown)]
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _CONTENT}})
@@ -99,68 +93,6 @@ def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> Res
     return Response(described.as_json, media_type="application/json")
 
 
-@router.get("/{campaign}/results", response_class=JSONResponse)
-async def get_results(
-    context: WithContext, shown: Shown, form: Annotated[Literal["json", "csv", "t4"], Query(alias="as")] = "json"
-) -> Response:
-    """What `halfweave tune --json` gives, also while the campaign runs. Or the same as CSV, or in the T4 format."""
-    ending = ".t4.json" if form == "t4" else f".{form}"
-    content = await context.drawings.get(shown, documents.results, ending)
-    headers = None if form == "json" else attachment(shown.name + ending)
-    return Response(content, media_type="text/csv" if form == "csv" else "application/json", headers=headers)
-
-
-@router.get("/{campaign}/variants/{variant}", response_class=JSONResponse)
-async def get_variant(context: WithContext, caller: WithCaller, shown: Shown, variant: str) -> Response:
-    """Its figures, and the `worker` that first measured it."""
-    document = await context.drawings.get(shown, documents.variant_json, variant, caller.kind == "link")
-    return Response(document, media_type="application/json")
-
-
-def attachment(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f"attachment; filename*=UTF-8''{quote(name, safe='')}"}
-
-
-@router.get("/{campaign}/variants/{variant}/source", response_class=Response)
-def get_source(
-    context: WithContext,
-    shown: Shown,
-    variant: str,
-    file: Annotated[str | None, Query(description="Which source, if the campaign has several.")] = None,
-) -> Response:
-    """The woven kernel: the very text that was measured, with its headers and -D values inlined."""
-    with context.database.read() as session:
-        export = unpacked(find_variant(session, shown, variant).packed_export)
-    sources = export.texts if export else {}
-    if not (texts := {name: text for name, text in sources.items() if file in (None, name)}):
-        raise HTTPException(404, f"the variant has no such source; {suggest(file or '', sources)}")
-    headers = attachment(download_name(next(iter(texts)), variant))
-    return Response(joined(texts), media_type="text/plain", headers=headers)
-
-
-@router.get("/{campaign}/variants/{variant}/export", response_class=Response)
-async def get_export(context: WithContext, shown: Shown, variant: str) -> Response:
-    """A zip file of what `halfweave export` writes."""
-    content = await context.drawings.get(shown, documents.export_zip, variant)
-    return Response(content, media_type="application/zip", headers=attachment(f"{shown.name}-{variant}-export.zip"))
-
-
-@router.get("/{campaign}/archive", response_class=FileResponse)
-async def get_archive(
-    context: WithContext,
-    caller: WithCaller,
-    shown: Shown,
-    variant: Annotated[str | None, Query(description="Only this one, in place of all results and the best.")] = None,
-) -> FileResponse:
-    """A zip file with the campaign's files, which `halfweave run` and `halfweave check` take."""
-    caller.need("viewer", shown.team_id, "campaign", shown.id)
-    with ExitStack() as stack:
-        path = stack.enter_context(context.blobs.staging()) / "archive.zip"
-        await context.drawings.make(shown, documents.archive, variant, path)
-        headers = attachment(f"{shown.name}-{variant}.zip" if variant else f"{shown.name}.zip")
-        return FileResponse(path, headers=headers, background=BackgroundTask(stack.pop_all().close))
-
-
 @router.get("/{campaign}/files/{name:path}", response_class=FileResponse)
 def get_campaign_file(context: WithContext, caller: WithCaller, campaign: str, name: str) -> FileResponse:
     """As it was uploaded."""
@@ -170,3 +102,48 @@ def get_campaign_file(context: WithContext, caller: WithCaller, campaign: str, n
         raise HTTPException(404, "the campaign has no file of this name")
     headers = attachment(name.rpartition("/")[2])
     return FileResponse(context.blobs.path(digest), media_type="application/octet-stream", headers=headers)
+
+
+@router.post("/{campaign}/pause")
+def pause_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
+    """Free its devices until it is resumed."""
+    return change_state(context, caller, campaign, OPEN, "paused")
+
+
+@router.post("/{campaign}/resume")
+def resume_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
+    described = change_state(context, caller, campaign, ("paused",), "queued")
+    context.doorbell.news.set()
+    return described
+
+
+@router.post("/{campaign}/cancel")
+def cancel_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
+    """End it where it stands. Its results stay."""
+    return change_state(context, caller, campaign, (*OPEN, "paused"), "cancelled")
+
+
+@router.put("/{campaign}/tags")
+def tag_campaign(context: WithContext, caller: WithCaller, campaign: str, body: Tags) -> CampaignOut:
+    """These take the place of all that it had."""
+    with context.database.write() as session:
+        found = find_campaign(session, caller, campaign, "member")
+        found.tags = stored_tags([body.tags] if isinstance(body.tags, str) else body.tags)
+        return describe(session, caller, found.id)
+
+
+@router.post("/{campaign}/again", status_code=201)
+def run_again(context: WithContext, caller: WithCaller, campaign: str, body: Again) -> CampaignOut:
+    """A new campaign from the same files. It starts from the team's measurements that still hold."""
+    return submit_again(context, caller, campaign, body)
+
+
+@router.delete("/{campaign}", status_code=204)
+def delete_campaign(context: WithContext, caller: WithCaller, campaign: str) -> None:
+    """With its results, comments, links and input files. Its kernel and aspect stay among the stored ones."""
+    with context.database.write_even_if_full(many_rows=True) as session:
+        found = find_campaign(session, caller, campaign, "member")
+        caller.need_own(found.team_id, found.user_id, "campaign")
+        session.delete(found)
+    logger.info("campaign=%s is deleted, at the wish of %s", found.id, caller.name)
+    context.files.remove_unreferenced(found.files.values())

@@ -3,57 +3,21 @@
 import json
 import math
 from collections.abc import Sequence
-from datetime import datetime
-from functools import cached_property, lru_cache
+from functools import lru_cache
 from typing import Any
 
 from fastapi import HTTPException
-from pydantic import BaseModel, Field
 from sqlalchemy import ColumnElement, Row, Text, bindparam, cast, select
 from sqlalchemy.orm import Session
 
 from halfweave.problem.summary import progress
 
-from ..accounts.callers import Caller, missing
-from ..accounts.models import User
+from ..auth.callers import Caller, missing
 from ..devices.service import Fleet
-from ..teams.models import Rank, Team
-from .models import OPEN, Campaign, Kind, State, Variant
-
-
-class Progress(BaseModel):
-    measured: int
-    space: int
-    seconds: float = Field(description="Working time so far. That of workers who work side by side counts once.")
-    fraction: float = Field(description="From 0 to 1, by whichever end is nearer: the space's or the time's.")
-
-
-class CampaignOut(BaseModel, frozen=True):
-    id: str
-    name: str
-    team: str
-    team_id: str
-    submitted_by: str
-    state: State
-    kind: Kind = Field(description="The results of an `upload` were measured elsewhere.")
-    tags: list[str]
-    message: str | None = Field(description="Why it failed, or what it waits for.")
-    verdict: str | None
-    choice: str | None = Field(description="The id of the variant that the team has chosen.")
-    chosen_by: str | None
-    progress: Progress
-    revision: int = Field(description="Grows whenever the results change.")
-    device: str | None
-    workers: list[str] = Field(description="Those that work on it now.")
-    kernel: str | None
-    aspect: str | None
-    files: list[str]
-    warnings: list[str]
-    created_at: datetime
-
-    @cached_property
-    def as_json(self) -> str:
-        return self.model_dump_json()
+from ..models.accounts import User
+from ..models.campaigns import OPEN, Campaign, Variant
+from ..models.teams import Rank, Team
+from .schemas import CampaignOut, Progress
 
 
 def find_campaign(session: Session, caller: Caller, id_: str, rank: Rank) -> Campaign:

@@ -1,28 +1,16 @@
 from collections.abc import Sequence
-from datetime import datetime
 
 from fastapi import APIRouter
-from pydantic import Field
 
-from halfweave.core.devices import Device
-
-from ..accounts import tokens
-from ..accounts.callers import WithCaller
-from ..accounts.tokens import NewToken, TokenIn, TokenOut
-from ..context import WithContext
-from ..fields import Out, checked_name
+from ..auth import tokens
+from ..auth.callers import WithCaller
+from ..auth.schemas import NewToken, TokenIn, TokenOut
+from ..schemas import checked_name
+from ..web.context import WithContext
+from .schemas import WorkerOut
 from .service import all_workers
 
 router = APIRouter(tags=["devices"])
-
-
-class WorkerOut(Out):
-    name: str
-    device: Device | None
-    problem: str | None = Field(description="Why it has no device.")
-    unconfined: str | None = Field(description="Why its system cannot confine kernels.")
-    present: bool
-    seen_at: datetime
 
 
 @router.get("/devices")

@@ -8,10 +8,10 @@ from sqlalchemy.orm import Session
 from halfweave.core.devices import Device
 from halfweave.service.protocol import Presence
 
-from ..campaigns.models import fits
-from ..database import now
-from ..jobs.models import Job
-from .models import ABSENT_AFTER, Worker, device_of
+from ..models.base import now
+from ..models.campaigns import fits
+from ..models.devices import ABSENT_AFTER, Worker, device_of
+from ..models.jobs import Job
 
 _REMEMBERED = timedelta(days=1)
 _PRESENT = select(Worker.id, Worker.description).where(Worker.seen_at > bindparam("since"))

@@ -4,43 +4,25 @@ from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
 from typing import IO
 
-from pydantic import Field
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from halfweave.campaign.files import DATA_ENDINGS
 from halfweave.core.errors import InputError
 
-from ..accounts.callers import Caller
-from ..blobs import digests_of
-from ..campaigns.models import Campaign
-from ..context import Context
-from ..database import now
-from ..fields import In
-from ..kernels.models import Kernel
-from ..uploads import Upload, forget_files, lay_out, storing, text_upload
-from .models import Attachment
+from ..auth.callers import Caller
+from ..models.base import now
+from ..models.campaigns import Campaign
+from ..models.editor import Attachment
+from ..models.kernels import Kernel
+from ..storage.blobs import digests_of
+from ..storage.uploads import Upload, lay_out, text_upload
+from ..web.context import Context
+from .schemas import Draft, File
 
 _EDITABLE_BYTES = 2**19
 TEXT_ENDINGS = (".cl", ".h", ".lara", ".toml", ".json")
 _KEPT = 4  # times the limit on an upload, for each person
-
-
-class File(In):
-    """With a `digest` it is that file, byte for byte, and its `text` is only for the page to show."""
-
-    text: str | None = None
-    digest: str | None = None
-
-
-class Draft(In):
-    file: str = "campaign.toml"
-    campaign: str = ""
-    files: dict[str, File] = Field({}, max_length=1000)
-    # What it was started from, whose files it may name.
-    earlier: str | None = None
-    kernel: str | None = None
-    aspect: str | None = None
 
 
 def shown(name: str, digest: str, path: Path) -> File:
@@ -60,7 +42,7 @@ def attach(context: Context, caller: Caller, name: str, content: IO[bytes]) -> F
     with context.blobs.staging() as folder:
         digests = digests_of(folder, lay_out(folder, [("file", content)]))
         digest, room, dropped = digests["file"], _KEPT * context.settings.max_upload_mib * 2**20, []
-        with storing(context, folder, digests) as session:
+        with context.files.storing(folder, digests) as session:
             size = (folder / "file").stat().st_size
             session.merge(Attachment(user_id=caller.user_id, digest=digest, size=size, created_at=now()))
             own = select(Attachment).filter_by(user_id=caller.user_id).order_by(Attachment.created_at.desc())
@@ -69,7 +51,7 @@ def attach(context: Context, caller: Caller, name: str, content: IO[bytes]) -> F
                     session.delete(one)
                     dropped.append(one.digest)
         if dropped:
-            forget_files(context, dropped)
+            context.files.remove_unreferenced(dropped)
         return shown(name, digest, folder / "file")
 
 

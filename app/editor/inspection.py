@@ -5,49 +5,27 @@ from pathlib import Path, PurePosixPath
 from typing import Any
 
 import tomlkit
-from pydantic import BaseModel, Field
 
 from halfweave.campaign.load import build_options, parse_document
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
-from halfweave.core.sites import Site
 from halfweave.problem.summary import Summary
 from halfweave.report import wording
 from halfweave.results.record import beside
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
-from ..campaigns.intake import check_runnable
-from ..context import Context
-from ..templates import part
-from ..uploads import Upload, lay_out, text_upload
-from .drafts import TEXT_ENDINGS, Draft
+from ..campaigns.submission import check_runnable
+from ..storage.uploads import Upload, lay_out, text_upload
+from ..web.context import Context
+from ..web.templates import part
+from .drafts import TEXT_ENDINGS
 from .faults import Fault, located
+from .schemas import Answer, Question
 from .toml_text import MAX_FORM_BYTES, Edit, as_field, as_toml, edited
 
 _TABLES = ("constants", "buffers", "quality", "search")
 _KEPT_BY_A_DRAFT = {"aspect", "options"}
-
-
-class Question(Draft):
-    edits: list[Edit] = Field([], max_length=50)
-    main: str = Field("kernel.cl", description="The source to draft from.")
-    is_unnamed: bool = Field(False, description="It was pasted, and gets the name of its first kernel.")
-    redraft: bool = False
-    is_typed: bool = Field(False, description="Somebody has typed in the campaign's text.")
-
-
-class Answer(BaseModel):
-    campaign: str
-    file: str
-    main: str
-    is_drafted: bool = False
-    form: str | None = None  # none while the text is no TOML
-    aspect: str | None = None  # a file, or a stock one
-    sites: list[Site] = []
-    space: str = ""  # empty unless the campaign holds
-    fault: Fault | None = None
-    warnings: list[Fault] = []
 
 
 class Inspection:

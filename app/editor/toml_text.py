@@ -11,19 +11,19 @@ from tomlkit.items import AoT, Array, Item
 
 from halfweave.campaign.load import parse_document
 
-from ..fields import In
+from ..schemas import In
 
 MAX_FORM_BYTES = 2**16  # tomlkit takes about a second for so many
 
 KeyPath = Sequence[str | int]
 # How a field's text is read. `value` is a number, an inline table or an expression, and `list` has such with commas.
 # `kept` is a value that stays when it is empty, and `new` is NAME = VALUE.
-Kind = Literal["text", "value", "kept", "list", "words", "flag", "new"]
+FieldKind = Literal["text", "value", "kept", "list", "words", "flag", "new"]
 
 
 class Edit(In):
     path: list[str | int]
-    kind: Kind
+    kind: FieldKind
     text: str
 
 
@@ -38,7 +38,7 @@ def as_toml(text: str, file: str) -> str:
     return tomlkit.dumps(known(parse_document(text, file))) if text.lstrip().startswith("{") else text
 
 
-def as_field(value: Any, kind: Kind) -> str:
+def as_field(value: Any, kind: FieldKind) -> str:
     if value is None:
         return ""
     if isinstance(value, list) and kind in ("list", "words"):

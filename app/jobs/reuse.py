@@ -9,8 +9,8 @@ from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Measurement
 from halfweave.results.reuse import reusable
 
-from ..campaigns.models import Campaign, Variant, as_json
-from ..database import Database
+from ..models.campaigns import Campaign, Variant, as_json
+from ..storage.database import Database
 
 _EARLIER_CAMPAIGNS = 10  # each starts with what those before it had
 

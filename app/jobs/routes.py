@@ -7,14 +7,15 @@ from fastapi.responses import FileResponse
 from halfweave.core.errors import DiskFullError
 from halfweave.service.protocol import VERSION, Lease, News, Presence, Report, Welcome
 
-from ..accounts.callers import WithCaller
-from ..campaigns.models import Campaign
-from ..context import Context, WithContext
-from ..database import now
-from ..devices.models import worker_id
+from ..auth.callers import WithCaller
 from ..devices.service import note_presence
-from . import turns
-from .reports import held_job, record
+from ..models.base import now
+from ..models.campaigns import Campaign
+from ..models.devices import worker_id
+from ..web.context import Context, WithContext
+from .leases import held_job, renew
+from .reports import record
+from .scheduling import claim
 
 router = APIRouter(prefix="/work", tags=["workers"])
 
@@ -42,7 +43,7 @@ def claim_job(context: WithContext, caller: WithCaller, worker: Presence) -> Lea
     _check_fit(context, worker)
     context.doorbell.answered(worker_id(caller.token_id, worker.name))
     with context.database.write() as session:
-        return turns.claim(session, context.settings, caller.token_id, worker)
+        return claim(session, context.settings, caller.token_id, worker)
 
 
 @router.post("/jobs/{job}", response_model=News)
@@ -60,7 +61,7 @@ def keep_job(context: WithContext, caller: WithCaller, job: str) -> None:
         left = held_job(session, caller.token_id, job).expires_at - now()
     if left < timedelta(seconds=0.75 * context.settings.lease_seconds):
         with context.database.write_rows() as session:
-            turns.renew(session, context.settings, job)
+            renew(session, context.settings, job)
 
 
 @router.get("/jobs/{job}/files/{digest}", response_class=FileResponse)

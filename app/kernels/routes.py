@@ -1,40 +1,25 @@
 from pathlib import PurePosixPath
 from typing import Annotated
 
-from fastapi import APIRouter, File, HTTPException, UploadFile
+from fastapi import APIRouter, File, HTTPException
 from fastapi.responses import FileResponse
-from pydantic import Field
 
 from halfweave.core.errors import InputError, suggest
 from halfweave.runner.target import Target
 
-from ..accounts.callers import WithCaller
-from ..blobs import digests_of
-from ..campaigns.models import Campaign
-from ..context import WithContext
-from ..fields import In
-from ..teams.service import WHICH_TEAM, destination, visible_teams
-from ..uploads import forget_files, lay_out, storing
-from ..versions import VersionOut
-from .models import Kernel
+from ..auth.callers import WithCaller
+from ..models.campaigns import Campaign
+from ..models.kernels import Kernel
+from ..storage.blobs import digests_of
+from ..storage.uploads import lay_out
+from ..teams.service import destination, visible_teams
+from ..versions.service import delete_version, find_version, list_versions, store_version
+from ..web.context import WithContext
+from .schemas import KernelIn, KernelOut
 
 router = APIRouter(prefix="/kernels", tags=["kernels"])
 
 _MOST_SOURCES = 100  # as in a campaign
-
-
-class KernelOut(VersionOut):
-    sources: list[str]
-    options: list[str]
-    files: dict[str, str]
-
-
-class KernelIn(In):
-    files: list[UploadFile]
-    name: str | None = Field(None, description="The default is the first source's name, without its ending.")
-    source: list[str] = Field([], description="The default is every file but the .h ones.")
-    options: list[str] = Field([], description="Such as -DN=64. A campaign's own come after these.")
-    team: str | None = Field(None, description=WHICH_TEAM)
 
 
 @router.post("", status_code=201)
@@ -52,8 +37,8 @@ def store_kernel(context: WithContext, caller: WithCaller, form: Annotated[Kerne
                 raise InputError(f"'{one}' is not among the files; {suggest(one, names)}", "source")
             runner.parse(Target.kernel_in(folder, one, tuple(form.options)))
         digests, name = digests_of(folder, names), form.name or PurePosixPath(sources[0]).stem
-        with storing(context, folder, digests) as session:
-            stored = Kernel.store(session, team_id, name, sources=sources, files=digests, options=form.options)
+        with context.files.storing(folder, digests) as session:
+            stored = store_version(session, Kernel, team_id, name, sources=sources, files=digests, options=form.options)
             return KernelOut.model_validate(stored)
 
 
@@ -62,13 +47,15 @@ def list_kernels(
     context: WithContext, caller: WithCaller, name: str | None = None, team: str | None = None
 ) -> list[KernelOut]:
     with context.database.read() as session:
-        return list(map(KernelOut.model_validate, Kernel.listed(session, visible_teams(session, caller, team), name)))
+        return list(
+            map(KernelOut.model_validate, list_versions(session, Kernel, visible_teams(session, caller, team), name))
+        )
 
 
 @router.get("/{kernel}")
 def get_kernel(context: WithContext, caller: WithCaller, kernel: str) -> KernelOut:
     with context.database.read() as session:
-        return KernelOut.model_validate(Kernel.find(session, caller, kernel, "viewer"))
+        return KernelOut.model_validate(find_version(session, Kernel, caller, kernel, "viewer"))
 
 
 @router.get("/{kernel}/files/{name:path}", response_class=FileResponse)
@@ -81,6 +68,6 @@ def get_kernel_file(context: WithContext, caller: WithCaller, kernel: str, name:
 @router.delete("/{kernel}", status_code=204)
 def delete_kernel(context: WithContext, caller: WithCaller, kernel: str) -> None:
     with context.database.write_even_if_full(many_rows=True) as session:
-        stored = Kernel.find(session, caller, kernel, "owner")
-        stored.delete(session, Campaign.kernel_id)
-    forget_files(context, stored.files.values())
+        stored = find_version(session, Kernel, caller, kernel, "owner")
+        delete_version(session, stored, Campaign.kernel_id)
+    context.files.remove_unreferenced(stored.files.values())

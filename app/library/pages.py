@@ -7,14 +7,15 @@ from sqlalchemy import func, select
 
 from halfweave.report.sources import diff_html
 
-from ..accounts.callers import Caller, WithCaller
-from ..aspects.models import Aspect
-from ..campaigns.models import Campaign
+from ..auth.callers import Caller, WithCaller
 from ..campaigns.service import newest_first
-from ..context import Context, WithContext
-from ..kernels.models import Kernel
+from ..models.aspects import Aspect
+from ..models.campaigns import Campaign
+from ..models.kernels import Kernel
 from ..teams.service import teams_of
-from ..templates import page
+from ..versions.service import find_version, list_versions
+from ..web.context import Context, WithContext
+from ..web.templates import page
 
 router = APIRouter()
 
@@ -38,7 +39,9 @@ def _shelf(request: Request, context: Context, caller: Caller, model: Model) -> 
         counted = select(_USES[model], func.count()).where(Campaign.team_id.in_(caller.roles)).group_by(_USES[model])
         uses = dict(session.execute(counted).all())
         teams = {team.id: team for team in teams_of(session, caller)}
-        every: Sequence[Any] = sorted(model.listed(session, list(teams)), key=lambda one: (one.name, one.team_id))
+        every: Sequence[Any] = sorted(
+            list_versions(session, model, list(teams)), key=lambda one: (one.name, one.team_id)
+        )
     groups = [list(versions) for _, versions in groupby(every, lambda one: (one.name, one.team_id))]
     rows = [(versions[-1], len(versions), sum(uses.get(one.id, 0) for one in versions)) for versions in groups]
     return page(request, "library.html", kind=model.__tablename__, rows=rows, teams=teams)
@@ -48,10 +51,10 @@ def _version(
     request: Request, context: Context, caller: Caller, model: Model, id_: str, against: str | None
 ) -> Response:
     with context.database.read() as session:
-        stored = model.find(session, caller, id_, "viewer")
-        versions = model.listed(session, [stored.team_id], stored.name)
+        stored = find_version(session, model, caller, id_, "viewer")
+        versions = list_versions(session, model, [stored.team_id], stored.name)
         earlier = [one for one in versions if one.version < stored.version]
-        other = model.find(session, caller, against, "viewer") if against else earlier[-1] if earlier else None
+        other = find_version(session, model, caller, against, "viewer") if against else earlier[-1] if earlier else None
         used = _USES[model].in_([one.id for one in versions])
         campaigns = newest_first(session, [stored.team_id], _CAMPAIGNS, 0, used)
     texts, before = _texts(context, stored), _texts(context, other) if other else {}

@@ -1,65 +1,26 @@
 from collections.abc import Sequence
-from datetime import datetime
 from typing import Annotated
 from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
-from pydantic import Field, StringConstraints
-from sqlalchemy import func, select
-from sqlalchemy.orm import Session
 
 from halfweave.report.standing import why_not
 from halfweave.results.measurement import Measurement
 from halfweave.results.rule import Rule
 
-from ..accounts import tokens
-from ..accounts.callers import WithCaller, missing
-from ..accounts.models import User
-from ..accounts.tokens import NewToken, TokenOut
-from ..campaigns.service import CampaignOut, describe, find_campaign, find_variant
-from ..context import WithContext
-from ..fields import Days, In, Out, checked_name
-from ..problems import API
-from .models import Comment
+from ..auth import tokens
+from ..auth.callers import WithCaller, missing
+from ..auth.schemas import NewToken, TokenOut
+from ..campaigns.schemas import CampaignOut
+from ..campaigns.service import describe, find_campaign, find_variant
+from ..models.sharing import Comment
+from ..schemas import checked_name
+from ..web.context import WithContext
+from ..web.errors import API
+from .schemas import ChoiceIn, CommentIn, CommentOut, LinkIn
+from .service import comments_of
 
 router = APIRouter(prefix="/campaigns/{campaign}", tags=["sharing"])
-
-MAX_COMMENT = 10_000
-
-
-class LinkIn(In):
-    name: str | None = Field(None, description="Whom it is for, as a note to the team.")
-    days: Days | None = Field(None, description="Until it expires. The default is never.")
-
-
-class CommentIn(In):
-    text: Annotated[str, StringConstraints(strip_whitespace=True, min_length=1, max_length=MAX_COMMENT)]
-    variant: str | None = Field(None, description="Its id. Without one, the comment is on the whole campaign.")
-
-
-class CommentOut(Out):
-    id: str
-    author: str
-    variant: str | None
-    text: str
-    created_at: datetime
-
-
-class ChoiceIn(In):
-    variant: str
-    budget: float | None = Field(
-        None, ge=0, allow_inf_nan=False, description="That it has to be within. The default is the campaign's own."
-    )
-
-
-def comments_of(session: Session, limit: int = 1, offset: int = 0, **fields: str) -> list[CommentOut]:
-    query = select(Comment.id, Comment.variant, Comment.text, Comment.created_at).filter_by(**fields)
-    query = query.add_columns(User.name.label("author")).join(User).order_by(Comment.created_at, Comment.id)
-    return list(map(CommentOut.model_validate, session.execute(query.limit(limit).offset(offset))))
-
-
-def count_comments(session: Session, **fields: str) -> int:
-    return session.scalar(select(func.count(Comment.id)).filter_by(**fields)) or 0
 
 
 @router.post("/links", status_code=201)

@@ -1,8 +1,8 @@
 from fastapi import APIRouter, Request, Response
 
-from ..accounts.callers import WithCaller
-from ..context import WithContext
-from ..templates import page
+from ..auth.callers import WithCaller
+from ..web.context import WithContext
+from ..web.templates import page
 from .routes import list_invitations, list_members, list_teams
 
 router = APIRouter()

@@ -1,43 +1,23 @@
 from collections.abc import Sequence
 
 from fastapi import APIRouter, HTTPException, Request
-from pydantic import Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
-from ..accounts import tokens
-from ..accounts.callers import WithCaller
-from ..accounts.models import User
-from ..accounts.service import user_named
-from ..accounts.tokens import NewToken, TokenOut
-from ..campaigns.models import Campaign
-from ..context import WithContext
-from ..fields import Days, In, Out, checked_name
-from ..kernels.models import Kernel
-from ..uploads import forget_files
-from .models import Membership, Role, Team
-from .service import TeamOut, add_team, find_team, free_name, set_role, teams_of
+from ..auth import tokens
+from ..auth.callers import WithCaller
+from ..auth.names import user_named
+from ..auth.schemas import NewToken, TokenOut
+from ..models.accounts import User
+from ..models.campaigns import Campaign
+from ..models.kernels import Kernel
+from ..models.teams import Membership, Team
+from ..schemas import checked_name
+from ..web.context import WithContext
+from .schemas import InvitationIn, MemberOut, RoleIn, TeamIn, TeamOut
+from .service import add_team, find_team, free_name, set_role, teams_of
 
 router = APIRouter(prefix="/teams", tags=["teams"])
-
-
-class TeamIn(In):
-    name: str
-
-
-class RoleIn(In):
-    role: Role
-
-
-class InvitationIn(In):
-    role: Role = "member"
-    name: str | None = Field(None, description="Whom it is for, as a note to the team's owners.")
-    days: Days = 7
-
-
-class MemberOut(Out):
-    name: str
-    role: Role
 
 
 def _member(session: Session, team: Team, name: str) -> User:
@@ -83,7 +63,7 @@ def delete_team(context: WithContext, caller: WithCaller, team: str) -> None:
             raise HTTPException(409, "the team still has campaigns; delete them first")
         kernels = session.scalars(select(Kernel.files).filter_by(team_id=found.id)).all()
         session.delete(found)
-    forget_files(context, (digest for files in (*kernels, *trials) for digest in files.values()))
+    context.files.remove_unreferenced(digest for files in (*kernels, *trials) for digest in files.values())
 
 
 @router.get("/{team}/members")

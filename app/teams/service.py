@@ -1,23 +1,14 @@
 from fastapi import HTTPException
-from pydantic import BaseModel, Field
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from halfweave.core.errors import InputError
 
-from ..accounts.callers import Caller
-from ..accounts.models import Token
-from ..fields import checked_name
-from .models import Membership, Rank, Role, Team
-
-WHICH_TEAM = "Its name or id. The default is the first that you joined as a member or owner."
-NO_MEMBER = "this takes a team's member, and you are a member of none"
-
-
-class TeamOut(BaseModel):
-    id: str
-    name: str
-    role: Role = Field(description="Yours.")
+from ..auth.callers import NO_MEMBER, Caller
+from ..models.accounts import Token
+from ..models.teams import Membership, Rank, Role, Team
+from ..schemas import checked_name
+from .schemas import TeamOut
 
 
 def teams_of(session: Session, caller: Caller) -> list[TeamOut]:

@@ -5,9 +5,9 @@ import tomllib
 import pytest
 from sqlalchemy import text as sql
 
-from halfweave.app.database import Database
 from halfweave.app.editor.faults import located
 from halfweave.app.editor.toml_text import Edit, edited
+from halfweave.app.storage.database import Database
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving, until
 from tests.support import ROOT
 

@@ -2,8 +2,8 @@ from concurrent.futures import FIRST_COMPLETED, ThreadPoolExecutor, wait
 from contextlib import closing
 from threading import Event
 
-from halfweave.app.blobs import Blobs
-from halfweave.app.parsers import Parsers
+from halfweave.app.processes.parsers import Parsers
+from halfweave.app.storage.blobs import Blobs
 from halfweave.runner.confinement import Confinement
 from tests.support import confinable
 

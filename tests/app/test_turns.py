@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from halfweave.app.database import Database
+from halfweave.app.storage.database import Database
 from tests.pretenders import Pretender, id_of, measured
 from tests.servers import Holder, problem, secret_of, serving, until
 

@@ -1,0 +1,103 @@
+"""Whom a request comes from, and what they may do."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Annotated, Any
+
+from fastapi import Depends, HTTPException, Request
+from sqlalchemy import Row, bindparam, select
+from sqlalchemy.orm import Session
+
+from ..models.accounts import ADMINISTRATOR, Token, TokenKind, User
+from ..models.base import now
+from ..models.teams import RANKS, Membership, Rank, Role
+from . import tokens
+
+NO_MEMBER = "this takes a team's member, and you are a member of none"
+
+
+@dataclass(frozen=True)
+class Caller:
+    kind: TokenKind
+    token_id: str
+    user_id: str | None = None
+    name: str = ""
+    is_administrator: bool = False
+    roles: Mapping[str, Role] = field(default_factory=dict)  # by team, in the order of joining
+    campaign_id: str | None = None  # that a link shows
+
+    def rank_in(self, team_id: str, campaign_id: str | None = None) -> Rank | None:
+        return "guest" if campaign_id and campaign_id == self.campaign_id else self.roles.get(team_id)
+
+    def is_at_least(self, rank: Rank, team_id: str, campaign_id: str | None = None) -> bool:
+        own = self.rank_in(team_id, campaign_id)
+        return own is not None and RANKS.index(own) >= RANKS.index(rank)
+
+    def need(self, rank: Rank, team_id: str, what: str, campaign_id: str | None = None) -> None:
+        """What belongs to another team looks like what does not exist."""
+        if (own := self.rank_in(team_id, campaign_id)) is None:
+            raise missing(what)
+        if not self.is_at_least(rank, team_id, campaign_id):
+            raise HTTPException(403, f"this takes a team's {rank}, and you are its {own}")
+
+    def need_own(self, team_id: str, maker_id: str | None, what: str) -> None:
+        """Members may remove what they made, and owners anything."""
+        self.need("member", team_id, what)
+        if maker_id != self.user_id and not self.is_at_least("owner", team_id):
+            raise HTTPException(403, f"only an owner of the team may remove someone else's {what}")
+
+    def need_administrator(self) -> None:
+        if not self.is_administrator:
+            raise HTTPException(403, "this takes an administrator")
+
+
+def missing(what: str) -> HTTPException:
+    return HTTPException(404, f"there is no {what} of this id")
+
+
+_PERSON = (User.id.label("user_id"), User.name, User.is_administrator, Membership.team_id, Membership.role)
+# In one statement, since every request starts with it.
+_HOLDER = (
+    select(Token.id, Token.kind, Token.campaign_id, *_PERSON)
+    .outerjoin_from(Token, User, (User.id == Token.user_id) & ~User.is_disabled)
+    .outerjoin(Membership, Membership.user_id == User.id)
+    .where(Token.digest == bindparam("digest"), tokens.IS_VALID)
+    .order_by(Membership.created_at)
+)
+_ADMINISTRATOR = (
+    select(*_PERSON)
+    .outerjoin_from(User, Membership)
+    .where(User.id == ADMINISTRATOR, ~User.is_disabled)
+    .order_by(Membership.created_at)
+)
+
+
+def _person(rows: Sequence[Row[*tuple[Any, ...]]], kind: TokenKind, token_id: str) -> Caller | None:
+    if not rows or rows[0].user_id is None:
+        return None
+    roles = {row.team_id: row.role for row in rows if row.team_id}
+    return Caller(kind, token_id, rows[0].user_id, rows[0].name, rows[0].is_administrator, roles)
+
+
+def administrator(session: Session) -> Caller | None:
+    """The one whom the server's own tokens stand for, unless that account is disabled."""
+    return _person(session.connection().execute(_ADMINISTRATOR).all(), "personal", "")
+
+
+def identify(session: Session, own: tokens.OwnTokens, secret: str, *kinds: TokenKind) -> Caller | None:
+    if (found := own.find(secret)) and found[0] in kinds:
+        return administrator(session) if found[0] == "personal" else Caller(*found)
+    rows = session.connection().execute(_HOLDER, {"digest": tokens.digest_of(secret), "now": now()}).all()
+    if not rows or (token := rows[0]).kind not in kinds:
+        return None
+    if token.kind in ("session", "personal"):
+        return _person(rows, token.kind, token.id)
+    return Caller(token.kind, token.id, campaign_id=token.campaign_id)
+
+
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.state.caller
+    return caller
+
+
+WithCaller = Annotated[Caller, Depends(_caller)]

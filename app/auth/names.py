@@ -1,0 +1,16 @@
+"""Find users by name, whatever its case and its Unicode form."""
+
+import unicodedata
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from ..models.accounts import User
+
+
+def plain_name(name: str) -> str:
+    return unicodedata.normalize("NFKC", name).strip().casefold()
+
+
+def user_named(session: Session, name: str) -> User | None:
+    return session.scalar(select(User).where(User.name == plain_name(name)))

@@ -1,0 +1,57 @@
+"""Campaigns, as the API takes and gives them."""
+
+from datetime import datetime
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from ..models.campaigns import Kind, State
+from ..schemas import In
+
+
+class Progress(BaseModel):
+    measured: int
+    space: int
+    seconds: float = Field(description="Working time so far. That of workers who work side by side counts once.")
+    fraction: float = Field(description="From 0 to 1, by whichever end is nearer: the space's or the time's.")
+
+
+class CampaignOut(BaseModel, frozen=True):
+    id: str
+    name: str
+    team: str
+    team_id: str
+    submitted_by: str
+    state: State
+    kind: Kind = Field(description="The results of an `upload` were measured elsewhere.")
+    tags: list[str]
+    message: str | None = Field(description="Why it failed, or what it waits for.")
+    verdict: str | None
+    choice: str | None = Field(description="The id of the variant that the team has chosen.")
+    chosen_by: str | None
+    progress: Progress
+    revision: int = Field(description="Grows whenever the results change.")
+    device: str | None
+    workers: list[str] = Field(description="Those that work on it now.")
+    kernel: str | None
+    aspect: str | None
+    files: list[str]
+    warnings: list[str]
+    created_at: datetime
+
+    @cached_property
+    def as_json(self) -> str:
+        return self.model_dump_json()
+
+
+class Again(In):
+    campaign: str | None = Field(None, description="A new text for the campaign file.")
+    changes: dict[str, Any] = Field(
+        {}, description="Merged into the campaign file, as in RFC 7396: null removes a key."
+    )
+    device: str | None = Field(None, description="The default is as before. An empty one means any.")
+
+
+class Tags(In):
+    tags: list[str] | str = Field(description="A list, or one text with commas.")

@@ -1,0 +1,54 @@
+"""What the editor's script and the server send each other."""
+
+from pydantic import BaseModel, Field
+
+from halfweave.core.sites import Site
+
+from ..schemas import In
+from .faults import Fault
+from .toml_text import Edit
+
+
+class File(In):
+    """With a `digest` it is that file, byte for byte, and its `text` is only for the page to show."""
+
+    text: str | None = None
+    digest: str | None = None
+
+
+class Draft(In):
+    file: str = "campaign.toml"
+    campaign: str = ""
+    files: dict[str, File] = Field({}, max_length=1000)
+    # What it was started from, whose files it may name.
+    earlier: str | None = None
+    kernel: str | None = None
+    aspect: str | None = None
+
+
+class Start(Draft):
+    team: str = ""
+    device: str = ""
+    tags: str = ""
+    is_trial: bool = False
+
+
+class Question(Draft):
+    edits: list[Edit] = Field([], max_length=50)
+    main: str = Field("kernel.cl", description="The source to draft from.")
+    is_unnamed: bool = Field(False, description="It was pasted, and gets the name of its first kernel.")
+    redraft: bool = False
+    is_typed: bool = Field(False, description="Somebody has typed in the campaign's text.")
+
+
+class Answer(BaseModel):
+    campaign: str
+    file: str
+    main: str
+    is_drafted: bool = False
+    form: str | None = None  # none while the text is no TOML
+    aspect: str | None = None  # a file, or a stock one
+    sites: list[Site] = []
+    space: str = ""  # empty unless the campaign holds
+    fault: Fault | None = None
+    warnings: list[Fault] = []

@@ -1,0 +1,114 @@
+import zlib
+from datetime import datetime
+from typing import Any, Literal, get_args
+
+from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy.orm import Mapped, mapped_column
+
+from halfweave.core.devices import Device
+from halfweave.problem.host.export import Export
+from halfweave.problem.summary import Summary
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import Stopped
+from halfweave.service.protocol import Measured
+
+from .base import Base, Identified, Json, Words, belonging_to, now
+
+State = Literal["queued", "running", "paused", "done", "failed", "cancelled"]
+# A trial runs only the original, and is in no list. An upload was measured elsewhere.
+Kind = Literal["search", "trial", "upload"]
+STATES = get_args(State)
+OPEN: tuple[State, ...] = ("queued", "running")
+
+
+def fits(device: Device, model: str | None, wish: str | None) -> bool:
+    """Once it has results from one model of device, a campaign stays with that model."""
+    return device.model == model if model else wish is None or device.answers_to(wish)
+
+
+class Campaign(Identified, Base):
+    __tablename__ = "campaigns"
+    __table_args__ = (Index(None, "team_id", "created_at"),)
+
+    team_id: Mapped[str] = mapped_column(Words, ForeignKey("teams.id"))
+    user_id: Mapped[str] = mapped_column(Words, ForeignKey("users.id"))
+    name: Mapped[str]
+    state: Mapped[State] = mapped_column(Words, default="queued", index=True)
+    kind: Mapped[Kind] = mapped_column(Words, default="search")
+    tags: Mapped[str] = mapped_column(default=",")  # each between two commas
+    kernel_id: Mapped[str | None] = mapped_column(Words, ForeignKey("kernels.id"))
+    aspect_id: Mapped[str | None] = mapped_column(Words, ForeignKey("aspects.id"))
+    file: Mapped[str]  # the campaign file's name
+    files: Mapped[Json]  # content hashes by name
+    device_wish: Mapped[str | None]
+    device_model: Mapped[str | None]
+    fingerprint: Mapped[str | None] = mapped_column(index=True)  # a team's campaigns with one share measurements
+    worked: Mapped[float] = mapped_column(default=0.0)  # seconds
+    measured: Mapped[int] = mapped_column(default=0)
+    verdict: Mapped[str | None]
+    stopped: Mapped[Stopped | None] = mapped_column(Words)
+    failure: Mapped[str | None]
+    choice: Mapped[str | None]  # a variant's id
+    chosen_by: Mapped[str | None]
+    revision: Mapped[int] = mapped_column(default=0)  # grows whenever the results change
+    crowded_at: Mapped[int] = mapped_column(default=0)  # the revision at which it had no use for another worker
+    turn_at: Mapped[datetime] = mapped_column(default=now)  # of a team's campaigns, the longest to wait is next
+    lost_jobs: Mapped[int] = mapped_column(default=0)  # since the last result
+    lost_at: Mapped[datetime] = mapped_column(default=now)
+    # What lists need of the summary, which takes too long to read for them.
+    listed: Mapped[Json] = mapped_column("summary")
+    # As parsed on submission, and from the first job on as that job's device sees it.
+    summary_json: Mapped[Json] = mapped_column("outline_json", deferred=True)
+    device_json: Mapped[Json | None] = mapped_column(deferred=True)
+
+    @property
+    def summary(self) -> Summary:
+        return Summary.model_validate(self.summary_json)
+
+    @summary.setter
+    def summary(self, summary: Summary) -> None:
+        self.summary_json = summary.model_dump(mode="json", exclude_unset=True)
+        search, space = summary.search, summary.space
+        self.listed = {
+            "space": space.size,
+            "count": max(space.count, 1),
+            "seconds": None if search.ceiling == float("inf") else search.ceiling,
+            "warnings": list(summary.warnings),
+        }
+
+    @property
+    def device(self) -> Device | None:
+        return Device.model_validate(self.device_json) if self.device_json else None
+
+
+class Variant(Base):
+    __tablename__ = "variants"
+    __table_args__ = (Index(None, "campaign_id", "revision", "key"),)
+
+    campaign_id: Mapped[str] = belonging_to("campaigns", primary_key=True)
+    key: Mapped[str] = mapped_column(primary_key=True)
+    number: Mapped[int] = mapped_column(BigInteger)  # gives the order of measuring
+    revision: Mapped[int]  # the campaign's, when this last changed
+    worker: Mapped[str]  # that first measured it
+    measurement: Mapped[str]  # JSON, which is mostly passed on unread
+    packed_export: Mapped[bytes] = mapped_column("packed_shipment", deferred=True)
+
+
+def unpacked(export: bytes | None) -> Export | None:
+    return Export.model_validate_json(zlib.decompress(export)) if export else None
+
+
+def as_json(measurement: Measurement) -> str:
+    return measurement.model_dump_json(exclude_defaults=True)
+
+
+def packed(export: Export | None) -> bytes:
+    return zlib.compress(export.model_dump_json(exclude_defaults=True).encode(), level=1) if export else b""
+
+
+def variant_row(one: Measured) -> dict[str, Any]:
+    return {
+        "key": one.measurement.key,
+        "measurement": as_json(one.measurement),
+        "packed_export": packed(one.export),
+    }

@@ -1,0 +1,1 @@
+"""Keeping the service running: its health check, its metrics and its sweeper."""

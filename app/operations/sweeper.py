@@ -1,0 +1,61 @@
+"""Offer work that is unclaimed, or whose lease ran out."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from sqlalchemy.exc import OperationalError
+
+from halfweave.core.errors import DiskFullError
+
+from ..editor.cleanup import clear_leftovers
+from ..jobs.leases import forget_local_job, take_back_expired
+from ..jobs.scheduling import ring_for_idle_workers
+from ..web.context import Context
+
+_INTERVAL_SECONDS = 1
+_CLEARING_SECONDS = 600
+
+logger = logging.getLogger(__name__)
+
+
+@contextmanager
+def sweeping(context: Context) -> Iterator[None]:
+    stop, news = threading.Event(), context.doorbell.news
+
+    def sweep() -> None:
+        last_swept, last_cleared, is_told = -math.inf, -math.inf, False
+        while not stop.is_set():
+            news.clear()
+            try:
+                take_back_expired(context, last_swept)
+                last_swept, is_told = time.monotonic(), False
+                ring_for_idle_workers(context)
+                context.database.keep_reserve()
+                if last_swept - last_cleared > _CLEARING_SECONDS:
+                    last_cleared = last_swept
+                    clear_leftovers(context)
+            except OperationalError as error:
+                if not is_told:
+                    logger.error("The database cannot be reached: %s", str(error.orig).partition("\n")[0])
+                is_told = True
+            except DiskFullError:
+                if not is_told:
+                    logger.error("The database's disk is full. Campaigns wait until there is room.")
+                is_told = True
+            except Exception:
+                logger.exception("A sweep failed; the next one follows")
+            news.wait(_INTERVAL_SECONDS)
+
+    forget_local_job(context)
+    thread = threading.Thread(target=sweep, name="sweeper", daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop.set()
+        news.set()
+        thread.join(10)

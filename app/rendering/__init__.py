@@ -1,0 +1,1 @@
+"""Results, plots and exports, made in helper processes and cached by the campaign's revision."""

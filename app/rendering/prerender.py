@@ -1,0 +1,43 @@
+"""Draw the newest large campaigns as soon as they have ended, so that their first viewers need not wait."""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+from starlette.concurrency import run_in_threadpool
+
+from ..models.campaigns import OPEN, Campaign
+from ..storage.database import Database
+from . import documents
+from .renderer import Drawings
+from .stored_results import Gone
+
+_LARGE, _NEWEST, _INTERVAL_SECONDS = 2000, 5, 3
+
+logger = logging.getLogger(__name__)
+
+
+def _newest_large(database: Database) -> Sequence[Campaign]:
+    large = select(Campaign).where(Campaign.measured >= _LARGE, Campaign.state.not_in(OPEN))
+    with database.read() as session:
+        return session.scalars(large.order_by(Campaign.created_at.desc()).limit(_NEWEST)).all()
+
+
+async def draw_ahead(database: Database, renderer: Drawings) -> None:
+    """Until it is cancelled."""
+    # Otherwise whoever first asks for results waits a second for a helper to load.
+    await renderer.warm_up()
+    tried: dict[str, int] = {}
+    while True:
+        try:
+            for campaign in await run_in_threadpool(_newest_large, database):
+                if tried.get(campaign.id) != campaign.revision:
+                    tried[campaign.id] = campaign.revision
+                    await renderer.get(campaign, documents.view_json)
+        except (OperationalError, Gone):
+            pass
+        except Exception:
+            logger.exception("A campaign could not be drawn")
+        await asyncio.sleep(_INTERVAL_SECONDS)

@@ -1,0 +1,1 @@
+"""What a campaign has found: its page, its variants and its downloads."""

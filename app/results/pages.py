@@ -1,0 +1,93 @@
+"""The pages of one campaign and of its variants."""
+
+from typing import Annotated
+
+from fastapi import APIRouter, Query, Request, Response
+from fastapi.responses import HTMLResponse
+from markupsafe import Markup
+from sqlalchemy.orm import Session
+
+from halfweave.report import standing
+from halfweave.results.measurement import Measurement
+from halfweave.results.rule import Rule
+
+from ..auth.callers import WithCaller
+from ..campaigns.service import describe, find_variant
+from ..models.aspects import Aspect
+from ..models.campaigns import Campaign
+from ..models.kernels import Kernel
+from ..rendering import documents
+from ..sharing.routes import list_links
+from ..sharing.service import comments_of, count_comments
+from ..web.context import WithContext
+from ..web.headers import attachment
+from ..web.templates import page
+from .routes import Shown
+
+router = APIRouter()
+
+_COMMENTS_ON_A_PAGE = 20
+
+
+@router.get("/campaigns/{campaign}")
+def campaign_page(
+    request: Request,
+    context: WithContext,
+    caller: WithCaller,
+    campaign: str,
+    link: str | None = None,
+    comments: Annotated[int, Query(ge=0, lt=2**20)] = 0,
+) -> Response:
+    """`comments` counts their pages, from the newest."""
+    with context.database.read() as session:
+        found = describe(session, caller, campaign)
+        named = {"kernels": (Kernel, found.kernel), "aspects": (Aspect, found.aspect)}
+        stored = {kind: session.get(model, id_) for kind, (model, id_) in named.items() if id_}
+        about_choice = _about_choice(session, found.id, found.choice) if found.choice else {}
+        rank = caller.rank_in(found.team_id, found.id)
+        about_comments = {} if rank == "guest" else _page_of_comments(session, found.id, comments)
+    links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()
+    values = {"links": links, "stored": stored, **about_choice, **about_comments}
+    return page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
+
+
+def _page_of_comments(session: Session, campaign_id: str, number: int) -> dict[str, object]:
+    count = count_comments(session, campaign_id=campaign_id)
+    number = min(number, max(count - 1, 0) // _COMMENTS_ON_A_PAGE)
+    end = count - number * _COMMENTS_ON_A_PAGE
+    older = max(end - _COMMENTS_ON_A_PAGE, 0)
+    comments = comments_of(session, end - older, older, campaign_id=campaign_id)
+    return {"comments": comments, "comment_page": number, "older_comments": older, "newer_comments": count - end}
+
+
+def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, object]:
+    campaign = session.get_one(Campaign, campaign_id)
+    variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
+    return {
+        "standing_of_choice": standing.sentence(campaign.summary, variant),
+        "is_choice_proven": Rule(campaign.summary).assess(variant).is_proven,
+    }
+
+
+@router.get("/campaigns/{campaign}/view")
+async def view(context: WithContext, shown: Shown) -> Response:
+    return Response(await context.drawings.get(shown, documents.view_json), media_type="application/json")
+
+
+@router.get("/campaigns/{campaign}/variants/{variant}")
+async def variant_page(
+    request: Request, context: WithContext, shown: Shown, variant: str, link: str | None = None
+) -> Response:
+    html = await context.drawings.get(shown, documents.variant_html, variant, link, True)
+    return page(request, "variant_page.html", campaign=shown, variant=variant, link=link, html=Markup(html.decode()))
+
+
+@router.get("/campaigns/{campaign}/variants/{variant}/panel")
+async def variant_panel(context: WithContext, shown: Shown, variant: str, link: str | None = None) -> Response:
+    return HTMLResponse(await context.drawings.get(shown, documents.variant_html, variant, link, False))
+
+
+@router.get("/campaigns/{campaign}/report")
+async def report(context: WithContext, shown: Shown) -> Response:
+    html = await context.drawings.get(shown, documents.results, ".html")
+    return HTMLResponse(html, headers=attachment(f"{shown.name}.html"))

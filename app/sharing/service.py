@@ -1,0 +1,18 @@
+"""Read the comments on a campaign."""
+
+from sqlalchemy import func, select
+from sqlalchemy.orm import Session
+
+from ..models.accounts import User
+from ..models.sharing import Comment
+from .schemas import CommentOut
+
+
+def comments_of(session: Session, limit: int = 1, offset: int = 0, **fields: str) -> list[CommentOut]:
+    query = select(Comment.id, Comment.variant, Comment.text, Comment.created_at).filter_by(**fields)
+    query = query.add_columns(User.name.label("author")).join(User).order_by(Comment.created_at, Comment.id)
+    return list(map(CommentOut.model_validate, session.execute(query.limit(limit).offset(offset))))
+
+
+def count_comments(session: Session, **fields: str) -> int:
+    return session.scalar(select(func.count(Comment.id)).filter_by(**fields)) or 0

@@ -1,0 +1,1 @@
+"""What every route builds on: the gate, the context, error responses and page templates."""

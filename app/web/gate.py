@@ -1,0 +1,139 @@
+"""What every request passes before its body is read: who sends it, where they may go, and how large it may be."""
+
+import time
+from urllib.parse import urlencode
+
+from fastapi import Depends
+from fastapi.security import HTTPBearer
+from prometheus_client import Histogram
+from sqlalchemy.exc import OperationalError
+from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import MutableHeaders
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import RedirectResponse, Response
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from ..auth.callers import NO_MEMBER, Caller, identify
+from ..auth.cookies import Cookie
+from ..models.accounts import TokenKind
+from .context import Context
+from .errors import API, NO_DATABASE, problem, refusal
+from .headers import add_security_headers
+
+# Another site can make a browser send our cookie, but not a header of its own choice.
+OWN_PAGE_HEADER = "x-halfweave-page"
+# The gate checks tokens. This only tells the OpenAPI document about them.
+BEARER = Depends(HTTPBearer(auto_error=False))
+
+_REQUESTS = Histogram("halfweave_request_seconds", "Time to answer", ["method", "route", "status"])
+
+_WORK = f"{API}/work/"
+_ANONYMOUS = ("/healthz", "/docs", "/openapi.json")
+_ENTRANCES = ("/sign-in", "/join", "/reset")
+_UPLOADS = (f"{API}/campaigns", f"{API}/kernels", f"{API}/aspects", f"{API}/archives", "/editor/files")
+_ENTRANCE_KIB, _BODY_KIB, _REPORT_KIB = 64, 2 * 1024, 512 * 1024
+_SAFE_METHODS = ("GET", "HEAD")
+_METHODS = (*_SAFE_METHODS, "POST", "PUT", "PATCH", "DELETE")
+
+
+class Gate:
+    """A route is closed unless it is listed here as open. What a person may do with a team's things, routes decide."""
+
+    def __init__(self, app: ASGIApp, context: Context) -> None:
+        self._app = app
+        self._context = context
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            await self._app(scope, receive, send)
+            return
+        request, started = Request(scope), time.perf_counter()
+        request.state.caller = None
+        room, too_large = self._limit(scope["path"])
+
+        async def counted() -> Message:
+            nonlocal room
+            message = await receive()
+            room -= len(message.get("body", b""))
+            if room < 0:
+                raise HTTPException(413, too_large)
+            return message
+
+        async def with_headers(message: Message) -> None:
+            if message["type"] == "http.response.start":
+                add_security_headers(MutableHeaders(scope=message), scope["path"], self._context.settings)
+                method = request.method if request.method in _METHODS else "other"
+                route = getattr(scope.get("route"), "name", None) or "none"
+                _REQUESTS.labels(method, route, message["status"]).observe(time.perf_counter() - started)
+            await send(message)
+
+        refused = await self._admit(request)
+        if refused is None and int(request.headers.get("content-length", 0)) > room:
+            refused = problem(413, too_large)
+        await (refused or self._app)(scope, counted, with_headers)
+
+    def _limit(self, path: str) -> tuple[int, str]:
+        if path in _UPLOADS:
+            mib = self._context.settings.max_upload_mib
+            return mib * 2**20, f"the upload is over the limit of {mib} MiB"
+        kib = _REPORT_KIB if path.startswith(_WORK) else _ENTRANCE_KIB if path in _ENTRANCES else _BODY_KIB
+        return kib * 1024, f"the request is over the limit of {kib:,} KiB"
+
+    async def _admit(self, request: Request) -> Response | None:
+        """None lets it in."""
+        path = request.scope["path"]
+        if path in _ANONYMOUS or path.startswith("/static/"):
+            return None
+        secret, kinds = self._credentials(request)
+        try:
+            caller = await run_in_threadpool(self._identify, secret, kinds) if secret else None
+        except OperationalError:
+            return refusal(request, 503, NO_DATABASE)
+        is_forgeable = "session" in kinds and request.method not in _SAFE_METHODS
+        if is_forgeable and (caller or path in _ENTRANCES) and OWN_PAGE_HEADER not in request.headers:
+            return problem(403, "a browser may change things only from this server's own pages")
+        if path in _ENTRANCES:
+            request.state.caller = caller if caller and caller.user_id else None
+            return None
+        if caller is None:
+            return _unknown(request, kinds)
+        request.state.caller = caller
+        cause = _out_of_bounds(caller, request.method, path)
+        return refusal(request, 403, cause) if cause else None
+
+    def _credentials(self, request: Request) -> tuple[str, tuple[TokenKind, ...]]:
+        scheme, _, token = request.headers.get("authorization", "").partition(" ")
+        if scheme.lower() == "bearer":
+            return token, ("personal", "worker", "metrics", "link")
+        if "link" in request.query_params:
+            return request.query_params["link"], ("link",)
+        return request.cookies.get(Cookie(self._context.settings, request).name, ""), ("session",)
+
+    def _identify(self, secret: str, kinds: tuple[TokenKind, ...]) -> Caller | None:
+        with self._context.database.read() as session:
+            return identify(session, self._context.tokens, secret, *kinds)
+
+
+def _unknown(request: Request, kinds: tuple[TokenKind, ...]) -> Response:
+    path, challenge = request.scope["path"], {"WWW-Authenticate": "Bearer"}
+    if kinds == ("link",):
+        return refusal(request, 401, "this link has expired, or was revoked", challenge)
+    if kinds == ("session",) and request.method == "GET" and not path.startswith((API, "/metrics")):
+        return RedirectResponse(f"/sign-in?{urlencode({'then': f'{path}?{request.url.query}'.rstrip('?')})}", 303)
+    return problem(401, "a valid token is needed, in the header 'Authorization: Bearer TOKEN'", headers=challenge)
+
+
+def _out_of_bounds(caller: Caller, method: str, path: str) -> str | None:
+    if caller.kind == "worker":
+        return None if path.startswith(_WORK) else "a worker's token is good only for doing jobs"
+    if caller.kind == "metrics":
+        return None if path == "/metrics" else "this token is good only for /metrics"
+    if caller.kind == "link":
+        is_its_campaign = f"{path}/".removeprefix(API).startswith(f"/campaigns/{caller.campaign_id}/")
+        return None if is_its_campaign and method in _SAFE_METHODS else "a link is good only for reading its campaign"
+    if path.startswith(_WORK):
+        return "this takes a worker's token"
+    if method == "POST" and path in _UPLOADS and set(caller.roles.values()) <= {"viewer"}:
+        return NO_MEMBER
+    return None
