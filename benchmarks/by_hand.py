@@ -14,7 +14,8 @@ from halfweave.core.arrays import as_doubles
 from halfweave.core.folder import Folder
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import speedup_of, time_rounds
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
+from halfweave.problem.source_file import SourceFile
 from halfweave.report import wording
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable
@@ -27,29 +28,29 @@ KERNELS = {"blend": "streaming", "triad": "streaming", "smooth": "stencil", "pot
 _ROUNDS, _OF_BYTES, _OF_HAND = 60, 0.85, 1.1
 
 
-def _by_hand(folder: Path, scratch: Path, device: Any) -> dict[str, Subject]:
+def _by_hand(folder: Path, scratch: Path, device: Any) -> dict[str, Problem]:
     """A kernel's name ends with the number of elements that each of its work-items has."""
     source = os.path.relpath(folder / "by_hand.cl", scratch)
-    subjects = {}
-    for name in Subject.of_kernel(Folder(scratch), source, (), device.macros).sources.kernels:
+    problems = {}
+    for name in SourceFile(Folder(scratch), source, (), device.macros).sources.kernels:
         document: dict[str, Any] = tomllib.loads((folder / "campaign.toml").read_text()) | {"source": source}
         launch = document["steps"][0]
         launch["kernel"], launch["global"][0] = name, f"{launch['global'][0]} // {name.rpartition('_')[2]}"
         (scratch / "campaign.toml").write_text(tomlkit.dumps(document))
-        subjects[name] = Subject.of_campaign(Folder(scratch), "campaign.toml", (), device.macros)
-    return subjects
+        problems[name] = Problem.read(Folder(scratch), "campaign.toml", (), device.macros)
+    return problems
 
 
 def _one(name: str, device: Any) -> Figures:
     folder = ROOT / "benchmarks" / "kernels" / name
     results = cold_command("tune", folder / "campaign.toml").document
     best = Variant(**next(one for one in results["variants"] if one["id"] == results["best"]))
-    subject, builds = Subject.of_campaign(Folder(folder), "campaign.toml", (), device.macros), Builds(device.context)
-    assert subject.plan is not None
+    problem, builds = Problem.read(Folder(folder), "campaign.toml", (), device.macros), Builds(device.context)
+    assert problem.plan is not None
     # All work in the same memory, as in a campaign.
-    memory = Memory(device, {buffer: one.data() for buffer, one in subject.plan.inputs.items()})
+    memory = Memory(device, {buffer: one.data() for buffer, one in problem.plan.inputs.items()})
 
-    def executable(one: Subject, variant: Variant) -> Executable:
+    def executable(one: Problem, variant: Variant) -> Executable:
         assert one.plan is not None
         return Executable(name, one.weave(variant, device.capabilities), one.plan, builds, memory, SILENT)
 
@@ -57,7 +58,7 @@ def _one(name: str, device: Any) -> Figures:
         hands = {
             hand: executable(one, one.space.original) for hand, one in _by_hand(folder, Path(scratch), device).items()
         }
-    runners = [executable(subject, subject.space.original), executable(subject, best), *hands.values()]
+    runners = [executable(problem, problem.space.original), executable(problem, best), *hands.values()]
     outputs = (as_doubles(next(iter(one.checked_outputs().values()))[()]).copy() for one in runners)
     reference = next(outputs)
     assert all(
@@ -67,7 +68,7 @@ def _one(name: str, device: Any) -> Figures:
     original, own, *others = time_rounds([one.run for one in runners], _ROUNDS)
 
     gain, allowed = speedup_of(original, own), runners[0].buffer_bytes / runners[1].buffer_bytes
-    changes = wording.changes(best, subject.space.original)
+    changes = wording.changes(best, problem.space.original)
     yield f"{name}, {KERNELS[name]}: {changes}; {1e3 * statistics.median(own):.2f} ms", None
     is_streaming = KERNELS[name] == "streaming"
     yield (

@@ -14,7 +14,9 @@ from pathlib import Path
 
 from halfweave.core.folder import Folder
 from halfweave.languages.capabilities import Capabilities
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
+from halfweave.problem.source_file import SourceFile, draft
+from halfweave.problem.summarise import summarise
 from halfweave.results.results import sites_document
 from halfweave.runner.child import start_deep_thread
 from halfweave.transforms.bounds.independence import accesses_ignore_floats
@@ -22,6 +24,8 @@ from halfweave.transforms.bounds.program import instrument
 from halfweave.transforms.instruments import ranges
 from halfweave.transforms.instruments.divergence import Profiling
 from halfweave.transforms.instruments.operations import Counting
+from halfweave.transforms.stragglers.controls import Controls
+from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
 
 from .common import Figures
 from .growth_kernels import SHAPES, write_campaign
@@ -61,28 +65,28 @@ def _seconds(shape: str, size: int) -> float:
 def analyse(path: Path) -> None:
     """What `inspect`, `init` and `tune` do with a source, short of building it."""
     folder, capabilities = Folder(path), Capabilities()
-    kernel = Subject.of_kernel(folder, "k.cl", (), None)
+    kernel = SourceFile(folder, "k.cl", (), None)
     json.dumps(sites_document(kernel.summary()))
-    kernel.draft("k", "k.cl", ())
+    draft(kernel.kernels, "k", "k.cl", ())
 
     document = json.loads((path / "campaign.json").read_text())
     (path / "aspect.json").write_text(json.dumps(document | {"aspect": "AccumulatorsStayWide"}))
-    Subject.of_campaign(folder, "aspect.json", (), None).summary()
+    summarise(Problem.read(folder, "aspect.json", (), None))
 
-    subject = Subject.of_campaign(folder, "campaign.json", (), None)
-    assert subject.plan is not None
-    subject.summary("a device").model_dump_json()
-    accesses_ignore_floats(subject.sources, subject.plan)
+    problem = Problem.read(folder, "campaign.json", (), None)
+    assert problem.plan is not None
+    summarise(problem, "a device").model_dump_json()
+    accesses_ignore_floats(problem.sources, problem.plan)
 
-    vectors = {extra.name: 4 for extra in subject.space.offered("vector")}
-    in_half = subject.space.variant(["*=half"])
-    assert subject.weave(in_half.with_parameters(vectors), capabilities).standalone
-    [woven] = subject.weave(in_half, capabilities).programs
-    instrument(woven, subject.plan.kernels, detailed=False).woven.standalone()
+    vectors = {extra.name: 4 for extra in problem.space.offered(VECTOR_WIDTH)}
+    in_half = problem.space.variant(["*=half"])
+    assert problem.weave(in_half.with_parameters(vectors), capabilities).standalone
+    [woven] = problem.weave(in_half, capabilities).programs
+    instrument(woven, problem.plan.kernels, detailed=False).woven.standalone()
 
-    program, controls = woven.program, subject.extras.controls
-    site_names = {index: site.name for index, site in subject.sites.site_of.items()}
-    slots = {name: slot for slot, name in enumerate(subject.sites.declarations)}
+    program, controls = woven.program, problem.kernels.analysis(Controls)
+    site_names = {index: site.name for index, site in problem.sites.site_of.items()}
+    slots = {name: slot for slot, name in enumerate(problem.sites.declarations)}
     Counting(program, site_names, capabilities).woven().standalone()
     ranges.instrument(
         program, {index: slots[name] for index, name in site_names.items()}, capabilities

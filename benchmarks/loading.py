@@ -15,10 +15,10 @@ _BYTES = 200 * 10**6
 _ROWS = 20_000  # that are made, and then written again and again
 _LOAD = """
 import pathlib, re, time
-from halfweave.folder import Folder
-from halfweave.subject import Subject
+from halfweave.core.folder import Folder
+from halfweave.problem.problem import Problem
 started = time.perf_counter()
-Subject.of_campaign(Folder(pathlib.Path()), "campaign.json", (), None)
+Problem.read(Folder(pathlib.Path()), "campaign.json", (), None)
 print(time.perf_counter() - started, re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
 """
 

@@ -11,7 +11,7 @@ from halfweave.core.variants import Variant
 
 from .common import SEEDS, Figures
 from .contest.judge import ZEROS, Judge, device, front_of, fronts_over_time
-from .contest.problem import Problem, Run
+from .contest.problem import Contest, Run
 
 KERNELS = ("wave", "matvec", "particles", "coulomb", "rk4")
 # Its two strategies for fronts, and the two for a single objective that did best on recorded searches.
@@ -31,7 +31,7 @@ def run() -> Figures:
     platform, standings = device().platform, []
     for name in KERNELS:
         with tempfile.TemporaryDirectory() as scratch:
-            standing, lines = _contest(Problem(name, Path(scratch)), platform)
+            standing, lines = _contest(Contest(name, Path(scratch)), platform)
         standings.append(standing)
         yield from ((line, None) for line in lines)
     over = {name: [one.over_strategies[name] for one in standings] for name in STRATEGIES}
@@ -57,7 +57,7 @@ def brute_force() -> Figures:
     platform, ratios = device().platform, []
     for name in KERNELS:
         with tempfile.TemporaryDirectory() as scratch:
-            problem = Problem(name, Path(scratch))
+            problem = Contest(name, Path(scratch))
             ours, theirs = [], []
             for seed in SEEDS:
                 ours.append(problem.tuned(strategy="auto", seed=seed).seconds)
@@ -70,7 +70,7 @@ def brute_force() -> Figures:
     yield f"sooner than the peer's brute force (extrapolated): {mean:.1f}× (geometric mean)", mean >= 20
 
 
-def _contest(problem: Problem, platform: str) -> tuple[Standing, list[str]]:
+def _contest(problem: Contest, platform: str) -> tuple[Standing, list[str]]:
     budget = problem.budget
     ours: list[Run] = []
     samples: list[Run] = []

@@ -13,7 +13,7 @@ from typing import Any
 from halfweave.core.folder import Folder
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval, speedup_of, time_rounds
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
 from halfweave.report import wording
 from halfweave.results.simpler import changes_of, without
 from halfweave.runner.builds import Builds
@@ -46,18 +46,18 @@ class _Timer:
 
     def __init__(self, campaign: Path) -> None:
         self._device = device = any_device()
-        self._subject = Subject.of_campaign(Folder(campaign.parent), campaign.name, (), device.macros)
-        self.space = self._subject.space
-        assert self._subject.plan is not None
+        self._problem = Problem.read(Folder(campaign.parent), campaign.name, (), device.macros)
+        self.space = self._problem.space
+        assert self._problem.plan is not None
         self._builds = Builds(device.context)
-        self._memory = Memory(device, {name: input_.data() for name, input_ in self._subject.plan.inputs.items()})
+        self._memory = Memory(device, {name: input_.data() for name, input_ in self._problem.plan.inputs.items()})
 
     def times(self, variants: Sequence[Variant], rounds: int = _ROUNDS) -> list[list[float]]:
         runs = []
         for variant in variants:
             plan, woven = (
-                self._subject.under(variant.setting).plan,
-                self._subject.weave(variant, self._device.capabilities),
+                self._problem.under(variant.setting).plan,
+                self._problem.weave(variant, self._device.capabilities),
             )
             assert plan is not None
             runs.append(Executable("it", woven, plan, self._builds, self._memory, SILENT).run)

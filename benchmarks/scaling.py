@@ -5,7 +5,7 @@ import tempfile
 from pathlib import Path
 
 from .common import SEEDS, Figures, cold_command
-from .contest.problem import Problem
+from .contest.problem import Contest
 
 _ROWS, _COLUMNS = 1024, 1026
 _ABOUT_TENFOLD = 11
@@ -13,7 +13,7 @@ _ABOUT_TENFOLD = 11
 
 def run() -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
-        problem, medians = Problem("wave", Path(scratch)), []
+        problem, medians = Contest("wave", Path(scratch)), []
         for rows in (_ROWS, 10 * _ROWS):
             # A ceiling that either search met would hide its growth.
             runs = [cold_command("tune", problem.campaign({"rows": rows}, seed=seed, seconds=3600)) for seed in SEEDS]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .common import SEEDS, Figures
 from .contest.judge import ZEROS, Judge, device, front_of
-from .contest.problem import Problem
+from .contest.problem import Contest
 
 SECONDS = 60
 # Kernel Tuner lists its whole space before it starts, which 3**32 configurations rule out. So it gets the sites in
@@ -27,7 +27,7 @@ _GROUPS = [
 def run() -> Figures:
     platform, ties = device().platform, {site: group[0] for group in _GROUPS for site in group}
     with tempfile.TemporaryDirectory() as scratch:
-        problem = Problem("mixture", Path(scratch))
+        problem = Contest("mixture", Path(scratch))
         runs = {
             name: [problem.tuned(strategy=name, seed=seed, seconds=SECONDS) for seed in SEEDS]
             for name in ("auto", "delta", "nsga2")

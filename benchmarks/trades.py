@@ -55,7 +55,7 @@ def _executables(folder: str, n: int, *variants: list[str]) -> list[Executable]:
         file.write_text(re.sub(r"(?m)^n = \d+", f"n = {n}", file.read_text()))
         loaded: Any = Lab(Path(scratch), device).load(file)
         memory, builds = loaded.memory(), Builds(device.context)
-        return [Executable("it", loaded.woven(*one), loaded.subject.plan, builds, memory, SILENT) for one in variants]
+        return [Executable("it", loaded.woven(*one), loaded.problem.plan, builds, memory, SILENT) for one in variants]
 
 
 def checksums() -> Figures:

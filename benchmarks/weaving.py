@@ -8,7 +8,7 @@ from pathlib import Path
 
 from halfweave.core.folder import Folder
 from halfweave.languages.capabilities import Capabilities
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
 
 from .common import ROOT, Figures, cold_command
 
@@ -18,16 +18,16 @@ VARIANTS, SITES = 200, 400
 def run() -> Figures:
     for campaign in sorted(ROOT.glob("examples/*/campaign.toml")):
         started = time.perf_counter()
-        subject = Subject.of_campaign(Folder(campaign.parent), campaign.name, (), None)
+        problem = Problem.read(Folder(campaign.parent), campaign.name, (), None)
         parse = time.perf_counter() - started
         choose, times = random.Random(0).choice, []
         for _ in range(VARIANTS):
-            variant = subject.space.at(map(choose, subject.space.dimensions.values()))
+            variant = problem.space.at(map(choose, problem.space.dimensions.values()))
             started = time.perf_counter()
-            assert subject.weave(variant, Capabilities("builtin")).standalone
+            assert problem.weave(variant, Capabilities("builtin")).standalone
             times.append(time.perf_counter() - started)
         median = statistics.median(times)
-        figure = f"{campaign.parent.name}, {len(subject.space.sites)} sites: {median * 1e3:.2f} ms a variant"
+        figure = f"{campaign.parent.name}, {len(problem.space.sites)} sites: {median * 1e3:.2f} ms a variant"
         yield f"{figure}, {median / parse:.1%} of the parse", median < 5e-3
 
     with tempfile.TemporaryDirectory() as folder:

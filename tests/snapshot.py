@@ -16,7 +16,9 @@ from halfweave.core.errors import HalfweaveError
 from halfweave.core.folder import Folder
 from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.host.packing import pack
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
+from halfweave.problem.source_file import SourceFile, draft
+from halfweave.problem.summarise import summarise
 from halfweave.runner.child import start_deep_thread
 from halfweave.transforms.bounds import program as bounds
 from halfweave.transforms.bounds.access import CannotCheck
@@ -25,6 +27,7 @@ from halfweave.transforms.builds.program_scope import restorable
 from halfweave.transforms.instruments import ranges
 from halfweave.transforms.instruments.divergence import Profiling
 from halfweave.transforms.instruments.operations import Counting
+from halfweave.transforms.stragglers.controls import Controls
 
 FORMATS = ("double", "float", "half", "bfloat16")
 DEVICES = {
@@ -91,53 +94,53 @@ def variants_to_weave(space):
     yield ["*=half", *(setting for setting in settings if "vector-width" not in setting)], "float", "portable"
 
 
-def variant_text(subject, settings, arithmetic, device):
-    variant = subject.space.variant(settings, arithmetic)
-    woven = subject.weave(variant, DEVICES[device])
-    lines = [variant.key, json.dumps(variant.parameters), f"in the space: {subject.space.holds(variant)}"]
+def variant_text(problem, settings, arithmetic, device):
+    variant = problem.space.variant(settings, arithmetic)
+    woven = problem.weave(variant, DEVICES[device])
+    lines = [variant.key, json.dumps(variant.parameters), f"in the space: {problem.space.holds(variant)}"]
     lines += [text.decode("latin-1") for text in woven.standalone.values()]
-    if subject.plan is not None:
-        lines.append(pack(subject, variant, woven, DEVICES[device]).model_dump_json(indent=1, exclude={"sources"}))
+    if isinstance(problem, Problem):
+        lines.append(pack(problem, variant, woven, DEVICES[device]).model_dump_json(indent=1, exclude={"sources"}))
     return "\n".join(lines)
 
 
-def bounds_text(subject, settings, detailed):
-    woven = subject.weave(subject.space.variant(settings), Capabilities())
+def bounds_text(problem, settings, detailed):
+    woven = problem.weave(problem.space.variant(settings), Capabilities())
     checked = [bounds.instrument(each, each.program.kernels, detailed=detailed) for each in woven.programs]
     return b"".join(each.woven.standalone() for each in checked)
 
 
-def add_instruments(snapshot, subject):
-    site_of = {index: site.name for index, site in subject.sites.site_of.items()}
-    sites = [site for site in subject.space.sites if site.declared in ("float", "double") and not site.pinned]
-    slots = {index: slot for slot, site in enumerate(sites) for index in subject.sites.declarations[site.name]}
-    controls = list(subject.extras.controls.named.values())
-    for program in subject.sources.programs:
+def add_instruments(snapshot, problem):
+    site_of = {index: site.name for index, site in problem.kernels.sites.site_of.items()}
+    sites = [site for site in problem.space.sites if site.declared in ("float", "double") and not site.pinned]
+    slots = {index: slot for slot, site in enumerate(sites) for index in problem.kernels.sites.declarations[site.name]}
+    controls = list(problem.kernels.analysis(Controls).named.values())
+    for program in problem.sources.programs:
         if not program.doubts:
             snapshot.add("counting", Counting(program, site_of, Capabilities()).woven().standalone)
             snapshot.add("ranges", ranges.instrument(program, slots, Capabilities()).woven.standalone)
             snapshot.add("divergence", Profiling(program, controls, Capabilities()).woven().standalone)
-    snapshot.add("bounds", bounds_text, subject, [], True)
-    snapshot.add("bounds in half", bounds_text, subject, ["*=half"], False)
-    for woven in subject.weave(subject.space.original, Capabilities()).programs:
+    snapshot.add("bounds", bounds_text, problem, [], True)
+    snapshot.add("bounds in half", bounds_text, problem, ["*=half"], False)
+    for woven in problem.weave(problem.space.original, Capabilities()).programs:
         if woven.program.program_scope:
             snapshot.add("restorable", lambda woven=woven: restorable(woven, shared=True))
-    if subject.plan is not None:
-        snapshot.add("accesses ignore floats", accesses_ignore_floats, subject.sources, subject.plan)
+    if isinstance(problem, Problem):
+        snapshot.add("accesses ignore floats", accesses_ignore_floats, problem.sources, problem.plan)
 
 
 def add_everything(snapshot, folder, file, options):
     is_campaign = file.endswith((".toml", ".json"))
-    subject = (Subject.of_campaign if is_campaign else Subject.of_kernel)(Folder(folder), file, options, None)
-    summary = subject.summary("a device")
+    problem = (Problem.read if is_campaign else SourceFile)(Folder(folder), file, options, None)
+    summary = summarise(problem, "a device") if is_campaign else problem.summary()
     fingerprints = {"fingerprint": True, "cases": {"__all__": {"fingerprint"}}}
     snapshot.add("summary", lambda: summary.model_dump_json(indent=1, exclude=fingerprints))
     if not is_campaign:
-        snapshot.add("draft", subject.draft, "draft", file, options)
-    for settings, arithmetic, device in variants_to_weave(subject.space):
+        snapshot.add("draft", draft, problem.kernels, "draft", file, options)
+    for settings, arithmetic, device in variants_to_weave(problem.space):
         title = f"{' '.join(settings)}; {arithmetic} arithmetic; {device}"
-        snapshot.add(title, variant_text, subject, settings, arithmetic, device)
-    add_instruments(snapshot, subject)
+        snapshot.add(title, variant_text, problem, settings, arithmetic, device)
+    add_instruments(snapshot, problem)
 
 
 def main(kernels, out, pattern="*"):

@@ -18,7 +18,9 @@ from halfweave.core.cache_folder import cache_folder
 from halfweave.core.folder import Folder
 from halfweave.core.layouts import as_array
 from halfweave.languages.capabilities import Capabilities
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
+from halfweave.problem.source_file import SourceFile
+from halfweave.problem.summarise import summarise
 from halfweave.runner.channel import Channel
 from halfweave.runner.environment import child_environment
 
@@ -64,36 +66,39 @@ def any_device():
 
 
 class Loaded:
-    def __init__(self, subject, device):
-        self.subject = subject
+    def __init__(self, problem, device):
+        self.problem = self.subject = problem  # TEMPORARY
         self.device = device
-        self.space = subject.space
-        self.sites = {site.name: site for site in subject.space.sites}
-        self.pins = {site.name: site.pinned for site in subject.space.sites if site.pinned}
-        self.choices = {site.name: site.choices for site in subject.space.sites}
+        self.space = problem.space
+        self.sites = {site.name: site for site in problem.space.sites}
+        self.pins = {site.name: site.pinned for site in problem.space.sites if site.pinned}
+        self.choices = {site.name: site.choices for site in problem.space.sites}
 
     def woven(self, *settings, arithmetic="float"):
         capabilities = self.device.capabilities if self.device else Capabilities()
-        return self.subject.weave(self.space.variant(settings, arithmetic), capabilities)
+        return self.problem.weave(self.space.variant(settings, arithmetic), capabilities)
+
+    def summary(self, device=None):
+        return summarise(self.problem, device)
 
     def source(self, *settings, arithmetic="float"):
         return next(iter(self.woven(*settings, arithmetic=arithmetic).drop_in.values())).decode()
 
     def inputs(self):
-        plan = self.subject.plan
+        plan = self.problem.plan
         return {name: plan.start_of(name) for name in plan.inputs}
 
     def memory(self):
         from halfweave.runner.memory import Memory
 
-        return Memory(self.device, {name: one.data() for name, one in self.subject.plan.inputs.items()})
+        return Memory(self.device, {name: one.data() for name, one in self.problem.plan.inputs.items()})
 
     def run(self, *settings, arithmetic="float", builds=None):
         """The output buffers, as `halfweave run --save` has them."""
         from halfweave.runner.builds import Builds
         from halfweave.runner.execution import Executable
 
-        plan, woven = self.subject.plan, self.woven(*settings, arithmetic=arithmetic)
+        plan, woven = self.problem.plan, self.woven(*settings, arithmetic=arithmetic)
         executable = Executable("it", woven, plan, builds or Builds(self.device.context), self.memory(), SILENT)
         return {name: as_array(data, plan.shapes[name]) for name, data in executable.checked_outputs().items()}
 
@@ -117,10 +122,10 @@ class Lab:
 
     def kernel(self, source, *options):
         self.write("k.cl", source)
-        return Loaded(Subject.of_kernel(Folder(self.folder), "k.cl", options, self._macros), self.device)
+        return Loaded(SourceFile(Folder(self.folder), "k.cl", options, self._macros), self.device)
 
     def load(self, path):
-        return Loaded(Subject.of_campaign(Folder(path.parent), path.name, (), self._macros), self.device)
+        return Loaded(Problem.read(Folder(path.parent), path.name, (), self._macros), self.device)
 
     def campaign_file(self, source, buffers, /, args=None, size=1, local=None, **keys):
         """One launch of the kernel `k`, unless `steps` are given. A buffer may be an array; `out` is an output."""

@@ -16,7 +16,7 @@ from halfweave.results.requests import Timed
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
-from .problem import Problem, Trial
+from .problem import Contest, Trial
 
 SLOWEST = 0.5
 # On a logarithmic axis, an error of zero has to stand somewhere. The first is double's rounding. The second leaves
@@ -46,7 +46,7 @@ def fronts_over_time(trials: Sequence[Trial], budget: float) -> Iterator[tuple[f
 
 
 class Judge:
-    def __init__(self, problem: Problem, fronts: Iterable[Iterable[Variant]]) -> None:
+    def __init__(self, problem: Contest, fronts: Iterable[Iterable[Variant]]) -> None:
         self._problem = problem
         self.errors: dict[str, float] = {}
         speedups = defaultdict(list)

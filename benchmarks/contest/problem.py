@@ -16,7 +16,7 @@ import numpy as np
 from halfweave.campaign.walk import Call, Element
 from halfweave.core.folder import Folder
 from halfweave.core.variants import Variant
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
 from halfweave.runner.environment import child_environment
 
 from ..common import ROOT, cold_command
@@ -36,13 +36,13 @@ class Run(NamedTuple):
     seconds: float  # of the whole process
 
 
-class Problem:
+class Contest:
     def __init__(self, name: str, scratch: Path) -> None:
         self.name = name
         self._folder, self._scratch = KERNELS / name, scratch
         self._document = tomllib.loads((self._folder / "campaign.toml").read_text())
         self.budget: float = self._document["quality"]["budget"]
-        self.space = self._subject(0).space
+        self.space = self._problem(0).space
 
     def campaign(self, constants: Mapping[str, Any] = {}, **search: Any) -> Path:
         document = {
@@ -90,7 +90,7 @@ class Problem:
 
     def _run_peer(self, job: dict[str, Any]) -> Any:
         """It is handed Halfweave's inputs ready-made, and its driver gets the same environment."""
-        plan = self._subject(job["seed"]).plan
+        plan = self._problem(job["seed"]).plan
         assert plan is not None and plan.unrolled is not None
         [call] = plan.unrolled[0]
         assert isinstance(call, Call)
@@ -123,8 +123,8 @@ class Problem:
                 sys.exit(done.stderr)
             return {"seconds": time.time() - job["started"], "trials": json.loads(Path(job["out"]).read_text())}
 
-    def _subject(self, seed: int) -> Subject:
-        return Subject.of_campaign(Folder(self._scratch), self.campaign(seed=seed).name, (), None)
+    def _problem(self, seed: int) -> Problem:
+        return Problem.read(Folder(self._scratch), self.campaign(seed=seed).name, (), None)
 
     def _kept(self, tool: str, settings: Mapping[str, Any], run: Callable[[], Any]) -> Any:
         """With HALFWEAVE_BENCHMARK_DIR, a benchmark that was cut short goes on from the runs that it had finished."""

@@ -10,7 +10,8 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rule import Flaw, Rule
 from halfweave.results.sensitivity import Sensitivity
-from halfweave.transforms.extras import REQUIRED, declined_sentence, kind_of
+from halfweave.transforms.registry import type_of
+from halfweave.transforms.stragglers.parameters import CUT, HERD
 
 from .output import print_table, say, warn
 
@@ -36,22 +37,21 @@ def print_sites(summary: Summary) -> None:
         say(f"{name} is {summary.space.tuning.own[name]}, and is tuned among {', '.join(map(str, choices))}.")
     for sum_ in summary.space.sums:
         say(f"{sum_.name} ({sum_.place}) is a sum into global memory that can be kept in a private variable.")
-    asked = summary.aspect is not None
-    for extra in summary.space.extras:
-        name = f"{extra.name}{f' ({extra.place})' * bool(extra.place)}"
-        # Only an aspect cuts loops. Most branches are bounds checks, which nobody means to herd.
-        if extra.declined and (extra.kind == "vector" or (extra.kind == "cut" and asked)):
-            say(f"{declined_sentence(extra)}.")
-        elif extra.choices:
-            formula = f", as {extra.formula}" * (extra.kind == "protect")
-            say(f"{name} {'is' if extra.kind in REQUIRED else 'may be'} {', '.join(map(str, extra.choices))}{formula}.")
+    has_aspect = summary.aspect is not None
+    for parameter in summary.space.extras:
+        type_ = type_of(parameter.name)
+        # Most branches are bounds checks, which nobody means to herd.
+        if parameter.declined and (has_aspect or not type_.needs_aspect) and type_ is not HERD:
+            say(f"{type_.why_declined(parameter)}.")
+        elif parameter.choices:
+            place = f" ({parameter.place})" if parameter.place else ""
+            say(f"{parameter.name}{place} {type_.describe_choices(parameter)}.")
 
 
 def print_divergence(summary: Summary) -> None:
     if summary.divergence:
-        kinds = {"cut": "loop", "herd": "branch"}
         rows = [
-            [f"{one.file}:{one.line}", kinds[str(kind_of(one.name))], findings.divergence(one)]
+            [f"{one.file}:{one.line}", "loop" if CUT.owns(one.name) else "branch", findings.divergence(one)]
             for one in summary.divergence[:_MOST_ROWS]
         ]
         print_table(["place", "", f"divergence, with {summary.divergence[0].lanes} lanes in lockstep"], rows)

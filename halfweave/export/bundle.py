@@ -17,7 +17,7 @@ from halfweave.report.coverage import Coverage
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import FORMAT, variant_document
-from halfweave.transforms.extras import kernel_of
+from halfweave.transforms.registry import TRANSFORMATIONS
 
 from .folder import FIXED_NAMES, INTERFACE, interface_file
 from .header import c_header
@@ -25,8 +25,8 @@ from .header import c_header
 
 def file_names(summary: Summary) -> list[str]:
     """Those that the export of any variant may have."""
-    guards = [f"{kernel_of(extra.name)}_checksums.cl" for extra in summary.space.offered("protect")]
-    file_of = kernel_files([*summary.sources, *guards])
+    added = [file for transformation in TRANSFORMATIONS for file in transformation.added_files(summary.space.extras)]
+    file_of = kernel_files([*summary.sources, *added])
     return [*file_of.values(), f"{_stem(summary.sources[0])}_host.h", *FIXED_NAMES]
 
 

@@ -1,21 +1,25 @@
-"""The space of a campaign's variants, and how to name one."""
+"""The space of a campaign's variants: its sites, parameters and tuned constants, with their choices."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping
-from fnmatch import fnmatchcase
 from functools import cached_property
 from itertools import product
+from typing import Any
 
 from pydantic import Field
 
-from halfweave.campaign.expressions import Expression
 from halfweave.campaign.tuning import MAX_SETTINGS, Tuning
 from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import DOUBLE, FLOAT, HALF, format_named, width
+from halfweave.core.formats import DOUBLE, FLOAT, HALF, width
 from halfweave.core.frozen import Frozen
 from halfweave.core.sites import PrivateSum, Site
-from halfweave.core.variants import Setting, Variant
-from halfweave.transforms.extras import EXACT, REQUIRED, Choice, Extra, Kind, chosen_extras, kind_of
+from halfweave.core.variants import Choice, Setting, Variant
+from halfweave.transforms.parameters import ParameterType, Tried, TunableParameter
+from halfweave.transforms.registry import find_type, type_of, types_tried
+from halfweave.transforms.stragglers.parameters import CUT
+from halfweave.transforms.sums.transformation import PRIVATE_SUM
+
+from .settings import SettingsReader
 
 
 class Space(Frozen):
@@ -24,28 +28,45 @@ class Space(Frozen):
     arithmetics: tuple[str, ...] = ()  # what an aspect asks for, if it does
     sums: tuple[PrivateSum, ...] = ()
     tuning: Tuning = Field(default_factory=Tuning)
-    extras: tuple[Extra, ...] = ()
-    asks_for_extras: bool = False  # an aspect has offered them, so an exhaustive search tries them too
+    # The transformations' parameters, under the name that results give them.
+    extras: tuple[TunableParameter, ...] = ()
+    asks_for_extras: bool = False  # an aspect has offered some, so an exhaustive search tries them too
 
-    def offered(self, kind: Kind) -> list[Extra]:
-        return [extra for extra in self.extras if extra.choices and extra.kind == kind]
+    @cached_property
+    def parameters_by_name(self) -> dict[str, TunableParameter]:
+        return {parameter.name: parameter for parameter in self.extras}
+
+    def parameters(self, *types: ParameterType[Any]) -> list[TunableParameter]:
+        return [parameter for parameter in self.extras if find_type(parameter.name) in types]
+
+    def offered(self, *types: ParameterType[Any]) -> list[TunableParameter]:
+        """The parameters of these types that have choices."""
+        if types == ("cut",):  # type: ignore[comparison-overlap]  # TEMPORARY
+            types = (CUT,)
+        if types == ("vector",):  # type: ignore[comparison-overlap]  # TEMPORARY
+            types = (type_of("vector-width"),)
+        return [parameter for parameter in self.parameters(*types) if parameter.choices]
 
     @property
-    def _asked_extras(self) -> list[Extra]:
-        apart = (*REQUIRED, "exact")
-        return [extra for extra in self.extras if extra.choices and self.asks_for_extras and extra.kind not in apart]
+    def _asked_parameters(self) -> list[TunableParameter]:
+        """Those that an exhaustive search goes through."""
+        if not self.asks_for_extras:
+            return []
+        return self.offered(*types_tried(Tried.MODELLED, Tried.ALONE_FIRST, Tried.ON_LEADERS))
 
     @cached_property
     def required(self) -> dict[str, Choice]:
         """What every variant has, but for the original."""
-        return {extra.name: extra.choices[0] for extra in self.extras if extra.choices and extra.kind in REQUIRED}
+        return {parameter.name: parameter.choices[0] for parameter in self.offered(*types_tried(Tried.ALWAYS))}
 
     def with_thresholds(self, thresholds: Mapping[str, Iterable[int]]) -> "Space":
-        """For the cuts that take theirs from the divergence profile."""
-        extras = (
-            one.with_thresholds(thresholds.get(one.name, ())) if one.waits_for_profile else one for one in self.extras
-        )
-        return self.model_copy(update={"extras": tuple(extras)})
+        """Give their thresholds to the cuts that take them from the divergence profile."""
+        parameters = list(self.extras)
+        for position, parameter in enumerate(parameters):
+            if CUT.waits_for_profile(parameter):
+                parameters[position] = CUT.with_thresholds(parameter, thresholds.get(parameter.name, ()))
+        # A copy would take along what was cached from the old parameters.
+        return Space(**{**{name: getattr(self, name) for name in self.model_fields_set}, "extras": tuple(parameters)})
 
     @cached_property
     def dimensions(self) -> dict[tuple[str, ...], tuple[str, ...]]:
@@ -61,8 +82,8 @@ class Space(Frozen):
     def count(self) -> int:
         """Of the variants that an exhaustive search measures."""
         free = (choices for names, choices in self.dimensions.items() if names not in self._restricted)
-        extras = math.prod(len(extra.choices) + 1 for extra in self._asked_extras)
-        return math.prod(map(len, free)) * extras * max(len(self.arithmetics), 1) * len(self._permitted)
+        parameters = math.prod(len(parameter.choices) + 1 for parameter in self._asked_parameters)
+        return math.prod(map(len, free)) * parameters * max(len(self.arithmetics), 1) * len(self._permitted)
 
     @property
     def tuned_originals(self) -> list[Variant]:
@@ -82,10 +103,14 @@ class Space(Frozen):
         return {name for tie in self.ties for name in tie}
 
     def variants(self) -> Iterator[Variant]:
-        """Without private sums, and with half arithmetic and extras only if an aspect asks for them."""
-        for chosen in product(*([{}, *({one.name: c} for c in one.choices)] for one in self._asked_extras)):
-            extras = {name: choice for one in chosen for name, choice in one.items()}
-            yield from (variant.with_parameters(extras) if extras else variant for variant in self._plain_variants())
+        """Without private sums, and with half arithmetic and transformations only if an aspect asks for them."""
+        asked = self._asked_parameters
+        for choices in product(*((None, *parameter.choices) for parameter in asked)):
+            chosen = {
+                parameter.name: choice for parameter, choice in zip(asked, choices, strict=True) if choice is not None
+            }
+            for variant in self._plain_variants():
+                yield variant.with_parameters(chosen) if chosen else variant
 
     def _plain_variants(self) -> Iterator[Variant]:
         for setting, fixed in self._permitted:
@@ -141,10 +166,11 @@ class Space(Frozen):
         """Whether a search could have asked for it."""
         if variant.formats.keys() != self.original.formats.keys():
             return False
-        extras = {extra.name: extra for extra in self.extras}
-        if not all(name in extras and extras[name].offers(choice) for name, choice in variant.extras().items()):
-            return False
-        if variant.formats == self.original.formats and variant.arithmetic == FLOAT and not variant.sums:
+        sums = PRIVATE_SUM.chosen(variant)
+        for name, choice in variant.parameters.items():
+            if name not in sums and name not in variant.setting and not self._offers(name, choice):
+                return False
+        if variant.formats == self.original.formats and variant.arithmetic == FLOAT and not sums:
             return self.allows(variant)
         offered = {sum_.name: sum_.choices for sum_ in self.sums}
         return (
@@ -154,9 +180,13 @@ class Space(Frozen):
             )
             and self.required.items() <= variant.parameters.items()
             and variant.arithmetic in (self.arithmetics or (FLOAT, HALF))
-            and all(format_ in offered.get(name, ()) for name, format_ in variant.sums.items())
+            and all(format_ in offered.get(name, ()) for name, format_ in sums.items())
             and self.allows(variant)
         )
+
+    def _offers(self, name: str, choice: Choice) -> bool:
+        parameter = self.parameters_by_name.get(name)
+        return parameter is not None and type_of(name).offers(parameter, choice)
 
     def at(self, formats: Iterable[str], arithmetic: str = FLOAT, setting: Setting | None = None) -> Variant:
         """The variant with these formats for the dimensions."""
@@ -176,62 +206,13 @@ class Space(Frozen):
         return self.original.with_formats({site.name: DOUBLE for site in self.sites if not site.pinned})
 
     def variant(self, settings: Iterable[str], arithmetic: str = FLOAT) -> Variant:
-        """The original, changed by SITE=FORMAT, CONSTANT=VALUE or EXTRA=CHOICE. A site or an extra may be a glob."""
-        formats: dict[str, str] = {}
-        sums: dict[str, str] = {}
-        constants: Setting = {}
-        extras: dict[str, Choice | None] = {}
+        """The original, changed by words such as SITE=FORMAT, CONSTANT=VALUE and PARAMETER=CHOICE."""
+        reader = SettingsReader(self.sites, self.sums, self.extras, self.tuning)
         for setting in settings:
-            place = f"--set {setting}"
-            pattern, equals, format_name = setting.rpartition("=")
-            if not equals:
-                raise InputError("write SITE=FORMAT, as in '*=half'", place)
-            pattern = pattern.strip()
-            if pattern in self.tuning.choices and (pattern not in self.original.formats or format_name[:1].isdigit()):
-                constants[pattern] = Expression(format_name, place).number(self.tuning.constants)
-                continue
-            word = format_name.strip().lower()
-            kind: Kind | None = "exact" if word == EXACT else kind_of(pattern)
-            if kind:
-                extras |= chosen_extras(self.extras, kind, pattern, word, place)
-                continue
-            format_ = format_named(format_name, place)
-            # A private sum changes more than a format, so no glob gives one.
-            if any(sum_.name == pattern for sum_ in self.sums):
-                sums[pattern] = format_
-            else:
-                formats |= {site.name: site.nearest_to(format_) for site in self._free(pattern, place)}
-        parameters = {
-            **sums,
-            **{name: one for name, one in extras.items() if one is not None},
-            **self.tuning.setting(constants),
-        }
-        return Variant(formats=self.original.formats | formats, arithmetic=arithmetic, parameters=parameters)
+            reader.read(setting)
+        return reader.variant(arithmetic)
 
     def settings_of(self, variant: Variant) -> list[str]:
-        """What `variant` takes to give this one, but for its arithmetic."""
+        """The `--set` words that give this variant, but for its arithmetic."""
         changed = {name: new for name, new in variant.formats.items() if new != self.original.formats[name]}
         return [f"{name}={value}" for name, value in (*changed.items(), *variant.parameters.items())]
-
-    @cached_property
-    def _named(self) -> dict[str, list[Site]]:
-        """A variant may be given site by site, and matching each name against all would take long."""
-        named: dict[str, list[Site]] = {}
-        for site in self.sites:
-            for name in set(site.names):
-                named.setdefault(name, []).append(site)
-        return named
-
-    def _free(self, pattern: str, place: str) -> list[Site]:
-        matches = self._named.get(pattern) or [
-            site for site in self.sites if any(fnmatchcase(name, pattern) for name in site.names)
-        ]
-        if not matches:
-            names = [name for site in self.sites for name in site.names]
-            names += [sum_.name for sum_ in self.sums]
-            qualified = [name for name in names if name.partition("@")[0].endswith(f".{pattern}")]
-            hint = f"did you mean '{qualified[0]}'?" if qualified else suggest(pattern, names)
-            raise InputError(f"unknown site '{pattern}'; {hint}", place)
-        if matches[0].pinned and pattern in matches[0].names:
-            raise InputError(f"the site '{pattern}' is pinned: {matches[0].pinned}", place)
-        return [site for site in matches if not site.pinned]

@@ -7,12 +7,19 @@ from halfweave.results.measurement import Evaluation, Measurement, Range, Worst
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
 from halfweave.results.sensitivity import Effect
-from halfweave.transforms.extras import STAGES
-from halfweave.transforms.stragglers.cuts import Cut
+from halfweave.transforms.checksums.transformation import FAULTS, PROTECT
+from halfweave.transforms.parameters import stored_choices
+from halfweave.transforms.registry import TIMED_APART, TRANSFORMATIONS
+from halfweave.transforms.stragglers.parameters import CUT
 
 from . import standing, wording
 
-_STAGES = {"vectors": "vectors", "mathematics": "cheaper mathematics", "stragglers": "cuts and herding"}
+# Checksums only cost time, so they get a sentence of their own.
+_OPTIMISATIONS = {
+    transformation.name: transformation.title
+    for transformation in TRANSFORMATIONS
+    if transformation.is_timed_apart and PROTECT not in transformation.parameter_types
+}
 
 
 def about_best(results: Results) -> list[str]:
@@ -78,18 +85,18 @@ def _no_other_inputs(results: Results) -> str:
 
 def speedup_from(one: Measurement) -> str | None:
     if not one.speedup_from:
-        kinds = [_STAGES[name] for name, kinds in STAGES.items() if one.extras(*kinds) and name != "protection"]
+        kinds = [title for name, title in _OPTIMISATIONS.items() if stored_choices(one, *TIMED_APART[name])]
         return f"Some of its speedup may come from {' or '.join(kinds)}." if kinds and one.gain else None
     parts = [
         f"its formats{' and constants' * bool(one.setting)} alone give {wording.speedup(one.speedup_from['formats'])}"
     ]
-    for name, what in _STAGES.items():
+    for name, what in _OPTIMISATIONS.items():
         if share := one.speedup_from.get(name):
             idle = ", which is no clear gain" if name == one.idle_stage else ""
             parts.append(f"{what} a further {wording.speedup(share)}{idle}")
-    if (share := one.speedup_from.get("protection")) and one.extras("protect"):
+    if (share := one.speedup_from.get("protection")) and PROTECT.chosen(one):
         cost, least, most = (f"{100 * (1 / end - 1):.1f}" for end in (share.value, share.high, share.low))
-        what = "checksums" + " and injected faults" * bool(one.extras("faults"))
+        what = "checksums" + " and injected faults" * bool(FAULTS.chosen(one))
         parts.append(f"{what} add {cost}% ({least} to {most}) to its time")
     return f"Of its speedup, {'; '.join(parts)}."
 
@@ -98,9 +105,9 @@ def protection(one: Measurement) -> str | None:
     if (seen := one.protection) is None:
         return None
     injected = f"{wording.counted(seen.injected, 'bit')} flipped by injection"
-    if not one.extras("protect"):
+    if not PROTECT.chosen(one):
         return f"In a pass with {injected}, nothing checked the product."
-    passing = wording.counted(seen.products, "product") + f" with {injected}" * bool(one.extras("faults"))
+    passing = wording.counted(seen.products, "product") + f" with {injected}" * bool(FAULTS.chosen(one))
     again = f"{wording.counted(seen.replaced, 'element')} and {wording.counted(seen.repeats, 'product')}"
     limit = f"a single fault that stays unseen is under {wording.figure(seen.unseen)} of the result's RMS"
     unseen = "they give no bound for a fault that stays unseen" if seen.unseen is None else limit
@@ -130,11 +137,11 @@ def against_cap(results: Results, one: Measurement) -> str | None:
     """Cutting by chance has to beat a plain cap to be worth anything."""
 
     def is_by_chance(variant: Measurement) -> bool:
-        return any(Cut.of(choice).probability < 1 for choice in variant.extras("cut").values())
+        return any(cut.probability < 1 for cut in CUT.chosen(variant).values())
 
     if not is_by_chance(one):
         return None
-    cap = next((other for other in results.history.eligible if other.extras("cut") and not is_by_chance(other)), None)
+    cap = next((other for other in results.history.eligible if CUT.chosen(other) and not is_by_chance(other)), None)
     if cap is None:
         return "No plain cap that was tried meets the budget."
     return f"The fastest plain cap within the budget, {cap.key}, runs at {wording.speedup(cap.speedup)}."

@@ -6,7 +6,7 @@ from halfweave.core.formats import DOUBLE, FLOAT, HALF
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.roofline import Standing
-from halfweave.transforms.extras import declined_sentence
+from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
 
 from . import wording
 from .axes import BLUE, FRAME, GREEN, GREY, GRID, VIOLET, Figure
@@ -53,9 +53,9 @@ def explanations(results: Results) -> list[str]:
         found.append(about_half(profile))
     if results.summary.search.vectorize:
         found += [
-            f"{declined_sentence(extra)}."
-            for extra in results.summary.space.extras
-            if extra.declined and extra.kind == "vector"
+            f"{VECTOR_WIDTH.why_declined(parameter)}."
+            for parameter in results.summary.space.parameters(VECTOR_WIDTH)
+            if parameter.declined
         ]
     return found
 

@@ -14,6 +14,7 @@ from halfweave.results.history import Pick
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import Results
+from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
 from . import details, findings, limits, profiles, standing, wording
 from .coverage import Coverage
@@ -45,6 +46,7 @@ def environment(*loaders: BaseLoader) -> Environment:
         "profiles": profiles,
         "listing": listing,
         "Coverage": Coverage,
+        "PRIVATE_SUM": PRIVATE_SUM,
     }
     return templates
 

@@ -18,7 +18,8 @@ from halfweave.core.frozen import Frozen
 from halfweave.measure.timing import Interval
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
-from halfweave.transforms.extras import MOST_SUSPECTS
+from halfweave.transforms.checksums.limits import MOST_SUSPECTS
+from halfweave.transforms.checksums.transformation import FAULTS, PROTECT
 
 from . import wording
 
@@ -90,7 +91,7 @@ def read_table(path: Path) -> list[Row]:
 def modelled(results: Results, rows: Sequence[Row], key: str | None = None) -> Plan:
     """The campaign gives the times of the product, its checksums and mending. The table gives the rest."""
     one = results.history.latest.get(key) if key else results.history.protected
-    if one is None or not one.extras("protect"):
+    if one is None or not PROTECT.chosen(one):
         raise InputError("a table needs a variant that is protected; `protect` in an aspect gives those", key)
     if not (one.protection and one.seconds and (share := one.speedup_from.get("protection"))):
         raise InputError("it was not timed again, so its checksums' cost is not known", f"variant {one.key}")
@@ -166,12 +167,12 @@ def _measured(file: str, results: Results, one: Measurement | None) -> Setting:
     meter = results.device and results.device.meter
     if not meter:
         raise InputError("its device had no energy meter, and estimates hold for one setting only; use --table", file)
-    if one and one.extras("faults"):
+    if one and FAULTS.chosen(one):
         raise InputError(
             "its faults were injected, so it says nothing of the setting; run it without injectFaults", file
         )
     name = f"{file} ({wording.operating_point(one.operating_point if one else None)})"
-    values: dict[str, object] = {"name": name, "source": meter, "protected": bool(one and one.extras("protect"))}
+    values: dict[str, object] = {"name": name, "source": meter, "protected": bool(one and PROTECT.chosen(one))}
     if one is None:
         values["remark"] = "the variant was not measured"
     elif one.status != "ok" or not results.history.holds(one):

@@ -5,6 +5,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
 from halfweave.results.rule import Assessment, Flaw, Rule
+from halfweave.transforms.checksums.transformation import FAULTS, PROTECT
 
 from . import wording
 
@@ -95,8 +96,8 @@ def remarks_under_any_budget(results: Results, variant: Measurement) -> list[str
     marks = {
         "best-tuned original": is_working and variant is results.history.tuned_original,
         "emulated": variant.emulated,
-        "unprotected": bool(results.summary.space.required) and not variant.extras("protect"),
-        "injected faults": bool(variant.extras("faults")),
+        "unprotected": bool(results.summary.space.required) and not PROTECT.chosen(variant),
+        "injected faults": bool(FAULTS.chosen(variant)),
     }
     tags = [mark for mark, applies in marks.items() if applies]
     return [*tags, _TAGS[flaw]] if flaw in _TAGS else tags

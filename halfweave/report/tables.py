@@ -7,7 +7,7 @@ from typing import Any
 from halfweave.measure.operating import OperatingPoint
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results, standing_document
-from halfweave.transforms.extras import STAGES
+from halfweave.transforms.registry import TIMED_APART
 
 from . import wording
 from .verdict import verdict
@@ -20,7 +20,7 @@ _INVALIDITY = {
     "crashed": "runtime",
     "timed_out": "timeout",
 }
-_SHARES = ("formats", *STAGES)
+_SHARES = ("formats", *TIMED_APART)
 _SPEEDUP = {"speedup": "value", "speedup_low": "low", "speedup_high": "high"}
 
 

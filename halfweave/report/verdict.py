@@ -6,7 +6,7 @@ from halfweave.results.history import Pick
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
-from halfweave.transforms.extras import called_function
+from halfweave.transforms.fast_math.transformation import called_function
 
 from . import standing, wording
 from .wording import changes, error, figure, speedup

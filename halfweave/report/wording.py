@@ -1,6 +1,7 @@
 """Results in words, the same on pages and in terminals."""
 
 from decimal import Decimal
+from typing import Any
 
 from halfweave.campaign.quality import Goal
 from halfweave.core.formats import FORMATS, HALF
@@ -10,8 +11,9 @@ from halfweave.measure.timing import Interval
 from halfweave.measure.work import MODEL, Energy
 from halfweave.problem.space import Space
 from halfweave.results.results import Results
-from halfweave.transforms.extras import RELAXED_FLAGS, called_function, kernel_of
-from halfweave.transforms.stragglers.cuts import RUN_OUT, Cut
+from halfweave.transforms.parameters import ParameterType
+from halfweave.transforms.registry import PARAMETER_TYPES
+from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
 STOPPED = {
     "exhausted": "every variant of the space was measured",
@@ -105,40 +107,29 @@ def changes(variant: Variant, original: Variant, most: int = 12) -> str:
         if format_ != original.formats[name]:
             changed[format_].append(name)
     parts = [f"{format_}: {some(names, most)}" for format_, names in changed.items() if names]
-    parts += [f"{name} private in {format_}" for name, format_ in variant.sums.items()]
+    parts += _choices(variant, [PRIVATE_SUM], most)
     parts += [", ".join(f"{name} = {value}" for name, value in variant.setting.items())] * bool(variant.setting)
-    parts += extras(variant, most)
+    parts += transformations(variant, most)
     parts += ["half arithmetic"] * (variant.arithmetic == HALF)
     return "; ".join(parts) or "the original"
 
 
-def extras(variant: Variant, most: int = 12) -> list[str]:
-    namesakes: dict[str, list[str]] = {}
-    for name, width in variant.extras("vector").items():
-        namesakes.setdefault(f"vectors of {width} in ", []).append(kernel_of(name))
-    for name, form in variant.extras("call").items():
-        namesakes.setdefault(f"{form}_* for ", []).append(name)
-    for name in variant.extras("exact"):
-        namesakes.setdefault("the exact form of ", []).append(f"{called_function(name)} in {_line_of(name)}")
-    for name in variant.extras("herd"):
-        namesakes.setdefault("herding in ", []).append(_line_of(name))
-    for name, choice in variant.extras("cut").items():
-        namesakes.setdefault(f"{cut(Cut.of(choice))} in ", []).append(_line_of(name))
-    for name in variant.extras("protect"):
-        namesakes.setdefault("checksums around ", []).append(kernel_of(name))
-    for name, rate in variant.extras("faults").items():
-        namesakes.setdefault(f"injected faults, {rate:g} to a product, in ", []).append(kernel_of(name))
-    flags = [RELAXED_FLAGS[str(level)] for level in variant.extras("relaxed").values()]
-    return [*(what + some(names, most) for what, names in namesakes.items()), *flags]
+def transformations(variant: Variant, most: int = 12) -> list[str]:
+    """All but its private sums, which read as formats."""
+    return _choices(variant, [type_ for type_ in PARAMETER_TYPES if type_ is not PRIVATE_SUM], most)
 
 
-def cut(one: Cut) -> str:
-    which = "a cap" if one.probability == 1 else f"{100 * one.probability:g}% of stragglers cut"
-    return f"{which} after {counted(one.threshold, 'round')}{' (as if run out)' * (one.ending == RUN_OUT)}"
-
-
-def _line_of(extra: str) -> str:
-    return f"{kernel_of(extra)}, line {extra.rpartition('@')[2]}"
+def _choices(variant: Variant, types: list[ParameterType[Any]], most: int) -> list[str]:
+    places: dict[str, list[str]] = {}  # by what is done there
+    everywhere = []
+    for type_ in types:
+        for name, value in type_.chosen(variant).items():
+            what, place = type_.describe(name, value)
+            if place is None:
+                everywhere.append(what)
+            else:
+                places.setdefault(what, []).append(place)
+    return [*(what + some(names, most) for what, names in places.items()), *everywhere]
 
 
 def operating_point(point: OperatingPoint | None) -> str:

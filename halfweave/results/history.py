@@ -10,6 +10,7 @@ from halfweave.core.formats import FLOAT
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.problem.summary import Case, Summary
+from halfweave.transforms.checksums.transformation import PROTECT
 
 from .fronts import undominated
 from .measurement import Check, Evaluation, Measurement
@@ -210,7 +211,7 @@ class History:
         rivals = [
             one
             for one in self.working
-            if one.formats == space.original.formats and one.arithmetic == FLOAT and not (one.sums or one.extras())
+            if one.formats == space.original.formats and one.arithmetic == FLOAT and one.parameters == one.setting
             if one.clearly_faster and (self.holds(one) or self.loss(one) <= self.loss(original))
         ]
         return max(rivals, key=lambda one: one.gain, default=original)
@@ -270,4 +271,4 @@ class History:
 
 
 def _first_protected(variants: Iterable[Measurement]) -> Measurement | None:
-    return next((variant for variant in variants if variant.extras("protect")), None)
+    return next((variant for variant in variants if PROTECT.chosen(variant)), None)

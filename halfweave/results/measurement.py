@@ -12,7 +12,8 @@ from halfweave.measure.pictures import Picture
 from halfweave.measure.spread import Spread
 from halfweave.measure.timing import Interval
 from halfweave.measure.work import Energy, Work
-from halfweave.transforms.extras import STAGES
+from halfweave.transforms.parameters import Tried, without
+from halfweave.transforms.registry import TIMED_APART
 
 Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "crashed", "timed_out"]
 Metrics = dict[str, dict[str, float]]  # by output, then by metric
@@ -150,7 +151,10 @@ class Measurement(Variant, Evaluation):
     @property
     def idle_stage(self) -> str | None:
         """Its last kind of extra, if that showed no clear gain. Earlier kinds may be needed by what comes on top."""
-        stages = [name for name in STAGES if name in self.speedup_from and name != "protection"]
+        optional = [
+            name for name, types in TIMED_APART.items() if all(type_.tried is not Tried.ALWAYS for type_ in types)
+        ]
+        stages = [name for name in optional if name in self.speedup_from]
         if not stages:
             return None
         share = self.speedup_from[stages[-1]]
@@ -158,7 +162,7 @@ class Measurement(Variant, Evaluation):
 
     @property
     def without_idle_stage(self) -> Variant:
-        return self.without(*STAGES[self.idle_stage]) if self.idle_stage else self.variant
+        return without(self, *TIMED_APART[self.idle_stage]) if self.idle_stage else self.variant
 
     @property
     def whole_seconds(self) -> float | None:

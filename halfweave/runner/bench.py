@@ -12,8 +12,9 @@ from halfweave.core.errors import DiskFullError, InputError, MachineError, RunEr
 from halfweave.core.formats import DOUBLE
 from halfweave.core.layouts import Data
 from halfweave.core.variants import Variant
-from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.problem import Problem
 from halfweave.problem.space import Space
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .channel import WIDE_REFERENCE, Channel
@@ -27,12 +28,11 @@ _KEPT = 32  # woven variants. A leader is woven for each of its timings, and a l
 
 class Bench:
     def __init__(
-        self, subject: Subject, space: Space, device: OpenDevice, builds: Builds, folder: Path, channel: Channel
+        self, problem: Problem, space: Space, device: OpenDevice, builds: Builds, folder: Path, channel: Channel
     ) -> None:
         """After a crash, what took long to make is still in `folder`."""
-        assert subject.plan is not None
-        self.plan = plan = subject.plan
-        self.subject = subject
+        self.plan = plan = problem.plan
+        self.problem = problem
         self.space = space
         self.builds = builds
         self.folder = folder
@@ -62,7 +62,7 @@ class Bench:
         return figure
 
     def weave(self, variant: Variant) -> WovenVariant:
-        woven = self._woven.pop(variant.key, None) or self.subject.weave(
+        woven = self._woven.pop(variant.key, None) or self.problem.weave(
             self._pinned_down(variant), self._device.capabilities
         )
         self._woven[variant.key] = woven
@@ -73,7 +73,7 @@ class Bench:
     def executable(
         self, variant: Variant, label: str, channel: Channel, woven: WovenVariant | None = None
     ) -> Executable:
-        plan = self.subject.under(self._pinned_down(variant).setting).plan
+        plan = self.problem.under(self._pinned_down(variant).setting).plan
         assert plan is not None
         return Executable(label, woven or self.weave(variant), plan, self.builds, self.memory, channel)
 
@@ -84,7 +84,7 @@ class Bench:
             yield
         except BuildFailed as error:
             raise RunError(
-                f"{label} does not build on this device: {error}", self.subject.sources.programs[0].name
+                f"{label} does not build on this device: {error}", self.problem.sources.programs[0].name
             ) from None
         except LaunchFailed as error:
             kind = InputError if error.refused else RunError

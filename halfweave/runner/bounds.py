@@ -16,13 +16,17 @@ from halfweave.campaign.walk import Action, Call
 from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.errors import InputError
 from halfweave.core.variants import Variant
-from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.problem import Problem
 from halfweave.transforms.bounds import report
 from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
 from halfweave.transforms.bounds.independence import accesses_ignore_floats
 from halfweave.transforms.bounds.program import Instrumented, instrument
 from halfweave.transforms.bounds.report import Legend
+from halfweave.transforms.parameters import stored_choices, without
+from halfweave.transforms.registry import CHANGING_CONTROL_FLOW
+from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
 from halfweave.transforms.weaving import Woven
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .channel import BOUNDS_CHECK, Channel
@@ -52,11 +56,10 @@ class _Texts(NamedTuple):
 class BoundsChecker:
     """For one set of inputs. Of a variant with vectors, the scalar form is run, which touches the same elements."""
 
-    def __init__(self, subject: Subject, builds: Builds, memory: Memory) -> None:
-        assert subject.plan is not None
-        self._subject = subject
-        self._plan = subject.plan
-        self.timeout = subject.plan.campaign.search.timeout  # for one of its passes
+    def __init__(self, problem: Problem, builds: Builds, memory: Memory) -> None:
+        self._problem = problem
+        self._plan = problem.plan
+        self.timeout = problem.plan.campaign.search.timeout  # for one of its passes
         self.may_skip_optimiser = True
         self._builds = builds
         self._memory = memory
@@ -64,7 +67,9 @@ class BoundsChecker:
 
     def needs_own_check(self, variant: Variant) -> bool:
         """False if it is known to make the same accesses as the original."""
-        return bool(variant.setting or variant.extras("cut", "herd")) or not self._accesses_ignore_floats
+        return (
+            bool(variant.setting or stored_choices(variant, *CHANGING_CONTROL_FLOW)) or not self._accesses_ignore_floats
+        )
 
     def prepare(self, variants: Iterable[Variant], channel: Channel) -> None:
         """Builds them as one program, where they can share one. `check` tells of any that cannot be built."""
@@ -106,15 +111,14 @@ class BoundsChecker:
 
     @cached_property
     def _accesses_ignore_floats(self) -> bool:
-        subject = self._subject.under(self._moved_constants)
-        assert subject.plan is not None
-        return accesses_ignore_floats(subject.sources, subject.plan)
+        problem = self._problem.under(self._moved_constants)
+        return accesses_ignore_floats(problem.sources, problem.plan)
 
     @cached_property
     def _moved_constants(self) -> dict[str, int | float]:
         """The tuned constants that these inputs change. A variant keeps their values, as it does on a bench."""
         constants = self._plan.campaign.constants
-        return {name: value for name, value in self._subject._first._tuning.own.items() if value != constants[name]}
+        return {name: value for name, value in self._problem.base.tuning.own.items() if value != constants[name]}
 
     def _pass(self, variant: Variant, channel: Channel, *, detailed: bool) -> "_CheckedPass":
         channel.working("adding bounds checks")
@@ -124,11 +128,11 @@ class BoundsChecker:
             raise CannotCheck(f"the kernels do not build with bounds checks: {error}") from None
 
     def _texts(self, variant: Variant, *, detailed: bool) -> _Texts:
-        scalar = variant.without("vector")
+        scalar = without(variant, VECTOR_WIDTH)
         variant = scalar.model_copy(update={"parameters": self._moved_constants | scalar.parameters})
-        plan = self._subject.under(variant.setting).plan
+        plan = self._problem.under(variant.setting).plan
         assert plan is not None
-        woven = self._subject.weave(variant, self._memory.device.capabilities)
+        woven = self._problem.weave(variant, self._memory.device.capabilities)
         programs = [self._instrumented(program, detailed=detailed) for program in woven.programs]
         legends = {name: program.legend for program in programs for name in program.woven.program.kernels}
         texts = tuple(self._quick_to_build(program.woven) for program in programs)

@@ -29,7 +29,7 @@ class BoundsFindings:
     def __init__(self, bench: Bench) -> None:
         """It checks the original, so it comes before any plain pass of that."""
         self._bench = bench
-        self._checker = BoundsChecker(bench.subject, bench.builds, bench.memory)
+        self._checker = BoundsChecker(bench.problem, bench.builds, bench.memory)
         file = bench.folder / "bounds.json"
         if not file.exists():
             file.write_text(self._checked_original().model_dump_json())

@@ -8,11 +8,11 @@ from contextlib import contextmanager, suppress
 from typing import Any, NamedTuple
 
 from halfweave.core.errors import InputError
-from halfweave.problem.problem import WovenVariant
 from halfweave.transforms.bounds.program import Instrumented
 from halfweave.transforms.builds.program_scope import restorable
 from halfweave.transforms.builds.together import Part, part_of
 from halfweave.transforms.weaving import Woven
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .channel import Channel
 from .programs import BuildFailed, Built, build, build_together

@@ -6,7 +6,8 @@ from halfweave.core.formats import DOUBLE
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.problem.space import Space
-from halfweave.transforms.extras import EXACT
+from halfweave.transforms.fast_math.transformation import EXACT_CALL
+from halfweave.transforms.precision import EXACT
 
 Holds = Callable[[Variant], bool | None]  # whether a variant meets the budget; None once there is no time to find out
 
@@ -36,7 +37,7 @@ def _with_causes(disagreement: Disagreement, space: Space, holds: Holds) -> Disa
     def with_double(sites: Sequence[str]) -> bool:
         return is_on_references_side(space.original.with_formats(dict.fromkeys(sites, DOUBLE)))
 
-    if (calls := [call.name for call in space.offered("exact")]) and with_exact(calls):
+    if (calls := [call.name for call in space.offered(EXACT_CALL)]) and with_exact(calls):
         return disagreement.model_copy(update={"calls": tuple(_smallest([], calls, with_exact))})
     sites = [site.name for site in space.sites if not site.pinned and site.declared != DOUBLE]
     if sites and (disagreement.replaced or with_double(sites)):

@@ -21,7 +21,8 @@ from .channel import Channel, Spoilt
 from .target import Target
 
 if TYPE_CHECKING:
-    from halfweave.problem.problem import Subject
+    from halfweave.problem.problem import Problem
+    from halfweave.problem.source_file import SourceFile
 
     from .device import OpenDevice
     from .session import Session
@@ -36,13 +37,14 @@ class Commands:
     def __init__(self, channel: Channel) -> None:
         self._channel = channel
         self._device: OpenDevice | None = None
-        self._subject: Subject
+        self._parsed: Problem | SourceFile
+        self._problem: Problem
         self._session: Session
 
     def warm_up(self, with_device: bool) -> None:
         """The one command with no answer."""
         if not with_device:
-            importlib.import_module("halfweave.problem.problem")
+            importlib.import_module("halfweave.problem.summarise")
             return
         from .device import opencl_devices
 
@@ -67,21 +69,24 @@ class Commands:
         return self._device.description.model_dump()
 
     def parse(self, target: dict[str, Any]) -> dict[str, Any]:
-        from halfweave.problem.problem import Subject
+        from halfweave.problem.problem import Problem
+        from halfweave.problem.source_file import SourceFile
+        from halfweave.problem.summarise import summarise
 
         wanted = Target(**target)
         self._channel.working(f"parsing {wanted.file}")
-        parse = Subject.of_campaign if wanted.is_campaign else Subject.of_kernel
+        macros = self._device.macros if self._device else None
         try:
-            self._subject = parse(
-                wanted.folder, wanted.file, wanted.options, self._device.macros if self._device else None
-            )
+            if not wanted.is_campaign:
+                self._parsed = SourceFile(wanted.folder, wanted.file, wanted.options, macros)
+                return self._parsed.summary().model_dump(mode="json", exclude_unset=True)
+            self._parsed = self._problem = Problem.read(wanted.folder, wanted.file, wanted.options, macros)
             device = self._device and [
                 self._device.description.model,
                 asdict(self._device.capabilities),
                 self._device.operating_point().power_limit_watts,
             ]
-            summary = self._subject.summary(device)
+            summary = summarise(self._problem, device)
         except RecursionError:
             raise InputError("it nests too deeply", wanted.file) from None
         return summary.model_dump(mode="json", exclude_unset=True)
@@ -92,12 +97,14 @@ class Commands:
         parse_aspects(text, file)
 
     def draft(self, name: str, source: str, options: list[str]) -> str:
-        return self._subject.draft(name, source, options)
+        from halfweave.problem.source_file import draft
+
+        return draft(self._parsed.kernels, name, source, options)
 
     def weave(self, variant: dict[str, Any], standalone: bool) -> dict[str, str]:
         from halfweave.languages.capabilities import Capabilities
 
-        woven = self._subject.weave(Variant(**variant), self._device.capabilities if self._device else Capabilities())
+        woven = self._parsed.weave(Variant(**variant), self._device.capabilities if self._device else Capabilities())
         texts = woven.standalone if standalone else woven.drop_in | woven.added
         return {name: text.decode("latin-1") for name, text in texts.items()}
 
@@ -106,16 +113,18 @@ class Commands:
 
         assert self._device is not None
         wanted, capabilities = Variant(**variant), self._device.capabilities
-        return pack(self._subject, wanted, self._subject.weave(wanted, capabilities), capabilities).model_dump()
+        return pack(self._problem, wanted, self._problem.weave(wanted, capabilities), capabilities).model_dump()
 
     def signatures(self) -> dict[str, list[dict[str, Any]]]:
-        return {kernel: list(map(asdict, parameters)) for kernel, parameters in self._subject.signatures.items()}
+        from halfweave.problem.source_file import signatures
+
+        by_kernel = signatures(self._parsed.kernels)
+        return {kernel: list(map(asdict, parameters)) for kernel, parameters in by_kernel.items()}
 
     def save_inputs(self, case: int | None, path: str) -> None:
         from halfweave.campaign.files import save_arrays
 
-        plan = (self._subject if case is None else self._subject.cases[case][1]).plan
-        assert plan is not None
+        plan = (self._problem if case is None else self._problem.cases[case][1]).plan
         self._channel.working("making the inputs")
         save_arrays(path, {name: plan.start_of(name) for name in plan.inputs})
 
@@ -123,7 +132,7 @@ class Commands:
         from .session import Session
 
         assert self._device is not None
-        self._session = Session(self._subject, self._device, Path(scratch), self._channel, bandwidth, lost_reference)
+        self._session = Session(self._problem, self._device, Path(scratch), self._channel, bandwidth, lost_reference)
 
     def findings(self) -> dict[str, Any]:
         return self._session.findings()

@@ -15,9 +15,10 @@ from halfweave.core.frozen import Frozen
 from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
 from halfweave.measure.work import Work
-from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.problem import Problem
 from halfweave.source.dataflow import Operand
 from halfweave.transforms.instruments.operations import Access, Counting
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .channel import Channel
@@ -36,8 +37,8 @@ class KernelCounts(Frozen):
 class Counts(Frozen):
     kernels: dict[str, KernelCounts]
 
-    def work_of(self, variant: Variant, executable: Executable, subject: Subject | None = None) -> Work:
-        """With the `subject`, it also tells the bytes of each site."""
+    def work_of(self, variant: Variant, executable: Executable, problem: Problem | None = None) -> Work:
+        """With the `problem`, it also tells the bytes of each site."""
         operations: dict[str, float] = defaultdict(float)
         of_sites: dict[str, float] = defaultdict(float)
         total = 0.0
@@ -49,8 +50,8 @@ class Counts(Frozen):
             for position, elements in counts.elements.items():
                 parameter = executable.parameters[name][position]
                 total += launches * elements * parameter.layout.size
-                for leaf in parameter.layout.leaves if subject else ():
-                    if subject and (site := subject.site_at(parameter, leaf.path)):
+                for leaf in parameter.layout.leaves if problem else ():
+                    if problem and (site := problem.site_at(parameter, leaf.path)):
                         of_sites[site] += launches * elements * int(np.prod(leaf.shape)) * width(leaf.base)
         return Work(
             bytes=round(total),
@@ -67,13 +68,12 @@ def _format_of(operand: Operand, variant: Variant) -> str:
 
 class Tally(Executable):
     def __init__(
-        self, subject: Subject, builds: Builds, memory: Memory, channel: Channel, original: Executable
+        self, problem: Problem, builds: Builds, memory: Memory, channel: Channel, original: Executable
     ) -> None:
         """`original` has made a pass."""
-        assert subject.plan is not None
         self._original = original
-        self._site_of = {index: site.name for index, site in subject.sites.site_of.items()}
-        capabilities, programs = memory.device.capabilities, subject.sources.programs
+        self._site_of = {index: site.name for index, site in problem.sites.site_of.items()}
+        capabilities, programs = memory.device.capabilities, problem.sources.programs
         instruments = [Counting(program, self._site_of, capabilities) for program in programs]
         self._slots = {
             name: one.slots for one, program in zip(instruments, programs, strict=True) for name in program.kernels
@@ -81,16 +81,16 @@ class Tally(Executable):
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self._notes = {
             name: cl.Buffer(memory.device.context, flags, hostbuf=np.zeros(len(self._slots[name]) + 1, np.uint64))
-            for name in subject.plan.kernels
+            for name in problem.plan.kernels
         }
         self._sizes: dict[str, Counter[int]] = defaultdict(Counter)  # in elements, summed over the launches
         self._image_bytes: Counter[str] = Counter()
         woven, counting = (
-            subject.weave(subject.space.original, capabilities),
+            problem.weave(problem.space.original, capabilities),
             WovenVariant(tuple(one.woven() for one in instruments), is_instrumented=True),
         )
         super().__init__(
-            "the original with its operations counted", woven, subject.plan, builds, memory, channel, counting
+            "the original with its operations counted", woven, problem.plan, builds, memory, channel, counting
         )
 
     def counts(self) -> Counts:

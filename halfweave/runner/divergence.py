@@ -10,8 +10,10 @@ import pyopencl as cl
 from halfweave.campaign.walk import Call
 from halfweave.core.arrays import Array
 from halfweave.measure.divergence import Divergence, of_branch, of_loop
-from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.problem import Problem
 from halfweave.transforms.instruments.divergence import HEAD, VISITS, Profiling
+from halfweave.transforms.stragglers.controls import Controls
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .channel import Channel
@@ -24,16 +26,15 @@ _LAUNCHES = 4  # of each kernel
 
 class Lockstep(Executable):
     def __init__(
-        self, subject: Subject, builds: Builds, memory: Memory, channel: Channel, original: Executable
+        self, problem: Problem, builds: Builds, memory: Memory, channel: Channel, original: Executable
     ) -> None:
         """`original` has made a pass."""
-        assert subject.plan is not None
-        self._controls, self._expected = subject.extras.controls.named, set(original.launches)
+        self._controls, self._expected = problem.kernels.analysis(Controls).named, set(original.launches)
         capabilities, controls = memory.device.capabilities, list(self._controls.values())
-        texts = tuple(Profiling(program, controls, capabilities).woven() for program in subject.sources.programs)
+        texts = tuple(Profiling(program, controls, capabilities).woven() for program in problem.sources.programs)
         noting = WovenVariant(texts, is_instrumented=True)
-        woven = subject.weave(subject.space.original, capabilities)
-        super().__init__("the original with its divergence noted", woven, subject.plan, builds, memory, channel, noting)
+        woven = problem.weave(problem.space.original, capabilities)
+        super().__init__("the original with its divergence noted", woven, problem.plan, builds, memory, channel, noting)
         self._lanes = lanes = memory.device.lanes(next(iter(self._kernels.values())))
         groups = min(max(_NOTES // (lanes * len(controls) * VISITS), 1), _MOST_LANE_GROUPS)
         self._blank = np.zeros(HEAD + groups * lanes * len(controls) * VISITS, np.int32)

@@ -17,8 +17,9 @@ from halfweave.campaign.walk import Action, Call, Copy, Element
 from halfweave.core.arrays import Array
 from halfweave.core.formats import FORMATS, round_to
 from halfweave.core.layouts import Data, Parameter, as_array
-from halfweave.problem.problem import WovenVariant
-from halfweave.transforms.extras import merged_size
+from halfweave.transforms.checksums.guards import Guard, InjectedFaults
+from halfweave.transforms.vectors.transformation import merged_size
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .channel import Channel
@@ -78,7 +79,11 @@ class Executable:
         self._pass_number = 0
         self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan), variables)
         try:
-            self.protector = Protector(woven, builds, memory, self.buffers) if woven.guards or woven.faults else None
+            self.protector = (
+                Protector(woven, builds, memory, self.buffers)
+                if any([woven.for_runner(Guard), woven.for_runner(InjectedFaults)])
+                else None
+            )
         except cl.Error as error:
             raise LaunchFailed(f"its checksums do not run: {error}", None, refused=error.code in _REFUSALS) from None
         self._packed: dict[Hashable, Any] = {}

@@ -15,6 +15,7 @@ from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Evaluation, Measurement, Ranges
 from halfweave.results.requests import Checked, Compared, Outcome, Timed
+from halfweave.transforms.stragglers.parameters import CUT
 
 from .causes import with_causes
 from .channel import BOUNDS_CHECK, WIDE_REFERENCE
@@ -62,7 +63,7 @@ class Runner(Supervisor):
             Divergence(**one) for one in instrumented("divergence", "there is no divergence profile") or ()
         )
         space = summary.space.with_thresholds({one.name: one.thresholds for one in divergence})
-        if (asked := summary.space.offered("cut")) and not space.offered("cut"):
+        if (asked := summary.space.offered(CUT)) and not space.offered(CUT):
             places = ", ".join(one.place for one in asked)
             warnings.append(f"no loop is cut: the divergence profile shows no stragglers at {places}")
         found: dict[str, Any] = {"divergence": divergence, "space": space}

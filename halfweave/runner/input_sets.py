@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from halfweave.core.errors import within
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
 
 from .bench import Bench
 from .bounds_findings import BoundsFindings
@@ -29,19 +29,19 @@ class InputSets:
 
     def __init__(
         self,
-        subject: Subject,
+        problem: Problem,
         device: OpenDevice,
         builds: Builds,
         scratch: Path,
         channel: Channel,
         lost_reference: str | None,
     ) -> None:
-        self._subject, self._device, self._builds = subject, device, builds
+        self._problem, self._device, self._builds = problem, device, builds
         self._scratch, self._channel = scratch, channel
         self._others: dict[int, InputSet] = {}
-        bench = self._bench(subject, scratch)
+        bench = self._bench(problem, scratch)
         with bench.needed("the original"):
-            self.original: Executable = bench.executable(subject.space.original, "the original", channel)
+            self.original: Executable = bench.executable(problem.space.original, "the original", channel)
         self.build_seconds = builds.last_seconds  # of the original
         bounds = BoundsFindings(bench)
         with bench.needed("the original"):
@@ -53,10 +53,10 @@ class InputSets:
             return self.own
         if case in self._others:
             return self._others[case]
-        other, subject = self._subject.cases[case]
+        other, problem = self._problem.cases[case]
         replacement = self.own.reference.disagreement if self.own.reference.is_original else None
         with within(other.place):
-            bench = self._bench(subject, self._scratch / f"case-{case}")
+            bench = self._bench(problem, self._scratch / f"case-{case}")
             inputs = InputSet(bench, BoundsFindings(bench), Reference(bench, replacement, lost_reference))
         inputs.reference.forget_original()
         if sum(kept.bench.plan.buffer_bytes for kept in (inputs, *self._others.values())) <= _KEPT_BYTES:
@@ -78,7 +78,7 @@ class InputSets:
             "huge_elements": reference.scorer.huge_elements,
         }
 
-    def _bench(self, subject: Subject, folder: Path) -> Bench:
-        bench = Bench(subject, self._subject.space, self._device, self._builds, folder, self._channel)
+    def _bench(self, problem: Problem, folder: Path) -> Bench:
+        bench = Bench(problem, self._problem.space, self._device, self._builds, folder, self._channel)
         self._builds.prepare(map(bench.weave, (bench.space.original, bench.wide)), self._channel)
         return bench

@@ -12,12 +12,12 @@ import pyopencl as cl
 from halfweave.campaign.walk import Call, Element
 from halfweave.core.formats import dtype_of, round_to, width
 from halfweave.core.layouts import Parameter
-from halfweave.problem.problem import WovenVariant
 from halfweave.results.measurement import Protection
 from halfweave.transforms.checksums import guards
 from halfweave.transforms.checksums.formulas import Factor
-from halfweave.transforms.checksums.guards import Guard
+from halfweave.transforms.checksums.guards import Guard, InjectedFaults
 from halfweave.transforms.checksums.products import sizes_of
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .memory import Buffers, Memory
@@ -34,17 +34,19 @@ class Protector:
     def __init__(self, woven: WovenVariant, builds: Builds, memory: Memory, buffers: Buffers) -> None:
         self._woven, self._memory, self._buffers = woven, memory, buffers
         self._queue = memory.device.queue
-        self._kernels = {name: builds.alone(guard.text).kernel(guard.name) for name, guard in woven.guards.items()}
-        for name, guard in woven.guards.items():
+        self._guards = {guard.kernel: guard for guard in woven.for_runner(Guard)}
+        self._faults = {faults.kernel: faults for faults in woven.for_runner(InjectedFaults)}
+        self._kernels = {name: builds.alone(guard.text).kernel(guard.name) for name, guard in self._guards.items()}
+        for name, guard in self._guards.items():
             # PoCL compiles at the first launch, which must not count against a pass.
             self._set_arguments(guard, [None] * 6, (0, 0, 0), (0, 0))
-            self._stage(self._woven.guards[name], guards.RESTORE).wait()
+            self._stage(self._guards[name], guards.RESTORE).wait()
         self.flips: Callable[[str, int, int], Sequence[Flip]] = self._drawn_flips
         self._limits: list[float] | None = None
         self.begin_pass()
 
     def covers(self, kernel: str) -> bool:
-        return kernel in self._woven.guards or kernel in self._woven.faults
+        return kernel in self._guards or kernel in self._faults
 
     def begin_pass(self) -> None:
         """Every pass has the same faults."""
@@ -55,9 +57,9 @@ class Protector:
     def launch(self, call: Call, product: Callable[[], Any]) -> list[Any]:
         """`product` enqueues the kernel itself. Gives all events."""
         self.counts["products"] += 1
-        if (guard := self._woven.guards.get(call.kernel)) is None:
+        if (guard := self._guards.get(call.kernel)) is None:
             events = [product()]
-            self._inject(call, self._woven.faults[call.kernel][0].c)
+            self._inject(call, self._faults[call.kernel].product.c)
             return events
         sizes = sizes_of(guard.product, self._buffers.plan, call.arguments)
         work, status = self._bind(guard, call, sizes)
@@ -79,7 +81,7 @@ class Protector:
 
     def survey(self, whole_pass: Callable[[], object]) -> dict[str, float | None]:
         """Passes with no fault, and with one in each product: what may stay unseen, and how long mending takes."""
-        if not self._woven.guards:
+        if not self._guards:
             return {}
         with self._flipping(lambda *_: ()):
             for _ in range(guards.TRIES):  # the device may have faults of its own
@@ -110,12 +112,12 @@ class Protector:
             self.flips = before
 
     def _mismatch(self) -> str:
-        formulas = " or ".join(f"`{guard.formula}`" for guard in self._woven.guards.values())
+        formulas = " or ".join(f"`{guard.formula}`" for guard in self._guards.values())
         cause = f"the kernel does not compute {formulas}, or the device is faulty"
         return f"its checksums fail {guards.TRIES} times in a row: {cause}"
 
     def _drawn_flips(self, kernel: str, elements: int, bits: int) -> list[Flip]:
-        _, rate = self._woven.faults.get(kernel, (None, 0))
+        rate = self._faults[kernel].rate if kernel in self._faults else 0
         count = int(rate + self._random.random())
         return [(int(self._random.integers(elements)), int(self._random.integers(bits))) for _ in range(count)]
 

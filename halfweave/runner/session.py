@@ -13,10 +13,15 @@ from halfweave.core.layouts import as_array
 from halfweave.core.variants import Variant
 from halfweave.measure.work import Work
 from halfweave.problem.host.packing import pack
-from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.problem import Problem
 from halfweave.results.measurement import Evaluation
 from halfweave.results.requests import Checked, Compared, Timed
-from halfweave.transforms.extras import STAGES
+from halfweave.transforms.checksums.transformation import PROTECT
+from halfweave.transforms.parameters import stored_choices, without
+from halfweave.transforms.registry import CHANGING_CONTROL_FLOW, TIMED_APART
+from halfweave.transforms.stragglers.controls import Controls
+from halfweave.transforms.stragglers.parameters import CUT
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .bench import Bench
 from .bounds_findings import BoundsFindings
@@ -43,7 +48,7 @@ _SLOW_BUILD = 2.0  # seconds; a shorter one tells more about the driver than abo
 class Session:
     def __init__(
         self,
-        subject: Subject,
+        problem: Problem,
         device: OpenDevice,
         scratch: Path,
         channel: Channel,
@@ -51,8 +56,8 @@ class Session:
         lost_reference: str | None,
     ) -> None:
         """`bandwidth` is the device's, for estimates of energy. `lost_reference` is how that ended the last runner."""
-        self._subject = subject
-        self._space = space = subject.space
+        self._problem = problem
+        self._space = space = problem.space
         self._device = device
         self._scratch = scratch
         self._channel = channel
@@ -62,7 +67,7 @@ class Session:
         with device.exclusive():
             channel.working("reading the idle power")
             energies = Energies(device.meter, bandwidth)
-            self._inputs = InputSets(subject, device, self._builds, scratch, channel, lost_reference)
+            self._inputs = InputSets(problem, device, self._builds, scratch, channel, lost_reference)
         self._bench, self._bounds, self._reference = self._inputs.own
         original = self._inputs.original
         # From here on, a pass that fails is a variant's doing.
@@ -79,27 +84,28 @@ class Session:
             return self._inputs.findings()
 
     def count(self, seconds: float) -> None:
-        if doubts := [doubt for program in self._subject.sources.programs for doubt in program.doubts]:
+        if doubts := [doubt for program in self._problem.sources.programs for doubt in program.doubts]:
             raise RunError(doubts[0])
         self._check_time_to_instrument(seconds)
         with self._device.exclusive():
             try:
-                tally = Tally(self._subject, self._builds, self._bench.memory, self._channel, self._ran_original())
+                tally = Tally(self._problem, self._builds, self._bench.memory, self._channel, self._ran_original())
                 self._counts = tally.counts()
             except (BuildFailed, LaunchFailed) as error:
                 raise RunError(str(error)) from None
         (self._scratch / "counts.json").write_text(self._counts.model_dump_json())
 
     def divergence(self, seconds: float) -> list[dict[str, Any]]:
-        controls, asks = self._subject.extras.controls, any(one.waits_for_profile for one in self._space.extras)
-        if any(program.doubts for program in self._subject.sources.programs) or not (asks or controls.may_diverge):
+        controls = self._problem.kernels.analysis(Controls)
+        asks = any(map(CUT.waits_for_profile, self._space.extras))
+        if any(program.doubts for program in self._problem.sources.programs) or not (asks or controls.may_diverge):
             return []
         if not asks:
             self._check_time_to_instrument(seconds)
         with self._device.exclusive():
             try:
                 lockstep = Lockstep(
-                    self._subject, self._builds, self._bench.memory, self._channel, self._ran_original()
+                    self._problem, self._builds, self._bench.memory, self._channel, self._ran_original()
                 )
                 return [one.model_dump() for one in lockstep.divergence()]
             except (BuildFailed, LaunchFailed) as error:
@@ -114,7 +120,7 @@ class Session:
     def _shows_pictures(self) -> bool:
         plan = self._bench.plan
         is_picture = plan.campaign.quality.metric == "psnr" or any(plan.inputs[name].image for name in plan.outputs)
-        return is_picture or bool(self._space.offered("cut") or self._space.offered("herd"))
+        return is_picture or bool(self._space.offered(*CHANGING_CONTROL_FLOW))
 
     def _ran_original(self) -> Executable:
         if not self._original.launches:
@@ -122,8 +128,8 @@ class Session:
         return self._original
 
     def _work_of(self, variant: Variant, executable: Executable) -> Work | None:
-        subject = self._subject if variant.key == self._space.original.key else None
-        return self._counts.work_of(variant, executable, subject) if self._counts else None
+        problem = self._problem if variant.key == self._space.original.key else None
+        return self._counts.work_of(variant, executable, problem) if self._counts else None
 
     def measure(self, request: Timed, seconds: float, save: str | None) -> None:
         give_up = time.monotonic() + seconds
@@ -175,7 +181,14 @@ class Session:
                         }
                         work = self._work_of(variant, executable)
                         entrants.append(
-                            Entrant(variant.key, executable, result, work, before, not variant.extras("cut", "herd"))
+                            Entrant(
+                                variant.key,
+                                executable,
+                                result,
+                                work,
+                                before,
+                                not stored_choices(variant, *CHANGING_CONTROL_FLOW),
+                            )
                         )
                     else:
                         self._tell(variant.key, result.model_dump())
@@ -232,14 +245,14 @@ class Session:
     def trace(self) -> dict[str, Any]:
         with self._device.exclusive():
             try:
-                ranges = Tracer(self._subject, self._builds, self._bench.memory, self._channel).ranges()
+                ranges = Tracer(self._problem, self._builds, self._bench.memory, self._channel).ranges()
             except (BuildFailed, LaunchFailed) as error:
                 return {"problem": f"the kernel does not run with its values noted: {error}"}
         return {"of_sites": {site: range_.model_dump() for site, range_ in ranges.items()}}
 
     def _check_formulas(self, variant: Variant) -> None:
         """In the original's formats, since the rounding of narrow ones can hide that a formula is wrong."""
-        plain = self._space.original.with_parameters(variant.extras("protect"))
+        plain = self._space.original.with_parameters(PROTECT.chosen(variant))
         if plain.parameters and plain.key not in self._fitting:
             executable = self._executable(self._bench, plain, None, variant.key)
             assert executable.protector is not None
@@ -274,16 +287,16 @@ class Session:
                 continue
             if with_sources:
                 # The parent keeps it, in case the variant takes this process with it.
-                export = pack(self._subject, variant, one, self._device.capabilities).model_dump(exclude_defaults=True)
+                export = pack(self._problem, variant, one, self._device.capabilities).model_dump(exclude_defaults=True)
                 self._tell(variant.key, {"emulated": one.emulated, "export": export})
         return woven
 
     def _stages(self, variant: Variant) -> dict[str, tuple[Variant, WovenVariant]]:
         """The variant as it is before each kind of extra that it has."""
         stages = {}
-        for name, kinds in reversed(STAGES.items()):
-            if variant.extras(*kinds):
-                variant = variant.without(*kinds)
+        for name, kinds in reversed(TIMED_APART.items()):
+            if stored_choices(variant, *kinds):
+                variant = without(variant, *kinds)
                 stages[name] = variant, self._bench.weave(variant)
         return dict(reversed(stages.items()))
 

@@ -11,9 +11,10 @@ from halfweave.campaign.walk import Action, Call, Element, Fill
 from halfweave.core.arrays import as_doubles
 from halfweave.core.formats import DOUBLE, FLOAT
 from halfweave.core.layouts import Data, Parameter
-from halfweave.problem.problem import Subject, WovenVariant
+from halfweave.problem.problem import Problem
 from halfweave.results.measurement import Range
 from halfweave.transforms.instruments.ranges import NOTES, NOTHING, instrument, values_of
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .channel import Channel
@@ -24,15 +25,14 @@ from .memory import Memory
 class Tracer(Executable):
     """Kernels note what they store. What the host hands to them is noted here."""
 
-    def __init__(self, subject: Subject, builds: Builds, memory: Memory, channel: Channel) -> None:
-        assert subject.plan is not None
-        self._subject = subject
-        self._sites = [site for site in subject.sites.sites if not site.pinned and site.declared in (DOUBLE, FLOAT)]
+    def __init__(self, problem: Problem, builds: Builds, memory: Memory, channel: Channel) -> None:
+        self._problem = problem
+        self._sites = [site for site in problem.sites.sites if not site.pinned and site.declared in (DOUBLE, FLOAT)]
         self._extremes: dict[str, list[float]] = defaultdict(list)
         self._met: set[Element] = set()
-        declarations = subject.sites.declarations
+        declarations = problem.sites.declarations
         slots = {index: slot for slot, site in enumerate(self._sites) for index in declarations[site.name]}
-        programs = [instrument(program, slots, memory.device.capabilities) for program in subject.sources.programs]
+        programs = [instrument(program, slots, memory.device.capabilities) for program in problem.sources.programs]
         self._unseen = {self._sites[slot].name for program in programs for slot in program.unseen}
         for program in programs:
             for slot, values in program.constants.items():
@@ -40,9 +40,9 @@ class Tracer(Executable):
         self._notes = np.full((len(self._sites) + 1, NOTES), NOTHING, np.int32)
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self._on_device = cl.Buffer(memory.device.context, flags, hostbuf=self._notes)
-        original = subject.weave(subject.space.original, memory.device.capabilities)
+        original = problem.weave(problem.space.original, memory.device.capabilities)
         noting = WovenVariant(tuple(program.woven for program in programs), is_instrumented=True)
-        super().__init__("the original with its ranges noted", original, subject.plan, builds, memory, channel, noting)
+        super().__init__("the original with its ranges noted", original, problem.plan, builds, memory, channel, noting)
 
     def ranges(self) -> dict[str, Range]:
         self.run()
@@ -53,7 +53,7 @@ class Tracer(Executable):
         for name, parameters in self._plan.parameters.items():
             self._note_data(parameters[0], self.buffers.inputs[name])
             # A copy between buffers, or a built-in's second result, brings values that no assignment shows.
-            sites = {self._subject.site_at(parameters[0], leaf.path) for leaf in self.buffers.layouts[name].leaves}
+            sites = {self._problem.site_at(parameters[0], leaf.path) for leaf in self.buffers.layouts[name].leaves}
             if sites & self._unseen or any(copy.target == name for copy in self._plan.copies):
                 self._note_data(parameters[0], self.buffers.read(name))
         return {
@@ -81,7 +81,7 @@ class Tracer(Executable):
 
     def _note_data(self, parameter: Parameter, data: Data) -> None:
         for path, values in data.items():
-            if site := self._subject.site_at(parameter, path):
+            if site := self._problem.site_at(parameter, path):
                 self._note(site, values)
 
     def _note(self, site: str, values: ArrayLike) -> None:

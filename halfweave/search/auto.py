@@ -14,6 +14,8 @@ from halfweave.problem.space import Space
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
 from halfweave.results.singles import singles_among
+from halfweave.transforms.parameters import stored_choices
+from halfweave.transforms.stragglers.parameters import CUT, HERD
 
 from .cheaper import cheaper_variants, with_one_more
 from .costs import Costs
@@ -69,7 +71,7 @@ class Auto(Strategy):
         yield from with_one_more(history, leader)
         grid = self._structure.grid
         for axis in (grid.axes[column] for column in grid.columns("vector")):
-            widths = () if leader.extras("cut", "herd") else filter(None, axis.choices)
+            widths = () if stored_choices(leader, CUT, HERD) else filter(None, axis.choices)
             yield from (leader.with_parameters({axis.names[0]: lanes}) for lanes in widths)
 
     def checks_wanted(self, history: History) -> Sequence[Measurement]:

@@ -7,11 +7,13 @@ from collections.abc import Iterator
 
 from halfweave.core.device_profile import Profile
 from halfweave.core.formats import FLOAT, width
-from halfweave.core.variants import Variant
+from halfweave.core.variants import Choice, Variant
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
 from halfweave.results.singles import start_of
-from halfweave.transforms.extras import CHOICES, RELAXED_MATH, Choice
+from halfweave.transforms.fast_math.transformation import CHEAPER_CALL, RELAXED_MATH
+from halfweave.transforms.parameters import stored_choices, without
+from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
 _HELPS = 1.05
 _NATIVE, _MOST_CALLS = "native", 8
@@ -23,10 +25,10 @@ Chosen = dict[str, Choice]
 
 def cheaper_variants(history: History, profile: Profile | None) -> Iterator[Variant]:
     # The fastest may owe nothing to its formats.
-    for fastest in (one for one in history.eligible[:1] if one.extras("call", "relaxed")):
+    for fastest in (one for one in history.eligible[:1] if stored_choices(one, CHEAPER_CALL, RELAXED_MATH)):
         start = start_of(history.summary.space)
-        yield start.with_parameters({**fastest.setting, **fastest.extras()})
-    exact = [one for one in history.eligible if not one.extras("call", "relaxed")]
+        yield start.with_parameters(without(fastest, PRIVATE_SUM).parameters)
+    exact = [one for one in history.eligible if not stored_choices(one, CHEAPER_CALL, RELAXED_MATH)]
     # The fastest may compute its calls in double, which has no cheaper forms.
     with_calls = next((one for one in exact if _calls(history, one)), None)
     for leader in {one.key: one for one in (*exact[:1], with_calls) if one}.values():
@@ -49,7 +51,7 @@ def _calls(history: History, variant: Variant) -> dict[str, tuple[Choice, ...]]:
     operands = history.summary.dataflow.calls
     return {
         call.name: call.choices
-        for call in history.summary.space.offered("call")
+        for call in history.summary.space.offered(CHEAPER_CALL)
         if call.name in operands and operands[call.name].width(variant.formats) <= width(FLOAT)
     }
 
@@ -70,7 +72,7 @@ class _Trials:
         calls = _calls(self._history, self._leader)
         forms = [
             one
-            for form in CHOICES["call"]
+            for form in CHEAPER_CALL.choices
             for one in self._of_form({name: form for name in calls if form in calls[name]})
         ]
         levels = list(self._levels())
@@ -90,8 +92,10 @@ class _Trials:
 
     def _levels(self) -> Iterator[Chosen]:
         """The boldest first."""
-        for level in (level for one in self._history.summary.space.offered("relaxed") for level in one.choices[::-1]):
-            yield (chosen := {RELAXED_MATH: level})
+        for level in (
+            level for one in self._history.summary.space.offered(RELAXED_MATH) for level in one.choices[::-1]
+        ):
+            yield (chosen := {RELAXED_MATH.mark: level})
             if not self._is_too_coarse(chosen):
                 return
 

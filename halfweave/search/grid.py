@@ -11,7 +11,7 @@ from halfweave.core.formats import FLOAT
 from halfweave.core.variants import Variant
 from halfweave.problem.space import Space
 from halfweave.results.singles import nearest, start_of
-from halfweave.transforms.extras import CHOICES
+from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
 
 Choice = str | int | float | None
 
@@ -34,8 +34,8 @@ class Grid:
             Axis("arithmetic", (), space.arithmetics or tuple(arithmetics) or (FLOAT,)),
             *(Axis("sum", (sum_.name,), (None, *sum_.choices)) for sum_ in space.sums if with_sums),
             *(
-                Axis("vector", (one.name,), (None, *(widths if one.choices == CHOICES["vector"] else one.choices)))
-                for one in space.offered("vector")
+                Axis("vector", (one.name,), (None, *(widths if one.choices == VECTOR_WIDTH.choices else one.choices)))
+                for one in space.offered(VECTOR_WIDTH)
                 if widths
             ),
             *(Axis("constant", (name,), choices) for name, choices in space.tuning.choices.items()),

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from halfweave.problem.source_file import draft
 from tests.support import CASES, ROOT, RUNTIMES, assert_same_bits, halfweave, halfweave_json, open_device
 from tests.test_cases import MATVEC
 
@@ -106,7 +107,7 @@ def test_a_draft_scores_only_what_the_kernel_writes_and_a_local_array_wants_a_gr
     source = """void put(__global float *to, float value) { *to = value; }
     __kernel void k(__global float *read, __global float *out) {
         __local float tile[4]; tile[0] = vload4(0, read).x; put(out + 1, tile[0]); }"""
-    draft = desk.kernel(source).subject.draft("k", "k.cl", ())
-    assert [line.split()[0] for line in draft.splitlines() if "output = true" in line] == ["out"]
-    [warning] = desk.load(desk.write("draft.toml", draft)).subject.summary().warnings
+    text = draft(desk.kernel(source).problem.kernels, "k", "k.cl", ())
+    assert [line.split()[0] for line in text.splitlines() if "output = true" in line] == ["out"]
+    [warning] = desk.load(desk.write("draft.toml", text)).summary().warnings
     assert "with no `local` the driver picks" in warning

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
+from halfweave.transforms.fast_math.transformation import CHEAPER_CALL
 from tests.support import any_device, assert_same_bits, halfweave, halfweave_json
 
 SOURCE = """#pragma OPENCL FP_CONTRACT OFF
@@ -28,7 +29,7 @@ def offered(desk, rules, **keys):
 
 def test_a_call_changes_alone_and_only_where_it_runs_in_float(desk):
     loaded = desk.campaign(SOURCE, BUFFERS, size=1001)
-    assert [one.name for one in loaded.space.offered("call")] == ["bell.exp()", "k.sqrt()@6", "k.sqrt()@6.2"]
+    assert [one.name for one in loaded.space.offered(CHEAPER_CALL)] == ["bell.exp()", "k.sqrt()@6", "k.sqrt()@6.2"]
     source = loaded.source("*=float", "k.sqrt()@6.2=half", "exp()=native")
     assert "native_exp(-v * v)" in source and "+ sqrt(x[i]) * half_sqrt(x[i] + 1)" in source
     assert loaded.source("*()=native") == SOURCE
@@ -42,10 +43,7 @@ def test_an_aspect_offers_what_it_selects_and_says_what_is_declined(desk):
     native = dict.fromkeys(("k.sqrt()@6", "k.sqrt()@6.2"), ("native",))
     assert choices == {"k.vector-width": (2, 4), **native, "relaxed-math": ("fast",)}
     assert loaded.space.count == len({one.key for one in loaded.space.variants()}) == 3 * 2 * 2 * 2
-    assert (
-        "a.lara: total cannot be vectorised: all work-items write to out[0] (k.cl:8)"
-        in loaded.subject.summary().warnings
-    )
+    assert "a.lara: total cannot be vectorised: all work-items write to out[0] (k.cl:8)" in loaded.summary().warnings
     assert offered(desk, "select vardecl end apply exec tune(); end")[0] == {}
     assert offered(desk, rules, search={"interface": "keep"})[0] == native
 

@@ -12,6 +12,8 @@ from halfweave.export.archive import opened
 from halfweave.measure.work import Energy
 from halfweave.report import planner
 from halfweave.results.results import Results
+from halfweave.transforms.checksums.transformation import FAULTS
+from halfweave.transforms.parameters import without
 from tests.support import ROOT, any_device, halfweave, halfweave_json
 
 
@@ -157,7 +159,7 @@ def test_among_measured_settings_one_with_a_wrong_result_cannot_win(protected):
         energy = Energy(joules=joules, ratio=1, source="nvml", joules_low=joules - 1, joules_high=joules + 1)
 
         def figures(one):
-            parameters = one.parameters if injected else one.without("faults").parameters
+            parameters = one.parameters if injected else without(one, FAULTS).parameters
             return {"energy": energy, "error": error, "samples": (joules,), "parameters": parameters}
 
         return changed(protected[2], figures, meter=meter)

@@ -31,10 +31,10 @@ def exported(loaded, *settings, launches=None, checks=(), without=None):
     """The export and the page, from an export that has been stored."""
     variant, summary, device = (
         loaded.space.variant(settings),
-        loaded.subject.summary("device"),
+        loaded.summary("device"),
         made_up.results().device,
     )
-    packed = pack(loaded.subject, variant, loaded.woven(*settings), Capabilities())
+    packed = pack(loaded.problem, variant, loaded.woven(*settings), Capabilities())
     export = Export.model_validate_json(packed.model_dump_json(exclude_defaults=True, exclude=without))
     checks = [Check(case=summary.cases[number].fingerprint, status="ok", error=error) for number, error in checks]
     measured = Counted(**variant.model_dump(), status="ok", error=1e-4, launches=launches or {}, checks=checks)

@@ -71,7 +71,7 @@ def rule(select, action='def type = "half";', condition=None):
 def test_selects_reach_their_sites_and_no_others(load, select, sites):
     campaign = load(rule(select))
     assert offered(campaign) == dict.fromkeys(sites.split(), "half")
-    assert campaign.subject.summary().warnings == ()
+    assert campaign.summary().warnings == ()
 
 
 def test_a_condition_sees_the_whole_chain(load):
@@ -144,7 +144,7 @@ def test_keeping_the_interface_fixes_what_the_host_sees(load):
 
 
 def test_a_select_that_matches_nothing_names_the_nearest(load):
-    (warning,) = load(rule('function{"k"}.param{"alhpa"}')).subject.summary().warnings
+    (warning,) = load(rule('function{"k"}.param{"alhpa"}')).summary().warnings
     assert warning.startswith("a.lara:1:13: the select matches nothing; the nearest of kind param: alpha")
 
 
@@ -198,11 +198,11 @@ def test_a_slip_gets_its_correction(load, text, keys, message):
 
 
 def test_a_filter_that_matches_nothing_names_the_values_of_its_attribute(load):
-    (warning,) = load(rule('vardecl{addressSpace == "__global"}')).subject.summary().warnings
+    (warning,) = load(rule('vardecl{addressSpace == "__global"}')).summary().warnings
     assert "the nearest of kind vardecl: global" in warning
 
 
 def test_a_tie_that_takes_choices_away_says_so(load):
     text = "aspectdef A call Everything(); select param end apply exec tie(); end call B(); end aspectdef B "
     warnings = load(text + 'select function{"k"}.param{isFloating && isPointer} end apply def type = "half"; end end')
-    assert any("which leaves all only half" in warning for warning in warnings.subject.summary().warnings)
+    assert any("which leaves all only half" in warning for warning in warnings.summary().warnings)

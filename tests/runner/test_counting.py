@@ -32,11 +32,11 @@ def test_a_pass_is_counted_and_a_variant_follows_its_formats(lab, n, tolerance):
     builds, memory = Builds(lab.device.context), loaded.memory()
 
     def ran(*settings):
-        (one := Executable("it", loaded.woven(*settings), loaded.subject.plan, builds, memory, SILENT)).run()
+        (one := Executable("it", loaded.woven(*settings), loaded.problem.plan, builds, memory, SILENT)).run()
         return one
 
-    counts = Tally(loaded.subject, builds, memory, SILENT, original := ran()).counts()
-    work = counts.work_of(loaded.space.original, original, loaded.subject)
+    counts = Tally(loaded.problem, builds, memory, SILENT, original := ran()).counts()
+    work = counts.work_of(loaded.space.original, original, loaded.problem)
     # A square root counts as 8. Both reads of x count, since no more than the buffer's size tells that they are one.
     assert work.operations == pytest.approx({"double": 2 * 19 * n, "float": 2 * 9 * n}, rel=tolerance)
     assert work.bytes == pytest.approx(2 * (2 * 8 * n + 8 * 8 + 5 * 16 + 4 + 2 * 4 * n), rel=tolerance)

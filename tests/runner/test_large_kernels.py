@@ -31,8 +31,8 @@ def test_operations_that_share_counters_are_all_counted(lab):
 
     loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
     builds, memory = Builds(lab.device.context), loaded.memory()
-    (original := Executable("it", loaded.woven(), loaded.subject.plan, builds, memory, SILENT)).run()
-    counts = Tally(loaded.subject, builds, memory, SILENT, original).counts()
+    (original := Executable("it", loaded.woven(), loaded.problem.plan, builds, memory, SILENT)).run()
+    counts = Tally(loaded.problem, builds, memory, SILENT, original).counts()
     work = counts.work_of(loaded.space.variant(["k.t1??=float"]), original)
     assert (work.operations, work.bytes) == ({"double": 4 * 200, "float": 4 * 100}, 2 * 4 * 8)
 
@@ -42,7 +42,7 @@ def test_each_of_many_sites_gets_its_range(lab):
     from halfweave.runner.tracing import Tracer
 
     loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
-    ranges = Tracer(loaded.subject, Builds(lab.device.context), loaded.memory(), SILENT).ranges()
+    ranges = Tracer(loaded.problem, Builds(lab.device.context), loaded.memory(), SILENT).ranges()
     for n in range(301):
         found, values = ranges[f"k.t{n}"], X + n
         assert (found.lowest, found.highest, found.smallest) == (n - 3, n + 7, min(abs(values[values != 0])))

@@ -8,6 +8,7 @@ from halfweave.core.formats import round_to
 from halfweave.runner.builds import Builds
 from halfweave.runner.execution import Executable, LaunchFailed
 from halfweave.runner.memory import Memory
+from halfweave.transforms.checksums.guards import Guard
 from tests.support import SILENT, Lab, any_device
 
 PROTECT = "protect-product=checksums"
@@ -45,7 +46,7 @@ class Product:
     def on(self, woven, a, b, c):
         arrays = {"a": a.T if self.transposed else a, "b": b.T if self.transposed else b, "out": c}
         memory = Memory(self.device, {name: {(): values.ravel()} for name, values in arrays.items()})
-        return Executable("it", woven, self.loaded.subject.plan, self.builds, memory, SILENT)
+        return Executable("it", woven, self.loaded.problem.plan, self.builds, memory, SILENT)
 
     def normal(self, random):
         m, n, k = self.sizes
@@ -129,7 +130,7 @@ def test_a_thousand_clean_runs_raise_no_alarm(product, mix):
         assert (executable.protector.counts["faults"], executable.protector.counts["repeats"]) == (0, 0), number
     # The same checksums do see a fault.
     executable = product.on(woven, *product.normal(random))
-    clean, format_ = output(executable), woven.guards["k"].formats[2]
+    clean, format_ = output(executable), woven.for_runner(Guard)[0].formats[2]
     at, bit = int(np.argmin(abs(abs(clean) - 1.5))), {"double": 62, "float": 30}.get(format_, 14)
     assert output(executable, [(at, bit)])[at] == pytest.approx(clean[at], abs=1)
 

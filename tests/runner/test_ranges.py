@@ -10,7 +10,7 @@ def ranges_of(campaign):
     from halfweave.runner.builds import Builds
     from halfweave.runner.tracing import Tracer
 
-    tracer = Tracer(campaign.subject, Builds(campaign.device.context), campaign.memory(), SILENT)
+    tracer = Tracer(campaign.problem, Builds(campaign.device.context), campaign.memory(), SILENT)
     return {name: (one.lowest, one.highest, one.smallest) for name, one in tracer.ranges().items()}
 
 

@@ -138,7 +138,7 @@ def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all
     campaign = lab.campaign(source, {"a": np.ones(1), "b": np.ones(1), "out": np.ones(1)})
     shared, builds = campaign.memory(), Builds(lab.device.context)
     original, narrow = (
-        Executable("it", campaign.woven(*settings), campaign.subject.plan, builds, shared, SILENT)
+        Executable("it", campaign.woven(*settings), campaign.problem.plan, builds, shared, SILENT)
         for settings in ([], ["*=half"])
     )
     original.buffers.spare_copies(original.run)

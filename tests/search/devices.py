@@ -11,14 +11,17 @@ from halfweave.core.devices import Device
 from halfweave.core.folder import Folder
 from halfweave.core.sites import Site
 from halfweave.measure.timing import Interval
-from halfweave.problem.problem import Subject
+from halfweave.problem.problem import Problem
 from halfweave.problem.space import Space
+from halfweave.problem.summarise import summarise
 from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Evaluation, Measurement, Ranges
 from halfweave.results.requests import Outcome
 from halfweave.results.results import Results
 from halfweave.search.loop import Search
 from halfweave.source.dataflow import Dataflow
+from halfweave.transforms.parameters import without
+from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
 from tests.support import ROOT
 
 FORMATS = ("double", "float", "half")
@@ -59,8 +62,8 @@ class StandIn:
             "confirmed": request.confirm,
         }
         figures["bounds_checked"] = request.confirm
-        if request.confirm and variant.extras("vector"):
-            plain = self.truth(variant.without("vector"))[1]
+        if request.confirm and VECTOR_WIDTH.chosen(variant):
+            plain = self.truth(without(variant, VECTOR_WIDTH))[1]
             share = self.truth(variant)[1] / plain
             spread_of_share = 0 if request.thorough else 0.05
             figures["speedup_from"] = {"formats": interval(plain), "vectors": interval(share, spread_of_share)}
@@ -127,7 +130,7 @@ def summary_of(count, *, space=None, cases=(), **settings):
 
 @cache
 def _recording(name):
-    summary = Subject.of_campaign(Folder(ROOT / "benchmarks/kernels" / name), "campaign.toml", (), None).summary("none")
+    summary = summarise(Problem.read(Folder(ROOT / "benchmarks/kernels" / name), "campaign.toml", (), None), "none")
     with (ROOT / "tests/search/recorded" / f"{name}.csv").open() as file:
         rows = list(csv.DictReader(line for line in file if not line.startswith("#")))
     return summary, {row["formats"]: (float(row["error"]), float(row["speedup"])) for row in rows}

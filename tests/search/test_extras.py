@@ -8,7 +8,7 @@ from halfweave.search.grid import Grid
 from halfweave.search.prior import Prior
 from halfweave.search.structure import Features, Structure
 from halfweave.source.dataflow import Dataflow, Operand, Operations
-from halfweave.transforms.extras import Extra
+from halfweave.transforms.parameters import TunableParameter
 from tests.report.made_up import PROFILE, results, variant
 
 OF_X = Operand(sites=["x"], computed=True)
@@ -16,7 +16,9 @@ OF_X = Operand(sites=["x"], computed=True)
 
 def test_the_one_call_that_is_too_coarse_is_found_and_left_out():
     errors, summary = {"k.exp()": 1e-5, "k.sin()": 0.1, "k.log()": 1e-4}, results().summary
-    space = summary.space.model_copy(update={"extras": [Extra(name=name, choices=["native"]) for name in errors]})
+    space = summary.space.model_copy(
+        update={"extras": [TunableParameter(name=name, choices=["native"]) for name in errors]}
+    )
     summary = summary.model_copy(update={"space": space, "dataflow": Dataflow(calls=dict.fromkeys(errors, OF_X))})
     history = History(summary, [variant("double double double", 0, 1, 1), variant("float float float", 1e-7, 2, 1)])
     while wanted := [one for one in cheaper_variants(history, None) if one not in history]:
@@ -39,7 +41,7 @@ def test_the_one_call_that_is_too_coarse_is_found_and_left_out():
 
 def test_a_kernel_that_hardly_computes_is_not_tried_with_relaxed_mathematics():
     summary = results().summary
-    space = summary.space.model_copy(update={"extras": [Extra(name="relaxed-math", choices=["fast"])]})
+    space = summary.space.model_copy(update={"extras": [TunableParameter(name="relaxed-math", choices=["fast"])]})
 
     def tried(operations):
         original = variant("double double double", 0, 1, 1, work={"bytes": 100, "operations": {"double": operations}})

@@ -8,7 +8,7 @@ from halfweave.campaign.strategies import STRATEGIES
 from halfweave.measure.timing import Interval
 from halfweave.problem.summary import Case
 from halfweave.report import findings
-from halfweave.transforms.extras import Extra
+from halfweave.transforms.parameters import TunableParameter
 from tests.search.devices import ROUNDING, StandIn, interval, modelled, summary_of
 
 
@@ -119,7 +119,7 @@ def test_where_nothing_gains_the_original_is_best_however_lucky_a_first_timing_w
 @pytest.mark.parametrize("kernels", [["k"], ["first", "second"]])
 @pytest.mark.parametrize(("real_gain", "stay"), [(1, False), (1.07, True)])
 def test_vectors_stay_only_if_the_timing_that_is_reported_shows_their_gain(kernels, real_gain, stay):
-    widths = [Extra(name=f"{kernel}.vector-width", choices=[2, 4]) for kernel in kernels]
+    widths = [TunableParameter(name=f"{kernel}.vector-width", choices=[2, 4]) for kernel in kernels]
 
     def truth(variant, gain_of_each=real_gain):
         return 1e-7, (1 if variant.formats["s0"] == "double" else 2) * gain_of_each ** len(variant.parameters)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.transforms.extras import called_function
+from halfweave.transforms.fast_math.transformation import CHEAPER_CALL, EXACT_CALL, called_function
 from tests.support import assert_same_bits
 
 CANCELLING = np.array([1e9, 1, 1, 1, 1, 1, -1e9, 1])
@@ -111,13 +111,13 @@ def test_exact_forms_are_always_offered_and_never_counted(desk, keys):
     head = "float unused(float v) { return native_log(v); } "
     space = campaign_of(desk, "out[i] = native_recip(x[i]) + half_exp(x[i]);", np.ones(4), head, **keys).space
     offered = [
-        (extra.name, extra.choices, extra.place, called_function(extra.name)) for extra in space.offered("exact")
+        (extra.name, extra.choices, extra.place, called_function(extra.name)) for extra in space.offered(EXACT_CALL)
     ]
     assert offered == [
         ("k.native_recip()@3", ("exact",), "k.cl:3", "native_recip"),
         ("k.half_exp()@3", ("exact",), "k.cl:3", "half_exp"),
     ]
-    assert not space.offered("call")
+    assert not space.offered(CHEAPER_CALL)
     assert space.count == plain.count == len(list(space.variants()))
     variant = space.variant(["native_*()=exact"])
     assert variant.parameters == {"k.native_recip()@3": "exact"}

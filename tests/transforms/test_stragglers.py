@@ -96,7 +96,7 @@ def test_a_cut_goes_with_formats_private_sums_and_loops_that_end_together(lab):
 def test_other_inputs_meet_the_very_kernel_that_is_shipped(desk):
     buffers = {"needs": {"shape": 8, "init": "integers(0, 60)"}, "out": 8}
     loaded = desk.campaign(kernel(LOOPS["while"] + " out[i] = count;"), buffers, args=["needs", "out", 9], size=8)
-    variant, (_, other) = loaded.space.variant(["cut-loop=3:0.5"]), loaded.subject.cases[0]
+    variant, (_, other) = loaded.space.variant(["cut-loop=3:0.5"]), loaded.problem.cases[0]
     assert other.weave(variant, Capabilities()).standalone == loaded.woven("cut-loop=3:0.5").standalone
 
 
@@ -203,7 +203,7 @@ def test_an_aspect_always_gets_the_plain_cap_and_hears_what_is_declined(desk):
     assert {one.name: set(one.choices) for one in loaded.space.extras if one.choices} == {
         "k.cut-loop@4": {"5:1:keep", "5:1:run-out", "5:0.25:keep", "5:0.25:run-out"}
     }
-    assert any("cannot be herded: it may be the bounds check" in one for one in loaded.subject.summary().warnings)
+    assert any("cannot be herded: it may be the bounds check" in one for one in loaded.summary().warnings)
 
 
 @pytest.mark.parametrize(
@@ -221,8 +221,8 @@ def test_the_profile_has_the_rounds_and_the_idle_lanes(lab):
 
     loaded = load(lab, f"{LOOPS['hint']}\nif (need > 50) count = 0; else count++;\nout[i] = count;")
     builds, memory = Builds(lab.device.context), loaded.memory()
-    (original := Executable("it", loaded.woven(), loaded.subject.plan, builds, memory, SILENT)).run()
-    loop, branch = Lockstep(loaded.subject, builds, memory, SILENT, original).divergence()
+    (original := Executable("it", loaded.woven(), loaded.problem.plan, builds, memory, SILENT)).run()
+    loop, branch = Lockstep(loaded.problem, builds, memory, SILENT, original).divergence()
     groups, taken = ROUNDS.reshape(-1, loop.lanes), (NEEDS > 50).reshape(-1, loop.lanes)
     assert (loop.line, loop.visits, loop.rounds[:2], loop.rounds[4]) == (6, 4096, (0, np.sort(ROUNDS)[2047]), LIMIT)
     assert loop.idle == pytest.approx(1 - groups.mean() / groups.max(1).mean())

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from halfweave.core.errors import InputError
+from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
 from tests.support import assert_same_bits
 
 HEAD = "#pragma OPENCL FP_CONTRACT OFF\n"
@@ -160,12 +161,12 @@ def test_the_path_for_vectors_is_vector_code_and_keeps_the_names_of_numbers(desk
 )
 def test_what_cannot_be_shown_safe_is_declined_with_its_line_and_reason(desk, statement, reason):
     loaded = campaign(desk, f"int i = get_global_id(0);\n{statement}")
-    assert not loaded.space.offered("vector")
+    assert not loaded.space.offered(VECTOR_WIDTH)
     with pytest.raises(InputError, match=rf"k cannot be vectorised: .*{reason}.* \(k.cl:12\)"):
         loaded.source("vector-width=4")
 
 
 def test_one_buffer_under_two_parameters_is_seen(desk):
     args = {"args": ["out", "at", "out", 0.7, N]}
-    assert campaign(desk, "int i = get_global_id(0); out[i] = x[i] + 1;", **args).space.offered("vector")
-    assert not campaign(desk, "int i = get_global_id(0); out[i] = x[i + 1];", 9, **args).space.offered("vector")
+    assert campaign(desk, "int i = get_global_id(0); out[i] = x[i] + 1;", **args).space.offered(VECTOR_WIDTH)
+    assert not campaign(desk, "int i = get_global_id(0); out[i] = x[i + 1];", 9, **args).space.offered(VECTOR_WIDTH)

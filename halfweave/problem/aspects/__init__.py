@@ -2,3 +2,4 @@
 
 MAX_ASPECT_BYTES = 2**16
 STOCK = ("Everything", "StorageOnly", "AccumulatorsStayWide", "Uniform")  # defined in stock.lara
+KEEP = ("keep",)  # in place of the formats that a declaration is offered

@@ -2,7 +2,7 @@
 
 import difflib
 from collections import ChainMap, defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib import resources
@@ -12,12 +12,13 @@ from lark import Token
 
 from halfweave.core.errors import InputError, suggest
 from halfweave.core.formats import FLOAT, HALF, format_named
-from halfweave.problem.extras import Extras
-from halfweave.transforms.extras import Choice
+from halfweave.transforms.kernels import ParsedKernels
+from halfweave.transforms.parameters import Offer
 
+from . import KEEP
+from .actions import ACTIONS, ParameterOffers
 from .expressions import Evaluator
-from .extras import ACTIONS, ExtraActions, extras_in
-from .join_points import INSIDE, JoinPoint, TypeName
+from .join_points import INSIDE, JoinPoint, TypeName, join_points
 from .syntax import Node, left_out, parse_aspects
 
 Scope = ChainMap[str, Any]
@@ -34,17 +35,18 @@ _OTHER_JOIN_POINTS = (
     "comment",
 )
 _OTHER_NAMES = {"app": "program", "record": "struct", "decl": "vardecl", "branch": "if"}
-KEEP = ("keep",)
 
 
 @dataclass
 class Offers:
+    """What an aspect says of the space."""
+
+    file: str
+    parameters: Mapping[str, Offer]  # of transformations, by name
     # By declaration, in the order in which they were last set. Formats, KEEP, or none for the campaign's.
     choices: dict[int, tuple[str, ...]] = field(default_factory=dict)
     ties: dict[Hashable, list[int]] = field(default_factory=lambda: defaultdict(list))
     arithmetics: tuple[str, ...] = ()
-    extras: dict[str, tuple[Choice, ...]] = field(default_factory=dict)
-    formulas: dict[str, str] = field(default_factory=dict)  # of the products, by kernel
     warnings: list[str] = field(default_factory=list)
 
 
@@ -53,8 +55,8 @@ def stock_aspects() -> dict[str, Node]:
     return parse_aspects(resources.files(__package__).joinpath("stock.lara").read_text(), "stock.lara")
 
 
-def run_aspect(aspects: dict[str, Node], file: str, root: JoinPoint, extras: Extras) -> Offers:
-    interpreter = _Interpreter(aspects, file, root, extras)
+def run_aspect(aspects: dict[str, Node], file: str, kernels: ParsedKernels) -> Offers:
+    interpreter = _Interpreter(aspects, file, kernels)
     try:
         interpreter.call(next(iter(aspects.values())), [])
     except RecursionError:
@@ -63,11 +65,11 @@ def run_aspect(aspects: dict[str, Node], file: str, root: JoinPoint, extras: Ext
 
 
 class _Interpreter:
-    def __init__(self, aspects: dict[str, Node], file: str, root: JoinPoint, extras: Extras) -> None:
-        self._extras = ExtraActions(extras)
-        self.offers = Offers(formulas=self._extras.formulas)
+    def __init__(self, aspects: dict[str, Node], file: str, kernels: ParsedKernels) -> None:
+        self._parameters = ParameterOffers(kernels)
+        self.offers = Offers(file, self._parameters.by_name)
         self._aspects = stock_aspects() | aspects
-        self._root = root
+        self._root = join_points(kernels)
         self._evaluator = Evaluator(file)
         self._place = self._evaluator.place
         self._calling: list[Node] = []
@@ -105,9 +107,9 @@ class _Interpreter:
                 case "call":
                     self._call(parts[0], [value(part, scope) for part in parts[1:]])
                 case _:
-                    subject = target if parts[0] is None else self._join_point(parts[0], scope)
+                    point = target if parts[0] is None else self._join_point(parts[0], scope)
                     arguments = [value(part, scope) for part in parts[2:]]
-                    (self._define if statement.data == "define" else self._execute)(parts[1], arguments, subject)
+                    (self._define if statement.data == "define" else self._execute)(parts[1], arguments, point)
 
     def _call(self, name: Token, arguments: list[Any]) -> None:
         aspect = self._aspects.get(name)
@@ -187,18 +189,18 @@ class _Interpreter:
         if not is_stock and warning not in self.offers.warnings:
             self.offers.warnings.append(warning)
 
-    def _define(self, attribute: Token, arguments: list[Any], subject: JoinPoint | None) -> None:
+    def _define(self, attribute: Token, arguments: list[Any], point: JoinPoint | None) -> None:
         if attribute != "type":
             raise left_out(f"`def {attribute}`", self._place(attribute))
-        if subject is None or subject.declaration is None:
+        if point is None or point.declaration is None:
             raise InputError("`def type` needs a declaration, such as a vardecl", self._place(attribute))
         if isinstance(arguments[0], TypeName) and not arguments[0].attributes["isFloating"]:
             return
         if len(formats := self._formats(arguments, attribute)) != 1:
             raise InputError("`def type` takes one format; `exec tune` takes several", self._place(attribute))
-        self._offer(subject, formats)
+        self._offer(point, formats)
 
-    def _execute(self, action: Token, arguments: list[Any], subject: JoinPoint | None) -> None:
+    def _execute(self, action: Token, arguments: list[Any], point: JoinPoint | None) -> None:
         place = self._place(action)
         if action not in ALL_ACTIONS:
             raise InputError(f"unknown action '{action}'; {suggest(action, ALL_ACTIONS)}", place)
@@ -207,29 +209,29 @@ class _Interpreter:
             if not arguments or not {FLOAT, HALF}.issuperset(self.offers.arithmetics):
                 raise InputError('`arithmetic` takes "float", "half" or both', place)
         elif action in ACTIONS:
-            self._offer_extras(action, arguments, subject or self._root)
-        elif subject is None:
+            self._offer_parameters(action, arguments, point or self._root)
+        elif point is None:
             raise InputError(f"`{action}` belongs inside an `apply`", place)
         elif action == "tune":
-            self._offer(subject, self._formats(arguments, action))
+            self._offer(point, self._formats(arguments, action))
         elif action == "keep":
             if arguments:
                 raise InputError("`keep` takes no arguments", place)
-            self._offer(subject, KEEP)
-            self.offers.extras |= dict.fromkeys(extras_in(subject), ())
+            self._offer(point, KEEP)
+            self._parameters.keep(point)
         else:
             for label in arguments or [(self._applying, action.start_pos)]:
                 if isinstance(label, list | TypeName):
                     raise InputError("`tie` takes a label or a join point", place)
-                self.offers.ties[label] += _declarations(subject)
+                self.offers.ties[label] += _declarations(point)
                 if isinstance(label, JoinPoint):
                     self.offers.ties[label] += _declarations(label)
 
-    def _offer_extras(self, action: Token, arguments: list[Any], subject: JoinPoint) -> None:
-        offered = self._extras.offered(action, arguments, subject, self._place(action))
-        if not offered and subject.kind not in ("function", "loop", "body", "file"):
-            self._warn(action, f"`{action}` does nothing: there is no {ACTIONS[action][1]} here")
-        self.offers.extras |= offered
+    def _offer_parameters(self, action: Token, arguments: list[Any], point: JoinPoint) -> None:
+        type_ = ACTIONS[action]
+        has_acted = self._parameters.execute(type_, arguments, point, self._place(action))
+        if not has_acted and point.kind not in ("function", "loop", "body", "file"):
+            self._warn(action, f"`{action}` does nothing: there is no {type_.action_target} here")
 
     def _formats(self, arguments: list[Any], where: Token) -> tuple[str, ...]:
         names = [name for argument in arguments for name in (argument if isinstance(argument, list) else [argument])]
@@ -239,8 +241,8 @@ class _Interpreter:
         named = (text.name if isinstance(text, JoinPoint) else str(text) for text in texts)
         return tuple(dict.fromkeys(format_named(name, self._place(where)) for name in named))
 
-    def _offer(self, subject: JoinPoint, choices: tuple[str, ...]) -> None:
-        for declaration in _declarations(subject):
+    def _offer(self, point: JoinPoint, choices: tuple[str, ...]) -> None:
+        for declaration in _declarations(point):
             self.offers.choices.pop(declaration, None)
             self.offers.choices[declaration] = choices
 

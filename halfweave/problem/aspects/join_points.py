@@ -5,13 +5,13 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from halfweave.core.formats import FORMATS
-from halfweave.problem.extras import Extras
 from halfweave.source.control_flow import Control
 from halfweave.source.sites import Sites
-from halfweave.source.sources import Sources
 from halfweave.source.text import NestedSpans, Span, Spans
 from halfweave.source.tree import Declaration, Function, MathCall, Program, Role
-from halfweave.transforms.extras import width_name
+from halfweave.transforms.fast_math.calls import calls_with_cheaper_forms
+from halfweave.transforms.kernels import ParsedKernels
+from halfweave.transforms.stragglers.controls import Controls
 
 from .accumulators import accumulators
 
@@ -52,7 +52,7 @@ class JoinPoint:
     attributes: dict[str, Any]
     parent: "JoinPoint | None" = None
     declaration: int | None = None
-    extra: str | None = None  # the name of a kernel's vector width, a call's form, a loop's cut or a branch's herding
+    parameter: str | None = None  # the name of a call's form, a loop's cut or a branch's herding
     children: list["JoinPoint"] = field(default_factory=list)
 
     def __post_init__(self) -> None:
@@ -82,15 +82,17 @@ class JoinPoint:
         return [point for point in self.descendants() if kind in (point.kind, point.kind == "param" and "vardecl")]
 
 
-def join_points(sources: Sources, sites: Sites, extras: Extras) -> JoinPoint:
+def join_points(kernels: ParsedKernels) -> JoinPoint:
+    sources = kernels.sources
     root = JoinPoint("program", {"name": sources.programs[0].name})
     files = {name: JoinPoint("file", {"name": name}, root) for name in sources.files}
     for program in sources.programs:
-        (builder := _Builder(program, sites, files)).add_all()
-        for name, (home, call) in extras.calls.items():
+        builder = _Builder(program, kernels.sites, files)
+        builder.add_all()
+        for name, (home, call) in kernels.analysis(calls_with_cheaper_forms).items():
             if home is program:
                 builder.add_call(name, call)
-        for name, control in extras.controls.named.items():
+        for name, control in kernels.analysis(Controls).named.items():
             if control.routine.program is program:
                 builder.add_control(name, control)
     return root
@@ -124,19 +126,19 @@ class _Builder:
 
     def add_call(self, name: str, call: MathCall) -> None:
         attributes = {"name": call.builtin, "line": self._program.text.line_at(call.name.start).number}
-        JoinPoint("call", attributes, self._loop_at(call.name.start) or self._bodies[call.function], extra=name)
+        JoinPoint("call", attributes, self._loop_at(call.name.start) or self._bodies[call.function], parameter=name)
 
     def add_control(self, name: str, control: Control) -> None:
         loop = self._loop_at(control.term.span.start)
         if control.is_loop and loop:
-            loop.extra = name
+            loop.parameter = name
         else:
             attributes = {
                 "name": "if",
                 "line": control.routine.line(control.term),
                 "hasElse": len(control.term.parts) == 3,
             }
-            JoinPoint("if", attributes, loop or self._bodies[control.routine.function.name], extra=name)
+            JoinPoint("if", attributes, loop or self._bodies[control.routine.function.name], parameter=name)
 
     def _file_at(self, offset: int) -> JoinPoint:
         return self._files[self._program.text.line_at(offset).file]
@@ -150,7 +152,6 @@ class _Builder:
             "isKernel": function.kernel,
         }
         point = self._functions[function.name] = JoinPoint("function", attributes, self._file_at(start))
-        point.extra = width_name(function.name) if function.kernel else None
         self._bodies[function.name] = JoinPoint("body", {"name": function.name}, point)
         around: list[Span] = []
         for span in self._loop_spans.within(function.body):

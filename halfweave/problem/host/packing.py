@@ -8,8 +8,10 @@ from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
-from halfweave.problem.problem import Subject, WovenVariant
-from halfweave.transforms.extras import kernel_of
+from halfweave.problem.problem import Problem
+from halfweave.transforms.parameters import stored_choices
+from halfweave.transforms.registry import TRANSFORMATIONS
+from halfweave.transforms.woven_variant import WovenVariant
 
 from .arguments import Argument
 from .export import BufferSize, Export
@@ -19,37 +21,37 @@ from .sizes import Workload
 
 @lru_cache(maxsize=64)
 def _unchanged(
-    subject: Subject, setting: tuple[tuple[str, int | float], ...], capabilities: Capabilities
+    problem: Problem, setting: tuple[tuple[str, int | float], ...], capabilities: Capabilities
 ) -> WovenVariant:
-    return subject.weave(subject.space.original.model_copy(update={"parameters": dict(setting)}), capabilities)
+    return problem.weave(problem.space.original.model_copy(update={"parameters": dict(setting)}), capabilities)
 
 
 @lru_cache(maxsize=64)
 def _workloads(
-    subject: Subject, setting: tuple[tuple[str, int | float], ...]
+    problem: Problem, setting: tuple[tuple[str, int | float], ...]
 ) -> tuple[Workload, dict[int, Workload | None]]:
-    """Of the campaign's own inputs, and of the other inputs where those differ."""
-    plan = subject.under(dict(setting)).plan
-    assert plan is not None
-    own = workload_of(plan)
+    """The sizes on the campaign's own inputs, and on the other inputs where those differ."""
+    own = workload_of(problem.under(dict(setting)).plan)
     others: dict[int, Workload | None] = {}
-    for number, (inputs, case) in enumerate(subject.cases):
+    for number, (inputs, case) in enumerate(problem.cases):
         if not inputs.named:  # another seed changes no size
             continue
         try:
             plan = case.under(dict(setting)).plan
         except InputError:  # the variant's check on these inputs fails, and says why
-            plan = None
-        if (workload := workload_of(plan) if plan else None) != own:
+            others[number] = None
+            continue
+        workload = workload_of(plan)
+        if workload != own:
             others[number] = workload
     return own, others
 
 
-def pack(subject: Subject, variant: Variant, woven: WovenVariant, capabilities: Capabilities) -> Export:
-    tuned = subject.under(variant.setting)
+def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: Capabilities) -> Export:
+    tuned = problem.under(variant.setting)
     plan, programs = tuned.plan, tuned.sources.programs
     assert plan is not None
-    original = _unchanged(subject, tuple(variant.setting.items()), capabilities)
+    original = _unchanged(problem, tuple(variant.setting.items()), capabilities)
     buffers_of: defaultdict[Parameter, list[str]] = defaultdict(list)
     for name, bound in plan.parameters.items():
         for parameter in bound:
@@ -62,7 +64,7 @@ def pack(subject: Subject, variant: Variant, woven: WovenVariant, capabilities: 
     ]
     before, after = original.buffer_layouts(plan), woven.buffer_layouts(plan)
     copies = dict.fromkeys((copy.source, copy.target) for copy in plan.copies)
-    workload, other_workloads = _workloads(subject, tuple(variant.setting.items()))
+    workload, other_workloads = _workloads(problem, tuple(variant.setting.items()))
     return Export(
         sources={name: text.decode("latin-1") for name, text in woven.standalone.items()},
         diff=unified_diff(original.drop_in, woven.drop_in).decode("latin-1"),
@@ -73,7 +75,7 @@ def pack(subject: Subject, variant: Variant, woven: WovenVariant, capabilities: 
         workload=workload,
         other_workloads=other_workloads,
         flags=woven.programs[0].flags,
-        other_duties=(*(guard.duty for guard in woven.guards.values()), *_kept_sizes(variant)),
+        other_duties=_host_changes(variant, woven),
         source_of={kernel: program.name for program in programs for kernel in program.kernels},
         arguments=tuple(arguments),
         buffers=tuple(
@@ -84,6 +86,10 @@ def pack(subject: Subject, variant: Variant, woven: WovenVariant, capabilities: 
     )
 
 
-def _kept_sizes(variant: Variant) -> list[str]:
-    kernels = dict.fromkeys(map(kernel_of, variant.extras("herd")))
-    return [f"Launch {kernel} with the campaign's local size: it decides who votes together." for kernel in kernels]
+def _host_changes(variant: Variant, woven: WovenVariant) -> tuple[str, ...]:
+    applied = (
+        transformation
+        for transformation in reversed(TRANSFORMATIONS)
+        if stored_choices(variant, *transformation.parameter_types)
+    )
+    return tuple(change for transformation in applied for change in transformation.host_changes(variant, woven))

@@ -4,15 +4,16 @@ import textwrap
 from dataclasses import dataclass
 from functools import cached_property
 from importlib import resources
+from typing import NamedTuple
 
 import numpy as np
 
 from halfweave.core.formats import DOUBLE, FLOAT, width
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl import words
-from halfweave.transforms.extras import MOST_SUSPECTS
 
 from .formulas import Factor, Product
+from .limits import MOST_SUSPECTS
 from .rounding import Rounding, Roundings
 
 # These follow checksums.cl.
@@ -21,6 +22,12 @@ MENDING_STAGES = 3  # the last
 AGAIN, FAULTS, REPLACED, STATUS_INTS = 0, 1, 2, 6 + 2 * MOST_SUSPECTS
 ROWS, COLUMNS, NOTES, C_ROWS, _VECTORS = 0, 1, 2, 8, 12
 TRIES = 3
+
+
+class InjectedFaults(NamedTuple):
+    kernel: str
+    product: Product
+    rate: float
 
 
 @dataclass(frozen=True)

@@ -1,16 +1,14 @@
 """Which of a campaign's kernels can be protected, and as what product."""
 
 import ast
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from halfweave.campaign.plan import Plan
 from halfweave.core.errors import InputError
-from halfweave.languages.capabilities import Capabilities
 from halfweave.source.dependence import Held
-from halfweave.source.sources import Sources
-from halfweave.source.tree import Declaration, Sum
-from halfweave.transforms.extras import protect_name
-from halfweave.transforms.stragglers.controls import Controls
+from halfweave.source.tree import Declaration
+from halfweave.transforms.kernels import ParsedKernels
+from halfweave.transforms.weaving import Weaving
 
 from .formulas import Product, is_matrix, product_of
 from .guards import Guard
@@ -18,9 +16,9 @@ from .rounding import roundings_of
 
 
 class Products:
-    def __init__(self, sources: Sources, controls: Controls, plan: Plan | None) -> None:
-        self._sources, self._controls, self._plan = sources, controls, plan
-        self._programs = {name: program for program in sources.programs for name in program.kernels}
+    def __init__(self, kernels: ParsedKernels) -> None:
+        self._kernels, self._sources, self._plan = kernels, kernels.sources, kernels.plan
+        self._programs = {name: program for program in kernels.sources.programs for name in program.kernels}
 
     def _parameters(self, kernel: str) -> list[Declaration]:
         return [self._sources.declarations[index] for index in self._sources.kernels[kernel].parameters]
@@ -31,7 +29,7 @@ class Products:
         matrices = [at for at, one in enumerate(parameters) if is_matrix(one)]
         if len(matrices) != 3 or not program.loops or any(one.type.floating for one in parameters):
             return None
-        dependence = self._controls.dependence
+        dependence = self._kernels.dependence
         routine = dependence.routines[program.number, kernel]
         memory = {at: dependence.aliases(Held(routine.function.parameters[at])) for at in matrices}
         written = [at for at in matrices if any(dependence.stores_into(memory[at], only=routine))]
@@ -52,31 +50,20 @@ class Products:
                 sizes_of(product, self._plan, launch.arguments)
         return ast.unparse(ast.parse(formula.strip()))
 
-    def guard(
-        self,
-        kernel: str,
-        formula: str,
-        formats: Mapping[int, str],
-        sums: Mapping[Sum, str],
-        arithmetic: str,
-        capabilities: Capabilities,
-    ) -> Guard:
-        program, parameters, dependence = self._programs[kernel], self._parameters(kernel), self._controls.dependence
-        try:
-            product = product_of(self.checked(kernel, formula), parameters)
-        except InputError as error:
-            raise InputError(error.cause, protect_name(kernel)) from None
+    def guard(self, kernel: str, formula: str, weaving: Weaving) -> Guard:
+        program, parameters, dependence = self._programs[kernel], self._parameters(kernel), self._kernels.dependence
+        product = product_of(self.checked(kernel, formula), parameters)
         indices = program.kernels[kernel].parameters
         a, b, c = (
-            formats.get(indices[at]) or parameters[at].type.base
-            for at in (product.a.position, product.b.position, product.c)
+            weaving.formats.get(indices[position]) or parameters[position].type.base
+            for position in (product.a.position, product.b.position, product.c)
         )
         routine = dependence.routines[program.number, kernel]
-        own = {sum_: format_ for sum_, format_ in sums.items() if routine.function.body.span.holds(sum_.opening)}
-        roundings = roundings_of(dependence, routine, product, formats, own, arithmetic)
-        return Guard(
-            kernel, formula, product, tuple(one.name for one in parameters), (a, b, c), roundings, capabilities
-        )
+        body = routine.function.body.span
+        sums = {sum_: format_ for sum_, format_ in weaving.private_sums.items() if body.holds(sum_.opening)}
+        roundings = roundings_of(dependence, routine, product, weaving.formats, sums, weaving.variant.arithmetic)
+        names = tuple(parameter.name for parameter in parameters)
+        return Guard(kernel, formula, product, names, (a, b, c), roundings, weaving.capabilities)
 
 
 def sizes_of(product: Product, plan: Plan, arguments: Sequence[object]) -> tuple[int, int, int]:

@@ -9,7 +9,7 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.source.control_flow import Control
 from halfweave.source.text import Rope
 from halfweave.source.tree import Program, Use
-from halfweave.transforms.stragglers.edits import Wrap, around_condition, around_loop
+from halfweave.transforms.wraps import Wrap, around_condition, around_loop
 
 from .instrument import Instrument
 

@@ -12,8 +12,8 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import Prelude
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
 from halfweave.source.tree import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
-from halfweave.transforms.stragglers.edits import Wrap, wrapped
 from halfweave.transforms.weaving import Woven
+from halfweave.transforms.wraps import Wrap, wrapped
 
 
 class Instrument(ABC):

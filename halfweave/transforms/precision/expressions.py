@@ -20,8 +20,8 @@ from halfweave.source.tree import (
     Use,
     Wrapper,
 )
-from halfweave.transforms.extras import EXACT
 
+from . import EXACT
 from .values import Converter, Value, rounded, survives
 
 Parts = list[tuple[Span, Rope]]

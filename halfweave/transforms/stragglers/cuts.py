@@ -1,4 +1,4 @@
-"""How a loop's stragglers are cut, as a variant's parameter spells it."""
+"""A cut: how the work-items that stay longest in a loop are stopped."""
 
 from typing import NamedTuple
 
@@ -6,22 +6,25 @@ from halfweave.core.errors import InputError
 
 KEEP, RUN_OUT = "keep", "run-out"
 ENDINGS = (RUN_OUT, KEEP)
-PROFILE = "profile"  # in place of a threshold, until the divergence profile has given some
+FROM_PROFILE = 0  # in place of a threshold, until the divergence profile has given some
+_PROFILE_WORD = "profile"
 _MOST_ROUNDS = 10**9
 
 
 class Cut(NamedTuple):
     threshold: int  # the rounds that every work-item may run
-    probability: float
+    probability: float  # that a work-item stops there
     ending: str
 
     def __str__(self) -> str:
-        return f"{self.threshold or PROFILE}:{self.probability:g}:{self.ending}"
+        """The form that a variant stores."""
+        threshold = _PROFILE_WORD if self.threshold == FROM_PROFILE else self.threshold
+        return f"{threshold}:{self.probability:g}:{self.ending}"
 
     @classmethod
-    def of(cls, choice: object) -> "Cut":
-        threshold, probability, ending = str(choice).split(":")
-        return cls(0 if threshold == PROFILE else int(threshold), float(probability), ending)
+    def parse(cls, stored: object) -> "Cut":
+        threshold, probability, ending = str(stored).split(":")
+        return cls(FROM_PROFILE if threshold == _PROFILE_WORD else int(threshold), float(probability), ending)
 
     @classmethod
     def checked(cls, threshold: object, probability: object, ending: object, place: str) -> "Cut":
@@ -34,11 +37,22 @@ class Cut(NamedTuple):
         return cls(threshold, float(f"{abs(probability):g}"), str(ending))
 
     @classmethod
-    def typed(cls, text: str, ending: str, place: str) -> "Cut":
+    def from_user(cls, text: str, default_ending: str, place: str) -> "Cut":
         """The probability and the ending may be left out."""
         words = text.split(":")
+        if len(words) == 1:
+            words.append("1")
+        if len(words) == 2:
+            words.append(default_ending)
         try:
-            threshold, probability, ending = *words, *("1", ending)[len(words) - 1 :]
+            threshold, probability, ending = words
             return cls.checked(int(threshold), float(probability), ending, place)
         except ValueError:
             raise InputError("write ROUNDS[:PROBABILITY[:run-out|keep]], as in 200:0.9, or off", place) from None
+
+    @property
+    def in_words(self) -> str:
+        which = "a cap" if self.probability == 1 else f"{100 * self.probability:g}% of stragglers cut"
+        rounds = "round" if self.threshold == 1 else "rounds"
+        ending = " (as if run out)" if self.ending == RUN_OUT else ""
+        return f"{which} after {self.threshold:,} {rounds}{ending}"

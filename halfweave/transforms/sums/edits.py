@@ -2,15 +2,27 @@
 
 from collections import defaultdict
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from halfweave.core.formats import DOUBLE
 from halfweave.languages.opencl.prelude import Prelude
 from halfweave.source.text import Rope, Span
 from halfweave.source.tree import Program, Sum
+from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.precision.values import Converter, Value
 
 
-class PrivateSums:
+class NamedSum(NamedTuple):
+    program: Program
+    sum: Sum
+
+
+def named_sums(kernels: ParsedKernels) -> dict[str, NamedSum]:
+    sums = kernels.sites.private_sums(kernels.sources, kernels.launched if kernels.plan else None)
+    return {name: NamedSum(kernels.sources.programs[number], sum_) for name, (number, sum_) in sums.items()}
+
+
+class SumEdits:
     def __init__(self, program: Program, retyped: Mapping[int, str], sums: Mapping[Sum, str], prelude: Prelude) -> None:
         self.held: dict[Span, Value] = {}
         self._text = program.text

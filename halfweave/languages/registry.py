@@ -1,0 +1,12 @@
+"""The languages that there are, and which one a source file is in."""
+
+from .language import Language
+from .opencl.language import OpenCL
+
+DEFAULT_LANGUAGE: Language = OpenCL()
+LANGUAGES = (DEFAULT_LANGUAGE,)
+
+
+def language_of(file: str) -> Language:
+    """By its suffix. Hosts load OpenCL from files of any name."""
+    return next((language for language in LANGUAGES if file.endswith(language.suffix)), DEFAULT_LANGUAGE)

@@ -1,0 +1,57 @@
+"""What every transformation starts from: the parsed sources, their sites, and how a campaign launches them."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator
+from functools import cached_property
+from typing import Any, TypeVar, cast
+
+from halfweave.campaign.plan import Plan
+from halfweave.languages.language import Language
+from halfweave.source.dependence import Dependence
+from halfweave.source.sites import find_sites
+from halfweave.source.sources import Sources
+
+Analysis = TypeVar("Analysis")
+
+
+class ParsedKernels:
+    def __init__(self, language: Language, sources: Sources, plan: Plan | None) -> None:
+        """A bare source file has no plan. All of its kernels then count as launched."""
+        self.language = language
+        self.sources = sources
+        self.plan = plan
+        self.launched: Collection[str] = plan.kernels if plan else sources.kernels.keys()
+        if plan is None:
+            self.sites = find_sites(sources, {}, None, ())
+        else:
+            self.sites = find_sites(sources, _declarations_of_buffers(plan), plan.kernels, _host_copies(sources, plan))
+        self._analyses: dict[Callable[[ParsedKernels], Any], Any] = {}
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        buffers_of = defaultdict(list)
+        if self.plan is not None:
+            for buffer, declarations in _declarations_of_buffers(self.plan).items():
+                for declaration in declarations:
+                    buffers_of[declaration].append(buffer)
+        return Dependence(self.sources, self.launched, buffers_of)
+
+    def analysis(self, analyse: Callable[["ParsedKernels"], Analysis]) -> Analysis:
+        """The result of `analyse(self)`, which is worked out once for all variants."""
+        if analyse not in self._analyses:
+            self._analyses[analyse] = analyse(self)
+        return cast(Analysis, self._analyses[analyse])
+
+
+def _declarations_of_buffers(plan: Plan) -> dict[str, list[int]]:
+    return {buffer: [parameter.declaration for parameter in bound] for buffer, bound in plan.parameters.items()}
+
+
+def _host_copies(sources: Sources, plan: Plan) -> Iterator[tuple[int, int, str]]:
+    """The declarations that the campaign's `copy` steps copy from and to, field by field."""
+    for copy in plan.copies:
+        for leaf in plan.inputs[copy.source].layout.leaves:
+            source = sources.field_at(plan.parameters[copy.source][0].declaration, leaf.path)
+            target = sources.field_at(plan.parameters[copy.target][0].declaration, leaf.path)
+            if source is not None and target is not None:
+                yield source, target, copy.place

@@ -1,0 +1,50 @@
+"""The transformations that there are. The space, aspects, `--set`, the search and reports all read this list."""
+
+from functools import lru_cache
+from typing import Any
+
+from .checksums.transformation import Checksums
+from .fast_math.transformation import FastMath
+from .parameters import ParameterType, Tried
+from .stragglers.transformation import Stragglers
+from .sums.transformation import PrivateSums
+from .transformation import Transformation
+from .vectors.transformation import Vectors
+
+# In the order in which results list their parameters, and in which their shares of a speedup are told apart.
+TRANSFORMATIONS: tuple[Transformation, ...] = (
+    PrivateSums(),
+    Vectors(),
+    FastMath(),
+    Stragglers(),
+    Checksums(),
+)
+
+PARAMETER_TYPES = tuple(type_ for transformation in TRANSFORMATIONS for type_ in transformation.parameter_types)
+CHANGING_CONTROL_FLOW = tuple(type_ for type_ in PARAMETER_TYPES if type_.changes_control_flow)
+
+# What a confirmed variant is timed without, in turn. A remedy for the original's error is part of its baseline.
+TIMED_APART: dict[str, tuple[ParameterType[Any], ...]] = {
+    transformation.name: tuple(
+        type_ for type_ in transformation.parameter_types if type_.tried is not Tried.ON_DISAGREEMENT
+    )
+    for transformation in TRANSFORMATIONS
+    if transformation.is_timed_apart
+}
+
+
+def types_tried(*when: Tried) -> tuple[ParameterType[Any], ...]:
+    return tuple(type_ for type_ in PARAMETER_TYPES if type_.tried in when)
+
+
+@lru_cache(2**12)
+def find_type(name: str) -> ParameterType[Any] | None:
+    """The type of a parameter's name, or of a pattern for such names. A constant or a site has none."""
+    return next((type_ for type_ in PARAMETER_TYPES if type_.owns(name)), None)
+
+
+def type_of(name: str) -> ParameterType[Any]:
+    type_ = find_type(name)
+    if type_ is None:
+        raise KeyError(name)
+    return type_

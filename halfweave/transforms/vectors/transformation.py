@@ -1,0 +1,83 @@
+"""Vectors: merge neighbouring work-items of a kernel into the lanes of one."""
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING
+
+from halfweave.core.errors import InputError
+from halfweave.transforms.parameters import Offer, ParameterType, Tried, TunableParameter, function_of
+from halfweave.transforms.transformation import Transformation
+
+if TYPE_CHECKING:
+    from halfweave.transforms.kernels import ParsedKernels
+    from halfweave.transforms.weaving import Weaving
+
+
+class VectorWidth(ParameterType[int]):
+    mark = "vector-width"
+    choices = (2, 4, 8, 16, 32, 64)
+    off = "1"
+    tried = Tried.MODELLED
+    campaign_key = "vectorize"
+    changes_host = True
+    action = "vectorize"
+
+    def describe(self, name: str, value: int) -> tuple[str, str]:
+        return f"vectors of {value} in ", function_of(name)
+
+    def why_declined(self, parameter: TunableParameter) -> str:
+        return f"{function_of(parameter.name)} cannot be vectorised: {parameter.declined} ({parameter.place})"
+
+
+VECTOR_WIDTH = VectorWidth()
+
+
+class Vectors(Transformation):
+    name = "vectors"
+    title = "vectors"
+    parameter_types = (VECTOR_WIDTH,)
+
+    def parameters(self, kernels: "ParsedKernels", offers: Mapping[str, Offer]) -> list[TunableParameter]:
+        """With no campaign, no kernel is known to decline until it is woven."""
+        from halfweave.languages.capabilities import Capabilities
+        from halfweave.languages.opencl.prelude import Prelude
+
+        from .merging import Merge, Merger
+
+        shared = kernels.plan.shared if kernels.plan else {}
+        parameters = []
+        for program in kernels.sources.programs:
+            prelude = Prelude(Capabilities(), program.text.expanded, half_type=False)
+            merger = Merger(program, prelude, [program.text.whole])
+            for kernel, function in program.kernels.items():
+                if kernel not in kernels.launched:
+                    continue
+                name = VECTOR_WIDTH.name_for(kernel)
+                try:
+                    if kernel in shared:
+                        merger.path(kernel, Merge(2, shared[kernel]))
+                    parameters.append(TunableParameter(name=name, place=program.text.place(function.body.start)))
+                except InputError as error:
+                    parameters.append(TunableParameter(name=name, place=error.place or "", declined=error.cause))
+        return parameters
+
+    def finish(self, weaving: "Weaving") -> None:
+        from .merging import Merge, Merger
+
+        plan = weaving.kernels.plan
+        shared = plan.shared if plan else {}
+        widths = {function_of(name): width for name, width in VECTOR_WIDTH.chosen(weaving.variant).items()}
+        merges = {
+            kernel: Merge(widths[kernel], shared.get(kernel, ()))
+            for kernel in weaving.program.kernels
+            if kernel in widths
+        }
+        if merges:
+            around_bodies, inside_bodies = Merger(weaving.program, weaving.prelude, weaving.text()).edits(merges)
+            weaving.first_edits += around_bodies
+            weaving.last_edits += inside_bodies
+            weaving.widths |= {kernel: merge.width for kernel, merge in merges.items()}
+
+
+def merged_size(items: int, width: int, group: int) -> int:
+    """The global size in dimension 0 of a kernel whose work-items are merged."""
+    return -(-items // (width * group)) * group

@@ -1,0 +1,38 @@
+"""Weave a variant: the order in which formats and transformations change each source file."""
+
+from halfweave.core.errors import InputError
+from halfweave.core.garbage import collector_paused
+from halfweave.core.variants import Variant
+from halfweave.languages.capabilities import Capabilities
+
+from .kernels import ParsedKernels
+from .parameters import stored_choices
+from .registry import TRANSFORMATIONS
+from .weaving import WeaveSettings, Weaving
+from .woven_variant import WovenVariant
+
+
+@collector_paused()
+def weave(
+    kernels: ParsedKernels, variant: Variant, capabilities: Capabilities, settings: WeaveSettings
+) -> WovenVariant:
+    for site in kernels.sites.sites:
+        if site.pinned and variant.formats.get(site.name, site.declared) != site.declared:
+            raise InputError(f"with these constants, the site '{site.name}' is pinned: {site.pinned}", site.place)
+    formats = kernels.sites.by_declaration(variant.formats)
+    transformations = [
+        transformation for transformation in TRANSFORMATIONS if stored_choices(variant, *transformation.parameter_types)
+    ]
+
+    programs = []
+    for program in kernels.sources.programs:
+        weaving = Weaving(kernels, program, variant, formats, capabilities, settings)
+        for transformation in transformations:
+            transformation.prepare(weaving)
+        weaving.change_formats()
+        for transformation in transformations:
+            transformation.apply(weaving)
+        for transformation in transformations:
+            transformation.finish(weaving)
+        programs.append(weaving.result())
+    return WovenVariant(tuple(programs))
