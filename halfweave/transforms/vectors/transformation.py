@@ -4,31 +4,14 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from halfweave.core.errors import InputError
-from halfweave.transforms.parameters import Offer, ParameterType, Tried, TunableParameter, function_of
+from halfweave.transforms.parameters import Offer, TunableParameter, function_of
 from halfweave.transforms.transformation import Transformation
+
+from .parameters import VECTOR_WIDTH as VECTOR_WIDTH  # TEMPORARY: "as", for those who import it from here
 
 if TYPE_CHECKING:
     from halfweave.transforms.kernels import ParsedKernels
     from halfweave.transforms.weaving import Weaving
-
-
-class VectorWidth(ParameterType[int]):
-    mark = "vector-width"
-    choices = (2, 4, 8, 16, 32, 64)
-    off = "1"
-    tried = Tried.MODELLED
-    campaign_key = "vectorize"
-    changes_host = True
-    action = "vectorize"
-
-    def describe(self, name: str, value: int) -> tuple[str, str]:
-        return f"vectors of {value} in ", function_of(name)
-
-    def why_declined(self, parameter: TunableParameter) -> str:
-        return f"{function_of(parameter.name)} cannot be vectorised: {parameter.declined} ({parameter.place})"
-
-
-VECTOR_WIDTH = VectorWidth()
 
 
 class Vectors(Transformation):
