@@ -9,6 +9,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 
 
+def is_extension(dtype: np.dtype[Any]) -> bool:
+    """Whether a library such as ml_dtypes added this type. NumPy cannot save it, and may round twice to reach it."""
+    return dtype.isbuiltin == 2
+
+
 def as_doubles(values: Array) -> Array:
     if values.dtype == np.float16:  # a table is quicker than NumPy's own conversion
         return np.asarray(_every_half().take(values.view(np.uint16), mode="wrap"))

@@ -16,7 +16,7 @@ def cache_folder() -> Path:
 
 
 def check_cache() -> None:
-    """Warns if nothing can be kept there."""
+    """Warn if nothing can be written to the cache."""
     try:
         cache_folder().mkdir(parents=True, exist_ok=True)
         with tempfile.TemporaryFile(dir=cache_folder(), buffering=0) as file:

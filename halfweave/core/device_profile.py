@@ -1,4 +1,4 @@
-"""What a device was measured to do at best."""
+"""A device's profile: the best rates that small benchmarks measured on it."""
 
 import math
 from itertools import pairwise
@@ -8,6 +8,8 @@ from .frozen import Frozen
 
 
 class Rates(Frozen):
+    """How fast the device moves and computes values of one format, in vectors of one width."""
+
     format: str
     width: int
     bytes_per_second: float | None  # far beyond the caches
@@ -15,6 +17,8 @@ class Rates(Frozen):
 
 
 class Conversion(Frozen):
+    """How fast the device converts between two formats."""
+
     wide: str
     narrow: str
     width: int
@@ -22,13 +26,15 @@ class Conversion(Frozen):
 
 
 class Subnormals(Frozen):
+    """What the device does with a format's subnormal numbers."""
+
     format: str
     kept: bool  # or else flushed to zero
     slowdown: float
 
 
 class Profile(Frozen):
-    """A brief one has only what a roofline needs."""
+    """All that was measured of a device. Unless it is `complete`, it has only what a roofline needs."""
 
     complete: bool
     vector_width: int  # of floats, that the device says it has
@@ -40,22 +46,31 @@ class Profile(Frozen):
 
     def peak(self, format_: str) -> float | None:
         """Operations a second, at the best width."""
-        return max(
-            filter(None, (one.operations_per_second for one in self.rates if one.format == format_)), default=None
-        )
+        measured = [rates.operations_per_second for rates in self.rates if rates.format == format_]
+        return max(filter(None, measured), default=None)
 
     def rate(self, format_: str) -> float:
-        """What a device lacks is emulated in float."""
+        """The peak, or float's for a format that the device has to emulate."""
         return self.peak(format_) or self.peak(FLOAT) or math.inf
 
     def bandwidth(self, in_use: float = math.inf) -> float:
-        """For buffers of so many bytes in all, since caches hold the smaller ones."""
-        best = max((one.bytes_per_second or 0 for one in self.rates), default=0)
-        points = [(size, max(rate, best)) for size, rate in self.bandwidths]
+        """Bytes a second, for buffers of so many bytes in all. Caches make it higher for small ones."""
+        beyond_caches = max((rates.bytes_per_second or 0 for rates in self.rates), default=0)
+        points = [(size, max(rate, beyond_caches)) for size, rate in self.bandwidths]
         for (small, fast), (large, slow) in pairwise(points):
             if in_use < large:
-                return float(fast * (slow / fast) ** (math.log(max(in_use / small, 1)) / math.log(large / small)))
+                # A straight line between the two points, where both axes are logarithmic.
+                fraction = math.log(max(in_use / small, 1)) / math.log(large / small)
+                return float(fast * (slow / fast) ** fraction)
         return points[-1][1]
 
     def conversion_seconds(self, wide: str, narrow: str) -> float:
-        return min((one.seconds for one in self.conversions if (one.wide, one.narrow) == (wide, narrow)), default=0)
+        """The time for one value at the best width, or zero if that was not measured."""
+        return min(
+            (
+                conversion.seconds
+                for conversion in self.conversions
+                if (conversion.wide, conversion.narrow) == (wide, narrow)
+            ),
+            default=0,
+        )

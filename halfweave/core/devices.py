@@ -1,4 +1,4 @@
-"""What is known about a device."""
+"""A device as results and workers describe it, with no handle to its driver."""
 
 from typing import Any, Literal
 
@@ -23,15 +23,16 @@ class Device(Frozen):
 
     @property
     def model(self) -> str:
-        """Measurements from devices of one model can stand side by side."""
+        """The name and the driver. Measurements from devices of one model can be compared."""
         return f"{self.name} ({self.platform} {self.driver})"
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"problem", "number", "meter_remedy"})
 
     def answers_to(self, wish: str) -> bool:
+        """Whether a user who asks for a device by this number, or by this part of its name, means this one."""
         if wish.isdecimal() and len(wish) < 3:
             return int(wish) == self.number
-        # PoCL's platform has its long name.
-        words = f"{self.model} {self.kind} {'pocl' * ('Portable Computing' in self.platform)}"
-        return wish.lower() in words.lower()
+        # PoCL's platform has only its long name.
+        short_name = "pocl" if "Portable Computing" in self.platform else ""
+        return wish.lower() in f"{self.model} {self.kind} {short_name}".lower()

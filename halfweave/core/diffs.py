@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Mapping
 
-Texts = Mapping[str, bytes]
+Texts = Mapping[str, bytes]  # by file name
 
 
 def unified_diff(original: Texts, variant: Texts) -> bytes:

@@ -28,7 +28,7 @@ def has_room(folder: Path, size: int = _LEAST_ROOM) -> bool:
 
 
 def file_error(error: OSError, failure: str, place: str) -> HalfweaveError:
-    """`failure` is as in "it cannot be written"."""
+    """The error to show for a file. `failure` says what went wrong, as in "it cannot be written"."""
     if is_disk_full(error):
         return DiskFullError(f"{failure}: {_FULL}", place)
     return InputError(f"{failure}: {error.strerror or error}", place)
@@ -40,10 +40,10 @@ def no_temporary_room(folder: Path) -> DiskFullError:
 
 @contextmanager
 def naming_full_disk() -> Iterator[None]:
-    """For whatever write has no handler of its own."""
+    """Report a full disk as one, for any write inside that has no handler of its own."""
     try:
         yield
     except OSError as error:
         if not is_disk_full(error):
             raise
-        raise DiskFullError(_FULL, error.filename and os.fsdecode(error.filename)) from None
+        raise DiskFullError(_FULL, os.fsdecode(error.filename) if error.filename else None) from None

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 
 
 class HalfweaveError(Exception):
+    """A failure that is shown to the user as one line, with no traceback."""
+
     exit_status = 1
 
     def __init__(self, cause: str, place: str | None = None) -> None:
@@ -34,16 +36,17 @@ class MachineError(HalfweaveError):
 
 
 class DiskFullError(MachineError):
-    """It says nothing about the campaign, which can go on once there is room."""
+    """The disk is full. That says nothing about the campaign, which can go on once there is room."""
 
 
 @contextmanager
 def within(place: str) -> Iterator[None]:
-    """Errors inside happened under this part of a file, and need not name that file again."""
+    """Report the errors inside as happening under this part of a file, without naming that file twice."""
     try:
         yield
     except HalfweaveError as error:
-        raise type(error)(str(error).removeprefix(f"{place.rpartition(': ')[0]}: "), place) from None
+        file, _, _ = place.rpartition(": ")
+        raise type(error)(str(error).removeprefix(f"{file}: "), place) from None
 
 
 def suggest(name: str, known: Iterable[str]) -> str:

@@ -13,6 +13,8 @@ from .errors import InputError
 
 @dataclass(frozen=True)
 class Folder:
+    """Finds files by the names that a campaign gives them, and refuses those that it may not read."""
+
     root: Path
     # A server confines a campaign to its own files. People at their own command line may reach further.
     boundary: Path | None = None
@@ -33,6 +35,7 @@ class Folder:
         return os.path.relpath(path, self.root)
 
     def file(self, name: str, limit: int) -> Path:
+        """The path to read, once the file is known to be readable and no larger than `limit` bytes."""
         path = self.as_read(name)
         if not os.path.isfile(path):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
             where = "among the campaign's files" if self.boundary else f"in {self.root.absolute()}"
@@ -42,16 +45,22 @@ class Folder:
         if path.stat().st_size > limit:
             raise InputError(f"the file is over the limit of {limit / 2**20:g} MiB", name)
         if self.copies and path == self.path(name) and path.stat().st_size <= self.largest_copy:
-            (copy := self._copy_of(self.copies, name)).parent.mkdir(parents=True, exist_ok=True)
-            # A child that is killed in the middle must not leave half of it for the next.
-            shutil.copy2(path, self.copies / "draft")
-            return (self.copies / "draft").replace(copy)
+            return self._copy(self.copies, name)
         return path
+
+    def _copy(self, copies: Path, name: str) -> Path:
+        copy, draft = self._copy_of(copies, name), copies / "draft"
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        # A child that is killed in the middle must not leave half of it for the next.
+        shutil.copy2(self.path(name), draft)
+        return draft.replace(copy)
 
     def as_read(self, name: str) -> Path:
         """Where the file is as it was when it was first read."""
-        if self.copies and os.path.isfile(copy := self._copy_of(self.copies, name)):  # noqa: PTH113 (as below)
-            return copy
+        if self.copies:
+            copy = self._copy_of(self.copies, name)
+            if os.path.isfile(copy):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
+                return copy
         return self.path(name)
 
     def _copy_of(self, copies: Path, name: str) -> Path:
@@ -61,7 +70,8 @@ class Folder:
         """The copies that differ from their files, by those files' paths, for a compiler that opens files itself."""
         if self.copies is None:
             return {}
-        root, edited = self.copies / "root", {}
+        root = self.copies / "root"
+        edited = {}
         for copy in root.rglob("*"):
             path = "/" / copy.relative_to(root)
             if copy.is_file() and copy.stat().st_size <= limit and not (path.is_file() and filecmp.cmp(copy, path)):

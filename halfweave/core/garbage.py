@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """What has become garbage meanwhile is found in one pass afterwards."""
+    """Pause the collector. What becomes garbage meanwhile is found in one pass afterwards."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -7,8 +7,8 @@ from typing import Literal
 
 import numpy as np
 
-from .arrays import Array
-from .formats import BFLOAT16, FORMATS, NUMBERS, dtype_of, round_to
+from .arrays import Array, is_extension
+from .formats import FORMATS, NUMBERS, dtype_of, round_to
 
 FieldPath = tuple[str, ...]
 # A buffer's contents: an array for each leaf of its element type, with the elements on the first axis.
@@ -20,14 +20,16 @@ class Leaf:
     """A number, a vector or an array of them inside an element."""
 
     path: FieldPath  # empty unless the element is a struct
-    base: str
+    base: str  # a format or an integer type
     offset: int = 0
     shape: tuple[int, ...] = ()  # the lengths of arrays, then a vector's lanes
     strides: tuple[int, ...] = ()
     lanes: int = 1
 
     def cast(self, values: Array) -> Array:
-        return round_to(values, self.base) if self.base in FORMATS else values.astype(dtype_of(self.base), copy=False)
+        if self.base in FORMATS:
+            return round_to(values, self.base)
+        return values.astype(dtype_of(self.base), copy=False)
 
 
 @dataclass(frozen=True)
@@ -46,13 +48,19 @@ class Member:
     def leaves(self) -> Iterator[Leaf]:
         strides = [math.prod(self.lengths[axis + 1 :]) * self.layout.size for axis in range(len(self.lengths))]
         for leaf in self.layout.leaves:
-            shape, all_strides = (*self.lengths, *leaf.shape), (*strides, *leaf.strides)
-            yield Leaf((self.name, *leaf.path), leaf.base, self.offset + leaf.offset, shape, all_strides, leaf.lanes)
+            yield Leaf(
+                path=(self.name, *leaf.path),
+                base=leaf.base,
+                offset=self.offset + leaf.offset,
+                shape=(*self.lengths, *leaf.shape),
+                strides=(*strides, *leaf.strides),
+                lanes=leaf.lanes,
+            )
 
 
 @dataclass(frozen=True)
 class Layout:
-    """One element: a number, a vector or a struct."""
+    """The type of one element in memory: a number, a vector or a struct."""
 
     name: str
     size: int
@@ -65,10 +73,11 @@ class Layout:
 
     @classmethod
     def of(cls, base: str, lanes: int = 1, *, padded: bool = True) -> "Layout":
+        """A number or a vector. If `padded`, a vector of three takes the room of four."""
         size = NUMBERS[base]
         if lanes == 1:
             return cls(base, size, (Leaf((), base),))
-        leaf = Leaf((), base, 0, (lanes,), (size,), lanes)
+        leaf = Leaf((), base, shape=(lanes,), strides=(size,), lanes=lanes)
         return cls(f"{base}{lanes}", size * (4 if lanes == 3 and padded else lanes), (leaf,))
 
     @property
@@ -76,7 +85,7 @@ class Layout:
         return not self.leaves or bool(self.leaves[0].path)
 
     def unpack(self, raw: Array) -> dict[FieldPath, Array]:
-        """Views of the bytes, not copies."""
+        """Each leaf's values, as a view of the bytes."""
         count = raw.nbytes // self.size
         return {
             leaf.path: np.ndarray(
@@ -95,13 +104,21 @@ class Layout:
         views = self.unpack(raw)
         for leaf in self.leaves:
             if leaf.path in data:
+                values = data[leaf.path]
                 with np.errstate(all="ignore"):
-                    # NumPy's own formats round once as they are assigned.
-                    views[leaf.path][...] = leaf.cast(data[leaf.path]) if leaf.base == BFLOAT16 else data[leaf.path]
+                    views[leaf.path][...] = leaf.cast(values) if _needs_encoding(leaf.base) else values
+
+
+def _needs_encoding(base: str) -> bool:
+    """The types that both kernels and NumPy have are rounded once as they are assigned, which saves a copy."""
+    format_ = FORMATS.get(base)
+    return format_ is not None and (not format_.is_declarable or is_extension(format_.dtype))
 
 
 @dataclass(frozen=True)
 class Parameter:
+    """A parameter of a kernel."""
+
     name: str
     kind: Literal["buffer", "local", "value", "image", "sampler"]
     declaration: int

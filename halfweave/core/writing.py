@@ -14,7 +14,7 @@ IsOurs = Callable[[Path], bool]  # whether Halfweave wrote this file, as the kin
 
 
 def check_replaceable(path: Path, is_ours: IsOurs, what: str) -> None:
-    """Before the work, so that a mistyped path does not cost its results. `what` is as in "a report"."""
+    """Check before the work, so that a mistyped path does not cost its results. `what` is as in "a report"."""
     try:
         _check_writable(path)
         # An empty file, as `mktemp` makes, has nothing to lose.
@@ -37,18 +37,18 @@ def _check_writable(path: Path) -> None:
 
 
 def _target_of(path: Path) -> Path:
-    """A link stays a link."""
+    """The file to replace. Following a link keeps it a link."""
     return Path(os.path.realpath(path))
 
 
 def _is_stream(path: Path) -> bool:
-    """Such as /dev/stdout, or a named pipe."""
+    """Whether it is something like /dev/stdout or a named pipe, which cannot be replaced."""
     return path.exists() and not path.is_file()
 
 
 @contextmanager
 def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
-    """Gives a new file to write, which takes the place of `path` only once all of it is on the disk."""
+    """Give a new file to write, which takes the place of `path` only once all of it is on the disk."""
     try:
         if _is_stream(path):
             yield path
@@ -70,15 +70,16 @@ def replacing(path: Path, mode: int | None = None) -> Iterator[Path]:
 
 
 def _flush(path: Path) -> None:
-    """Some file systems find that they are full only now."""
+    """Force the file onto the disk, since some file systems find that they are full only then."""
     with path.open("rb") as file:
         os.fsync(file)
 
 
 def write_files(contents: Mapping[Path, bytes]) -> None:
-    """None is replaced until all are written. The first is replaced last."""
+    """Write all the files before any is replaced. The first is replaced last."""
     with ExitStack() as stack:
         for path, content in contents.items():
-            (draft := stack.enter_context(replacing(path))).write_bytes(content)
+            draft = stack.enter_context(replacing(path))
+            draft.write_bytes(content)
             if draft != path:
                 _flush(draft)

@@ -12,21 +12,23 @@ from functools import cache
 import numpy as np
 
 from halfweave.core.arrays import Array
-from halfweave.core.formats import BFLOAT16, HALF, NUMBERS, dtype_of
+from halfweave.core.formats import FORMATS, NUMBERS, dtype_of
 from halfweave.core.layouts import Layout
 
 
 def stand_in(source: Layout, target: Layout, count: int) -> Callable[[], None]:
     """Work that takes as long as the header does to turn `count` elements of one layout into the other."""
-    read, written = (np.full(count * layout.size, 0, np.uint8) for layout in (source, target))
+    # np.zeros would leave the pages untouched, and the first conversion would pay for them.
+    read = np.full(count * source.size, 0, np.uint8)
+    written = np.full(count * target.size, 0, np.uint8)
     if source.is_struct:
         pairs = list(zip(source.unpack(read).values(), target.unpack(written).values(), strict=True))
     else:  # the padding of a vector of three is converted with it
         pairs = [(read.view(dtype_of(source.leaves[0].base)), written.view(dtype_of(target.leaves[0].base)))]
     casts = []
     for (values, results), before, after in zip(pairs, source.leaves, target.leaves, strict=True):
-        bases = (before.base, after.base)
-        as_integers = not source.is_struct and has_avx2() and (HALF in bases or BFLOAT16 in bases)
+        has_storage_format = _is_storage_only(before.base) or _is_storage_only(after.base)
+        as_integers = not source.is_struct and has_avx2() and has_storage_format
         casts.append((_viewed(values, before.base, as_integers), _viewed(results, after.base, as_integers)))
     for values, _ in casts:
         values[...] = 1
@@ -44,8 +46,12 @@ def has_avx2() -> bool:
     return not {"AVX2", "X86_V3"}.isdisjoint([*extensions.get("baseline", ()), *extensions.get("found", ())])
 
 
+def _is_storage_only(base: str) -> bool:
+    return base in FORMATS and FORMATS[base].is_storage_only
+
+
 def _viewed(values: Array, base: str, as_integers: bool) -> Array:
     if as_integers:
         return values.view(f"u{NUMBERS[base]}")
-    # The header has one function for both formats of 16 bits.
-    return values.view(np.float16) if base == BFLOAT16 else values
+    # The header has one function for all formats of 16 bits.
+    return values.view(np.float16) if base in FORMATS and FORMATS[base].bits == 16 else values

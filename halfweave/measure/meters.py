@@ -13,7 +13,7 @@ _LOOK_AT_LOG = "the kernel's log may say why"
 
 
 class NoMeter(Exception):
-    """Its text tells users why no energy is measured."""
+    """No energy can be measured. Its text tells users why."""
 
     def __init__(self, cause: str, remedy: str) -> None:
         super().__init__(cause)
@@ -21,16 +21,18 @@ class NoMeter(Exception):
 
 
 class Meter(ABC):
+    """Something that tells how much energy a device uses."""
+
     source: str
     seconds: float  # how long work has to last for a reading to mean something
     period: float  # what it shows can be this old
 
     @abstractmethod
     def during(self, work: Callable[[], object]) -> float:
-        """Joules."""
+        """The joules that the device uses while the work is done."""
 
     def check(self) -> None:
-        """Some virtual machines and drivers show a meter that stands still."""
+        """Refuse a meter that stands still, as some virtual machines and drivers show one."""
         for _ in range(10):
             if self.during(lambda: time.sleep(max(self.period / 2, 0.01))) > 0:
                 return
@@ -38,25 +40,27 @@ class Meter(ABC):
 
 
 class Counter(Meter):
+    """A meter that shows a running total."""
+
     @abstractmethod
     def joules(self) -> float:
-        """Since some moment in the past."""
+        """The total since some moment in the past."""
 
     def during(self, work: Callable[[], object]) -> float:
-        """It is read only at the ends: reading takes energy too, and tells nothing more."""
+        # It is read only at the ends: reading takes energy too, and tells nothing more.
         before = self.joules()
         work()
         return self.joules() - before
 
 
 def rapl_packages(root: Path) -> list[Path]:
-    """Their sub-zones lie inside them, and `psys` around them."""
+    """The zones of whole packages. The others would count twice: sub-zones lie inside these, and `psys` around."""
     zones = [zone for zone in sorted(root.glob("intel-rapl:*")) if zone.name.count(":") == 1]
     return [zone for zone in zones if (zone / "name").read_text().startswith("package")]
 
 
 def nvml_handle(pci_address: str) -> object:
-    """By its address, since NVML and OpenCL number boards differently."""
+    """Find a board by its address, since NVML numbers boards differently from the APIs that run kernels."""
     import pynvml  # only where there is such a board
 
     pynvml.nvmlInit()
@@ -66,7 +70,9 @@ def nvml_handle(pci_address: str) -> object:
 class Rapl(Counter):
     """The processor packages' counters."""
 
-    source, seconds, period = "rapl", 0.1, 0.001
+    source = "rapl"
+    seconds = 0.1
+    period = 0.001
 
     def __init__(self, root: Path = POWERCAP) -> None:
         try:
@@ -100,12 +106,15 @@ class Rapl(Counter):
 class Nvml(Counter):
     """An NVIDIA board's counter. It moves only every 20 to 100 ms, so work has to last a second."""
 
-    source, seconds, period = "nvml", 1.0, 0.1
+    source = "nvml"
+    seconds = 1.0
+    period = 0.1
 
     def __init__(self, pci_address: str) -> None:
         import pynvml
 
-        self._read, self._error = pynvml.nvmlDeviceGetTotalEnergyConsumption, pynvml.NVMLError
+        self._read = pynvml.nvmlDeviceGetTotalEnergyConsumption
+        self._error = pynvml.NVMLError
         remedies = {
             pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "install libnvidia-ml, or give the container the capability utility",
             pynvml.NVML_ERROR_NOT_SUPPORTED: "it needs a whole GPU, Volta or later",
@@ -126,7 +135,11 @@ class Nvml(Counter):
 
 
 class HwmonCounter(Counter):
-    source, seconds, period = "hwmon", 1.0, 0.1
+    """A GPU's counter under hwmon, in microjoules."""
+
+    source = "hwmon"
+    seconds = 1.0
+    period = 0.1
 
     def __init__(self, file: Path) -> None:
         self._file = file
@@ -136,9 +149,11 @@ class HwmonCounter(Counter):
 
 
 class HwmonPower(Meter):
-    """Most of AMD's GPUs tell only their power, which has to be sampled while they work."""
+    """A GPU's power under hwmon, sampled while it works. Most of AMD's GPUs tell nothing else."""
 
-    source, seconds, period = "hwmon", 1.0, 0.1
+    source = "hwmon"
+    seconds = 1.0
+    period = 0.1
     _BETWEEN_SAMPLES = 0.02
 
     def __init__(self, file: Path) -> None:
@@ -164,9 +179,13 @@ class HwmonPower(Meter):
 
 
 def hwmon(pci_address: str, root: Path = PCI_DEVICES) -> Meter:
-    """A driver may show a file that this model of GPU cannot answer for."""
+    """The best meter that answers. A driver may show a file that this model of GPU cannot answer for."""
     failure = NoMeter("this GPU's driver shows no power under hwmon", "in a container, mount the host's /sys")
-    for name, kind in (("energy1_input", HwmonCounter), ("power1_average", HwmonPower), ("power1_input", HwmonPower)):
+    for name, meter_class in (
+        ("energy1_input", HwmonCounter),
+        ("power1_average", HwmonPower),
+        ("power1_input", HwmonPower),
+    ):
         for file in (root / pci_address).glob(f"hwmon/hwmon*/{name}"):
             try:
                 int(file.read_text())
@@ -177,5 +196,5 @@ def hwmon(pci_address: str, root: Path = PCI_DEVICES) -> Meter:
             except (OSError, ValueError) as error:
                 failure = NoMeter(f"{file} cannot be read: {error}", _LOOK_AT_LOG)
             else:
-                return kind(file)
+                return meter_class(file)
     raise failure

@@ -12,45 +12,45 @@ PROCESSORS = Path("/sys/devices/system/cpu")
 
 
 class OperatingPoint(Frozen):
-    """What is not reported is None."""
+    """The state that a device ran in. What it does not report is None."""
 
     core_mhz: float | None = None
     memory_mhz: float | None = None
     power_limit_watts: float | None = None
     volts: float | None = None
-    nominal_mhz: float | None = None  # the most that OpenCL says the cores are set to
+    nominal_mhz: float | None = None  # the most that the driver says the cores are set to
 
 
 def of_nvidia(pci_address: str) -> OperatingPoint:
-    """NVML tells no voltage."""
+    """An NVIDIA board's operating point. NVML tells no voltage."""
     import pynvml  # only where there is such a board
 
-    def told(function: Callable[..., int], *arguments: int, unit: float = 1) -> float | None:
+    def reported(function: Callable[..., int], *arguments: int, unit: float = 1) -> float | None:
         with suppress(pynvml.NVMLError):
             return function(nvml_handle(pci_address), *arguments) / unit
         return None
 
     return OperatingPoint(
-        core_mhz=told(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
-        memory_mhz=told(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
-        power_limit_watts=told(pynvml.nvmlDeviceGetEnforcedPowerLimit, unit=1e3),
+        core_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
+        memory_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
+        power_limit_watts=reported(pynvml.nvmlDeviceGetEnforcedPowerLimit, unit=1e3),
     )
 
 
 def of_hwmon(pci_address: str, root: Path = PCI_DEVICES) -> OperatingPoint:
-    def told(name: str, unit: float) -> float | None:
+    def reported(name: str, unit: float) -> float | None:
         return max(_numbers((root / pci_address).glob(f"hwmon/hwmon*/{name}"), unit), default=None)
 
     return OperatingPoint(
-        core_mhz=told("freq1_input", 1e6),
-        memory_mhz=told("freq2_input", 1e6),
-        power_limit_watts=told("power1_cap", 1e6),
-        volts=told("in0_input", 1e3),
+        core_mhz=reported("freq1_input", 1e6),
+        memory_mhz=reported("freq2_input", 1e6),
+        power_limit_watts=reported("power1_cap", 1e6),
+        volts=reported("in0_input", 1e3),
     )
 
 
 def of_processor(cores: Iterable[int], powercap: Path = POWERCAP, root: Path = PROCESSORS) -> OperatingPoint:
-    """The fastest of these cores, and the packages' long-term limits together."""
+    """The clock of the fastest of these cores, and the sum of the packages' long-term limits."""
     clocks = _numbers((root / f"cpu{core}" / "cpufreq" / "scaling_cur_freq" for core in cores), 1e3)
     limits: list[float] = []
     with suppress(OSError):
@@ -59,7 +59,7 @@ def of_processor(cores: Iterable[int], powercap: Path = POWERCAP, root: Path = P
 
 
 def _numbers(files: Iterable[Path], unit: float) -> list[float]:
-    """Drivers show 0 for what they do not know."""
+    """The numbers in these files, but for 0, which drivers show for what they do not know."""
     numbers = []
     for file in files:
         with suppress(OSError, ValueError):

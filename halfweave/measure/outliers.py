@@ -9,7 +9,7 @@ _BIAS, _FRACTION_BITS = 1023, 52  # of a double
 _GAP, _GAP_TO_MARKER = 100, 16
 _MARKER_BAND = 1.001  # a marker stays one after a kernel has added a weight to it
 # Where a result should be zero, what double's rounding leaves lies in this range below the other values.
-_RESIDUE = (2.0**-60, 2.0**-44)
+_LEAST_RESIDUE, _MOST_RESIDUE = 2.0**-60, 2.0**-44
 _LARGEST_ORDINARY, _LARGEST_ORDINARY_REPEATED = 1e12, 1e6  # from here on, smaller values are no such residue
 
 
@@ -21,14 +21,19 @@ def huge_from(magnitudes: Array) -> list[float]:
     starts: list[float] = []
     for gap in np.flatnonzero(np.diff(exponents) >= np.log2(_GAP_TO_MARKER)):
         is_above = magnitudes >= 2.0 ** int(exponents[gap + 1] - _BIAS)
-        above, largest_below = magnitudes[is_above], magnitudes[~is_above].max()
+        above = magnitudes[is_above]
         smallest = float(above.min())
+        ratio = magnitudes[~is_above].max() / smallest
         is_marker = above.size > 1 and bool((above[above <= _GAP * smallest] <= _MARKER_BAND * smallest).all())
-        is_ordinary = smallest < (_LARGEST_ORDINARY_REPEATED if is_marker else _LARGEST_ORDINARY)
-        are_few = above.size <= counts[1 : exponents[gap] + 1].sum()
-        ratio = largest_below / smallest
-        if _RESIDUE[0] < ratio < _RESIDUE[1] and is_ordinary:
+        if is_marker:
+            is_ordinary = smallest < _LARGEST_ORDINARY_REPEATED
+            stands_apart = ratio <= 1 / _GAP_TO_MARKER
+        else:
+            is_ordinary = smallest < _LARGEST_ORDINARY
+            are_few = above.size <= counts[1 : exponents[gap] + 1].sum()
+            stands_apart = are_few and ratio <= 1 / _GAP
+        if is_ordinary and _LEAST_RESIDUE < ratio < _MOST_RESIDUE:
             starts = []  # gaps within the residue mean nothing
-        elif ratio <= 1 / _GAP_TO_MARKER if is_marker else are_few and ratio <= 1 / _GAP:
+        elif stands_apart:
             starts.append(smallest)
     return starts

@@ -8,12 +8,16 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.frozen import Frozen
 
-_BINS, _SIDE, _STRIP = 40, 40, 160
+_BINS = 40
+_SIDE = 40  # blocks along each axis of a grid
+_STRIP = 160  # blocks along an output with one axis
 _BIAS, _FRACTION_BITS = 1023, 52  # of a double
 
 
 class Spread(Frozen):
-    distance: str  # what is meant by one value's error: absolute, relative, in_ulps or logarithmic
+    """A histogram of an output's errors, and a map of them."""
+
+    distance: str  # what is meant by one value's error: the metric's `distance`
     exact: int  # values with no error
     # The others are counted in bins between powers of two: from 2**start, and each 2**step times the last.
     start: int
@@ -53,10 +57,13 @@ def spread_of(distance: str, errors: Array, finite: Array, shape: tuple[int, ...
 
 
 def _blocks(errors: Array) -> tuple[tuple[int, ...], tuple[int, ...], Array]:
+    """The axes of the map, a block's length along each, and each block's largest error."""
     lengths = errors.shape[:-1]
-    longest = sorted(range(len(lengths)), key=lambda axis: -lengths[axis])
-    axes = sorted([longest[0], *(axis for axis in longest[1:2] if lengths[axis] > 1)])
-    block = [math.ceil(lengths[axis] / (_SIDE if len(axes) == 2 else _STRIP)) for axis in axes]
+    longest_first = sorted(range(len(lengths)), key=lambda axis: -lengths[axis])
+    is_grid = len(lengths) > 1 and lengths[longest_first[1]] > 1
+    axes = sorted(longest_first[: 2 if is_grid else 1])
+    block = [math.ceil(lengths[axis] / (_SIDE if is_grid else _STRIP)) for axis in axes]
     for axis, size in reversed(list(zip(axes, block, strict=True))):
         errors = np.maximum.reduceat(errors, np.arange(0, lengths[axis], size), axis)
-    return tuple(axes), tuple(block), errors.max(tuple(axis for axis in range(errors.ndim) if axis not in axes))
+    other_axes = tuple(axis for axis in range(errors.ndim) if axis not in axes)
+    return tuple(axes), tuple(block), errors.max(other_axes)

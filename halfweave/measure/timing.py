@@ -11,10 +11,13 @@ from halfweave.core.frozen import Frozen
 
 # Fewer pairs cannot give a 95% interval for their median.
 FEWEST_PAIRS = 6
-EARLY_PAIRS, _STUDENT = 3, 4.303  # the 97.5% quantile of t, for that many
+EARLY_PAIRS = 3  # after which a hopeless variant is dropped
+_STUDENT = 4.303  # the 97.5% quantile of t, for that many
 
 
 class Interval(Frozen):
+    """An estimate, with the ends of its 95% interval."""
+
     value: float
     low: float
     high: float
@@ -24,12 +27,14 @@ EQUAL = Interval(value=1, low=1, high=1)
 
 
 class Effort(NamedTuple):
+    """How long to time."""
+
     seconds: float  # for each variant
-    fewest: int
+    fewest: int  # rounds
     most: int
 
     def rounds(self, seconds_each: float, ceiling: float = math.inf) -> int:
-        """Fixed before the timing starts: stopping when an interval looks good would bias it."""
+        """An even count, fixed before the timing starts: stopping when an interval looks good would bias it."""
         wanted = min(max(self.seconds / seconds_each, self.fewest), self.most, ceiling / seconds_each)
         return max(2 * int(wanted / 2), FEWEST_PAIRS)
 
@@ -42,25 +47,27 @@ WITH_RIVAL = Effort(0.04, FEWEST_PAIRS, 24)  # before the first look at the inte
 
 _MOST_PAIRS_WITH_RIVAL = 96
 # An interval settles a comparison if it lies this far from 1 on one side, or inside the wider limits on both.
-_APART, _ALIKE = 0.01, (0.975, 1.04)
+_APART = 0.01
+_ALIKE_FROM, _ALIKE_TO = 0.975, 1.04
 
-Times = list[list[float]]  # of each runner, round by round
+Times = list[list[float]]  # of each run, round by round
 
 
 def time_rounds(
     runs: Sequence[Callable[[], float]], rounds: int, hopeless: Callable[[Times], Collection[int]] | None = None
 ) -> Times:
-    """Each round has all run once. Every second one is the one before it backwards, so drift favours none.
+    """Time each run once a round. Every second round is the one before it backwards, so drift favours none.
 
     `hopeless` is asked once, early on, for the positions of those that need not go on.
     """
     times: Times = [[] for _ in runs]
-    order, shuffle = list(range(len(runs))), random.Random(len(runs)).shuffle
+    order = list(range(len(runs)))
+    shuffle = random.Random(len(runs)).shuffle
     for number in range(rounds):
         if number == EARLY_PAIRS and hopeless:
             dropped = hopeless(times)
             order = [position for position in order if position not in dropped]
-        if len(order) == 1 < len(runs):
+        if len(order) == 1 and len(runs) > 1:  # nothing is left to compare with
             break
         if number % 2:
             order.reverse()
@@ -74,7 +81,7 @@ def time_rounds(
 def against_rival(
     rival: Callable[[], float], runs: Sequence[Callable[[], float]], rounds: int, give_up: float = math.inf
 ) -> tuple[list[Interval], list[float]]:
-    """Each one's speedup over the rival, and the rival's times.
+    """Each run's speedup over the rival, and the rival's times.
 
     After the first `rounds`, more follow while it is open whether a variant is slower, as fast or faster.
     Stopping by the intervals biases them, so they only choose among variants, and are never reported.
@@ -89,7 +96,8 @@ def against_rival(
             ratios[position] += [before / after for before, after in zip(of_rival, own, strict=True)]
         rival_times += of_rival
         done, now = len(rival_times), time.monotonic()
-        if done >= _MOST_PAIRS_WITH_RIVAL or now + (now - started) * done / rounds > give_up:
+        seconds_to_double = (now - started) * done / rounds
+        if done >= _MOST_PAIRS_WITH_RIVAL or now + seconds_to_double > give_up:
             break
         undecided = [position for position in undecided if _is_open(median_interval(ratios[position]))]
         rounds = min(done, _MOST_PAIRS_WITH_RIVAL - done)
@@ -98,7 +106,7 @@ def against_rival(
 
 def _is_open(speedup: Interval) -> bool:
     is_slower, is_faster = speedup.high < 1 - _APART, speedup.low > 1 + _APART
-    is_equal = _ALIKE[0] < speedup.low <= 1 <= speedup.high < _ALIKE[1]
+    is_equal = _ALIKE_FROM < speedup.low <= 1 <= speedup.high < _ALIKE_TO
     return not (is_slower or is_faster or is_equal)
 
 
@@ -107,19 +115,24 @@ def median_interval(values: Sequence[float]) -> Interval:
     ordered, count = sorted(values), len(values)
     if count < FEWEST_PAIRS:
         raise ValueError(f"an interval needs {FEWEST_PAIRS} values")
-    dropped, tail = 0, 1
-    while (tail := tail + math.comb(count, dropped + 1)) * 40 <= 2**count:
+    # Values are dropped from each end while the binomial tail that this opens stays within 1 in 40.
+    dropped = 0
+    tail = 1 + count
+    while tail * 40 <= 2**count:
         dropped += 1
+        tail += math.comb(count, dropped + 1)
     return Interval(value=statistics.median(ordered), low=ordered[dropped], high=ordered[-1 - dropped])
 
 
 def speedup_of(baseline: Sequence[float], variant: Sequence[float]) -> Interval:
-    """From the times of the rounds that both took part in."""
+    """The speedup, from the times of the rounds that both took part in."""
     ratios = [before / after for before, after in zip(baseline, variant, strict=False)]
     if len(ratios) != EARLY_PAIRS:
         return median_interval(ratios)
     # So few need an assumption: that their logarithms are normal.
     logarithms = [math.log(ratio) for ratio in ratios]
-    centre, reach = statistics.fmean(logarithms), _STUDENT * statistics.stdev(logarithms) / math.sqrt(EARLY_PAIRS)
-    low, high = min(math.exp(centre - reach), *ratios), max(math.exp(centre + reach), *ratios)
+    centre = statistics.fmean(logarithms)
+    margin = _STUDENT * statistics.stdev(logarithms) / math.sqrt(EARLY_PAIRS)
+    low = min(math.exp(centre - margin), *ratios)
+    high = max(math.exp(centre + margin), *ratios)
     return Interval(value=statistics.median(ratios), low=low, high=high)

@@ -6,7 +6,7 @@ MODEL = "model"  # the source of an energy that is estimated
 
 
 class Energy(Frozen):
-    """Of one pass. An estimate has only a ratio."""
+    """The energy of one pass, and its ratio to the original's. An estimate has only the ratio."""
 
     joules: float | None
     ratio: float

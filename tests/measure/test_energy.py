@@ -22,7 +22,11 @@ class Board(Counter):
     def __init__(self, seed):
         self.random = random.Random(seed)
         self.now, self.used, self.shown, self.level = self.random.random(), 0, 0, 1
-        self.gauge = Gauge(self, lambda: self.now, lambda seconds: [self.draw(40, seconds / 1000) for _ in range(1000)])
+        self.gauge = Gauge(self, lambda: self.now, self.idle)
+
+    def idle(self, seconds):
+        for _ in range(1000):
+            self.draw(40, seconds / 1000)
 
     def draw(self, watts, seconds):
         before, self.now = self.now, self.now + seconds
@@ -37,7 +41,11 @@ class Board(Counter):
         def restore():
             self.draw(100, 0.002)
 
-        return self.gauge.read(seconds, restore, lambda: (restore(), self.draw(watts, seconds)), thorough=False)
+        def whole_pass():
+            restore()
+            self.draw(watts, seconds)
+
+        return self.gauge.read(seconds, restore, whole_pass, thorough=False)
 
 
 def test_intervals_cover_the_truth_although_the_counter_moves_slowly():
@@ -46,9 +54,12 @@ def test_intervals_cover_the_truth_although_the_counter_moves_slowly():
         board = Board(seed)
         original = board.read(300, 0.011)
         found.append(board.gauge.energy(board.read(250, 0.004), original))
-    assert sum(one.joules_low <= 1 <= one.joules_high for one in found) >= 95
-    assert sum(one.ratio_low <= 1 / 3.3 <= one.ratio_high for one in found) >= 95
-    assert all(one.ratio_high < 0.45 and abs(one.joules - 1) < 0.15 and 35 < one.idle_watts < 45 for one in found)
+    assert sum(energy.joules_low <= 1 <= energy.joules_high for energy in found) >= 95
+    assert sum(energy.ratio_low <= 1 / 3.3 <= energy.ratio_high for energy in found) >= 95
+    for energy in found:
+        assert energy.ratio_high < 0.45
+        assert abs(energy.joules - 1) < 0.15
+        assert 35 < energy.idle_watts < 45
 
 
 def test_a_counter_that_is_reset_gives_no_figure():
@@ -76,7 +87,9 @@ def test_without_a_meter_every_export_says_that_energy_is_estimated(tmp_path):
     campaign = CASES / "gemm" / "fixed_scalars.toml"
     files = [tmp_path / f"out{ending}" for ending in (".html", ".csv", ".t4.json")]
     results = halfweave_json("tune", campaign, *(word for file in files for word in ("--save", file)))
-    assert {(one["energy"]["joules"], one["energy"]["source"]) for one in results["variants"]} == {(None, "model")}
+    assert {(variant["energy"]["joules"], variant["energy"]["source"]) for variant in results["variants"]} == {
+        (None, "model")
+    }
     assert "no RAPL counters" in results["device"]["no_meter"]
     for file, words in zip(files, ("Estimated energy ratio", ",model,", "estimated_relative_energy"), strict=True):
         assert words in file.read_text()
@@ -103,11 +116,11 @@ def test_a_meter_gives_an_energy_front(desk):
         table = halfweave("run", campaign, env=environment).stdout
     finally:
         stop.set()
-    original = next(one for one in results["variants"] if one["id"] == results["original"])
+    original = next(variant for variant in results["variants"] if variant["id"] == results["original"])
     assert (original["energy"]["ratio"], original["energy"]["source"]) == (1, "rapl")
-    for energy in (one["energy"] for one in results["variants"]):
+    for energy in (variant["energy"] for variant in results["variants"]):
         assert 0 <= energy["joules_low"] < energy["joules"] < energy["joules_high"]
         assert energy["idle_watts"] is not None
-    assert any(one["on_energy_front"] for one in results["variants"])
+    assert any(variant["on_energy_front"] for variant in results["variants"])
     assert "Energy ratio (rapl)" in report.read_text()
     assert "by rapl, which shows" in table

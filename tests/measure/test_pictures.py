@@ -1,3 +1,5 @@
+"""The small pictures of an output and its error."""
+
 import base64
 import io
 

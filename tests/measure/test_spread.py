@@ -1,3 +1,5 @@
+"""The histogram and the map of an output's errors."""
+
 import math
 
 import numpy as np
@@ -16,10 +18,12 @@ def spread(errors, shape=None):
 @given(st.lists(st.just(0) | st.floats(1e-300, 1e300), min_size=1, max_size=50))
 def test_each_value_is_counted_in_the_bin_that_holds_it(errors):
     found = spread(errors)
-    edges = [found.start + found.step * at for at in range(len(found.counts) + 1)]
+    edges = [found.start + found.step * number for number in range(len(found.counts) + 1)]
     exponents = [math.frexp(error)[1] - 1 for error in errors if error]
     assert found.exact == errors.count(0)
-    assert found.counts == tuple(sum(low <= one < low + found.step for one in exponents) for low in edges[:-1])
+    assert found.counts == tuple(
+        sum(low <= exponent < low + found.step for exponent in exponents) for low in edges[:-1]
+    )
     assert sum(found.counts) == len(exponents)
     assert len(found.counts) <= 40
 

@@ -1,3 +1,5 @@
+"""Paired timing and its intervals, with constructed clocks and SciPy's answers."""
+
 import itertools
 
 import numpy as np
@@ -26,7 +28,7 @@ def test_a_machine_that_slows_down_favours_neither_side():
     assert interval.low < 1 < interval.high
 
 
-def test_in_a_heat_all_meet_the_same_drift_and_the_hopeless_drop_out_after_three_rounds():
+def test_in_a_batch_all_meet_the_same_drift_and_the_hopeless_drop_out_after_three_rounds():
     clock = itertools.count()
     assert len({sum(own) for own in time_rounds([lambda: next(clock)] * 5, 6)}) == 1
     assert list(map(len, time_rounds([lambda: 1] * 3, 8, lambda times: [1]))) == [8, 3, 8]
@@ -40,6 +42,5 @@ def test_three_pairs_get_students_interval():
 
 
 def test_pairs_are_even_and_enough_however_little_time_there_is():
-    assert [CONFIRMATION.rounds(each, ceiling) for each, ceiling in [(1e-6, 9), (1, 99), (1, 11), (1, 0)]] == [
-        *(100, 18, 10, 6)
-    ]
+    limits = [(1e-6, 9), (1, 99), (1, 11), (1, 0)]
+    assert [CONFIRMATION.rounds(seconds, ceiling) for seconds, ceiling in limits] == [100, 18, 10, 6]
