@@ -5,8 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from halfweave.campaign.data import one_element
-from halfweave.campaign.elements import spread
+from halfweave.campaign.elements import assignments_of, element_of
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter, as_array
 
@@ -80,6 +79,6 @@ def plain(value: Any) -> Any:
 
 def as_passed(written: Any, parameter: Parameter, constants: Mapping[str, int | float]) -> Any:
     """The value that the kernel gets."""
-    parts = spread(written, parameter.layout, parameter.name, complete=True)
-    value = as_array(one_element(parts, dict(constants)), (1,))[0]
+    assignments = assignments_of(written, parameter.layout, parameter.name, complete=True)
+    value = as_array(element_of(assignments, dict(constants)), (1,))[0]
     return value.item() if isinstance(value, np.number) else value

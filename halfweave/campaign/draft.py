@@ -1,12 +1,13 @@
 """Draft a campaign file from the signatures of a source's kernels."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from halfweave.core.formats import FORMATS
+from halfweave.core.formats import FORMATS, INTEGERS
 from halfweave.core.layouts import Layout, Leaf, Parameter
+from halfweave.measure.metrics import DEFAULT_METRIC
 
-_GROUP = 64
+_GROUP = 64  # work-items
 _LENGTHS = {1: 2**20, 2: 512, 3: 64}  # of an axis, by the number of axes
 
 
@@ -19,50 +20,96 @@ def draft_campaign(
     *,
     has_loops: bool,
 ) -> str:
-    """`dimensions` says how many of them each kernel asks for its position in."""
-    most = max(dimensions.values())
-    buffers: dict[str, Parameter] = {}
-    outputs = set()
+    """The text of the draft. `dimensions` says how many of them each kernel asks for its position in."""
+    buffers = _Buffers()
     steps = []
     for kernel, parameters in kernels.items():
-        arguments = []
-        for parameter in parameters:
-            if parameter.kind not in ("buffer", "image"):
-                arguments.append(_argument(parameter))
-                continue
-            # Parameters of one name and type are most likely meant for one buffer.
-            known = buffers.setdefault(parameter.name, parameter)
-            buffer = parameter.name if known.layout == parameter.layout else f"{kernel}_{parameter.name}"
-            buffers.setdefault(buffer, parameter)
-            outputs |= set() if parameter.const else {buffer}
-            arguments.append(_quoted(buffer))
-        names = ", ".join(parameter.name for parameter in parameters)
-        steps += [
-            "",
-            "[[steps]]",
-            f"kernel = {_quoted(kernel)}",
-            f"args = [{', '.join(arguments)}]  # {names}",
-        ]
-        steps.append(f"global = {_shape(dimensions[kernel])}")
-        if any(parameter.kind == "local" for parameter in parameters):
-            steps.append(f"local = {[_GROUP, 1, 1][: dimensions[kernel]]}")
-
+        steps += _launch(kernel, parameters, dimensions[kernel], buffers)
     # With a loop, one index may still run over a matrix, so buffers err on the large side.
-    axes = max(most, 1 + has_loops)
-    shape = _shape(axes)
+    axes = max(*dimensions.values(), 2 if has_loops else 1)
+
     lines = [
         "# A draft from the kernel's signature. Sizes, inputs and outputs are guesses: make them those of",
         "# your real work, because both error and speed depend on them.",
         f"name = {_quoted(name)}",
         f"source = {_quoted(source)}",
-        *([f"options = [{', '.join(_quoted(escaped_option(option)) for option in options)}]"] if options else []),
-        *("", "[constants]", f"n = {_LENGTHS[axes]}", "", "[buffers]"),
-        *(_buffer(buffer, parameter, shape, buffer in outputs) for buffer, parameter in buffers.items()),
-        *steps,
-        *("", "[quality]", 'metric = "nrmse"', "budget = 1e-3"),
-        *("", "[search]", "seconds = 60  # at most", ""),
     ]
+    if options:
+        lines.append(f"options = [{', '.join(_quoted(escaped_option(option)) for option in options)}]")
+    lines += ["", "[constants]", f"n = {_LENGTHS[axes]}"]
+    lines += ["", "[buffers]", *buffers.lines(_shape(axes))]
+    lines += steps
+    lines += ["", "[quality]", f"metric = {_quoted(DEFAULT_METRIC)}", "budget = 1e-3"]
+    lines += ["", "[search]", "seconds = 60  # at most", ""]
     return "\n".join(lines)
+
+
+class _Buffers:
+    """The buffers that the kernels' parameters call for."""
+
+    def __init__(self) -> None:
+        self._parameters: dict[str, Parameter] = {}
+        self._outputs: set[str] = set()
+
+    def add(self, kernel: str, parameter: Parameter) -> str:
+        """Give the buffer's name. Parameters of one name and type are most likely meant for one buffer."""
+        namesake = self._parameters.setdefault(parameter.name, parameter)
+        name = parameter.name if namesake.layout == parameter.layout else f"{kernel}_{parameter.name}"
+        self._parameters.setdefault(name, parameter)
+        if not parameter.const:
+            self._outputs.add(name)
+        return name
+
+    def lines(self, shape: str) -> Iterator[str]:
+        for name, parameter in self._parameters.items():
+            keys = [f"shape = {shape}"]
+            if parameter.kind == "image":
+                keys += ['image = "rgba/float"', 'init = "uniform(0, 1)"']
+            else:
+                keys.append("init = " + _value(parameter.layout, '"uniform(0, 1)"', '"integers(0, 100)"'))
+            if name in self._outputs:
+                keys.append("output = true")
+            yield f"{name} = {{ {', '.join(keys)} }}"
+
+
+def _launch(kernel: str, parameters: Sequence[Parameter], dimensions: int, buffers: _Buffers) -> list[str]:
+    arguments = [_argument(kernel, parameter, buffers) for parameter in parameters]
+    names = ", ".join(parameter.name for parameter in parameters)
+    lines = [
+        "",
+        "[[steps]]",
+        f"kernel = {_quoted(kernel)}",
+        f"args = [{', '.join(arguments)}]  # {names}",
+        f"global = {_shape(dimensions)}",
+    ]
+    if any(parameter.kind == "local" for parameter in parameters):
+        lines.append(f"local = {[_GROUP, 1, 1][:dimensions]}")
+    return lines
+
+
+def _argument(kernel: str, parameter: Parameter, buffers: _Buffers) -> str:
+    match parameter.kind:
+        case "buffer" | "image":
+            return _quoted(buffers.add(kernel, parameter))
+        case "local":
+            return f"{{ local = {_GROUP} }}"
+        case "sampler":
+            return '{ sampler = ["clamp_to_edge", "nearest"] }'
+        case "value":
+            return _value(parameter.layout, "0.3", '"n"')
+
+
+def _value(layout: Layout, floating: str, integer: str) -> str:
+    """An element, with one text for all its floats and another for its integers."""
+
+    def of_leaf(leaf: Leaf) -> str:
+        if leaf.base in FORMATS:
+            return floating
+        return "1" if INTEGERS[leaf.base] == 1 else integer  # `n` does not fit in a byte
+
+    if not layout.is_struct:
+        return of_leaf(layout.leaves[0])
+    return "{ " + ", ".join(f"{'.'.join(leaf.path)} = {of_leaf(leaf)}" for leaf in layout.leaves) + " }"
 
 
 def _quoted(text: str) -> str:
@@ -70,33 +117,9 @@ def _quoted(text: str) -> str:
 
 
 def escaped_option(option: str) -> str:
+    """A build option as a campaign has to write it, where single braces hold an expression."""
     return option.replace("{", "{{").replace("}", "}}")
 
 
 def _shape(dimensions: int) -> str:
     return json.dumps(["n"] * dimensions)
-
-
-def _buffer(name: str, parameter: Parameter, shape: str, output: bool) -> str:
-    if parameter.kind == "image":
-        contents = 'image = "rgba/float", init = "uniform(0, 1)"'
-    else:
-        contents = "init = " + _each_leaf(parameter.layout, '"uniform(0, 1)"', '"integers(0, 100)"')
-    return f"{name} = {{ shape = {shape}, {contents}{', output = true' * output} }}"
-
-
-def _argument(parameter: Parameter) -> str:
-    if parameter.kind == "local":
-        return f"{{ local = {_GROUP} }}"
-    if parameter.kind == "sampler":
-        return '{ sampler = ["clamp_to_edge", "nearest"] }'
-    return _each_leaf(parameter.layout, "0.3", '"n"')
-
-
-def _each_leaf(layout: Layout, floating: str, integer: str) -> str:
-    def value(leaf: Leaf) -> str:
-        return floating if leaf.base in FORMATS else "1" if leaf.base.endswith("char") else integer
-
-    if not layout.is_struct:
-        return value(layout.leaves[0])
-    return "{ " + ", ".join(f"{'.'.join(leaf.path)} = {value(leaf)}" for leaf in layout.leaves) + " }"

@@ -5,13 +5,14 @@ import math
 import operator
 from collections.abc import Callable, Mapping
 from functools import reduce
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
 
 from halfweave.core.errors import InputError, suggest
 
-from .operations import FUNCTIONS, OPERATORS, is_integer, only
+from .operations import FUNCTIONS, OPERATORS, is_integer, with_arity
 
 Scope = Mapping[str, Any]
 _Evaluate = Callable[[Scope], Any]
@@ -19,7 +20,7 @@ _Evaluate = Callable[[Scope], Any]
 MAX_LENGTH = 2000
 _MAX_DEPTH = 100
 
-NAMED = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
+_NAMED_NUMBERS = {"pi": math.pi, "e": math.e, "inf": math.inf, "nan": math.nan}
 RANDOM = ("uniform", "normal", "integers")  # an `init` has these in its scope
 
 
@@ -32,11 +33,13 @@ def _plain(value: Any) -> Any:
 
 
 class Expression:
+    """A number or an expression from a campaign, checked and compiled into closures."""
+
     def __init__(self, written: Any, place: str | None = None) -> None:
         self.place = place
         self.text = str(written).strip()
-        self.names: set[str] = set()
-        self.fields: set[str] = set()
+        self.names: set[str] = set()  # that it reads
+        self.fields: set[str] = set()  # that it takes of anything, as in a.x or a["x"]
         if isinstance(written, int | float):
             self._evaluate: _Evaluate = lambda _: _plain(written)
             self._may_be_nonfinite = True
@@ -54,7 +57,7 @@ class Expression:
 
     def check_names(self, known: Mapping[str, Any] | set[str]) -> None:
         for name in sorted(self.names):
-            if name not in known and name not in NAMED:
+            if name not in known and name not in _NAMED_NUMBERS:
                 hint = "only an `init` can draw random numbers" if name in RANDOM else suggest(name, known)
                 raise self._error(f"unknown name '{name}'; {hint}")
 
@@ -95,15 +98,15 @@ class Expression:
             raise self._error(f"it nests deeper than the limit of {_MAX_DEPTH}")
 
         def applied(function: Callable[..., Any], *nodes: ast.AST) -> _Evaluate:
-            parts = [self._compile(part, depth + 1) for part in nodes]
-            return lambda scope: _plain(function(*[part(scope) for part in parts]))
+            operands = [self._compile(operand, depth + 1) for operand in nodes]
+            return lambda scope: _plain(function(*[operand(scope) for operand in operands]))
 
         match node:
             case ast.Constant(value=int() | float() as value):
                 return lambda _: _plain(value)
             case ast.Name(id=name):
                 self.names.add(name)
-                return lambda scope: scope[name] if name in scope else NAMED[name]
+                return lambda scope: scope[name] if name in scope else _NAMED_NUMBERS[name]
             case ast.BinOp(op=ast.BitXor()):
                 raise self._error("write ** for a power, or xor(a, b) for exclusive or")
             case ast.BinOp(left, op, right) if type(op) in OPERATORS:
@@ -114,15 +117,16 @@ class Expression:
                 tests = [OPERATORS[type(op)] for op in ops]
                 return applied(lambda *values: _chained(tests, values), left, *comparators)
             case ast.BoolOp(op, values):
-                parts = [self._compile(value, depth + 1) for value in values]
+                operands = [self._compile(value, depth + 1) for value in values]
                 if isinstance(op, ast.And):
-                    return reduce(lambda left, right: _choice(left, right, left), parts)
-                return reduce(lambda left, right: _choice(left, None, right), parts)
+                    return reduce(_and, operands)
+                return reduce(_or, operands)
             case ast.IfExp(test, body, orelse):
-                return _choice(*(self._compile(part, depth + 1) for part in (test, body, orelse)))
+                condition, then, otherwise = (self._compile(operand, depth + 1) for operand in (test, body, orelse))
+                return _conditional(condition, then, otherwise)
             case ast.Call(ast.Name(id=name) as callee, arguments, []):
                 if name in RANDOM:
-                    return applied(lambda draw, *values: only(2, draw)(*values), callee, *arguments)
+                    return applied(lambda draw, *values: with_arity(2, draw)(*values), callee, *arguments)
                 if name not in FUNCTIONS:
                     raise self._error(f"unknown function '{name}'; {suggest(name, [*FUNCTIONS, *RANDOM])}")
                 return applied(FUNCTIONS[name], *arguments)
@@ -130,30 +134,63 @@ class Expression:
                 self.fields.add(field)
                 return applied(lambda array: _field(array, field), value)
             case ast.Subscript(value, index):
-                return applied(_element, value, *(index.elts if isinstance(index, ast.Tuple) else [index]))
+                indices = index.elts if isinstance(index, ast.Tuple) else [index]
+                return applied(_element, value, *indices)
             case ast.Slice(lower, upper, step):
-                given = [part for part in (lower, upper, step) if part]
+                given = [bound for bound in (lower, upper, step) if bound]
                 return applied(lambda *values: _slice((lower, upper, step), values), *given)
         raise self._error(f"'{ast.unparse(node)}' is not allowed in an expression")
 
 
+def names_in(written: Any) -> set[str]:
+    """The names that all the expressions in a value, a list or a table read."""
+    if isinstance(written, dict):
+        written = list(written.values())
+    if isinstance(written, list):
+        return {name for value in written for name in names_in(value)}
+    if not isinstance(written, str):
+        return set()
+    try:
+        return Expression(written).names
+    except InputError:  # whatever evaluates it says so, with the place
+        return set()
+
+
 def _chained(tests: list[Callable[..., Any]], values: tuple[Any, ...]) -> Any:
-    return reduce(operator.and_, (test(*values[at : at + 2]) for at, test in enumerate(tests)))
+    """As in `a < b <= c`."""
+    results = (test(left, right) for test, (left, right) in zip(tests, pairwise(values), strict=True))
+    return reduce(operator.and_, results)
 
 
-def _choice(test: _Evaluate, then: _Evaluate | None, otherwise: _Evaluate) -> _Evaluate:
-    """With no `then`, a true test is itself the value."""
+# On numbers, these three skip the side that Python would skip. On arrays, they choose element by element.
+def _and(left: _Evaluate, right: _Evaluate) -> _Evaluate:
+    def evaluate(scope: Scope) -> Any:
+        first = left(scope)
+        if isinstance(first, np.ndarray):
+            return np.where(first, right(scope), first)
+        return right(scope) if first else first
 
-    def choose(scope: Scope) -> Any:
-        tested = test(scope)
-        if not isinstance(tested, np.ndarray) and not tested:
-            return tested if otherwise is test else otherwise(scope)
-        chosen = tested if then is None else then(scope)
-        if not isinstance(tested, np.ndarray):
-            return chosen
-        return np.where(tested, chosen, tested if otherwise is test else otherwise(scope))
+    return evaluate
 
-    return choose
+
+def _or(left: _Evaluate, right: _Evaluate) -> _Evaluate:
+    def evaluate(scope: Scope) -> Any:
+        first = left(scope)
+        if isinstance(first, np.ndarray):
+            return np.where(first, first, right(scope))
+        return first or right(scope)
+
+    return evaluate
+
+
+def _conditional(condition: _Evaluate, then: _Evaluate, otherwise: _Evaluate) -> _Evaluate:
+    def evaluate(scope: Scope) -> Any:
+        holds = condition(scope)
+        if isinstance(holds, np.ndarray):
+            return np.where(holds, then(scope), otherwise(scope))
+        return then(scope) if holds else otherwise(scope)
+
+    return evaluate
 
 
 def _field(array: Any, name: str) -> Any:
@@ -163,7 +200,10 @@ def _field(array: Any, name: str) -> Any:
 
 
 def _field_names(array: Any) -> tuple[str, ...]:
-    return tuple(array) if isinstance(array, dict) else getattr(getattr(array, "dtype", None), "names", None) or ()
+    if isinstance(array, dict):
+        return tuple(array)
+    dtype = getattr(array, "dtype", None)
+    return () if dtype is None else tuple(dtype.names or ())
 
 
 def _element(array: Any, *indices: Any) -> Any:
@@ -176,5 +216,6 @@ def _element(array: Any, *indices: Any) -> Any:
 
 
 def _slice(written: tuple[ast.AST | None, ...], values: tuple[Any, ...]) -> slice:
+    """`values` are those of the bounds that are written."""
     remaining = iter(values)
-    return slice(*(next(remaining) if part else None for part in written))
+    return slice(*(next(remaining) if bound else None for bound in written))

@@ -3,23 +3,27 @@
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import AllowInfNan, BaseModel, BeforeValidator, ConfigDict, ValidationInfo, model_validator
+from pydantic import AllowInfNan, BaseModel, BeforeValidator, ConfigDict, Field, ValidationInfo, model_validator
 
 from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import format_named
+from halfweave.core.formats import FORMATS, format_named
 
 from .expressions import Expression
 
 
 class Table(BaseModel):
+    """A table of a campaign file, which refuses keys that it does not know."""
+
     model_config = ConfigDict(frozen=True, allow_inf_nan=False, defer_build=True)
 
     @model_validator(mode="before")
     @classmethod
     def _no_unknown_keys(cls, table: Any) -> Any:
-        """A misspelt key also makes a needed one missing, and only this message helps."""
+        """This comes first, because a misspelt key also makes a needed one missing, and only this message helps."""
+        if not isinstance(table, dict):
+            return table
         known = [field.alias or name for name, field in cls.model_fields.items()]
-        for key in table if isinstance(table, dict) else ():
+        for key in table:
             if key not in known:
                 raise ValueError(f"unknown key '{key}'; {suggest(key, known)}")
         return table
@@ -45,5 +49,5 @@ AnyNumber = Annotated[  # also NaN or an infinity
     _checked_by(lambda value, constants: Expression(value).number(constants, finite=False)),
 ]
 Integer = Annotated[int, _checked_by(lambda value, constants: Expression(value).integer(constants))]
-Format = Annotated[str, _checked_by(lambda value, _: format_named(str(value)))]
+FormatName = Annotated[str, _checked_by(lambda value, _: format_named(str(value))), Field(examples=list(FORMATS))]
 OneOrMore = BeforeValidator(lambda value: value if isinstance(value, list | tuple) else [value])

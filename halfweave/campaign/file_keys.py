@@ -28,11 +28,11 @@ class FileKeys(Table):
 
     @property
     def stated_decimal(self) -> str | None:
-        """Where none is stated, a file that clearly has decimal commas is read with those."""
+        """The mark that the campaign states. With none, a file that clearly has decimal commas is read so."""
         return self.decimal if "decimal" in self.model_fields_set else None
 
     @property
     def given(self) -> set[str]:
-        return {
-            name for name in self.model_fields_set & FileKeys.model_fields.keys() if getattr(self, name) is not None
-        }
+        """The keys that the campaign gives a value."""
+        keys = self.model_fields_set & FileKeys.model_fields.keys()
+        return {key for key in keys if getattr(self, key) is not None}

@@ -1,5 +1,6 @@
-"""The words for OpenCL's images and samplers."""
+"""A campaign's words for the formats of images, and for the samplers that read them."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Any
 
@@ -41,15 +42,16 @@ _FILTERS = ("nearest", "linear")
 
 @dataclass(frozen=True)
 class ImageFormat:
+    """An image's channels and their type, as in "rgba/float"."""
+
     order: str
     type: str
 
     @classmethod
     def parse(cls, text: str, place: str) -> "ImageFormat":
         order, _, type_ = text.lower().partition("/")
-        for word, known, kind in ((order, _CHANNELS, "channel order"), (type_, _TYPES, "channel type")):
-            if word not in known:
-                raise InputError(f"unknown {kind} '{word}'; {suggest(word, known)}", place)
+        _check_word(order, _CHANNELS, "channel order", place)
+        _check_word(type_, _TYPES, "channel type", place)
         return cls(order, type_)
 
     @property
@@ -69,21 +71,31 @@ class ImageFormat:
 
 @dataclass(frozen=True)
 class Sampler:
+    """How a kernel reads an image between and beyond its pixels."""
+
     addressing: str
     filter: str
     normalized: bool
 
     @classmethod
     def parse(cls, words: Any, place: str) -> "Sampler":
-        known = [*_ADDRESSING, *_FILTERS, "normalized"]
         words = [str(word).lower() for word in (words if isinstance(words, list) else [words])]
         for word in words:
-            if word not in known:
-                raise InputError(f"unknown sampler mode '{word}'; {suggest(word, known)}", place)
-        addressing, filters = ([word for word in words if word in kind] for kind in (_ADDRESSING, _FILTERS))
+            _check_word(word, [*_ADDRESSING, *_FILTERS, "normalized"], "sampler mode", place)
+        addressing = [word for word in words if word in _ADDRESSING]
+        filters = [word for word in words if word in _FILTERS]
         if len(addressing) > 1 or len(filters) > 1:
             raise InputError("a sampler has one addressing mode and one filter", place)
-        sampler = cls([*addressing, "clamp"][0], [*filters, "nearest"][0], "normalized" in words)
+        sampler = cls(
+            addressing=addressing[0] if addressing else "clamp",
+            filter=filters[0] if filters else "nearest",
+            normalized="normalized" in words,
+        )
         if sampler.addressing.endswith("repeat") and not sampler.normalized:
             raise InputError(f"'{sampler.addressing}' needs 'normalized' coordinates", place)
         return sampler
+
+
+def _check_word(word: str, known: Collection[str], kind: str, place: str) -> None:
+    if word not in known:
+        raise InputError(f"unknown {kind} '{word}'; {suggest(word, known)}", place)

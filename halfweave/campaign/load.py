@@ -20,6 +20,7 @@ MAX_CAMPAIGN_BYTES = 2**20
 
 
 def place_in(file: str, path: Sequence[str | int]) -> str:
+    """A place for a message, as in "campaign.toml: steps[0].args"."""
     field = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in path)
     return f"{file}: {field.removeprefix('.')}" if field else file
 
@@ -45,17 +46,20 @@ def campaign_of(document: Mapping[str, Any], file: str) -> Campaign:
 
 
 def build_options(document: Mapping[str, Any], file: str) -> tuple[str, ...]:
-    """With the constants filled in. They can be had from a campaign that is wrong elsewhere."""
-    constants, written = constants_of(document.get("constants", {}), file), document.get("options", [])
+    """The options, with the constants filled in. They can be had from a campaign that is wrong elsewhere."""
+    constants = constants_of(document.get("constants", {}), file)
+    written = document.get("options", [])
+    options = written if isinstance(written, list | tuple) else [written]
     return tuple(
-        _filled(str(option), constants, place_in(file, ["options", at]))
-        for at, option in enumerate(written if isinstance(written, list | tuple) else [written])
+        _filled(str(option), constants, place_in(file, ["options", position]))
+        for position, option in enumerate(options)
     )
 
 
 def explained(error: ValidationError, file: str) -> InputError:
+    """Pydantic's first complaint, in the words of Halfweave's other messages."""
     first = error.errors()[0]
-    path = [part for part in first["loc"] if not str(part).startswith("<")]
+    path = [part for part in first["loc"] if not str(part).startswith("<")]  # without the tags of steps
     message = first["msg"].removeprefix("Value error, ")
     if first["type"] == "missing":
         return InputError(f"`{path[-1]}` is missing", place_in(file, path[:-1]))
@@ -84,14 +88,22 @@ def parse_document(text: str, file: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", f"{file}:{error.lineno}:{error.colno}") from None
     except tomllib.TOMLDecodeError as error:
-        cause, _, where = str(error).rpartition(" (at ")
-        position = re.findall(r"\d+", where) or [str(len(text.splitlines()))]
-        line = "".join(text.split("\n")[int(position[0]) - 1 :][:1])
-        hint = "; the line has typographic quotes" if set(line) & set("\u201c\u201d\u2018\u2019") else ""
-        hint = "; this is a kernel, and `halfweave init` drafts its campaign" if file.lower().endswith(".cl") else hint
-        raise InputError(f"not valid TOML: {cause}{hint}", ":".join([file, *position])) from None
+        raise _not_toml(error, text, file) from None
     except (RecursionError, ValueError):
         raise InputError("it nests too deeply, or holds a number with too many digits", file) from None
+
+
+def _not_toml(error: tomllib.TOMLDecodeError, text: str, file: str) -> InputError:
+    cause, _, where = str(error).rpartition(" (at ")
+    # It is a line and a column, or else "end of document".
+    position = re.findall(r"\d+", where) or [str(len(text.splitlines()))]
+    lines, number = text.split("\n"), int(position[0])
+    line = lines[number - 1] if number <= len(lines) else ""
+    if file.lower().endswith(".cl"):
+        cause += "; this is a kernel, and `halfweave init` drafts its campaign"
+    elif any(quote in line for quote in "\u201c\u201d\u2018\u2019"):
+        cause += "; the line has typographic quotes"
+    return InputError(f"not valid TOML: {cause}", ":".join([file, *position]))
 
 
 def constants_of(written: Any, file: str) -> dict[str, int | float]:
@@ -106,9 +118,11 @@ def constants_of(written: Any, file: str) -> dict[str, int | float]:
 
 
 def _filled(option: str, constants: dict[str, int | float], place: str) -> str:
-    """`{expression}` is its value, and doubled braces are braces."""
+    """Replace each `{expression}` by its value, and doubled braces by single ones."""
 
     def value(match: re.Match[str]) -> str:
-        return match[0][0] if match[1] is None else repr(Expression(match[1], place).number(constants))
+        if match[1] is None:
+            return match[0][0]
+        return repr(Expression(match[1], place).number(constants))
 
     return re.sub(r"\{\{|\}\}|\{([^{}]*)\}", value, option)

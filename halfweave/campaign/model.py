@@ -7,12 +7,13 @@ from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
 
-from .fields import Exact, Format, Integer, Number, OneOrMore, Table
+from .fields import Exact, FormatName, Integer, Number, OneOrMore, Table
 from .file_keys import FileKeys
 from .quality import Quality
 from .strategies import DEFAULT_STRATEGY, STRATEGIES
 
 MAX_STEPS = 200_000  # in one pass, with loops unrolled
+ORIGINS = ("init", "values", "file")  # the keys that give a buffer its data
 
 # Expressions that may use loop variables stay as written until the steps are bound to kernels.
 Written = Any
@@ -34,9 +35,13 @@ class Buffer(FileKeys):
     image: str | None = None
     output: bool = False
 
+    @property
+    def origins(self) -> list[str]:
+        return [key for key in ORIGINS if getattr(self, key) is not None]
+
     @model_validator(mode="after")
     def _one_origin(self) -> Self:
-        origins = [key for key in ("init", "values", "file") if getattr(self, key) is not None]
+        origins = self.origins
         if len(origins) > 1:
             raise ValueError(f"give either `{origins[0]}` or `{origins[1]}`, not both")
         if self.shape is None and self.values is None and self.file is None:
@@ -88,7 +93,10 @@ STEP_KEYS = ("kernel", "for", "while", "swap", "copy", "fill", "let")
 
 
 def _kind_of_step(step: Any) -> str | None:
-    return next((f"<{key}>" for key in STEP_KEYS if isinstance(step, dict) and key in step), None)
+    """The step's tag. Its angle brackets tell it from a key in the place of an error."""
+    if not isinstance(step, dict):
+        return None
+    return next((f"<{key}>" for key in STEP_KEYS if key in step), None)
 
 
 Step = Annotated[
@@ -112,7 +120,7 @@ Seed = Annotated[Integer, Field(ge=0)]
 
 
 class SearchSettings(Table):
-    formats: Annotated[tuple[Format, ...], OneOrMore, Field(min_length=1)] = (DOUBLE, FLOAT, HALF)
+    formats: Annotated[tuple[FormatName, ...], OneOrMore, Field(min_length=1)] = (DOUBLE, FLOAT, HALF)
     strategy: StrategyName = DEFAULT_STRATEGY
     interface: Literal["free", "keep"] = "free"
     seconds: Annotated[Number, Field(gt=0)] | None = None
@@ -127,6 +135,7 @@ class SearchSettings(Table):
 
     @property
     def ceiling(self) -> float:
+        """The most seconds that the search may take."""
         return self.seconds or (math.inf if self.strategy == "exhaustive" else 60)
 
 

@@ -16,7 +16,10 @@ def is_integer(value: Any) -> bool:
 
 
 def _guarded(operation: Callable[[Any, Any], Any], estimate: Callable[[Any, Any], Any] | None = None) -> Any:
-    """NumPy's integers wrap around in silence, and Python's grow until the memory is gone."""
+    """Refuse integers beyond 64 bits: NumPy's wrap around in silence, and Python's grow until the memory is gone.
+
+    `estimate` does the operation on floats, for one whose exact result could take too long to find.
+    """
 
     def apply(left: Any, right: Any) -> Any:
         if is_integer(left) and is_integer(right):
@@ -41,20 +44,28 @@ def _power(base: Any, exponent: Any) -> Any:
     return np.float_power(base, exponent)
 
 
+def _is_scalar_zero(divisor: Any) -> bool:
+    """Python raises on dividing by that, where NumPy gives an infinity or a NaN."""
+    return not isinstance(divisor, np.ndarray) and not divisor
+
+
 def _dividing(operation: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     def apply(left: Any, right: Any) -> Any:
         if is_integer(left) and is_integer(right) and not np.all(right):
             raise ZeroDivisionError("division by zero")
-        return operation(left, right) if isinstance(right, np.ndarray) or right else operation(np.float64(left), right)
+        if _is_scalar_zero(right):
+            return operation(np.float64(left), right)
+        return operation(left, right)
 
     return apply
 
 
 def _divide(left: Any, right: Any) -> Any:
-    return left / right if isinstance(right, np.ndarray) or right else np.true_divide(left, right)
+    return np.true_divide(left, right) if _is_scalar_zero(right) else left / right
 
 
-_floor_divide, _multiply = _dividing(operator.floordiv), _guarded(operator.mul)
+_floor_divide = _dividing(operator.floordiv)
+_multiply = _guarded(operator.mul)
 
 
 def _ceil_div(value: Any, divisor: Any) -> Any:
@@ -62,6 +73,7 @@ def _ceil_div(value: Any, divisor: Any) -> Any:
 
 
 def _extreme(pairwise: Callable[..., Any], overall: Callable[..., Any]) -> Callable[..., Any]:
+    """`min` or `max`: of several arguments element by element, and of a single one over all its elements."""
     return lambda first, *others: reduce(pairwise, others, first) if others else overall(first)
 
 
@@ -71,36 +83,39 @@ def _truncated(value: Any) -> Any:
     return np.trunc(value).astype(np.int64) if not is_integer(value) else value
 
 
-def only(count: int, function: Callable[..., Any]) -> Callable[..., Any]:
-    """NumPy takes a surplus argument as the place for its result."""
+def with_arity(count: int, function: Callable[..., Any]) -> Callable[..., Any]:
+    """Check the number of arguments, since NumPy takes a surplus one as the place for its result."""
 
     def call(*arguments: Any) -> Any:
         if len(arguments) != count:
-            raise TypeError(f"it takes {count} argument{'s' * (count > 1)}, not {len(arguments)}")
+            raise TypeError(f"it takes {count} argument{'s' if count > 1 else ''}, not {len(arguments)}")
         return function(*arguments)
 
     return call
 
 
-_OF_ONE = """abs sign sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan
+_UNARY = """abs sign sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan
     sinh cosh tanh floor ceil trunc round rint isnan isinf isfinite sum mean any all"""
 FUNCTIONS: dict[str, Callable[..., Any]] = {
-    **{name: only(1, getattr(np, name)) for name in _OF_ONE.split()},
-    **{name: only(2, getattr(np, name)) for name in ("arctan2", "hypot", "minimum", "maximum", "fmod", "copysign")},
-    **{name: only(3, getattr(np, name)) for name in ("where", "clip")},
-    **{f"a{name}": only(1, getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan")},
-    "atan2": only(2, np.arctan2),
-    "square": only(1, lambda value: _multiply(value, value)),
-    "pow": only(2, _power),
-    "power": only(2, _power),
-    "mod": only(2, _dividing(operator.mod)),
-    "xor": only(2, operator.xor),
-    "int": only(1, _truncated),
-    "float": only(1, np.float64),
+    **{name: with_arity(1, getattr(np, name)) for name in _UNARY.split()},
+    **{
+        name: with_arity(2, getattr(np, name))
+        for name in ("arctan2", "hypot", "minimum", "maximum", "fmod", "copysign")
+    },
+    **{name: with_arity(3, getattr(np, name)) for name in ("where", "clip")},
+    **{f"a{name}": with_arity(1, getattr(np, f"arc{name}")) for name in ("sin", "cos", "tan")},
+    "atan2": with_arity(2, np.arctan2),
+    "square": with_arity(1, lambda value: _multiply(value, value)),
+    "pow": with_arity(2, _power),
+    "power": with_arity(2, _power),
+    "mod": with_arity(2, _dividing(operator.mod)),
+    "xor": with_arity(2, operator.xor),
+    "int": with_arity(1, _truncated),
+    "float": with_arity(1, np.float64),
     "min": _extreme(np.minimum, np.min),
     "max": _extreme(np.maximum, np.max),
-    "ceil_div": only(2, _ceil_div),
-    "round_up": only(2, lambda value, step: _multiply(_ceil_div(value, step), step)),
+    "ceil_div": with_arity(2, _ceil_div),
+    "round_up": with_arity(2, lambda value, step: _multiply(_ceil_div(value, step), step)),
 }
 OPERATORS: dict[type, Callable[..., Any]] = {
     ast.Add: _guarded(operator.add),

@@ -54,19 +54,19 @@ class Rule(Table):
 
 
 def _with_dotted_names(outputs: Any) -> Any:
-    """TOML reads `hit.w = {…}` as a table `w` inside a table `hit`."""
+    """Flatten the rules, since TOML reads `hit.w = {…}` as a table `w` inside a table `hit`."""
     if not isinstance(outputs, dict):
         return outputs
     rules = {}
     for name, table in outputs.items():
-        entries = table.items() if isinstance(table, dict) else ()
-        inner = {key: value for key, value in entries if isinstance(value, dict)}
-        if not inner:
+        if not isinstance(table, dict):
             rules[name] = table
             continue
-        if own := {key: value for key, value in entries if key not in inner}:
+        inner = {f"{name}.{key}": value for key, value in table.items() if isinstance(value, dict)}
+        own = {key: value for key, value in table.items() if not isinstance(value, dict)}
+        if own or not inner:
             rules[name] = own
-        rules |= _with_dotted_names({f"{name}.{key}": value for key, value in inner.items()})
+        rules |= _with_dotted_names(inner)
     return rules
 
 

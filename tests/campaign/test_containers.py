@@ -292,8 +292,8 @@ def test_a_campaign_with_no_such_file_loads_none_of_their_libraries(desk):
     desk.campaign_file("__kernel void k(__global float *out) {}", {"out": {"file": "a.npy"}})
     script = """
 import sys, pathlib
-from halfweave.folder import Folder
-from halfweave.subject import Subject
+from halfweave.core.folder import Folder
+from halfweave.problem.problem import Subject
 Subject.of_campaign(Folder(pathlib.Path()), "campaign.json", (), None)
 print(sorted({"h5py", "PIL", "python_calamine", "scipy", "tifffile", "numpy"} & sys.modules.keys()))"""
     assert subprocess.check_output([sys.executable, "-c", script], cwd=desk.folder, text=True) == "['numpy']\n"

@@ -11,14 +11,15 @@ from typing import NamedTuple
 from halfweave.core.errors import InputError
 
 BLANKS = " "  # as a delimiter: any run of spaces and tabs
+MOST_CELLS = 10_000  # that are looked at in a line, to tell a table's format
 # Such as #N/A and #DIV/0!, or #NV and #WERT! in German.
 _SPREADSHEET_ERROR = re.compile(r"#(N/[AD]|NV\b|[A-ZÀ-Þ¡¿/0]+[!?])")
 _MISSING = {"", "na", "n/a", "#n/a", "<na>", "null", "none"}
 _TRUTH_VALUES = {"true": 1, "false": 0}
 _NOT_FINITE = re.compile(r"[-+]?(nan(\(\w*\))?|inf|infinity)", re.IGNORECASE)
+# With thousands separators.
 _GROUPED = re.compile(r"[-+]?[1-9]\d{0,2}([ ,.'\u00a0\u202f\u2019\ufffd]\d{3})+([.,]\d+)?")
 _BETWEEN_BLANKS = re.compile(r'"[^"]*"|[^ \t\r\n\x1a]+')
-
 _INTEGER = re.compile(r"[-+]?\d+")
 
 
@@ -34,6 +35,10 @@ class Row(NamedTuple):
 
 def column_of(rows: Sequence[Row], column: int) -> list[str]:
     return [row.cells[column] if column < len(row.cells) else "" for row in rows]
+
+
+def first_filled(cells: Sequence[str]) -> int:
+    return next((column for column, cell in enumerate(cells) if cell), len(cells))
 
 
 def counts_from(first: int, cells: Sequence[str]) -> bool:
@@ -64,8 +69,10 @@ def without_trailing_empties(cells: list[str], keep: int = 0) -> list[str]:
 def without_comment(line: str) -> str:
     """A spreadsheet's #N/A or #DIV/0! is no comment: dropping it would shift the data."""
     kept, mark, comment = line.partition("#")
-    ends_a_value = not kept.strip() or (kept[-1].isspace() and kept.rstrip()[-1] not in ",;" and comment[:1] in " \n")
-    return kept.rstrip() if ends_a_value and not _SPREADSHEET_ERROR.match(mark + comment) else line
+    before = kept.rstrip()
+    follows_a_value = kept[-1:].isspace() and not before.endswith((",", ";")) and comment[:1] in " \n"
+    is_comment = (not before or follows_a_value) and not _SPREADSHEET_ERROR.match(mark + comment)
+    return before if is_comment else line
 
 
 @cache
@@ -76,22 +83,27 @@ def _number_pattern(decimal: str) -> re.Pattern[str]:
 
 
 def number_in(cell: str, decimal: str) -> int | float | None:
+    """The cell's value, or None if it is no number. An integer keeps all its digits."""
     cell = cell.replace("\u2212", "-")
-    if not (match := _number_pattern(decimal).fullmatch(cell)):
-        return float(cell.partition("(")[0]) if _NOT_FINITE.fullmatch(cell) else _TRUTH_VALUES.get(cell.lower())
+    match = _number_pattern(decimal).fullmatch(cell)
+    if not match:
+        if _NOT_FINITE.fullmatch(cell):
+            return float(cell.partition("(")[0])
+        return _TRUTH_VALUES.get(cell.lower())
     digits, exponent, bare_exponent = match.groups()
     if bare_exponent and decimal not in digits:
         return None
     if decimal not in digits and not exponent and len(digits) <= 21:
         whole = int(digits)
-        if -(2**63) <= whole < 2**64 and (whole or not digits.startswith("-")):
+        is_minus_zero = whole == 0 and digits.startswith("-")
+        if -(2**63) <= whole < 2**64 and not is_minus_zero:
             return whole
     value = float(f"{digits.replace(decimal, '.')}e{exponent or bare_exponent or 0}")
     return value if math.isfinite(value) else None
 
 
 def looks_like_number(cell: str) -> bool:
-    """With either decimal mark, or with thousands separators."""
+    """Whether it is a number with either decimal mark, or with thousands separators."""
     return number_in(cell, ".") is not None or number_in(cell, ",") is not None or may_be_grouped(cell)
 
 
@@ -113,17 +125,20 @@ def is_title(cell: str) -> bool:
 
 
 def not_a_number(cell: str, decimal: str, place: str, advice: str = "") -> InputError:
+    """The error for a cell. `advice` ends it, unless the cell itself shows what is wrong."""
     other = "," if decimal == "." else "."
+    words = split(cell, BLANKS)
     if is_missing(cell):
         what = f"'{cell}' is not a number" if cell else "a cell is empty"
         return InputError(f"{what}; `missing = nan`, or another number, says what to put there{advice}", place)
     if number_in(cell, other) is not None:
         advice = f'; if "{other}" is its decimal mark, say decimal = "{other}"'
-        advice += ", and if it separates thousands, save the file without that" if may_be_grouped(cell) else ""
+        if may_be_grouped(cell):
+            advice += ", and if it separates thousands, save the file without that"
     elif may_be_grouped(cell):
         advice = "; save the file without thousands separators"
     elif set(cell) == {"*"} or "**" in cell:
         advice = "; Fortran writes stars for a number that is too wide for its format"
-    elif len(parts := split(cell, BLANKS)) > 1 and all(map(looks_like_number, parts)):
+    elif len(words) > 1 and all(map(looks_like_number, words)):
         advice = '; if spaces separate the values, say delimiter = " "'
     return InputError(f"'{cell[:40]}' is not a number{advice}", place)

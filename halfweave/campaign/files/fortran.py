@@ -12,6 +12,8 @@ _MARKER = 4  # bytes
 
 @dataclass(frozen=True)
 class Records:
+    """The records of a file, without their markers."""
+
     byte_order: str
     lengths: Array  # in bytes
     # Equal records are the rows of one array. Otherwise each has its parts: over 2 GiB, a record is split.
@@ -34,7 +36,7 @@ class Records:
 
 
 def fortran_records(content: Array) -> Records | None:
-    """None unless the markers lead from the file's first byte to its last."""
+    """The file's records, or None unless the markers lead from the file's first byte to its last."""
     if content.size <= 2 * _MARKER:
         return None
     for byte_order in "<>":
@@ -44,7 +46,7 @@ def fortran_records(content: Array) -> Records | None:
 
 
 def _equal_records(content: Array, byte_order: str) -> Records | None:
-    """A file can have millions, one for each number."""
+    """Find records of one length without a loop, since a file can have millions, one for each number."""
     (length,) = struct.unpack_from(f"{byte_order}i", content.data)
     if length <= 0 or content.size % (length + 2 * _MARKER):
         return None
@@ -55,7 +57,8 @@ def _equal_records(content: Array, byte_order: str) -> Records | None:
 
 
 def _any_records(content: Array, byte_order: str) -> Records | None:
-    marker, plain = struct.Struct(f"{byte_order}i"), np.asarray(content)
+    marker = struct.Struct(f"{byte_order}i")
+    plain = np.asarray(content)  # a memory map is slow to slice
     records: list[list[Array]] = []
     position, is_continued = 0, False
     while position < content.size:
@@ -72,7 +75,8 @@ def _any_records(content: Array, byte_order: str) -> Records | None:
         if not is_continued:
             records.append([])
         records[-1].append(plain[start:end])
-        position, is_continued = end + _MARKER, length < 0
+        position = end + _MARKER
+        is_continued = length < 0
     if is_continued:
         return None
     return Records(byte_order, np.array([sum(part.size for part in parts) for parts in records]), records)

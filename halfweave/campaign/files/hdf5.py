@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,14 +10,14 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
 
-from .request import Request
+from .request import DataRequest
 
 
-def read_hdf5(path: Path, request: Request) -> Array:
+def read_hdf5(path: Path, request: DataRequest) -> Array:
     with opened_hdf5(path, request) as file:
         datasets = datasets_of(file)
         if request.keys.key:
-            request = replace(request, keys=request.keys.model_copy(update={"key": request.keys.key.lstrip("/")}))
+            request = request.with_keys(key=request.keys.key.lstrip("/"))
         name = request.choose(datasets, "dataset")
         attributes = datasets[name].attrs
         if np.any(attributes.get("scale_factor", 1) != 1) or np.any(attributes.get("add_offset", 0) != 0):
@@ -28,7 +27,7 @@ def read_hdf5(path: Path, request: Request) -> Array:
 
 
 @contextmanager
-def opened_hdf5(path: Path, request: Request) -> Iterator[Any]:
+def opened_hdf5(path: Path, request: DataRequest) -> Iterator[Any]:
     import h5py
 
     with request.decoding("HDF5 file", path), h5py.File(path, "r", locking=False) as file:
@@ -36,7 +35,7 @@ def opened_hdf5(path: Path, request: Request) -> Iterator[Any]:
 
 
 def datasets_of(file: Any) -> dict[str, Any]:
-    """By their paths. Links to other files are not followed."""
+    """The file's datasets, by their paths. Links to other files are not followed."""
     import h5py
 
     names: list[str] = []
@@ -45,7 +44,7 @@ def datasets_of(file: Any) -> dict[str, Any]:
     return {name: file[name] for name in linked if isinstance(file[name], h5py.Dataset)}
 
 
-def values_of(dataset: Any, request: Request) -> Array:
+def values_of(dataset: Any, request: DataRequest) -> Array:
     name = dataset.name.lstrip("/")
     # Other files would be missing from an archive, and HDF5 reads a virtual dataset's missing parts as zeros.
     if dataset.external or dataset.is_virtual:

@@ -7,10 +7,12 @@ from pathlib import Path
 
 from halfweave.core.errors import InputError
 
-from .request import Request
+from .request import DataRequest
 
 
-class Kind(Enum):
+class FileKind(Enum):
+    """The kinds that are read. Each value is what messages call it."""
+
     NUMPY = "a NumPy file"
     HDF5 = "an HDF5 file"
     MATLAB = "a MATLAB file"
@@ -24,32 +26,34 @@ class Kind(Enum):
 
 _TEXT_ENDINGS = (".txt", ".csv", ".tsv")
 _ENDINGS = {
-    **dict.fromkeys((".npy", ".npz"), Kind.NUMPY),
-    **dict.fromkeys((".h5", ".hdf5"), Kind.HDF5),
-    ".mat": Kind.MATLAB,
-    ".mtx": Kind.MATRIX_MARKET,
-    **dict.fromkeys((".xlsx", ".xls", ".ods"), Kind.SPREADSHEET),
-    **dict.fromkeys(_TEXT_ENDINGS, Kind.TEXT),
-    **dict.fromkeys((".tif", ".tiff"), Kind.TIFF),
-    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".webp"), Kind.PICTURE),
+    **dict.fromkeys((".npy", ".npz"), FileKind.NUMPY),
+    **dict.fromkeys((".h5", ".hdf5"), FileKind.HDF5),
+    ".mat": FileKind.MATLAB,
+    ".mtx": FileKind.MATRIX_MARKET,
+    **dict.fromkeys((".xlsx", ".xls", ".ods"), FileKind.SPREADSHEET),
+    **dict.fromkeys(_TEXT_ENDINGS, FileKind.TEXT),
+    **dict.fromkeys((".tif", ".tiff"), FileKind.TIFF),
+    **dict.fromkeys((".png", ".jpg", ".jpeg", ".bmp", ".gif", ".pgm", ".ppm", ".webp"), FileKind.PICTURE),
 }
 DATA_ENDINGS = (*_ENDINGS, ".dat")
 
 _HEAD_BYTES = 4096
 _SIGNATURES = {
-    rb"\x93NUMPY": Kind.NUMPY,
-    rb"MATLAB \d\.\d MAT-file": Kind.MATLAB,
+    rb"\x93NUMPY": FileKind.NUMPY,
+    rb"MATLAB \d\.\d MAT-file": FileKind.MATLAB,
     # Version 4 has no signature. It starts with a type, rows, columns, a flag for complex numbers, and a name.
-    rb"[\0\x0a\x14\x1e\x28\x32]\0\0\0.{3}\0.{3}\0[\0\1]\0\0\0[\2-\x40]\0\0\0[A-Za-z]\w*\0": Kind.MATLAB,
-    rb"(|.{512}|.{1024}|.{2048})\x89HDF\r\n\x1a\n": Kind.HDF5,
-    rb"(\xef\xbb\xbf)?%%MatrixMarket": Kind.MATRIX_MARKET,
-    rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": Kind.SPREADSHEET,
-    rb"II[*+]\0(?!\0{4})|MM\0[*+]": Kind.TIFF,
-    rb"\x89PNG\r\n|\xff\xd8\xff[\xdb\xe0-\xef\xfe]|GIF8[79]a|RIFF.{4}WEBP": Kind.PICTURE,
-    rb"BM.{4}\0{4}.{4}[\x0c\x28\x38\x6c\x7c]\0\0\0": Kind.PICTURE,
-    rb"P[1-6f]\s+(#[^\n]*\n\s*)*\d+\s+\d+\s": Kind.PICTURE,
+    rb"[\0\x0a\x14\x1e\x28\x32]\0\0\0.{3}\0.{3}\0[\0\1]\0\0\0[\2-\x40]\0\0\0[A-Za-z]\w*\0": FileKind.MATLAB,
+    rb"(|.{512}|.{1024}|.{2048})\x89HDF\r\n\x1a\n": FileKind.HDF5,
+    rb"(\xef\xbb\xbf)?%%MatrixMarket": FileKind.MATRIX_MARKET,
+    rb"\xd0\xcf\x11\xe0\xa1\xb1\x1a\xe1": FileKind.SPREADSHEET,
+    rb"II[*+]\0(?!\0{4})|MM\0[*+]": FileKind.TIFF,
+    rb"\x89PNG\r\n|\xff\xd8\xff[\xdb\xe0-\xef\xfe]|GIF8[79]a|RIFF.{4}WEBP": FileKind.PICTURE,
+    rb"BM.{4}\0{4}.{4}[\x0c\x28\x38\x6c\x7c]\0\0\0": FileKind.PICTURE,
+    rb"P[1-6f]\s+(#[^\n]*\n\s*)*\d+\s+\d+\s": FileKind.PICTURE,
 }
-_UNPACK, _CONVERT = "unpack it", "save the array as .npy, HDF5 or text"
+_UNPACK = "unpack it"
+_CONVERT = "save the array as .npy, HDF5 or text"
+# Files that would pass for raw binary, each with what it is and what to do.
 _NOT_READ = {
     rb"\x1f\x8b\x08[\0-\x1f]": ("a gzip file, as R's .rds and .RData are too", f"{_UNPACK}, or {_CONVERT}"),
     rb"BZh\d1AY&SY|\xfd7zXZ\0|\x28\xb5\x2f\xfd|\x04\x22\x4d\x18": ("a compressed file", _UNPACK),
@@ -73,14 +77,14 @@ _CONTROL_BYTES = re.compile(rb"[\0-\x08\x0e-\x19\x1b-\x1f]")
 _AS_BYTES = "To read its bytes as they are, give `dtype` and `offset = 0`"
 
 
-def kind_of(path: Path, request: Request) -> Kind:
+def kind_of(path: Path, request: DataRequest) -> FileKind:
     keys, ending = request.keys, request.ending
     with path.open("rb") as file:
         head = file.read(_HEAD_BYTES)
     if not head:
         raise InputError("the file is empty", request.file)
     if keys.offset is not None:
-        return Kind.RAW
+        return FileKind.RAW
     for signature, kind in _SIGNATURES.items():
         if re.match(signature, head, re.DOTALL):
             return kind
@@ -90,15 +94,15 @@ def kind_of(path: Path, request: Request) -> Kind:
     if head.startswith(b"PK\3\4"):
         return _kind_of_zip(path, request)
     if _is_wide_text(head, ending):
-        raise InputError('the text is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"', f"{request.file}:1")
+        raise InputError('the text is not UTF-8; save it as UTF-8, which Excel calls "CSV UTF-8"', request.place(1))
 
     by_ending = _ENDINGS.get(ending)
-    if _is_text(head, ending) and by_ending in (None, Kind.TEXT, Kind.MATLAB, Kind.MATRIX_MARKET):
-        return Kind.TEXT
-    if keys.dtype is not None and by_ending is not Kind.NUMPY:
-        return Kind.RAW
+    if _is_text(head, ending) and by_ending in (None, FileKind.TEXT, FileKind.MATLAB, FileKind.MATRIX_MARKET):
+        return FileKind.TEXT
+    if keys.dtype is not None and by_ending is not FileKind.NUMPY:
+        return FileKind.RAW
     # Its reader says what is wrong with it.
-    return by_ending if by_ending and by_ending is not Kind.TEXT else Kind.RAW
+    return by_ending if by_ending and by_ending is not FileKind.TEXT else FileKind.RAW
 
 
 def _is_text(head: bytes, ending: str) -> bool:
@@ -113,12 +117,12 @@ def _is_text(head: bytes, ending: str) -> bool:
 
 
 def _is_wide_text(head: bytes, ending: str) -> bool:
-    """UTF-16 or UTF-32, as Excel's "Unicode Text" and PowerShell write."""
+    """Whether it is UTF-16 or UTF-32, as Excel's "Unicode Text" and PowerShell write."""
     has_mark = head.startswith((b"\xff\xfe", b"\xfe\xff"))
     return has_mark and (ending in _TEXT_ENDINGS or _is_text(head[2:].replace(b"\0", b""), ending))
 
 
-def _kind_of_zip(path: Path, request: Request) -> Kind:
+def _kind_of_zip(path: Path, request: DataRequest) -> FileKind:
     file = request.file
     try:
         with zipfile.ZipFile(path) as archive:
@@ -126,9 +130,9 @@ def _kind_of_zip(path: Path, request: Request) -> Kind:
     except zipfile.BadZipFile:
         raise InputError("this zip file is cut short or damaged", file) from None
     if all(name.endswith(".npy") for name in names):
-        return Kind.NUMPY
+        return FileKind.NUMPY
     if "content.xml" in names or any(name.startswith("xl/") for name in names):
-        return Kind.SPREADSHEET
+        return FileKind.SPREADSHEET
     if request.ending == ".npz":
-        return Kind.NUMPY
+        return FileKind.NUMPY
     raise InputError(f"this is a zip file, as PyTorch's are too; {_UNPACK}, or {_CONVERT}. {_AS_BYTES}", file)

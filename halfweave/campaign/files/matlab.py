@@ -1,7 +1,6 @@
 """MATLAB's .mat files. A variable has the indices that MATLAB shows, whichever version saved it."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +8,7 @@ from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
 
 from .hdf5 import opened_hdf5, values_of
-from .request import Request
+from .request import DataRequest
 from .sparse import SPARSE_PARTS, part_of_sparse
 
 _NUMERIC_CLASSES = {
@@ -20,11 +19,11 @@ _NUMERIC_CLASSES = {
 }
 
 
-def read_matlab(path: Path, request: Request) -> Array:
+def read_matlab(path: Path, request: DataRequest) -> Array:
     # No variable has a slash in its name, so "A/data" is a part of the sparse matrix A.
     variable, _, part = (request.keys.key or "").rpartition("/")
     if variable and part in SPARSE_PARTS:
-        request = replace(request, keys=request.keys.model_copy(update={"key": variable}))
+        request = request.with_keys(key=variable)
     else:
         part = ""
     with path.open("rb") as file:
@@ -38,7 +37,7 @@ def read_matlab(path: Path, request: Request) -> Array:
     return array
 
 
-def _from_older_version(path: Path, request: Request) -> Any:
+def _from_older_version(path: Path, request: DataRequest) -> Any:
     import scipy.io
 
     with request.decoding("MATLAB file", path):
@@ -53,7 +52,7 @@ def _from_older_version(path: Path, request: Request) -> Any:
     return matrix.astype(_NUMERIC_CLASSES[class_]) if class_ != "sparse" and matrix.dtype.kind in "iu" else matrix
 
 
-def _from_hdf5(path: Path, request: Request) -> Any:
+def _from_hdf5(path: Path, request: DataRequest) -> Any:
     with opened_hdf5(path, request) as file:
         name = request.choose([name for name in file if not name.startswith("#")], "variable")
         if hasattr(file.get(name, getlink=True), "path"):
@@ -76,6 +75,6 @@ def _from_hdf5(path: Path, request: Request) -> Any:
         return values.T  # HDF5 lists a column-major array's axes in reverse
 
 
-def _check_class(name: str, class_: str, request: Request) -> None:
+def _check_class(name: str, class_: str, request: DataRequest) -> None:
     if class_ not in _NUMERIC_CLASSES:
         raise InputError(f"'{name}' is a {class_} array; save the numbers as a variable of their own", request.file)

@@ -10,12 +10,12 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
 
-from .request import Request
+from .request import DataRequest
 
 SAVED_BY_HALFWEAVE = b"Saved by Halfweave"  # the zip file's comment
 
 
-def read_numpy(path: Path, request: Request) -> Array:
+def read_numpy(path: Path, request: DataRequest) -> Array:
     try:
         loaded = np.load(path, mmap_mode="r", allow_pickle=False)
         if isinstance(loaded, np.ndarray):
@@ -31,7 +31,7 @@ def read_numpy(path: Path, request: Request) -> Array:
 
 
 def save_arrays(path: str | Path, arrays: Mapping[str, Array]) -> None:
-    """As np.savez does, which cannot take every name: one of its own parameters is `file`."""
+    """Write a .npz file. np.savez cannot take every name, since one of its own parameters is `file`."""
     with zipfile.ZipFile(path, "w") as archive:
         archive.comment = SAVED_BY_HALFWEAVE
         for name, values in arrays.items():

@@ -7,29 +7,24 @@ from typing import Any
 
 import numpy as np
 
-from halfweave.core.arrays import Array
+from halfweave.core.arrays import Array, is_extension
 from halfweave.core.errors import InputError
-from halfweave.core.formats import BFLOAT16, NUMBERS, dtype_of
-from halfweave.core.layouts import Layout, as_array
+from halfweave.core.layouts import as_array
 
+from .dtypes import names_struct, names_vector_of_three, parse_dtype
 from .fortran import Records, fortran_records
-from .request import Request
+from .request import DataRequest
 
-_VECTOR = re.compile(rf"({'|'.join(NUMBERS)})(2|3|4|8|16)")
-_FIELD = re.compile(r"\s*(\S+)\s+(\w+)\s*(?:\[(\d{1,9})\])?\s*;?\s*")
 _SHORT_RECORD = 256  # bytes. Raw integers, such as 4, 4, 4, can look like records that are no longer than this.
 
 
-def read_raw(path: Path, request: Request) -> Array:
+def read_raw(path: Path, request: DataRequest) -> Array:
     keys, layout = request.keys, request.layout
     if keys.dtype is None:
-        example = f'"{layout.name}"'
-        cause = (
-            f"this is neither text nor a file that says what it holds, and raw binary needs `dtype`, as in {example}"
-        )
-        raise InputError(cause, request.file)
-    is_record = isinstance(keys.dtype, str) and layout.is_struct and _names_struct(keys.dtype, layout)
-    dtype = np.dtype(f"V{layout.size}") if is_record else _dtype(keys.dtype, request)
+        cause = "this is neither text nor a file that says what it holds, and raw binary needs `dtype`"
+        raise InputError(f'{cause}, as in "{layout.name}"', request.file)
+    is_record = isinstance(keys.dtype, str) and layout.is_struct and names_struct(keys.dtype, layout)
+    dtype = np.dtype(f"V{layout.size}") if is_record else parse_dtype(keys.dtype, request)
     if layout.is_struct and not (is_record or dtype.names):
         cause = f'for a struct, `dtype` is "{layout.name}" if the file has its layout, or else a list of the fields'
         raise InputError(f'{cause}, as in ["int id", "double x"]', request.file)
@@ -53,51 +48,13 @@ def read_raw(path: Path, request: Request) -> Array:
     values = np.frombuffer(content, dtype)
     if values.ndim == 1 and layout.leaves[0].lanes == 3 and not layout.is_struct:
         _check_not_padded(values, request)
-    if isinstance(keys.dtype, str) and keys.dtype.endswith("3") and values.ndim == 2:
-        values = values[:, :3]
-    return values.astype(np.float32) if values.dtype.name == BFLOAT16 else values
+    if isinstance(keys.dtype, str) and names_vector_of_three(keys.dtype) and values.ndim == 2:
+        values = values[:, :3]  # without the padding
+    return values.astype(np.float32) if is_extension(values.dtype) else values
 
 
-def _names_struct(name: str, layout: Layout) -> bool:
-    return name.removeprefix("struct").strip() in ("", layout.name.removeprefix("struct ")) or name == layout.name
-
-
-def _dtype(written: str | tuple[str, ...], request: Request) -> np.dtype[Any]:
-    if isinstance(written, str):
-        return _number_or_vector(written, request)
-    fields = []
-    for field in written:
-        if not (match := _FIELD.fullmatch(field)):
-            raise InputError(f"'{field}' is no field; write a type and a name, as in \"float at[3]\"", request.file)
-        type_, name, length = match.groups()
-        if _VECTOR.fullmatch(type_) and type_.endswith("3"):
-            cause = f"write '{field}' as \"{type_[:-1]} {name}[3]\", and any padding as a field of its own"
-            raise InputError(cause, request.file)
-        fields.append((name, _number_or_vector(type_, request), (int(length),) if length else ()))
-    try:
-        return np.dtype(fields)
-    except ValueError as error:
-        raise InputError(f"`dtype` is wrong: {error}", request.file) from None
-
-
-def _number_or_vector(name: str, request: Request) -> np.dtype[Any]:
-    # OpenCL's names come first: NumPy's own "float" and "int" have 8 bytes. But float16, int8 and their like are
-    # NumPy's numbers.
-    if name in NUMBERS:
-        return dtype_of(name)
-    try:
-        if (dtype := np.dtype(name)).kind in "iuf":
-            return dtype
-    except (TypeError, ValueError, SyntaxError):
-        if vector := _VECTOR.fullmatch(name):
-            return np.dtype((dtype_of(vector[1]), 4 if vector[2] == "3" else int(vector[2])))
-    cause = f"unknown dtype '{name}'; use OpenCL's name or NumPy's, such as float, float4, int32 or >f8"
-    struct = f", or the struct's own name, {request.layout.name}" if request.layout.is_struct else ""
-    raise InputError(cause + struct, request.file)
-
-
-def _records_to_read(content: Array, dtype: np.dtype[Any], request: Request) -> Records | None:
-    """None for a file that is not Fortran's sequential kind."""
+def _records_to_read(content: Array, dtype: np.dtype[Any], request: DataRequest) -> Records | None:
+    """The file's records, or None for a file that is not Fortran's sequential kind."""
     if request.keys.offset is not None and request.keys.record is None:
         return None
     records = fortran_records(content)
@@ -121,7 +78,7 @@ def _records_to_read(content: Array, dtype: np.dtype[Any], request: Request) -> 
     return records
 
 
-def _payload(records: Records, dtype: np.dtype[Any], request: Request) -> Array:
+def _payload(records: Records, dtype: np.dtype[Any], request: DataRequest) -> Array:
     number, count = request.keys.record, len(records.lengths)
     if number is not None:
         if number > count:
@@ -136,8 +93,9 @@ def _payload(records: Records, dtype: np.dtype[Any], request: Request) -> Array:
     raise InputError(cause, request.file)
 
 
-def _check_order_is_stated(request: Request) -> None:
-    if request.keys.transpose is None and sum(length > 1 for length in request.shape or ()) > 1:
+def _check_order_is_stated(request: DataRequest) -> None:
+    long_axes = [length for length in request.shape or () if length > 1]
+    if request.keys.transpose is None and len(long_axes) > 1:
         raise InputError(
             "Fortran writes an array column by column; say transpose = true if the kernel takes it row by row,"
             " or transpose = false if the kernel takes it as it is",
@@ -145,9 +103,10 @@ def _check_order_is_stated(request: Request) -> None:
         )
 
 
-def _check_no_size_comes_first(record: Array, dtype: np.dtype[Any], request: Request) -> None:
+def _check_no_size_comes_first(record: Array, dtype: np.dtype[Any], request: DataRequest) -> None:
     """After `write(10) n, x`, the integer n would pass for a subnormal number."""
-    if request.keys.offset is not None or dtype.kind != "f" or record.size < dtype.itemsize:
+    is_fortran_real = dtype.kind == "f" and not is_extension(dtype)
+    if request.keys.offset is not None or not is_fortran_real or record.size < dtype.itemsize:
         return
     if 0 < np.frombuffer(record, dtype, count=1)[0] < np.finfo(dtype).smallest_normal:
         number = request.keys.record or 1
@@ -155,20 +114,22 @@ def _check_no_size_comes_first(record: Array, dtype: np.dtype[Any], request: Req
         raise InputError(f"{cause}, and with `offset` how many of its bytes to skip", request.file)
 
 
-def _fills_buffer(size: int, dtype: np.dtype[Any], request: Request) -> bool:
+def _fills_buffer(size: int, dtype: np.dtype[Any], request: DataRequest) -> bool:
     if request.shape is None:
         return False
-    is_number = dtype.kind != "V" or dtype.name == BFLOAT16
-    return size == dtype.itemsize * (request.numbers or 0 if is_number else math.prod(request.shape))
+    is_number = dtype.kind != "V" or is_extension(dtype)
+    count = request.numbers if is_number else math.prod(request.shape)
+    return size == dtype.itemsize * (count or 0)
 
 
-def _big_endian(dtype: np.dtype[Any], request: Request) -> np.dtype[Any]:
+def _big_endian(dtype: np.dtype[Any], request: DataRequest) -> np.dtype[Any]:
     if dtype.base.kind == "V" and not dtype.names:
         raise InputError("this Fortran file is big-endian, so `dtype` has to list the fields' types", request.file)
     return dtype.newbyteorder(">")
 
 
-def _counted(content: Array, dtype: np.dtype[Any], request: Request) -> Array:
+def _counted(content: Array, dtype: np.dtype[Any], request: DataRequest) -> Array:
+    """The bytes of `count` values, or else all, which have to be whole values."""
     keys = request.keys
     what = f"{keys.dtype} values" if isinstance(keys.dtype, str) else f"records of {dtype.itemsize} bytes"
     after = f" after the offset of {keys.offset}" if keys.offset else ""
@@ -182,7 +143,8 @@ def _counted(content: Array, dtype: np.dtype[Any], request: Request) -> Array:
     return content
 
 
-def _check_not_padded(values: Array, request: Request) -> None:
+def _check_not_padded(values: Array, request: DataRequest) -> None:
+    """A multiple of 12 numbers makes whole vectors of three, both with padding and without."""
     if request.shape is None and not request.channels and values.size % 12 == 0:
         name = request.layout.name
         cause = f'a {name} takes the room of four numbers; say dtype = "{name}" if the file has that padding'

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path, PurePath
 
 from halfweave.campaign.file_keys import FileKeys
@@ -14,13 +14,15 @@ MAX_BUFFER_BYTES = 16 * 2**30
 
 
 @dataclass(frozen=True)
-class Request:
+class DataRequest:
+    """A file to read, and what is known of the buffer that it is to fill."""
+
     file: str  # as the campaign names it
     keys: FileKeys
-    buffer: str
+    buffer: str  # its name
     layout: Layout
-    shape: tuple[int, ...] | None
-    channels: str | None  # of an OpenCL image, as in "rgba"
+    shape: tuple[int, ...] | None  # in elements and in the file's order, if the campaign gives one
+    channels: str | None  # of an image, as in "rgba"
 
     @property
     def ending(self) -> str:
@@ -28,12 +30,18 @@ class Request:
 
     @property
     def numbers(self) -> int | None:
-        """How many the buffer holds, if the campaign gives its shape."""
+        """How many numbers the buffer holds, if the campaign gives its shape."""
         per_element = sum(math.prod(leaf.shape) for leaf in self.layout.leaves)
         return math.prod(self.shape) * per_element if self.shape else None
 
+    def place(self, line: int) -> str:
+        return f"{self.file}:{line}"
+
+    def with_keys(self, **changes: object) -> "DataRequest":
+        return replace(self, keys=self.keys.model_copy(update=changes))
+
     def choose(self, names: Collection[str], what: str) -> str:
-        """Among a file's arrays: the one that `key` names, or the only one, or the one with the buffer's name."""
+        """Pick the array that `key` names, or else the only one, or else the one with the buffer's name."""
         if not names:
             raise InputError(f"it holds no {what}", self.file)
         name = self.keys.key or (next(iter(names)) if len(names) == 1 else self.buffer)
@@ -44,7 +52,7 @@ class Request:
 
     @contextmanager
     def decoding(self, what: str, path: Path) -> Iterator[None]:
-        """A library meets a damaged file with whichever exception its code happens to run into."""
+        """Report any failure as a damaged file, which a library meets with whichever exception it runs into."""
         try:
             yield
         except (InputError, MemoryError):

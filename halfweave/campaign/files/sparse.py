@@ -11,13 +11,13 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
 
-from .request import Request
+from .request import DataRequest
 
 # SciPy's names. The entries are sorted by row and then by column, and count from 0.
 SPARSE_PARTS = ("data", "indices", "indptr", "row", "col", "dense")
 
 
-def read_matrix_market(path: Path, request: Request) -> Array:
+def read_matrix_market(path: Path, request: DataRequest) -> Array:
     import scipy.io
 
     if request.keys.key not in (None, *SPARSE_PARTS):
@@ -29,7 +29,7 @@ def read_matrix_market(path: Path, request: Request) -> Array:
     return part_of_sparse(matrix, request.keys.key or "", request)
 
 
-def _checked_text(path: Path, request: Request) -> io.BytesIO:
+def _checked_text(path: Path, request: DataRequest) -> io.BytesIO:
     """SciPy reads a number up to the first character that it does not expect, and missing entries as zeros."""
     import scipy.io
 
@@ -46,13 +46,14 @@ def _checked_text(path: Path, request: Request) -> io.BytesIO:
                 found += 1
                 if not row.fullmatch(line):
                     cause = f"'{line.strip()[:40].decode(errors='replace')}' is not a row of {field} numbers"
-                    raise InputError(cause, f"{request.file}:{line_number}")
-    if found - 1 != entries:
-        raise InputError(f"it has {found - 1} entries, and its header says {entries}", request.file)
+                    raise InputError(cause, request.place(line_number))
+    found -= 1  # the first row gives the size
+    if found != entries:
+        raise InputError(f"it has {found} entries, and its header says {entries}", request.file)
     return io.BytesIO(path.read_bytes() + b"\n")  # SciPy can crash on a last line with no end
 
 
-def part_of_sparse(matrix: Any, part: str, request: Request) -> Array:
+def part_of_sparse(matrix: Any, part: str, request: DataRequest) -> Array:
     import scipy.sparse
 
     entries = scipy.sparse.csr_array(matrix)

@@ -3,16 +3,16 @@
 import csv
 import io
 import zipfile
-from dataclasses import replace
 from pathlib import Path
 
 from halfweave.core.arrays import Array
 
-from .request import Request
+from .blocks import EXACT_IN_DOUBLE
+from .request import DataRequest
 from .text import check_text_size, read_table
 
 
-def read_spreadsheet(path: Path, request: Request) -> Array:
+def read_spreadsheet(path: Path, request: DataRequest) -> Array:
     from python_calamine import CalamineWorkbook
 
     with request.decoding("spreadsheet", path):
@@ -24,16 +24,18 @@ def read_spreadsheet(path: Path, request: Request) -> Array:
             sheet = sheets[request.choose([name for name in sheets if sheets[name].height], "sheet")]
             rows = sheet.to_python(skip_empty_area=False)
     text = io.StringIO(newline=None)
-    plain, quoting = csv.writer(text, lineterminator="\n"), csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
+    plain = csv.writer(text, lineterminator="\n")
+    quoting = csv.writer(text, lineterminator="\n", quoting=csv.QUOTE_ALL)
     for row in rows:
         cells = list(map(_as_text, row))
         # In quotes, a # starts no comment.
-        (quoting if any("#" in cell for cell in cells) else plain).writerow(cells)
-    keys = request.keys.model_copy(update={"delimiter": ",", "decimal": "."})
-    return read_table(text, replace(request, keys=keys), is_csv=True)
+        writer = quoting if any("#" in cell for cell in cells) else plain
+        writer.writerow(cells)
+    return read_table(text, request.with_keys(delimiter=",", decimal="."), is_csv=True)
 
 
 def _as_text(cell: object) -> str:
-    if isinstance(cell, float) and cell.is_integer() and 0 < abs(cell) < 2**53:
+    """A sheet holds whole numbers as floats. They are written as integers, but for -0.0, which would lose its sign."""
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_IN_DOUBLE and repr(cell) != "-0.0":
         return str(int(cell))
-    return "0" if repr(cell) == "0.0" else " ".join(str(cell).split())
+    return " ".join(str(cell).split())

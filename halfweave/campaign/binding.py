@@ -1,0 +1,170 @@
+"""Check the steps of a campaign file against the kernels that they launch, and compile their expressions."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, TypeVar
+
+from halfweave.core.errors import InputError, suggest
+from halfweave.core.layouts import Parameter
+
+from . import model
+from .elements import Assignment, assignments_of
+from .expressions import Expression
+from .images import Sampler
+from .load import check_name
+from .steps import Argument, Copy, Fill, For, HostStep, Launch, Let, Local, Step, Swap, While
+
+MAX_NESTING = 16
+
+_Host = TypeVar("_Host", bound=HostStep)
+
+
+class Binder:
+    """Binds steps, and collects what they say about the buffers."""
+
+    def __init__(self, campaign: model.Campaign, kernels: Mapping[str, Sequence[Parameter]]) -> None:
+        self.parameters: dict[str, list[Parameter]] = {name: [] for name in campaign.buffers}  # that each is given to
+        self.launches: list[Launch] = []
+        self.host_steps: list[HostStep] = []
+        self.shared: dict[str, set[tuple[int, int]]] = {}  # by kernel: the positions that are given one buffer
+        self.read: set[str] = set()  # the buffers that expressions read
+        self._buffers = campaign.buffers
+        self._signatures = kernels
+        self._names = set(campaign.constants)  # that have a value at the current step
+
+    def bind(self, steps: Sequence[model.Step], place: str, depth: int = 0) -> tuple[Step, ...]:
+        if depth > MAX_NESTING:
+            raise InputError(f"loops nest deeper than the limit of {MAX_NESTING}", place)
+        return tuple(self._step(step, f"{place}[{position}]", depth) for position, step in enumerate(steps))
+
+    def _step(self, step: model.Step, place: str, depth: int) -> Step:
+        match step:
+            case model.Launch():
+                return self._launch(step, place)
+            case model.For():
+                return self._for(step, place, depth)
+            case model.While():
+                condition = self._expression_of_buffers(step.condition, f"{place}.while")
+                return While(condition, step.limit, self.bind(step.steps, f"{place}.steps", depth + 1))
+            case model.Let():
+                return self._let(step, place)
+            case model.Swap():
+                first, second = (self._buffer(name, f"{place}.swap") for name in step.swap)
+                return self._noted(Swap(first, second, place))
+            case model.Copy():
+                source = self._buffer(step.source, f"{place}.copy")
+                target = self._buffer(step.to, f"{place}.to")
+                return self._noted(Copy(source, target, place))
+            case model.Fill():
+                return self._noted(Fill(self._buffer(step.fill, f"{place}.fill"), step.value, place))
+
+    def _noted(self, step: _Host) -> _Host:
+        self.host_steps.append(step)
+        return step
+
+    def _for(self, step: model.For, place: str, depth: int) -> For:
+        check_name(step.variable, f"{place}.for")
+        if step.variable in self._names:
+            raise InputError(f"'{step.variable}' has a value already", f"{place}.for")
+        bounds = self._expressions(step.range, f"{place}.range")
+        self._names.add(step.variable)
+        body = self.bind(step.steps, f"{place}.steps", depth + 1)
+        self._names.discard(step.variable)
+        return For(step.variable, bounds, body, place)
+
+    def _let(self, step: model.Let, place: str) -> Let:
+        values = []
+        for name, written in step.let.items():
+            check_name(name, f"{place}.let")
+            if name in self._buffers:
+                raise InputError(f"'{name}' is a buffer's name", f"{place}.let")
+            values.append((name, self._expression_of_buffers(written, f"{place}.let.{name}")))
+            self._names.add(name)
+        return Let(tuple(values))
+
+    def _launch(self, step: model.Launch, place: str) -> Launch:
+        parameters = self._signatures.get(step.kernel)
+        if parameters is None:
+            hint = suggest(step.kernel, self._signatures)
+            raise InputError(f"unknown kernel '{step.kernel}'; {hint}", f"{place}.kernel")
+        if len(step.args) != len(parameters):
+            names = ", ".join(parameter.name for parameter in parameters)
+            cause = f"the kernel '{step.kernel}' takes {len(parameters)} arguments ({names}), not {len(step.args)}"
+            raise InputError(cause, f"{place}.args")
+        if step.local is not None and len(step.local) != len(step.global_):
+            raise InputError("`local` and `global` need the same number of dimensions", f"{place}.local")
+        arguments = tuple(
+            self._argument(step.args[position], parameter, f"{place}.args[{position}]")
+            for position, parameter in enumerate(parameters)
+        )
+        shared = self.shared.setdefault(step.kernel, set())
+        for position, argument in enumerate(arguments):
+            if isinstance(argument, str) and argument in arguments[:position]:
+                shared.add((arguments.index(argument), position))
+        local = None if step.local is None else self._expressions(step.local, f"{place}.local")
+        global_ = self._expressions(step.global_, f"{place}.global")
+        launch = Launch(step.kernel, arguments, global_, local, place)
+        self.launches.append(launch)
+        return launch
+
+    def _argument(self, written: Any, parameter: Parameter, place: str) -> Argument:
+        match parameter.kind:
+            case "buffer" | "image":
+                return self._buffer_argument(written, parameter, place)
+            case "local":
+                if not isinstance(written, dict) or list(written) != ["local"]:
+                    raise _takes(parameter, "__local memory, written as { local = ELEMENTS }", place)
+                return Local(self._expression(written["local"], f"{place}.local"))
+            case "sampler":
+                if not isinstance(written, dict) or list(written) != ["sampler"]:
+                    raise _takes(parameter, 'a sampler, written as { sampler = ["clamp_to_edge", "nearest"] }', place)
+                return Sampler.parse(written["sampler"], f"{place}.sampler")
+            case "value":
+                return self._value_argument(written, parameter, place)
+
+    def _buffer_argument(self, written: Any, parameter: Parameter, place: str) -> str:
+        if not isinstance(written, str):
+            raise _takes(parameter, "a buffer's name", place)
+        is_image = self._buffers[self._buffer(written, place)].image is not None
+        if is_image and parameter.kind != "image":
+            raise _takes(parameter, "a buffer, not an image", place)
+        if not is_image and parameter.kind == "image":
+            raise _takes(parameter, 'a buffer with a format such as image = "r/float"', place)
+        self.parameters[written].append(parameter)
+        return written
+
+    def _value_argument(self, written: Any, parameter: Parameter, place: str) -> list[Assignment]:
+        if isinstance(written, str) and written in self._buffers and written not in self._names:
+            raise _takes(parameter, f"a value of type {parameter.layout.name}, not the buffer '{written}'", place)
+        if parameter.layout.is_struct and not isinstance(written, dict):
+            raise _takes(parameter, f"a table with the fields of {parameter.layout.name}", place)
+        assignments = assignments_of(written, parameter.layout, place, complete=True)
+        for assignment in assignments:
+            assignment.expression.check_names(self._names)
+        return assignments
+
+    def _buffer(self, name: str, place: str) -> str:
+        if name not in self._buffers:
+            raise InputError(f"unknown buffer '{name}'; {suggest(name, self._buffers)}", place)
+        return name
+
+    def _expression(self, written: Any, place: str) -> Expression:
+        expression = Expression(written, place)
+        expression.check_names(self._names)
+        return expression
+
+    def _expressions(self, written: Sequence[Any], place: str) -> tuple[Expression, ...]:
+        return tuple(self._expression(value, f"{place}[{position}]") for position, value in enumerate(written))
+
+    def _expression_of_buffers(self, written: Any, place: str) -> Expression:
+        """An expression that may read buffers, as only those of `let` and `while` do."""
+        expression = Expression(written, place)
+        expression.check_names(self._names | self._buffers.keys())
+        buffers = expression.names & self._buffers.keys()
+        if both := sorted(buffers & self._names):
+            raise InputError(f"'{both[0]}' is both a buffer and a constant; rename one", place)
+        self.read |= buffers
+        return expression
+
+
+def _takes(parameter: Parameter, what: str, place: str) -> InputError:
+    return InputError(f"the parameter '{parameter.name}' takes {what}", place)
