@@ -78,8 +78,11 @@ def test_stalls_finishes_although_variants_hang_and_crash(runtime, tmp_path):
     )
     campaign.write_text('aspect = "two.lara"\n' + campaign.read_text())
     results = halfweave_json("tune", campaign, "--device", runtime)
-    by_formats = {(one["formats"]["count.s"], one["formats"]["lookup.position"]): one for one in results["variants"]}
-    assert {formats: one["status"] for formats, one in by_formats.items()} == {
+    by_formats = {
+        (variant["formats"]["count.s"], variant["formats"]["lookup.position"]): variant
+        for variant in results["variants"]
+    }
+    assert {formats: variant["status"] for formats, variant in by_formats.items()} == {
         ("float", "float"): "ok",
         ("float", "half"): "out_of_bounds",
         ("half", "float"): "timed_out",

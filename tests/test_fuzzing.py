@@ -78,9 +78,9 @@ def damaged(draw, text):
     """Mostly with a word for a word, so that the damage gets past the grammar."""
     tokens = re.findall(r'\s+|[\w$]+|"[^" ]*"|.', text)
     words = [token for token in tokens if token[0].isalnum() or token[0] in '$"']
-    places = [at for at, token in enumerate(tokens) if token.strip()]
-    for at in draw(st.lists(st.sampled_from(places), min_size=1, max_size=2)):
-        tokens[at] = draw(st.sampled_from(words if tokens[at] in words else tokens) | st.sampled_from(ODD))
+    places = [position for position, token in enumerate(tokens) if token.strip()]
+    for position in draw(st.lists(st.sampled_from(places), min_size=1, max_size=2)):
+        tokens[position] = draw(st.sampled_from(words if tokens[position] in words else tokens) | st.sampled_from(ODD))
     return "".join(tokens)
 
 
@@ -102,7 +102,8 @@ def space_of(desk):
 @given(text=damaged(ASPECT))
 def test_a_damaged_aspect(space_of, text):
     with a_result_or_a_message():
-        assert (space := space_of(text)).holds(next(space.variants()))
+        space = space_of(text)
+        assert space.holds(next(space.variants()))
 
 
 @EXAMPLES
@@ -113,7 +114,10 @@ def test_a_damaged_campaign_file(desk, text):
 
 
 def places_in(value):
-    for key, inner in value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ():
+    if not isinstance(value, dict | list):
+        return
+    entries = value.items() if isinstance(value, dict) else enumerate(value)
+    for key, inner in entries:
         yield value, key
         yield from places_in(inner)
 
@@ -130,7 +134,8 @@ VALUES = st.recursive(
 @EXAMPLES
 @given(data=st.data(), value=VALUES)
 def test_a_campaign_with_any_value_in_any_place(desk, data, value):
-    places = list(places_in(document := tomllib.loads(CAMPAIGN)))
+    document = tomllib.loads(CAMPAIGN)
+    places = list(places_in(document))
     holder, key = places[data.draw(st.sampled_from(range(len(places))))]
     holder[key] = value
     with a_result_or_a_message():

@@ -24,7 +24,7 @@ pytestmark = pytest.mark.install
 
 @pytest.fixture
 def repository(tmp_path, monkeypatch):
-    """One of its own, so that what is not committed yet is tested too."""
+    """A repository of its own, so that what is not committed yet is tested too."""
     monkeypatch.chdir(tmp_path)
     for name in ("PYTHONPATH", "MAKEFLAGS", "MAKELEVEL", "ARGS"):
         monkeypatch.delenv(name, raising=False)
@@ -73,7 +73,10 @@ def test_the_installed_package_tunes_exports_and_serves(repository, tmp_path, mo
         subprocess.run(["env/bin/pip", "wheel", "--quiet", "--no-deps", repository], check=True)
         dependencies = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
         oldest = [
-            f"{one.name}=={bound.version}" for one in dependencies for bound in one.specifier if bound.operator == ">="
+            f"{dependency.name}=={bound.version}"
+            for dependency in dependencies
+            for bound in dependency.specifier
+            if bound.operator == ">="
         ]
         wanted = [f"{next(tmp_path.glob('*.whl'))}[cpu]", *oldest]
     subprocess.run(["env/bin/pip", "install", "--quiet", *wanted], check=True)
@@ -102,7 +105,8 @@ def follow(blocks, folder, activate):
         if file or language == "python":
             (folder / (file or "sample.py")).write_text(text)
         if not file:
-            printed.append(shell(f"{activate}\n{ {'sh': text, 'python': 'python sample.py'}[language] }", folder))
+            script = {"sh": text, "python": "python sample.py"}[language]
+            printed.append(shell(f"{activate}\n{script}", folder))
     return "".join(printed)
 
 
@@ -120,7 +124,8 @@ def serving_by(line, folder):
 
 
 def test_every_command_of_the_readme_and_the_tutorial_works_in_a_fresh_clone(repository, tmp_path, monkeypatch):
-    subprocess.run(["git", "clone", "--quiet", repository, clone := tmp_path / "clone"], check=True)
+    clone = tmp_path / "clone"
+    subprocess.run(["git", "clone", "--quiet", repository, clone], check=True)
     own = os.pathsep.join(
         part for part in os.environ["PATH"].split(os.pathsep) if Path(part) != Path(sys.executable).parent
     )
@@ -135,10 +140,11 @@ def test_every_command_of_the_readme_and_the_tutorial_works_in_a_fresh_clone(rep
         assert server.ended(server.get("/campaigns")[0]["id"])["state"] == "done"
         monkeypatch.setenv("HALFWEAVE_SERVER", server.address)
         monkeypatch.setenv("HALFWEAVE_TOKEN", server.token)
-        (empty := tmp_path / "an empty folder").mkdir()
+        empty = tmp_path / "an empty folder"
+        empty.mkdir()
         printed = follow(blocks_of("docs/tutorial.md"), empty, activate)
         assert "conductivity" in printed and "within the budget" in printed and "the original" in printed
-        assert [one["state"] for one in server.get("/campaigns")] == ["done"] * 3
+        assert [campaign["state"] for campaign in server.get("/campaigns")] == ["done"] * 3
 
     (clone / "kernel.cl").write_text(SMALL_KERNEL)
     follow(others, clone, activate)

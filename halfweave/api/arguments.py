@@ -1,4 +1,4 @@
-"""A kernel's arguments, from the forms that NumPy's and PyOpenCL's users have them in."""
+"""A kernel's arguments, from the forms that Python's host programs have them in."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -20,9 +20,12 @@ def by_name(kernel: str, names: Sequence[str], args: Arguments) -> Mapping[str, 
         if len(args) != len(names):
             raise InputError(f"there are {len(args)}, and {takes}", "args")
         return dict(zip(names, args, strict=True))
-    unknown = [f"'{name}' is unknown" for name in args if name not in names]
-    if wrong := unknown or [f"'{name}' is missing" for name in names if name not in args]:
-        raise InputError(f"{wrong[0]}; {takes}", "args")
+    for name in args:
+        if name not in names:
+            raise InputError(f"'{name}' is unknown; {takes}", "args")
+    for name in names:
+        if name not in args:
+            raise InputError(f"'{name}' is missing; {takes}", "args")
     return args
 
 
@@ -31,11 +34,13 @@ def parameters_of_buffers(steps: Any, kernels: Mapping[str, Sequence[Parameter]]
     found: dict[str, Parameter] = {}
     partners = []
     for step in _flattened(plain(steps)):
-        if isinstance(args := step.get("args"), list):
+        args = step.get("args")
+        pair = step.get("swap", [step.get("copy"), step.get("to")])
+        if isinstance(args, list):
             for name, parameter in zip(args, kernels.get(str(step.get("kernel")), ()), strict=False):
                 if parameter.kind in ("buffer", "image"):
                     found.setdefault(str(name), parameter)
-        elif isinstance(pair := step.get("swap", [step.get("copy"), step.get("to")]), list):
+        elif isinstance(pair, list):
             partners.append([str(name) for name in pair])
     for _ in partners:  # a type may pass through several of them
         for names in partners:
@@ -45,14 +50,17 @@ def parameters_of_buffers(steps: Any, kernels: Mapping[str, Sequence[Parameter]]
 
 
 def _flattened(steps: Any) -> Iterator[dict[str, Any]]:
-    for step in steps if isinstance(steps, list) else ():
+    if not isinstance(steps, list):
+        return
+    for step in steps:
         if isinstance(step, dict):
             yield step
             yield from _flattened(step.get("steps"))
 
 
 def as_written(value: Any, parameter: Parameter) -> Any:
-    """Of an argument that is no buffer, for a campaign file."""
+    """An argument that is no buffer, as a campaign file would have it."""
+    # PyOpenCL's class is known by its name, so that this process loads no driver.
     if parameter.kind == "local" and type(value).__name__ == "LocalMemory":
         return {"local": value.size // parameter.layout.size}
     if parameter.kind == "local" and not isinstance(value, Mapping):
@@ -63,11 +71,12 @@ def as_written(value: Any, parameter: Parameter) -> Any:
 
 
 def plain(value: Any) -> Any:
-    """With nothing of NumPy's in it."""
+    """The value as JSON can hold it, with nothing of NumPy's in it."""
     if isinstance(value, np.ndarray | np.generic):
-        names = value.dtype.names if value.ndim == 0 else None
-        fields: Any = value
-        return {name: plain(fields[name]) for name in names} if names else value.tolist()
+        if value.ndim == 0 and value.dtype.names:
+            struct: Any = value
+            return {name: plain(struct[name]) for name in value.dtype.names}
+        return value.tolist()
     if isinstance(value, Mapping):
         return {key: plain(inner) for key, inner in value.items()}
     if isinstance(value, Sequence) and not isinstance(value, str | bytes):

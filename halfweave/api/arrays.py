@@ -60,31 +60,34 @@ def as_expected(array: Array, shape: tuple[int, ...], layout: Layout | None, nam
 
 
 def is_column_major(array: Array) -> bool:
-    """Also in part. A slice with gaps or a reversed one is not: any copy of it has the order of its indices."""
+    """Whether any two axes lie in memory in the other order than their indices.
+
+    A slice with gaps or a reversed one is not: any copy of it has the order of its indices.
+    """
     strides = [abs(stride) for stride, length in zip(array.strides, array.shape, strict=True) if stride and length > 1]
     return array.size > 0 and strides != sorted(strides, reverse=True)
 
 
 def with_plain_vectors(array: Array, layout: Layout) -> Array:
-    """PyOpenCL's vector types are structured dtypes, and its vectors of three have a fourth lane of padding."""
+    """Make each vector a last axis. A host's vector types are structured dtypes, and those of three are padded."""
     if not layout.is_struct:
-        lanes = layout.leaves[0].lanes
-        if array.dtype.names:
-            array = structured_to_unstructured(array)
-            if lanes > 1 and array.shape[-1] > lanes and array.shape[-1] % lanes == 0:
-                array = array.reshape(*array.shape[:-1], -1, lanes)
-        return array[..., :3] if lanes == 3 and array.shape[-1:] == (4,) else array
+        return _as_lanes(array, layout.leaves[0].lanes)
     fields = _fields(array, layout)
     if not fields:
         return array
-    plain = {
-        leaf.path: with_plain_vectors(field, Layout.of(leaf.base, leaf.lanes)) if leaf.lanes > 1 else field
-        for leaf, field in fields.items()
-    }
+    plain = {leaf.path: _as_lanes(field, leaf.lanes) if leaf.lanes > 1 else field for leaf, field in fields.items()}
     if all(plain[leaf.path] is field for leaf, field in fields.items()):
         return array
     flat = {path: field.reshape(array.size, *field.shape[array.ndim :]) for path, field in plain.items()}
     return as_array(flat, array.shape)
+
+
+def _as_lanes(array: Array, lanes: int) -> Array:
+    if array.dtype.names:
+        array = structured_to_unstructured(array)
+        if lanes > 1 and array.shape[-1] > lanes and array.shape[-1] % lanes == 0:
+            array = array.reshape(*array.shape[:-1], -1, lanes)
+    return array[..., :3] if lanes == 3 and array.shape[-1:] == (4,) else array
 
 
 def _fields(array: Array, layout: Layout) -> dict[Leaf, Array]:
@@ -101,8 +104,9 @@ def _fields(array: Array, layout: Layout) -> dict[Leaf, Array]:
 
 
 def _check_lanes(dtype: np.dtype[Any], layout: Layout, place: str) -> None:
+    """A dtype that stands for a vector needs fields of one type, one straight after the other."""
     assert dtype.names and dtype.fields
-    lanes = [dtype.fields[name][:2] for name in dtype.names]
+    lanes = [dtype.fields[name][:2] for name in dtype.names]  # each with its type and its offset
     first = lanes[0][0]
     room = {len(lanes), 4} if len(lanes) == layout.leaves[0].lanes == 3 else {len(lanes)}
     is_row = lanes == [(first, lane * first.itemsize) for lane in range(len(lanes))]
@@ -122,20 +126,29 @@ def _check_fields(array: Array, layout: Layout, place: str) -> None:
     offsets = [field.ctypes.data - array.ctypes.data for field in fields.values()]
     if offsets != sorted(offsets):
         difference = "fields are in another order than"
-    # With other types than the kernel's, such as float64 for float, it can only be meant by its values.
-    elif all(_number_type(field.dtype) == dtype_of(leaf.base) for leaf, field in fields.items()) and (
-        array.itemsize != layout.size
-        or offsets != [leaf.offset for leaf in fields]
-        or not all(_has_strides(field, array.ndim, leaf) for leaf, field in fields.items())
-    ):
+    elif _has_kernels_types(fields) and not _lies_as_struct(array, layout, fields, offsets):
         difference = "offsets or size differ from"
     else:
         return
+    spec = _dtype_spec(layout)
     raise InputError(
-        f"this dtype's {difference} those of the struct {layout.name}, whose dtype is d = np.dtype({_spelt(layout)})."
+        f"this dtype's {difference} those of the struct {layout.name}, whose dtype is d = np.dtype({spec})."
         " Give numpy.lib.recfunctions.require_fields(a, d) to match the fields by name, or np.frombuffer(a, d) for"
         " the bytes, which PyOpenCL uploads",
         place,
+    )
+
+
+def _has_kernels_types(fields: dict[Leaf, Array]) -> bool:
+    """With other types, such as float64 for float, an array can only be meant by its values."""
+    return all(_number_type(field.dtype) == dtype_of(leaf.base) for leaf, field in fields.items())
+
+
+def _lies_as_struct(array: Array, layout: Layout, fields: dict[Leaf, Array], offsets: list[int]) -> bool:
+    return (
+        array.itemsize == layout.size
+        and offsets == [leaf.offset for leaf in fields]
+        and all(_has_strides(field, array.ndim, leaf) for leaf, field in fields.items())
     )
 
 
@@ -149,18 +162,20 @@ def _has_strides(field: Array, outer_axes: int, leaf: Leaf) -> bool:
     return all(stride == wanted for length, stride, own, wanted in axes if length == own > 1)
 
 
-def _spelt(layout: Layout) -> dict[str, Any]:
+def _dtype_spec(layout: Layout) -> dict[str, Any]:
     """A struct's dtype, as np.dtype takes it."""
     formats: list[Any] = []
     for member in layout.members:
         inner, shape = member.layout, member.lengths
         if inner.is_struct:
-            element: Any = _spelt(inner)
+            element: Any = _dtype_spec(inner)
         else:
             leaf = inner.leaves[0]
             element = dtype_of(leaf.base).name
             if leaf.lanes > 1:
+                # Only in an array does the padding of a vector of three need room of its own.
                 shape = (*shape, 4 if leaf.lanes == 3 and shape else leaf.lanes)
         formats.append((element, shape) if shape else element)
-    names, offsets = [member.name for member in layout.members], [member.offset for member in layout.members]
+    names = [member.name for member in layout.members]
+    offsets = [member.offset for member in layout.members]
     return {"names": names, "formats": formats, "offsets": offsets, "itemsize": layout.size}

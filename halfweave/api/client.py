@@ -10,20 +10,25 @@ from halfweave.results.record import named_together
 from halfweave.runner.handle import Runner
 
 from .arguments import Arguments
+from .campaign_files import lay_out, without_file_name
 from .connection import LOCAL_SERVER, Connection
-from .problem import Options, Size, Source, lay_out, without_file_name
-from .result import PathLike, Result, Workspace, load
+from .options import Options, Size, Source
+from .result import PathLike, Result, load
+from .workspace import Workspace
 
 
 def _id_of(campaign: str) -> str:
-    """It may be given as the address of its page."""
+    """A campaign's id, which may be given as the address of its page."""
     return urlsplit(campaign).path.rpartition("/")[2]
 
 
 class Client:
+    """A connection to a Halfweave server."""
+
     def __init__(self, server: str | None = None, token: str | None = None, *, team: str | None = None) -> None:
         """The defaults are HALFWEAVE_SERVER, HALFWEAVE_TOKEN and HALFWEAVE_TEAM."""
-        if not (token := token or os.environ.get("HALFWEAVE_TOKEN")):
+        token = token or os.environ.get("HALFWEAVE_TOKEN")
+        if not token:
             raise InputError("give it, or set HALFWEAVE_TOKEN; your account page makes one", "token")
         self._connection = Connection(server or os.environ.get("HALFWEAVE_SERVER") or LOCAL_SERVER, token)
         self._team = team or os.environ.get("HALFWEAVE_TEAM")
@@ -64,22 +69,23 @@ class Client:
         with without_file_name(source), Runner() as runner:
             target = lay_out(workspace, runner, source, args, size, options)
             paths = [target.folder.path(name) for name in (target.file, *runner.parse(target).files)]
-        return str(self._connection.send_campaign(*named_together(paths[0], paths), self._team, device)["id"])
+        file, files = named_together(paths[0], paths)
+        return str(self._connection.send_campaign(file, files, self._team, device)["id"])
 
     def status(self, campaign: str) -> dict[str, Any]:
         return dict(self._connection.request("GET", f"/campaigns/{_id_of(campaign)}").json())
 
     def wait(self, campaign: str) -> Result:
-        """Until it is done. If this is interrupted, the campaign goes on."""
+        """Wait until the campaign is done. If this is interrupted, the campaign goes on."""
         self._connection.await_end(_id_of(campaign), lambda _: None)
         return self.result(campaign)
 
     def result(self, campaign: str) -> Result:
-        """As it stands."""
-        workspace, campaign = Workspace(), _id_of(campaign)
-        (path := workspace.path / "campaign.zip").write_bytes(
-            self._connection.request("GET", f"/campaigns/{campaign}/archive").content
-        )
+        """The campaign's results as they stand."""
+        campaign = _id_of(campaign)
+        workspace = Workspace()
+        path = workspace.path / "campaign.zip"
+        path.write_bytes(self._connection.request("GET", f"/campaigns/{campaign}/archive").content)
         result = load(path)
         result.url = self._connection.page_of(campaign)
         return result
@@ -88,7 +94,8 @@ class Client:
         """Store a result that was made offline, or its archive. Gives the address of its page."""
         workspace = Workspace()
         if isinstance(result, Result):
-            result.save(path := workspace.path / "results.zip")
+            path = workspace.path / "results.zip"
+            result.save(path)
         else:
             path = Path(result)
         return self._connection.page_of(self._connection.send_results(path, self._team)["id"])

@@ -12,9 +12,12 @@ from halfweave.core.errors import DiskFullError, HalfweaveError, InputError, Mac
 
 LOCAL_SERVER = "http://127.0.0.1:8470"
 _POLL_SECONDS = 0.5
+_UNFINISHED = ("queued", "running", "paused")
 
 
 class Refused(InputError):
+    """The server has turned a request down, with this HTTP status."""
+
     def __init__(self, cause: str, place: str | None, status: int) -> None:
         super().__init__(cause, place)
         self.status = status
@@ -28,10 +31,10 @@ class Connection:
         try:
             headers = {"Authorization": f"Bearer {token.strip()}"}
             # A proxy of the environment cannot reach this machine's own server.
-            local = httpx.URL(self.server).host in ("127.0.0.1", "localhost", "::1")
+            is_local = httpx.URL(self.server).host in ("127.0.0.1", "localhost", "::1")
             verify = httpx.create_ssl_context()  # which heeds SSL_CERT_FILE, also for that server
             self._http = httpx.Client(
-                base_url=f"{self.server}/api/v1", headers=headers, timeout=330, trust_env=not local, verify=verify
+                base_url=f"{self.server}/api/v1", headers=headers, timeout=330, trust_env=not is_local, verify=verify
             )
         except httpx.InvalidURL as error:
             raise InputError(f"not an address: {error}", server) from None
@@ -52,18 +55,21 @@ class Connection:
             is_untrusted = "CERTIFICATE_VERIFY_FAILED" in str(error)
             advice = "SSL_CERT_FILE names an authority of your own" if is_untrusted else "is `halfweave serve` running?"
             raise MachineError(f"the server cannot be reached ({error}); {advice}", self.server) from None
-        if response.is_success:
-            return response
-        is_problem = response.headers.get("content-type") == "application/problem+json"
-        if is_problem and response.status_code == httpx.codes.INSUFFICIENT_STORAGE:
-            raise DiskFullError(response.json()["cause"], self.server)
-        if is_problem and response.is_client_error:
-            problem = response.json()
-            if response.status_code == httpx.codes.UNAUTHORIZED:
-                cause = "the server does not know it; it may have expired or been revoked"
-                problem = {"cause": cause, "place": "--token"}
-            raise Refused(problem["cause"], problem["place"], response.status_code)
-        raise HalfweaveError(f"the server answers {response.status_code} {response.reason_phrase}", self.server)
+        if not response.is_success:
+            raise self._error_of(response)
+        return response
+
+    def _error_of(self, response: httpx.Response) -> HalfweaveError:
+        status = response.status_code
+        if response.headers.get("content-type") == "application/problem+json":
+            if status == httpx.codes.INSUFFICIENT_STORAGE:
+                return DiskFullError(response.json()["cause"], self.server)
+            if status == httpx.codes.UNAUTHORIZED:
+                return Refused("the server does not know it; it may have expired or been revoked", "--token", status)
+            if response.is_client_error:
+                problem = response.json()
+                return Refused(problem["cause"], problem["place"], status)
+        return HalfweaveError(f"the server answers {status} {response.reason_phrase}", self.server)
 
     def send_campaign(
         self, file: str, files: Mapping[str, Path], team: str | None, device: str | None
@@ -85,12 +91,11 @@ class Connection:
             return dict(self.request("POST", route, files=files, data=given).json())
 
     def await_end(self, campaign: str, watch: Callable[[dict[str, Any]], None]) -> dict[str, Any]:
-        """Raises unless it ends as done."""
-        while (state := self.request("GET", f"/campaigns/{campaign}").json())["state"] in (
-            "queued",
-            "running",
-            "paused",
-        ):
+        """Poll the campaign, and show `watch` each state. It is an error unless the campaign ends as done."""
+        while True:
+            state = self.request("GET", f"/campaigns/{campaign}").json()
+            if state["state"] not in _UNFINISHED:
+                break
             watch(state)
             time.sleep(_POLL_SECONDS)
         if state["state"] != "done":

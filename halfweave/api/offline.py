@@ -15,10 +15,11 @@ from halfweave.search.loop import Search
 
 
 class OfflineSearch:
-    """It goes on from what was measured before."""
+    """A search on this machine, which goes on from the measurements in the cache."""
 
     def __init__(self, runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> None:
-        self._runner, self._target = runner, target
+        self._runner = runner
+        self._target = target
         self._cache = MeasurementCache(setup.summary)
         # Nothing tells whether a custom metric is still the same function.
         starts_afresh = fresh or not setup.summary.search.reuse or setup.summary.quality.is_custom
@@ -28,7 +29,7 @@ class OfflineSearch:
         self.known = [] if starts_afresh else self._cache.reusable_for(self._setup.summary)
 
     def run(self, after_batch: Callable[[Search], None]) -> CampaignRecord:
-        """Ctrl-C ends it with what it has found. The record's exports need the runner to stay open."""
+        """Search until the end, or until Ctrl-C. The record can export variants only while the runner is open."""
         runner, target, setup = self._runner, self._target, self._setup
         search = Search(setup, self.known, runner, runner.clock)
         exports: dict[str, Export] = {}

@@ -2,9 +2,6 @@
 
 import html
 import os
-import shutil
-import tempfile
-import weakref
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -26,32 +23,22 @@ from halfweave.results.measurement import Measurement, Protection
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import standing_document
 
+from .workspace import CAMPAIGN_FILE, Workspace
+
 PathLike = str | os.PathLike[str]
-
-
-class Workspace:
-    """A temporary folder that lasts as long as something refers to it."""
-
-    def __init__(self) -> None:
-        self.path = Path(tempfile.mkdtemp(prefix="halfweave-"))
-        weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
-        self.originals: list[Path] = []  # the user's own files, of which it holds copies
-
-    def spare(self, path: Path) -> Path:
-        if path.exists() and any(one.exists() and path.samefile(one) for one in self.originals):
-            raise InputError("this would overwrite one of the campaign's own files; write somewhere else", str(path))
-        return path
 
 
 @dataclass(frozen=True, eq=False)
 class Variant:
+    """One measured variant. docs/python.md describes its fields."""
+
     id: str
     changes: str
     status: str
     error: float | None
     speedup: Interval | None
     emulated: bool
-    confirmed: bool  # timed again after it was picked, so not flattered
+    confirmed: bool  # timed again after it was picked, so luck in the search has not raised its speedup
     validated: bool | None  # whether it meets the campaign's budget on all other inputs; None if that was not tried
     within_budget: bool  # on all the inputs that it has met
     proven: bool
@@ -75,7 +62,8 @@ class Variant:
     @property
     def source(self) -> str:
         """The kernel that was measured."""
-        if (export := self._record.export_of(self.id)) is None:
+        export = self._record.export_of(self.id)
+        if export is None:
             raise InputError(f"it has no kernel: {self.message}", f"variant {self.id}")
         return joined(export.texts).decode(errors="replace")
 
@@ -83,15 +71,19 @@ class Variant:
         """Write what `halfweave export` does: the kernel, its diff, the host's changes and a C header."""
         files = exported_files(self._record, self._record.results.history.latest[self.id])
         for name in files:
-            self._workspace.spare(Path(folder, name))
+            self._workspace.check_not_an_original(Path(folder, name))
         write_export(Path(folder), files)
 
 
 class Result:
+    """All that a search measured, and what it recommends."""
+
     def __init__(self, record: CampaignRecord, workspace: Workspace, url: str | None = None) -> None:
         self.url = url  # of its page, if a server has it
-        self._record, self._workspace = record, workspace
-        self._results, self._history = record.results, record.results.history
+        self._record = record
+        self._workspace = workspace
+        self._results = record.results
+        self._history = record.results.history
 
     @property
     def verdict(self) -> str:
@@ -101,31 +93,30 @@ class Result:
     def warnings(self) -> list[str]:
         if self._workspace.originals:
             return self._results.warnings
-        # A caller who gave a kernel's text has never seen the campaign file that was written for it.
-        return [warning.removeprefix("campaign.json: ") for warning in self._results.warnings]
+        return [warning.removeprefix(f"{CAMPAIGN_FILE}: ") for warning in self._results.warnings]
 
     @cached_property
     def variants(self) -> dict[str, Variant]:
-        return {key: self._variant(one) for key, one in self._history.latest.items()}
+        return {key: self._as_variant(measurement) for key, measurement in self._history.latest.items()}
 
     @property
     def best(self) -> Variant | None:
-        return self.variants[self._history.best.key] if self._history.best else None
+        return self._variant_of(self._history.best)
 
     @property
     def candidate(self) -> Variant | None:
         """The unproven leader, for as long as no variant is proven."""
-        return self.variants[self._history.candidate.key] if self._history.candidate else None
+        return self._variant_of(self._history.candidate)
 
     @property
     def smallest(self) -> Variant | None:
-        """The one with the smallest buffers within the budget."""
-        return self.variants[self._history.smallest.key] if self._history.smallest else None
+        """The variant with the smallest buffers within the budget."""
+        return self._variant_of(self._history.smallest)
 
     @property
     def protected(self) -> Variant | None:
         """The fastest within the budget that has checksums."""
-        return self.variants[self._history.protected.key] if self._history.protected else None
+        return self._variant_of(self._history.protected)
 
     @property
     def original(self) -> Variant:
@@ -133,13 +124,12 @@ class Result:
 
     @property
     def front(self) -> list[Variant]:
-        """Those that no other beats in both error and speedup, the most accurate first."""
-        return [self.variants[one.key] for one in self._history.front]
+        """The variants that no other beats in both error and speedup, the most accurate first."""
+        return [self.variants[measurement.key] for measurement in self._history.front]
 
     def best_within(self, budget: float) -> Variant | None:
         """The best under another budget, from the same measurements."""
-        best = self._history.pick_for(budget).best
-        return self.variants[best.key] if best else None
+        return self._variant_of(self._history.pick_for(budget).best)
 
     def to_dict(self) -> dict[str, Any]:
         """The results document, as `halfweave tune --json` prints it."""
@@ -163,8 +153,12 @@ class Result:
         return Figure(standalone(self._results, of))
 
     def save(self, path: PathLike) -> None:
-        """By its ending: .zip (all, for `load` and `Client.upload`), .html, .csv, .t4.json or .json."""
-        save(self._record, self._workspace.spare(Path(path)))
+        """Write the results, by the path's ending: .zip, .html, .csv, .t4.json or .json.
+
+        A .zip holds everything, for `load` and `Client.upload`.
+        """
+        self._workspace.check_not_an_original(Path(path))
+        save(self._record, Path(path))
 
     def __repr__(self) -> str:
         return "\n".join([self.verdict, *(f"warning: {warning}" for warning in self.warnings)])
@@ -172,29 +166,42 @@ class Result:
     def _repr_html_(self) -> str:
         """The report, in a frame that keeps its styles and the notebook's apart."""
         page = html.escape(as_text(self._record, ".html"))
-        looks = 'title="Halfweave" style="width:100%;height:820px;border:0"'
-        return f'<iframe {looks} sandbox="allow-scripts allow-downloads" srcdoc="{page}"></iframe>'
+        attributes = 'title="Halfweave" style="width:100%;height:820px;border:0"'
+        return f'<iframe {attributes} sandbox="allow-scripts allow-downloads" srcdoc="{page}"></iframe>'
 
-    def _variant(self, one: Measurement) -> Variant:
-        space = self._results.summary.space
-        same = "status error speedup speedup_from emulated formats arithmetic message seconds".split()
-        same += ["energy", "operating_point", "protection", "share_of_change"]
+    def _variant_of(self, measurement: Measurement | None) -> Variant | None:
+        return self.variants[measurement.key] if measurement else None
+
+    def _as_variant(self, measurement: Measurement) -> Variant:
+        summary = self._results.summary
         return Variant(
-            id=one.key,
-            changes=wording.changes(one, space.original),
-            parameters=space.tuning.own | one.parameters,
-            metrics=one.outputs,
-            confirmed=one.confirmed,
-            standing=standing.sentence(self._results.summary, one),
-            **standing_document(self._history.rule, one),
+            id=measurement.key,
+            changes=wording.changes(measurement, summary.space.original),
+            status=measurement.status,
+            error=measurement.error,
+            speedup=measurement.speedup,
+            emulated=measurement.emulated,
+            confirmed=measurement.confirmed,
+            standing=standing.sentence(summary, measurement),
+            share_of_change=measurement.share_of_change,
+            formats=measurement.formats,
+            arithmetic=measurement.arithmetic,
+            parameters=summary.space.tuning.own | measurement.parameters,
+            message=measurement.message,
+            seconds=measurement.seconds,
+            energy=measurement.energy,
+            metrics=measurement.outputs,
+            speedup_from=measurement.speedup_from,
+            operating_point=measurement.operating_point,
+            protection=measurement.protection,
             _record=self._record,
             _workspace=self._workspace,
-            **{name: getattr(one, name) for name in same},
+            **standing_document(self._history.rule, measurement),
         )
 
 
 def load(path: PathLike) -> Result:
-    """From an archive that `Result.save`, `halfweave tune --save` or a server wrote."""
+    """Read an archive that `Result.save`, `halfweave tune --save` or a server wrote."""
     workspace = Workspace()
     with opened(Path(path), str(path)) as archive:
         return Result(archive.record(workspace.path), workspace)

@@ -9,10 +9,12 @@ from halfweave.problem.summary import Setup
 from halfweave.runner.handle import Runner
 
 from .arguments import Arguments
+from .campaign_files import lay_out, without_file_name
 from .functions import checked_metric
 from .offline import OfflineSearch
-from .problem import Options, Size, Source, lay_out, without_file_name
-from .result import Result, Workspace
+from .options import Options, Size, Source
+from .result import Result
+from .workspace import Workspace
 
 
 @naming_full_disk()
@@ -37,13 +39,17 @@ def tune(
     workspace = Workspace()
     with without_file_name(source), Runner() as runner:
         runner.warm_up(with_device=True)
-        chosen = runner.choose_device(os.environ.get("HALFWEAVE_DEVICE") or None if device is None else str(device))
+        if device is None:
+            device = os.environ.get("HALFWEAVE_DEVICE") or None
+        chosen = runner.choose_device(None if device is None else str(device))
         target = lay_out(workspace, runner, source, args, size, options)
-        if callable(metric := options.get("metric")):
+        metric = options.get("metric")
+        if callable(metric):
             runner.judge_by(checked_metric(metric))
         setup = Setup(summary=runner.parse(target), device=chosen)
         record = OfflineSearch(runner, target, setup).run(lambda _: None)
         if record.results.stopped is None:
             raise KeyboardInterrupt
+        # The result outlives the runner that weaves them.
         exports = {key: record.export_of(key) for key in record.results.history.latest}
     return Result(replace(record, export_of=exports.get), workspace)

@@ -8,8 +8,8 @@ import pytest
 from numpy.lib.recfunctions import require_fields
 
 import halfweave
-from halfweave.api.problem import lay_out
-from halfweave.api.result import Workspace
+from halfweave.api.campaign_files import lay_out
+from halfweave.api.workspace import Workspace
 from halfweave.runner.handle import Runner
 from tests.support import any_device
 

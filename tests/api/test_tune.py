@@ -21,7 +21,7 @@ def nrmse(got, wanted):
 
 
 def only(result, *sites):
-    return next(one for one in result.variants.values() if one.changes == f"half: {', '.join(sites)}")
+    return next(variant for variant in result.variants.values() if variant.changes == f"half: {', '.join(sites)}")
 
 
 @pytest.mark.slow
@@ -42,7 +42,8 @@ def test_the_readmes_ten_lines(tmp_path, monkeypatch, capsys):
 
 @pytest.mark.slow
 def test_the_manuals_sample(capsys):
-    exec(python_sample("docs/python.md"), names := {})  # noqa: S102
+    names = {}
+    exec(python_sample("docs/python.md"), names)  # noqa: S102
     assert names["result"].front[0].id in capsys.readouterr().out
     assert 1e-8 < names["result"].original.error < 1e-6  # float's own rounding
 
@@ -77,7 +78,8 @@ def test_a_pick_under_another_budget_has_been_checked_too(tmp_path):
 
 @pytest.mark.slow
 def test_an_archive_loads_as_it_was_saved_and_runs_again(result, tmp_path):
-    result.save(path := tmp_path / "my results.zip")
+    path = tmp_path / "my results.zip"
+    result.save(path)
     assert halfweave.load(path).to_dict() == result.to_dict()
     again = halfweave_json("run", path)
     assert (again["id"], again["error"]) == (result.best.id, result.best.error)
@@ -170,6 +172,6 @@ def test_an_error_of_the_users_function_reaches_them_as_it_is():
     ],
 )
 @pytest.mark.slow
-def test_mistakes(arguments, options, message):
+def test_a_mistake_in_the_call_gets_its_place_and_cause(arguments, options, message):
     with pytest.raises(halfweave.InputError, match=message):
         halfweave.tune(SMALL_KERNEL, arguments, X.size, **options)

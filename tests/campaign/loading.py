@@ -9,5 +9,7 @@ def loaded(desk, buffer, type_="double", before="", **keys):
 
 
 def saved(save, *arguments, **keys):
-    save(file := io.BytesIO(), *arguments, **keys)
+    """The bytes that a function such as np.save writes."""
+    file = io.BytesIO()
+    save(file, *arguments, **keys)
     return file.getvalue()

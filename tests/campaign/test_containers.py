@@ -198,7 +198,8 @@ def netcdf(path):
     ],
 )
 def test_a_container_that_is_not_read_is_never_taken_for_raw_bytes(desk, write, what):
-    write(path := desk.folder / "a.bin")
+    path = desk.folder / "a.bin"
+    write(path)
     with pytest.raises(InputError, match=f"a.bin: this is {what}.* `offset = 0`"):
         loaded(desk, {"file": "a.bin", "dtype": "uchar"}, "uchar")
     assert bytes(loaded(desk, {"file": "a.bin", "dtype": "uchar", "offset": 0}, "uchar")) == path.read_bytes()
@@ -209,7 +210,8 @@ def test_a_container_that_is_not_read_is_never_taken_for_raw_bytes(desk, write, 
 )
 def test_a_file_that_is_cut_short_is_refused(desk, name):
     write, values = WRITTEN[name]
-    write(path := desk.folder / name, values)
+    path = desk.folder / name
+    write(path, values)
     path.write_bytes(path.read_bytes()[: path.stat().st_size * 3 // 4])
     with pytest.raises(InputError, match=f"{name}: "):
         loaded(desk, {"file": name})
@@ -218,7 +220,10 @@ def test_a_file_that_is_cut_short_is_refused(desk, name):
 @pytest.mark.parametrize("options", [{}, {"imagej": True}, {"ome": True}, {"compression": "zlib"}, None])
 def test_a_stack_that_is_cut_short_never_gives_fewer_pages(desk, options):
     stack, path = np.random.default_rng(0).integers(0, 60_000, (20, 16, 16), "u2"), desk.folder / "a.tif"
-    pages(path, stack) if options is None else tifffile.imwrite(path, stack, **options)
+    if options is None:
+        pages(path, stack)
+    else:
+        tifffile.imwrite(path, stack, **options)
     whole = path.read_bytes()
     for share in (0.1, 0.3, 0.5, 0.7):
         path.write_bytes(whole[: int(share * len(whole))])

@@ -1,3 +1,5 @@
+"""The expressions of a campaign file, against what Python gives."""
+
 import math
 
 import pytest

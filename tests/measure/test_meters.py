@@ -13,7 +13,8 @@ FIRST, SECOND = "0000:03:00.0", "0000:c1:00.0"
 
 
 def zone(root, name, label, microjoules=0):
-    (folder := root / name).mkdir(parents=True)
+    folder = root / name
+    folder.mkdir(parents=True)
     for file, text in {"name": label, "energy_uj": microjoules, "max_energy_range_uj": 10**9}.items():
         (folder / file).write_text(f"{text}\n")
     return folder / "energy_uj"
@@ -41,7 +42,8 @@ def test_a_counter_that_stands_still_is_no_meter(tmp_path):
 
 
 def sensor(root, address, name, value):
-    (file := root / address / "hwmon" / "hwmon4" / name).parent.mkdir(parents=True, exist_ok=True)
+    file = root / address / "hwmon" / "hwmon4" / name
+    file.parent.mkdir(parents=True, exist_ok=True)
     file.with_name("next").write_text(f"{value}\n")
     return file.with_name("next").replace(file)
 
@@ -54,7 +56,8 @@ def sensor(root, address, name, value):
     ],
 )
 def test_a_file_without_permission_is_named_with_its_remedy(tmp_path, monkeypatch, make, open_meter):
-    (file := make(tmp_path)).chmod(0)
+    file = make(tmp_path)
+    file.chmod(0)
     if os.geteuid() == 0:  # whom no mode stops
         read = Path.read_text
 

@@ -26,7 +26,8 @@ def energies(desk, speeds):
     ids=["overflow", "underflow"],
 )
 def test_a_site_that_fails_on_other_inputs_is_not_within_the_budget(desk, speeds, told):
-    results = tuned(campaign := energies(desk, speeds))
+    campaign = energies(desk, speeds)
+    results = tuned(campaign)
     speed, mass = (alone(results, site, "half") for site in ("speed", "mass"))
     assert (speed["error"] < 2e-3, speed["within_budget"], speed["failed_on"]) == (True, False, "fast particles")
     assert (mass["within_budget"], mass["failed_on"]) == (True, None)
@@ -34,8 +35,10 @@ def test_a_site_that_fails_on_other_inputs_is_not_within_the_budget(desk, speeds
 
 
 def test_why_gives_it_a_cross_and_names_those_inputs(desk, new_page):
-    halfweave("tune", energies(desk, "uniform(100, 90000)"), "--report", report := desk.folder / "report.html")
-    (page := new_page()).goto(report.as_uri())
+    report = desk.folder / "report.html"
+    halfweave("tune", energies(desk, "uniform(100, 90000)"), "--report", report)
+    page = new_page()
+    page.goto(report.as_uri())
     chips = page.locator("#why .site", has=page.locator("code", has_text="speed")).locator(".chip.bad")
     assert "not finite on fast particles" in chips.inner_text()
     assert page.locator("#why .site", has=page.locator("code", has_text="mass")).locator(".chip.good").count() == 1

@@ -17,6 +17,8 @@ _OCTAVE = ("# name: ", "# ndims: ", "# nnz: ", "# base, limit", "# type: diag", 
 
 
 class TableLines:
+    """Goes through a table's text, and decides which of its empty lines are rows."""
+
     def __init__(self, format_: TableFormat, request: DataRequest, doubts: Doubts, *, is_csv: bool) -> None:
         self._format = format_
         self._request = request

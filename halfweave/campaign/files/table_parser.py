@@ -30,6 +30,8 @@ _FOR_NUMPY = {".": str.maketrans("Dd", "Ee"), ",": str.maketrans("Dd,.", "Ee.?")
 
 
 class TableParser:
+    """Parses one table, and counts its rows."""
+
     def __init__(self, format_: TableFormat, request: DataRequest, doubts: Doubts, *, is_csv: bool) -> None:
         self._format = format_
         self._request = request

@@ -1,0 +1,189 @@
+"""Turn source text and arrays into a campaign's files, which is all that the engine and a server know."""
+
+import json
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, build_options
+from halfweave.core.errors import HalfweaveError, InputError, suggest
+from halfweave.core.folder import Folder
+from halfweave.core.layouts import Parameter
+from halfweave.measure.metrics import CUSTOM
+from halfweave.problem.aspects import STOCK
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+
+from .arguments import Arguments, parameters_of_buffers, plain
+from .buffers import BufferTables
+from .launch import LaunchArguments, launch_arguments
+from .options import Options, Size, Source, checked_options, is_path, picked
+from .references import add_reference
+from .workspace import CAMPAIGN_FILE, Workspace
+
+_SOURCE_ENDING = ".cl"
+_SOURCE_FILE = f"kernel{_SOURCE_ENDING}"
+_ASPECT_FILE = "aspect.lara"
+
+
+def lay_out(
+    workspace: Workspace, runner: Runner, source: Source, args: Arguments | None, size: Size | None, options: Options
+) -> Target:
+    """Put a campaign's files into the workspace, from whatever `tune` was given."""
+    options = checked_options(options)
+    if is_path(source):
+        if args is not None or size is not None or options or Path(source).suffix == _SOURCE_ENDING:
+            raise InputError("give a kernel's text with its arguments, or a campaign file's path alone", "source")
+        return _copied(workspace, runner, Path(source))
+    if args is None:
+        raise InputError("the kernel's arguments are missing", "args")
+    return _CampaignWriter(workspace.path, runner, options).write(str(source), args, size)
+
+
+@contextmanager
+def without_file_name(source: Source) -> Iterator[None]:
+    """Keep the campaign file's name out of errors, if the caller gave a kernel's text and has never seen that file."""
+    try:
+        yield
+    except HalfweaveError as error:
+        place, prefix = error.place or "", f"{CAMPAIGN_FILE}: "
+        if is_path(source) or not place.startswith(prefix):
+            raise
+        raise type(error)(error.cause, place.removeprefix(prefix)) from None
+
+
+def _copied(workspace: Workspace, runner: Runner, campaign: Path) -> Target:
+    """Copy a campaign, so that the result keeps its files as they were measured."""
+    target = Target.at(campaign, is_campaign=True).copied_to(workspace.path)
+    workspace.originals += map(target.folder.path, (target.file, *runner.parse(target).files))
+    return target
+
+
+class _CampaignWriter:
+    """Writes the campaign for a kernel's text."""
+
+    def __init__(self, folder: Path, runner: Runner, options: Options) -> None:
+        self._folder = folder
+        self._runner = runner
+        self._options = options
+        self._target = Target.inside(folder, CAMPAIGN_FILE)
+
+    def write(self, source: str, args: Arguments, size: Size | None) -> Target:
+        options = self._options
+        for name, text in {**options.get("headers", {}), _SOURCE_FILE: source}.items():
+            self._write_text(name, text)
+        document = picked(options, "name", "options", "constants", "steps", "search")
+
+        if "steps" in options:
+            buffers = self._named_buffers(args, size)
+            launch, source_file = LaunchArguments(), _SOURCE_FILE
+            tables = BufferTables(self._folder, parameters_of_buffers(options["steps"], self._kernels()))
+            document["buffers"] = tables.of_search(buffers, self._outputs(buffers, default=[]))
+        else:
+            if size is None:
+                raise InputError("the launch's global size is missing", "size")
+            kernel, parameters = self._chosen_kernel()
+            launch, source_file = launch_arguments(kernel, parameters, args), self._name_source_after(kernel)
+            tables = BufferTables(self._folder, {parameter.name: parameter for parameter in parameters})
+            outputs = self._outputs(launch.buffers, default=launch.writable)
+            step = {"kernel": kernel, "args": launch.written, "global": size, "local": options.get("local")}
+            document = {
+                "name": kernel,
+                "buffers": tables.of_search(launch.buffers, outputs),
+                "steps": [step],
+            } | document
+
+        if aspect := options.get("aspect"):
+            document["aspect"] = self._aspect(aspect)
+        document |= {"source": source_file, "quality": self._quality(), "validate": self._other_inputs(tables)}
+        self._write_campaign(document)
+
+        reference = options.get("reference")
+        if reference is not None and not isinstance(reference, str):
+            summary = self._runner.parse(self._target)
+            add_reference(
+                document,
+                reference,
+                folder=self._folder,
+                runner=self._runner,
+                summary=summary,
+                tables=tables,
+                launch=launch,
+            )
+            self._write_campaign(document)
+        return self._target
+
+    def _write_text(self, name: str, text: str) -> None:
+        path = self._target.folder.path(name)
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(text.encode(errors="replace"))
+
+    def _write_campaign(self, document: Mapping[str, Any]) -> None:
+        self._write_text(CAMPAIGN_FILE, json.dumps(plain(document), indent=2))
+
+    def _named_buffers(self, args: Arguments, size: Size | None) -> Mapping[str, Any]:
+        """The buffers that go with `steps`, which say all that the options of a single launch would."""
+        describes_a_launch = size is not None or "local" in self._options or "kernel" in self._options
+        if describes_a_launch or not isinstance(args, Mapping) or "outputs" not in self._options:
+            cause = "with these, give the buffers by name in `args`, and `outputs`; no `size`, `local` or `kernel`"
+            raise InputError(cause, "steps")
+        return args
+
+    def _kernels(self) -> Mapping[str, tuple[Parameter, ...]]:
+        options = build_options(plain(picked(self._options, "options", "constants")), CAMPAIGN_FILE)
+        self._runner.parse(Target.inside(self._folder, _SOURCE_FILE, options, is_campaign=False))
+        return self._runner.signatures()
+
+    def _chosen_kernel(self) -> tuple[str, tuple[Parameter, ...]]:
+        kernels = self._kernels()
+        if not kernels:
+            raise InputError("there is no __kernel function in it", "source")
+        if "kernel" not in self._options and len(kernels) > 1:
+            raise InputError(f"the source has several, so name one: {', '.join(kernels)}", "kernel")
+        name = self._options.get("kernel", next(iter(kernels)))
+        if name not in kernels:
+            raise InputError(f"unknown kernel '{name}'; {suggest(name, kernels)}", "kernel")
+        return name, kernels[name]
+
+    def _name_source_after(self, kernel: str) -> str:
+        """An export's files and a server's library of kernels go by the source's name. A header may have taken it."""
+        named = self._folder / f"{kernel[:50]}{_SOURCE_ENDING}"
+        if named.exists():
+            return _SOURCE_FILE
+        (self._folder / _SOURCE_FILE).rename(named)
+        return named.name
+
+    def _outputs(self, buffers: Mapping[str, Any], default: Sequence[str]) -> Sequence[str]:
+        given = self._options.get("outputs", default)
+        outputs = [given] if isinstance(given, str) else given
+        for name in outputs:
+            if name not in buffers:
+                raise InputError(f"unknown buffer '{name}'; {suggest(name, buffers)}", "outputs")
+        return outputs
+
+    def _aspect(self, aspect: Source) -> str:
+        """The name of a stock aspect, or of the file that now holds this one."""
+        text = Folder(Path()).read_text(str(aspect), MAX_CAMPAIGN_BYTES) if is_path(aspect) else str(aspect)
+        if text in STOCK:
+            return text
+        self._write_text(_ASPECT_FILE, text)
+        return _ASPECT_FILE
+
+    def _quality(self) -> dict[str, Any]:
+        """A reference that is no name comes later, since it needs the inputs."""
+        quality = {**self._options.get("quality", {}), **picked(self._options, "budget", "metric")}
+        if callable(self._options.get("metric")):
+            quality["metric"] = CUSTOM
+        if isinstance(self._options.get("reference"), str):
+            quality["reference"] = self._options["reference"]
+        return quality
+
+    def _other_inputs(self, tables: BufferTables) -> list[dict[str, Any]]:
+        others = self._options.get("other_inputs", ())
+        if isinstance(others, Mapping) or not all(isinstance(arrays, Mapping) for arrays in others):
+            raise InputError("give a list of dicts, each with arrays by their buffers' names", "other_inputs")
+        return [
+            {"name": f"other inputs {number}", "buffers": tables.of_other_inputs(arrays, number)}
+            for number, arrays in enumerate(others, 1)
+        ]

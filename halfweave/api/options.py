@@ -1,0 +1,50 @@
+"""What `tune` takes, on this machine and through a server."""
+
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypedDict, cast
+
+from halfweave.core.arrays import Array
+from halfweave.core.errors import InputError, suggest
+
+Source = str | os.PathLike[str]  # a text, or the path of a file
+Size = int | str | Sequence[int | str]
+
+
+class Options(TypedDict, total=False):
+    kernel: str  # which, if the source has several
+    local: Size
+    outputs: str | Sequence[str]
+    budget: float
+    metric: str | Callable[[Array, Array], float]
+    reference: str | Callable[..., Any] | Array | Mapping[str, Array]
+    other_inputs: Sequence[Mapping[str, Any]]
+    aspect: Source
+    headers: Mapping[str, str]
+    # As in a campaign file.
+    name: str
+    options: Sequence[str]
+    constants: Mapping[str, Any]
+    steps: Sequence[Mapping[str, Any]]
+    quality: Mapping[str, Any]
+    search: Mapping[str, Any]
+
+
+def checked_options(options: Options) -> Options:
+    """Refuse an unknown option, and leave out those that are None."""
+    known = Options.__annotations__
+    for key in options:
+        if key not in known:
+            raise InputError(f"unknown argument; {suggest(key, known)}", key)
+    return cast(Options, {key: value for key, value in options.items() if value is not None})
+
+
+def picked(options: Mapping[str, Any], *keys: str) -> dict[str, Any]:
+    """Those of these options that are given."""
+    return {key: options[key] for key in keys if key in options}
+
+
+def is_path(source: Source) -> bool:
+    """No kernel or aspect is one word with an ending."""
+    return not isinstance(source, str) or bool(re.fullmatch(r"[^\n{;]*\.\w+", source))
