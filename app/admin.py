@@ -15,7 +15,7 @@ from .models.teams import Membership, Role, Team
 from .schemas import checked_name
 from .settings import Settings
 from .storage import backup
-from .storage.installation import Installation, alone_in
+from .storage.installation import Installation, locking_data_folder
 from .teams import service as teams
 
 
@@ -47,17 +47,14 @@ class Admin:
             accounts.disable(session, _user(session, name))
 
     def users(self) -> list[tuple[str, str, str]]:
-        """Each one's name, standing and teams."""
+        """Gives each user's name, standing and teams."""
+        rows = []
         with self._open().database.read() as session:
             roles = session.execute(select(Membership.user_id, Team.name, Membership.role).join(Team)).all()
-            return [
-                (
-                    user.name,
-                    "disabled" if user.is_disabled else "administrator" if user.is_administrator else "",
-                    ", ".join(f"{team} ({role})" for id_, team, role in roles if id_ == user.id),
-                )
-                for user in session.scalars(select(User).order_by(User.name))
-            ]
+            for user in session.scalars(select(User).order_by(User.name)):
+                memberships = ", ".join(f"{team} ({role})" for user_id, team, role in roles if user_id == user.id)
+                rows.append((user.name, _standing(user), memberships))
+        return rows
 
     def add_team(self, name: str, owner: str) -> None:
         with self._open().database.write() as session:
@@ -74,8 +71,10 @@ class Admin:
     def remove_worker(self, name: str) -> None:
         with self._open().database.write_even_if_full() as session:
             known = session.scalars(select(Token).filter_by(kind="worker")).all()
-            if not (named := [token for token in known if token.name == name]):
-                raise InputError(f"no worker's token has this name; {suggest(name, (one.name for one in known))}", name)
+            named = [token for token in known if token.name == name]
+            if not named:
+                hint = suggest(name, (token.name for token in known))
+                raise InputError(f"no worker's token has this name; {hint}", name)
             for token in named:
                 session.delete(token)
 
@@ -84,11 +83,17 @@ class Admin:
 
     def restore(self, path: Path) -> dict[str, int]:
         backup.check_is_backup(path)
-        with alone_in(self._settings):
+        with locking_data_folder(self._settings):
             installation = Installation.open(self._settings)
             counts = backup.restore(installation, path)
             installation.record_database()
             return counts
+
+
+def _standing(user: User) -> str:
+    if user.is_disabled:
+        return "disabled"
+    return "administrator" if user.is_administrator else ""
 
 
 def _user(session: Session, name: str) -> User:

@@ -24,14 +24,14 @@ from .jobs.routes import router as jobs_routes
 from .kernels.routes import router as kernels_routes
 from .library.pages import router as library_pages
 from .operations.routes import router as operations_routes
-from .rendering.prerender import draw_ahead
+from .rendering.prerender import prerender
 from .results.pages import router as results_pages
 from .results.routes import router as results_routes
 from .sharing.routes import router as sharing_routes
 from .teams.pages import router as teams_pages
 from .teams.routes import router as teams_routes
 from .web.context import Context
-from .web.errors import API, Problem, answer_errors
+from .web.errors import API, ProblemDetails, add_error_handlers
 from .web.gate import BEARER, Gate
 
 _API_ROUTERS = (
@@ -62,7 +62,7 @@ _STATIC_PACKAGES = {"report": "halfweave.report", "frontend": "halfweave.fronten
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     context: Context = app.state.context
-    prerendering = asyncio.create_task(draw_ahead(context.database, context.drawings))
+    prerendering = asyncio.create_task(prerender(context.database, context.renderer))
     yield
     prerendering.cancel()
 
@@ -73,14 +73,14 @@ def create_app(context: Context) -> FastAPI:
     )
     app.state.context = context
     app.add_middleware(Gate, context=context)
-    answer_errors(app)
+    add_error_handlers(app)
 
-    refusal = {
+    client_error = {
         "description": "The place and the cause",
-        "content": {"application/problem+json": {"schema": Problem.model_json_schema()}},
+        "content": {"application/problem+json": {"schema": ProblemDetails.model_json_schema()}},
     }
     for router in _API_ROUTERS:
-        app.include_router(router, prefix=API, dependencies=[BEARER], responses={"4XX": refusal})
+        app.include_router(router, prefix=API, dependencies=[BEARER], responses={"4XX": client_error})
     for router in _PAGE_ROUTERS:
         app.include_router(router, include_in_schema=False)
     app.include_router(operations_routes)

@@ -1,13 +1,10 @@
-"""What the API's bodies have in common."""
+"""The base classes of the API's bodies, and the checks of fields that many of them have."""
 
-from datetime import datetime, timedelta
 from typing import Annotated
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from halfweave.core.errors import InputError
-
-from .models.base import now
 
 MAX_NAME = 200
 
@@ -27,7 +24,3 @@ def checked_name(name: str) -> str:
     if not name or len(name) > MAX_NAME or not name.isprintable():
         raise InputError(f"a name has 1 to {MAX_NAME} printable characters", "name")
     return name
-
-
-def after(days: float | None) -> datetime | None:
-    return None if days is None else now() + timedelta(days=days)

@@ -16,13 +16,13 @@ from sqlalchemy import select
 from halfweave.core.errors import InputError, MachineError
 
 from .auth.callers import administrator
-from .campaigns.examples import take_example
+from .campaigns.examples import submit_example
 from .main import create_app
 from .models.campaigns import Campaign
 from .operations.sweeper import sweeping
 from .processes.local_worker import local_worker
 from .settings import Settings
-from .storage.installation import Installation, alone_in
+from .storage.installation import Installation, locking_data_folder
 from .web.context import Context
 
 _SHORTEST_TOKEN = 16
@@ -46,10 +46,9 @@ def serve(
         listener = stack.enter_context(_bind(host, port))
         bound, port = listener.getsockname()[:2]
         is_exposed = settings.public_url is not None or not ipaddress.ip_address(bound).is_loopback
-        shown = {"0.0.0.0": "127.0.0.1", "::": "[::1]"}.get(host, f"[{host}]" if ":" in host else host)
-        address = f"http://{shown}:{port}"
+        address = f"http://{_host_in_links(host)}:{port}"
         _check_tokens(settings, is_exposed=is_exposed)
-        stack.enter_context(alone_in(settings, settings.public_address or address))
+        stack.enter_context(locking_data_folder(settings, settings.public_address or address))
         installation = Installation.open(settings)
         installation.record_database()
         installation.blobs.clear_staging()
@@ -57,8 +56,8 @@ def serve(
             context = _context(installation, is_exposed=is_exposed)
             stack.callback(context.parsers.close)
             context.parsers.start_spare()
-        # The token stands last, where it is easy to copy for the command line.
-        link = (_start_example(context, example) if example else {}) | {"token": context.tokens.sign_in}
+        link_query = _start_example(context, example) if example else {}
+        link_query["token"] = context.tokens.sign_in  # last, where it is easy to copy for the command line
         listener.listen(2048)
         stack.enter_context(sweeping(context))
         if with_worker:
@@ -78,11 +77,19 @@ def serve(
         if is_exposed and not sys.stdout.isatty():
             print(f"`halfweave admin add-user NAME` makes an account.\nSign in: {address}/sign-in", flush=True)
         else:
-            print(f"Sign in: {address}/sign-in?{urlencode(link, safe='/')}", flush=True)
+            print(f"Sign in: {address}/sign-in?{urlencode(link_query, safe='/')}", flush=True)
         # Looking for garbage, through all the modules or in the middle of each report, would hold up requests.
         gc.freeze()
         gc.set_threshold(50_000)
         uvicorn.Server(config).run([listener])
+
+
+def _host_in_links(host: str) -> str:
+    if host == "0.0.0.0":
+        return "127.0.0.1"
+    if host == "::":
+        return "[::1]"
+    return f"[{host}]" if ":" in host else host
 
 
 def _bind(host: str, port: int) -> socket.socket:
@@ -111,7 +118,9 @@ def _check_tokens(settings: Settings, *, is_exposed: bool) -> None:
 
 def _context(installation: Installation, *, is_exposed: bool) -> Context:
     settings = installation.settings
-    private = [settings.data, *([Path(settings.sqlite_file)] if settings.sqlite_file else [])]
+    private = [settings.data]
+    if settings.sqlite_file:
+        private.append(Path(settings.sqlite_file))
     confinement = settings.confinement(settings.max_parse_seconds, with_device=False).tried(private)
     context = Context(installation, confinement, is_exposed=is_exposed)
     if confinement.problem:
@@ -123,10 +132,10 @@ def _context(installation: Installation, *, is_exposed: bool) -> Context:
 
 
 def _start_example(context: Context, name: str) -> dict[str, str]:
-    """Only in an installation without campaigns. Gives what leads the sign-in link to it."""
+    """Starts it if there are no campaigns yet, and gives the query that leads the sign-in link to it."""
     with context.database.read() as session:
         is_empty = session.scalar(select(Campaign.id).limit(1)) is None
         caller = administrator(session)
     if not (is_empty and caller and caller.roles):
         return {}
-    return {"then": f"/campaigns/{take_example(context, caller, name).id}"}
+    return {"then": f"/campaigns/{submit_example(context, caller, name).id}"}

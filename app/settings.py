@@ -1,4 +1,4 @@
-"""The server's settings."""
+"""The server's settings, from flags and from environment variables that start with HALFWEAVE_."""
 
 import os
 from pathlib import Path

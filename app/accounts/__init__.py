@@ -1,1 +1,1 @@
-"""Who may use the service."""
+"""A person's account: signing in and out, joining, the password and personal tokens."""

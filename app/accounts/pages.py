@@ -9,14 +9,14 @@ from sqlalchemy.orm import Session
 
 from ..auth import passwords, tokens
 from ..auth.callers import WithCaller, identify
-from ..auth.cookies import Cookie
-from ..auth.names import plain_name, user_named
+from ..auth.cookies import SessionCookie
+from ..auth.names import normalized_name, user_named
 from ..models.accounts import ADMINISTRATOR, Token, TokenKind, User
 from ..models.teams import Membership, Team
 from ..web.context import WithContext
-from ..web.templates import page
+from ..web.templates import render_page
 from .routes import get_me, list_tokens
-from .schemas import Redeem, SignIn
+from .schemas import LinkUse, SignIn
 from .service import add_user, set_password
 
 router = APIRouter()
@@ -25,10 +25,11 @@ logger = logging.getLogger(__name__)
 
 
 def _own_page(then: str) -> str:
+    """The address if it is a page of this server, and otherwise the front page."""
     return then if re.fullmatch(r"(/[\w-]+)+(\?[\w=&-]+)?", then, re.ASCII) else "/"
 
 
-def _pending(session: Session, secret: str, kind: TokenKind) -> Token:
+def _unused_link(session: Session, secret: str, kind: TokenKind) -> Token:
     if (token := tokens.find(session, secret, kind)) is None:
         raise HTTPException(404, "this link has been used, has expired, or was revoked; ask for a new one")
     return token
@@ -41,22 +42,25 @@ def sign_in_page(request: Request, context: WithContext, token: str | None = Non
         with context.database.write_even_if_full() as session:
             if identify(session, context.tokens, token, "personal"):
                 response = RedirectResponse(_own_page(then), 303)
-                Cookie(context.settings, request).sign_in(session, ADMINISTRATOR, response)
+                SessionCookie(context.settings, request).sign_in(session, ADMINISTRATOR, response)
                 return response
-    return page(request, "sign_in.html", 200 if token is None else 401, stale=token is not None, then=_own_page(then))
+    return render_page(
+        request, "sign_in.html", 200 if token is None else 401, stale=token is not None, then=_own_page(then)
+    )
 
 
 @router.post("/sign-in", status_code=204)
 def sign_in(request: Request, response: Response, context: WithContext, body: SignIn) -> None:
-    name = plain_name(body.name)[:200]
+    name = normalized_name(body.name)[:200]
     with context.throttle.guarding(request, name):
         with context.database.read() as session:
             user = user_named(session, name)
-        if not passwords.matches(body.password, user.password_hash if user else None) or not user or user.is_disabled:
-            logger.warning("A sign-in from %s is refused", request.client and request.client.host)
+        is_right = passwords.matches(body.password, user.password_hash if user else None)
+        if not is_right or user is None or user.is_disabled:
+            logger.warning("A sign-in from %s is refused", request.client.host if request.client else None)
             raise HTTPException(401, "the name or the password is wrong")
     with context.database.write_even_if_full() as session:
-        Cookie(context.settings, request).sign_in(session, user.id, response)
+        SessionCookie(context.settings, request).sign_in(session, user.id, response)
 
 
 @router.post("/sign-out", status_code=204)
@@ -64,54 +68,54 @@ def sign_out(request: Request, response: Response, context: WithContext, caller:
     if caller.kind == "session":
         with context.database.write_even_if_full() as session:
             tokens.revoke(session, "session", id=caller.token_id)
-    Cookie(context.settings, request).clear(response)
+    SessionCookie(context.settings, request).clear(response)
     response.headers["Clear-Site-Data"] = '"storage"'  # where the editor keeps what was typed
 
 
 @router.get("/join")
 def invitation_page(request: Request, context: WithContext, token: str = "") -> Response:
     with context.database.read() as session:
-        invitation = _pending(session, token, "invitation")
+        invitation = _unused_link(session, token, "invitation")
         team = session.get_one(Team, invitation.team_id).name
-    return page(request, "join.html", token=token, team=team, role=invitation.role)
+    return render_page(request, "join.html", token=token, team=team, role=invitation.role)
 
 
 @router.post("/join", status_code=204)
-def join(request: Request, response: Response, context: WithContext, body: Redeem) -> None:
+def join(request: Request, response: Response, context: WithContext, body: LinkUse) -> None:
     """Whoever is signed in joins as that person. Anyone else gets a new account."""
     with context.database.read() as session:
-        _pending(session, body.token, "invitation")
+        _unused_link(session, body.token, "invitation")
     caller = request.state.caller
-    password = None if caller else passwords.hashed(body.password)
+    password_hash = None if caller else passwords.hashed(body.password)
     with context.database.write() as session:
-        invitation = _pending(session, body.token, "invitation")
-        user_id = caller.user_id if caller else add_user(session, body.name, password).id
+        invitation = _unused_link(session, body.token, "invitation")
+        user_id = caller.user_id if caller else add_user(session, body.name, password_hash).id
         if session.get(Membership, (invitation.team_id, user_id)):
             raise HTTPException(409, "you are in this team already; the link still works for someone else")
         session.add(Membership(team_id=invitation.team_id, user_id=user_id, role=invitation.role))
         session.delete(invitation)
         if not caller:
-            Cookie(context.settings, request).sign_in(session, user_id, response)
+            SessionCookie(context.settings, request).sign_in(session, user_id, response)
 
 
 @router.get("/reset")
 def reset_page(request: Request, context: WithContext, token: str = "") -> Response:
     with context.database.read() as session:
-        name = session.get_one(User, _pending(session, token, "reset").user_id).name
-    return page(request, "reset.html", token=token, name=name)
+        name = session.get_one(User, _unused_link(session, token, "reset").user_id).name
+    return render_page(request, "reset.html", token=token, name=name)
 
 
 @router.post("/reset", status_code=204)
-def reset(request: Request, response: Response, context: WithContext, body: Redeem) -> None:
+def reset(request: Request, response: Response, context: WithContext, body: LinkUse) -> None:
     with context.database.read() as session:
-        _pending(session, body.token, "reset")
-    password = passwords.hashed(body.password)
+        _unused_link(session, body.token, "reset")
+    password_hash = passwords.hashed(body.password)
     with context.database.write() as session:
-        user = session.get_one(User, _pending(session, body.token, "reset").user_id)
-        set_password(session, user, password)
-        Cookie(context.settings, request).sign_in(session, user.id, response)
+        user = session.get_one(User, _unused_link(session, body.token, "reset").user_id)
+        set_password(session, user, password_hash)
+        SessionCookie(context.settings, request).sign_in(session, user.id, response)
 
 
 @router.get("/account")
 def account_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
-    return page(request, "account.html", me=get_me(context, caller), tokens=list_tokens(context, caller))
+    return render_page(request, "account.html", me=get_me(context, caller), tokens=list_tokens(context, caller))

@@ -1,3 +1,5 @@
+"""The API's routes for the caller's own account."""
+
 from collections.abc import Sequence
 
 from fastapi import APIRouter, HTTPException, Request
@@ -27,15 +29,15 @@ def get_me(context: WithContext, caller: WithCaller) -> Me:
 def change_password(context: WithContext, caller: WithCaller, request: Request, body: PasswordIn) -> None:
     """Also signs out everywhere else."""
     with context.database.read() as session:
-        current = session.get_one(User, caller.user_id).password_hash
-    if current is None and caller.user_id != ADMINISTRATOR:
+        current_hash = session.get_one(User, caller.user_id).password_hash
+    if current_hash is None and caller.user_id != ADMINISTRATOR:
         raise HTTPException(403, "this account's password was reset; the link from the administrator sets a new one")
     with context.throttle.guarding(request, caller.name):
-        if current and not passwords.matches(body.current, current):
+        if current_hash and not passwords.matches(body.current, current_hash):
             raise HTTPException(403, "that is not your current password")
-    new = passwords.hashed(body.password)
+    new_hash = passwords.hashed(body.password)
     with context.database.write() as session:
-        set_password(session, session.get_one(User, caller.user_id), new, keeping=caller.token_id)
+        set_password(session, session.get_one(User, caller.user_id), new_hash, keeping=caller.token_id)
 
 
 @router.post("/tokens", status_code=201)

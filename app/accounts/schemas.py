@@ -23,7 +23,7 @@ class SignIn(In):
     password: str
 
 
-class Redeem(In):
+class LinkUse(In):
     token: str
     name: str = ""
     password: str = ""

@@ -8,19 +8,20 @@ from sqlalchemy.orm import Session
 from halfweave.core.errors import InputError
 
 from ..auth import tokens
-from ..auth.names import plain_name, user_named
+from ..auth.names import normalized_name, user_named
 from ..models.accounts import Token, User
 
 RESET_DAYS = 3
 
 
 def add_user(session: Session, name: str, password_hash: str | None = None, *, is_administrator: bool = False) -> User:
-    name = plain_name(name)
+    name = normalized_name(name)
     if not re.fullmatch(r"\w[\w.@+-]{0,99}", name):
         raise InputError("a user's name is one word or an email address, of up to 100 characters", "name")
     if user_named(session, name):
         raise InputError(f"there is a user '{name}' already", "name")
-    session.add(user := User(name=name, password_hash=password_hash, is_administrator=is_administrator))
+    user = User(name=name, password_hash=password_hash, is_administrator=is_administrator)
+    session.add(user)
     session.flush()
     return user
 
@@ -28,8 +29,8 @@ def add_user(session: Session, name: str, password_hash: str | None = None, *, i
 def set_password(session: Session, user: User, password_hash: str | None, *, keeping: str = "") -> None:
     """Signs out everywhere, but in the session of the id `keeping`."""
     user.password_hash = password_hash
-    ended = (Token.user_id == user.id, Token.kind.in_(("session", "reset")), Token.id != keeping)
-    session.execute(delete(Token).where(*ended))
+    ended = delete(Token).where(Token.user_id == user.id, Token.kind.in_(("session", "reset")), Token.id != keeping)
+    session.execute(ended)
 
 
 def reset_link(session: Session, user: User, address: str) -> str:

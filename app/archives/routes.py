@@ -1,4 +1,4 @@
-"""Store results that were measured elsewhere."""
+"""The API's route that stores an archive as a campaign."""
 
 from itertools import chain
 from typing import Annotated
@@ -14,9 +14,9 @@ from halfweave.results.results import Results
 
 from ..auth.callers import WithCaller
 from ..campaigns.schemas import CampaignOut
-from ..campaigns.submission import Order, take_uploads
+from ..campaigns.submission import Submission, submit_uploads
 from ..models.campaigns import Campaign, Variant, variant_row
-from ..teams.service import destination
+from ..teams.service import destination_team
 from ..web.context import WithContext
 from .schemas import ArchiveIn
 
@@ -29,29 +29,37 @@ _UNPACKED = 4  # times the limit on an upload
 def upload_results(context: WithContext, caller: WithCaller, form: Annotated[ArchiveIn, File()]) -> CampaignOut:
     """They become a campaign of the kind `upload`. Nothing is measured, and no later campaign reuses them."""
     with context.database.read() as session:
-        team_id = destination(session, caller, form.team)
+        team_id = destination_team(session, caller, form.team)
     name = form.file.filename or "file"
     with opened(form.file.file, name, _UNPACKED * context.settings.max_upload_mib * 2**20) as archive:
-        manifest, rows, measurements = archive.manifest, {}, []
-        for one in archive.measured():
-            rows[one.measurement.key] = variant_row(one)
-            measurements.append(one.measurement)
+        manifest = archive.manifest
+        rows, measurements = {}, []
+        for measured in archive.measured():
+            rows[measured.measurement.key] = variant_row(measured)
+            measurements.append(measured.measurement)
         summary, device = manifest.summary, manifest.device
-        said = verdict(Results(summary, device, measurements, manifest.stopped))
+        verdict_text = verdict(Results(summary, device, measurements, manifest.stopped))
 
-        def finish(session: Session, campaign: Campaign) -> None:
+        def add_results(session: Session, campaign: Campaign) -> None:
             assert device is not None
-            for file in (file for file, digest in campaign.files.items() if manifest.digests.get(file) != digest):
-                raise InputError(f"its {file} has changed since these results were measured", name)
-            campaign.summary, campaign.device_json, campaign.device_model = summary, device.model_dump(), device.model
+            for file, digest in campaign.files.items():
+                if manifest.digests.get(file) != digest:
+                    raise InputError(f"its {file} has changed since these results were measured", name)
+            campaign.summary = summary
+            campaign.device_json = device.model_dump()
+            campaign.device_model = device.model
             campaign.state = "done" if manifest.stopped else "cancelled"
-            campaign.stopped, campaign.verdict = manifest.stopped, said
-            campaign.measured, campaign.revision = len(rows), 1
-            own = {"campaign_id": campaign.id, "revision": 1, "worker": f"uploaded by {caller.name}"}
-            session.execute(insert(Variant), [row | own | {"number": at} for at, row in enumerate(rows.values())])
+            campaign.stopped = manifest.stopped
+            campaign.verdict = verdict_text
+            campaign.measured = len(rows)
+            campaign.revision = 1
+            common = {"campaign_id": campaign.id, "revision": 1, "worker": f"uploaded by {caller.name}"}
+            numbered = [row | common | {"number": number} for number, row in enumerate(rows.values())]
+            session.execute(insert(Variant), numbered)
 
-        files = chain(
-            (member for member in archive.members(CAMPAIGN) if member[0] == manifest.campaign),
-            (member for member in archive.members(CAMPAIGN) if member[0] != manifest.campaign),
+        campaign_file_first = chain(
+            ((file, content) for file, content in archive.members(CAMPAIGN) if file == manifest.campaign),
+            ((file, content) for file, content in archive.members(CAMPAIGN) if file != manifest.campaign),
         )
-        return take_uploads(context, Order(caller, team_id, tags=form.tags, kind="upload"), files, finish)
+        submission = Submission(caller, team_id, tags=form.tags, kind="upload")
+        return submit_uploads(context, submission, campaign_file_first, add_results)

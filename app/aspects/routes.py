@@ -1,3 +1,5 @@
+"""The API's routes that store, list and delete aspects."""
+
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -9,8 +11,8 @@ from halfweave.problem.aspects import MAX_ASPECT_BYTES
 from ..auth.callers import WithCaller
 from ..models.aspects import Aspect
 from ..models.campaigns import Campaign
-from ..storage.uploads import lay_out
-from ..teams.service import destination, visible_teams
+from ..storage.uploads import write_uploads
+from ..teams.service import destination_team, visible_teams
 from ..versions.service import delete_version, find_version, list_versions, store_version
 from ..web.context import WithContext
 from .schemas import AspectIn, AspectOut
@@ -22,9 +24,9 @@ router = APIRouter(prefix="/aspects", tags=["aspects"])
 def store_aspect(context: WithContext, caller: WithCaller, form: Annotated[AspectIn, File()]) -> AspectOut:
     """Store an aspect. New content under a known name is that name's next version."""
     with context.database.read() as session:
-        team_id = destination(session, caller, form.team)
-    with context.parsers.one() as (folder, runner):
-        (file_name,) = lay_out(folder, [(form.file.filename or "aspect.lara", form.file.file)])
+        team_id = destination_team(session, caller, form.team)
+    with context.parsers.borrow() as (folder, runner):
+        (file_name,) = write_uploads(folder, [(form.file.filename or "aspect.lara", form.file.file)])
         text = Folder(folder, folder).read_text(file_name, MAX_ASPECT_BYTES)
         runner.check_aspect(text, file_name)
     with context.database.write() as session:

@@ -27,31 +27,33 @@ class Caller:
     campaign_id: str | None = None  # that a link shows
 
     def rank_in(self, team_id: str, campaign_id: str | None = None) -> Rank | None:
-        return "guest" if campaign_id and campaign_id == self.campaign_id else self.roles.get(team_id)
+        if campaign_id and campaign_id == self.campaign_id:
+            return "guest"
+        return self.roles.get(team_id)
 
     def is_at_least(self, rank: Rank, team_id: str, campaign_id: str | None = None) -> bool:
-        own = self.rank_in(team_id, campaign_id)
-        return own is not None and RANKS.index(own) >= RANKS.index(rank)
+        held = self.rank_in(team_id, campaign_id)
+        return held is not None and RANKS.index(held) >= RANKS.index(rank)
 
-    def need(self, rank: Rank, team_id: str, what: str, campaign_id: str | None = None) -> None:
+    def require(self, rank: Rank, team_id: str, what: str, campaign_id: str | None = None) -> None:
         """What belongs to another team looks like what does not exist."""
-        if (own := self.rank_in(team_id, campaign_id)) is None:
-            raise missing(what)
+        if (held := self.rank_in(team_id, campaign_id)) is None:
+            raise not_found(what)
         if not self.is_at_least(rank, team_id, campaign_id):
-            raise HTTPException(403, f"this takes a team's {rank}, and you are its {own}")
+            raise HTTPException(403, f"this takes a team's {rank}, and you are its {held}")
 
-    def need_own(self, team_id: str, maker_id: str | None, what: str) -> None:
+    def require_own(self, team_id: str, maker_id: str | None, what: str) -> None:
         """Members may remove what they made, and owners anything."""
-        self.need("member", team_id, what)
+        self.require("member", team_id, what)
         if maker_id != self.user_id and not self.is_at_least("owner", team_id):
             raise HTTPException(403, f"only an owner of the team may remove someone else's {what}")
 
-    def need_administrator(self) -> None:
+    def require_administrator(self) -> None:
         if not self.is_administrator:
             raise HTTPException(403, "this takes an administrator")
 
 
-def missing(what: str) -> HTTPException:
+def not_found(what: str) -> HTTPException:
     return HTTPException(404, f"there is no {what} of this id")
 
 
@@ -80,16 +82,19 @@ def _person(rows: Sequence[Row[*tuple[Any, ...]]], kind: TokenKind, token_id: st
 
 
 def administrator(session: Session) -> Caller | None:
-    """The one whom the server's own tokens stand for, unless that account is disabled."""
+    """The caller whom the server's own tokens stand for, unless that account is disabled."""
     return _person(session.connection().execute(_ADMINISTRATOR).all(), "personal", "")
 
 
-def identify(session: Session, own: tokens.OwnTokens, secret: str, *kinds: TokenKind) -> Caller | None:
-    if (found := own.find(secret)) and found[0] in kinds:
-        return administrator(session) if found[0] == "personal" else Caller(*found)
+def identify(session: Session, server_tokens: tokens.ServerTokens, secret: str, *kinds: TokenKind) -> Caller | None:
+    """The caller who holds this secret, if it is a valid token of one of these kinds."""
+    known = server_tokens.find(secret)
+    if known and known.kind in kinds:
+        return administrator(session) if known.kind == "personal" else Caller(known.kind, known.name)
     rows = session.connection().execute(_HOLDER, {"digest": tokens.digest_of(secret), "now": now()}).all()
-    if not rows or (token := rows[0]).kind not in kinds:
+    if not rows or rows[0].kind not in kinds:
         return None
+    token = rows[0]
     if token.kind in ("session", "personal"):
         return _person(rows, token.kind, token.id)
     return Caller(token.kind, token.id, campaign_id=token.campaign_id)

@@ -12,16 +12,18 @@ from . import tokens
 _DAYS = 30
 
 
-class Cookie:
+class SessionCookie:
     def __init__(self, settings: Settings, request: HTTPConnection) -> None:
         self._secure = (settings.public_url or request.url).scheme == "https"
         # Browsers share cookies between ports, so each server has a name of its own.
-        own = hashlib.sha256(bytes(settings.data.absolute())).hexdigest()[:8]
+        server_id = hashlib.sha256(bytes(settings.data.absolute())).hexdigest()[:8]
         # With the prefix, a browser lets no neighbouring host and no plain HTTP page set it.
-        self.name = f"{'__Host-' * self._secure}halfweave-{own}"
+        prefix = "__Host-" if self._secure else ""
+        self.name = f"{prefix}halfweave-{server_id}"
 
     def sign_in(self, session: Session, user_id: str, response: Response) -> None:
-        self._set(response, tokens.issue(session, "session", _DAYS, user_id=user_id).secret, _DAYS * 86_400)
+        token = tokens.issue(session, "session", _DAYS, user_id=user_id)
+        self._set(response, token.secret, _DAYS * 86_400)
 
     def clear(self, response: Response) -> None:
         self._set(response, "", 0)

@@ -8,9 +8,9 @@ from sqlalchemy.orm import Session
 from ..models.accounts import User
 
 
-def plain_name(name: str) -> str:
+def normalized_name(name: str) -> str:
     return unicodedata.normalize("NFKC", name).strip().casefold()
 
 
 def user_named(session: Session, name: str) -> User | None:
-    return session.scalar(select(User).where(User.name == plain_name(name)))
+    return session.scalar(select(User).where(User.name == normalized_name(name)))

@@ -13,7 +13,7 @@ _hasher = PasswordHash.recommended()
 _hashing = threading.Lock()  # each takes 64 MiB and every core
 
 
-def _plain(password: str) -> bytes:
+def _normalized(password: str) -> bytes:
     # Keyboards differ in how they compose an accent.
     return unicodedata.normalize("NFKC", password).encode(errors="replace")
 
@@ -22,12 +22,12 @@ def hashed(password: str) -> str:
     if not SHORTEST <= len(password) <= LONGEST:
         raise InputError(f"a password has {SHORTEST} to {LONGEST} characters", "password")
     with _hashing:
-        return _hasher.hash(_plain(password))
+        return _hasher.hash(_normalized(password))
 
 
 def matches(password: str, hash_: str | None) -> bool:
     with _hashing:
         if hash_ is None:
-            _hasher.hash(_plain(password))  # so that the time does not tell which accounts exist
+            _hasher.hash(_normalized(password))  # so that the time does not tell which accounts exist
             return False
-        return _hasher.verify(_plain(password), hash_)
+        return _hasher.verify(_normalized(password), hash_)

@@ -12,7 +12,9 @@ from limits.strategies import MovingWindowRateLimiter
 from prometheus_client import Counter
 
 # The first is the tightest, so that one address alone cannot lock an account's owner out.
-_FOR_PAIR, _FOR_ADDRESS, _FOR_ACCOUNT = parse("5 per 5 minutes"), parse("60 per 5 minutes"), parse("100 per hour")
+_FOR_PAIR = parse("5 per 5 minutes")
+_FOR_ADDRESS = parse("60 per 5 minutes")
+_FOR_ACCOUNT = parse("100 per hour")
 
 
 _THROTTLED = Counter("halfweave_sign_ins_throttled", "Tries of a password that were refused unchecked")
@@ -26,12 +28,12 @@ class Throttle:
     def guarding(self, request: Request, account: str) -> Iterator[None]:
         """A try is counted before it is checked, or many at once would all get through. A right one clears that."""
         address = request.client.host if request.client else ""
-        counts = [(_FOR_PAIR, f"{address} {account}"), (_FOR_ADDRESS, address), (_FOR_ACCOUNT, account)]
-        for limit, key in counts:
+        pair = f"{address} {account}"
+        for limit, key in ((_FOR_PAIR, pair), (_FOR_ADDRESS, address), (_FOR_ACCOUNT, account)):
             if not self._tries.hit(limit, key):
                 _THROTTLED.inc()
                 wait = max(math.ceil(self._tries.get_window_stats(limit, key).reset_time - time.time()), 1)
                 raise HTTPException(429, f"too many tries; wait {wait} seconds", {"Retry-After": str(wait)})
         yield
-        for limit, key in counts[::2]:
-            self._tries.clear(limit, key)
+        self._tries.clear(_FOR_PAIR, pair)
+        self._tries.clear(_FOR_ACCOUNT, account)

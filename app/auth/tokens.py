@@ -3,7 +3,8 @@
 import hashlib
 import secrets
 from collections.abc import Sequence
-from typing import Any
+from datetime import timedelta
+from typing import Any, NamedTuple
 
 from fastapi import HTTPException
 from sqlalchemy import bindparam, delete, select
@@ -11,7 +12,6 @@ from sqlalchemy.orm import Session
 
 from ..models.accounts import Token, TokenKind
 from ..models.base import now
-from ..schemas import after
 from ..settings import Settings
 from .schemas import NewToken, TokenOut
 
@@ -33,7 +33,9 @@ def issue(session: Session, kind: TokenKind, days: float | None, *, prefix: str 
     """`prefix` makes a link of the secret."""
     session.execute(delete(Token).where(Token.expires_at < now()))
     secret = _new_secret()
-    session.add(token := Token(kind=kind, digest=digest_of(secret), expires_at=after(days), **fields))
+    expires_at = None if days is None else now() + timedelta(days=days)
+    token = Token(kind=kind, digest=digest_of(secret), expires_at=expires_at, **fields)
+    session.add(token)
     session.flush()
     return NewToken(**dict(TokenOut.model_validate(token)), secret=prefix + secret)
 
@@ -53,20 +55,25 @@ def revoke(session: Session, kind: TokenKind, **fields: str) -> None:
     session.delete(token)
 
 
-class OwnTokens:
-    """Those that last as long as this server runs, and are stored nowhere."""
+class ServerToken(NamedTuple):
+    kind: TokenKind  # a personal one is the administrator's
+    name: str
+
+
+class ServerTokens:
+    """The tokens that last as long as this server runs, and are stored nowhere."""
 
     def __init__(self, settings: Settings) -> None:
-        self.sign_in, self.local_worker = _new_secret(), _new_secret()
-        given: list[tuple[str | None, TokenKind, str]] = [
-            (self.sign_in, "personal", "sign-in link"),
-            (settings.admin_token, "personal", "HALFWEAVE_ADMIN_TOKEN"),
-            (self.local_worker, "worker", LOCAL_WORKER),
-            (settings.worker_token, "worker", "HALFWEAVE_WORKER_TOKEN"),
-            (settings.metrics_token, "metrics", "HALFWEAVE_METRICS_TOKEN"),
+        self.sign_in = _new_secret()
+        self.local_worker = _new_secret()
+        given = [
+            (self.sign_in, ServerToken("personal", "sign-in link")),
+            (settings.admin_token, ServerToken("personal", "HALFWEAVE_ADMIN_TOKEN")),
+            (self.local_worker, ServerToken("worker", LOCAL_WORKER)),
+            (settings.worker_token, ServerToken("worker", "HALFWEAVE_WORKER_TOKEN")),
+            (settings.metrics_token, ServerToken("metrics", "HALFWEAVE_METRICS_TOKEN")),
         ]
-        self._known = {digest_of(secret): (kind, name) for secret, kind, name in given if secret and secret.strip()}
+        self._by_digest = {digest_of(secret): token for secret, token in given if secret and secret.strip()}
 
-    def find(self, secret: str) -> tuple[TokenKind, str] | None:
-        """Its kind, and its name. The personal ones are the administrator's."""
-        return self._known.get(digest_of(secret))
+    def find(self, secret: str) -> ServerToken | None:
+        return self._by_digest.get(digest_of(secret))

@@ -1,1 +1,1 @@
-"""Campaigns and their variants."""
+"""Submitting campaigns, listing them and controlling them."""

@@ -15,63 +15,62 @@ from ..auth.callers import Caller
 from ..models.aspects import Aspect
 from ..models.kernels import Kernel
 from ..storage.uploads import Upload, text_upload
-from ..teams.service import destination
+from ..teams.service import destination_team
 from ..versions.service import version_named
 from ..web.context import Context
 from .schemas import Again, CampaignOut
 from .service import find_campaign
-from .submission import Order, take_uploads
+from .submission import Submission, submit_uploads
 
 JSON_FILE = "campaign.json"
 
 _MAX_CHANGES_DEPTH = 16
 
 
-def take_json(context: Context, caller: Caller, body: bytes) -> CampaignOut:
-    """A campaign file in JSON whose `kernel` and `aspect` name stored ones."""
+def submit_json(context: Context, caller: Caller, body: bytes) -> CampaignOut:
+    """`body` is a campaign file in JSON whose `kernel` and `aspect` name stored ones."""
     if len(body) > MAX_CAMPAIGN_BYTES:
         raise InputError(f"the campaign is over the limit of {MAX_CAMPAIGN_BYTES >> 20} MiB", JSON_FILE)
     document = parse_document(decode(body, JSON_FILE), JSON_FILE)
     if "kernel" not in document:
         raise InputError("`kernel` is missing: name a stored one, or send the files as multipart", JSON_FILE)
-    team, device = (str(document.pop(key, None) or "") for key in ("team", "device"))
-    tags = document.pop("tags", None) or ""
+    team = str(document.pop("team", None) or "")
+    device = str(document.pop("device", None) or "")
+    tags = ",".join(map(str, _as_list(document.pop("tags", None) or "")))
+    aspect_name = document.get("aspect")
     with context.database.read() as session:
-        team_id = destination(session, caller, team)
+        team_id = destination_team(session, caller, team)
         kernel = version_named(session, Kernel, team_id, document.pop("kernel"))
-        named = document.get("aspect")
-        aspect = None if named is None or str(named) in STOCK else version_named(session, Aspect, team_id, named)
+        aspect = None
+        if aspect_name is not None and str(aspect_name) not in STOCK:
+            aspect = version_named(session, Aspect, team_id, aspect_name)
     files: list[Upload] = [(name, context.blobs.path(digest)) for name, digest in kernel.files.items()]
     if aspect:
         document["aspect"] = "aspect.lara"
         files.append(text_upload("aspect.lara", aspect.text))
     if kernel.options:
-        own = document.get("options", [])
-        document["options"] = [*map(escaped_option, kernel.options), *(own if isinstance(own, list) else [own])]
-    campaign = as_upload(JSON_FILE, {"name": kernel.name, "source": kernel.sources, **document})
-    order = Order(
-        caller, team_id, device, kernel, aspect, ",".join(map(str, tags)) if isinstance(tags, list) else str(tags)
-    )
-    return take_uploads(context, order, [campaign, *files])
+        document["options"] = [*map(escaped_option, kernel.options), *_as_list(document.get("options", []))]
+    campaign_file = _json_upload(JSON_FILE, {"name": kernel.name, "source": kernel.sources, **document})
+    return submit_uploads(context, Submission(caller, team_id, device, kernel, aspect, tags), [campaign_file, *files])
 
 
-def submit_again(context: Context, caller: Caller, campaign: str, body: Again) -> CampaignOut:
+def submit_again(context: Context, caller: Caller, id_: str, again: Again) -> CampaignOut:
     with context.database.read() as session:
-        found = find_campaign(session, caller, campaign, "member")
-        kernel = session.get(Kernel, found.kernel_id) if found.kernel_id else None
-        aspect = session.get(Aspect, found.aspect_id) if found.aspect_id else None
-    paths = {name: context.blobs.path(digest) for name, digest in found.files.items()}
-    stored = paths.pop(found.file).read_bytes()
-    text = stored if body.campaign is None else body.campaign.encode(errors="replace")
-    first: Upload = (found.file, io.BytesIO(text))
-    if body.changes:
-        document = _merged(parse_document(decode(text, found.file), found.file), body.changes)
-        first = as_upload(str(PurePosixPath(found.file).with_suffix(".json")), document)
-        paths.pop(first[0], None)
-    order = Order(
-        caller, found.team_id, found.device_wish if body.device is None else body.device, kernel, aspect, found.tags
-    )
-    return take_uploads(context, order, [first, *paths.items()])
+        earlier = find_campaign(session, caller, id_, "member")
+        kernel = session.get(Kernel, earlier.kernel_id) if earlier.kernel_id else None
+        aspect = session.get(Aspect, earlier.aspect_id) if earlier.aspect_id else None
+    paths = {name: context.blobs.path(digest) for name, digest in earlier.files.items()}
+    stored = paths.pop(earlier.file).read_bytes()
+    text = stored if again.campaign is None else again.campaign.encode(errors="replace")
+    campaign_file: Upload = (earlier.file, io.BytesIO(text))
+    if again.changes:
+        document = _merged(parse_document(decode(text, earlier.file), earlier.file), again.changes)
+        json_name = str(PurePosixPath(earlier.file).with_suffix(".json"))
+        campaign_file = _json_upload(json_name, document)
+        paths.pop(json_name, None)
+    device = earlier.device_wish if again.device is None else again.device
+    submission = Submission(caller, earlier.team_id, device, kernel, aspect, earlier.tags)
+    return submit_uploads(context, submission, [campaign_file, *paths.items()])
 
 
 def _merged(document: Any, changes: Any, depth: int = 0) -> Any:
@@ -85,5 +84,9 @@ def _merged(document: Any, changes: Any, depth: int = 0) -> Any:
     return {key: value for key, value in merged.items() if value is not None}
 
 
-def as_upload(name: str, document: dict[str, Any]) -> Upload:
+def _json_upload(name: str, document: dict[str, Any]) -> Upload:
     return text_upload(name, json.dumps(document, indent=2, default=str))
+
+
+def _as_list(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]

@@ -12,7 +12,7 @@ from ..auth.callers import Caller
 from ..storage.uploads import text_upload
 from ..web.context import Context
 from .schemas import CampaignOut
-from .submission import Order, take_uploads
+from .submission import Submission, submit_uploads
 
 FILE = "campaign.toml"
 
@@ -42,6 +42,6 @@ def example_named(name: str) -> Example:
     return examples()[name]
 
 
-def take_example(context: Context, caller: Caller, name: str) -> CampaignOut:
+def submit_example(context: Context, caller: Caller, name: str) -> CampaignOut:
     uploads = [text_upload(file, text) for file, text in example_named(name).texts.items()]
-    return take_uploads(context, Order(caller, tags="example"), uploads)
+    return submit_uploads(context, Submission(caller, tags="example"), uploads)

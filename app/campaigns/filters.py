@@ -20,8 +20,9 @@ def _plain(tag: str) -> str:
 
 
 def stored_tags(given: Iterable[str]) -> str:
-    """A comma parts two tags, and case does not count."""
-    tags = list(dict.fromkeys(filter(None, (_plain(tag) for text in given for tag in text.split(",")))))
+    """Gives them as the database holds them. A comma parts two tags, and case does not count."""
+    written = [_plain(tag) for tag in ",".join(given).split(",")]
+    tags = [tag for tag in dict.fromkeys(written) if tag]
     if len(tags) > _MOST_TAGS or any(len(tag) > _LONGEST_TAG or not tag.isprintable() for tag in tags):
         raise InputError(f"there can be {_MOST_TAGS}, each of up to {_LONGEST_TAG} printable characters", "tags")
     return ",".join(["", *tags, ""])

@@ -1,10 +1,12 @@
+"""The API's routes that submit, list, control and delete campaigns."""
+
 import logging
 from typing import Annotated
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.responses import FileResponse
 from starlette.concurrency import run_in_threadpool
-from starlette.datastructures import UploadFile
+from starlette.datastructures import FormData, UploadFile
 
 from halfweave.core.errors import InputError, suggest
 
@@ -16,18 +18,18 @@ from ..teams.service import visible_teams
 from ..web.context import WithContext
 from ..web.headers import attachment
 from .control import change_state
-from .derived import submit_again, take_json
+from .derived import submit_again, submit_json
 from .filters import Listing, stored_tags
 from .schemas import Again, CampaignOut, Tags
 from .service import describe, find_campaign, newest_first
-from .submission import Order, take_uploads
+from .submission import Submission, submit_uploads
 
 router = APIRouter(prefix="/campaigns", tags=["campaigns"])
 
 logger = logging.getLogger(__name__)
 
 _FILE = {"type": "string", "format": "binary"}
-_WHERE = {
+_SUBMISSION_FIELDS = {
     "team": {"type": "string", "description": WHICH_TEAM},
     "device": {"type": "string", "description": "A part of the name of a worker's device."},
     "tags": {"type": "string", "description": "With commas."},
@@ -36,12 +38,12 @@ _STORED = {"type": "string", "description": "A stored one: its id, its name, or 
 _BODIES = {
     "multipart/form-data": {
         "required": ["campaign"],
-        "properties": {"campaign": _FILE, "files": {"type": "array", "items": _FILE}, **_WHERE},
+        "properties": {"campaign": _FILE, "files": {"type": "array", "items": _FILE}, **_SUBMISSION_FIELDS},
     },
     "application/json": {
         "description": "A campaign file, with these keys in place of `source` and `aspect`.",
         "required": ["kernel"],
-        "properties": {"kernel": _STORED, "aspect": _STORED, **_WHERE},
+        "properties": {"kernel": _STORED, "aspect": _STORED, **_SUBMISSION_FIELDS},
     },
 }
 _CONTENT = {kind: {"schema": {"type": "object", **schema}} for kind, schema in _BODIES.items()}
@@ -54,25 +56,34 @@ async def create_campaign(context: WithContext, caller: WithCaller, request: Req
     if kind not in _BODIES:
         raise HTTPException(415, f"send {' or '.join(_BODIES)}")
     if kind == "application/json":
-        return await run_in_threadpool(take_json, context, caller, await request.body())
+        return await run_in_threadpool(submit_json, context, caller, await request.body())
     async with request.form() as form:
-        for key in form:
-            if key not in (known := _BODIES[kind]["properties"]):
-                raise InputError(f"unknown field; {suggest(key, known)}", key)
-        campaigns = form.getlist("campaign")
-        if len(campaigns) != 1:
-            raise InputError("send one campaign file, TOML or JSON", "campaign")
-        uploads: list[Upload] = []
-        if isinstance(campaigns[0], UploadFile):
-            uploads.append((campaigns[0].filename or "campaign.toml", campaigns[0].file))
-        else:
-            uploads.append(text_upload("campaign.toml", campaigns[0]))
-        for file in form.getlist("files"):
-            if not isinstance(file, UploadFile) or not file.filename:
-                raise InputError("each of these needs a file name", "files")
-            uploads.append((file.filename, file.file))
-        order = Order(caller, str(form.get("team", "")), str(form.get("device", "")), tags=str(form.get("tags", "")))
-        return await run_in_threadpool(take_uploads, context, order, uploads)
+        uploads = _uploads_in(form)
+        submission = Submission(
+            caller, str(form.get("team", "")), str(form.get("device", "")), tags=str(form.get("tags", ""))
+        )
+        return await run_in_threadpool(submit_uploads, context, submission, uploads)
+
+
+def _uploads_in(form: FormData) -> list[Upload]:
+    """Gives the campaign file first."""
+    known = _BODIES["multipart/form-data"]["properties"]
+    for key in form:
+        if key not in known:
+            raise InputError(f"unknown field; {suggest(key, known)}", key)
+    campaigns = form.getlist("campaign")
+    if len(campaigns) != 1:
+        raise InputError("send one campaign file, TOML or JSON", "campaign")
+    uploads: list[Upload] = []
+    if isinstance(campaigns[0], UploadFile):
+        uploads.append((campaigns[0].filename or "campaign.toml", campaigns[0].file))
+    else:
+        uploads.append(text_upload("campaign.toml", campaigns[0]))
+    for file in form.getlist("files"):
+        if not isinstance(file, UploadFile) or not file.filename:
+            raise InputError("each of these needs a file name", "files")
+        uploads.append((file.filename, file.file))
+    return uploads
 
 
 @router.get("", response_model=list[CampaignOut])
@@ -81,7 +92,7 @@ def list_campaigns(context: WithContext, caller: WithCaller, wanted: Annotated[L
     with context.database.read() as session:
         teams = visible_teams(session, caller, wanted.team)
         listed = newest_first(session, teams, wanted.limit, wanted.offset, *wanted.conditions())
-    return Response(f"[{','.join(one.as_json for one in listed)}]", media_type="application/json")
+    return Response(f"[{','.join(campaign.as_json for campaign in listed)}]", media_type="application/json")
 
 
 @router.get("/{campaign}", response_model=CampaignOut)
@@ -143,7 +154,7 @@ def delete_campaign(context: WithContext, caller: WithCaller, campaign: str) -> 
     """With its results, comments, links and input files. Its kernel and aspect stay among the stored ones."""
     with context.database.write_even_if_full(many_rows=True) as session:
         found = find_campaign(session, caller, campaign, "member")
-        caller.need_own(found.team_id, found.user_id, "campaign")
+        caller.require_own(found.team_id, found.user_id, "campaign")
         session.delete(found)
     logger.info("campaign=%s is deleted, at the wish of %s", found.id, caller.name)
     context.files.remove_unreferenced(found.files.values())

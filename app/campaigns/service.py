@@ -12,7 +12,7 @@ from sqlalchemy.orm import Session
 
 from halfweave.problem.summary import progress
 
-from ..auth.callers import Caller, missing
+from ..auth.callers import Caller, not_found
 from ..devices.service import Fleet
 from ..models.accounts import User
 from ..models.campaigns import OPEN, Campaign, Variant
@@ -22,8 +22,8 @@ from .schemas import CampaignOut, Progress
 
 def find_campaign(session: Session, caller: Caller, id_: str, rank: Rank) -> Campaign:
     if (campaign := session.get(Campaign, id_)) is None:
-        raise missing("campaign")
-    caller.need(rank, campaign.team_id, "campaign", campaign.id)
+        raise not_found("campaign")
+    caller.require(rank, campaign.team_id, "campaign", campaign.id)
     return campaign
 
 
@@ -39,13 +39,13 @@ _DESCRIBED = (
     .add_columns(Campaign.choice, Campaign.chosen_by, Campaign.revision, Campaign.measured, Campaign.worked)
     .add_columns(Campaign.failure.label("message"), Campaign.device_model.label("device"), Campaign.device_wish)
     .add_columns(Campaign.kernel_id.label("kernel"), Campaign.aspect_id.label("aspect"))
-    .add_columns(cast(Campaign.listed, Text).label("listed"), cast(Campaign.files, Text).label("files"))
+    .add_columns(cast(Campaign.list_figures, Text).label("figures"), cast(Campaign.files, Text).label("files"))
     .add_columns(Campaign.kind, Campaign.tags)
     .add_columns(Team.name.label("team"), User.name.label("submitted_by"))
     .join_from(Campaign, Team)
     .join_from(Campaign, User)
 )
-_ONE = _DESCRIBED.where(Campaign.id == bindparam("id"))
+_BY_ID = _DESCRIBED.where(Campaign.id == bindparam("id"))
 _NEWEST = (
     _DESCRIBED.where(Campaign.team_id.in_(bindparam("teams", expanding=True)), Campaign.kind != "trial")
     .order_by(Campaign.created_at.desc())
@@ -65,9 +65,9 @@ def newest_first(
 
 def describe(session: Session, caller: Caller, id_: str) -> CampaignOut:
     session.flush()
-    if (row := session.connection().execute(_ONE, {"id": id_}).first()) is None:
-        raise missing("campaign")
-    caller.need("guest", row.team_id, "campaign", id_)
+    if (row := session.connection().execute(_BY_ID, {"id": id_}).first()) is None:
+        raise not_found("campaign")
+    caller.require("guest", row.team_id, "campaign", id_)
     if caller.rank_in(row.team_id, id_) == "guest":  # who learns nothing of the inputs or of the machines
         return CampaignOut(**{**vars(_as_stored(row)), "files": [], "tags": []})
     return _described(Fleet(session), row)
@@ -77,17 +77,22 @@ def _described(fleet: Fleet, row: Row[*tuple[Any, ...]]) -> CampaignOut:
     stored = _as_stored(row)
     if stored.state not in OPEN:
         return stored
-    message = fleet.awaited_by(stored.id, stored.device, row.device_wish)
+    message = fleet.why_waiting(stored.id, stored.device, row.device_wish)
     return CampaignOut(**{**vars(stored), "message": message, "workers": fleet.working_on(stored.id)})
 
 
 @lru_cache(maxsize=4096)
 def _as_stored(row: Row[*tuple[Any, ...]]) -> CampaignOut:
-    """Most rows of a list are as they were when it was last asked for."""
-    listed = json.loads(row.listed)
-    share = progress(row.measured, listed["count"], row.worked, listed["seconds"] or math.inf)
-    done = Progress(
-        measured=row.measured, space=listed["space"], seconds=row.worked, fraction=1 if row.state == "done" else share
-    )
-    derived = {"progress": done, "files": list(json.loads(row.files)), "warnings": listed["warnings"], "workers": []}
-    return CampaignOut.model_validate(row._asdict() | derived | {"tags": row.tags.split(",")[1:-1]})
+    """It is cached, since most rows of a list are as they were when it was last asked for."""
+    figures = json.loads(row.figures)
+    fraction = progress(row.measured, figures["count"], row.worked, figures["seconds"] or math.inf)
+    if row.state == "done":
+        fraction = 1
+    derived = {
+        "progress": Progress(measured=row.measured, space=figures["space"], seconds=row.worked, fraction=fraction),
+        "files": list(json.loads(row.files)),
+        "warnings": figures["warnings"],
+        "workers": [],
+        "tags": row.tags.split(",")[1:-1],
+    }
+    return CampaignOut.model_validate(row._asdict() | derived)

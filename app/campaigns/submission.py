@@ -20,8 +20,8 @@ from ..models.campaigns import Campaign, Kind
 from ..models.kernels import Kernel
 from ..schemas import MAX_NAME
 from ..storage.blobs import digests_of
-from ..storage.uploads import Upload, lay_out
-from ..teams.service import destination
+from ..storage.uploads import Upload, write_uploads
+from ..teams.service import destination_team
 from ..versions.service import store_version
 from ..web.context import Context
 from .filters import stored_tags
@@ -31,7 +31,7 @@ from .service import describe
 logger = logging.getLogger(__name__)
 
 
-class Order(NamedTuple):
+class Submission(NamedTuple):
     """What goes with a campaign's files."""
 
     caller: Caller
@@ -44,75 +44,85 @@ class Order(NamedTuple):
     kind: Kind = "search"
 
 
-def take_uploads(
-    context: Context, order: Order, uploads: Iterable[Upload], finish: Callable[[Session, Campaign], None] | None = None
+def submit_uploads(
+    context: Context,
+    submission: Submission,
+    uploads: Iterable[Upload],
+    finish: Callable[[Session, Campaign], None] | None = None,
 ) -> CampaignOut:
     """The first upload is the campaign file. `finish` can change the new campaign before anyone sees it."""
     with context.database.read() as session:
-        team_id = destination(session, order.caller, order.team)
-    if len(order.device or "") > MAX_NAME:
+        team_id = destination_team(session, submission.caller, submission.team)
+    if len(submission.device or "") > MAX_NAME:
         raise InputError(f"a part of a device's name has at most {MAX_NAME} characters", "device")
-    tags = stored_tags([order.tags])
-    with context.parsers.one() as (folder, runner):
-        names = lay_out(folder, uploads)
+    tags = stored_tags([submission.tags])
+    with context.parsers.borrow() as (folder, runner):
+        names = write_uploads(folder, uploads)
         target = Target.inside(folder, names[0])
         summary = runner.parse(target)
-        if order.kind != "upload":
+        if submission.kind != "upload":
             check_runnable(context, summary, target.file)
         campaign = Campaign(
             team_id=team_id,
-            user_id=order.caller.user_id,
+            user_id=submission.caller.user_id,
             name=summary.name,
-            kind=order.kind,
+            kind=submission.kind,
             tags=tags,
             file=names[0],
             files=digests_of(folder, names),
-            device_wish=(order.device or "").strip() or None,
+            device_wish=(submission.device or "").strip() or None,
         )
         campaign.summary = summary
-        aspect_text = summary.aspect and target.folder.read_text(summary.aspect, MAX_ASPECT_BYTES)
+        aspect_text = target.folder.read_text(summary.aspect, MAX_ASPECT_BYTES) if summary.aspect else ""
         with context.files.storing(folder, campaign.files) as session:
-            if order.kind != "trial":
-                campaign.kernel_id = _kernel_of(session, campaign, summary, order.kernel).id
+            if submission.kind != "trial":
+                campaign.kernel_id = _kernel_of(session, campaign, summary, submission.kernel).id
                 if summary.aspect:
-                    aspect = order.aspect
-                    if not (aspect and (aspect.team_id, aspect.text) == (team_id, aspect_text)):
-                        aspect = store_version(session, Aspect, team_id, _own_name(summary.aspect), text=aspect_text)
-                    campaign.aspect_id = aspect.id
+                    campaign.aspect_id = _aspect_of(session, team_id, summary.aspect, aspect_text, submission.aspect).id
             session.add(campaign)
             session.flush()
             if finish:
                 finish(session, campaign)
-            described = describe(session, order.caller, campaign.id)
-    logger.info("campaign=%s submitted by %s to the team %r", campaign.id, order.caller.name, described.team)
+            described = describe(session, submission.caller, campaign.id)
+    logger.info("campaign=%s submitted by %s to the team %r", campaign.id, submission.caller.name, described.team)
     context.doorbell.news.set()
     return described
 
 
 def _kernel_of(session: Session, campaign: Campaign, summary: Summary, stored: Kernel | None) -> Kernel:
-    """The stored one that its files came from, unless they have changed since."""
+    """Gives the stored kernel that its files came from, or stores them if they have changed since."""
     sources = [beside(campaign.file, name) for name in summary.sources]
-    files = {name: campaign.files[name] for name in (beside(campaign.file, name) for name in summary.kernel_files)}
+    names = [beside(campaign.file, name) for name in summary.kernel_files]
+    files = {name: campaign.files[name] for name in names}
     if (
         stored
-        and (stored.team_id, stored.sources) == (campaign.team_id, sources)
+        and stored.team_id == campaign.team_id
+        and stored.sources == sources
         and files.items() <= stored.files.items()
     ):
         return stored
-    return store_version(
-        session, Kernel, campaign.team_id, _own_name(sources[0]), sources=sources, files=files, options=[]
-    )
+    name = _version_name(sources[0])
+    return store_version(session, Kernel, campaign.team_id, name, sources=sources, files=files, options=[])
+
+
+def _aspect_of(session: Session, team_id: str, file: str, text: str, stored: Aspect | None) -> Aspect:
+    """Gives the stored aspect that this text came from, or stores the text if it has changed since."""
+    if stored and stored.team_id == team_id and stored.text == text:
+        return stored
+    return store_version(session, Aspect, team_id, _version_name(file), text=text)
 
 
 def check_runnable(context: Context, summary: Summary, file: str) -> None:
     if summary.quality.is_custom:
         cause = "a custom metric is a Python function, which a server cannot run; upload what `halfweave.tune` gives"
         raise InputError(cause, place_in(file, ["quality", "metric"]))
-    if summary.buffer_bytes > (mib := context.settings.max_buffers_mib) * 2**20:
-        cause = f"together they take {-(-summary.buffer_bytes // 2**20):,} MiB, over this server's limit of {mib:,} MiB"
+    limit_mib = context.settings.max_buffers_mib
+    needed_mib = (summary.buffer_bytes + 2**20 - 1) // 2**20
+    if needed_mib > limit_mib:
+        cause = f"together they take {needed_mib:,} MiB, over this server's limit of {limit_mib:,} MiB"
         raise InputError(cause, place_in(file, ["buffers"]))
 
 
-def _own_name(file: str) -> str:
-    """With its ending, so that it does not become the newest version of what someone stored as `wave`."""
+def _version_name(file: str) -> str:
+    """Keeps the file's ending, so that it does not become the newest version of what someone stored as `wave`."""
     return PurePosixPath(file).name[-100:]

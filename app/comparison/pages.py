@@ -1,7 +1,8 @@
 """The page that puts several campaigns on one plot."""
 
 from collections import Counter
-from typing import Annotated, Literal
+from itertools import compress
+from typing import Annotated, Literal, NamedTuple
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
@@ -13,52 +14,60 @@ from ..models.campaigns import Campaign
 from ..models.kernels import Kernel
 from ..rendering import documents
 from ..web.context import WithContext
-from ..web.templates import page
+from ..web.templates import render_page
 
 router = APIRouter()
 
 
+class Chosen(NamedTuple):
+    campaign: Campaign
+    kernel: Kernel | None
+
+
 def _chosen(
     context: WithContext, caller: WithCaller, campaign: Annotated[list[str] | None, Query()] = None
-) -> list[tuple[Campaign, Kernel | None]]:
-    if not 0 < len(ids := dict.fromkeys(campaign or ())) <= MOST:
+) -> list[Chosen]:
+    ids = dict.fromkeys(campaign or ())
+    if not 0 < len(ids) <= MOST:
         raise HTTPException(422, f"tick 1 to {MOST} campaigns to compare")
+    chosen = []
     with context.database.read() as session:
-        found = [find_campaign(session, caller, id_, "viewer") for id_ in ids]
-        return [(one, session.get(Kernel, one.kernel_id) if one.kernel_id else None) for one in found]
+        for id_ in ids:
+            found = find_campaign(session, caller, id_, "viewer")
+            chosen.append(Chosen(found, session.get(Kernel, found.kernel_id) if found.kernel_id else None))
+    return chosen
 
 
-def _names(chosen: list[tuple[Campaign, Kernel | None]]) -> list[str]:
-    """By what sets them apart."""
-    traits = [
-        (one.name[:40], f"{kernel.name}@{kernel.version}" if kernel else "", (one.device_model or "")[:70])
-        for one, kernel in chosen
-    ]
-    telling = [len(set(column)) > 1 for column in zip(*traits, strict=True)]
-    names = [
-        ", ".join(trait for trait, tells in zip(own, telling, strict=True) if tells and trait) or own[0]
-        for own in traits
-    ]
-    counts = Counter(names)
-    return [f"{name} ({number})" if counts[name] > 1 else name for number, name in enumerate(names, 1)]
+def _labels(chosen: list[Chosen]) -> list[str]:
+    """Labels each campaign by what sets it apart: its name, its kernel or its device."""
+    table = []
+    for campaign, kernel in chosen:
+        version = f"{kernel.name}@{kernel.version}" if kernel else ""
+        table.append((campaign.name[:40], version, (campaign.device_model or "")[:70]))
+    varies = [len(set(column)) > 1 for column in zip(*table, strict=True)]
+    labels = []
+    for traits in table:
+        telling = [trait for trait in compress(traits, varies) if trait]
+        labels.append(", ".join(telling) or traits[0])
+    counts = Counter(labels)
+    return [f"{label} ({number})" if counts[label] > 1 else label for number, label in enumerate(labels, 1)]
 
 
 @router.get("/compare")
 async def compare_page(
     request: Request,
     context: WithContext,
-    chosen: Annotated[list[tuple[Campaign, Kernel | None]], Depends(_chosen)],
+    chosen: Annotated[list[Chosen], Depends(_chosen)],
     by: Literal["speedup", "time"] = "speedup",
 ) -> Response:
-    entries = [
-        Entry(
-            name,
-            f"/campaigns/{one.id}",
-            Front.model_validate_json(await context.drawings.get(one, documents.front_json)),
-        )
-        for name, (one, _) in zip(_names(chosen), chosen, strict=True)
-    ]
+    entries, rows = [], []
+    for label, (campaign, kernel) in zip(_labels(chosen), chosen, strict=True):
+        front = Front.model_validate_json(await context.renderer.get(campaign, documents.front_json))
+        entry = Entry(label, f"/campaigns/{campaign.id}", front)
+        entries.append(entry)
+        rows.append((entry, campaign, kernel))
     # Errors in different metrics have no common axis.
     alike = [entry for entry in entries if entry.front.goal.metric == entries[0].front.goal.metric]
-    rows = [(entry, *pair) for entry, pair in zip(entries, chosen, strict=True)]
-    return page(request, "compare.html", rows=rows, alike=alike, by=by, figure=compared(alike, by_time=by == "time"))
+    return render_page(
+        request, "compare.html", rows=rows, alike=alike, by=by, figure=compared(alike, by_time=by == "time")
+    )

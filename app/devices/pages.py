@@ -1,8 +1,10 @@
+"""The page that lists the workers and their devices."""
+
 from fastapi import APIRouter, Request, Response
 
 from ..auth.callers import WithCaller
 from ..web.context import WithContext
-from ..web.templates import page
+from ..web.templates import render_page
 from .routes import list_devices, list_worker_tokens
 
 router = APIRouter()
@@ -11,4 +13,6 @@ router = APIRouter()
 @router.get("/devices")
 def devices_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
     tokens = list_worker_tokens(context, caller) if caller.is_administrator else ()
-    return page(request, "devices.html", workers=list_devices(context), tokens=tokens, address=context.address(request))
+    return render_page(
+        request, "devices.html", workers=list_devices(context), tokens=tokens, address=context.address(request)
+    )

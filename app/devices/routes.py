@@ -1,3 +1,5 @@
+"""The API's routes for workers' devices and workers' tokens."""
+
 from collections.abc import Sequence
 
 from fastapi import APIRouter
@@ -23,14 +25,14 @@ def list_devices(context: WithContext) -> list[WorkerOut]:
 @router.post("/worker-tokens", status_code=201)
 def create_worker_token(context: WithContext, caller: WithCaller, body: TokenIn) -> NewToken:
     """For administrators. It can do jobs, and nothing else."""
-    caller.need_administrator()
+    caller.require_administrator()
     with context.database.write() as session:
         return tokens.issue(session, "worker", body.days, name=checked_name(body.name))
 
 
 @router.get("/worker-tokens")
 def list_worker_tokens(context: WithContext, caller: WithCaller) -> Sequence[TokenOut]:
-    caller.need_administrator()
+    caller.require_administrator()
     with context.database.read() as session:
         return tokens.listed(session, "worker")
 
@@ -38,6 +40,6 @@ def list_worker_tokens(context: WithContext, caller: WithCaller) -> Sequence[Tok
 @router.delete("/worker-tokens/{token}", status_code=204)
 def revoke_worker_token(context: WithContext, caller: WithCaller, token: str) -> None:
     """Its workers end, and their jobs go to others."""
-    caller.need_administrator()
+    caller.require_administrator()
     with context.database.write_even_if_full() as session:
         tokens.revoke(session, "worker", id=token)

@@ -1,3 +1,5 @@
+"""Note which workers are present, and say what they are doing."""
+
 from collections.abc import Sequence
 from datetime import timedelta
 from functools import cached_property
@@ -21,15 +23,15 @@ _JOBS = select(Job.campaign_id, Job.worker_id, Job.worker)
 
 def note_presence(session: Session, id_: str, presence: Presence) -> None:
     description = presence.device.model_dump_json() if presence.device else None
-    news = {
+    columns = {
         "description": description,
         "problem": presence.problem,
         "unconfined": presence.unconfined,
         "seen_at": now(),
     }
-    if not session.connection().execute(_SEEN, {"worker": id_, **news}).rowcount:
+    if not session.connection().execute(_SEEN, {"worker": id_, **columns}).rowcount:
         session.execute(delete(Worker).where(Worker.seen_at < now() - _REMEMBERED))
-        session.add(Worker(id=id_, name=presence.name, **news))
+        session.add(Worker(id=id_, name=presence.name, **columns))
 
 
 def all_workers(session: Session) -> Sequence[Worker]:
@@ -44,7 +46,7 @@ class Fleet:
 
     @cached_property
     def devices(self) -> dict[str, Device]:
-        """Those of the workers that are present, by worker."""
+        """The devices of the workers that are present, by the worker's id."""
         rows = self._session.connection().execute(_PRESENT, {"since": now() - ABSENT_AFTER}).all()
         return {id_: device_of(description) for id_, description in rows if description}
 
@@ -71,8 +73,8 @@ class Fleet:
     def working_on(self, campaign_id: str) -> list[str]:
         return sorted(self._workers_of.get(campaign_id, ()))
 
-    def awaited_by(self, campaign_id: str, model: str | None, wish: str | None) -> str | None:
-        """What an open campaign waits for, if anything."""
+    def why_waiting(self, campaign_id: str, model: str | None, wish: str | None) -> str | None:
+        """Says what an open campaign waits for, if anything."""
 
         def fits_any(devices: dict[str, Device]) -> bool:
             return any(fits(device, model, wish) for device in devices.values())
@@ -82,11 +84,11 @@ class Fleet:
         if fits_any(self.devices):
             return "Waiting for its turn: the workers that could take it are busy."
         latest = self._latest
-        news = f" The worker {latest.name} says: {latest.problem}." if latest and latest.problem else ""
+        complaint = f" The worker {latest.name} says: {latest.problem}." if latest and latest.problem else ""
         if wanted := model or wish:
             if present := sorted({device.model for device in self.devices.values()}):
                 return f"Waiting for a worker with the device '{wanted}'. Those present have: {'; '.join(present)}."
-            return f"Waiting for a worker with the device '{wanted}'.{news}"
-        if news:
-            return f"Waiting for a worker that has a device.{news}"
+            return f"Waiting for a worker with the device '{wanted}'.{complaint}"
+        if complaint:
+            return f"Waiting for a worker that has a device.{complaint}"
         return "Waiting for a worker. `halfweave worker` starts one."

@@ -1,4 +1,4 @@
-"""Remove what a page that was closed has left."""
+"""Remove the trials and the dropped files that an editor which was closed has left."""
 
 from datetime import timedelta
 
@@ -12,7 +12,7 @@ from ..web.context import Context
 _TRIALS, _ATTACHMENTS = timedelta(hours=1), timedelta(days=7)
 
 
-def clear_leftovers(context: Context) -> None:
+def clean_up_editor(context: Context) -> None:
     trials = delete(Campaign).where(Campaign.kind == "trial", Campaign.created_at < now() - _TRIALS)
     attachments = delete(Attachment).where(Attachment.created_at < now() - _ATTACHMENTS)
     with context.database.write() as session:

@@ -1,4 +1,4 @@
-"""What the page holds, and the files that it stands for."""
+"""The files of a draft: those dropped on the editor, and those of the kernel or campaign that it started from."""
 
 from collections.abc import Mapping
 from pathlib import Path, PurePosixPath
@@ -16,47 +16,54 @@ from ..models.campaigns import Campaign
 from ..models.editor import Attachment
 from ..models.kernels import Kernel
 from ..storage.blobs import digests_of
-from ..storage.uploads import Upload, lay_out, text_upload
+from ..storage.uploads import Upload, text_upload, write_uploads
 from ..web.context import Context
-from .schemas import Draft, File
+from .schemas import Draft, DraftFile
 
 _EDITABLE_BYTES = 2**19
 TEXT_ENDINGS = (".cl", ".h", ".lara", ".toml", ".json")
 _KEPT = 4  # times the limit on an upload, for each person
 
 
-def shown(name: str, digest: str, path: Path) -> File:
+def _as_shown(name: str, digest: str, path: Path) -> DraftFile:
     ending = PurePosixPath(name).suffix.lower()
     if ending in DATA_ENDINGS or path.stat().st_size > _EDITABLE_BYTES:
-        return File(digest=digest)
+        return DraftFile(digest=digest)
     content = path.read_bytes()
     is_text = ending in TEXT_ENDINGS or b"\0" not in content
-    return File(digest=digest, text=content.decode("utf-8-sig", "replace") if is_text else None)
+    return DraftFile(digest=digest, text=content.decode("utf-8-sig", "replace") if is_text else None)
 
 
-def stored_files(context: Context, digests: Mapping[str, str]) -> dict[str, File]:
-    return {name: shown(name, digest, context.blobs.path(digest)) for name, digest in digests.items()}
+def stored_files(context: Context, digests: Mapping[str, str]) -> dict[str, DraftFile]:
+    return {name: _as_shown(name, digest, context.blobs.path(digest)) for name, digest in digests.items()}
 
 
-def attach(context: Context, caller: Caller, name: str, content: IO[bytes]) -> File:
+def attach(context: Context, caller: Caller, name: str, content: IO[bytes]) -> DraftFile:
     with context.blobs.staging() as folder:
-        digests = digests_of(folder, lay_out(folder, [("file", content)]))
-        digest, room, dropped = digests["file"], _KEPT * context.settings.max_upload_mib * 2**20, []
+        digests = digests_of(folder, write_uploads(folder, [("file", content)]))
+        path, digest = folder / "file", digests["file"]
         with context.files.storing(folder, digests) as session:
-            size = (folder / "file").stat().st_size
-            session.merge(Attachment(user_id=caller.user_id, digest=digest, size=size, created_at=now()))
-            own = select(Attachment).filter_by(user_id=caller.user_id).order_by(Attachment.created_at.desc())
-            for one in session.scalars(own).all():
-                if (room := room - one.size) < 0:
-                    session.delete(one)
-                    dropped.append(one.digest)
+            session.merge(Attachment(user_id=caller.user_id, digest=digest, size=path.stat().st_size, created_at=now()))
+            dropped = _drop_oldest(session, caller, _KEPT * context.settings.max_upload_mib * 2**20)
         if dropped:
             context.files.remove_unreferenced(dropped)
-        return shown(name, digest, folder / "file")
+        return _as_shown(name, digest, path)
+
+
+def _drop_oldest(session: Session, caller: Caller, quota: int) -> list[str]:
+    """Deletes the caller's attachments beyond so many bytes, and gives their hashes."""
+    newest_first = select(Attachment).filter_by(user_id=caller.user_id).order_by(Attachment.created_at.desc())
+    total, dropped = 0, []
+    for attachment in session.scalars(newest_first).all():
+        total += attachment.size
+        if total > quota:
+            session.delete(attachment)
+            dropped.append(attachment.digest)
+    return dropped
 
 
 def _within_reach(session: Session, caller: Caller, draft: Draft) -> set[str]:
-    """Knowing a file's hash gives no right to it."""
+    """Gives the hashes of the files that the caller may use. Merely knowing a file's hash gives no right to it."""
     digests = set(session.scalars(select(Attachment.digest).filter_by(user_id=caller.user_id)))
     for model, id_ in ((Campaign, draft.earlier), (Kernel, draft.kernel)):
         owned = select(model.files).where(model.id == (id_ or ""), model.team_id.in_(caller.roles))
@@ -65,7 +72,7 @@ def _within_reach(session: Session, caller: Caller, draft: Draft) -> set[str]:
 
 
 def uploads_of(context: Context, caller: Caller, draft: Draft) -> list[Upload]:
-    """Without the campaign file."""
+    """Gives the draft's files, without its campaign file."""
     with context.database.read() as session:
         reachable = _within_reach(session, caller, draft)
     uploads: list[Upload] = []

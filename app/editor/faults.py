@@ -31,5 +31,7 @@ def located(message: str, campaign_file: str, campaign: str, files: Collection[s
         path = path_in(keys)
         number = line_of(campaign, path) if len(campaign) < MAX_FORM_BYTES else None
         return Fault(message=message, cause=rest, file=campaign_file, line=number, path=path)
-    file = next((one for one in (beside(campaign_file, name), name) if one in files), None)
-    return Fault(message=message, cause=cause, file=file, line=line) if file else Fault(message=message, cause=message)
+    for file in (beside(campaign_file, name), name):
+        if file and file in files:
+            return Fault(message=message, cause=cause, file=file, line=line)
+    return Fault(message=message, cause=message)

@@ -4,11 +4,10 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-import tomlkit
-
 from halfweave.campaign.load import build_options, parse_document
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
+from halfweave.core.sites import Site
 from halfweave.problem.summary import Summary
 from halfweave.report import wording
 from halfweave.results.record import beside
@@ -16,31 +15,34 @@ from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
 from ..campaigns.submission import check_runnable
-from ..storage.uploads import Upload, lay_out, text_upload
+from ..storage.uploads import Upload, text_upload, write_uploads
 from ..web.context import Context
-from ..web.templates import part
-from .drafts import TEXT_ENDINGS
 from .faults import Fault, located
-from .schemas import Answer, Question
-from .toml_text import MAX_FORM_BYTES, Edit, as_field, as_toml, edited
+from .form import render_form
+from .schemas import InspectionIn, InspectionOut
+from .toml_text import MAX_FORM_BYTES, Edit, as_toml, edited
 
-_TABLES = ("constants", "buffers", "quality", "search")
 _KEPT_BY_A_DRAFT = {"aspect", "options"}
 
 
 class Inspection:
-    def __init__(self, context: Context, folder: Path, runner: Runner, question: Question) -> None:
-        self._context, self._folder, self._runner, self._question = context, folder, runner, question
-        self._answer = Answer(campaign=question.campaign, file=question.file, main=question.main)
+    """Fills an answer in step by step, so that it holds all that was learnt before the first fault."""
+
+    def __init__(self, context: Context, folder: Path, runner: Runner, question: InspectionIn) -> None:
+        self._context = context
+        self._folder = folder
+        self._runner = runner
+        self._question = question
+        self._answer = InspectionOut(campaign=question.campaign, file=question.file, main=question.main)
         self._document: dict[str, Any] | None = None
         self._signatures: dict[str, tuple[Parameter, ...]] = {}
         self._names: list[str] = []
 
-    def answer(self, uploads: list[Upload]) -> Answer:
+    def answer(self, uploads: list[Upload]) -> InspectionOut:
         answer = self._answer
         try:
-            self._names = lay_out(self._folder, uploads)
-            self._read()
+            self._names = write_uploads(self._folder, uploads)
+            self._apply_edits()
             self._check()
         except InputError as error:
             answer.fault = self._located(str(error))
@@ -48,11 +50,7 @@ class Inspection:
                 with suppress(InputError):
                     self._parse_kernel()
         if self._document is not None and len(answer.campaign) < MAX_FORM_BYTES:
-            data = [name for name in self._names if PurePosixPath(name).suffix.lower() not in TEXT_ENDINGS]
-            document = tomlkit.parse(answer.campaign)
-            tables = [found if isinstance(found := document.get(key), dict) else {} for key in _TABLES]
-            values = {"signatures": self._signatures, "data_files": data, "as_field": as_field}
-            answer.form = part("campaign_form.html", document=document, tables=tables, **values)
+            answer.form = render_form(answer.campaign, self._signatures, self._names)
         return answer
 
     def _located(self, message: str) -> Fault:
@@ -65,7 +63,7 @@ class Inspection:
         answer.aspect = str(document.get("aspect") or "") or None
         return document
 
-    def _read(self) -> None:
+    def _apply_edits(self) -> None:
         question, answer = self._question, self._answer
         text = as_toml(question.campaign, PurePosixPath(answer.file).name)
         answer.file = str(PurePosixPath(answer.file).with_suffix(".toml"))
@@ -93,16 +91,17 @@ class Inspection:
         answer.is_drafted = True
 
     def _parse_kernel(self) -> tuple[str, ...]:
-        """With no campaign, so that its sites show while that is wrong or missing. Gives its options."""
+        """Parses it with no campaign, so that its sites show while that is wrong or missing. Gives its options."""
         options = build_options(self._document or {}, self._answer.file)
-        self._take(self._runner.parse(Target.kernel_in(self._folder, self._answer.main, options)), "")
+        self._note_sites(self._runner.parse(Target.kernel_in(self._folder, self._answer.main, options)), "")
         return options
 
     def _check(self) -> None:
         answer = self._answer
-        (file,) = lay_out(self._folder, [text_upload(answer.file, answer.campaign)])
-        summary = self._runner.parse(target := Target.inside(self._folder, file))
-        self._take(summary, file)
+        (file,) = write_uploads(self._folder, [text_upload(answer.file, answer.campaign)])
+        target = Target.inside(self._folder, file)
+        summary = self._runner.parse(target)
+        self._note_sites(summary, file)
         answer.main = beside(file, summary.sources[0])
         space = summary.space
         free = sum(site.choices != (site.declared,) for site in space.sites)
@@ -110,15 +109,12 @@ class Inspection:
         answer.warnings = list(map(self._located, summary.warnings[:20]))
         check_runnable(self._context, summary, target.file)
 
-    def _take(self, summary: Summary, campaign_file: str) -> None:
+    def _note_sites(self, summary: Summary, campaign_file: str) -> None:
         self._signatures = self._runner.signatures()
-        self._answer.sites = [
-            site.model_copy(
-                update={
-                    "marks": tuple(
-                        one.model_copy(update={"file": beside(campaign_file, one.file)}) for one in site.marks
-                    )
-                }
-            )
-            for site in summary.space.sites
-        ]
+        self._answer.sites = [_with_marks_beside(campaign_file, site) for site in summary.space.sites]
+
+
+def _with_marks_beside(campaign_file: str, site: Site) -> Site:
+    """The engine names files from the campaign file's folder, and the page from the top of the upload."""
+    marks = tuple(mark.model_copy(update={"file": beside(campaign_file, mark.file)}) for mark in site.marks)
+    return site.model_copy(update={"marks": marks})

@@ -13,44 +13,52 @@ from halfweave.report.verdict import about_reference
 from halfweave.results.measurement import Measurement
 
 from ..auth.callers import Caller, WithCaller
-from ..campaigns.examples import FILE, example_named, examples, take_example
+from ..campaigns.examples import FILE, example_named, examples, submit_example
 from ..campaigns.schemas import CampaignOut
 from ..campaigns.service import describe, find_campaign
-from ..campaigns.submission import Order, take_uploads
+from ..campaigns.submission import Submission, submit_uploads
 from ..devices.service import all_workers
 from ..models.aspects import Aspect
 from ..models.campaigns import Campaign, Variant
 from ..models.kernels import Kernel
 from ..storage.uploads import text_upload
-from ..teams.service import destination, teams_of
+from ..teams.service import destination_team, teams_of
 from ..versions.service import find_version, list_versions
 from ..web.context import Context, WithContext
-from ..web.templates import page
+from ..web.templates import render_page
 from .drafts import attach, stored_files, uploads_of
 from .faults import located
 from .inspection import Inspection
-from .schemas import Answer, File, Question, Start
+from .schemas import DraftFile, DraftToSubmit, InspectionIn, InspectionOut
 
 router = APIRouter()
 
 
-def _need_member(context: Context, caller: Caller) -> None:
+def _require_member(context: Context, caller: Caller) -> None:
     with context.database.read() as session:
-        destination(session, caller, None)
+        destination_team(session, caller, None)
 
 
-def _editor(request: Request, context: Context, caller: Caller, title: str, start: Start, main: str | None) -> Response:
+def _editor(
+    request: Request, context: Context, caller: Caller, title: str, start: DraftToSubmit, main: str | None
+) -> Response:
     with context.database.read() as session:
         teams = [team for team in teams_of(session, caller) if team.role != "viewer"]
-        aspects = {(one.team_id, one.name): one for one in list_versions(session, Aspect, list(caller.roles))}
+        aspects = list_versions(session, Aspect, list(caller.roles))
         devices = sorted({worker.device.name for worker in all_workers(session) if worker.device})
-    values = {
-        "start": start.model_dump() | {"main": main},
-        "devices": devices,
-        "aspects": aspects.values(),
-        "limit": context.settings.max_upload_mib,
-    }
-    return page(request, "new.html", title=title, teams=teams, stock=STOCK, examples=examples(), **values)
+    latest_aspects = {(aspect.team_id, aspect.name): aspect for aspect in aspects}
+    return render_page(
+        request,
+        "new.html",
+        title=title,
+        start=start.model_dump() | {"main": main},
+        teams=teams,
+        devices=devices,
+        stock=STOCK,
+        aspects=latest_aspects.values(),
+        examples=examples(),
+        limit=context.settings.max_upload_mib,
+    )
 
 
 @router.get("/new")
@@ -62,23 +70,24 @@ def new_campaign_page(
     kernel: str | None = None,
     aspect: str | None = None,
 ) -> Response:
-    start, main, keys = Start(), None, dict[str, Any]()
+    start = DraftToSubmit()
+    main = None
+    document: dict[str, Any] = {}
     if example:
-        files = {name: File(text=text) for name, text in example_named(example).texts.items()}
-        start = Start(campaign=files.pop(FILE).text or "", files=files)
+        files = {name: DraftFile(text=text) for name, text in example_named(example).texts.items()}
+        start = DraftToSubmit(campaign=files.pop(FILE).text or "", files=files)
     with context.database.read() as session:
         if kernel:
             stored = find_version(session, Kernel, caller, kernel, "viewer")
-            start, main = (
-                Start(files=stored_files(context, stored.files), kernel=kernel, team=stored.team_id),
-                stored.sources[0],
-            )
-            keys |= {"options": list(map(escaped_option, stored.options))} if stored.options else {}
+            start = DraftToSubmit(files=stored_files(context, stored.files), kernel=kernel, team=stored.team_id)
+            main = stored.sources[0]
+            if stored.options:
+                document["options"] = list(map(escaped_option, stored.options))
         if aspect:
-            rules = find_version(session, Aspect, caller, aspect, "viewer")
-            start.aspect, keys["aspect"] = aspect, "aspect.lara"
-            start.files["aspect.lara"] = File(text=rules.text)
-    start.campaign = start.campaign or tomlkit.dumps(keys)
+            start.aspect = aspect
+            start.files["aspect.lara"] = DraftFile(text=find_version(session, Aspect, caller, aspect, "viewer").text)
+            document["aspect"] = "aspect.lara"
+    start.campaign = start.campaign or tomlkit.dumps(document)
     return _editor(request, context, caller, "New campaign", start, main)
 
 
@@ -86,7 +95,7 @@ def new_campaign_page(
 def again_page(request: Request, context: WithContext, caller: WithCaller, campaign: str) -> Response:
     with context.database.read() as session:
         found = find_campaign(session, caller, campaign, "member")
-    start = Start(
+    start = DraftToSubmit(
         file=found.file,
         campaign=_text_of(context, found),
         files=stored_files(context, {name: digest for name, digest in found.files.items() if name != found.file}),
@@ -105,44 +114,54 @@ def _text_of(context: Context, campaign: Campaign) -> str:
 
 
 @router.post("/editor/files")
-def attach_file(context: WithContext, caller: WithCaller, file: UploadFile) -> File:
+def attach_file(context: WithContext, caller: WithCaller, file: UploadFile) -> DraftFile:
     return attach(context, caller, file.filename or "", file.file)
 
 
 @router.post("/editor/inspection")
-def inspect_draft(context: WithContext, caller: WithCaller, question: Question) -> Answer:
-    _need_member(context, caller)
+def inspect_draft(context: WithContext, caller: WithCaller, question: InspectionIn) -> InspectionOut:
+    _require_member(context, caller)
     uploads = uploads_of(context, caller, question)
-    with context.parsers.one() as (folder, runner):
+    with context.parsers.borrow() as (folder, runner):
         return Inspection(context, folder, runner, question).answer(uploads)
 
 
 @router.post("/editor/campaigns", status_code=201)
-def start_draft(context: WithContext, caller: WithCaller, start: Start) -> CampaignOut:
+def start_draft(context: WithContext, caller: WithCaller, start: DraftToSubmit) -> CampaignOut:
     with context.database.read() as session:
         kernel, aspect = session.get(Kernel, start.kernel or ""), session.get(Aspect, start.aspect or "")
-    order = Order(caller, start.team, start.device, kernel, aspect, start.tags, "trial" if start.is_trial else "search")
-    return take_uploads(context, order, [text_upload(start.file, start.campaign), *uploads_of(context, caller, start)])
+    submission = Submission(
+        caller, start.team, start.device, kernel, aspect, start.tags, "trial" if start.is_trial else "search"
+    )
+    return submit_uploads(
+        context, submission, [text_upload(start.file, start.campaign), *uploads_of(context, caller, start)]
+    )
 
 
 @router.post("/editor/examples/{example}", status_code=201)
 def start_example(context: WithContext, caller: WithCaller, example: str) -> CampaignOut:
-    return take_example(context, caller, example)
+    return submit_example(context, caller, example)
 
 
 @router.get("/editor/trials/{campaign}")
 def trial_outcome(context: WithContext, caller: WithCaller, campaign: str) -> dict[str, Any]:
     with context.database.read() as session:
-        found, described = find_campaign(session, caller, campaign, "member"), describe(session, caller, campaign)
-        measured = session.scalar(select(Variant.measurement).filter_by(campaign_id=found.id).order_by(Variant.number))
-        summary = found.summary
-    text, warnings = described.message or "Running the original…", described.warnings
-    if described.state == "done" and measured:
-        one = Measurement.model_validate_json(measured)
-        error = wording.error(summary.quality.goal, one.error)
-        text = f"The original runs on {described.device}. A pass takes {wording.duration(one.seconds)}, at {error}."
-        if summary.disagreement:
-            warnings = [about_reference(summary, None, summary.disagreement), *warnings]
-    messages = [text] if described.state == "failed" else warnings[:20] if described.state == "done" else []
-    faults = [located(message, found.file, _text_of(context, found), found.files) for message in messages]
+        trial = find_campaign(session, caller, campaign, "member")
+        described = describe(session, caller, campaign)
+        measured = session.scalar(select(Variant.measurement).filter_by(campaign_id=trial.id).order_by(Variant.number))
+        summary = trial.summary
+    text = described.message or "Running the original…"
+    messages = []
+    if described.state == "failed":
+        messages = [text]
+    elif described.state == "done":
+        messages = described.warnings
+        if measured:
+            original = Measurement.model_validate_json(measured)
+            error = wording.error(summary.quality.goal, original.error)
+            duration = wording.duration(original.seconds)
+            text = f"The original runs on {described.device}. A pass takes {duration}, at {error}."
+            if summary.disagreement:
+                messages = [about_reference(summary, None, summary.disagreement), *messages]
+    faults = [located(message, trial.file, _text_of(context, trial), trial.files) for message in messages[:20]]
     return {"state": described.state, "text": text, "faults": faults}

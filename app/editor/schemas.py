@@ -9,7 +9,7 @@ from .faults import Fault
 from .toml_text import Edit
 
 
-class File(In):
+class DraftFile(In):
     """With a `digest` it is that file, byte for byte, and its `text` is only for the page to show."""
 
     text: str | None = None
@@ -19,21 +19,21 @@ class File(In):
 class Draft(In):
     file: str = "campaign.toml"
     campaign: str = ""
-    files: dict[str, File] = Field({}, max_length=1000)
+    files: dict[str, DraftFile] = Field({}, max_length=1000)
     # What it was started from, whose files it may name.
     earlier: str | None = None
     kernel: str | None = None
     aspect: str | None = None
 
 
-class Start(Draft):
+class DraftToSubmit(Draft):
     team: str = ""
     device: str = ""
     tags: str = ""
     is_trial: bool = False
 
 
-class Question(Draft):
+class InspectionIn(Draft):
     edits: list[Edit] = Field([], max_length=50)
     main: str = Field("kernel.cl", description="The source to draft from.")
     is_unnamed: bool = Field(False, description="It was pasted, and gets the name of its first kernel.")
@@ -41,7 +41,7 @@ class Question(Draft):
     is_typed: bool = Field(False, description="Somebody has typed in the campaign's text.")
 
 
-class Answer(BaseModel):
+class InspectionOut(BaseModel):
     campaign: str
     file: str
     main: str

@@ -15,6 +15,8 @@ from ..schemas import In
 
 MAX_FORM_BYTES = 2**16  # tomlkit takes about a second for so many
 
+_MARKER = "\N{OBJECT REPLACEMENT CHARACTER}"
+
 KeyPath = Sequence[str | int]
 # How a field's text is read. `value` is a number, an inline table or an expression, and `list` has such with commas.
 # `kept` is a value that stays when it is empty, and `new` is NAME = VALUE.
@@ -28,57 +30,82 @@ class Edit(In):
 
 
 def as_toml(text: str, file: str) -> str:
-    """Of a campaign file that may be JSON."""
+    """Converts a campaign file that is JSON, and leaves any other as it is."""
+    if not text.lstrip().startswith("{"):
+        return text
+    return tomlkit.dumps(_without_nulls(parse_document(text, file)))
 
-    def known(value: Any) -> Any:
-        if isinstance(value, dict):
-            return {key: known(inner) for key, inner in value.items() if inner is not None}
-        return [known(inner) for inner in value if inner is not None] if isinstance(value, list) else value
 
-    return tomlkit.dumps(known(parse_document(text, file))) if text.lstrip().startswith("{") else text
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list):
+        return [_without_nulls(inner) for inner in value if inner is not None]
+    return value
 
 
 def as_field(value: Any, kind: FieldKind) -> str:
+    """Gives the text that a field of the form shows for a value."""
     if value is None:
         return ""
     if isinstance(value, list) and kind in ("list", "words"):
-        return (", " if kind == "list" else " ").join(as_field(inner, "value") for inner in value)
-    if isinstance(value, Mapping):
-        return (
-            "{ "
-            + ", ".join(f"{tomlkit.key(key).as_string()} = {_inline(inner)}" for key, inner in value.items())
-            + " }"
-        )
+        separator = ", " if kind == "list" else " "
+        return separator.join(as_field(inner, "value") for inner in value)
     return str(value) if isinstance(value, str) else _inline(value)
 
 
 def _inline(value: Any) -> str:
     if isinstance(value, list):
         return f"[{', '.join(map(_inline, value))}]"
-    return as_field(value, "value") if isinstance(value, Mapping) else tomlkit.item(value).as_string()
+    if isinstance(value, Mapping):
+        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {_inline(inner)}" for key, inner in value.items())
+        return f"{{ {pairs} }}"
+    return str(tomlkit.item(value).as_string())
 
 
 def _value(text: str) -> Item:
     with suppress(TOMLKitError, ValueError):
         if re.fullmatch(r"-?(\.\d+|\d+\.)([eE][-+]?\d+)?", text):  # numbers to people, but not to TOML
             return tomlkit.item(float(text))
-        if isinstance(value := tomlkit.value(text), int | float | list | dict):
+        value = tomlkit.value(text)
+        if isinstance(value, int | float | list | dict):
             return value
     return tomlkit.string(text)
 
 
 def _parts(text: str) -> list[str]:
-    """Between the commas that no bracket encloses."""
+    """Splits it at the commas that no bracket encloses."""
     parts, depth = [""], 0
     for char in text:
-        depth += (char in "([{") - (char in ")]}")
-        parts[-1:] = [parts[-1], ""] if char == "," and depth == 0 else [parts[-1] + char]
+        if char in "([{":
+            depth += 1
+        elif char in ")]}":
+            depth -= 1
+        if char == "," and depth == 0:
+            parts.append("")
+        else:
+            parts[-1] += char
     return [part.strip() for part in parts if part.strip()]
 
 
 def _array(values: Sequence[Any]) -> Array:
-    (array := tomlkit.array()).extend(values)
+    array = tomlkit.array()
+    array.extend(values)
     return array
+
+
+def _from_field(text: str, kind: FieldKind) -> Any:
+    match kind:
+        case "text":
+            return text
+        case "flag":
+            return True
+        case "words":
+            return _array([text])
+        case "list":
+            return _array([_value(part) for part in _parts(text)])
+        case _:
+            return _value(text)
 
 
 def edited(text: str, edits: Sequence[Edit]) -> str:
@@ -102,20 +129,19 @@ def _apply(document: Any, edit: Edit) -> None:
     if not text and kind != "kept":
         table.pop(key, None)
         return
-    values = {"text": text, "flag": True, "words": _array([text]), "list": _array(list(map(_value, _parts(text))))}
-    table[key] = values.get(kind, _value(text))
+    table[key] = _from_field(text, kind)
     if path[0] == "buffers" and key in ("init", "file"):
         for rival in {"init", "values", "file"} - {key}:
             table.pop(rival, None)
 
 
 def path_in(place: str) -> list[str | int]:
-    """The opposite of `place_in`, for the part behind the file's name."""
+    """Undoes `place_in`, for the part behind the file's name."""
     return [int(index) if index else name for index, name in re.findall(r"\[(\d+)\]|([^.\[\]]+)", place)]
 
 
 def line_of(text: str, path: KeyPath) -> int | None:
-    """Of that value, or of the nearest that is there. tomlkit keeps no places, so this looks where a change shows."""
+    """Finds that value, or the nearest that is there. tomlkit keeps no places, so this looks where a marker shows."""
     with suppress(TOMLKitError, RecursionError):
         document: Any = tomlkit.parse(text)
         holder: Any = None
@@ -125,9 +151,10 @@ def line_of(text: str, path: KeyPath) -> int | None:
             wanted = path.pop(0) if path else None
             if wanted not in keys and holder is None:
                 return None
-            holder, key = value, wanted if wanted in keys else keys[0]
+            holder = value
+            key = wanted if wanted in keys else keys[0]
             value = holder[key]
         if holder is not None and not isinstance(holder, AoT):
-            holder[key] = "\N{OBJECT REPLACEMENT CHARACTER}"
-            return tomlkit.dumps(document).partition("\N{OBJECT REPLACEMENT CHARACTER}")[0].count("\n") + 1
+            holder[key] = _MARKER
+            return tomlkit.dumps(document).partition(_MARKER)[0].count("\n") + 1
     return None

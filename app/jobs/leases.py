@@ -33,17 +33,20 @@ _LOCKED = _HELD.with_for_update(key_share=True)
 _RENEW = update(Job).where(Job.id == bindparam("job"))
 
 
-def held_job(session: Session, token_id: str, job_id: str, *, locked: bool = False) -> Row[*tuple[Any, ...]]:
-    """With what a report needs of its campaign."""
-    if (
-        job := session.connection().execute(_LOCKED if locked else _HELD, {"job": job_id, "token": token_id}).first()
-    ) is None:
+HeldJob = Row[*tuple[Any, ...]]  # with the columns of _HELD
+
+
+def held_job(session: Session, token_id: str, job_id: str, *, locked: bool = False) -> HeldJob:
+    """Finds a job of this token, with the columns of its campaign that a report needs."""
+    query = _LOCKED if locked else _HELD
+    job = session.connection().execute(query, {"job": job_id, "token": token_id}).first()
+    if job is None:
         raise HTTPException(409, "this job has ended")
     return job
 
 
 def lease_expiry(settings: Settings) -> datetime:
-    """Of a lease that is renewed now."""
+    """The time at which a lease ends that is renewed now."""
     return now() + timedelta(seconds=settings.lease_seconds)
 
 
@@ -87,13 +90,14 @@ def take_back(session: Session, job: Job) -> None:
     logger.warning("campaign=%s job=%s is lost with the worker %r", campaign.id, job.id, job.worker)
     # Workers that vanish together, as in a power cut, count once.
     if job.created_at >= campaign.lost_at:
-        campaign.lost_jobs, campaign.lost_at = campaign.lost_jobs + 1, now()
+        campaign.lost_jobs += 1
+        campaign.lost_at = now()
     if campaign.state == "running" and campaign.lost_jobs >= MOST_LOST_JOBS:
         failure = f"its worker vanished {MOST_LOST_JOBS} times in a row without a result; the last was {job.worker}"
-        fail(session, campaign, failure)
+        fail_campaign(session, campaign, failure)
 
 
-def fail(session: Session, campaign: Campaign, failure: str) -> None:
+def fail_campaign(session: Session, campaign: Campaign, failure: str) -> None:
     campaign.state, campaign.failure = "failed", failure
     end_jobs(session, campaign)
     logger.warning("campaign=%s has failed: %r", campaign.id, failure)
@@ -106,7 +110,7 @@ def end_jobs(session: Session, campaign: Campaign) -> None:
 
 
 def forget_local_job(context: Context) -> None:
-    """When the server starts. Its last local worker has ended with it."""
+    """Call it when the server starts: its last local worker has ended with it."""
     with context.database.write_even_if_full() as session:
         for job in session.scalars(select(Job).filter_by(token_id=LOCAL_WORKER)).all():
             _drop(session, job)

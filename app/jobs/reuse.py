@@ -16,13 +16,13 @@ _EARLIER_CAMPAIGNS = 10  # each starts with what those before it had
 
 
 def earlier_rows(database: Database, team_id: str, summary: Summary) -> list[dict[str, Any]]:
-    """Those of the same kernel and inputs, on the same device and driver."""
+    """Gives the rows that were measured with the same kernel and inputs, on the same device and driver."""
     if not (summary.fingerprint and summary.search.reuse):
         return []
     with database.read() as session:
         newest = _newest(session, team_id, summary.fingerprint)
     kept = reusable(summary, (Measurement.model_validate_json(row["measurement"]) for row in newest.values()))
-    return [newest[one.key] | {"measurement": as_json(one)} for one in kept]
+    return [newest[measurement.key] | {"measurement": as_json(measurement)} for measurement in kept]
 
 
 def _newest(session: Session, team_id: str, fingerprint: str) -> dict[str, dict[str, Any]]:

@@ -1,3 +1,5 @@
+"""The API's routes for workers: say that they are present, claim a job, and report on it."""
+
 from contextlib import suppress
 from datetime import timedelta
 
@@ -14,13 +16,13 @@ from ..models.campaigns import Campaign
 from ..models.devices import worker_id
 from ..web.context import Context, WithContext
 from .leases import held_job, renew
-from .reports import record
+from .reports import record_report
 from .scheduling import claim
 
 router = APIRouter(prefix="/work", tags=["workers"])
 
 
-def _check_fit(context: Context, worker: Presence) -> None:
+def _check_compatible(context: Context, worker: Presence) -> None:
     if worker.version != VERSION:
         raise HTTPException(403, f"the server has Halfweave {VERSION}, and this worker {worker.version}")
     if worker.unconfined and context.needs_confinement:
@@ -30,7 +32,7 @@ def _check_fit(context: Context, worker: Presence) -> None:
 
 @router.post("/presence")
 def say_present(context: WithContext, caller: WithCaller, worker: Presence) -> Welcome:
-    _check_fit(context, worker)
+    _check_compatible(context, worker)
     # A worker that starts while the disk is full has to be there once there is room.
     with suppress(DiskFullError), context.database.write_rows() as session:
         note_presence(session, worker_id(caller.token_id, worker.name), worker)
@@ -40,7 +42,7 @@ def say_present(context: WithContext, caller: WithCaller, worker: Presence) -> W
 @router.post("/jobs")
 def claim_job(context: WithContext, caller: WithCaller, worker: Presence) -> Lease | None:
     """A lease on the campaign whose turn it is on this device, or null."""
-    _check_fit(context, worker)
+    _check_compatible(context, worker)
     context.doorbell.answered(worker_id(caller.token_id, worker.name))
     with context.database.write() as session:
         return claim(session, context.settings, caller.token_id, worker)
@@ -49,8 +51,8 @@ def claim_job(context: WithContext, caller: WithCaller, worker: Presence) -> Lea
 @router.post("/jobs/{job}", response_model=News)
 def report_on_job(context: WithContext, caller: WithCaller, job: str, report: Report) -> Response:
     """Store what the report holds, reserve what it wants, and renew the lease. 409 tells the worker to stop."""
-    news = record(context, caller.token_id, job, report)
-    # A summary's defaults are not all valid as input.
+    news = record_report(context, caller.token_id, job, report)
+    # Not all defaults of the problem's summary are valid as input, so they are left out.
     return Response(news.model_dump_json(exclude_unset=True), media_type="application/json")
 
 

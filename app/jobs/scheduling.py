@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from sqlalchemy import Row, select
@@ -36,15 +36,23 @@ _OPEN = (
 
 def _next_for(device: Device, campaigns: Sequence[Row[Any]], fleet: Fleet) -> str | None:
     """The team with the fewest such devices at work comes first, and of equals the one that has waited longest."""
-    jobs = Counter(job.campaign_id for job in fleet.jobs)
-    fitting = [one for one in campaigns if fits(device, one.device_model, one.device_wish)]
-    shares = Counter(one.team_id for one in fitting for _ in range(jobs[one.id]))
-    chosen = min(
-        (one for one in fitting if one.has_room or not jobs[one.id]),
-        key=lambda one: (shares[one.team_id], one.team_turn_at, one.kind != "trial", jobs[one.id], one.turn_at),
-        default=None,
-    )
-    return chosen and chosen.id
+    jobs_of_campaign = Counter(job.campaign_id for job in fleet.jobs)
+    fitting = [campaign for campaign in campaigns if fits(device, campaign.device_model, campaign.device_wish)]
+    jobs_of_team = Counter[str]()
+    for campaign in fitting:
+        jobs_of_team[campaign.team_id] += jobs_of_campaign[campaign.id]
+
+    def priority(campaign: Row[Any]) -> tuple[int, datetime, bool, int, datetime]:
+        return (
+            jobs_of_team[campaign.team_id],
+            campaign.team_turn_at,
+            campaign.kind != "trial",
+            jobs_of_campaign[campaign.id],
+            campaign.turn_at,
+        )
+
+    candidates = [campaign for campaign in fitting if campaign.has_room or not jobs_of_campaign[campaign.id]]
+    return str(min(candidates, key=priority).id) if candidates else None
 
 
 def ring_for_idle_workers(context: Context) -> None:
@@ -62,10 +70,13 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
     # A worker does one job at a time, so it has forgotten this one: it was started again, or an answer got lost.
     if forgotten := session.scalar(select(Job).filter_by(worker_id=id_)):
         take_back(session, forgotten)
-    fleet, own = Fleet(session), worker.device
-    if own is None or not (chosen := _next_for(own, session.execute(_OPEN).all(), fleet)):
+    if worker.device is None:
         return None
-    idle = sum(device.model == own.model for other, device in fleet.idle.items() if other != id_)
+    fleet = Fleet(session)
+    chosen = _next_for(worker.device, session.execute(_OPEN).all(), fleet)
+    if chosen is None:
+        return None
+    idle_peers = sum(device.model == worker.device.model for other, device in fleet.idle.items() if other != id_)
     campaign = session.get_one(Campaign, chosen)
     campaign.state = "running"
     job = Job(
@@ -81,7 +92,7 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
         files=campaign.files,
         worked=campaign.worked,
         seconds=settings.job_seconds,
-        peers=idle + len(fleet.working_on(chosen)),
+        peers=idle_peers + len(fleet.working_on(chosen)),
         expires_after=settings.lease_seconds,
         is_trial=campaign.kind == "trial",
     )
@@ -90,6 +101,8 @@ def claim(session: Session, settings: Settings, token_id: str, worker: Presence)
 def end_turn(session: Session, settings: Settings, job: Job, campaign: Campaign) -> None:
     """A team whose job ran over waits that much longer, so slow kernels gain no larger share."""
     overrun = max(now() - job.created_at - timedelta(seconds=settings.job_seconds), timedelta())
-    team, earliest = session.get_one(Team, campaign.team_id), now() + overrun
-    campaign.turn_at, team.turn_at = max(campaign.turn_at, earliest), max(team.turn_at, earliest)
+    team = session.get_one(Team, campaign.team_id)
+    earliest = now() + overrun
+    campaign.turn_at = max(campaign.turn_at, earliest)
+    team.turn_at = max(team.turn_at, earliest)
     session.delete(job)

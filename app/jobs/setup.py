@@ -27,7 +27,8 @@ def apply_setup(context: Context, token_id: str, job_id: str, setup: Setup) -> N
     summary = setup.summary.model_copy(update={"fingerprint": ""}) if job.kind == "trial" else setup.summary
     earlier = earlier_rows(context.database, job.team_id, summary)
     with context.database.write() as session:
-        if (job := held_job(session, token_id, job_id)).device_model:
+        job = held_job(session, token_id, job_id)
+        if job.device_model:  # another worker has come first
             return
         campaign = session.get_one(Campaign, job.campaign_id)
         if summary.space.sites != campaign.summary.space.sites:
@@ -45,7 +46,8 @@ def _drop_older_proofs(context: Context, token_id: str, job_id: str, setup: Setu
     with context.database.write() as session:
         job = held_job(session, token_id, job_id)
         stored = session.scalars(select(Variant.measurement).filter_by(campaign_id=job.campaign_id))
-        if not (unproven := without_older_proofs(list(map(Measurement.model_validate_json, stored)))):
+        unproven = without_older_proofs(list(map(Measurement.model_validate_json, stored)))
+        if not unproven:
             return
         campaign = session.get_one(Campaign, job.campaign_id)
         findings = {name: getattr(setup.summary, name) for name in ("disagreement", "huge_elements", "warnings")}

@@ -1,3 +1,5 @@
+"""The API's routes that store, list and delete kernels."""
+
 from pathlib import PurePosixPath
 from typing import Annotated
 
@@ -11,8 +13,8 @@ from ..auth.callers import WithCaller
 from ..models.campaigns import Campaign
 from ..models.kernels import Kernel
 from ..storage.blobs import digests_of
-from ..storage.uploads import lay_out
-from ..teams.service import destination, visible_teams
+from ..storage.uploads import write_uploads
+from ..teams.service import destination_team, visible_teams
 from ..versions.service import delete_version, find_version, list_versions, store_version
 from ..web.context import WithContext
 from .schemas import KernelIn, KernelOut
@@ -26,17 +28,18 @@ _MOST_SOURCES = 100  # as in a campaign
 def store_kernel(context: WithContext, caller: WithCaller, form: Annotated[KernelIn, File()]) -> KernelOut:
     """Store a kernel with its headers. New content under a known name is that name's next version."""
     with context.database.read() as session:
-        team_id = destination(session, caller, form.team)
-    with context.parsers.one() as (folder, runner):
-        names = lay_out(folder, ((file.filename or "", file.file) for file in form.files))
+        team_id = destination_team(session, caller, form.team)
+    with context.parsers.borrow() as (folder, runner):
+        names = write_uploads(folder, ((file.filename or "", file.file) for file in form.files))
         sources = form.source or [name for name in names if not name.endswith(".h")] or names
         if not 0 < len(sources) <= _MOST_SOURCES:
             raise InputError(f"a kernel has 1 to {_MOST_SOURCES} sources", "source")
-        for one in sources:
-            if one not in names:
-                raise InputError(f"'{one}' is not among the files; {suggest(one, names)}", "source")
-            runner.parse(Target.kernel_in(folder, one, tuple(form.options)))
-        digests, name = digests_of(folder, names), form.name or PurePosixPath(sources[0]).stem
+        for source in sources:
+            if source not in names:
+                raise InputError(f"'{source}' is not among the files; {suggest(source, names)}", "source")
+            runner.parse(Target.kernel_in(folder, source, tuple(form.options)))
+        digests = digests_of(folder, names)
+        name = form.name or PurePosixPath(sources[0]).stem
         with context.files.storing(folder, digests) as session:
             stored = store_version(session, Kernel, team_id, name, sources=sources, files=digests, options=form.options)
             return KernelOut.model_validate(stored)

@@ -1,6 +1,8 @@
-from collections.abc import Sequence
+"""The pages that list stored kernels and aspects, and the page of one version with its diff."""
+
 from itertools import groupby
-from typing import Any
+from operator import attrgetter
+from typing import TypeVar
 
 from fastapi import APIRouter, Request, Response
 from sqlalchemy import func, select
@@ -15,7 +17,7 @@ from ..models.kernels import Kernel
 from ..teams.service import teams_of
 from ..versions.service import find_version, list_versions
 from ..web.context import Context, WithContext
-from ..web.templates import page
+from ..web.templates import render_page
 
 router = APIRouter()
 
@@ -23,76 +25,90 @@ _SHOWN_BYTES = 2**18  # of a file; a diff of more can take minutes
 _CAMPAIGNS = 200
 _USES = {Kernel: Campaign.kernel_id, Aspect: Campaign.aspect_id}
 
-Model = type[Kernel] | type[Aspect]
+KernelOrAspect = TypeVar("KernelOrAspect", Kernel, Aspect)
 
 
 def _texts(context: Context, stored: Kernel | Aspect) -> dict[str, bytes | None]:
-    """None for a file that is too large to show."""
+    """Gives the content of each file, or None for one that is too large to show."""
     if isinstance(stored, Aspect):
         return {stored.name: stored.text.encode()}
     paths = {name: context.blobs.path(digest) for name, digest in stored.files.items()}
     return {name: path.read_bytes() if path.stat().st_size <= _SHOWN_BYTES else None for name, path in paths.items()}
 
 
-def _shelf(request: Request, context: Context, caller: Caller, model: Model) -> Response:
+def _list_page(request: Request, context: Context, caller: Caller, model: type[KernelOrAspect]) -> Response:
     with context.database.read() as session:
         counted = select(_USES[model], func.count()).where(Campaign.team_id.in_(caller.roles)).group_by(_USES[model])
         uses = dict(session.execute(counted).all())
         teams = {team.id: team for team in teams_of(session, caller)}
-        every: Sequence[Any] = sorted(
-            list_versions(session, model, list(teams)), key=lambda one: (one.name, one.team_id)
-        )
-    groups = [list(versions) for _, versions in groupby(every, lambda one: (one.name, one.team_id))]
-    rows = [(versions[-1], len(versions), sum(uses.get(one.id, 0) for one in versions)) for versions in groups]
-    return page(request, "library.html", kind=model.__tablename__, rows=rows, teams=teams)
+        stored = list_versions(session, model, list(teams))
+    name_and_team = attrgetter("name", "team_id")
+    rows = []
+    for _, group in groupby(sorted(stored, key=name_and_team), name_and_team):
+        versions = list(group)
+        campaigns = sum(uses.get(version.id, 0) for version in versions)
+        rows.append((versions[-1], len(versions), campaigns))
+    return render_page(request, "library.html", kind=model.__tablename__, rows=rows, teams=teams)
 
 
-def _version(
-    request: Request, context: Context, caller: Caller, model: Model, id_: str, against: str | None
+def _diff(before: dict[str, bytes | None], after: dict[str, bytes | None]) -> str | None:
+    """Leaves out the files that are too large in either version."""
+    old, new = {}, {}
+    for name in before | after:
+        old_text, new_text = before.get(name, b""), after.get(name, b"")
+        if old_text is not None and new_text is not None:
+            old[name], new[name] = old_text, new_text
+    return diff_html(old, new)
+
+
+def _version_page(
+    request: Request, context: Context, caller: Caller, model: type[KernelOrAspect], id_: str, against: str | None
 ) -> Response:
+    """Compares it with the version `against`, or else with the one before it."""
     with context.database.read() as session:
         stored = find_version(session, model, caller, id_, "viewer")
         versions = list_versions(session, model, [stored.team_id], stored.name)
-        earlier = [one for one in versions if one.version < stored.version]
-        other = find_version(session, model, caller, against, "viewer") if against else earlier[-1] if earlier else None
-        used = _USES[model].in_([one.id for one in versions])
-        campaigns = newest_first(session, [stored.team_id], _CAMPAIGNS, 0, used)
-    texts, before = _texts(context, stored), _texts(context, other) if other else {}
-    shown = [name for name in before | texts if None not in (before.get(name, b""), texts.get(name, b""))]
-    old, new = ({name: side.get(name) or b"" for name in shown} for side in (before, texts))
-    values = {"versions": versions, "other": other, "diff": other and diff_html(old, new), "campaigns": campaigns}
-    rank, numbers = caller.rank_in(stored.team_id), {one.id: one.version for one in versions}
-    return page(
+        earlier = [version for version in versions if version.version < stored.version]
+        other = earlier[-1] if earlier else None
+        if against:
+            other = find_version(session, model, caller, against, "viewer")
+        uses_it = _USES[model].in_([version.id for version in versions])
+        campaigns = newest_first(session, [stored.team_id], _CAMPAIGNS, 0, uses_it)
+    texts = _texts(context, stored)
+    return render_page(
         request,
         "version.html",
         kind=model.__tablename__,
         stored=stored,
         texts=texts,
-        rank=rank,
-        numbers=numbers,
-        **values,
+        rank=caller.rank_in(stored.team_id),
+        versions=versions,
+        numbers={version.id: version.version for version in versions},
+        other=other,
+        diff=_diff(_texts(context, other), texts) if other else None,
+        campaigns=campaigns,
     )
 
 
 @router.get("/kernels")
 def kernels_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
-    return _shelf(request, context, caller, Kernel)
+    return _list_page(request, context, caller, Kernel)
 
 
 @router.get("/aspects")
 def aspects_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
-    return _shelf(request, context, caller, Aspect)
+    return _list_page(request, context, caller, Aspect)
 
 
 @router.get("/kernels/{kernel}")
 def kernel_page(
     request: Request, context: WithContext, caller: WithCaller, kernel: str, against: str | None = None
 ) -> Response:
-    return _version(request, context, caller, Kernel, kernel, against)
+    return _version_page(request, context, caller, Kernel, kernel, against)
 
 
 @router.get("/aspects/{aspect}")
 def aspect_page(
     request: Request, context: WithContext, caller: WithCaller, aspect: str, against: str | None = None
 ) -> Response:
-    return _version(request, context, caller, Aspect, aspect, against)
+    return _version_page(request, context, caller, Aspect, aspect, against)

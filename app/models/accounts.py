@@ -1,9 +1,11 @@
+"""The tables of users and of their tokens."""
+
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from .base import Base, Identified, Words, belonging_to
+from .base import Base, Identified, SafeText, belonging_to
 from .teams import Role
 
 ADMINISTRATOR = "admin"  # the id and the name of the account that every installation has
@@ -25,11 +27,11 @@ class Token(Identified, Base):
 
     __tablename__ = "tokens"
 
-    kind: Mapped[TokenKind] = mapped_column(Words)
+    kind: Mapped[TokenKind] = mapped_column(SafeText)
     digest: Mapped[str] = mapped_column(unique=True)
     name: Mapped[str] = mapped_column(default="")
     expires_at: Mapped[datetime | None]
     user_id: Mapped[str | None] = belonging_to("users", index=True)  # whose it is, or who made the invitation or link
     team_id: Mapped[str | None] = belonging_to("teams")  # of an invitation or a link
-    role: Mapped[Role | None] = mapped_column(Words)  # that an invitation gives
+    role: Mapped[Role | None] = mapped_column(SafeText)  # that an invitation gives
     campaign_id: Mapped[str | None] = belonging_to("campaigns", index=True)  # that a link shows

@@ -16,27 +16,27 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Moment(TypeDecorator[datetime]):
-    """Stored as UTC without a zone, which is all that SQLite can hold."""
+class UtcDateTime(TypeDecorator[datetime]):
+    """A time, stored as UTC without a zone, which is all that SQLite can hold."""
 
     impl = DateTime
     cache_ok = True
 
     def process_bind_param(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.astimezone(UTC).replace(tzinfo=None)
+        return value.astimezone(UTC).replace(tzinfo=None) if value else None
 
     def process_result_value(self, value: datetime | None, dialect: Dialect) -> datetime | None:
-        return value and value.replace(tzinfo=UTC)
+        return value.replace(tzinfo=UTC) if value else None
 
 
-class Words(TypeDecorator[str]):
+class SafeText(TypeDecorator[str]):
     """PostgreSQL refuses a NUL even in a comparison, and no database takes half of a surrogate pair."""
 
     impl = Text
     cache_ok = True
 
     def process_bind_param(self, value: str | None, dialect: Dialect) -> str | None:
-        return value and _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
+        return None if value is None else _UNSTORABLE.sub("\N{REPLACEMENT CHARACTER}", value)
 
 
 class Base(DeclarativeBase):
@@ -49,7 +49,7 @@ class Base(DeclarativeBase):
             "pk": "pk_%(table_name)s",
         }
     )
-    type_annotation_map = {str: Words, datetime: Moment, Json: JSON(none_as_null=True), list[str]: JSON}
+    type_annotation_map = {str: SafeText, datetime: UtcDateTime, Json: JSON(none_as_null=True), list[str]: JSON}
 
 
 class Identified:
@@ -58,5 +58,5 @@ class Identified:
 
 
 def belonging_to(table: str, **options: Any) -> MappedColumn[Any]:
-    """The id of a row that takes this one with it when it is deleted."""
-    return mapped_column(Words, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)
+    """A foreign key whose row is deleted with the row that it names."""
+    return mapped_column(SafeText, ForeignKey(f"{table}.id", ondelete="CASCADE"), **options)

@@ -1,3 +1,5 @@
+"""The tables of campaigns and of their measured variants."""
+
 import zlib
 from datetime import datetime
 from typing import Any, Literal, get_args
@@ -12,7 +14,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.requests import Stopped
 from halfweave.service.protocol import Measured
 
-from .base import Base, Identified, Json, Words, belonging_to, now
+from .base import Base, Identified, Json, SafeText, belonging_to, now
 
 State = Literal["queued", "running", "paused", "done", "failed", "cancelled"]
 # A trial runs only the original, and is in no list. An upload was measured elsewhere.
@@ -23,21 +25,23 @@ OPEN: tuple[State, ...] = ("queued", "running")
 
 def fits(device: Device, model: str | None, wish: str | None) -> bool:
     """Once it has results from one model of device, a campaign stays with that model."""
-    return device.model == model if model else wish is None or device.answers_to(wish)
+    if model:
+        return device.model == model
+    return wish is None or device.answers_to(wish)
 
 
 class Campaign(Identified, Base):
     __tablename__ = "campaigns"
     __table_args__ = (Index(None, "team_id", "created_at"),)
 
-    team_id: Mapped[str] = mapped_column(Words, ForeignKey("teams.id"))
-    user_id: Mapped[str] = mapped_column(Words, ForeignKey("users.id"))
+    team_id: Mapped[str] = mapped_column(SafeText, ForeignKey("teams.id"))
+    user_id: Mapped[str] = mapped_column(SafeText, ForeignKey("users.id"))
     name: Mapped[str]
-    state: Mapped[State] = mapped_column(Words, default="queued", index=True)
-    kind: Mapped[Kind] = mapped_column(Words, default="search")
+    state: Mapped[State] = mapped_column(SafeText, default="queued", index=True)
+    kind: Mapped[Kind] = mapped_column(SafeText, default="search")
     tags: Mapped[str] = mapped_column(default=",")  # each between two commas
-    kernel_id: Mapped[str | None] = mapped_column(Words, ForeignKey("kernels.id"))
-    aspect_id: Mapped[str | None] = mapped_column(Words, ForeignKey("aspects.id"))
+    kernel_id: Mapped[str | None] = mapped_column(SafeText, ForeignKey("kernels.id"))
+    aspect_id: Mapped[str | None] = mapped_column(SafeText, ForeignKey("aspects.id"))
     file: Mapped[str]  # the campaign file's name
     files: Mapped[Json]  # content hashes by name
     device_wish: Mapped[str | None]
@@ -46,7 +50,7 @@ class Campaign(Identified, Base):
     worked: Mapped[float] = mapped_column(default=0.0)  # seconds
     measured: Mapped[int] = mapped_column(default=0)
     verdict: Mapped[str | None]
-    stopped: Mapped[Stopped | None] = mapped_column(Words)
+    stopped: Mapped[Stopped | None] = mapped_column(SafeText)
     failure: Mapped[str | None]
     choice: Mapped[str | None]  # a variant's id
     chosen_by: Mapped[str | None]
@@ -55,9 +59,9 @@ class Campaign(Identified, Base):
     turn_at: Mapped[datetime] = mapped_column(default=now)  # of a team's campaigns, the longest to wait is next
     lost_jobs: Mapped[int] = mapped_column(default=0)  # since the last result
     lost_at: Mapped[datetime] = mapped_column(default=now)
-    # What lists need of the summary, which takes too long to read for them.
-    listed: Mapped[Json] = mapped_column("summary")
-    # As parsed on submission, and from the first job on as that job's device sees it.
+    # The few figures of the problem's summary that lists need. Reading all of it would take them too long.
+    list_figures: Mapped[Json] = mapped_column("summary")
+    # The whole summary: as parsed on submission, and from the first job on as that job's device sees it.
     summary_json: Mapped[Json] = mapped_column("outline_json", deferred=True)
     device_json: Mapped[Json | None] = mapped_column(deferred=True)
 
@@ -69,7 +73,7 @@ class Campaign(Identified, Base):
     def summary(self, summary: Summary) -> None:
         self.summary_json = summary.model_dump(mode="json", exclude_unset=True)
         search, space = summary.search, summary.space
-        self.listed = {
+        self.list_figures = {
             "space": space.size,
             "count": max(space.count, 1),
             "seconds": None if search.ceiling == float("inf") else search.ceiling,
@@ -94,21 +98,21 @@ class Variant(Base):
     packed_export: Mapped[bytes] = mapped_column("packed_shipment", deferred=True)
 
 
-def unpacked(export: bytes | None) -> Export | None:
-    return Export.model_validate_json(zlib.decompress(export)) if export else None
+def unpack_export(packed_export: bytes | None) -> Export | None:
+    return Export.model_validate_json(zlib.decompress(packed_export)) if packed_export else None
 
 
 def as_json(measurement: Measurement) -> str:
     return measurement.model_dump_json(exclude_defaults=True)
 
 
-def packed(export: Export | None) -> bytes:
+def pack_export(export: Export | None) -> bytes:
     return zlib.compress(export.model_dump_json(exclude_defaults=True).encode(), level=1) if export else b""
 
 
-def variant_row(one: Measured) -> dict[str, Any]:
+def variant_row(measured: Measured) -> dict[str, Any]:
     return {
-        "key": one.measurement.key,
-        "measurement": as_json(one.measurement),
-        "packed_export": packed(one.export),
+        "key": measured.measurement.key,
+        "measurement": as_json(measured.measurement),
+        "packed_export": pack_export(measured.export),
     }

@@ -1,3 +1,5 @@
+"""The table of workers, each with its device."""
+
 from datetime import datetime, timedelta
 from functools import lru_cache
 

@@ -1,3 +1,5 @@
+"""The table of files that were dropped on the editor."""
+
 from datetime import datetime
 
 from sqlalchemy import BigInteger

@@ -1,3 +1,5 @@
+"""The table of stored kernels."""
+
 from sqlalchemy import UniqueConstraint
 from sqlalchemy.orm import Mapped
 

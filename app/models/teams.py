@@ -1,9 +1,11 @@
+"""The tables of teams and of their members, and the roles that those can have."""
+
 from datetime import datetime
 from typing import Literal
 
 from sqlalchemy.orm import Mapped, mapped_column
 
-from .base import Base, Identified, Words, belonging_to, now
+from .base import Base, Identified, SafeText, belonging_to, now
 
 Role = Literal["viewer", "member", "owner"]
 Rank = Literal["guest"] | Role  # a guest has a link to one campaign
@@ -22,5 +24,5 @@ class Membership(Base):
 
     team_id: Mapped[str] = belonging_to("teams", primary_key=True)
     user_id: Mapped[str] = belonging_to("users", primary_key=True, index=True)
-    role: Mapped[Role] = mapped_column(Words)
+    role: Mapped[Role] = mapped_column(SafeText)
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -1,6 +1,9 @@
-"""Figures for Prometheus. No label holds anything of a team's."""
+"""Figures for Prometheus. No label holds anything of a team's.
 
-from collections import Counter as Tally
+The gauges are read from the database here. Each counter is defined in the module that counts it.
+"""
+
+from collections import Counter
 from collections.abc import Iterator
 
 from prometheus_client import REGISTRY, generate_latest
@@ -15,12 +18,13 @@ from ..models.campaigns import OPEN, STATES, Campaign
 from ..models.jobs import Job
 
 
-class _Stored(Collector):
+class _Gauges(Collector):
     def __init__(self, session: Session) -> None:
         self._session = session
 
     def collect(self) -> Iterator[GaugeMetricFamily]:
-        session, fleet = self._session, Fleet(self._session)
+        session = self._session
+        fleet = Fleet(session)
         counts = dict(session.execute(select(Campaign.state, func.count()).group_by(Campaign.state)).all())
         campaigns = GaugeMetricFamily("halfweave_campaigns", "Campaigns that are stored", labels=["state"])
         for state in STATES:
@@ -28,16 +32,16 @@ class _Stored(Collector):
         yield campaigns
 
         workers = GaugeMetricFamily("halfweave_workers", "Workers that are present", labels=["device"])
-        for model, count in Tally(device.model for device in fleet.devices.values()).items():
+        for model, count in Counter(device.model for device in fleet.devices.values()).items():
             workers.add_metric([model], count)
         yield workers
         yield GaugeMetricFamily("halfweave_jobs", "Jobs under way", len(fleet.jobs))
 
-        waiting = (Campaign.state.in_(OPEN), Campaign.id.not_in(select(Job.campaign_id)))
-        since = session.scalar(select(func.min(Campaign.turn_at)).where(*waiting)) or now()
+        is_waiting = Campaign.state.in_(OPEN) & Campaign.id.not_in(select(Job.campaign_id))
+        since = session.scalar(select(func.min(Campaign.turn_at)).where(is_waiting)) or now()
         longest = max((now() - since).total_seconds(), 0)
         yield GaugeMetricFamily("halfweave_longest_wait_seconds", "Of a campaign for its turn", longest)
 
 
 def exposition(session: Session) -> bytes:
-    return generate_latest(REGISTRY) + generate_latest(_Stored(session))
+    return generate_latest(REGISTRY) + generate_latest(_Gauges(session))

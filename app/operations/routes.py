@@ -1,4 +1,4 @@
-"""The routes that belong to no feature."""
+"""The routes for those who run the server, and the API's own page."""
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import FileResponse
@@ -11,7 +11,7 @@ from ..auth.callers import WithCaller
 from ..web.context import WithContext
 from ..web.errors import DISK_FULL
 from ..web.gate import BEARER
-from ..web.templates import page
+from ..web.templates import render_page
 from .metrics import exposition
 
 router = APIRouter(tags=["operations"])
@@ -31,7 +31,7 @@ def health(context: WithContext) -> dict[str, str]:
 def metrics(context: WithContext, caller: WithCaller) -> Response:
     """For Prometheus, with HALFWEAVE_METRICS_TOKEN or an administrator's token."""
     if caller.kind != "metrics":
-        caller.need_administrator()
+        caller.require_administrator()
     with context.database.read() as session:
         return Response(exposition(session), media_type=CONTENT_TYPE_PLAIN_0_0_4)
 
@@ -39,7 +39,7 @@ def metrics(context: WithContext, caller: WithCaller) -> Response:
 @router.get("/docs", include_in_schema=False)
 def docs(request: Request) -> Response:
     # FastAPI's own page has an inline script, and loads the rest from elsewhere.
-    return page(request, "docs.html")
+    return render_page(request, "docs.html")
 
 
 @router.get("/static/plotly.min.js", include_in_schema=False)

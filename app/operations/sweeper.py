@@ -1,4 +1,4 @@
-"""Offer work that is unclaimed, or whose lease ran out."""
+"""The thread that takes back expired jobs, wakes idle workers, and cleans up after the editor."""
 
 import logging
 import math
@@ -11,7 +11,7 @@ from sqlalchemy.exc import OperationalError
 
 from halfweave.core.errors import DiskFullError
 
-from ..editor.cleanup import clear_leftovers
+from ..editor.cleanup import clean_up_editor
 from ..jobs.leases import forget_local_job, take_back_expired
 from ..jobs.scheduling import ring_for_idle_workers
 from ..web.context import Context
@@ -27,25 +27,27 @@ def sweeping(context: Context) -> Iterator[None]:
     stop, news = threading.Event(), context.doorbell.news
 
     def sweep() -> None:
-        last_swept, last_cleared, is_told = -math.inf, -math.inf, False
+        last_swept = last_cleared = -math.inf
+        is_outage_logged = False
         while not stop.is_set():
             news.clear()
             try:
                 take_back_expired(context, last_swept)
-                last_swept, is_told = time.monotonic(), False
+                last_swept = time.monotonic()
+                is_outage_logged = False
                 ring_for_idle_workers(context)
                 context.database.keep_reserve()
                 if last_swept - last_cleared > _CLEARING_SECONDS:
                     last_cleared = last_swept
-                    clear_leftovers(context)
+                    clean_up_editor(context)
             except OperationalError as error:
-                if not is_told:
+                if not is_outage_logged:
                     logger.error("The database cannot be reached: %s", str(error.orig).partition("\n")[0])
-                is_told = True
+                is_outage_logged = True
             except DiskFullError:
-                if not is_told:
+                if not is_outage_logged:
                     logger.error("The database's disk is full. Campaigns wait until there is room.")
-                is_told = True
+                is_outage_logged = True
             except Exception:
                 logger.exception("A sweep failed; the next one follows")
             news.wait(_INTERVAL_SECONDS)

@@ -26,14 +26,14 @@ class Doorbell:
         if broker_url.startswith("redis"):
             self._celery.conf.broker_transport_options = {"socket_timeout": 2, "socket_connect_timeout": 2}
         self._celery.conf.broker_transport_options["max_retries"] = 0
-        self._rung: dict[str, float] = {}
+        self._rung_at: dict[str, float] = {}
         self._failed_at = -math.inf
 
     def ring(self, queue: str, worker_id: str) -> None:
         """One message wakes one worker of the queue, though maybe another than this one."""
-        if time.monotonic() - max(self._rung.get(worker_id, -math.inf), self._failed_at) < _QUIET_SECONDS:
+        if time.monotonic() - max(self._rung_at.get(worker_id, -math.inf), self._failed_at) < _QUIET_SECONDS:
             return
-        self._rung[worker_id] = time.monotonic()
+        self._rung_at[worker_id] = time.monotonic()
         try:
             self._celery.send_task(WORK_TASK, queue=queue, retry=False, ignore_result=True)
         except Exception as error:  # each transport has failures of its own
@@ -42,4 +42,4 @@ class Doorbell:
             logger.warning("The broker cannot be reached: %s", error)
 
     def answered(self, worker_id: str) -> None:
-        self._rung.pop(worker_id, None)
+        self._rung_at.pop(worker_id, None)

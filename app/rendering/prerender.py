@@ -1,4 +1,4 @@
-"""Draw the newest large campaigns as soon as they have ended, so that their first viewers need not wait."""
+"""Render the newest large campaigns as soon as they have ended, so that their first viewers need not wait."""
 
 import asyncio
 import logging
@@ -11,10 +11,12 @@ from starlette.concurrency import run_in_threadpool
 from ..models.campaigns import OPEN, Campaign
 from ..storage.database import Database
 from . import documents
-from .renderer import Drawings
-from .stored_results import Gone
+from .renderer import Renderer
+from .stored_results import ResultsGone
 
-_LARGE, _NEWEST, _INTERVAL_SECONDS = 2000, 5, 3
+_LARGE = 2000  # variants
+_NEWEST = 5  # campaigns
+_INTERVAL_SECONDS = 3
 
 logger = logging.getLogger(__name__)
 
@@ -25,18 +27,18 @@ def _newest_large(database: Database) -> Sequence[Campaign]:
         return session.scalars(large.order_by(Campaign.created_at.desc()).limit(_NEWEST)).all()
 
 
-async def draw_ahead(database: Database, renderer: Drawings) -> None:
-    """Until it is cancelled."""
+async def prerender(database: Database, renderer: Renderer) -> None:
+    """Runs until it is cancelled."""
     # Otherwise whoever first asks for results waits a second for a helper to load.
     await renderer.warm_up()
-    tried: dict[str, int] = {}
+    tried_revisions: dict[str, int] = {}
     while True:
         try:
             for campaign in await run_in_threadpool(_newest_large, database):
-                if tried.get(campaign.id) != campaign.revision:
-                    tried[campaign.id] = campaign.revision
+                if tried_revisions.get(campaign.id) != campaign.revision:
+                    tried_revisions[campaign.id] = campaign.revision
                     await renderer.get(campaign, documents.view_json)
-        except (OperationalError, Gone):
+        except (OperationalError, ResultsGone):
             pass
         except Exception:
             logger.exception("A campaign could not be drawn")

@@ -22,13 +22,14 @@ from sqlalchemy.exc import OperationalError
 from ..models.campaigns import OPEN, Campaign
 from ..storage.blobs import Blobs
 from ..storage.database import Database
-from .stored_results import Stored
+from .stored_results import StoredResults
 
-_KEPT_BYTES, _HELPERS = 128 * 2**20, 2
-# For each variant, before a running campaign is drawn again. Its viewers would otherwise keep a core busy.
+_CACHE_BYTES = 128 * 2**20
+_HELPERS = 2
+# For each variant, before a running campaign is rendered again. Its viewers would otherwise keep a core busy.
 _REST_SECONDS = 3e-4
 
-Drawing = Callable[..., str | bytes]  # of a Stored, and of further arguments
+Document = Callable[..., str | bytes]  # a function of `documents`
 
 
 @cache
@@ -47,34 +48,35 @@ def _warm_up(url: str) -> None:
 
 
 @lru_cache(maxsize=8)
-def _stored(url: str, blobs: Path, id_: str) -> Stored:
-    return Stored(_database(url), Blobs(blobs), id_)
+def _stored(url: str, blobs: Path, id_: str) -> StoredResults:
+    return StoredResults(_database(url), Blobs(blobs), id_)
 
 
-class Drawn(NamedTuple):
+class Rendered(NamedTuple):
     revision: int
     content: bytes
     rest_until: float  # by the monotonic clock, which processes share
 
 
-def _draw(url: str, blobs: Path, id_: str, drawing: Drawing, arguments: Any) -> Drawn:
+def _render(url: str, blobs: Path, id_: str, document: Document, arguments: tuple[Any, ...]) -> Rendered:
+    """Runs in a helper process."""
     stored = _stored(url, blobs, id_)
     try:
         stored.catch_up()
     except OperationalError:  # No sweeper watches a helper's connection, which a restart of the database has cut.
         stored.catch_up()
-    made = drawing(stored, *arguments)
+    content = document(stored, *arguments)
+    if isinstance(content, str):
+        content = content.encode(errors="replace")
     rest = _REST_SECONDS * len(stored.record.results.history.latest)
-    return Drawn(
-        stored.revision, made.encode(errors="replace") if isinstance(made, str) else made, time.monotonic() + rest
-    )
+    return Rendered(stored.revision, content, time.monotonic() + rest)
 
 
-class Drawings:
+class Renderer:
     def __init__(self, database_url: str, blobs: Blobs) -> None:
         self._url, self._blobs = database_url, blobs.folder
         self._helpers = CapacityLimiter(_HELPERS)
-        self._kept: LRUCache[Hashable, Drawn] = LRUCache(_KEPT_BYTES, lambda kept: len(kept.content) + 1000)
+        self._cache: LRUCache[Hashable, Rendered] = LRUCache(_CACHE_BYTES, lambda cached: len(cached.content) + 1000)
         self._locks: WeakValueDictionary[Hashable, asyncio.Lock] = WeakValueDictionary()
         # Helpers are started with `python -m`, which would let a file in the working folder stand in for a module.
         os.environ["PYTHONSAFEPATH"] = "1"
@@ -82,18 +84,22 @@ class Drawings:
     async def warm_up(self) -> None:
         await to_process.run_sync(_warm_up, self._url, limiter=self._helpers)
 
-    async def make(self, campaign: Campaign, drawing: Drawing, *arguments: Any) -> Drawn:
-        work = (self._url, self._blobs, campaign.id, drawing, arguments)
-        return await to_process.run_sync(_draw, *work, limiter=self._helpers)
+    async def render(self, campaign: Campaign, document: Document, *arguments: Any) -> Rendered:
+        """Renders it now, and does not cache it."""
+        return await to_process.run_sync(
+            _render, self._url, self._blobs, campaign.id, document, arguments, limiter=self._helpers
+        )
 
-    async def get(self, campaign: Campaign, drawing: Drawing, *arguments: Hashable) -> bytes:
-        """No older than `campaign`. Those who ask while it is being drawn share the next one."""
-        key = (campaign.id, drawing, arguments)
+    async def get(self, campaign: Campaign, document: Document, *arguments: Hashable) -> bytes:
+        """The result is no older than `campaign`. Those who ask while it is being rendered share the next one."""
+        key = (campaign.id, document, arguments)
         async with self._locks.setdefault(key, asyncio.Lock()):
-            if (kept := self._kept.get(key)) is None or kept.revision < campaign.revision:
-                if kept and campaign.state in OPEN:
-                    await asyncio.sleep(kept.rest_until - time.monotonic())
-                kept = await self.make(campaign, drawing, *arguments)
-                if len(kept.content) < _KEPT_BYTES // 2:
-                    self._kept[key] = kept
-            return kept.content
+            cached = self._cache.get(key)
+            if cached and cached.revision >= campaign.revision:
+                return cached.content
+            if cached and campaign.state in OPEN:
+                await asyncio.sleep(cached.rest_until - time.monotonic())
+            rendered = await self.render(campaign, document, *arguments)
+            if len(rendered.content) < _CACHE_BYTES // 2:
+                self._cache[key] = rendered
+            return rendered.content

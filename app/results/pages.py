@@ -11,18 +11,19 @@ from halfweave.report import standing
 from halfweave.results.measurement import Measurement
 from halfweave.results.rule import Rule
 
+from ..auth import tokens
 from ..auth.callers import WithCaller
 from ..campaigns.service import describe, find_variant
 from ..models.aspects import Aspect
 from ..models.campaigns import Campaign
 from ..models.kernels import Kernel
+from ..models.versions import Versioned
 from ..rendering import documents
-from ..sharing.routes import list_links
 from ..sharing.service import comments_of, count_comments
 from ..web.context import WithContext
 from ..web.headers import attachment
-from ..web.templates import page
-from .routes import Shown
+from ..web.templates import render_page
+from .routes import WithCampaign
 
 router = APIRouter()
 
@@ -41,14 +42,17 @@ def campaign_page(
     """`comments` counts their pages, from the newest."""
     with context.database.read() as session:
         found = describe(session, caller, campaign)
-        named = {"kernels": (Kernel, found.kernel), "aspects": (Aspect, found.aspect)}
-        stored = {kind: session.get(model, id_) for kind, (model, id_) in named.items() if id_}
+        stored: dict[str, Versioned | None] = {}
+        if found.kernel:
+            stored["kernels"] = session.get(Kernel, found.kernel)
+        if found.aspect:
+            stored["aspects"] = session.get(Aspect, found.aspect)
         about_choice = _about_choice(session, found.id, found.choice) if found.choice else {}
         rank = caller.rank_in(found.team_id, found.id)
         about_comments = {} if rank == "guest" else _page_of_comments(session, found.id, comments)
-    links = list_links(context, caller, campaign) if rank in ("member", "owner") else ()
+        links = tokens.listed(session, "link", campaign_id=found.id) if rank in ("member", "owner") else ()
     values = {"links": links, "stored": stored, **about_choice, **about_comments}
-    return page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
+    return render_page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
 
 
 def _page_of_comments(session: Session, campaign_id: str, number: int) -> dict[str, object]:
@@ -70,24 +74,26 @@ def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, obj
 
 
 @router.get("/campaigns/{campaign}/view")
-async def view(context: WithContext, shown: Shown) -> Response:
-    return Response(await context.drawings.get(shown, documents.view_json), media_type="application/json")
+async def view(context: WithContext, shown: WithCampaign) -> Response:
+    return Response(await context.renderer.get(shown, documents.view_json), media_type="application/json")
 
 
 @router.get("/campaigns/{campaign}/variants/{variant}")
 async def variant_page(
-    request: Request, context: WithContext, shown: Shown, variant: str, link: str | None = None
+    request: Request, context: WithContext, shown: WithCampaign, variant: str, link: str | None = None
 ) -> Response:
-    html = await context.drawings.get(shown, documents.variant_html, variant, link, True)
-    return page(request, "variant_page.html", campaign=shown, variant=variant, link=link, html=Markup(html.decode()))
+    html = await context.renderer.get(shown, documents.variant_html, variant, link, True)
+    return render_page(
+        request, "variant_page.html", campaign=shown, variant=variant, link=link, html=Markup(html.decode())
+    )
 
 
 @router.get("/campaigns/{campaign}/variants/{variant}/panel")
-async def variant_panel(context: WithContext, shown: Shown, variant: str, link: str | None = None) -> Response:
-    return HTMLResponse(await context.drawings.get(shown, documents.variant_html, variant, link, False))
+async def variant_panel(context: WithContext, shown: WithCampaign, variant: str, link: str | None = None) -> Response:
+    return HTMLResponse(await context.renderer.get(shown, documents.variant_html, variant, link, False))
 
 
 @router.get("/campaigns/{campaign}/report")
-async def report(context: WithContext, shown: Shown) -> Response:
-    html = await context.drawings.get(shown, documents.results, ".html")
+async def report(context: WithContext, shown: WithCampaign) -> Response:
+    html = await context.renderer.get(shown, documents.results, ".html")
     return HTMLResponse(html, headers=attachment(f"{shown.name}.html"))

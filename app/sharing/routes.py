@@ -1,3 +1,5 @@
+"""The API's routes for a campaign's read-only links, its comments and the team's choice."""
+
 from collections.abc import Sequence
 from typing import Annotated
 from urllib.parse import urlencode
@@ -9,7 +11,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.rule import Rule
 
 from ..auth import tokens
-from ..auth.callers import WithCaller, missing
+from ..auth.callers import WithCaller, not_found
 from ..auth.schemas import NewToken, TokenOut
 from ..campaigns.schemas import CampaignOut
 from ..campaigns.service import describe, find_campaign, find_variant
@@ -57,7 +59,8 @@ def add_comment(context: WithContext, caller: WithCaller, campaign: str, body: C
     with context.database.write() as session:
         found = find_campaign(session, caller, campaign, "member")
         variant = find_variant(session, found, body.variant).key if body.variant else None
-        session.add(comment := Comment(campaign_id=found.id, variant=variant, user_id=caller.user_id, text=body.text))
+        comment = Comment(campaign_id=found.id, variant=variant, user_id=caller.user_id, text=body.text)
+        session.add(comment)
         session.flush()
         return comments_of(session, id=comment.id)[0]
 
@@ -90,9 +93,10 @@ def list_comments(
 def delete_comment(context: WithContext, caller: WithCaller, campaign: str, comment: str) -> None:
     with context.database.write_even_if_full() as session:
         found = find_campaign(session, caller, campaign, "member")
-        if (stored := session.get(Comment, comment)) is None or stored.campaign_id != found.id:
-            raise missing("comment")
-        caller.need_own(found.team_id, stored.user_id, "comment")
+        stored = session.get(Comment, comment)
+        if stored is None or stored.campaign_id != found.id:
+            raise not_found("comment")
+        caller.require_own(found.team_id, stored.user_id, "comment")
         session.delete(stored)
 
 

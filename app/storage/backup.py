@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from alembic.util import CommandError
-from sqlalchemy import JSON, Connection, DateTime, LargeBinary, MetaData, Table, event, func, select, text
+from sqlalchemy import JSON, Connection, DateTime, LargeBinary, MetaData, Table, event, select, text
 from sqlalchemy.exc import StatementError
 
 from halfweave.core.disk import file_error
@@ -31,22 +31,22 @@ from ..models.campaigns import Campaign
 from ..models.kernels import Kernel
 from .blobs import digests_of
 from .database import migrate
-from .database_record import created_at
+from .database_record import created_at, is_unused
 from .installation import Installation
 from .references import referenced_digests
 
 FORMAT = 1
 _MANIFEST = "manifest.json"
-_PASSING = ("alembic_version", "jobs", "workers")
+_TRANSIENT = ("alembic_version", "jobs", "workers")  # tables that no backup holds
 _ROWS_AT_ONCE = 1000
 
 
 def _schema(connection: Connection) -> MetaData:
-    """As the database has it, whatever the models say today."""
+    """Reads the schema as the database has it, whatever the models say today."""
     schema = MetaData()
 
     @event.listens_for(schema, "column_reflect")
-    def _(_inspector: object, _table: Table, column: dict[str, Any]) -> None:
+    def keep_nulls(_inspector: object, _table: Table, column: dict[str, Any]) -> None:
         if isinstance(column["type"], JSON):
             column["type"] = JSON(none_as_null=True)
 
@@ -55,7 +55,7 @@ def _schema(connection: Connection) -> MetaData:
 
 
 def _kept_tables(connection: Connection) -> list[Table]:
-    return [table for table in _schema(connection).sorted_tables if table.name not in _PASSING]
+    return [table for table in _schema(connection).sorted_tables if table.name not in _TRANSIENT]
 
 
 def _as_text(value: datetime | bytes) -> str:
@@ -77,8 +77,8 @@ def back_up(installation: Installation, path: Path) -> dict[str, int]:
                         print(json.dumps(dict(row), default=_as_text), file=lines)
                         counts[table.name] += 1
             stored = installation.blobs.stored()
-            if lacking := referenced_digests(session) - {blob.name for blob in stored}:
-                cause = f"{len(lacking)} uploaded files that the database names are not in this data folder"
+            if absent := referenced_digests(session) - {blob.name for blob in stored}:
+                cause = f"{len(absent)} uploaded files that the database names are not in this data folder"
                 raise InputError(f"{cause}, so a backup would not restore", str(installation.settings.data))
             for blob in stored:
                 (folder / "blobs" / blob.name).hardlink_to(blob)
@@ -99,7 +99,7 @@ def _check_replaceable(installation: Installation, path: Path) -> None:
 
 
 def _installation_in(path: Path) -> datetime | None:
-    """When the installation was created that this is a backup of."""
+    """Gives the time at which the backup's installation was created, or None if this is no backup."""
     if path.is_file():
         with suppress(InputError), _reading(path) as archive, archive.open(f"{User.__tablename__}.jsonl") as lines:
             for user in map(json.loads, lines):
@@ -119,16 +119,15 @@ def _zip(folder: Path, path: Path) -> None:
 
 
 def check_is_backup(path: Path) -> None:
-    """Before a data folder is made for it."""
+    """Call it first, so that no data folder is made for a file that is none."""
     with _reading(path) as archive:
         archive.getinfo(_MANIFEST)
 
 
 def restore(installation: Installation, path: Path) -> dict[str, int]:
-    """All of it, or nothing."""
+    """Restores all of it, or nothing."""
     with _reading(path) as archive, installation.blobs.staging() as folder, installation.database.write() as session:
-        users, *others = (session.scalar(select(func.count(one.id))) for one in (User, Campaign, Kernel, Aspect))
-        if users != 1 or any(others):
+        if not is_unused(session, Campaign, Kernel, Aspect):
             cause = "this installation has users, kernels or campaigns already; restore into an empty one"
             raise InputError(cause, str(installation.settings.data))
         manifest = json.loads(archive.read(_MANIFEST))
@@ -141,8 +140,8 @@ def restore(installation: Installation, path: Path) -> dict[str, int]:
             _fill(connection, table, archive)
         migrate(connection)
         digests = _unpacked_blobs(archive, folder)
-        if lacking := referenced_digests(session) - set(digests.values()):
-            raise KeyError(f"the file {min(lacking)} is missing")
+        if absent := referenced_digests(session) - set(digests.values()):
+            raise KeyError(f"the file {min(absent)} is missing")
         installation.blobs.adopt(folder, digests)
         return dict(manifest["rows"])
 
@@ -150,8 +149,10 @@ def restore(installation: Installation, path: Path) -> dict[str, int]:
 def _fill(connection: Connection, table: Table, archive: zipfile.ZipFile) -> None:
     readers: dict[str, Callable[[str], Any]] = {}
     for column in table.columns:
-        if isinstance(column.type, DateTime | LargeBinary):
-            readers[column.name] = datetime.fromisoformat if isinstance(column.type, DateTime) else base64.b64decode
+        if isinstance(column.type, DateTime):
+            readers[column.name] = datetime.fromisoformat
+        elif isinstance(column.type, LargeBinary):
+            readers[column.name] = base64.b64decode
     with archive.open(f"{table.name}.jsonl") as lines:
         while rows := list(map(json.loads, islice(lines, _ROWS_AT_ONCE))):
             for row in rows:
@@ -160,7 +161,7 @@ def _fill(connection: Connection, table: Table, archive: zipfile.ZipFile) -> Non
 
 
 def _unpacked_blobs(archive: zipfile.ZipFile, folder: Path) -> dict[str, str]:
-    """Their hashes, by names of our own: those in the archive are not to be trusted."""
+    """Gives their hashes, under numbers for names: the archive's own names are not to be trusted."""
     members = [name for name in archive.namelist() if name.startswith("blobs/") and not name.endswith("/")]
     for number, member in enumerate(members):
         with archive.open(member) as source, (folder / str(number)).open("wb") as target:

@@ -36,12 +36,12 @@ class Blobs:
 
     @contextmanager
     def staging(self) -> Iterator[Path]:
-        """A folder for files that are yet to be checked. Nothing of a refused upload stays."""
+        """Gives a folder for files that are yet to be checked. Nothing of a refused upload stays."""
         with tempfile.TemporaryDirectory(dir=self._staging) as folder:
             yield Path(folder)
 
     def clear_staging(self) -> None:
-        """Of what a server that was killed has left."""
+        """Removes what a server that was killed has left there."""
         for folder in self._staging.iterdir():
             shutil.rmtree(folder, ignore_errors=True)
 

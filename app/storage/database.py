@@ -1,6 +1,7 @@
-"""The database, and what its tables have in common.
+"""Connections and transactions, on SQLite or PostgreSQL.
 
-Statements that run every second are built once, at module level: building one takes longer than running it.
+Throughout the app, statements that run every second are built once, at module level: building one takes longer than
+running it.
 """
 
 import math
@@ -69,25 +70,25 @@ class Database:
 
     @contextmanager
     def read(self) -> Iterator[Session]:
-        """With no transaction: each statement sees what is committed by then."""
+        """Opens no transaction: each statement sees what is committed by then."""
         with self._turn_on_sqlite, Session(self._reading, autoflush=False) as session:
             yield session
 
     @contextmanager
     def write(self) -> Iterator[Session]:
-        """Open it for as short as can be."""
+        """Opens a transaction that all other writers wait for, so keep it short."""
         with self._turn, self._transaction("pg_advisory_xact_lock") as session:
             yield session
 
     @contextmanager
     def write_even_if_full(self, *, many_rows: bool = False) -> Iterator[Session]:
-        """For deleting, stopping and revoking, and for signing in to do that."""
+        """Writes with the reserve's room: to delete, stop or revoke, and to sign in for that."""
         with self._turn, self.using_reserve(all_of_it=many_rows), self._transaction("pg_advisory_xact_lock") as session:
             yield session
 
     @contextmanager
     def write_rows(self) -> Iterator[Session]:
-        """For what workers send every second. On PostgreSQL these run side by side, and lock the rows they read."""
+        """Writes what workers send every second. On PostgreSQL these run side by side, and lock the rows they read."""
         with self._turn_on_sqlite, self._transaction("pg_advisory_xact_lock_shared") as session:
             yield session
 
@@ -109,13 +110,14 @@ class Database:
         if self._reserve is None:
             return getattr(error.orig, "sqlstate", None) == _POSTGRESQL_DISK_FULL
         # A journal that cannot even be made, or a quota, comes as another of SQLite's errors.
-        name, folder = getattr(error.orig, "sqlite_errorname", ""), Path(self._reading.url.database or "").parent
+        name = getattr(error.orig, "sqlite_errorname", "")
+        folder = Path(self._reading.url.database or "").parent
         is_other_failure = name.startswith(("SQLITE_IOERR", "SQLITE_CANTOPEN"))
         return name == "SQLITE_FULL" or (is_other_failure and folder.is_dir() and not has_room(folder))
 
 
 def _engines(url: str) -> tuple[Engine, Engine]:
-    """One for reading, and one for writing."""
+    """Gives one engine for reading, and one for writing."""
     address = make_url(url)
     if address.drivername in ("postgres", "postgresql"):
         address = address.set(drivername="postgresql+psycopg")

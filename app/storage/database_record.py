@@ -11,6 +11,7 @@ from halfweave.core.errors import InputError
 from halfweave.core.writing import write_files
 
 from ..models.accounts import ADMINISTRATOR, User
+from ..models.base import Identified
 from ..models.campaigns import Campaign
 from ..models.kernels import Kernel
 from ..settings import Settings
@@ -24,10 +25,17 @@ class DatabaseRecord(BaseModel):
 
 
 def created_at(session: Session) -> datetime | None:
-    """None for a database that holds no installation."""
+    """Gives the time at which the installation was created, or None for a database that holds none."""
     if not inspect(session.connection()).has_table(User.__tablename__):
         return None
     return session.scalar(select(User.created_at).filter_by(id=ADMINISTRATOR))
+
+
+def is_unused(session: Session, *models: type[Identified]) -> bool:
+    """Whether it has no user but the administrator, and no row in these tables."""
+    if session.scalar(select(func.count(User.id))) != 1:
+        return False
+    return not any(session.scalar(select(func.count(model.id))) for model in models)
 
 
 def _path(settings: Settings) -> Path:
@@ -52,10 +60,11 @@ def write_record(settings: Settings, session: Session) -> None:
 
 
 def check_setting_is_not_missing(settings: Settings) -> None:
-    """Before anything is opened, since opening an SQLite file makes it."""
+    """Call it before anything is opened, since opening an SQLite file makes it."""
     if settings.database_url:
         return
-    if (record := _read(settings)) and record.location:
+    record = _read(settings)
+    if record and record.location:
         raise InputError(f"this data folder belongs with the database {record.location}; set this to it", _SETTING)
     if record is None and not Path(settings.sqlite_file or "").exists() and any(settings.data.glob("blobs/??/*")):
         raise InputError("this data folder has uploaded files and no database; set this as the server has it", _SETTING)
@@ -66,11 +75,10 @@ def check_is_the_servers(settings: Settings, session: Session) -> None:
     if found is None:
         raise no_installation(settings)
     if record and record.created_at != found:
-        own = record.location or "the SQLite file in it"
-        raise InputError(f"this is not the database of the data folder {settings.data}, which is {own}", _SETTING)
+        location = record.location or "the SQLite file in it"
+        raise InputError(f"this is not the database of the data folder {settings.data}, which is {location}", _SETTING)
     # With no record, an empty database may be one that a command has made by mistake, or a restore that has failed.
-    counts = [session.scalar(select(func.count(model.id))) for model in (User, Campaign, Kernel)]
-    if record is None and counts == [1, 0, 0]:
+    if record is None and is_unused(session, Campaign, Kernel):
         raise no_installation(settings)
 
 

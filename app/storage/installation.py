@@ -45,7 +45,7 @@ class Installation:
 
     @classmethod
     def open_existing(cls, settings: Settings) -> "Installation":
-        """Never a new one: that would give accounts that no server knows, or an empty backup."""
+        """Never makes a new one: that would give accounts that no server knows, or an empty backup."""
         with _explained(settings):
             if not (settings.data / "blobs").is_dir():
                 cause = "no server has used this data folder; start `halfweave serve` first, or name its folder"
@@ -76,11 +76,12 @@ class Installation:
 
 
 @contextmanager
-def alone_in(settings: Settings, address: str = "") -> Iterator[None]:
+def locking_data_folder(settings: Settings, address: str = "") -> Iterator[None]:
     """No other server can use the data folder meanwhile."""
+    path = settings.data / "server.lock"
     with _explained(settings):
         settings.data.mkdir(mode=0o700, parents=True, exist_ok=True)
-        lock = (path := settings.data / "server.lock").open("a")
+        lock = path.open("a")
     with lock:
         try:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
@@ -107,7 +108,7 @@ def _explained(settings: Settings) -> Iterator[None]:
 
 
 def _ensure_administrator(session: Session) -> None:
-    """The account of the sign-in link and of HALFWEAVE_ADMIN_TOKEN, with a team of its own."""
+    """Makes the account of the sign-in link and of HALFWEAVE_ADMIN_TOKEN, with a team of its own."""
     if session.get(User, ADMINISTRATOR) is None:
         team = Team(name=ADMINISTRATOR)
         session.add_all([User(id=ADMINISTRATOR, name=ADMINISTRATOR, is_administrator=True), team])

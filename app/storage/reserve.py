@@ -25,7 +25,7 @@ class Reserve:
 
     @contextmanager
     def released(self, *, all_of_it: bool) -> Iterator[None]:
-        """Only if the disk is short of room, and no more than is needed: whatever has filled the disk may take it."""
+        """Frees it only if the disk is short of room, and no more than is needed: what filled the disk may take it."""
         held = _size_of(self._path)
         needed = held if all_of_it else min(held, _FOR_A_FEW_ROWS)
         if not held or has_room(self._path.parent, needed):

@@ -1,3 +1,5 @@
+"""The API's routes for teams, their members and their invitations."""
+
 from collections.abc import Sequence
 
 from fastapi import APIRouter, HTTPException, Request
@@ -37,7 +39,7 @@ def list_teams(context: WithContext, caller: WithCaller) -> list[TeamOut]:
 @router.post("", status_code=201)
 def create_team(context: WithContext, caller: WithCaller, body: TeamIn) -> TeamOut:
     """For administrators, since each team gets its share of the devices. You become its owner."""
-    caller.need_administrator()
+    caller.require_administrator()
     with context.database.write() as session:
         team = add_team(session, body.name, str(caller.user_id))
     return TeamOut(id=team.id, name=team.name, role="owner")
@@ -86,8 +88,9 @@ def remove_member(context: WithContext, caller: WithCaller, team: str, user: str
     """Anyone may leave. The invitations and links that they made stop working."""
     with context.database.write_even_if_full() as session:
         found = find_team(session, caller, team, "viewer")
-        if (member := _member(session, found, user)).id != caller.user_id:
-            caller.need("owner", found.id, "team")
+        member = _member(session, found, user)
+        if member.id != caller.user_id:
+            caller.require("owner", found.id, "team")
         set_role(session, found, member.id, None)
 
 

@@ -1,3 +1,5 @@
+"""Find the teams that a caller may use, make teams, and change roles in them."""
+
 from fastapi import HTTPException
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
@@ -17,7 +19,7 @@ def teams_of(session: Session, caller: Caller) -> list[TeamOut]:
 
 
 def team_named(session: Session, reference: str) -> Team | None:
-    """By its id or its name."""
+    """Finds it by its id or its name."""
     return session.get(Team, reference) or session.scalar(select(Team).where(Team.name == reference.strip()))
 
 
@@ -25,16 +27,17 @@ def find_team(session: Session, caller: Caller, reference: str, rank: Rank) -> T
     team = team_named(session, reference)
     if team is None or team.id not in caller.roles:
         raise HTTPException(404, "you are in no team of this name or id")
-    caller.need(rank, team.id, "team")
+    caller.require(rank, team.id, "team")
     return team
 
 
-def destination(session: Session, caller: Caller, reference: str | None) -> str:
+def destination_team(session: Session, caller: Caller, reference: str | None) -> str:
     """The id of the team that gets an upload: the one named, or else the first that the caller joined to work in."""
     if reference:
         return find_team(session, caller, reference, "member").id
-    if own := next((id_ for id_ in caller.roles if caller.is_at_least("member", id_)), None):
-        return own
+    for team_id in caller.roles:
+        if caller.is_at_least("member", team_id):
+            return team_id
     raise HTTPException(403, NO_MEMBER)
 
 
@@ -43,13 +46,15 @@ def visible_teams(session: Session, caller: Caller, reference: str | None) -> li
 
 
 def free_name(session: Session, name: str) -> str:
-    if team_named(session, name := checked_name(name)):
+    name = checked_name(name)
+    if team_named(session, name):
         raise InputError(f"there is a team '{name}' already", "name")
     return name
 
 
 def add_team(session: Session, name: str, owner_id: str) -> Team:
-    session.add(team := Team(name=free_name(session, name)))
+    team = Team(name=free_name(session, name))
+    session.add(team)
     session.flush()
     set_role(session, team, owner_id, "owner")
     return team
@@ -64,5 +69,9 @@ def set_role(session: Session, team: Team, user_id: str, role: Role | None) -> N
         session.merge(Membership(team_id=team.id, user_id=user_id, role=role))
     else:
         session.execute(delete(Membership).filter_by(team_id=team.id, user_id=user_id))
-    lapsed = {"owner": (), "member": ("invitation",)}.get(role or "", ("invitation", "link"))
+    lapsed = []
+    if role != "owner":
+        lapsed.append("invitation")
+    if role not in ("owner", "member"):
+        lapsed.append("link")
     session.execute(delete(Token).filter_by(team_id=team.id, user_id=user_id).where(Token.kind.in_(lapsed)))

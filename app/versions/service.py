@@ -9,7 +9,7 @@ from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from halfweave.core.errors import InputError, suggest
 
-from ..auth.callers import Caller, missing
+from ..auth.callers import Caller, not_found
 from ..models.teams import Rank
 from ..models.versions import Versioned
 from ..schemas import checked_name
@@ -53,8 +53,8 @@ def find_version(session: Session, model: type[V], caller: Caller, id_: str, ran
     noun = model.__name__.lower()
     stored = session.get(model, id_)
     if stored is None:
-        raise missing(noun)
-    caller.need(rank, stored.team_id, noun)
+        raise not_found(noun)
+    caller.require(rank, stored.team_id, noun)
     return stored
 
 

@@ -7,10 +7,10 @@ from fastapi import Depends, Request
 from halfweave.runner.confinement import Confinement
 
 from ..auth.throttle import Throttle
-from ..auth.tokens import OwnTokens
+from ..auth.tokens import ServerTokens
 from ..processes.doorbell import Doorbell
 from ..processes.parsers import Parsers
-from ..rendering.renderer import Drawings
+from ..rendering.renderer import Renderer
 from ..storage.installation import Installation
 from ..storage.references import FileReferences
 
@@ -24,10 +24,10 @@ class Context:
         self.files = FileReferences(installation.database, installation.blobs)
         self.confinement = confinement
         self.needs_confinement = is_exposed and not settings.allow_unconfined
-        self.tokens = OwnTokens(settings)
+        self.tokens = ServerTokens(settings)
         self.throttle = Throttle()
         self.doorbell = Doorbell(settings.broker)
-        self.drawings = Drawings(settings.database, installation.blobs)
+        self.renderer = Renderer(settings.database, installation.blobs)
         self.parsers = Parsers(installation.blobs, confinement)
 
     @property
@@ -35,7 +35,7 @@ class Context:
         return self._installation.is_disk_full
 
     def address(self, request: Request) -> str:
-        """For links that people pass on."""
+        """The server's address, for links that people pass on."""
         return self.settings.public_address or str(request.base_url).rstrip("/")
 
 

@@ -15,10 +15,10 @@ from starlette.responses import RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from ..auth.callers import NO_MEMBER, Caller, identify
-from ..auth.cookies import Cookie
+from ..auth.cookies import SessionCookie
 from ..models.accounts import TokenKind
 from .context import Context
-from .errors import API, NO_DATABASE, problem, refusal
+from .errors import API, NO_DATABASE, error_response, problem_response
 from .headers import add_security_headers
 
 # Another site can make a browser send our cookie, but not a header of its own choice.
@@ -50,17 +50,17 @@ class Gate:
             return
         request, started = Request(scope), time.perf_counter()
         request.state.caller = None
-        room, too_large = self._limit(scope["path"])
+        bytes_left, too_large = self._body_limit(scope["path"])
 
-        async def counted() -> Message:
-            nonlocal room
+        async def receive_counted() -> Message:
+            nonlocal bytes_left
             message = await receive()
-            room -= len(message.get("body", b""))
-            if room < 0:
+            bytes_left -= len(message.get("body", b""))
+            if bytes_left < 0:
                 raise HTTPException(413, too_large)
             return message
 
-        async def with_headers(message: Message) -> None:
+        async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
                 add_security_headers(MutableHeaders(scope=message), scope["path"], self._context.settings)
                 method = request.method if request.method in _METHODS else "other"
@@ -69,19 +69,26 @@ class Gate:
             await send(message)
 
         refused = await self._admit(request)
-        if refused is None and int(request.headers.get("content-length", 0)) > room:
-            refused = problem(413, too_large)
-        await (refused or self._app)(scope, counted, with_headers)
+        if refused is None and int(request.headers.get("content-length", 0)) > bytes_left:
+            refused = problem_response(413, too_large)
+        respond = refused or self._app
+        await respond(scope, receive_counted, send_with_headers)
 
-    def _limit(self, path: str) -> tuple[int, str]:
+    def _body_limit(self, path: str) -> tuple[int, str]:
+        """Gives the most bytes that a body may have, and the message for one that has more."""
         if path in _UPLOADS:
             mib = self._context.settings.max_upload_mib
             return mib * 2**20, f"the upload is over the limit of {mib} MiB"
-        kib = _REPORT_KIB if path.startswith(_WORK) else _ENTRANCE_KIB if path in _ENTRANCES else _BODY_KIB
+        if path.startswith(_WORK):
+            kib = _REPORT_KIB
+        elif path in _ENTRANCES:
+            kib = _ENTRANCE_KIB
+        else:
+            kib = _BODY_KIB
         return kib * 1024, f"the request is over the limit of {kib:,} KiB"
 
     async def _admit(self, request: Request) -> Response | None:
-        """None lets it in."""
+        """Gives the response that refuses the request, or None to let it in."""
         path = request.scope["path"]
         if path in _ANONYMOUS or path.startswith("/static/"):
             return None
@@ -89,18 +96,18 @@ class Gate:
         try:
             caller = await run_in_threadpool(self._identify, secret, kinds) if secret else None
         except OperationalError:
-            return refusal(request, 503, NO_DATABASE)
+            return error_response(request, 503, NO_DATABASE)
         is_forgeable = "session" in kinds and request.method not in _SAFE_METHODS
         if is_forgeable and (caller or path in _ENTRANCES) and OWN_PAGE_HEADER not in request.headers:
-            return problem(403, "a browser may change things only from this server's own pages")
+            return problem_response(403, "a browser may change things only from this server's own pages")
         if path in _ENTRANCES:
             request.state.caller = caller if caller and caller.user_id else None
             return None
         if caller is None:
-            return _unknown(request, kinds)
+            return _ask_for_credentials(request, kinds)
         request.state.caller = caller
-        cause = _out_of_bounds(caller, request.method, path)
-        return refusal(request, 403, cause) if cause else None
+        cause = _why_forbidden(caller, request.method, path)
+        return error_response(request, 403, cause) if cause else None
 
     def _credentials(self, request: Request) -> tuple[str, tuple[TokenKind, ...]]:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
@@ -108,23 +115,27 @@ class Gate:
             return token, ("personal", "worker", "metrics", "link")
         if "link" in request.query_params:
             return request.query_params["link"], ("link",)
-        return request.cookies.get(Cookie(self._context.settings, request).name, ""), ("session",)
+        return request.cookies.get(SessionCookie(self._context.settings, request).name, ""), ("session",)
 
     def _identify(self, secret: str, kinds: tuple[TokenKind, ...]) -> Caller | None:
         with self._context.database.read() as session:
             return identify(session, self._context.tokens, secret, *kinds)
 
 
-def _unknown(request: Request, kinds: tuple[TokenKind, ...]) -> Response:
+def _ask_for_credentials(request: Request, kinds: tuple[TokenKind, ...]) -> Response:
     path, challenge = request.scope["path"], {"WWW-Authenticate": "Bearer"}
     if kinds == ("link",):
-        return refusal(request, 401, "this link has expired, or was revoked", challenge)
+        return error_response(request, 401, "this link has expired, or was revoked", challenge)
     if kinds == ("session",) and request.method == "GET" and not path.startswith((API, "/metrics")):
-        return RedirectResponse(f"/sign-in?{urlencode({'then': f'{path}?{request.url.query}'.rstrip('?')})}", 303)
-    return problem(401, "a valid token is needed, in the header 'Authorization: Bearer TOKEN'", headers=challenge)
+        then = f"{path}?{request.url.query}".rstrip("?")
+        return RedirectResponse(f"/sign-in?{urlencode({'then': then})}", 303)
+    return problem_response(
+        401, "a valid token is needed, in the header 'Authorization: Bearer TOKEN'", headers=challenge
+    )
 
 
-def _out_of_bounds(caller: Caller, method: str, path: str) -> str | None:
+def _why_forbidden(caller: Caller, method: str, path: str) -> str | None:
+    """Says why this kind of caller may not go there, if it may not."""
     if caller.kind == "worker":
         return None if path.startswith(_WORK) else "a worker's token is good only for doing jobs"
     if caller.kind == "metrics":

@@ -12,7 +12,7 @@ def test_the_seventeenth_upload_is_refused_and_the_others_are_checked(tmp_path):
     go_on = Event()
 
     def upload():
-        with parsers.one() as (folder, _):
+        with parsers.borrow() as (folder, _):
             return go_on.wait(60) and folder
 
     with closing(Parsers(Blobs(tmp_path), confinable(Confinement(2**30, 60)))) as parsers:
