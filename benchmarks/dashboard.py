@@ -20,7 +20,10 @@ from tests.servers import serving
 from .common import Figures
 from .simulated import Simulation
 
-VARIANTS, _TIMES, _TARGET, _SETTLING_SECONDS = 10_000, 5, 2.0, 15
+VARIANTS = 10_000
+_TIMES = 5
+_TARGET = 2.0  # seconds
+_SETTLING_SECONDS = 15
 # It waits inside the page: asking again and again from outside would take a core from the server.
 _UNTIL_PAINTED = """async () => {{
     while (!({})) await new Promise((done) => setTimeout(done, 10));
@@ -29,7 +32,7 @@ _UNTIL_PAINTED = """async () => {{
 
 
 def _actions(page: Page, address: str, newer: str, older: str) -> dict[str, tuple[Callable[[], Any], str]]:
-    """Each with what has to be true once the page has answered."""
+    """Gives each action with what has to be true once the page has answered."""
 
     def open_(id_: str) -> None:
         page.goto(f"{address}/{id_}", wait_until="commit")
@@ -64,15 +67,18 @@ def _uploaded(server: Any, archive: Path) -> str:
 def run() -> Figures:
     times = defaultdict(list)
     with tempfile.TemporaryDirectory() as name:
-        simulation, archive = Simulation(folder := Path(name)), folder / "results.zip"
+        folder = Path(name)
+        simulation = Simulation(folder)
+        archive = folder / "results.zip"
         setup = simulation.setup
         measured = [simulation.measured(variant).measurement for variant in simulation.variants(VARIANTS)]
         results = Results(setup.summary, setup.device, measured, "time")
         write_archive(archive, CampaignRecord(results, lambda _: simulation.export, "campaign.toml", simulation.files))
         env = {"HALFWEAVE_LOG_LEVEL": "WARNING"}
-        with serving(store := Store(folder / "data"), "--no-worker", env=env) as server:
+        store = Store(folder / "data")
+        with serving(store, "--no-worker", env=env) as server:
             ids = [_uploaded(server, archive) for _ in range(2 * _TIMES)]
-        # This one has seen none of them before. It draws the five newest by itself.
+        # This server has seen none of them before. It draws the five newest by itself.
         with serving(store, "--no-worker", env=env) as server, chromium() as browser:
             time.sleep(_SETTLING_SECONDS)
             for newer, older in zip(ids[_TIMES:], ids[:_TIMES], strict=True):

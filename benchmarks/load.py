@@ -34,27 +34,30 @@ _TARGETED = ("list, as JSON", "list, as a page", "progress", "result post")
 
 class Load:
     def __init__(self, server: Any, simulation: Simulation) -> None:
-        self.server, self.setup, self.measured = server, simulation.setup, simulation.measured
+        self.server = server
+        self.setup = simulation.setup
+        self.measured = simulation.measured
         self.times: dict[str, list[float]] = defaultdict(list)
         self.errors: list[str] = []
         self.variants = simulation.variants(VARIANTS + WORKERS * _BATCH * SECONDS)[1:]
         self.random = random.Random(0)
 
     def each_second(self, act: Callable[[int], object]) -> None:
-        """One whose answer is late misses its next turns, as a page does."""
+        """A client whose answer is late misses its next turns, as a page does."""
         start = time.monotonic() + self.random.random()
         for second in range(SECONDS):
-            if (wait := start + second - time.monotonic()) > -1:
+            wait = start + second - time.monotonic()
+            if wait > -1:
                 time.sleep(max(wait, 0))
                 act(second)
 
     def view(self, token: str, kind: str, address: str) -> None:
-        with closing(Client(self, token)) as client:
+        with closing(TimedClient(self, token)) as client:
             self.each_second(lambda _: client.send(kind, address))
 
 
-class Client:
-    """On the standard library's, which takes the least of the processor that it shares with the server."""
+class TimedClient:
+    """It uses `http.client`, which takes the least of the processor that it shares with the server."""
 
     def __init__(self, load: Load, token: str) -> None:
         self._load = load
@@ -78,11 +81,11 @@ class Client:
         return content
 
 
-class Simulated:
+class SimulatedWorker:
     """A worker that posts its last batch and reserves the next in each request."""
 
     def __init__(self, load: Load, name: str) -> None:
-        self._load, self._client = load, Client(load, load.server.worker_token)
+        self._load, self._client = load, TimedClient(load, load.server.worker_token)
         self._presence = Presence(name=name, device=load.setup.device).model_dump_json()
         self._job, self._known = "", 0
         self._batch: list[Variant] = []
@@ -95,7 +98,7 @@ class Simulated:
     def post(self, count: int, *first: Variant) -> None:
         measured = tuple(map(self._load.measured, self._batch))
         self._batch = [*first, *(self._load.variants.pop() for _ in range(count))]
-        report = Report(known=self._known, measured=measured, wanted=tuple(one.key for one in self._batch))
+        report = Report(known=self._known, measured=measured, wanted=tuple(variant.key for variant in self._batch))
         self._report("result post", report)
 
     def _report(self, kind: str, report: Report) -> None:
@@ -115,7 +118,7 @@ class Simulated:
 
 
 def _copy_campaigns(store: Any, id_: str, count: int) -> None:
-    """As finished ones with no variants. Submitting each would take ten minutes."""
+    """The copies are finished, and have no variants. Submitting each would take ten minutes."""
     with create_engine(store.database_url.replace("postgresql:", "postgresql+psycopg:")).begin() as connection:
         table = Table("campaigns", MetaData(), autoload_with=connection)
         row = dict(connection.execute(select(table).filter_by(id=id_)).mappings().one())
@@ -130,7 +133,7 @@ def _run(load: Load) -> tuple[int, int]:
     server, original = load.server, load.setup.summary.space.original
     owner = server.team("lab", "owner")
     large = owner.submit(CAMPAIGN, {"scale.cl": KERNEL})
-    workers = [Simulated(load, f"simulated-{number}") for number in range(WORKERS)]
+    workers = [SimulatedWorker(load, f"simulated-{number}") for number in range(WORKERS)]
     workers[0].claim()
     workers[0].post(499, original)
     for count in [500] * (VARIANTS // 500 - 1) + [0]:
@@ -154,15 +157,14 @@ def _run(load: Load) -> tuple[int, int]:
     before = owner.get(f"/campaigns/{large}")["progress"]["measured"]
     gc.freeze()  # This process's own pauses would count as the server's.
     with ThreadPoolExecutor(VIEWERS + WORKERS) as pool:
-        for running in [
-            *(pool.submit(load.view, *view) for view in views),
-            *(pool.submit(one.work) for one in workers),
-        ]:
-            running.result()
+        futures = [pool.submit(load.view, token, kind, address) for token, kind, address in views]
+        futures += [pool.submit(worker.work) for worker in workers]
+        for future in futures:
+            future.result()
     return before, owner.get(f"/campaigns/{large}")["progress"]["measured"]
 
 
-def _on(database: Any, folder: Path, simulation: Simulation) -> Figures:
+def _measure_on(database: Any, folder: Path, simulation: Simulation) -> Figures:
     # The simulated workers send no heartbeats while the campaigns are being stored.
     env = {"HALFWEAVE_LOG_LEVEL": "WARNING", "HALFWEAVE_LEASE_SECONDS": "300"}
     with new_store(folder, database) as store, serving(store, "--no-worker", env=env) as server:
@@ -180,6 +182,7 @@ def _on(database: Any, folder: Path, simulation: Simulation) -> Figures:
 
 def run() -> Figures:
     with tempfile.TemporaryDirectory() as name, postgres() as database:
-        simulation = Simulation(folder := Path(name))
-        yield from _on(None, folder / "embedded", simulation)
-        yield from _on(database, folder / "deployed", simulation)
+        folder = Path(name)
+        simulation = Simulation(folder)
+        yield from _measure_on(None, folder / "embedded", simulation)
+        yield from _measure_on(database, folder / "deployed", simulation)

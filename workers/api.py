@@ -24,7 +24,7 @@ class JobLost(Exception):
     """The campaign was cancelled or paused, the lease ran out, or the server is gone."""
 
 
-class Api:
+class ServerApi:
     def __init__(self, connection: Connection) -> None:
         self.stopping = threading.Event()
         self.waited = 0.0  # seconds, for a server that was down or had no room
@@ -43,7 +43,7 @@ class Api:
         return None if lease is None else Lease.model_validate(lease)
 
     def report(self, lease: Lease, report: Report) -> News:
-        return News.model_validate(self._within(lease, partial(self._post, f"/jobs/{lease.id}", report)))
+        return News.model_validate(self._retrying(lease, partial(self._post, f"/jobs/{lease.id}", report)))
 
     def has_ended(self, lease: Lease) -> bool:
         """Renews the lease. While the server cannot be reached, the work goes on."""
@@ -54,14 +54,13 @@ class Api:
         return False
 
     def fetch(self, lease: Lease, digest: str) -> bytes:
-        content = self._within(
-            lease, partial(self._connection.request, "GET", f"/work/jobs/{lease.id}/files/{digest}")
-        ).content
+        download = partial(self._connection.request, "GET", f"/work/jobs/{lease.id}/files/{digest}")
+        content = self._retrying(lease, download).content
         if hashlib.sha256(content).hexdigest() != digest:
             raise HalfweaveError("a stored file is damaged", digest)
         return content
 
-    def _within(self, lease: Lease, call: Callable[[], Answer]) -> Answer:
+    def _retrying(self, lease: Lease, call: Callable[[], Answer]) -> Answer:
         """A server whose disk is full is still there, so that is waited out however long it takes."""
         patience = _PATIENCE * lease.expires_after
         give_up = time.monotonic() + patience

@@ -19,9 +19,9 @@ from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
 from halfweave.service.protocol import PRESENCE_SECONDS, VERSION, WORK_TASK, Presence, queue_of
 
-from .api import Api
+from .api import ServerApi
 from .broker import celery_on, embedded_broker
-from .jobs import Jobs, Unfit
+from .jobs import JobLoop, WorkerUnusable
 from .periodic import every
 from .settings import Settings
 
@@ -40,11 +40,11 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
         name=(name or f"{socket.gethostname()}-{os.getpid()}")[:200], version=VERSION, unconfined=confinement.problem
     )
     with Connection(server, token) as connection, tempfile.TemporaryDirectory(prefix="halfweave-") as home:
-        api = Api(connection)
+        api = ServerApi(connection)
         chosen = _choose_device(api, presence, device)
         presence = presence.model_copy(update={"device": chosen})
         celery = celery_on(settings.broker_url or embedded_broker(api.say_present(presence)), queue_of(chosen))
-        jobs = Jobs(api, presence, confinement.reading(probes_folder()), Path(home))
+        jobs = JobLoop(api, presence, confinement.reading(probes_folder()), Path(home))
         dismissals: list[HalfweaveError] = []
 
         def leave(reason: HalfweaveError) -> None:
@@ -65,14 +65,14 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
                         settings.health_file.touch()
             jobs.cool_down()
 
-        def answer() -> None:
+        def answer_doorbell() -> None:
             try:
                 jobs.do_all()
-            except Unfit as error:
+            except WorkerUnusable as error:
                 leave(error)
 
         api.say_present(presence)
-        celery.task(name=WORK_TASK, shared=False)(answer)
+        celery.task(name=WORK_TASK, shared=False)(answer_doorbell)
         signals.worker_shutting_down.connect(lambda **_: jobs.stopping.set(), weak=False)
         print(f"The worker '{presence.name}' measures on {chosen.model}", flush=True)
         with closing(jobs), every(PRESENCE_SECONDS, stay_in_touch):
@@ -94,7 +94,7 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
             raise MachineError("Celery has given up; the log says why", "HALFWEAVE_BROKER_URL")
 
 
-def _choose_device(api: Api, presence: Presence, wish: str | None) -> Device:
+def _choose_device(api: ServerApi, presence: Presence, wish: str | None) -> Device:
     """This runner sees no user's source. So it may write what it finds out, for confined ones to read."""
     try:
         with Runner() as runner:

@@ -1,3 +1,5 @@
+"""Repeat a task in the background."""
+
 import logging
 import threading
 from collections.abc import Callable, Iterator
@@ -7,14 +9,14 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def every(seconds: float, act: Callable[[], object]) -> Iterator[None]:
-    """Do something again and again, in a thread."""
+def every(seconds: float, task: Callable[[], object]) -> Iterator[None]:
+    """Calls `task` at this interval, in a thread, while the block runs."""
     stop = threading.Event()
 
     def repeat() -> None:
         while not stop.wait(seconds):
             try:
-                act()
+                task()
             except Exception:
                 logger.exception("A recurring task failed, and is tried again")
 

@@ -54,7 +54,7 @@ class Lease(Message):
 
 
 class Measured(Message):
-    """Also a line of an archive, which is where the alias is stored."""
+    """A variant's measurement and its export. It is also a line of an archive, where the export has an older key."""
 
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
 
@@ -63,7 +63,7 @@ class Measured(Message):
 
 
 class End(Message):
-    """Of a job. With nothing set, its turn is over."""
+    """How a job ends. With nothing set, its turn is over."""
 
     stopped: Stopped | None = None
     verdict: str | None = None
@@ -90,5 +90,5 @@ class News(Message):
     worked: float
     granted: tuple[str, ...]  # of the wanted variants
     taken: tuple[str, ...]  # by other workers
-    summary: Summary | None = None  # the campaign's own, for a worker that sent its setup
+    summary: Summary | None = None  # of the problem as the server holds it, for a worker that sent its setup
     measurements: tuple[str, ...] = ()  # that the worker does not know, each as JSON

@@ -16,7 +16,8 @@ _CERTIFICATE_RULES = ("required", "optional", "none", "CERT_REQUIRED", "CERT_OPT
 
 
 def _half_of_the_memory() -> int:
-    return os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") >> 21
+    total_mib = os.sysconf("SC_PAGE_SIZE") * os.sysconf("SC_PHYS_PAGES") // 2**20
+    return total_mib // 2
 
 
 class SharedSettings(BaseSettings):
@@ -32,8 +33,9 @@ class SharedSettings(BaseSettings):
     @classmethod
     def _verifies_certificates(cls, url: str | None) -> str | None:
         """Left to itself, kombu takes any certificate, and so gives the password to whoever answers."""
-        if url is None or (parts := urlsplit(url)).scheme != "rediss":
+        if url is None or urlsplit(url).scheme != "rediss":
             return url
+        parts = urlsplit(url)
         query = dict(parse_qsl(parts.query))
         if query.setdefault("ssl_cert_reqs", "required") not in _CERTIFICATE_RULES:
             raise ValueError("ssl_cert_reqs has to be required, optional or none")
@@ -47,12 +49,11 @@ class SharedSettings(BaseSettings):
             return cls(**{name: value for name, value in flags.items() if value})
         except ValidationError as error:
             first = error.errors()[0]
-            raise InputError(
-                first["msg"].removeprefix("Value error, "), f"HALFWEAVE_{first['loc'][0]}".upper()
-            ) from None
+            variable = f"HALFWEAVE_{first['loc'][0]}".upper()
+            raise InputError(first["msg"].removeprefix("Value error, "), variable) from None
 
     def confinement(self, seconds: float, *, with_device: bool) -> Confinement:
-        readable = tuple(map(Path, filter(None, self.readable.split(os.pathsep))))
+        readable = tuple(Path(path) for path in self.readable.split(os.pathsep) if path)
         return Confinement(self.max_memory_mib * 2**20, seconds, readable, with_device)
 
     def start_logging(self) -> None:

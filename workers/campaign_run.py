@@ -1,4 +1,4 @@
-"""One worker's share of a campaign: its runner and its copy of the history, which stay warm from job to job."""
+"""One worker's run of a campaign: its runner and its copy of the history, which stay warm from job to job."""
 
 import shutil
 import tempfile
@@ -22,12 +22,12 @@ from halfweave.runner.target import Target
 from halfweave.search.loop import Search
 from halfweave.service.protocol import End, Lease, Measured, News, Report
 
-from .api import Api
-from .files import Files
+from .api import ServerApi
+from .file_cache import FileCache
 
 
-class Share:
-    def __init__(self, api: Api, files: Files, device: Device, confinement: Confinement, home: Path) -> None:
+class CampaignRun:
+    def __init__(self, api: ServerApi, files: FileCache, device: Device, confinement: Confinement, home: Path) -> None:
         """Its runner starts to load at once, before there is a campaign."""
         self._folder = Path(tempfile.mkdtemp(dir=home))
         self.runner = Runner(confinement.reading(self._folder))
@@ -38,8 +38,8 @@ class Share:
         self._files = files
         self._device = device
         self._search: Search | None = None
-        self._numbers = count(1)
-        self._known = 0
+        self._report_numbers = count(1)
+        self._known_revision = 0
         self._taken: frozenset[str] = frozenset()
         self._clock_ahead = 0.0  # the campaign's working time, less this runner's
 
@@ -48,8 +48,10 @@ class Share:
         shutil.rmtree(self._folder, ignore_errors=True)
 
     def work(self, lease: Lease, stopping: threading.Event) -> None:
-        """One job, up to its last report."""
-        self.lease, self.campaign, turn_ends = lease, lease.campaign, time.monotonic() + lease.seconds
+        """Does one job, up to its last report."""
+        self.lease = lease
+        self.campaign = lease.campaign
+        turn_ends = time.monotonic() + lease.seconds
         self._clock_ahead = lease.worked - self._clock()
         if self._search is None:
             self._search = self._start()
@@ -57,12 +59,14 @@ class Share:
             self.report()
         search = self._search
         if lease.is_trial:
-            self._try_out(search)
+            self._run_trial(search)
             return
         search.stopped = None  # the server may have known better
         while (outcomes := search.step(Peers(lease.peers, self._taken), self._reserve)) is not None:
             if outcomes:
-                self.report(measured=[Measured(measurement=one, export=export) for one, export in outcomes])
+                self.report(
+                    measured=[Measured(measurement=measurement, export=export) for measurement, export in outcomes]
+                )
             if outcomes and (time.monotonic() > turn_ends or stopping.is_set()):
                 self.report(end=End())
                 return
@@ -72,19 +76,23 @@ class Share:
         results = Results(search.history.summary, self._device, search.history.latest.values(), search.stopped)
         self.report(end=End(stopped=search.stopped, verdict=verdict(results)))
 
-    def _try_out(self, search: Search) -> None:
+    def _run_trial(self, search: Search) -> None:
         original = search.history.summary.space.original
         self.report(wanted=[original.key])
-        ((one, export),) = self.runner.measure(Timed(variants=(original,)))
-        end = End(stopped="exhausted") if one.status == "ok" else End(failure=f"the original fails: {one.message}")
-        self.report(measured=[Measured(measurement=one, export=export)], end=end)
+        ((measurement, export),) = self.runner.measure(Timed(variants=(original,)))
+        end = (
+            End(stopped="exhausted")
+            if measurement.status == "ok"
+            else End(failure=f"the original fails: {measurement.message}")
+        )
+        self.report(measured=[Measured(measurement=measurement, export=export)], end=end)
 
     def report(self, **parts: Any) -> News:
-        news = self._api.report(
-            self.lease, Report(number=next(self._numbers), known=self._known, worked=self._worked(), **parts)
-        )
+        report = Report(number=next(self._report_numbers), known=self._known_revision, worked=self._worked(), **parts)
+        news = self._api.report(self.lease, report)
         if "end" not in parts:  # whose answer has no measurements
-            self._known, self._taken = news.revision, frozenset(news.taken)
+            self._known_revision = news.revision
+            self._taken = frozenset(news.taken)
             self._clock_ahead = max(self._clock_ahead, news.worked - self._clock())
             if self._search and news.measurements:
                 self._search.learn(map(Measurement.model_validate_json, news.measurements))
@@ -92,7 +100,7 @@ class Share:
 
     def hand_back(self) -> None:
         """The time since the last report was lost to this machine, so the campaign is not charged for it."""
-        self._api.report(self.lease, Report(number=next(self._numbers), known=self._known, end=End()))
+        self._api.report(self.lease, Report(number=next(self._report_numbers), known=self._known_revision, end=End()))
 
     def _clock(self) -> float:
         return self.runner.clock() - self._api.waited
@@ -104,7 +112,7 @@ class Share:
         return frozenset(self.report(wanted=keys).granted)
 
     def _start(self) -> Search:
-        self._files.lay_out(self.lease, self._folder)
+        self._files.link_into(self.lease, self._folder)
         setup = self.runner.load(Target.inside(self._folder, self.lease.file), str(self._device.number))
         if setup.device.model != self._device.model:
             raise MachineError("the devices of its worker have changed; start that again")
