@@ -39,4 +39,5 @@ def render_form(campaign: str, signatures: Mapping[str, Sequence[Parameter]], fi
         strategies=list(STRATEGIES),
         default_strategy=DEFAULT_STRATEGY,
         as_field=as_field,
+        is_list=lambda value: isinstance(value, list),
     )

@@ -1,3 +1,5 @@
+// Requests to the server, for the scripts of all pages.
+
 /** Send a change. A refusal becomes an Error with the server's own words. */
 export async function send(method, address, body) {
   // The server takes a cookie for a change only together with this header, which other sites cannot send.

@@ -1,3 +1,5 @@
+// The page of one campaign. It asks the server for news until the campaign has ended.
+
 import { ResultsPage } from "../report/results.js";
 import { pause, refresh } from "./api.js";
 
@@ -70,7 +72,8 @@ async function update() {
   return open;
 }
 
-for (let open = true; open; await pause(1.5)) {
+let open = true;
+while (open) {
   try {
     open = await update();
   } catch (error) {
@@ -78,4 +81,5 @@ for (let open = true; open; await pause(1.5)) {
     const lost = "This campaign is no longer open to you: it was deleted, your link has ended, or you are signed out.";
     tell(open ? "The server cannot be reached. This page keeps trying." : lost, "warning");
   }
+  await pause(1.5);
 }

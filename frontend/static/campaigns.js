@@ -1,3 +1,5 @@
+// Keeps the list of campaigns up to date while any of them is under way.
+
 import { pause, refresh } from "./api.js";
 
 while (document.querySelector(".tag.queued, .tag.running")) {

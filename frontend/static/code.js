@@ -19,14 +19,14 @@ export class CodeArea {
   show(text, notes = new Map()) {
     if (this.area.value !== text.replace(/\r\n?/g, "\n")) this.area.value = text;
     this.notes = notes;
-    this.noted = this.area.value.split("\n");
+    this.notedLines = this.area.value.split("\n");
     this.draw();
   }
 
   draw() {
     // Until the server has looked again, only the lines that are as they were keep their notes.
-    const noteOf = (line, at) => (line === this.noted[at] && this.notes.get(at + 1)) || {};
-    this.backdrop.replaceChildren(...this.area.value.split("\n").map((line, at) => this.line(line, noteOf(line, at))));
+    const noteOf = (line, index) => (line === this.notedLines[index] ? this.notes.get(index + 1) : undefined);
+    this.backdrop.replaceChildren(...this.area.value.split("\n").map((line, index) => this.line(line, noteOf(line, index) ?? {})));
   }
 
   line(text, { marks = [], note, fault }) {
@@ -34,7 +34,7 @@ export class CodeArea {
     const parts = (marks.length ? text.split(/([\p{L}\p{N}_]+)/u) : [text]).map((part) => {
       const nth = seen.get(part) ?? 0;
       seen.set(part, nth + 1);
-      const mark = part && marks.find((one) => one.word === part && one.nth === nth);
+      const mark = marks.find((candidate) => part !== "" && candidate.word === part && candidate.nth === nth);
       return mark ? element("mark", { className: mark.isFree ? "" : "fixed" }, part) : part;
     });
     const aside = fault ?? note;
@@ -42,7 +42,8 @@ export class CodeArea {
   }
 
   goTo(number) {
-    const start = this.area.value.split("\n").slice(0, number - 1).join("\n").length + (number > 1);
+    const linesBefore = this.area.value.split("\n").slice(0, number - 1);
+    const start = linesBefore.map((line) => `${line}\n`).join("").length;
     this.area.focus({ preventScroll: true });
     this.area.setSelectionRange(start, start);
     this.backdrop.children[number - 1]?.scrollIntoView({ block: "center", inline: "start" });

@@ -3,6 +3,7 @@
 import { pause, send } from "./api.js";
 
 const QUIET_SECONDS = 0.4;
+const EDITS_AT_ONCE = 50; // the most that the server takes
 const PASTED = "kernel.cl";
 const NO_KERNELS = /\.(h|lara|toml|json)$/i;
 
@@ -16,7 +17,10 @@ export class Draft {
     const kept = sessionStorage.getItem(key) ?? localStorage.getItem(key);
     // While `isPristine`, the campaign follows the kernel. It stops at the first edit of its own.
     const fresh = { ...start, files, main: main ?? PASTED, isUnnamed: isEmpty, isPristine: false, edits: [] };
-    Object.assign(this, { key, onAnswer, isRestored: kept !== null, state: kept ? JSON.parse(kept) : fresh });
+    this.key = key;
+    this.onAnswer = onAnswer;
+    this.isRestored = kept !== null;
+    this.state = kept ? JSON.parse(kept) : fresh;
     this.version = 0;
     this.answer = { sites: [], warnings: [] };
   }
@@ -29,6 +33,7 @@ export class Draft {
   }
 
   keep() {
+    if (this.isForgotten) return;
     try {
       for (const storage of [sessionStorage, localStorage]) storage.setItem(this.key, JSON.stringify(this.state));
       this.isAtRisk = false;
@@ -40,7 +45,7 @@ export class Draft {
   forget() {
     for (const storage of [sessionStorage, localStorage]) storage.removeItem(this.key);
     this.isAtRisk = false;
-    this.keep = () => {};
+    this.isForgotten = true;
   }
 
   change(changes = {}) {
@@ -55,7 +60,7 @@ export class Draft {
     return this.change();
   }
 
-  /** Of one value of the campaign file. The server makes it, so that comments stay. */
+  /** Changes one value of the campaign file. The server makes the edit, so that comments stay. */
   edit(path, kind, text) {
     const { state } = this;
     const isOther = (edit) => kind === "new" || String(edit.path) !== String(path);
@@ -91,7 +96,7 @@ export class Draft {
     const { state } = this;
     delete state.files[name];
     if (name === state.main) {
-      const other = Object.keys(state.files).find((one) => state.files[one].text && !NO_KERNELS.test(one));
+      const other = Object.keys(state.files).find((file) => state.files[file].text && !NO_KERNELS.test(file));
       Object.assign(state, { main: other ?? PASTED, isUnnamed: !other });
       state.files[state.main] ??= { text: "" };
     }
@@ -108,7 +113,8 @@ export class Draft {
   }
 
   async checkUntilCurrent() {
-    for (let seen; seen !== this.version; ) {
+    let seen;
+    while (seen !== this.version) {
       const before = this.version;
       await pause(QUIET_SECONDS);
       if (before !== this.version) continue;
@@ -125,7 +131,7 @@ export class Draft {
   async ask() {
     const { state, version } = this;
     const { edits, main, isUnnamed, isPristine, isEdited } = state;
-    const question = { ...this.body, edits: edits.slice(0, 50), main, is_unnamed: isUnnamed, redraft: isPristine, is_typed: Boolean(isEdited) };
+    const question = { ...this.body, edits: edits.slice(0, EDITS_AT_ONCE), main, is_unnamed: isUnnamed, redraft: isPristine, is_typed: Boolean(isEdited) };
     const answer = await send("POST", "/editor/inspection", question);
     // An answer to an older state would undo what was typed since.
     if (version !== this.version) return;
@@ -134,7 +140,7 @@ export class Draft {
       delete state.files[main];
     }
     const { campaign, file, is_drafted: isDrafted } = answer;
-    Object.assign(state, { campaign, file, main: answer.main, edits: edits.slice(50), isPristine: isPristine || isDrafted });
+    Object.assign(state, { campaign, file, main: answer.main, edits: edits.slice(EDITS_AT_ONCE), isPristine: isPristine || isDrafted });
     if (state.edits.length) this.version += 1;
     this.answer = answer;
     if (this.version || this.isRestored) this.keep();

@@ -2,8 +2,10 @@
 
 import { element } from "../report/words.js";
 import { send } from "./api.js";
+import { CampaignForm } from "./campaign_form.js";
 import { CodeArea } from "./code.js";
 import { Draft } from "./draft.js";
+import { listenForFiles } from "./file_pickers.js";
 import { Launcher } from "./launch.js";
 
 const byId = (id) => document.getElementById(id);
@@ -23,10 +25,11 @@ const draft = new Draft(JSON.parse(start), `draft ${person} ${location.pathname}
   drawAll();
 });
 const { state } = draft;
-const launcher = new Launcher(draft, (found, more, isAskedFor) => {
-  [fault, warnings] = [found, more];
+const launcher = new Launcher(draft, (newFault, newWarnings, isAskedFor) => {
+  fault = newFault;
+  warnings = newWarnings;
   drawAll();
-  if (isAskedFor) goTo(found);
+  if (isAskedFor) goTo(newFault);
 });
 let fault = null;
 let warnings = [];
@@ -34,26 +37,50 @@ let chosenFile;
 let wantsToml = false;
 
 const folderOf = (name) => name.slice(0, name.lastIndexOf("/") + 1);
-const aspectFile = () => [folderOf(state.file) + draft.answer.aspect].find((name) => state.files[name]?.text != null);
-const openFile = () => (state.files[chosenFile]?.text != null && chosenFile !== aspectFile() ? chosenFile : state.main);
+const isText = (name) => state.files[name]?.text != null;
 const isFree = (site) => String(site.choices) !== site.declared;
 
-function changed() {
+/** The campaign's aspect, if that is a text on this page. */
+function aspectFile() {
+  const name = folderOf(state.file) + draft.answer.aspect;
+  return isText(name) ? name : undefined;
+}
+
+const openFile = () => (isText(chosenFile) && chosenFile !== aspectFile() ? chosenFile : state.main);
+
+function showChecking() {
   byId("checking").hidden = false;
   byId("restored").hidden = true;
   toml.area.readOnly = state.edits.length > 0;
   launcher.outdate();
 }
 
-const source = new CodeArea("source", (text) => changed(draft.setText(openFile(), text)));
-const aspect = new CodeArea("aspect", (text) => changed(draft.setText(aspectFile(), text)));
-const toml = new CodeArea("toml", (campaign) => changed(draft.change({ campaign, isPristine: false, isEdited: true })));
+const source = new CodeArea("source", (text) => {
+  draft.setText(openFile(), text);
+  showChecking();
+});
+const aspect = new CodeArea("aspect", (text) => {
+  draft.setText(aspectFile(), text);
+  showChecking();
+});
+const toml = new CodeArea("toml", (campaign) => {
+  draft.change({ campaign, isPristine: false, isEdited: true });
+  showChecking();
+});
+const form = new CampaignForm("form", (path, kind, text) => {
+  draft.edit(path, kind, text);
+  showChecking();
+});
 
 function notesFor(file) {
   const notes = new Map();
-  const at = (line) => notes.get(line) ?? notes.set(line, { marks: [] }).get(line);
+  const at = (line) => {
+    if (!notes.has(line)) notes.set(line, { marks: [] });
+    return notes.get(line);
+  };
   for (const site of draft.answer.sites) {
-    for (const mark of site.marks.filter((one) => one.file === file)) {
+    for (const mark of site.marks) {
+      if (mark.file !== file) continue;
       at(mark.line).marks.push({ ...mark, isFree: isFree(site) });
       if (site.pinned) at(mark.line).note = `pinned: ${site.pinned}`;
       else if (!mark.word) at(mark.line).note = "its double literals are a site";
@@ -65,8 +92,9 @@ function notesFor(file) {
 
 function drawFiles() {
   const tab = (name) => {
-    const isText = state.files[name].text != null;
-    const open = element(isText ? "button" : "span", isText ? { type: "button", ariaPressed: String(name === openFile()) } : {}, name);
+    const open = isText(name)
+      ? element("button", { type: "button", ariaPressed: String(name === openFile()) }, name)
+      : element("span", {}, name);
     const remove = element("button", { type: "button", className: "remove", ariaLabel: `Remove ${name}` }, "×");
     open.onclick = () => {
       chosenFile = name;
@@ -74,8 +102,9 @@ function drawFiles() {
       source.area.focus();
     };
     remove.onclick = () => {
-      if (isText && !state.files[name].digest && !confirm(`Remove ${name}, with what you typed in it?`)) return;
-      changed(draft.remove(name));
+      if (isText(name) && !state.files[name].digest && !confirm(`Remove ${name}, with what you typed in it?`)) return;
+      draft.remove(name);
+      showChecking();
       drawFiles();
     };
     return element("span", { className: "tab" }, open, remove);
@@ -87,6 +116,15 @@ function drawFiles() {
   source.show(text ?? "", notesFor(openFile()));
 }
 
+function choicesOf(site) {
+  if (site.pinned) return "pinned";
+  return isFree(site) ? site.choices.join(", ") : `stays ${site.declared}`;
+}
+
+function siteEntry(site) {
+  return element("li", { className: isFree(site) ? "free" : "quiet" }, element("code", {}, site.name), " ", choicesOf(site));
+}
+
 function drawAspect() {
   const { answer } = draft;
   const file = aspectFile();
@@ -94,68 +132,42 @@ function drawAspect() {
   aspect.holder.hidden = !file;
   if (file) aspect.show(state.files[file].text, notesFor(file));
   byId("space").textContent = answer.space ?? "";
-  const item = (site) => {
-    const choices = site.pinned ? "pinned" : isFree(site) ? site.choices.join(", ") : `stays ${site.declared}`;
-    return element("li", { className: isFree(site) ? "free" : "quiet" }, element("code", {}, site.name), " ", choices);
-  };
-  byId("sites").replaceChildren(...(answer.space ? answer.sites : []).map(item));
-}
-
-const controls = () => [...byId("form").querySelectorAll("[data-path]")];
-
-/** The one of that value, or else the nearest that holds it or is held by it. */
-function controlAt(path) {
-  const shared = (control) => {
-    const own = JSON.parse(control.dataset.path);
-    const length = Math.min(own.length, path.length);
-    return control.dataset.kind !== "new" && own.slice(0, length).every((part, at) => part === path[at]) ? length : 0;
-  };
-  return controls().reduce((best, control) => (shared(control) > (best ? shared(best) : 0) ? control : best), null);
+  const sites = answer.space ? answer.sites : [];
+  byId("sites").replaceChildren(...sites.map(siteEntry));
 }
 
 function drawCampaign() {
-  const { form } = draft.answer;
-  const asToml = wantsToml || form === null;
+  const html = draft.answer.form;
+  const asToml = wantsToml || html === null;
   byId("as-toml").ariaPressed = String(asToml);
   byId("as-form").ariaPressed = String(!asToml);
-  byId("form").hidden = asToml;
+  form.holder.hidden = asToml;
   byId("guessed").hidden = !state.isPristine;
   byId("redraft").hidden = state.isPristine || !draft.answer.sites.length;
   toml.holder.hidden = !asToml;
   toml.area.readOnly = state.edits.length > 0;
   toml.show(state.campaign, notesFor(state.file));
-  if (!state.edits.length) replaceForm(form ?? "");
-  for (const old of byId("form").querySelectorAll(".fault")) old.remove();
-  for (const control of controls()) control.ariaInvalid = null;
-  const control = fault && controlAt(fault.path);
-  if (!control) return;
-  control.ariaInvalid = "true";
-  control.closest(".fields").append(element("p", { className: "fault" }, fault.cause));
+  if (!state.edits.length) form.replace(html ?? "");
+  form.showFault(fault);
 }
 
-/** The control that is being typed in stays as it is. */
-function replaceForm(html) {
-  const typing = controls().find((control) => control === document.activeElement);
-  const { value, selectionStart, selectionEnd } = typing ?? {};
-  if (typing) typing.dataset.isGone = "";
-  byId("form").innerHTML = html;
-  const again = controls().find((control) => control.dataset.path === typing?.dataset.path);
-  again?.focus({ preventScroll: true });
-  if (again?.type === "text") Object.assign(again, { value }).setSelectionRange(selectionStart, selectionEnd);
+function areaOf(file) {
+  if (file === state.file) return toml;
+  return file === aspectFile() ? aspect : source;
 }
 
 function goTo({ file, line, path }) {
-  const control = !byId("form").hidden && controlAt(path);
+  const control = form.holder.hidden ? null : form.controlAt(path);
   if (control) return control.focus();
   if (!line) return;
   if (file === state.file) wantsToml = true;
   else chosenFile = file;
   drawAll();
-  (file === state.file ? toml : file === aspectFile() ? aspect : source).goTo(line);
+  areaOf(file).goTo(line);
 }
 
 function described(found) {
-  if (!found.line && !controlAt(found.path)) return [found.message];
+  if (!found.line && !form.controlAt(found.path)) return [found.message];
   return [found.message, " ", element("button", { type: "button", className: "link plain", onclick: () => goTo(found) }, "Go there")];
 }
 
@@ -167,20 +179,10 @@ function drawAll() {
   const isShown = fault && (launcher.isBusy || state.files[state.main]?.text !== "" || state.campaign.includes("steps"));
   byId("problem").hidden = !isShown;
   byId("problem").replaceChildren(...(isShown ? described(fault) : []));
-  byId("warnings").replaceChildren(...warnings.map((one) => element("li", { className: "notice warning" }, ...described(one))));
+  byId("warnings").replaceChildren(...warnings.map((warning) => element("li", { className: "notice warning" }, ...described(warning))));
   byId("checking").hidden = !draft.checking;
   launcher.outdate();
 }
-
-function edit(control) {
-  const { path, kind } = control.dataset;
-  if ("isGone" in control.dataset || (kind === "new" && !control.value.trim())) return;
-  changed(draft.edit(JSON.parse(path), kind, kind === "flag" ? (control.checked ? "true" : "") : control.value));
-  if (kind === "new") control.value = "";
-}
-byId("form").addEventListener("input", ({ target }) => target.dataset.kind !== "new" && edit(target));
-byId("form").addEventListener("focusout", ({ target }) => target.dataset.kind === "new" && edit(target));
-byId("form").addEventListener("keydown", ({ target, key }) => key === "Enter" && target.dataset.kind === "new" && edit(target));
 
 for (const [id, wish] of [["as-form", false], ["as-toml", true]]) {
   byId(id).addEventListener("click", () => {
@@ -190,24 +192,30 @@ for (const [id, wish] of [["as-form", false], ["as-toml", true]]) {
 }
 
 byId("redraft").addEventListener("click", () => {
-  if (confirm("Replace the campaign with a new draft from the kernel?")) changed(draft.change({ isPristine: true, isEdited: false, edits: [] }));
+  if (!confirm("Replace the campaign with a new draft from the kernel?")) return;
+  draft.change({ isPristine: true, isEdited: false, edits: [] });
+  showChecking();
 });
 
 byId("aspect-choice").addEventListener("change", async ({ target }) => {
   const { value, dataset } = target.selectedOptions[0];
-  const own = Object.keys(state.files).find((name) => name.endsWith(".lara") && name.startsWith(folderOf(state.file)));
+  const folder = folderOf(state.file);
   let name = value;
-  if (value === "own" || dataset.id) {
-    const stored = dataset.id && (await send("GET", `/api/v1/aspects/${dataset.id}`));
-    const file = stored ? `${folderOf(state.file)}stored-${stored.id}.lara` : (own ?? `${folderOf(state.file)}aspect.lara`);
-    state.files[file] = stored ? { text: stored.text } : (state.files[file] ?? { text: FIRST_ASPECT });
-    state.aspect = dataset.id ?? state.aspect;
-    name = file.slice(folderOf(state.file).length);
+  if (dataset.id) {
+    const stored = await send("GET", `/api/v1/aspects/${dataset.id}`);
+    name = `stored-${stored.id}.lara`;
+    state.files[folder + name] = { text: stored.text };
+    state.aspect = dataset.id;
+  } else if (value === "own") {
+    const existing = Object.keys(state.files).find((file) => file.endsWith(".lara") && file.startsWith(folder));
+    name = existing?.slice(folder.length) ?? "aspect.lara";
+    state.files[folder + name] ??= { text: FIRST_ASPECT };
   }
-  changed(draft.edit(["aspect"], "text", name));
+  draft.edit(["aspect"], "text", name);
+  showChecking();
 });
 
-/** Each is a name and a file. */
+/** Takes pairs of a name and a file. */
 async function addFiles(files) {
   byId("checking").hidden = false;
   let refusal;
@@ -222,28 +230,16 @@ async function addFiles(files) {
     }
   }
   const checked = draft.change();
-  changed();
+  showChecking();
   drawFiles();
   await checked;
   if (refusal) launcher.show({ message: refusal, path: [] }, []);
 }
 
-for (const id of ["files", "folder"]) {
-  byId(id).addEventListener("change", ({ target }) => {
-    const named = [...target.files].map((file) => [file.webkitRelativePath.replace(/^[^/]*\//, "") || file.name, file]);
-    target.value = "";
-    addFiles(named.filter(([name]) => !/(^|\/)\./.test(name)));
-  });
-}
-const hasFiles = (event) => event.dataTransfer.types.includes("Files") && !event.target.closest?.("form");
-document.addEventListener("dragover", (event) => hasFiles(event) && event.preventDefault());
-document.addEventListener("drop", (event) => {
-  if (!hasFiles(event)) return;
-  event.preventDefault();
-  addFiles([...event.dataTransfer.files].map((file) => [file.name, file]));
-});
+listenForFiles(addFiles);
 
-for (const [name, field] of Object.entries({ device: byId("device"), tags: byId("tags"), team: byId("draft").querySelector("[name=team]") })) {
+const submissionFields = { device: byId("device"), tags: byId("tags"), team: byId("draft").querySelector("[name=team]") };
+for (const [name, field] of Object.entries(submissionFields)) {
   if (state[name]) field.value = state[name];
   field.addEventListener("input", () => {
     state[name] = field.value;
@@ -257,7 +253,9 @@ byId("start-over").addEventListener("click", () => {
   draft.forget();
   location.reload();
 });
-addEventListener("beforeunload", (event) => draft.isAtRisk && event.preventDefault());
+addEventListener("beforeunload", (event) => {
+  if (draft.isAtRisk) event.preventDefault();
+});
 
 byId("restored").hidden = !draft.isRestored;
 draft.check();

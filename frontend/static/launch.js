@@ -7,20 +7,21 @@ const byId = (id) => document.getElementById(id);
 export class Launcher {
   /** `show` takes a fault, or none, and warnings. */
   constructor(draft, show) {
-    Object.assign(this, { draft, show });
+    this.draft = draft;
+    this.show = show;
     byId("try").addEventListener("click", () => this.act(() => this.trial()));
     byId("skip").addEventListener("click", () => (this.isSkipped = true));
     byId("start").addEventListener("click", () => this.act(() => this.start()));
   }
 
-  get order() {
+  get submission() {
     const team = document.querySelector("#draft [name=team]").value;
     return { ...this.draft.body, team, device: byId("device").value, tags: byId("tags").value };
   }
 
   /** What a trial's outcome depends on. */
-  get subject() {
-    return JSON.stringify({ ...this.order, tags: "" });
+  get trialKey() {
+    return JSON.stringify({ ...this.submission, tags: "" });
   }
 
   tell(text) {
@@ -29,7 +30,7 @@ export class Launcher {
 
   /** A trial says nothing of what has changed since. */
   outdate() {
-    if (this.passed === this.subject || this.isBusy) return;
+    if (this.passedKey === this.trialKey || this.isBusy) return;
     this.tell("");
     byId("start").textContent = "Start the campaign";
   }
@@ -40,7 +41,8 @@ export class Launcher {
     // Disabled buttons would lose the keyboard's focus.
     byId("start").ariaDisabled = byId("try").ariaDisabled = "true";
     try {
-      await (this.draft.answer.fault ? this.draft.check() : this.draft.checking);
+      if (this.draft.answer.fault) await this.draft.check();
+      else await this.draft.checking;
       const { fault } = this.draft.answer;
       if (fault) this.show(fault, [], true);
       else await action();
@@ -55,22 +57,22 @@ export class Launcher {
 
   /** Says whether there is nothing that the user should read first. */
   async trial() {
-    const { subject } = this;
+    const { trialKey } = this;
     this.show(null, []);
     this.tell("Trial run: sending…");
-    const { id } = await send("POST", "/editor/campaigns", { ...this.order, is_trial: true });
+    const { id } = await send("POST", "/editor/campaigns", { ...this.submission, is_trial: true });
     byId("skip").hidden = false;
     let outcome = { state: "queued" };
-    while (["queued", "running"].includes(outcome.state) && !this.isSkipped && subject === this.subject) {
+    while (["queued", "running"].includes(outcome.state) && !this.isSkipped && trialKey === this.trialKey) {
       await pause(0.4);
       outcome = await send("GET", `/editor/trials/${id}`);
       this.tell(outcome.state === "failed" ? "" : `Trial run: ${outcome.text}`);
     }
     await send("DELETE", `/api/v1/campaigns/${id}`);
     if (this.isSkipped) return this.queue();
-    if (subject !== this.subject) return this.tell("The trial run was called off, since the campaign has changed.");
+    if (trialKey !== this.trialKey) return this.tell("The trial run was called off, since the campaign has changed.");
     if (outcome.state !== "done") return this.show(outcome.faults[0], [], true);
-    this.passed = subject;
+    this.passedKey = trialKey;
     this.show(null, outcome.faults);
     this.label ??= byId("start").textContent;
     byId("start").textContent = outcome.faults.length ? "Start all the same" : this.label;
@@ -78,11 +80,11 @@ export class Launcher {
   }
 
   async start() {
-    if (this.passed === this.subject || (await this.trial())) await this.queue();
+    if (this.passedKey === this.trialKey || (await this.trial())) await this.queue();
   }
 
   async queue() {
-    const { id } = await send("POST", "/editor/campaigns", this.order);
+    const { id } = await send("POST", "/editor/campaigns", this.submission);
     this.draft.forget();
     location.assign(`/campaigns/${id}`);
   }
