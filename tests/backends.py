@@ -78,8 +78,8 @@ class Postgres(Daemon):
     def _spawn(self):
         options = ["-h", "127.0.0.1", "-p", str(self.port), "-k", ""]
         command, settings = [program("postgres"), "-D", self._data, *options], dict(self._as)
-        if self._prefix and (user := settings.pop("user", None)):  # only root can enter root's namespace
-            command = ["setpriv", "--reuid", user, *command]
+        if self._prefix and "user" in settings:  # only root can enter root's namespace
+            command = ["setpriv", "--reuid", settings.pop("user"), *command]
         return subprocess.Popen([*self._prefix, *command], **settings)
 
     def url(self, database):
@@ -97,7 +97,7 @@ class Postgres(Daemon):
 
 
 class Redis(Daemon):
-    """With the logins of a deployment."""
+    """A Redis with the logins of a deployment."""
 
     def __init__(self, command=("sh", ROOT / "deploy/redis.sh"), env=None):
         program("redis-server")
@@ -138,4 +138,5 @@ class Store:
 @contextmanager
 def new_store(data, database=None):
     with ExitStack() as stack:
-        yield Store(data, database, database and stack.enter_context(Redis()))
+        broker = stack.enter_context(Redis()) if database else None
+        yield Store(data, database, broker)

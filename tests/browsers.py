@@ -42,17 +42,21 @@ def watched_page(browser, trouble, **options):
 
 
 def assert_accessible(page):
-    """Light and wide, then dark and as narrow as a phone."""
-    own = page.viewport_size
-    for scheme, size in (("dark", {"width": 360, "height": 740}), ("light", own)):
+    """Checks it dark and as narrow as a phone, then light and wide."""
+    wide = page.viewport_size
+    for scheme, size in (("dark", {"width": 360, "height": 740}), ("light", wide)):
         page.emulate_media(color_scheme=scheme)
         page.set_viewport_size(size)
         while page.evaluate("[...document.querySelectorAll('.drawn')].some((p) => p._fullLayout.width > innerWidth)"):
             page.wait_for_timeout(50)
         assert page.evaluate("document.documentElement.scrollWidth") <= size["width"]
         violations = Axe().run(page, options={"resultTypes": ["violations"], "preload": False}).response["violations"]
-        serious = [one for one in violations if one["impact"] in ("serious", "critical")]
-        assert not serious, [(page.url, one["id"], one["nodes"][0]["html"], one["nodes"][0]["any"]) for one in serious]
+        serious = [
+            (violation["id"], violation["nodes"][0]["html"], violation["nodes"][0]["any"])
+            for violation in violations
+            if violation["impact"] in ("serious", "critical")
+        ]
+        assert not serious, (page.url, serious)
 
 
 def press(page, name):
@@ -66,7 +70,7 @@ def downloaded(page, name="Download the kernel"):
 
 
 def click_point(page, id_, plot="speedup"):
-    """With the mouse, where Plotly has drawn that variant."""
+    """Clicks with the mouse, where Plotly has drawn that variant."""
     page.locator(f"#{plot}").scroll_into_view_if_needed()
     x, y = page.evaluate(
         """([id, name]) => {

@@ -20,7 +20,7 @@ DOWN_SECONDS = 2
 
 
 def runners_of(worker, busy_for=0):
-    """Those that have used this many seconds of processor time."""
+    """Gives the ids of its runners that have used this many seconds of processor time."""
     found = []
     for pid in descendants(worker.pid):
         with suppress(OSError):
@@ -31,7 +31,7 @@ def runners_of(worker, busy_for=0):
 
 
 class Service(ExitStack):
-    """With every setting at its default."""
+    """A server and a worker, with every setting at its default."""
 
     def __init__(self, store, env=None):
         super().__init__()
@@ -46,12 +46,12 @@ class Service(ExitStack):
         self.server = self.enter_context(serving(self._store, "--no-worker", port=self._port, env=self._env))
 
     def measured(self, id_):
-        """0 while the database is down."""
+        """Counts the campaign's variants, as 0 while the database is down."""
         response = self.server.api.get(f"/campaigns/{id_}")
         return 0 if response.status_code == 503 else response.json()["progress"]["measured"]
 
     def kill(self, part):
-        """With SIGKILL. It is back a moment later."""
+        """Sends it SIGKILL, and starts it again a moment later."""
         if part == "runner":
             os.kill(until(lambda: runners_of(self.worker))[0], signal.SIGKILL)
         elif part == "worker":

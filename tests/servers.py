@@ -58,7 +58,7 @@ def descendants(pid):
     for file in Path(f"/proc/{pid}/task").glob("*/children"):
         with suppress(OSError):
             children += map(int, file.read_text().split())
-    return [one for child in children for one in (child, *descendants(child))]
+    return [descendant for child in children for descendant in (child, *descendants(child))]
 
 
 def problem(response, status):
@@ -90,7 +90,7 @@ def browser(address, **options):
 
 
 class Holder:
-    """Of a token."""
+    """A client of the API, as whoever holds this token."""
 
     def __init__(self, address, token):
         self.address, self.token = address, token
@@ -130,7 +130,7 @@ class Holder:
 
 
 class Server(Holder):
-    """As its administrator."""
+    """A running server, and a client of it as its administrator."""
 
     def __init__(self, process, store):
         self.process, self.store, self.data = process, store, store.data

@@ -1,3 +1,5 @@
+"""The databases and data folders that the app's tests start their servers on."""
+
 import pytest
 
 from tests.backends import new_store, postgres
@@ -11,7 +13,7 @@ def shared_postgres():
 
 @pytest.fixture(scope="module", params=["sqlite", pytest.param("postgresql", marks=pytest.mark.deployment)])
 def database(request):
-    """With PostgreSQL comes Redis."""
+    """None stands for SQLite. With PostgreSQL comes Redis."""
     return request.getfixturevalue("shared_postgres") if request.param == "postgresql" else None
 
 

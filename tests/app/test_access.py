@@ -7,7 +7,7 @@ import pytest
 from fastapi.routing import iter_route_contexts
 
 from halfweave.app.main import create_app
-from tests.pretenders import Pretender, id_of, measured
+from tests.app.fake_worker import FakeWorker, id_of, measured
 from tests.servers import OWN_PAGE, PASSWORD, SMALL_CAMPAIGN, SMALL_KERNEL, TOKEN, browser, secret_of, serving
 
 PRIVATE = "swordfish"  # in every name and text of the team's
@@ -137,7 +137,7 @@ TABLE = {
 STATIC_FOLDERS = {"/static/report", "/static/frontend", "/static/docs"}
 
 
-class Lab:
+class StockedTeam:
     """A team with one of everything."""
 
     def __init__(self, server):
@@ -150,7 +150,7 @@ class Lab:
         campaign = owner.submit(CAMPAIGN, {"scale.cl": KERNEL})
         self.stored("kernels", "files", KERNEL)
         self.route = f"/campaigns/{campaign}"
-        self.worker = Pretender(server)
+        self.worker = FakeWorker(server)
         self.worker.claim()
         self.worker.set_up(CAMPAIGN, KERNEL)
         self.worker.measure(measured())
@@ -179,7 +179,7 @@ class Lab:
             "other link": stranger.send("POST", elsewhere),
         }
         tokens = {
-            **{name: one.token for name, one in {"owner": owner, "stranger": stranger, **people}.items()},
+            **{name: person.token for name, person in {"owner": owner, "stranger": stranger, **people}.items()},
             "administrator": TOKEN,
             "worker": server.worker_token,
             "metrics": "for-metrics",
@@ -244,14 +244,14 @@ class Lab:
 def lab(module_store):
     env = {"HALFWEAVE_METRICS_TOKEN": "for-metrics", "HALFWEAVE_LEASE_SECONDS": "600"}
     with serving(module_store, "--no-worker", env=env) as server:
-        yield Lab(server)
+        yield StockedTeam(server)
 
 
 def test_the_table_has_every_route():
     app = create_app(None)
-    routes = {f"{method} {one.path}" for one in iter_route_contexts(app.routes) for method in one.methods or ()}
+    routes = {f"{method} {route.path}" for route in iter_route_contexts(app.routes) for method in route.methods or ()}
     assert routes - {"HEAD /openapi.json"} == TABLE.keys()
-    assert {one.path for one in iter_route_contexts(app.routes) if not one.methods} == STATIC_FOLDERS
+    assert {route.path for route in iter_route_contexts(app.routes) if not route.methods} == STATIC_FOLDERS
 
 
 @pytest.mark.parametrize("route", TABLE)

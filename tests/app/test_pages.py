@@ -85,7 +85,7 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         assert len(results["variants"]) == 64
         expect(page.locator("#verdict")).to_have_text(campaign["verdict"])
         # Neighbours may hide one another, so which variant the click gives is read from the page.
-        click_point(page, max(results["variants"], key=lambda one: one["error"])["id"])
+        click_point(page, max(results["variants"], key=lambda variant: variant["error"])["id"])
         expect(page.locator("#variant .diff")).to_contain_text("hw_bfloat16")
         shown = page.locator("#variant h2 code").inner_text()
         source = downloaded(page)
@@ -166,7 +166,8 @@ def test_a_team_from_an_invitation_to_a_shared_link(new_page, tmp_path):
         expect(member.locator(".comment p")).to_have_text(HOSTILE)
 
         press(member, "Make a link")
-        guest.goto(link := secret(member))
+        link = secret(member)
+        guest.goto(link)
         expect(guest.locator("#choice")).to_contain_text(f"is {best}, marked by member@example.org")
         assert_builds(downloaded(guest))
         assert "onerror" not in guest.content()
@@ -214,7 +215,7 @@ def test_the_report_needs_no_server_and_shows_in_a_notebook(page, desk):
     expect(page.locator("h1")).to_have_text(HOSTILE)
     expect(page.locator("#variant h2")).to_contain_text(results["best"])
     expect(page.locator("#findings")).to_contain_text("It holds on other inputs (seed 1; seed 2)")
-    click_point(page, max(results["variants"], key=lambda one: one["error"])["id"])
+    click_point(page, max(results["variants"], key=lambda variant: variant["error"])["id"])
     expect(page.locator("#variant .diff")).to_contain_text("hw_half")
     assert_builds(downloaded(page))
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.pretenders import Pretender, id_of, measured
+from tests.app.fake_worker import FakeWorker, id_of, measured
 from tests.servers import TOKEN, serving
 
 pytestmark = pytest.mark.slow
@@ -37,7 +37,7 @@ def assert_no_server_error(server, folder, token, known, *flags):
 
 
 def test_no_request_of_a_person_is_a_server_error(server, tmp_path):
-    id_, worker = server.submit(), Pretender(server)
+    id_, worker = server.submit(), FakeWorker(server)
     worker.claim()
     worker.measure(measured())
     known = {"campaign": id_, "variant": id_of(measured()), "team": server.get("/teams")[0]["id"], "user": "admin"}
@@ -50,7 +50,7 @@ def test_no_request_of_a_person_is_a_server_error(server, tmp_path):
 
 def test_no_request_of_a_worker_is_a_server_error(server, tmp_path):
     owner = server.team("other", "owner")
-    id_, worker = owner.submit(device="none"), Pretender(server, "real")
+    id_, worker = owner.submit(device="none"), FakeWorker(server, "real")
     while worker.claim() != id_:
         worker.report(end={"failure": "in the way"})
     metrics = assert_no_server_error(

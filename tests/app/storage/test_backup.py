@@ -1,3 +1,5 @@
+"""A backup restores all of an installation, or nothing."""
+
 import zipfile
 
 import pytest
@@ -15,14 +17,16 @@ def admin(store, *words, status=0):
 
 def everything(holder, id_):
     route = f"/campaigns/{id_}"
-    sources = [f"{route}/variants/{one['id']}/source" for one in holder.results(id_)["variants"]]
+    sources = [f"{route}/variants/{variant['id']}/source" for variant in holder.results(id_)["variants"]]
     own = [f"{route}{part}" for part in ("", "/results", "/comments", "/links", "/files/scale.cl")]
-    return {one: holder.api.get(one).raise_for_status().content for one in ("/me", "/kernels", *own, *sources)}
+    return {
+        address: holder.api.get(address).raise_for_status().content for address in ("/me", "/kernels", *own, *sources)
+    }
 
 
 @pytest.fixture(scope="module")
 def backed_up(module_store, tmp_path_factory):
-    """From a server that is running."""
+    """Backs up a server while it is running."""
     file = tmp_path_factory.mktemp("backups") / "lab.zip"
     with serving(module_store) as server:
         owner = server.team("lab", "owner")
@@ -64,7 +68,8 @@ def test_a_backup_moves_to_the_other_kind_of_database(backed_up, database, share
 
 def test_a_damaged_backup_restores_nothing(backed_up, store, tmp_path):
     whole = backed_up[0]
-    (cut_short := tmp_path / "cut.zip").write_bytes(whole.read_bytes()[:-200])
+    cut_short = tmp_path / "cut.zip"
+    cut_short.write_bytes(whole.read_bytes()[:-200])
     with zipfile.ZipFile(whole) as source:
         for name, change in {
             "lacking": lambda member, content: b"other" if member.startswith("blobs/") else content,

@@ -40,7 +40,8 @@ def server(module_store):
 
 @pytest.fixture
 def secret(tmp_path):
-    (file := tmp_path / "secret.h").write_text("swordfish is no type;")
+    file = tmp_path / "secret.h"
+    file.write_text("swordfish is no type;")
     return file
 
 

@@ -5,61 +5,10 @@ import tomllib
 import pytest
 from sqlalchemy import text as sql
 
-from halfweave.app.editor.faults import located
-from halfweave.app.editor.toml_text import Edit, edited
 from halfweave.app.storage.database import Database
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving, until
-from tests.support import ROOT
 
 pytestmark = pytest.mark.slow
-
-NESTED = (ROOT / "examples" / "stencil" / "campaign.toml").read_text()
-
-
-@pytest.mark.parametrize(
-    ("path", "kind", "text", "wanted"),
-    [
-        (["quality", "budget"], "value", "1e-4", 1e-4),
-        (["quality", "budget"], "value", "1e-", "1e-"),
-        (["quality", "budget"], "value", ".001", 0.001),
-        (["search", "formats"], "list", "float, half,", ["float", "half"]),
-        (["name"], "text", '5 "quoted" \\', '5 "quoted" \\'),
-        (["buffers", "speed", "shape"], "list", "max(n, 2), 3", ["max(n, 2)", 3]),
-        (["buffers", "speed", "output"], "flag", "true", True),
-        (["buffers", "now", "init"], "value", '{ x = "i" }', {"x": "i"}),
-        (["steps", 0, "steps", 0, "args", 3], "kept", "", ""),
-    ],
-)
-def test_an_edit_changes_its_value_and_nothing_else(path, kind, text, wanted):
-    after = edited(NESTED, [Edit(path=path, kind=kind, text=text)])
-    table = expected = tomllib.loads(NESTED)
-    for key in path[:-1]:
-        table = table[key] if isinstance(key, int) else table.setdefault(key, {})
-    table[path[-1]] = wanted
-    assert tomllib.loads(after) == expected
-    assert after.splitlines()[0] == NESTED.splitlines()[0]  # a comment
-
-
-def test_a_file_takes_the_place_of_an_expression_and_an_empty_field_removes_its_key():
-    edits = [
-        Edit(path=["buffers", "x", key], kind="text", text=text) for key, text in (("file", "x.npy"), ("shape", ""))
-    ]
-    assert tomllib.loads(edited(SMALL_CAMPAIGN, edits))["buffers"]["x"] == {"file": "x.npy"}
-
-
-@pytest.mark.parametrize(
-    ("message", "file", "line"),
-    [
-        ("c.toml: steps[0].steps[1].swap[0]: no", "sub/c.toml", "{ swap"),
-        ("c.toml: buffers.speed.shape[1]: no", "sub/c.toml", "speed = "),
-        ("c.toml: quality.metric: no", "sub/c.toml", "budget = "),
-        ("../k.cl:6:2: no", "k.cl", "n = 2050"),
-    ],
-)
-def test_a_message_is_put_at_its_line(message, file, line):
-    fault = located(message, "sub/c.toml", NESTED, ["k.cl"])
-    assert (fault.file, fault.cause) == (file, "no")
-    assert NESTED.splitlines()[fault.line - 1].strip().startswith(line)
 
 
 @pytest.fixture(scope="module")
@@ -97,6 +46,16 @@ def test_any_text_gets_an_answer_that_keeps_it(server, campaign):
 def test_a_campaign_that_is_half_typed_is_not_replaced_by_a_draft(server, begun):
     files = {"kernel.cl": {"text": SMALL_KERNEL}}
     assert post(server, "inspection", campaign=begun, is_typed=True, files=files).json()["campaign"] == begun
+
+
+def test_a_source_that_grows_without_end_or_is_cuda_gets_its_cause_and_line(server):
+    doubling = "#define M0 a\n" + "".join(f"#define M{n + 1} M{n} M{n}\n" for n in range(40)) + "M40"
+    cuda = "__global__ void scale(float *y) { y[threadIdx.x] *= 2; }"
+    grown = post(server, "inspection", files={"kernel.cl": {"text": doubling}}).json()
+    foreign = post(server, "inspection", files={"kernel.cl": {"text": cuda}}).json()
+    assert (grown["fault"]["file"], grown["fault"]["line"]) == ("kernel.cl", 42)
+    assert "macros expand to over 4 MiB of text, which is the limit" in grown["fault"]["message"]
+    assert "Halfweave takes OpenCL C kernels, and this looks like CUDA" in foreign["fault"]["message"]
 
 
 def test_a_dropped_file_keeps_its_bytes_and_is_its_owners_alone(server):

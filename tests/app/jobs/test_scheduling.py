@@ -7,7 +7,7 @@ from collections import Counter
 import pytest
 
 from halfweave.app.storage.database import Database
-from tests.pretenders import Pretender, id_of, measured
+from tests.app.fake_worker import FakeWorker, id_of, measured
 from tests.servers import Holder, problem, secret_of, serving, until
 
 ORIGINAL, A, B, C = measured(), measured(x="half"), measured(y="half"), measured(by="half")
@@ -30,7 +30,7 @@ def server(module_server):
 
 def sharing(server):
     """A campaign, and two workers with a job on it."""
-    id_, first, second = server.submit(), Pretender(server, "first"), Pretender(server, "second")
+    id_, first, second = server.submit(), FakeWorker(server, "first"), FakeWorker(server, "second")
     assert (first.claim(), second.claim()) == (id_, None)
     first.measure(ORIGINAL)
     assert (second.claim(), second.lease["peers"]) == (id_, 1)
@@ -41,15 +41,15 @@ def sharing(server):
 @pytest.mark.slow
 def test_a_team_with_many_campaigns_gets_no_more_turns_and_no_more_workers(server):
     greedy, modest = server.teams
-    many, one = [greedy.submit() for _ in range(3)], modest.submit()
-    worker, turns = Pretender(server), []
+    many, single = [greedy.submit() for _ in range(3)], modest.submit()
+    worker, turns = FakeWorker(server), []
     for _ in range(8):
         turns.append(worker.claim())
         worker.measure(ORIGINAL)
         worker.report(end={})
-    assert turns == [many[0], one, many[1], one, many[2], one, many[0], one]
-    shares = Counter(Pretender(server, f"w{number}").claim() for number in range(6))
-    assert shares == {one: 3, **dict.fromkeys(many, 1)}
+    assert turns == [many[0], single, many[1], single, many[2], single, many[0], single]
+    shares = Counter(FakeWorker(server, f"w{number}").claim() for number in range(6))
+    assert shares == {single: 3, **dict.fromkeys(many, 1)}
 
 
 def test_no_variant_goes_to_two_workers_and_each_hears_what_the_other_found(server):
@@ -63,8 +63,8 @@ def test_no_variant_goes_to_two_workers_and_each_hears_what_the_other_found(serv
     # No longer reserved, but measured since this worker last heard.
     news = second.report(wanted=[id_of(A)])
     assert news["granted"] == []
-    assert [json.loads(one)["formats"] for one in news["measurements"]] == [
-        one["measurement"]["formats"] for one in (A, B)
+    assert [json.loads(text)["formats"] for text in news["measurements"]] == [
+        variant["measurement"]["formats"] for variant in (A, B)
     ]
 
 
@@ -73,7 +73,7 @@ def test_a_report_that_comes_twice_does_not_undo_a_later_one(server):
     first.measure(A)
     second.measure(measured(x="half", confirmed=True))
     first.report(measured=[A])
-    assert [one["confirmed"] for one in server.results(id_)["variants"]] == [False, True]
+    assert [variant["confirmed"] for variant in server.results(id_)["variants"]] == [False, True]
     assert server.get(f"/campaigns/{id_}")["progress"]["measured"] == 2
     assert server.get(f"/campaigns/{id_}/variants/{id_of(A)}")["worker"] == "first"
 
@@ -126,10 +126,10 @@ def test_a_pause_takes_the_jobs_away_and_a_cancel_is_for_good(server):
 def test_a_job_opens_its_own_files_to_its_own_token_alone(server):
     server.submit(files={"scale.cl": "__kernel void scale(__global int *x, __global int *y, float by) {}"})
     server.submit()
-    first = Pretender(server, "first")
-    other = Pretender(server, "first", server.send("POST", "/worker-tokens", name="other")["secret"])
+    first = FakeWorker(server, "first")
+    other = FakeWorker(server, "first", server.send("POST", "/worker-tokens", name="other")["secret"])
     assert first.claim() != other.claim()
-    job, (own, foreign) = first.lease["id"], (one.lease["files"]["scale.cl"] for one in (first, other))
+    job, (own, foreign) = first.lease["id"], (worker.lease["files"]["scale.cl"] for worker in (first, other))
     assert "__global int" in first.api.get(f"/work/jobs/{job}/files/{own}").text
     problem(first.api.get(f"/work/jobs/{job}/files/{foreign}"), 404)
     problem(other.api.get(f"/work/jobs/{job}/files/{own}"), 409)
@@ -139,7 +139,7 @@ def test_a_job_opens_its_own_files_to_its_own_token_alone(server):
 
 def test_a_campaign_says_what_it_waits_for(server):
     elsewhere, first, second = server.submit(device="H100"), server.submit(), server.submit()
-    worker = Pretender(server)
+    worker = FakeWorker(server)
     worker.send("POST", "/work/presence", **worker.presence)
     assert worker.claim() == first
     assert [server.get(f"/campaigns/{id_}")["message"] for id_ in (elsewhere, first, second)] == [
@@ -158,7 +158,7 @@ def test_workers_that_vanish_free_their_variants_and_the_third_loss_fails_the_ca
 
         id_, first, second = sharing(server)
         first.report(wanted=[id_of(A)])
-        third = Pretender(server, "third")
+        third = FakeWorker(server, "third")
         assert third.claim() == id_
         vanish()  # three at once count as one loss
         assert (first.heartbeat(), second.claim()) == (409, id_)
@@ -172,7 +172,7 @@ def test_workers_that_vanish_free_their_variants_and_the_third_loss_fails_the_ca
 def test_a_team_whose_job_ran_over_waits_longer(store):
     with serving(store, "--no-worker", env={"HALFWEAVE_JOB_SECONDS": "0.5"}) as server:
         slow, quick = server.submit(), server.team("quick", "quick-owner").submit()
-        worker, turns = Pretender(server), []
+        worker, turns = FakeWorker(server), []
         for seconds in (3, 0, 0, 0):
             turns.append(worker.claim())
             time.sleep(seconds)
@@ -183,7 +183,7 @@ def test_a_team_whose_job_ran_over_waits_longer(store):
 @pytest.mark.slow
 def test_no_job_is_lost_while_a_backup_holds_up_the_heartbeats(store):
     with serving(store, "--no-worker", env={"HALFWEAVE_LEASE_SECONDS": "3"}) as server:
-        id_, worker = server.submit(), Pretender(server)
+        id_, worker = server.submit(), FakeWorker(server)
         assert worker.claim() == id_
         with Database(store.database_url).write():
             time.sleep(6)

@@ -1,3 +1,5 @@
+"""Campaigns, stored kernels and stored aspects, as the API takes and refuses them."""
+
 import tomllib
 
 import pytest
@@ -32,10 +34,10 @@ def test_a_campaign_runs_and_gives_what_tune_gives(server, desk):
     assert served.keys() == local.keys()
     for key in ("sites", "space", "stopped", "original"):
         assert served[key] == local[key]
-    errors = [{one["id"]: one["error"] for one in results["variants"]} for results in (served, local)]
+    errors = [{variant["id"]: variant["error"] for variant in results["variants"]} for results in (served, local)]
     assert errors[0] == errors[1]
 
-    narrow = next(one for one in served["variants"] if set(one["formats"].values()) == {"half"})
+    narrow = next(variant for variant in served["variants"] if set(variant["formats"].values()) == {"half"})
     source = server.api.get(f"/campaigns/{id_}/variants/{narrow['id']}/source")
     # The definitions above the kernel depend on a probe, which the server makes for itself.
     assert source.text.split("#endif")[-1] == halfweave("weave", campaign, "--set", "*=half").stdout.split("#endif")[-1]
@@ -57,7 +59,7 @@ def test_stored_kernels_and_aspects_have_versions_and_serve_campaigns(server):
     created = server.api.post("/campaigns", json=document).json()
     assert (created["kernel"], created["aspect"]) == (first["id"], aspect["id"])
     assert server.ended(created["id"])["state"] == "done"
-    assert [one["formats"]["x"] for one in server.results(created["id"])["variants"]] == ["double", "float"]
+    assert [variant["formats"]["x"] for variant in server.results(created["id"])["variants"]] == ["double", "float"]
     refusal = server.api.post("/campaigns", json=document | {"kernel": "mien"})
     assert problem(refusal, 422) == "kernel: no kernel 'mien' is stored; did you mean 'mine'?"
 

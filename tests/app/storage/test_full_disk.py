@@ -31,7 +31,8 @@ def disk():
 
 
 def with_data(mebibytes):
-    np.save(file := io.BytesIO(), np.random.default_rng().uniform(1, 2, mebibytes * 2**17))
+    file = io.BytesIO()
+    np.save(file, np.random.default_rng().uniform(1, 2, mebibytes * 2**17))
     return WITH_DATA, {"scale.cl": SMALL_KERNEL, "x.npy": file.getvalue()}
 
 
@@ -46,7 +47,7 @@ def under_way(server):
 
 
 def assert_outlasts(server, id_, disk):
-    """The disk is full now."""
+    """Call it once the disk is full."""
 
     def progress():
         return server.get(f"/campaigns/{id_}")["progress"]

@@ -42,9 +42,10 @@ def test_a_client_tunes_on_a_worker_and_its_exports_are_the_command_lines(server
     assert server.get(f"{copy}/results") == result.to_dict()
     assert [server.get(copy)[key] for key in ("kind", "state", "verdict")] == ["upload", "done", result.verdict]
 
-    narrow = next(one for one in result.variants.values() if one.changes == "half: x")
+    narrow = next(variant for variant in result.variants.values() if variant.changes == "half: x")
     assert narrow.error == pytest.approx(np.linalg.norm(X.astype(np.float16) - X) / np.linalg.norm(X))
-    (path := tmp_path / "one.zip").write_bytes(server.api.get(f"{copy}/archive", params={"variant": narrow.id}).content)
+    path = tmp_path / "one.zip"
+    path.write_bytes(server.api.get(f"{copy}/archive", params={"variant": narrow.id}).content)
     again = halfweave_json("run", path)
     assert (again["id"], again["error"]) == (narrow.id, narrow.error)
     command("export", path, "--variant", narrow.id, "--out", tmp_path / "out")
@@ -97,7 +98,7 @@ def test_search_tags_and_filters(server, archive):
     waiting = person.submit(SMALL_CAMPAIGN.replace("small", "Heat flow"), device="none such", tags="paper 2")
 
     def found(**filters):
-        return [one["id"] for one in person.api.get("/campaigns", params=filters).json()]
+        return [campaign["id"] for campaign in person.api.get("/campaigns", params=filters).json()]
 
     assert found(q="SCALE.cl finder") == found(by="finder") == [waiting, uploaded]
     assert found(q="flow heat") == found(state="queued") == found(tag="Paper  2") == [waiting]

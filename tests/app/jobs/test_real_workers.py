@@ -17,7 +17,7 @@ pytestmark = pytest.mark.slow
 
 
 def errors(results):
-    return {one["id"]: one["error"] for one in results["variants"]}
+    return {variant["id"]: variant["error"] for variant in results["variants"]}
 
 
 def test_everything_is_still_there_after_a_kill_and_the_campaign_goes_on(store):
@@ -48,11 +48,11 @@ def test_a_campaign_spreads_over_the_workers_with_its_device(store):
         id_ = server.submit(LONG, {"scale.cl": LONG_KERNEL})
         assert server.ended(id_)["state"] == "done"
         results = server.results(id_)
-        variants = [server.get(f"/campaigns/{id_}/variants/{one['id']}") for one in results["variants"]]
-    assert sorted(tuple(one["formats"].values()) for one in variants) == sorted(product(EVERY_FORMAT, repeat=4))
-    assert {one["worker"] for one in variants} == {"first", "second"}
-    assert all(one["original_seconds"] > 0 for one in variants if one["id"] != results["original"])
-    assert all(one["confirmed"] for one in results["variants"] if one["on_front"])
+        variants = [server.get(f"/campaigns/{id_}/variants/{variant['id']}") for variant in results["variants"]]
+    assert sorted(tuple(variant["formats"].values()) for variant in variants) == sorted(product(EVERY_FORMAT, repeat=4))
+    assert {variant["worker"] for variant in variants} == {"first", "second"}
+    assert all(variant["original_seconds"] > 0 for variant in variants if variant["id"] != results["original"])
+    assert all(variant["confirmed"] for variant in results["variants"] if variant["on_front"])
     assert results["warnings"] == []
 
 
@@ -108,9 +108,11 @@ def test_a_cancel_ends_a_kernel_that_is_running_and_a_revoked_token_ends_the_wor
 
 
 def test_a_worker_that_loses_its_device_leaves_and_fails_no_campaign(store, tmp_path):
-    (vendors := tmp_path / "vendors").mkdir()
+    vendors = tmp_path / "vendors"
+    vendors.mkdir()
     driver = vendors / "pocl.icd"
-    if not (installed := VENDORS / driver.name).exists():
+    installed = VENDORS / driver.name
+    if not installed.exists():
         unavailable("the OpenCL runtime 'pocl' is not installed")
     driver.write_bytes(installed.read_bytes())
     store.worker_env |= {"OCL_ICD_VENDORS": str(vendors), "OCL_ICD_FILENAMES": ""}
@@ -124,7 +126,8 @@ def test_a_worker_that_loses_its_device_leaves_and_fails_no_campaign(store, tmp_
 
 
 def test_a_server_without_a_device_says_what_its_campaigns_wait_for(store, tmp_path):
-    (nothing := tmp_path / "no drivers").mkdir()
+    nothing = tmp_path / "no drivers"
+    nothing.mkdir()
     with serving(store, env={"OCL_ICD_VENDORS": str(nothing), "OCL_ICD_FILENAMES": ""}) as server:
         id_ = server.submit()
         until(lambda: "this machine has no OpenCL device" in server.get(f"/campaigns/{id_}")["message"])

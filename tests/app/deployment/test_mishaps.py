@@ -21,13 +21,13 @@ def service(shared_postgres, tmp_path_factory):
 def figures(service, id_):
     assert service.server.ended(id_)["state"] == "done"
     variants = service.server.results(id_)["variants"]
-    return sorted((tuple(one["formats"].values()), one["status"], one["error"]) for one in variants)
+    return sorted((tuple(variant["formats"].values()), variant["status"], variant["error"]) for variant in variants)
 
 
 @pytest.fixture(scope="module")
 def undisturbed(service):
     found = figures(service, service.server.submit(LONG, {"scale.cl": LONG_KERNEL}))
-    assert [one[:2] for one in found] == [(formats, "ok") for formats in sorted(product(EVERY_FORMAT, repeat=4))]
+    assert [row[:2] for row in found] == [(formats, "ok") for formats in sorted(product(EVERY_FORMAT, repeat=4))]
     return found
 
 

@@ -157,8 +157,10 @@ def test_the_services_commands_make_a_working_deployment_that_is_backed_up_and_r
 
         text = Holder(first.address, secrets["HALFWEAVE_METRICS_TOKEN"]).api.get(f"{first.address}/metrics").text
         samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
-        assert {one.labels["state"] for one in samples if one.name == "halfweave_campaigns" and one.value} == {"done"}
-        assert [one.value for one in samples if one.name == "halfweave_workers"] == [1]
+        assert {
+            sample.labels["state"] for sample in samples if sample.name == "halfweave_campaigns" and sample.value
+        } == {"done"}
+        assert [sample.value for sample in samples if sample.name == "halfweave_workers"] == [1]
         for _ in ("tonight", "tomorrow"):
             first.follow(documented("admin backup"), tmp_path)
 
@@ -175,7 +177,8 @@ def test_the_services_commands_make_a_working_deployment_that_is_backed_up_and_r
 def test_the_images_context_builds_a_wheel_with_its_licence(tmp_path):
     rules = [line for line in (ROOT / ".dockerignore").read_text().splitlines() if not line.startswith("#")]
     assert (rules[0], rules[-1]) == ("*", "**/__pycache__")
-    (context := tmp_path / "context").mkdir()
+    context = tmp_path / "context"
+    context.mkdir()
     for name in (rule.removeprefix("!") for rule in rules[1:-1]):
         if (ROOT / name).is_dir():
             shutil.copytree(ROOT / name, context / name, ignore=shutil.ignore_patterns("__pycache__"))

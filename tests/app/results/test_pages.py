@@ -17,7 +17,8 @@ def server(tmp_path_factory):
     folder = tmp_path_factory.mktemp("made-up")
     with serving(Store(folder / "data"), "--no-worker") as server:
         made, server.archive = record(folder), folder / "second.zip"
-        write_archive(first := folder / "first.zip", made)
+        first = folder / "first.zip"
+        write_archive(first, made)
         made.files["scale.cl"].write_text(made.files["scale.cl"].read_text().replace("by * x[i]", "x[i] * by"))
         write_archive(server.archive, made)
         id_ = server.api.post("/archives", files={"file": first.read_bytes()}, data={"tags": "<b>"}).json()["id"]
@@ -27,7 +28,8 @@ def server(tmp_path_factory):
 
 @pytest.fixture
 def page(new_page, server):
-    (page := new_page(viewport={"width": 1280, "height": 1400})).goto(server.link)
+    page = new_page(viewport={"width": 1280, "height": 1400})
+    page.goto(server.link)
     page.goto(server.page)
     expect(page.locator("#energy .point").first).to_be_visible()
     return page
@@ -38,7 +40,7 @@ def expect_listed(page, *names):
 
 
 def drawn(page, role, plot="speedup"):
-    return page.evaluate(f"document.getElementById('{plot}').data.find((one) => one.meta === '{role}').customdata")
+    return page.evaluate(f"document.getElementById('{plot}').data.find((trace) => trace.meta === '{role}').customdata")
 
 
 def test_the_slider_picks_again_and_the_address_holds_the_view(page):

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.deployment
 
 @pytest.fixture(scope="module")
 def certificates(tmp_path_factory):
-    """For the name localhost, and not for its address."""
+    """The server's is for the name localhost, and not for its address."""
     folder, authority = tmp_path_factory.mktemp("certificates"), trustme.CA()
     authority.cert_pem.write_to_path(folder / "ca.pem")
     authority.issue_cert("localhost").private_key_and_cert_chain_pem.write_to_path(folder / "server.pem")
@@ -71,7 +71,7 @@ def site(request, certificates, tmp_path_factory):
 
 
 def account(site, name):
-    """With no settings but the data folder."""
+    """Adds a user, with no settings but the data folder."""
     return halfweave("admin", "add-user", name, "--data", site.server.data).stdout.strip()
 
 

@@ -13,17 +13,17 @@ DEVICE = {"name": "pretend", "driver": "0", "platform": "none", "kind": "other",
 def measured(x="double", y="double", by="double", **figures):
     """A variant of the small campaign, as a report holds it."""
     speedup = {"value": 1, "low": 1, "high": 1}
-    own = {"status": "ok", "error": 0, "seconds": 1e-3, "speedup": speedup, "buffer_bytes": 8}
-    measurement = {"formats": {"x": x, "y": y, "scale.by": by}, **own, **figures}
+    usual = {"status": "ok", "error": 0, "seconds": 1e-3, "speedup": speedup, "buffer_bytes": 8}
+    measurement = {"formats": {"x": x, "y": y, "scale.by": by}, **usual, **figures}
     return {"measurement": measurement, "export": {"sources": {"scale.cl": f"// woven with {x}, {y} and {by}"}}}
 
 
-def id_of(one):
-    return Variant(formats=one["measurement"]["formats"]).key
+def id_of(variant):
+    return Variant(formats=variant["measurement"]["formats"]).key
 
 
-class Pretender(Holder):
-    def __init__(self, server, name="pretender", token=None):
+class FakeWorker(Holder):
+    def __init__(self, server, name="fake", token=None):
         super().__init__(server.address, token or server.worker_token)
         self.presence = {"name": name, "device": DEVICE}
         self.lease, self.known = None, 0
@@ -31,7 +31,7 @@ class Pretender(Holder):
     def claim(self):
         """The id of the campaign that it gets."""
         self.lease, self.known = self.send("POST", "/work/jobs", **self.presence), 0
-        return self.lease and self.lease["campaign"]
+        return self.lease["campaign"] if self.lease else None
 
     def report(self, **parts):
         news = self.send("POST", f"/work/jobs/{self.lease['id']}", known=self.known, **parts)
