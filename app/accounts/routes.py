@@ -27,7 +27,7 @@ def get_me(context: WithContext, caller: WithCaller) -> Me:
 
 @router.put("/password", status_code=204)
 def change_password(context: WithContext, caller: WithCaller, request: Request, body: PasswordIn) -> None:
-    """Also signs out everywhere else."""
+    """This also signs you out everywhere else."""
     with context.database.read() as session:
         current_hash = session.get_one(User, caller.user_id).password_hash
     if current_hash is None and caller.user_id != ADMINISTRATOR:
@@ -42,7 +42,7 @@ def change_password(context: WithContext, caller: WithCaller, request: Request, 
 
 @router.post("/tokens", status_code=201)
 def create_token(context: WithContext, caller: WithCaller, body: TokenIn) -> NewToken:
-    """A token for scripts. It can do what you can."""
+    """Make a token for scripts. It can do what you can."""
     with context.database.write() as session:
         return tokens.issue(session, "personal", body.days, name=checked_name(body.name), user_id=caller.user_id)
 

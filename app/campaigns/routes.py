@@ -88,7 +88,7 @@ def _uploads_in(form: FormData) -> list[Upload]:
 
 @router.get("", response_model=list[CampaignOut])
 def list_campaigns(context: WithContext, caller: WithCaller, wanted: Annotated[Listing, Query()]) -> Response:
-    """Those of your teams, the newest first."""
+    """List your teams' campaigns, the newest first."""
     with context.database.read() as session:
         teams = visible_teams(session, caller, wanted.team)
         listed = newest_first(session, teams, wanted.limit, wanted.offset, *wanted.conditions())
@@ -106,7 +106,7 @@ def get_campaign(context: WithContext, caller: WithCaller, campaign: str) -> Res
 
 @router.get("/{campaign}/files/{name:path}", response_class=FileResponse)
 def get_campaign_file(context: WithContext, caller: WithCaller, campaign: str, name: str) -> FileResponse:
-    """As it was uploaded."""
+    """Download one of its files, as it was uploaded."""
     with context.database.read() as session:
         digest = find_campaign(session, caller, campaign, "viewer").files.get(name)
     if digest is None:
@@ -145,13 +145,13 @@ def tag_campaign(context: WithContext, caller: WithCaller, campaign: str, body: 
 
 @router.post("/{campaign}/again", status_code=201)
 def run_again(context: WithContext, caller: WithCaller, campaign: str, body: Again) -> CampaignOut:
-    """A new campaign from the same files. It starts from the team's measurements that still hold."""
+    """Submit a new campaign from the same files. It starts from the team's measurements that still hold."""
     return submit_again(context, caller, campaign, body)
 
 
 @router.delete("/{campaign}", status_code=204)
 def delete_campaign(context: WithContext, caller: WithCaller, campaign: str) -> None:
-    """With its results, comments, links and input files. Its kernel and aspect stay among the stored ones."""
+    """Delete it, with its results, comments, links and input files. Its stored kernel and aspect stay."""
     with context.database.write_even_if_full(many_rows=True) as session:
         found = find_campaign(session, caller, campaign, "member")
         caller.require_own(found.team_id, found.user_id, "campaign")

@@ -17,14 +17,14 @@ router = APIRouter(tags=["devices"])
 
 @router.get("/devices")
 def list_devices(context: WithContext) -> list[WorkerOut]:
-    """The workers of the last day, each with its device."""
+    """List the workers of the last day, each with its device."""
     with context.database.read() as session:
         return list(map(WorkerOut.model_validate, all_workers(session)))
 
 
 @router.post("/worker-tokens", status_code=201)
 def create_worker_token(context: WithContext, caller: WithCaller, body: TokenIn) -> NewToken:
-    """For administrators. It can do jobs, and nothing else."""
+    """An administrator makes a token that can do jobs, and nothing else."""
     caller.require_administrator()
     with context.database.write() as session:
         return tokens.issue(session, "worker", body.days, name=checked_name(body.name))

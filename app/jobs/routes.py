@@ -41,7 +41,7 @@ def say_present(context: WithContext, caller: WithCaller, worker: Presence) -> W
 
 @router.post("/jobs")
 def claim_job(context: WithContext, caller: WithCaller, worker: Presence) -> Lease | None:
-    """A lease on the campaign whose turn it is on this device, or null."""
+    """Get a lease on the campaign whose turn it is on this device, or null."""
     _check_compatible(context, worker)
     context.doorbell.answered(worker_id(caller.token_id, worker.name))
     with context.database.write() as session:
@@ -68,7 +68,7 @@ def keep_job(context: WithContext, caller: WithCaller, job: str) -> None:
 
 @router.get("/jobs/{job}/files/{digest}", response_class=FileResponse)
 def get_job_file(context: WithContext, caller: WithCaller, job: str, digest: str) -> FileResponse:
-    """One of the job's own campaign."""
+    """Download a file of the job's own campaign."""
     with context.database.read() as session:
         campaign = session.get(Campaign, held_job(session, caller.token_id, job).campaign_id)
     if campaign is None or digest not in campaign.files.values():

@@ -19,7 +19,7 @@ router = APIRouter(tags=["operations"])
 
 @router.get("/healthz")
 def health(context: WithContext) -> dict[str, str]:
-    """503 while the database cannot be reached, and 507 while a disk is full."""
+    """The answer is 503 while the database cannot be reached, and 507 while a disk is full."""
     with context.database.read() as session:
         session.execute(select(1))
     if context.is_disk_full:
@@ -29,7 +29,7 @@ def health(context: WithContext) -> dict[str, str]:
 
 @router.get("/metrics", response_class=Response, dependencies=[BEARER])
 def metrics(context: WithContext, caller: WithCaller) -> Response:
-    """For Prometheus, with HALFWEAVE_METRICS_TOKEN or an administrator's token."""
+    """Prometheus reads this, with HALFWEAVE_METRICS_TOKEN or an administrator's token."""
     if caller.kind != "metrics":
         caller.require_administrator()
     with context.database.read() as session:

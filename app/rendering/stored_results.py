@@ -20,7 +20,7 @@ class ResultsGone(Exception):
 
 
 class StoredResults:
-    """It reads only what has changed since it last looked."""
+    """One campaign's results. Catching up reads only what has changed since the last time."""
 
     def __init__(self, database: Database, blobs: Blobs, id_: str) -> None:
         self.id = id_

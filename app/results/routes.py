@@ -42,7 +42,7 @@ async def get_results(
 
 @router.get("/{campaign}/variants/{variant}", response_class=JSONResponse)
 async def get_variant(context: WithContext, caller: WithCaller, shown: WithCampaign, variant: str) -> Response:
-    """Its figures, and the `worker` that first measured it."""
+    """Get its figures, and the `worker` that first measured it."""
     document = await context.renderer.get(shown, documents.variant_json, variant, caller.kind == "link")
     return Response(document, media_type="application/json")
 
@@ -67,7 +67,7 @@ def get_source(
 
 @router.get("/{campaign}/variants/{variant}/export", response_class=Response)
 async def get_export(context: WithContext, shown: WithCampaign, variant: str) -> Response:
-    """A zip file of what `halfweave export` writes."""
+    """Download a zip file of what `halfweave export` writes."""
     content = await context.renderer.get(shown, documents.export_zip, variant)
     return Response(content, media_type="application/zip", headers=attachment(f"{shown.name}-{variant}-export.zip"))
 
@@ -79,7 +79,7 @@ async def get_archive(
     shown: WithCampaign,
     variant: Annotated[str | None, Query(description="Only this one, in place of all results and the best.")] = None,
 ) -> FileResponse:
-    """A zip file with the campaign's files, which `halfweave run` and `halfweave check` take."""
+    """Download a zip file with the campaign's files, which `halfweave run` and `halfweave check` take."""
     caller.require("viewer", shown.team_id, "campaign", shown.id)
     with ExitStack() as stack:
         path = stack.enter_context(context.blobs.staging()) / "archive.zip"

@@ -76,7 +76,7 @@ def list_comments(
     limit: Annotated[int, Query(ge=1, le=1000)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**30)] = 0,
 ) -> list[CommentOut]:
-    """The oldest first. If there are more, the header `Link` has the address of the next page."""
+    """The oldest come first. If there are more, the header `Link` has the address of the next page."""
     with context.database.read() as session:
         found = find_campaign(session, caller, campaign, "viewer")
         of_variant = {"variant": variant} if variant else {}

@@ -31,14 +31,14 @@ def _member(session: Session, team: Team, name: str) -> User:
 
 @router.get("")
 def list_teams(context: WithContext, caller: WithCaller) -> list[TeamOut]:
-    """Those that you are in."""
+    """List the teams that you are in."""
     with context.database.read() as session:
         return teams_of(session, caller)
 
 
 @router.post("", status_code=201)
 def create_team(context: WithContext, caller: WithCaller, body: TeamIn) -> TeamOut:
-    """For administrators, since each team gets its share of the devices. You become its owner."""
+    """Only administrators may, since each team gets its share of the devices. You become its owner."""
     caller.require_administrator()
     with context.database.write() as session:
         team = add_team(session, body.name, str(caller.user_id))
@@ -55,7 +55,7 @@ def rename_team(context: WithContext, caller: WithCaller, team: str, body: TeamI
 
 @router.delete("/{team}", status_code=204)
 def delete_team(context: WithContext, caller: WithCaller, team: str) -> None:
-    """With its kernels and aspects. Its campaigns have to be deleted first."""
+    """Delete a team, with its kernels and aspects. Its campaigns have to be deleted first."""
     with context.database.write_even_if_full(many_rows=True) as session:
         found = find_team(session, caller, team, "owner")
         trials = session.scalars(
@@ -96,7 +96,7 @@ def remove_member(context: WithContext, caller: WithCaller, team: str, user: str
 
 @router.post("/{team}/invitations", status_code=201)
 def invite(context: WithContext, caller: WithCaller, request: Request, team: str, body: InvitationIn) -> NewToken:
-    """A link that lets one person join, and make an account if they have none."""
+    """Make a link that lets one person join, and make an account if they have none."""
     with context.database.write() as session:
         return tokens.issue(
             session,
