@@ -13,7 +13,8 @@ from halfweave.campaign.expressions import Expression
 from halfweave.campaign.model import SearchSettings
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
-from halfweave.problem.aspects.choices import search_space
+from halfweave.problem.offers import search_space
+from halfweave.transforms.stragglers.parameters import CUT
 from tests.support import Lab
 
 EXAMPLES = settings(max_examples=4 * settings.default.max_examples)
@@ -86,15 +87,13 @@ def damaged(draw, text):
 
 @pytest.fixture(scope="module")
 def space_of(desk):
-    subject = desk.load(desk.write("good.toml", CAMPAIGN)).subject
+    problem = desk.load(desk.write("good.toml", CAMPAIGN)).problem
 
     def space_of(text):
         desk.write("a.lara", text)
-        return search_space(
-            subject.sources, subject.sites, subject.extras, SearchSettings(), (), Folder(desk.folder), "a.lara"
-        )[0]
+        return search_space(problem.kernels, SearchSettings(), Folder(desk.folder), "a.lara")[0]
 
-    assert space_of(ASPECT).required and space_of(ASPECT).offered("cut")
+    assert space_of(ASPECT).required and space_of(ASPECT).offered(CUT)
     return space_of
 
 
@@ -110,7 +109,7 @@ def test_a_damaged_aspect(space_of, text):
 @given(text=damaged(CAMPAIGN))
 def test_a_damaged_campaign_file(desk, text):
     with a_result_or_a_message():
-        assert desk.load(desk.write("c.toml", text)).subject.summary().space.size
+        assert desk.load(desk.write("c.toml", text)).summary().space.size
 
 
 def places_in(value):
@@ -139,7 +138,7 @@ def test_a_campaign_with_any_value_in_any_place(desk, data, value):
     holder, key = places[data.draw(st.sampled_from(range(len(places))))]
     holder[key] = value
     with a_result_or_a_message():
-        assert desk.load(desk.write("c.json", json.dumps(document))).subject.summary().space.size
+        assert desk.load(desk.write("c.json", json.dumps(document))).summary().space.size
 
 
 ARITHMETIC = st.recursive(

@@ -123,14 +123,6 @@ class Problem:
 
         return summarise(self, device)
 
-    @property
-    def extras(self) -> Any:  # TEMPORARY
-        return self.kernels
-
-    @property
-    def _reader(self) -> Any:  # TEMPORARY
-        return self.reader
-
     def site_at(self, parameter: Parameter, path: FieldPath) -> str | None:
         """The site of an argument's values, or of one of their fields."""
         declaration = self.sources.field_at(parameter.declaration, path)
@@ -151,7 +143,7 @@ class Problem:
         space, warnings = search_space(self.kernels, campaign.search, self.reader.folder, campaign.aspect)
         space = space.model_copy(update={"tuning": self.tuning})
         with within(place_in(self.plan.file, ["search", "restrictions"])):
-            space.check_restrictions()
+            space.restrictions.check()
         return space, warnings
 
     def _read_with_constants(self, setting: tuple[tuple[str, int | float], ...]) -> "Problem":

@@ -8,9 +8,8 @@ from typing import Any
 
 from pydantic import Field
 
-from halfweave.campaign.tuning import MAX_SETTINGS, Tuning
-from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import DOUBLE, FLOAT, HALF, width
+from halfweave.campaign.tuning import Tuning
+from halfweave.core.formats import DOUBLE, FLOAT, HALF
 from halfweave.core.frozen import Frozen
 from halfweave.core.sites import PrivateSum, Site
 from halfweave.core.variants import Choice, Setting, Variant
@@ -19,6 +18,7 @@ from halfweave.transforms.registry import find_type, type_of, types_tried
 from halfweave.transforms.stragglers.parameters import CUT
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
+from .restrictions import Dimension, Restrictions
 from .settings import SettingsReader
 
 
@@ -41,8 +41,6 @@ class Space(Frozen):
 
     def offered(self, *types: ParameterType[Any]) -> list[TunableParameter]:
         """The parameters of these types that have choices."""
-        if types == ("cut",):  # type: ignore[comparison-overlap]  # TEMPORARY
-            types = (CUT,)
         if types == ("vector",):  # type: ignore[comparison-overlap]  # TEMPORARY
             types = (type_of("vector-width"),)
         return [parameter for parameter in self.parameters(*types) if parameter.choices]
@@ -69,21 +67,22 @@ class Space(Frozen):
         return Space(**{**{name: getattr(self, name) for name in self.model_fields_set}, "extras": tuple(parameters)})
 
     @cached_property
-    def dimensions(self) -> dict[tuple[str, ...], tuple[str, ...]]:
+    def dimensions(self) -> dict[Dimension, tuple[str, ...]]:
         """Each set of sites that gets one format, with its choices."""
         tie_of = {name: tie for tie in self.ties for name in tie}
         return {tie_of.get(site.name, (site.name,)): site.choices for site in self.sites}
 
     @property
     def size(self) -> int:
+        """The number of combinations of the sites' formats."""
         return math.prod(map(len, self.dimensions.values()))
 
     @property
     def count(self) -> int:
-        """Of the variants that an exhaustive search measures."""
-        free = (choices for names, choices in self.dimensions.items() if names not in self._restricted)
+        """The number of variants that an exhaustive search measures."""
+        free = (choices for names, choices in self.dimensions.items() if names not in self.restrictions.dimensions)
         parameters = math.prod(len(parameter.choices) + 1 for parameter in self._asked_parameters)
-        return math.prod(map(len, free)) * parameters * max(len(self.arithmetics), 1) * len(self._permitted)
+        return math.prod(map(len, free)) * parameters * max(len(self.arithmetics), 1) * len(self.restrictions.permitted)
 
     @property
     def tuned_originals(self) -> list[Variant]:
@@ -103,7 +102,7 @@ class Space(Frozen):
         return {name for tie in self.ties for name in tie}
 
     def variants(self) -> Iterator[Variant]:
-        """Without private sums, and with half arithmetic and transformations only if an aspect asks for them."""
+        """Every variant with no private sum. Half arithmetic and transformations count only if an aspect asks."""
         asked = self._asked_parameters
         for choices in product(*((None, *parameter.choices) for parameter in asked)):
             chosen = {
@@ -113,54 +112,17 @@ class Space(Frozen):
                 yield variant.with_parameters(chosen) if chosen else variant
 
     def _plain_variants(self) -> Iterator[Variant]:
-        for setting, fixed in self._permitted:
-            choices = ((fixed[names],) if names in fixed else every for names, every in self.dimensions.items())
+        for setting, fixed in self.restrictions.permitted:
+            choices = [(fixed[names],) if names in fixed else formats for names, formats in self.dimensions.items()]
             for *formats, arithmetic in product(*choices, self.arithmetics or (FLOAT,)):
                 yield self.at(formats, arithmetic, setting)
 
+    @cached_property
+    def restrictions(self) -> Restrictions:
+        return Restrictions(self.tuning, self.sites, self.dimensions)
+
     def allows(self, variant: Variant) -> bool:
-        """Whether its constants are among the choices, and the restrictions let them and its formats go together."""
-        tuning, setting = self.tuning, variant.setting
-        if any(value not in tuning.choices.get(name, ()) for name, value in setting.items()):
-            return False
-        return not (tuning.restrictions and tuning.broken(setting, self._widths(variant.formats)))
-
-    def check_restrictions(self) -> None:
-        """A search relies on the original's constants, since they are known to work."""
-        known = [name for site in self.sites for name in site.names]
-        if unknown := sorted(self.tuning.sites.difference(known)):
-            raise InputError(f"unknown site '{unknown[0]}'; {suggest(unknown[0], known)}")
-        if len(self.tuning.settings) * math.prod(map(len, self._restricted.values())) > MAX_SETTINGS:
-            raise InputError(f"the constants and the formats that they name have over {MAX_SETTINGS:,} combinations")
-        if broken := self.tuning.broken({}, self._widths(self.original.formats)):
-            raise InputError(f"the original breaks '{broken}'; it has to meet them all")
-        if not self._permitted:
-            raise InputError("no variant of the space meets them")
-
-    @cached_property
-    def _asked_for(self) -> dict[str, str]:
-        """Sites' own names, by the names that restrictions use."""
-        return {name: site.name for site in self.sites for name in site.names if name in self.tuning.sites}
-
-    def _widths(self, formats: Mapping[str, str]) -> dict[str, int]:
-        return {name: width(formats[site]) for name, site in self._asked_for.items()}
-
-    @cached_property
-    def _restricted(self) -> dict[tuple[str, ...], tuple[str, ...]]:
-        asked = set(self._asked_for.values())
-        return {names: choices for names, choices in self.dimensions.items() if not asked.isdisjoint(names)}
-
-    @cached_property
-    def _permitted(self) -> list[tuple[Setting, dict[tuple[str, ...], str]]]:
-        """Each setting with each mix of the restricted dimensions that it may have. The other dimensions are free."""
-        mixes = [dict(zip(self._restricted, mix, strict=True)) for mix in product(*self._restricted.values())]
-        widths = [self._widths({name: one for names, one in mix.items() for name in names}) for mix in mixes]
-        return [
-            (setting, mix)
-            for setting in self.tuning.settings
-            for mix, sizes in zip(mixes, widths, strict=True)
-            if not self.tuning.broken(setting, sizes)
-        ]
+        return self.restrictions.allows(variant)
 
     def holds(self, variant: Variant) -> bool:
         """Whether a search could have asked for it."""
@@ -172,15 +134,15 @@ class Space(Frozen):
                 return False
         if variant.formats == self.original.formats and variant.arithmetic == FLOAT and not sums:
             return self.allows(variant)
-        offered = {sum_.name: sum_.choices for sum_ in self.sums}
+        for names, choices in self.dimensions.items():
+            formats = {variant.formats[name] for name in names}
+            if len(formats) > 1 or not formats.issubset(choices):
+                return False
+        sum_choices = {sum_.name: sum_.choices for sum_ in self.sums}
         return (
-            all(
-                len(formats := {variant.formats[name] for name in names}) == 1 and formats <= set(choices)
-                for names, choices in self.dimensions.items()
-            )
-            and self.required.items() <= variant.parameters.items()
+            self.required.items() <= variant.parameters.items()
             and variant.arithmetic in (self.arithmetics or (FLOAT, HALF))
-            and all(format_ in offered.get(name, ()) for name, format_ in sums.items())
+            and all(format_ in sum_choices.get(name, ()) for name, format_ in sums.items())
             and self.allows(variant)
         )
 

@@ -5,6 +5,7 @@ from math import prod
 
 from halfweave.campaign.load import place_in
 from halfweave.core.garbage import collector_paused
+from halfweave.measure.metrics import metric_of
 from halfweave.source.dataflow import Dataflow
 from halfweave.source.flows import dataflow_of
 from halfweave.transforms.fast_math.calls import calls_with_cheaper_forms
@@ -66,11 +67,8 @@ def _warnings(problem: Problem) -> list[str]:
     goal, place = quality.goal, place_in(plan.file, ["quality"])
     if goal.budget is None:
         warnings.append(f"{place}: with no `budget`, no variant is recommended")
-    elif goal.is_floor and goal.budget < 1:
-        warnings.append(
-            f"{place_in(plan.file, ['quality', 'budget'])}: for {goal.metric} it is a floor in dB, such as 40,"
-            f" so {goal.budget:g} accepts almost any error"
-        )
+    elif warning := metric_of(goal.metric).budget_warning(goal.budget):
+        warnings.append(f"{place_in(plan.file, ['quality', 'budget'])}: {warning}")
     return warnings + [f"{place}: `{key}` has no effect on this metric" for key in quality.idle_settings]
 
 

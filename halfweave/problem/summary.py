@@ -1,4 +1,4 @@
-"""What is known about a campaign before anything is measured."""
+"""The summary of a problem: what is known of a campaign before any variant is measured."""
 
 from pydantic import Field
 
@@ -22,7 +22,7 @@ class Case(Frozen):
 
 
 class Summary(Frozen):
-    """What parsing tells."""
+    """A child process parses the sources and sends this back. Results and archives store it."""
 
     name: str
     space: Space
@@ -50,7 +50,8 @@ class Summary(Frozen):
     @property
     def files(self) -> tuple[str, ...]:
         """All that the campaign file names."""
-        return (*self.kernel_files, *filter(None, [self.aspect]), *self.data_files)
+        aspect = [self.aspect] if self.aspect else []
+        return (*self.kernel_files, *aspect, *self.data_files)
 
 
 def progress(measured: int, count: int, worked: float, ceiling: float) -> float:

@@ -287,7 +287,7 @@ def test_several_outputs_take_their_reference_from_one_matlab_file(desk):
     scipy.io.savemat(desk.folder / "right.mat", {"out": TABLE, "more": TABLE[0]})
     buffers = {"out": {"shape": [2, 3]}, "more": {"shape": 3, "output": True}}
     source = "__kernel void k(__global float *out, __global float *more) {}"
-    expected = desk.campaign(source, buffers, quality={"reference": "right.mat"}).subject.plan.expected
+    expected = desk.campaign(source, buffers, quality={"reference": "right.mat"}).problem.plan.expected
     assert expected["out"].data()[()].tolist() == TABLE.ravel().tolist()
     assert expected["more"].data()[()].tolist() == TABLE[0].tolist()
 
@@ -298,7 +298,7 @@ def test_a_campaign_with_no_such_file_loads_none_of_their_libraries(desk):
     script = """
 import sys, pathlib
 from halfweave.core.folder import Folder
-from halfweave.problem.problem import Subject
-Subject.of_campaign(Folder(pathlib.Path()), "campaign.json", (), None)
+from halfweave.problem.problem import Problem
+Problem.read(Folder(pathlib.Path()), "campaign.json", (), None)
 print(sorted({"h5py", "PIL", "python_calamine", "scipy", "tifffile", "numpy"} & sys.modules.keys()))"""
     assert subprocess.check_output([sys.executable, "-c", script], cwd=desk.folder, text=True) == "['numpy']\n"

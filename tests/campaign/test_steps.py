@@ -146,4 +146,4 @@ def test_a_budget_is_no_truth_value(desk):
 def test_a_setting_that_the_metric_does_not_read_gets_a_warning(desk, metric, warnings):
     quality = {"metric": metric, "floor": 1, "budget": 1}
     campaign = desk.campaign("__kernel void k(__global float *out) {}", {"out": 1}, quality=quality)
-    assert sum("`floor` has no effect" in warning for warning in campaign.subject.summary().warnings) == warnings
+    assert sum("`floor` has no effect" in warning for warning in campaign.summary().warnings) == warnings

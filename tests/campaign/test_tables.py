@@ -257,7 +257,7 @@ def test_a_mistake_far_down_has_its_line(desk):
 
 def test_text_is_not_held_in_memory_whole(desk):
     path = desk.write("t.csv", saved(np.savetxt, np.random.default_rng(0).random((100_000, 8)), delimiter=","))
-    plan = desk.campaign("__kernel void k(__global double *out) {}", {"out": {"file": "t.csv"}}).subject.plan
+    plan = desk.campaign("__kernel void k(__global double *out) {}", {"out": {"file": "t.csv"}}).problem.plan
     tracemalloc.start()
     try:
         plan.inputs["out"].data()
@@ -270,6 +270,6 @@ def test_a_reference_takes_the_same_keys(desk):
     desk.write("right.csv", pd.Series(FOUR).to_csv(index=False))
     source, buffers = "__kernel void k(__global float *out) {}", {"out": 4}
     with pytest.raises(InputError, match=r"header = true. A reference's keys go in `reference_keys`"):
-        desk.campaign(source, buffers, quality={"reference": "right.csv"}).subject.summary()
+        desk.campaign(source, buffers, quality={"reference": "right.csv"}).summary()
     quality = {"reference": "right.csv", "reference_keys": {"header": True}}
-    assert desk.campaign(source, buffers, quality=quality).subject.plan.expected["out"].data()[()].tolist() == FOUR
+    assert desk.campaign(source, buffers, quality=quality).problem.plan.expected["out"].data()[()].tolist() == FOUR

@@ -20,8 +20,8 @@ def scored(loaded, *settings):
     from halfweave.runner.builds import Builds
     from halfweave.runner.reference import Reference
 
-    folder = loaded.subject._reader.folder.root / "scratch"
-    bench = Bench(loaded.subject, loaded.space, loaded.device, Builds(loaded.device.context), folder, SILENT)
+    folder = loaded.problem.reader.folder.root / "scratch"
+    bench = Bench(loaded.problem, loaded.space, loaded.device, Builds(loaded.device.context), folder, SILENT)
     outputs = bench.executable(loaded.space.variant(settings), "it", SILENT).checked_outputs()
     return Reference(bench, None, None).score(outputs, every_metric=True)
 
@@ -66,7 +66,7 @@ def test_the_change_counts_for_an_output_that_gets_its_data_by_a_swap(lab):
 def test_the_change_counts_under_other_metrics(lab, quality):
     loaded = lab.campaign(RELAX, {"out": PRESSURE, "target": TARGET}, size=N, quality=quality)
     frozen = scored(loaded, "out=half")
-    assert loaded.subject.plan.campaign.quality.goal.met_by(frozen.error)
+    assert loaded.problem.plan.campaign.quality.goal.met_by(frozen.error)
     assert frozen.share_of_change > 1
 
 
@@ -108,7 +108,7 @@ def test_with_no_budget_for_another_metric_the_front_is_shown_and_the_original_i
 def test_an_outputs_own_rule_in_nrmse_has_the_default_budget(desk):
     quality = {"metric": "max_abs", "budget": 1, "outputs": {"out": {"metric": "nrmse"}}}
     loaded = desk.campaign(DECAY, {"c": TINY, "out": N}, size=N, quality=quality)
-    assert loaded.subject.plan.campaign.quality.rule_for("out").budget == 1e-3
+    assert loaded.problem.plan.campaign.quality.rule_for("out").budget == 1e-3
 
 
 FROM = np.random.default_rng(0).uniform(1000, 1000.9, N).astype(np.float32)

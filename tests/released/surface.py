@@ -6,13 +6,13 @@ import inspect
 import typer
 
 import halfweave
-from halfweave.api.problem import Options
+from halfweave.api.options import Options
 from halfweave.app.settings import Settings as ServerSettings
 from halfweave.campaign.model import Campaign
 from halfweave.campaign.operations import FUNCTIONS
 from halfweave.cli.commands import app
 from halfweave.core.formats import FORMATS
-from halfweave.measure.error import METRICS
+from halfweave.measure.metrics import METRICS
 from halfweave.problem.aspects import STOCK
 from halfweave.problem.aspects.interpreter import ALL_ACTIONS
 from halfweave.problem.aspects.join_points import INSIDE
