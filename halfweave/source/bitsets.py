@@ -15,7 +15,7 @@ Arrows = Mapping[Hashable, list[tuple[Hashable, int]]]  # from each node: a targ
 
 
 def members(bits: int) -> Iterator[int]:
-    """The numbers of the bits that are set, the lowest first."""
+    """Yield the numbers of the bits that are set, the lowest first."""
     while bits:
         lowest = bits & -bits
         yield lowest.bit_length() - 1
@@ -29,10 +29,11 @@ class Regions:
         numbered = list(enumerate(spans, first_bit))
         starts = sorted((span.start, number) for number, span in numbered)
         ends = sorted((span.end, number) for number, span in numbered)
-        self._starts, self._ends = ([offset for offset, _ in edges] for edges in (starts, ends))
-        self._started, self._ended = (
-            list(accumulate((1 << number for _, number in edges), or_, initial=0)) for edges in (starts, ends)
-        )
+        self._starts = [offset for offset, _ in starts]
+        self._ends = [offset for offset, _ in ends]
+        # The bits of the first n spans to start, and to end.
+        self._started = list(accumulate((1 << number for _, number in starts), or_, initial=0))
+        self._ended = list(accumulate((1 << number for _, number in ends), or_, initial=0))
         self.every = self._started[-1]
 
     def holding(self, span: Span) -> int:
@@ -43,20 +44,21 @@ class Regions:
 
 
 def propagate(starts: Mapping[Hashable, int], arrows: Arrows) -> defaultdict[Hashable, int]:
-    """The bits that get to each node."""
+    """Return the bits that get to each node."""
     bits = defaultdict(int, starts)
     order = _reverse_postorder(starts, arrows)
-    rank = {node: at for at, node in enumerate(order)}
+    rank = {node: position for position, node in enumerate(order)}
     changed, direction = {rank[node] for node in starts}, 1
     # Sweeps go forwards and backwards in turn, since aliases pass their bits both ways.
     while changed:
-        sweep = sorted(direction * at for at in changed)
+        sweep = sorted(direction * position for position in changed)
         while sweep:
-            changed.remove(at := direction * heapq.heappop(sweep))
-            for target, passing in arrows.get(order[at], ()):
-                if new := bits[order[at]] & passing & ~bits[target]:
+            position = direction * heapq.heappop(sweep)
+            changed.remove(position)
+            for target, passing in arrows.get(order[position], ()):
+                if new := bits[order[position]] & passing & ~bits[target]:
                     bits[target] |= new
-                    if rank[target] not in changed and direction * rank[target] > direction * at:
+                    if rank[target] not in changed and direction * rank[target] > direction * position:
                         heapq.heappush(sweep, direction * rank[target])
                     changed.add(rank[target])
         direction = -direction
@@ -64,7 +66,7 @@ def propagate(starts: Mapping[Hashable, int], arrows: Arrows) -> defaultdict[Has
 
 
 def _reverse_postorder(starts: Iterable[Hashable], arrows: Arrows) -> list[Hashable]:
-    """What the starts lead to. Apart from cycles, each node comes before its targets."""
+    """Return what the starts lead to. Apart from cycles, each node comes before its targets."""
     finished: list[Hashable] = []
     seen: set[Hashable] = set()
     path: list[tuple[Hashable, Iterator[Hashable]]] = [(None, iter(starts))]

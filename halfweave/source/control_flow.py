@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from .builtins import Builtin, BuiltinKind
 from .terms import JUMPS, LOOPS, SWITCHES, Function, Term, Terms, Variable
 from .text import Span
 from .tree import Program
@@ -13,10 +14,20 @@ class Routine:
     """A function of one of the programs. As a node it stands for whether the function runs."""
 
     program: Program
-    terms: Terms
     function: Function
     is_kernel: bool
     opaque: Term | None = None  # the first thing in it that cannot be followed
+
+    @property
+    def terms(self) -> Terms:
+        return self.program.terms
+
+    def builtin(self, call: Term) -> Builtin:
+        return self.program.frontend.builtin(call.name)
+
+    def builtin_kind(self, term: Term) -> BuiltinKind | None:
+        """Return None for a term that is no call."""
+        return self.builtin(term).kind if term.kind == "call" else None
 
     def text(self, term: Term) -> str:
         return self.terms.text(term.span, {})
@@ -25,22 +36,27 @@ class Routine:
         return self.program.text.line_at(term.span.start).number
 
     def literal(self, term: Term) -> int | None:
-        """A whole number that is written out, and so not negative."""
+        """Return the value of a whole number that is written out, and so is not negative."""
         word = self.text(term.plain).rstrip("uUlL")
-        return int(word, 16) if word[:2].lower() == "0x" else int(word) if word.isdigit() else None
+        if word.lower().startswith("0x"):
+            return int(word, 16)
+        return int(word) if word.isdigit() else None
 
     @cached_property
     def never_negative(self) -> set[Variable]:
         """Variables that start at a literal, and are only set to one or counted up."""
-        own: set[Variable] = set()
-        others: set[Variable] = set()
+        declared: set[Variable] = set()
+        may_be_negative: set[Variable] = set()
         for term in self.function.body.walk():
             if term.kind == "declaration" and term.variable:
-                (own if all(self.literal(one) is not None for one in term.parts) else others).add(term.variable)
-            elif (term.kind == "assignment" or (term.kind, term.name) == ("unary", "&")) and term.parts[0].root:
+                declared.add(term.variable)
+                if any(self.literal(start) is None for start in term.parts):
+                    may_be_negative.add(term.variable)
+            elif (term.kind == "assignment" or term.is_address) and term.parts[0].root:
                 counts_up = term.name == "++" or (term.name in ("=", "+=") and self.literal(term.parts[1]) is not None)
-                others |= set() if counts_up else {term.parts[0].root}
-        return own - others
+                if not counts_up:
+                    may_be_negative.add(term.parts[0].root)
+        return declared - may_be_negative
 
 
 @dataclass(eq=False)
@@ -63,7 +79,7 @@ class Control:
 
 
 def find_controls(routine: Routine) -> list[Control]:
-    """In the order of the text. It also sets the routine's `opaque`."""
+    """Return a function's controls in the order of the text, and set its `opaque`."""
     controls: list[Control] = []
     around: list[Control] = []
 
@@ -98,7 +114,7 @@ def _condition_of(term: Term) -> Term | None:
 
 
 def _extend(around: list[Control], jump_targets: list[Control], jump: str, function: Span) -> None:
-    """A jump leaves out more than the statements that it is in."""
+    """Extend the regions of the controls around a jump, which leaves out more than the statements that it is in."""
     loops = [control for control in jump_targets if control.is_loop or jump == "break"]
     if jump == "return":
         target, skipped = None, Span(loops[0].term.span.start if loops else function.end, function.end)

@@ -18,12 +18,14 @@ class Operand(Frozen):
 
 
 class Operations(Frozen):
+    """All operations whose format the same sites decide."""
+
     result: Operand
     weight: float  # a guess at their share of the work
 
 
 class Conversions(Frozen):
-    """They cost something only where the two formats differ."""
+    """All copies from one such value to another. They cost something only where the two formats differ."""
 
     source: Operand
     target: Operand
@@ -34,4 +36,4 @@ class Dataflow(Frozen):
     operations: tuple[Operations, ...] = ()
     conversions: tuple[Conversions, ...] = ()
     stored: dict[str, int] = {}  # how many values each site has in buffers
-    calls: dict[str, Operand] = {}  # those of built-ins that have cheaper forms, by the extra's name
+    calls: dict[str, Operand] = {}  # those of built-ins that have cheaper forms, by their parameter's name

@@ -6,8 +6,9 @@ from itertools import pairwise
 
 from halfweave.core.graphs import reachable
 
-from .libclang import Token, Tokens
+from .frontend import Frontend
 from .text import NestedSpans, Rope, Span
+from .tokens import Token, Tokens
 from .tree import Branch, Program, Role
 
 _OPENING = ("if", "ifdef", "ifndef")
@@ -17,24 +18,26 @@ _OPERATORS = ("defined", "__VA_ARGS__", "__LINE__", "__FILE__", "__COUNTER__", "
 _NOT_WOVEN = '#error "This branch was not woven. Tune with the device and the options that choose it."'
 
 
-def tested_macros(tokens: Tokens) -> set[str]:
-    """The names that may choose between branches of the source."""
+def tested_macros(tokens: Tokens, frontend: Frontend) -> set[str]:
+    """Return the names that may choose between branches of the source."""
     names = set()
     for directive in tokens.directives:
         keyword = _keyword(directive)
         for token in directive[2:]:
-            reserved = keyword == "define" and token.text.startswith(("__", "cl_", "CL_"))
+            reserved = keyword == "define" and token.text.startswith(frontend.reserved_prefixes)
             if token.is_name and (keyword in _TESTING or reserved):
                 names.add(token.text)
     return {name for name in names if name not in _OPERATORS and not name.startswith("__has_")}
 
 
-def note_directives(program: Program, tokens: Tokens) -> None:
-    """Fill in the branches and the disabled extensions of a program that has been lowered."""
+def note_directives(program: Program) -> None:
+    """Fill in the branches and the disabled extensions of a program whose functions are known."""
+    tokens = program.terms.tokens
     end = max((function.body.end for function in program.functions), default=0)
     for directive in tokens.active_directives:
-        match [token.text for token in directive]:
-            case ["#", "pragma", "OPENCL", "EXTENSION", extension, ":", "disable"] if directive[0].span.start < end:
+        if _keyword(directive) == "pragma" and directive[0].span.start < end:
+            extension = program.frontend.disabled_extension([token.text for token in directive[2:]])
+            if extension:
                 program.disabled[directive[0].span] = extension
     if tokens.skipped:
         program.branches.extend(_branches(program, tokens))
@@ -67,17 +70,17 @@ def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
     by_name: dict[str, list[int]] = defaultdict(list)
     in_scope: dict[tuple[str | None, str], list[int]] = defaultdict(list)
     by_call: dict[str | None, list[int]] = defaultdict(list)
-    for index, entry in enumerate(program.declarations):
-        if entry.source == program.number and entry.type.has_format:
-            by_name[entry.name].append(index)
-            if entry.role is not Role.RETURN:
-                in_scope[None if entry.role is Role.FIELD else entry.owner, entry.name].append(index)
-            if entry.role in (Role.PARAMETER, Role.RETURN):
-                by_call[entry.owner].append(index)
+    for index, declaration in enumerate(program.declarations):
+        if declaration.source == program.number and declaration.type.has_format:
+            by_name[declaration.name].append(index)
+            if declaration.role is not Role.RETURN:
+                in_scope[None if declaration.role is Role.FIELD else declaration.owner, declaration.name].append(index)
+            if declaration.role in (Role.PARAMETER, Role.RETURN):
+                by_call[declaration.owner].append(index)
 
     for stretch in _dropped_stretches(tokens):
         code, directives = tokens.within(*stretch), tokens.directives_within(*stretch)
-        defined = {name for one in directives if _keyword(one) == "define" for name in _body_names(one)}
+        defined = {name for line in directives if _keyword(line) == "define" for name in _body_names(line)}
         extent = functions.innermost(stretch.start)
         function = function_at[extent] if extent and extent.holds(stretch) else None
         mentions: set[int] = set()
@@ -91,7 +94,7 @@ def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
 
 
 def _dropped_stretches(tokens: Tokens) -> Iterator[Span]:
-    """The text between conditional directives that the preprocessor dropped, except under `#if 0`."""
+    """Yield the text between conditional directives that the preprocessor dropped, except under `#if 0`."""
     conditionals = [directive for directive in tokens.directives if _keyword(directive) in _CONDITIONAL]
     never: list[bool] = []
     for directive, following in pairwise(conditionals):
@@ -110,7 +113,7 @@ def _keyword(directive: Sequence[Token]) -> str:
 
 
 def _body_names(definition: Sequence[Token]) -> set[str]:
-    """The names in a macro's body, without its parameters."""
+    """Return the names in a macro's body, without its parameters."""
     words = [token.text for token in definition[3:]]
     has_parameters = words[:1] == ["("] and definition[2].span.end == definition[3].span.start and ")" in words
     parameters = words[: words.index(")")] if has_parameters else []

@@ -1,39 +1,37 @@
-"""Find the names that each copy of a text needs for itself, if copies can share a program at all."""
+"""Find the names that each copy of a text needs for itself, if copies can share one built program at all."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator
 
-from .libclang import Cursor, Kind, Tokens
+from .terms import Declared
 from .tree import Program
 
-_TYPES = (Kind.STRUCT_DECL, Kind.UNION_DECL, Kind.ENUM_DECL)
-_LOOP_PRAGMAS = (["unroll"], ["nounroll"], ["ivdep"], ["clang", "loop"])
+# What these mean depends on all that comes before them.
 _POSITIONAL = ("__COUNTER__", "_Pragma", "overloadable")
 
 
-def note_file_scope(program: Program, cursors: Sequence[Cursor], tokens: Tokens) -> None:
-    """Leaves `file_names` empty if a second copy of the text could mean something else than the first."""
-    names = set(_declared(cursors))
-    first = min((program.declarations[function.result].offset for function in program.functions), default=0)
-    for directive in tokens.directives:
-        words = [token.text for token in directive[1:]]
-        if words[:1] == ["undef"]:
-            program.undefined.update(words[1:2])
-        elif words[:1] == ["pragma"] and not any(words[1 : 1 + len(one)] == one for one in _LOOP_PRAGMAS):
+def note_file_scope(program: Program) -> None:
+    """Fill in `undefined` and `file_names`. The second stays empty if a second copy could mean something else."""
+    frontend, names = program.frontend, set(_declared_names(program.terms.declarations))
+    first_function = min((program.declarations[function.result].offset for function in program.functions), default=0)
+    for sign, *tokens in program.terms.tokens.directives:
+        keyword, *words = [token.text for token in tokens] or [""]
+        if keyword == "undef":
+            program.undefined.update(words[:1])
+        elif keyword == "pragma" and not frontend.is_loop_hint(words):
             # What a pragma sets lasts into the next copy, which is harmless only if that starts by setting it too.
-            if words[1:2] != ["OPENCL"] or directive[0].span.start > first:
+            if not frontend.is_setting(words) or sign.span.start > first_function:
                 return
-        elif words[:1] != ["define"] and not names.isdisjoint(words[1:]):
+        elif keyword != "define" and not names.isdisjoint(words):
             return
-    if names.isdisjoint(program.macro_names | program.undefined) and not any(
-        word in program.text.expanded for word in _POSITIONAL
-    ):
+    is_positional = any(word in program.text.expanded for word in _POSITIONAL)
+    if not is_positional and names.isdisjoint(program.macro_names | program.undefined):
         program.file_names.update(names)
 
 
-def _declared(cursors: Iterable[Cursor]) -> Iterable[str]:
+def _declared_names(declarations: Iterable[Declared]) -> Iterator[str]:
     """In C, a type that is declared inside a struct is at file scope too."""
-    for cursor in cursors:
-        if cursor.kind != Kind.FIELD_DECL and cursor.kind.is_declaration() and cursor.spelling.isidentifier():
-            yield cursor.spelling
-        if cursor.kind in _TYPES:
-            yield from _declared(cursor.get_children())
+    for declared in declarations:
+        if declared.kind != "field" and declared.name.isidentifier():
+            yield declared.name
+        if declared.kind in ("record", "enumeration"):
+            yield from _declared_names(declared.contents.members)

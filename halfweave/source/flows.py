@@ -1,11 +1,10 @@
-"""Read a kernel's dataflow off its statements."""
+"""Work out a kernel's `Dataflow` from its statements: which sites decide each operation's format."""
 
 from collections import Counter
 from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from halfweave.core.formats import FLOAT, width
-from halfweave.languages.opencl import builtins
 
 from .dataflow import Conversions, Dataflow, Operand, Operations
 from .sources import Sources
@@ -13,14 +12,15 @@ from .text import Span, Spans
 from .tree import Assignment, Cast, Constant, MathCall, Node, Operation, Program, Use, Wrapper
 
 # Guesses. They only tell the search's model of time where to start.
-_ROUNDS_OF_A_LOOP, _MOST_LOOPS = 8, 3
-_SLOW_OPERATION = 8
+_ITERATIONS_OF_A_LOOP, _MOST_LOOPS = 8, 3
+_COST_OF_A_DIVISION = 8
 # A sum of n sites has n partial sums, so listing the sites of each would take n * n. Its first sites stand for all.
 _MOST_SITES = 32
-_QUICK = frozenset("fabs fmin fmax min max fma mad clamp select floor ceil dot mix".split())
 
 
 class _Value(NamedTuple):
+    """An `Operand` that is quick to make and to compare."""
+
     sites: frozenset[str]
     least: int = 0
     computed: bool = False
@@ -36,7 +36,7 @@ def dataflow_of(
     stored: dict[str, int],
     calls: Mapping[str, tuple[Program, MathCall]],
 ) -> Dataflow:
-    """Of the functions that these kernels run."""
+    """Return the dataflow of the functions that these kernels run."""
     reader = _Reader(site_of)
     results: dict[tuple[int, Span | None], _Value] = {}
     for program in sources.programs:
@@ -46,28 +46,30 @@ def dataflow_of(
             span = statement.use.node.span
             if bodies.any_holds(span):
                 depth = loops.count_around(span.start)
-                reader.read(program, statement.use, _ROUNDS_OF_A_LOOP ** min(depth, _MOST_LOOPS))
-        results |= {
-            (program.number, one.name): value for one, value in reader.results.items() if isinstance(one, Operation)
-        }
+                reader.read(program, statement.use, _ITERATIONS_OF_A_LOOP ** min(depth, _MOST_LOOPS))
+        for node, value in reader.results.items():
+            if isinstance(node, Operation):
+                results[program.number, node.name] = value
         reader.results.clear()
     return Dataflow(
-        operations=tuple(Operations(result=one.operand(), weight=weight) for one, weight in reader.operations.items()),
+        operations=tuple(
+            Operations(result=result.operand(), weight=weight) for result, weight in reader.operations.items()
+        ),
         conversions=tuple(
             Conversions(source=source.operand(), target=target.operand(), weight=weight)
             for (source, target), weight in reader.conversions.items()
         ),
         stored=stored,
         calls={
-            name: value.operand()
+            name: results[program.number, call.name].operand()
             for name, (program, call) in calls.items()
-            if (value := results.get((program.number, call.name)))
+            if (program.number, call.name) in results
         },
     )
 
 
 def operands_of(program: Program, site_of: Mapping[int, str]) -> dict[Node, Operand]:
-    """What decides the format of each operation."""
+    """Return what decides the format of each operation."""
     reader = _Reader(site_of)
     for statement in program.statements:
         reader.read(program, statement.use, 1)
@@ -75,19 +77,18 @@ def operands_of(program: Program, site_of: Mapping[int, str]) -> dict[Node, Oper
 
 
 def cost_of(node: Node) -> int:
-    """How many additions an operation counts for, in each lane."""
+    """Return how many additions an operation counts for, in each lane."""
     assert isinstance(node, Operation | Assignment)
-    if node.operator in ("vector", "?:") or builtins.only_copies(node.operator):
+    if isinstance(node, Operation) and node.builtin:
+        return node.cost
+    if node.operator in ("vector", "?:"):
         return 0
-    if builtins.is_group_arithmetic(node.operator):
-        return 1
-    if node.operator in ("fma", "mad"):
-        return 2
-    is_builtin = isinstance(node, Operation) and node.builtin
-    return _SLOW_OPERATION if node.operator == "/" or (is_builtin and node.operator not in _QUICK) else 1
+    return _COST_OF_A_DIVISION if node.operator == "/" else 1
 
 
 class _Reader:
+    """Adds up the weights of operations and conversions, by the sites that decide their formats."""
+
     def __init__(self, site_of: Mapping[int, str]) -> None:
         self.operations: Counter[_Value] = Counter()
         self.conversions: Counter[tuple[_Value, _Value]] = Counter()
@@ -106,7 +107,7 @@ class _Reader:
             self._convert(value, _Value(frozenset([self._site_of[use.into]])), use.node)
 
     def _value(self, node: Node) -> _Value | None:
-        """None for a constant, which takes the format of what it meets."""
+        """Return None for a constant, which takes the format of what it meets."""
         if isinstance(node, Constant):
             home = self._literals.get(node.span)
             return _Value(frozenset([self._site_of[home]])) if home in self._site_of else None

@@ -17,7 +17,6 @@ class Frontend(ABC):
     platform: str  # what defines its macros and flags, as in "OpenCL"
     suffix: str  # of its files
     vector_lanes: tuple[int, ...]  # that its types can have, in rising order from 1
-    image_channels: int
     global_id: str  # the built-in that gives the work-item's position in the whole launch
     global_size: str
     reserved_prefixes: tuple[str, ...]  # of the macros that a compiler or a device may define

@@ -1,4 +1,4 @@
-"""A kernel's build options."""
+"""A kernel's build options: macro definitions, folders with headers, and the compiler's flags."""
 
 import shlex
 from collections.abc import Iterable
@@ -9,12 +9,6 @@ from halfweave.core.errors import InputError
 from .frontend import Frontend
 
 
-def default_frontend() -> Frontend:
-    from halfweave.languages.opencl.frontend import OpenCLFrontend  # TEMPORARY: until every caller gives a frontend
-
-    return OpenCLFrontend()
-
-
 @dataclass(frozen=True)
 class Options:
     defines: tuple[tuple[str, str], ...] = ()
@@ -22,8 +16,7 @@ class Options:
     flags: tuple[str, ...] = ()
 
     @classmethod
-    def parse(cls, options: Iterable[str], place: str | None = None, *, frontend: Frontend | None = None) -> "Options":
-        frontend = frontend or default_frontend()
+    def parse(cls, options: Iterable[str], place: str | None = None, *, frontend: Frontend) -> "Options":
         defines: dict[str, str] = {}
         folders, flags = [], []
         try:
@@ -45,10 +38,14 @@ class Options:
         return cls(tuple(defines.items()), tuple(folders), tuple(flags))
 
     @property
+    def defined_names(self) -> set[str]:
+        return {name.partition("(")[0] for name, _ in self.defines}
+
+    @property
     def define_words(self) -> list[str]:
         return [f"-D{name}={value}" for name, value in self.defines]
 
     @property
     def build_words(self) -> list[str]:
-        """For a standalone text. It has the definitions too, since drivers split options at any space."""
+        """The options for a standalone text. Drivers split options at any space, so that has the definitions too."""
         return [word for word in self.define_words if shlex.quote(word) == word] + list(self.flags)

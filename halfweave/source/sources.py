@@ -2,20 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
-from typing import TYPE_CHECKING
 
 from .tree import Declaration, Function, Program, Role, Struct, Type
-
-if TYPE_CHECKING:
-    from .terms import Terms
 
 
 @dataclass(frozen=True)
 class Sources:
     programs: tuple[Program, ...]
-    terms: dict[int, "Terms"] = field(default_factory=dict)  # by program, kept since each takes another parse
 
     @property
     def declarations(self) -> list[Declaration]:
@@ -45,7 +40,7 @@ class Sources:
         return self.programs[0].fields_of(type_)
 
     def field_at(self, declaration: int, path: Sequence[str]) -> int | None:
-        """The field that these names lead to, from a struct's declaration on."""
+        """Return the field that these names lead to, from a struct's declaration on."""
         if not path:
             return declaration
         record = self.declarations[declaration].type.record
@@ -65,7 +60,7 @@ class Sources:
         return [dict(named(record)) for record in range(len(self.records))]
 
     def kind_of(self, type_: Type) -> Hashable:
-        """Equal for types that can view the same buffer, also when different sources declare them."""
+        """Return a key that is equal for types that can view the same buffer, even from different sources."""
         if type_.record is None:
             return type_.base
         record = self.records[type_.record]
@@ -74,27 +69,27 @@ class Sources:
 
     @cached_property
     def repeats(self) -> dict[int, int]:
-        """Declarations that an earlier source has too, by a shared header or as the same struct."""
+        """The declarations that an earlier source has too, by a shared header or as the same struct."""
         if len(self.programs) == 1:
             return {}
         record_of = {field: index for index, record in enumerate(self.records) for field in record.fields}
         namesakes: dict[Hashable, dict[int, list[int]]] = defaultdict(lambda: defaultdict(list))
-        for index, entry in enumerate(self.declarations):
-            if entry.role is Role.FIELD:
+        for index, declaration in enumerate(self.declarations):
+            if declaration.role is Role.FIELD:
                 where = self.kind_of(Type("struct", record=record_of[index]))
             else:
-                where = (entry.place, entry.owner, entry.role)
-            if entry.type.has_format and entry.role is not Role.CAST:
-                namesakes[where, entry.name, entry.type][entry.source].append(index)
-        return {
-            again: first
-            for firsts, *others in (by_source.values() for by_source in namesakes.values())
-            for other in others
-            for first, again in zip(firsts, other, strict=False)
-        }
+                where = (declaration.place, declaration.owner, declaration.role)
+            if declaration.type.has_format and declaration.role is not Role.CAST:
+                namesakes[where, declaration.name, declaration.type][declaration.source].append(index)
+        repeats: dict[int, int] = {}
+        for by_source in namesakes.values():
+            in_first_source, *in_later_sources = by_source.values()
+            for repeated in in_later_sources:
+                repeats.update(zip(repeated, in_first_source, strict=False))
+        return repeats
 
     def used_by(self, kernels: Collection[str]) -> set[int]:
-        """The declarations that these kernels, and the functions that they call, have to do with."""
+        """Return the declarations that these kernels, and the functions that they call, have to do with."""
         used: set[int] = set()
         types: set[Type] = set()
         for program in self.programs:

@@ -74,18 +74,22 @@ Rope = list[Span | str]
 
 
 class Expansion(NamedTuple):
+    """A part of the expanded text, and the macro's use or the #include that the author wrote there."""
+
     span: Span
     written: str
 
 
 class Line(NamedTuple):
+    """A line of one of the author's files, and where it starts in the expanded text."""
+
     start: int
     file: str
     number: int
 
 
 def from_bytes(data: bytes) -> str:
-    """One character to a byte: Clang's offsets then index the text, and any encoding survives."""
+    """Make one character of each byte: Clang's offsets then index the text, and any encoding survives."""
     return data.decode("latin-1")
 
 
@@ -96,12 +100,12 @@ def to_bytes(text: str) -> bytes:
 def would_merge(left: str, right: str) -> bool:
     """Whether two texts need a space between them to stay separate tokens."""
     pair = left[-1:] + right[:1]
-    words = len(pair) == 2 and pair.replace("_", "a").isalnum()
-    return words or pair in ("++", "--", "&&", "||", "/*", "//", "<<", ">>", "==")
+    are_words = len(pair) == 2 and pair.replace("_", "a").isalnum()
+    return are_words or pair in ("++", "--", "&&", "||", "/*", "//", "<<", ">>", "==")
 
 
 def splice(span: Span, parts: Iterable[tuple[Span, Rope]]) -> Rope:
-    """The text of `span`, with some of its parts replaced."""
+    """Return the text of `span`, with some of its parts replaced."""
     rope: Rope = []
     position = span.start
     for part, replacement in sorted(parts, key=lambda edit: edit[0]):
@@ -131,7 +135,8 @@ def _joined(rope: Rope) -> Rope:
         if isinstance(piece, Span):
             if piece.start == piece.end:
                 continue
-            if pieces and isinstance(last := pieces[-1], Span) and last.end == piece.start:
+            last = pieces[-1] if pieces else None
+            if isinstance(last, Span) and last.end == piece.start:
                 pieces[-1] = Span(last.start, piece.end)
                 continue
         pieces.append(piece)
@@ -164,7 +169,7 @@ class Text:
         return f"{line.file}:{line.number}"
 
     def line_break_at(self, offset: int) -> str:
-        """What puts new text on a line of its own, indented like the line at `offset`."""
+        """Return what puts new text on a line of its own, indented like the line at `offset`."""
         indent = _INDENT.match(self.expanded, self.expanded.rfind("\n", 0, offset) + 1, offset)
         assert indent is not None
         return self.newline + indent[0]

@@ -23,7 +23,7 @@ _UNARY: dict[str, Callable[[int], int]] = {"!": operator.not_, "~": lambda a: -a
 
 
 def holds(condition: Sequence[str]) -> bool:
-    """False if it is malformed, which Clang then reports. All numbers are taken as signed."""
+    """Return False if it is malformed, which Clang then reports. All numbers are taken as signed."""
     try:
         return bool(_choice(list(reversed(condition))))
     except (IndexError, ValueError):
@@ -36,7 +36,9 @@ def _choice(tokens: list[str]) -> int:
     if tokens[-1:] != ["?"]:
         return value
     tokens.pop()
-    first, _, second = _choice(tokens), tokens.pop(), _choice(tokens)
+    first = _choice(tokens)
+    tokens.pop()  # the colon
+    second = _choice(tokens)
     return first if value else second
 
 
@@ -53,7 +55,8 @@ def _operand(tokens: list[str]) -> int:
     if token in _UNARY:
         return _UNARY[token](_operand(tokens))
     if token == "(":
-        value, _ = _choice(tokens), tokens.pop()
+        value = _choice(tokens)
+        tokens.pop()  # the closing parenthesis
         return value
     if token[0].isdigit():
         digits = token.rstrip("uUlL")

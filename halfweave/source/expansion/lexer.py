@@ -16,7 +16,7 @@ _TOKEN = re.compile(
 )
 
 
-class Line(NamedTuple):
+class LogicalLine(NamedTuple):
     number: int
     tokens: list[str]
     has_parameters: bool  # a parenthesis comes right after its third token, as in `#define F(x)`
@@ -26,10 +26,10 @@ class Line(NamedTuple):
         return "".join(self.tokens[1:2]) if self.tokens[0] == "#" else None
 
 
-def lines_of(text: str) -> list[Line]:
-    """Those that have tokens."""
+def lines_of(text: str) -> list[LogicalLine]:
+    """Return the lines that have tokens."""
     text = _spliced(text) + "\n"
-    lines: list[Line] = []
+    lines: list[LogicalLine] = []
     tokens: list[str] = []
     number, has_parameters = 1, False
     for found in _TOKEN.finditer(text):
@@ -41,7 +41,7 @@ def lines_of(text: str) -> list[Line]:
                 has_parameters = text.startswith("(", found.end())
         else:
             if tokens:
-                lines.append(Line(number, tokens, has_parameters))
+                lines.append(LogicalLine(number, tokens, has_parameters))
             tokens, has_parameters = [], False
             number += 1
     return lines
@@ -55,7 +55,8 @@ def _spliced(text: str) -> str:
     """A line that ends in a backslash joins the next. Empty lines make up for it, so later ones keep their numbers."""
     pieces, joined = [], 0
     for line in re.split(r"\r\n?|\n", text):
-        if (bare := line.rstrip(" \t")).endswith("\\"):
+        bare = line.rstrip(" \t")
+        if bare.endswith("\\"):
             pieces.append(bare[:-1])
             joined += 1
         else:

@@ -13,7 +13,7 @@ from halfweave.source.options import Options
 from halfweave.source.text import BYTE_ORDER_MARK, from_bytes
 
 from .conditions import holds
-from .lexer import Line, lines_of
+from .lexer import LogicalLine, lines_of
 from .nesting import MAX_CHAIN, is_too_deep
 from .replacement import MAX_EXPANSION_BYTES, Expander, Macro, TooLarge
 
@@ -25,11 +25,11 @@ _ALTERNATIVES = ("elif", "elifdef", "elifndef", "else")
 Predefined = Callable[[str], Sequence[str] | None]  # the tokens of one of the compiler's or the device's macros
 
 
-class _File(NamedTuple):
+class _LexedFile(NamedTuple):
     path: Path
     name: str
     size: int
-    lines: list[Line]
+    lines: list[LogicalLine]
     guard: str | None  # the macro that leaves all of it out
 
 
@@ -62,18 +62,19 @@ class _Preprocessor:
             cause = f"with {macro}, macros expand to over {MAX_EXPANSION_BYTES >> 20} MiB of text, which is the limit"
             raise InputError(cause, self._place) from None
 
-    def _read(self, name: str) -> _File:
+    def _read(self, name: str) -> _LexedFile:
         text = from_bytes(self._folder.read(name, MAX_SOURCE_BYTES))
         lines = lines_of(text.removeprefix(BYTE_ORDER_MARK))
-        return _File(self._folder.path(name), name, len(text), lines, _guard_of(lines))
+        return _LexedFile(self._folder.path(name), name, len(text), lines, _guard_of(lines))
 
-    def _code(self, main: _File) -> Iterator[str]:
-        """The tokens outside directives. Those are carried out as they are passed."""
+    def _code(self, main: _LexedFile) -> Iterator[str]:
+        """Yield the tokens outside directives. Those are carried out as they are passed."""
         self._size = main.size
         entered = [(main, self._active_lines(main, 0))]
         while entered:
             file, lines = entered[-1]
-            if (line := next(lines, None)) is None:
+            line = next(lines, None)
+            if line is None:
                 entered.pop()
             elif line.directive is None:
                 yield from line.tokens
@@ -89,7 +90,7 @@ class _Preprocessor:
                     raise InputError(f"{cause}; does one lack an include guard?", self._place)
                 entered.append((header, self._active_lines(header, len(entered))))
 
-    def _active_lines(self, file: _File, level: int) -> Iterator[Line]:
+    def _active_lines(self, file: _LexedFile, level: int) -> Iterator[LogicalLine]:
         conditionals: list[str] = []  # each is "taking" a branch, "waiting" for one, or "done"
         for line in file.lines:
             self._place = f"{file.name}:{line.number}"
@@ -106,7 +107,7 @@ class _Preprocessor:
             elif is_active:
                 yield line
 
-    def _is_taken(self, line: Line, level: int) -> bool:
+    def _is_taken(self, line: LogicalLine, level: int) -> bool:
         keyword, *condition = line.tokens[1:]
         if keyword == "else":
             return True
@@ -122,13 +123,14 @@ class _Preprocessor:
         return name.startswith("__has_") or self._predefined(name) is not None
 
     def _value_of(self, token: str, outer: tuple[str, ...] = ()) -> list[str]:
-        """With the predefined macros expanded."""
+        """Return a token with the predefined macros expanded."""
         is_name = token.isidentifier() and token not in outer and token not in self._undefined
-        if not is_name or (body := self._predefined(token)) is None:
+        body = self._predefined(token) if is_name else None
+        if body is None:
             return [token]
         return [part for inner in body for part in self._value_of(inner, (*outer, token))]
 
-    def _carry_out(self, line: Line, file: _File) -> None:
+    def _carry_out(self, line: LogicalLine, file: _LexedFile) -> None:
         match line.tokens[1:]:
             case ["define", name, *_]:
                 self._macros[name] = Macro.defined_by(line)
@@ -146,8 +148,8 @@ class _Preprocessor:
             case ["pragma" | "line", *words]:  # such as `#pragma unroll COUNT`
                 list(self._expander.expanded(words))
 
-    def _included(self, line: Line, including: _File) -> _File | None:
-        """None if it is not entered."""
+    def _included(self, line: LogicalLine, including: _LexedFile) -> _LexedFile | None:
+        """Return the header that a directive includes, or None if that is not entered."""
         words = line.tokens[2:]
         written = "".join(words if words[:1] == ["<"] else self._expander.expanded(words))
         header = self._header(written[1:-1], including.path.parent if written.startswith('"') else None)
@@ -155,7 +157,7 @@ class _Preprocessor:
             return None
         return header
 
-    def _find_header(self, name: str, beside: Path | None) -> _File | None:
+    def _find_header(self, name: str, beside: Path | None) -> _LexedFile | None:
         for folder in filter(None, [beside, *self._search]):
             if os.path.isfile(path := folder / name):  # noqa: PTH113 (Path.is_file raises on a name that is too long)
                 if not (self._folder.allows(path) and os.access(path, os.R_OK)):
@@ -164,12 +166,18 @@ class _Preprocessor:
         return None
 
 
-def _guard_of(lines: Sequence[Line]) -> str | None:
-    match [token for token in lines[0].tokens if token not in "()"] if lines else []:
+def _guard_of(lines: Sequence[LogicalLine]) -> str | None:
+    """Return the macro of an include guard around all these lines."""
+    if not lines:
+        return None
+    match [token for token in lines[0].tokens if token not in "()"]:
         case ["#", "ifndef", name] | ["#", "if", "!", "defined", name]:
             depth = 0
             for line in lines[:-1]:
-                depth += (line.directive in _OPENING) - (line.directive == "endif")
+                if line.directive in _OPENING:
+                    depth += 1
+                elif line.directive == "endif":
+                    depth -= 1
                 if depth == 0 or (depth == 1 and line.directive in _ALTERNATIVES):
                     return None
             return name

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from .lexer import Line, is_token
+from .lexer import LogicalLine, is_token
 
 MAX_EXPANSION_BYTES = 4 * 2**20
 
@@ -18,7 +18,7 @@ class Macro(NamedTuple):
     is_variadic: bool = False
 
     @classmethod
-    def defined_by(cls, line: Line) -> "Macro":
+    def defined_by(cls, line: LogicalLine) -> "Macro":
         rest = line.tokens[3:]
         if not (line.has_parameters and ")" in rest):
             return cls(rest)
@@ -75,8 +75,10 @@ class Expander:
         source = _Input(tokens, self._expanding)
         for token in source:
             if is_defined and token == "defined":
-                if (name := next(source, "")) == "(":
-                    name, _ = next(source, ""), next(source, "")
+                name = next(source, "")
+                if name == "(":
+                    name = next(source, "")
+                    next(source, "")
                 yield "1" if is_defined(name) else "0"
             elif (macro := self._macros.get(token)) is None or type(token) is _Painted:
                 yield token
@@ -85,7 +87,8 @@ class Expander:
             else:
                 if not (source.ahead or is_argument):
                     self._outermost = token
-                if (arguments := _arguments(macro, source)) is None:
+                arguments = _arguments(macro, source)
+                if arguments is None:
                     yield token
                     continue
                 replacement = self._replacement(macro, arguments)
@@ -118,11 +121,12 @@ class Expander:
                 result[-1:] = [result[-1] + piece[0], *piece[1:]]
             else:
                 result += piece
-            last = piece or (last if before == "##" else ())
+            if piece or before != "##":
+                last = piece
         return result
 
     def _counted(self, tokens: Sequence[str]) -> Sequence[str]:
-        """With a space after each, and one for none."""
+        """Count tokens towards the limit, with a space after each, and one byte for none."""
         self._room -= sum(map(len, tokens)) + max(len(tokens), 1)
         if self._room < 0:
             raise TooLarge(self._outermost)
@@ -130,11 +134,13 @@ class Expander:
 
 
 def _arguments(macro: Macro, source: _Input) -> dict[str, list[str]] | None:
-    """By parameter. None if the name is no use of the macro."""
+    """Return the arguments by parameter, or None if the name is no use of the macro."""
     if macro.parameters is None:
         return {}
-    if (opening := next(source, None)) != "(":
-        source.ahead += [opening] if opening else []
+    opening = next(source, None)
+    if opening != "(":
+        if opening:
+            source.ahead.append(opening)
         return None
     arguments: list[list[str]] = [[]]
     depth = 0
@@ -142,7 +148,10 @@ def _arguments(macro: Macro, source: _Input) -> dict[str, list[str]] | None:
         if token == ")" and not depth:
             arguments += [[] for _ in macro.parameters[len(arguments) :]]
             return dict(zip(macro.parameters, arguments, strict=False))
-        depth += (token == "(") - (token == ")")
+        if token == "(":
+            depth += 1
+        elif token == ")":
+            depth -= 1
         takes_the_rest = macro.is_variadic and len(arguments) == len(macro.parameters)
         if token == "," and not depth and not takes_the_rest:
             arguments.append([])

@@ -1,9 +1,11 @@
-"""An access outside an array."""
+"""What a bounds check can find: an access outside an array, or that it cannot be made."""
 
 from halfweave.core.frozen import Frozen
 
 
 class OutOfBounds(Frozen):
+    """An access outside an array."""
+
     array: str  # as the kernel names it
     buffer: str | None  # the campaign's buffer, if the array is one
     kernel: str

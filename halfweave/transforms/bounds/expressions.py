@@ -1,391 +1,375 @@
 """Rewrite expressions so that each pointer brings its array's bounds along, and each access is tested against them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
-from halfweave.source.libclang import Cursor, Kind, evaluate, initialiser_of, walk
-from halfweave.source.registry import space_of
+from halfweave.languages.bounds import BoundsText, Pointer, Reach, code, size_of, then, typeof
+from halfweave.source.terms import POINTER, Call, Field, Function, Term, Variable
 
 from . import syntax
-from .builtins import checked_builtin
-from .checks import NO_BOUNDS, Checks, Pointer, Reach, code, then, typeof
-from .source import Edit
-from .syntax import bare, operands, points, type_of
+from .checks import NO_BOUNDS, StrayReports, Tracking
+from .places import Access, access_of, whole_element
+from .source import Edit, WovenSource
+from .syntax import bare, operands, points
 
-_CHANGES = ("=", "++", "--")
-_SPACE_CASTS = ("to_global", "to_local", "to_private")
 _LONGEST_POINTER = 2**20  # characters. Each step of `p->next->next` repeats the text before it, to name its type.
 
 
-class _Access(NamedTuple):
-    """`base[subscript].fields`"""
+class Surroundings(NamedTuple):
+    """What is the same for all functions of a program."""
 
-    base: Cursor
-    subscript: Cursor | None
-    fields: str
-    offset: int
-    type: syntax.Type
+    source: WovenSource
+    language: BoundsText
+    reports: StrayReports
+    callees: Mapping[Function, str]  # the names to call the instrumented functions by
 
 
-class Expressions:
-    """Of one function."""
+class _Located(NamedTuple):
+    """The text that evaluates an access's pointer and index, each once."""
 
-    def __init__(self, checks: Checks, function: Cursor, callees: Mapping[Cursor, str]) -> None:
-        """`callees` has the names to call the instrumented functions by."""
-        self._checks = checks
-        self._source = checks.source
-        self._callees = callees
+    declarations: str
+    statements: str
+    reach: Reach
+    element: str  # the access itself, after those statements
+
+
+class CheckedExpressions:
+    """Gives the checked text of one function's expressions."""
+
+    def __init__(
+        self, surroundings: Surroundings, tracking: Tracking, function: Function, lent: Collection[Variable]
+    ) -> None:
+        """`lent` are the variables whose address is taken."""
+        self._source = surroundings.source
+        self._language = surroundings.language
+        self._reports = surroundings.reports
+        self._callees = surroundings.callees
+        self._tracking = tracking
         # A pointer variable has its bounds in a variable beside it, unless another pointer can change it.
-        self.bounds_of: dict[Cursor, str] = {}
-        cursors = list(walk(function))
-        lent = (bare(operands(cursor)[0]) for cursor in cursors if self._is_unary(cursor, "&"))
-        in_memory = {cursor.referenced for cursor in lent if cursor.kind == Kind.DECL_REF_EXPR}
-        for cursor in cursors:
-            if _is_pointer_variable(cursor) and cursor not in in_memory:
-                self.bounds_of[cursor] = checks.new_variable()
+        self.bounds_of: dict[Variable | None, str] = {
+            variable: tracking.new_variable() for variable in _pointer_variables(function) if variable not in lent
+        }
 
-    def edits(self, cursor: Cursor) -> Iterator[Edit]:
-        """For a statement or an expression."""
-        pending = [cursor]
+    def edits(self, outer: Term) -> Iterator[Edit]:
+        """Yield the edits for a statement or an expression."""
+        pending = [outer]
         while pending:
-            span = self._source.span(cursor := pending.pop())
-            if self._only_combines(cursor) and not self._source.is_in_macro(span):
+            term = pending.pop()
+            is_in_macro = self._source.is_in_macro(term.span)
+            if _only_combines(term) and not is_in_macro:
                 # Its text stays. Making that anew for each operator of a long sum would copy all the terms before.
-                pending += reversed(operands(cursor))
-            elif cursor.kind.is_expression():
-                yield span, self.value(cursor)
-            elif self._source.is_in_macro(span):
-                self._check_macro(cursor)
-            elif cursor.kind == Kind.VAR_DECL:
-                start = initialiser_of(cursor)
-                if start is not None and space_of(type_of(cursor)) == "private":
-                    yield self._source.span(start), self._initialiser(start, self.bounds_of.get(cursor))
-            elif cursor.kind == Kind.RETURN_STMT and (results := list(filter(points, operands(cursor)))):
-                yield self._source.span(results[0]), self._kept_in(code("$s->$returned"), results[0])
-            elif not cursor.kind.is_declaration():
-                pending += reversed(list(cursor.get_children()))
+                pending += reversed(term.children)
+            elif term.is_expression:
+                yield term.span, self.value(term)
+            elif is_in_macro:
+                self._check_macro(term)
+            elif term.variable:
+                start = term.variable.start
+                if start and term.variable.ctype.space == "private":
+                    yield start.span, self._initialiser(start, self.bounds_of.get(term.variable))
+            elif term.form == "return" and term.children and points(term.children[0]):
+                yield term.children[0].span, self._kept_in(code("$s->$returned"), term.children[0])
+            elif term.form != "other_declaration":
+                pending += reversed(term.children)
 
-    def _only_combines(self, cursor: Cursor) -> bool:
-        """Whether it is an operator that makes a number of its operands, and touches no memory itself."""
-        is_operator = cursor.kind in (Kind.BINARY_OPERATOR, Kind.CONDITIONAL_OPERATOR)
-        return is_operator and not points(cursor) and not self._changes(cursor)
+    # Values
 
-    def value(self, cursor: Cursor) -> str:
-        source, kind = self._source, cursor.kind
-        span = source.span(cursor)
-        if source.is_in_macro(span):
-            self._check_macro(cursor)
-            return source.edited(span)
-        if kind == Kind.PAREN_EXPR or syntax.is_implicit_cast(cursor):
-            inner = operands(cursor)[0]
-            if points(inner) and not points(cursor):
-                return self._checks.stored(self.pointer(inner))
-            return self._with_checked_parts(cursor)
-        if kind == Kind.STRING_LITERAL or syntax.is_fixed(cursor):
-            return source.edited(span)
-        if kind == Kind.CXX_UNARY_EXPR:  # sizeof evaluates nothing
-            return f"((size_t){evaluate(cursor)!r})" if self._calls_own(cursor) else source.edited(span)
-        if kind == Kind.BLOCK_EXPR:
-            raise source.refusal(span.start, "it has a block")
-        if kind == Kind.INIT_LIST_EXPR:
-            return source.rewritten(cursor, *((part, self._initialiser(part)) for part in operands(cursor)))
-        if points(cursor):
-            return self.pointer(cursor).text
-        if kind == Kind.CALL_EXPR:
-            return self._call(cursor)
-        if self._changes(cursor):
-            return self._change(cursor)
-        if kind == Kind.CSTYLE_CAST_EXPR:
-            inner = operands(cursor)[-1]
-            text = self._checks.stored(self.pointer(inner)) if points(inner) else self.value(inner)
-            return source.rewritten(cursor, (inner, text))
-        return self._read(cursor)
+    def value(self, term: Term) -> str:
+        source, form = self._source, term.form
+        if source.is_in_macro(term.span):
+            self._check_macro(term)
+            return source.rewritten(term)
+        if form in ("parentheses", "conversion"):
+            inner = term.children[0]
+            if points(inner) and not term.ctype.points:
+                return self._tracking.stored(self.pointer(inner))
+            return self._with_checked_parts(term)
+        if form == "string" or syntax.is_fixed(term):
+            return source.rewritten(term)
+        if form == "size":  # it evaluates nothing
+            return f"((size_t){term.value!r})" if self._calls_own(term) else source.rewritten(term)
+        if form == "block_literal":
+            raise source.refusal(term.span.start, "it has a block")
+        if form == "list":
+            return source.rewritten(term, *((element, self._initialiser(element)) for element in term.children))
+        if term.ctype.points:
+            return self.pointer(term).text
+        if isinstance(term, Call):
+            return self._call(term)
+        if form == "assignment":
+            return self._change(term)
+        if form == "cast":
+            inner = term.children[-1]
+            text = self._tracking.stored(self.pointer(inner)) if points(inner) else self.value(inner)
+            return source.rewritten(term, (inner, text))
+        return self._read(term)
 
-    def pointer(self, cursor: Cursor) -> Pointer:
-        """For an expression that is a pointer, an array or an image, or is converted to a pointer."""
-        pointer = self._pointer(cursor)
+    def _with_checked_parts(self, term: Term) -> str:
+        return self._source.edited(term.span, [edit for child in term.children for edit in self.edits(child)])
+
+    def _initialiser(self, term: Term, variable: str | None = None) -> str:
+        """`variable` is to get the bounds of the pointer that is initialised."""
+        if variable and term.form == "list" and term.children:
+            return self._source.rewritten(term, (term.children[0], self._kept_in(variable, term.children[0])))
+        if variable:
+            return self._kept_in(variable, term)
+        if term.form == "designation":
+            return self._source.rewritten(term, (term.children[-1], self._initialiser(term.children[-1])))
+        if points(term) and bare(term).form not in ("list", "string"):
+            return self._tracking.stored(self.pointer(term))
+        return self.value(term)
+
+    # Pointers
+
+    def pointer(self, term: Term) -> Pointer:
+        """Check an expression that is a pointer, an array or an image, or is converted to a pointer."""
+        pointer = self._pointer(term)
         if len(pointer.text) > _LONGEST_POINTER:
             cause = "it follows too many pointers in one expression; give some of them names"
-            raise self._source.refusal(self._source.span(cursor).start, cause)
+            raise self._source.refusal(term.span.start, cause)
         return pointer
 
-    def _pointer(self, cursor: Cursor) -> Pointer:
-        source, checks = self._source, self._checks
-        if syntax.is_null(cursor):
-            return Pointer(source.rewritten(cursor), NO_BOUNDS)
-        if source.is_in_macro(span := source.span(cursor)):
-            self._check_macro(cursor)
-            return checks.looked_up(source.edited(span))
-        kind, parts, operator = cursor.kind, operands(cursor), source.operator(cursor)
-        if kind == Kind.PAREN_EXPR or kind == Kind.CSTYLE_CAST_EXPR or syntax.is_implicit_cast(cursor):
-            if syntax.has_bounds(parts[-1]):
-                return self._with_part(cursor, parts[-1], self.pointer(parts[-1]))
-            if kind != Kind.CSTYLE_CAST_EXPR:
-                raise source.refusal(span.start, "an integer becomes a pointer with no cast; add one")
-            return checks.looked_up(source.rewritten(cursor, (parts[-1], self.value(parts[-1]))))
-        if kind == Kind.DECL_REF_EXPR and cursor.referenced in self.bounds_of:
-            return Pointer(source.edited(span), self.bounds_of[cursor.referenced])
-        if kind == Kind.STRING_LITERAL:
-            return self._string(cursor)
-        if syntax.is_array(cursor):
-            return self._array(cursor)
-        if operator == "&":
-            return self._with_part(cursor, parts[0], self._place(parts[0]))
-        if self._changes(cursor):
-            return self._changed_pointer(cursor)
-        if operator in ("+", "-", ","):
-            part = parts[-1] if points(parts[-1]) else parts[0]
-            return self._with_part(cursor, part, self.pointer(part))
-        if kind == Kind.CONDITIONAL_OPERATOR:
-            variable = checks.new_variable()
-            return Pointer(self._chosen(variable, cursor), variable)
-        if kind == Kind.CALL_EXPR:
-            return self._returned(cursor)
-        if kind == Kind.StmtExpr:
-            *statements, last = next(cursor.get_children()).get_children()
-            edits = [edit for statement in statements for edit in self.edits(statement)]
-            variable = checks.new_variable()
-            return Pointer(source.edited(span, [*edits, (source.span(last), self._kept_in(variable, last))]), variable)
-        if kind == Kind.COMPOUND_LITERAL_EXPR:
-            raise source.refusal(span.start, "it takes the address of a compound literal; give that a name")
-        return checks.looked_up(self._read(cursor))
+    def _pointer(self, term: Term) -> Pointer:
+        source, tracking, form, children = self._source, self._tracking, term.form, term.children
+        if syntax.is_null(term):
+            return Pointer(source.rewritten(term), NO_BOUNDS)
+        if source.is_in_macro(term.span):
+            self._check_macro(term)
+            return tracking.looked_up(source.rewritten(term))
+        unconverted = children[0].used_as if form == "conversion" else term.ctype
+        if not syntax.has_bounds(unconverted):
+            raise source.refusal(term.span.start, "an integer becomes a pointer with no cast; add one")
+        if form in ("parentheses", "conversion", "cast"):
+            inner = children[-1]
+            if syntax.has_bounds(inner.used_as):
+                return self._with_part(term, inner, self.pointer(inner))
+            return tracking.looked_up(source.rewritten(term, (inner, self.value(inner))))
+        if term.variable in self.bounds_of:
+            return Pointer(source.rewritten(term), self.bounds_of[term.variable])
+        if form == "string":
+            return self._string(term)
+        if syntax.is_array(term):
+            return self._array(term)
+        if term.is_address:
+            return self._with_part(term, children[0], self._place(children[0]))
+        if form == "assignment":
+            return self._changed_pointer(term)
+        if form == "binary":
+            pointer = children[1] if points(children[1]) else children[0]
+            return self._with_part(term, pointer, self.pointer(pointer))
+        if form == "choice":
+            variable = tracking.new_variable()
+            return Pointer(self._chosen(variable, term), variable)
+        if isinstance(term, Call):
+            return self._returned(term)
+        if form == "statement_expression":
+            return self._last_of_statements(term)
+        if form == "compound_literal":
+            raise source.refusal(term.span.start, "it takes the address of a compound literal; give that a name")
+        return tracking.looked_up(self._read(term))
 
-    def _with_checked_parts(self, cursor: Cursor) -> str:
-        edits = [edit for child in cursor.get_children() for edit in self.edits(child)]
-        return self._source.edited(self._source.span(cursor), edits)
+    def _with_part(self, term: Term, part: Term, pointer: Pointer) -> Pointer:
+        """Check an expression that stays in the array that this part of it is in."""
+        others = [(other, self.value(other)) for other in operands(term) if other is not part]
+        return Pointer(self._source.rewritten(term, (part, pointer.text), *others), pointer.bounds)
 
-    def _with_part(self, cursor: Cursor, part: Cursor, pointer: Pointer) -> Pointer:
-        """An expression that stays in the array that this part of it is in."""
-        others = [(other, self.value(other)) for other in operands(cursor) if other != part]
-        return Pointer(self._source.rewritten(cursor, (part, pointer.text), *others), pointer.bounds)
-
-    def _kept_in(self, variable: str, cursor: Cursor) -> str:
-        """The pointer, whose bounds go into this variable."""
-        text, bounds = self.pointer(cursor)
+    def _kept_in(self, variable: str, term: Term) -> str:
+        """Return the pointer's text, which also puts its bounds into this variable."""
+        text, bounds = self.pointer(term)
         return text if bounds == NO_BOUNDS else then(text, f"{variable} = {bounds};")
 
-    def _chosen(self, variable: str, choice: Cursor) -> str:
-        """Of `a ? p : q`. A chain of those shares the variable, or each link would double the text."""
-        source, (condition, *sides) = self._source, operands(choice)
+    def _chosen(self, variable: str, choice: Term) -> str:
+        """Check `a ? p : q`. A chain of those shares the variable, or each link would double the text."""
+        condition, *sides = choice.children
         texts = []
         for side in sides:
             inner = bare(side)
-            if inner.kind == Kind.CONDITIONAL_OPERATOR and points(inner) and not source.is_in_macro(source.span(inner)):
+            if inner.form == "choice" and inner.ctype.points and not self._source.is_in_macro(inner.span):
                 texts.append((inner, self._chosen(variable, inner)))
             else:
                 texts.append((side, self._kept_in(variable, side)))
-        return source.rewritten(choice, (condition, self.value(condition)), *texts)
+        return self._source.rewritten(choice, (condition, self.value(condition)), *texts)
 
-    def _initialiser(self, cursor: Cursor, variable: str | None = None) -> str:
-        parts = operands(cursor)
-        if cursor.kind == Kind.INIT_LIST_EXPR and variable and parts:
-            return self._source.rewritten(cursor, (parts[0], self._kept_in(variable, parts[0])))
-        if variable:
-            return self._kept_in(variable, cursor)
-        if cursor.kind == Kind.UNEXPOSED_EXPR and type_of(cursor).spelling == "void":  # `.field = value`
-            return self._source.rewritten(cursor, (parts[-1], self._initialiser(parts[-1])))
-        if points(cursor) and bare(cursor).kind not in (Kind.INIT_LIST_EXPR, Kind.STRING_LITERAL):
-            return self._checks.stored(self.pointer(cursor))
-        return self.value(cursor)
+    def _last_of_statements(self, expression: Term) -> Pointer:
+        *statements, last = expression.children[0].children
+        edits = [edit for statement in statements for edit in self.edits(statement)]
+        variable = self._tracking.new_variable()
+        edits.append((last.span, self._kept_in(variable, last)))
+        return Pointer(self._source.edited(expression.span, edits), variable)
 
-    def _place(self, cursor: Cursor) -> Pointer:
-        """An lvalue whose address is taken, which is no access."""
-        if cursor.kind == Kind.DECL_REF_EXPR:
-            return Pointer(self._source.rewritten(cursor), self.variable_bounds(cursor.referenced))
-        parts = operands(cursor)
-        if cursor.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
-            base = syntax.base_and_index(cursor)[0]
-        elif cursor.kind in (Kind.PAREN_EXPR, Kind.MEMBER_REF_EXPR, Kind.UNARY_OPERATOR, Kind.UNEXPOSED_EXPR):
-            base = parts[0]
+    def _place(self, term: Term) -> Pointer:
+        """Check an lvalue whose address is taken, which is no access."""
+        term = term.expanded
+        if term.variable:
+            return Pointer(self._source.rewritten(term), self._tracking.bounds_of(term.variable))
+        if term.form == "element":
+            base, _ = syntax.base_and_index(term)
+        elif term.form in ("parentheses", "conversion", "field", "swizzle", "unary"):
+            base = term.children[0]
         else:
             cause = "it takes the address of a value that is in no variable; give that a name"
-            raise self._source.refusal(self._source.span(cursor).start, cause)
-        is_through_pointer = points(base) and cursor.kind != Kind.PAREN_EXPR
-        return self._with_part(cursor, base, self.pointer(base) if is_through_pointer else self._place(base))
+            raise self._source.refusal(term.span.start, cause)
+        is_through_pointer = points(base) and term.form != "parentheses"
+        return self._with_part(term, base, self.pointer(base) if is_through_pointer else self._place(base))
 
-    def variable_bounds(self, variable: Cursor) -> str:
-        name, type_ = variable.spelling, type_of(variable)
-        self._checks.has_private_arrays |= space_of(type_) == "private"
-        if syntax.is_vector(type_):
-            element = str(syntax.lane_size(type_))
-        elif variable.kind == Kind.PARM_DECL:
-            element = f"sizeof {name}"
-        else:
-            element = str(syntax.size_of(syntax.element_of(type_)))
-        return code("$bounds($address(&{0}), sizeof {0}, {1}, {2})", name, self._checks.array(name), element)
-
-    def _array(self, cursor: Cursor) -> Pointer:
+    def _array(self, term: Term) -> Pointer:
         """A row has the bounds of its whole array, and a field has its own."""
-        place, type_ = self._place(cursor), type_of(cursor)
-        if cursor.kind != Kind.MEMBER_REF_EXPR or _is_flexible(cursor.referenced):
+        place = self._place(term)
+        if term.member is None or _is_flexible(term.member):
             return place
-        variable, array = self._checks.new_variable(), self._checks.array(syntax.name_of(cursor))
-        sizes = (syntax.size_of(type_), array, syntax.size_of(syntax.element_of(type_)))
-        narrowing = code("{} = $field({}, $address($t), {}, {}, {});", variable, place.bounds, *sizes)
+        variable, array = self._tracking.new_variable(), self._tracking.array(syntax.name_of(term))
+        size, element = size_of(term.ctype), size_of(term.ctype.element)
+        narrowing = code("{} = $field({}, $address($t), {}, {}, {});", variable, place.bounds, size, array, element)
         return Pointer(then(place.text, narrowing), variable)
 
-    def _string(self, cursor: Cursor) -> Pointer:
-        text, variable = self._source.rewritten(cursor), self._checks.new_variable()
-        sizes = (syntax.size_of(type_of(cursor)), self._checks.array(text))
-        return Pointer(then(text, code("{} = $bounds($address($t), {}, {}, 1);", variable, *sizes)), variable)
+    def _string(self, term: Term) -> Pointer:
+        text, variable = self._source.rewritten(term), self._tracking.new_variable()
+        size, array = size_of(term.ctype), self._tracking.array(text)
+        return Pointer(then(text, code("{} = $bounds($address($t), {}, {}, 1);", variable, size, array)), variable)
 
-    def _access(self, cursor: Cursor) -> _Access | None:
-        """None unless it is reached through a pointer or by an index into an array."""
-        cursor = bare(cursor)
-        if syntax.is_fixed(cursor):
-            return None
-        if cursor.kind == Kind.ARRAY_SUBSCRIPT_EXPR:
-            base, index = syntax.base_and_index(cursor)
-            return _Access(base, index, "", 0, type_of(cursor)) if points(base) else None
-        if self._is_unary(cursor, "*"):
-            return _Access(operands(cursor)[0], None, "", 0, type_of(cursor))
-        if cursor.kind != Kind.MEMBER_REF_EXPR:
-            return None
-        base = operands(cursor)[0]
-        if (outer := _whole(base) if points(base) else self._access(base)) is None:
-            return None
-        offset = outer.offset + outer.type.get_offset(cursor.spelling) // 8
-        return outer._replace(fields=f"{outer.fields}.{cursor.spelling}", offset=offset, type=type_of(cursor))
+    # Reads
 
-    def _located(self, access: _Access) -> tuple[str, str, Reach, str]:
-        """The declarations and the statements that find the access, its bytes, and its text after those."""
+    def _located(self, access: Access) -> _Located:
         base = self.pointer(access.base)
         index = "0" if access.subscript is None else self.value(access.subscript)
-        declarations = code("{} $p; $Bounds $b; long $i;", typeof(base.text))
-        statements = code("$p = ({}); $b = {}; $i = ({});", base.text, base.bounds, index)
-        sizes = (syntax.size_of(syntax.pointee(access.base)), access.offset, syntax.size_of(access.type))
-        reach = Reach(code("$b"), code("$p"), code("$i"), *sizes)
-        return declarations, statements, reach, code("$p[$i]{}", access.fields)
+        stride = size_of(access.base.used_as.pointee)
+        return _Located(
+            declarations=code("{} $p; $Bounds $b; long $i;", typeof(base.text)),
+            statements=code("$p = ({}); $b = {}; $i = ({});", base.text, base.bounds, index),
+            reach=Reach(code("$b"), code("$p"), code("$i"), stride, access.offset, size_of(access.ctype)),
+            element=code("$p[$i]{}", access.fields),
+        )
 
-    def _read(self, cursor: Cursor) -> str:
-        if syntax.is_swizzle(cursor) and points(base := operands(cursor)[0]):
-            return self._loaded(cursor, _whole(base)) + self._lanes(cursor, writes=False)
-        if _is_lane(cursor):
-            return self.value(operands(cursor)[0]) + self._lanes(cursor, writes=False)
-        if access := self._access(cursor):
-            return self._loaded(cursor, access)
-        return self._source.rewritten(cursor) if syntax.is_fixed(cursor) else self._with_checked_parts(cursor)
+    def _read(self, term: Term) -> str:
+        if term.form == "swizzle" and points(term.children[0]):
+            return self._loaded(term, whole_element(term.children[0])) + self._lanes(term, writes=False)
+        if syntax.is_lane(term):
+            return self.value(term.children[0]) + self._lanes(term, writes=False)
+        if access := access_of(term):
+            return self._loaded(term, access)
+        return self._source.rewritten(term) if syntax.is_fixed(term) else self._with_checked_parts(term)
 
-    def _loaded(self, cursor: Cursor, access: _Access) -> str:
+    def _loaded(self, term: Term, access: Access) -> str:
         declarations, statements, reach, element = self._located(access)
-        stray = self._checks.stray_read(cursor, reach, typeof(element), access.type)
+        stray = self._reports.stray_read(term, reach, typeof(element), access.ctype)
         template = "({{ {} {} {} $r = {} ? {} : {}; $r; }})"
         return code(template, declarations, statements, typeof(element), reach.inside, element, stray)
 
-    def _lanes(self, cursor: Cursor, *, writes: bool) -> str:
-        """What follows the vector in `v.xy`, `p->xy` or `v[i]`."""
-        if syntax.is_swizzle(cursor):
-            return "." + self._source.tokens.within(*self._source.span(cursor))[-1].text
-        vector, index = operands(cursor)
-        checks, lanes = self._checks, type_of(vector).element_count
-        array = str(checks.array(syntax.name_of(vector)))
-        stray = checks.stray_index(cursor, array, code("$i"), str(lanes), writes=writes)
-        template = "[({{ long $i = ({}); if ((ulong)$i >= {}) {{ {} {} $i = 0; }} $i; }})]"
-        return code(template, self.value(index), lanes, stray, checks.harm())
+    def _lanes(self, term: Term, *, writes: bool) -> str:
+        """Return what follows the vector in `v.xy`, `p->xy` or `v[i]`."""
+        if term.form == "swizzle":
+            return "." + self._source.tokens.before(term.span.end).text
+        vector, index = term.children
+        lanes, array = vector.used_as.lanes, self._tracking.array(syntax.name_of(vector))
+        stray = self._reports.stray_index(term, str(array), code("$i"), str(lanes), writes=writes)
+        template = "[({{ long $i = ({}); if (({})$i >= {}) {{ {} {} $i = 0; }} $i; }})]"
+        return code(template, self.value(index), self._language.unsigned_long, lanes, stray, self._reports.harm())
 
-    def _changes(self, cursor: Cursor) -> bool:
-        return cursor.kind == Kind.COMPOUND_ASSIGNMENT_OPERATOR or self._source.operator(cursor) in _CHANGES
+    # Writes
 
-    def _changed_pointer(self, cursor: Cursor) -> Pointer:
-        checks, (target, *given) = self._checks, operands(cursor)
-        place, is_assigned = bare(target), self._source.operator(cursor) == "="
-        if place.kind == Kind.DECL_REF_EXPR and (variable := self.bounds_of.get(place.referenced)):
+    def _changed_pointer(self, assignment: Term) -> Pointer:
+        tracking, (target, *given) = self._tracking, assignment.children
+        is_assigned = assignment.name == "="
+        if variable := self.bounds_of.get(bare(target).variable):
             values = [(part, self._kept_in(variable, part) if is_assigned else self.value(part)) for part in given]
-            return Pointer(self._source.rewritten(cursor, *values), variable)
-        variable = checks.new_variable()
+            return Pointer(self._source.rewritten(assignment, *values), variable)
+        variable = tracking.new_variable()
+        after = tracking.store(code("$w"), variable)
         if is_assigned:
-            value = self._kept_in(variable, given[0])
-            return Pointer(self._change(cursor, value, after=checks.store(code("$w"), variable)), variable)
-        before, after = checks.look_up(variable, code("$w")), checks.store(code("$w"), variable)
-        return Pointer(self._change(cursor, before=before, after=after), variable)
+            return Pointer(self._change(assignment, self._kept_in(variable, given[0]), after=after), variable)
+        return Pointer(self._change(assignment, before=tracking.look_up(variable, code("$w")), after=after), variable)
 
-    def _change(self, cursor: Cursor, value: str | None = None, before: str = "", after: str = "") -> str:
-        """An assignment, `++` or `--`. It is made to a copy, `$w`, which is then stored.
+    def _change(self, assignment: Term, value: str | None = None, before: str = "", after: str = "") -> str:
+        """Check an assignment, `++` or `--`. It is made to a copy, `$w`, which is then stored.
 
         The target is found where the author has it, so the two sides are evaluated in the same order as ever.
         `before` and `after` are statements for when the copy has its old and its new value.
         """
-        checks, source, (target, *given) = self._checks, self._source, operands(cursor)
+        source, (target, *given) = self._source, assignment.children
         values = [(part, value or self.value(part)) for part in given]
-        place, lanes, access = bare(target), "", None
-        while access is None and (syntax.is_swizzle(place) or _is_lane(place)):
-            lanes, base = self._lanes(place, writes=True) + lanes, operands(place)[0]
-            place, access = bare(base), _whole(base) if points(base) else None
-        access = access or self._access(place)
+        place, lanes, access = self._without_lanes(target)
         if access is None and not after:
-            return source.rewritten(cursor, (target, f"({source.rewritten(place)}){lanes}"), *values)
+            return source.rewritten(assignment, (target, f"({source.rewritten(place)}){lanes}"), *values)
         if access is None:
             declarations, statements, element = "", "", source.rewritten(place)
             load, store = code("$w = {};", element), code("{} = $w;", element)
         else:
             declarations, statements, reach, element = self._located(access)
-            stray = checks.stray_read(target, reach, typeof(element), access.type)
-            load = code("if ({}) $w = {}; else $w = {};", reach.inside, element, stray)
-            stored = "" if "[" in lanes else lanes  # an index is evaluated only once
-            stray = checks.stray_write(target, reach, code("$w"))
-            store = code("if ({0}) {1}{2} = $w{2}; else {3}", reach.inside, element, stored, stray)
-        if source.operator(cursor) == "=" and not lanes:
+            stray_read = self._reports.stray_read(target, reach, typeof(element), access.ctype)
+            load = code("if ({}) $w = {}; else $w = {};", reach.inside, element, stray_read)
+            stored_lanes = "" if "[" in lanes else lanes  # an index is evaluated only once
+            stray_write = self._reports.stray_write(target, reach, code("$w"))
+            store = code("if ({0}) {1}{2} = $w{2}; else {3}", reach.inside, element, stored_lanes, stray_write)
+        if assignment.name == "=" and not lanes:
             load = ""
-        operation = source.rewritten(
-            cursor, (target, code("(*({{ {} {} {} &$w; }})){}", statements, load, before, lanes)), *values
-        )
-        result = typeof(code("$w{}", lanes))
+        copy = code("(*({{ {} {} {} &$w; }})){}", statements, load, before, lanes)
+        operation = source.rewritten(assignment, (target, copy), *values)
         template = "({{ {} {} $w; {} $r = ({}); {} {} $r; }})"
-        return code(template, declarations, typeof(element), result, operation, after, store)
+        return code(template, declarations, typeof(element), typeof(code("$w{}", lanes)), operation, after, store)
 
-    def _call(self, cursor: Cursor) -> str:
-        definition = syntax.definition_of(cursor)
-        if definition not in self._callees:
-            return checked_builtin(cursor, self._checks, self.value, self.pointer) or self._with_checked_parts(cursor)
-        assert definition is not None
+    def _without_lanes(self, target: Term) -> tuple[Term, str, Access | None]:
+        """Return the whole vector that a target is in, the text that picks its lanes, and the vector's access."""
+        place, lanes = bare(target), ""
+        while place.form == "swizzle" or syntax.is_lane(place):
+            lanes = self._lanes(place, writes=True) + lanes
+            base = place.children[0]
+            place = bare(base)
+            if points(base):
+                return place, lanes, whole_element(base)
+        return place, lanes, access_of(place)
+
+    # Calls
+
+    def _call(self, call: Call) -> str:
+        definition = call.definition
+        if definition is None or definition not in self._callees:
+            return self._language.checked_builtin(call, self._reports, self) or self._with_checked_parts(call)
         arguments = [code("$s")]
-        if not self._source.is_authors(definition.location.offset):
-            arguments.append(self._checks.line(cursor))
-        for parameter, argument in zip(definition.get_arguments(), cursor.get_arguments(), strict=False):
-            texts = self.pointer(argument) if syntax.has_bounds(parameter) else [self.value(argument)]
-            arguments += texts
+        if not self._source.is_authors(definition.offset):
+            arguments.append(self._reports.line(call))
+        for parameter, argument in zip(definition.parameters, call.arguments, strict=False):
+            if syntax.has_bounds(parameter.ctype):
+                pointer = self.pointer(argument)
+                arguments += [pointer.text, pointer.bounds]
+            else:
+                arguments.append(self.value(argument))
         return f"{self._callees[definition]}({', '.join(arguments)})"
 
-    def _returned(self, call: Cursor) -> Pointer:
-        if call.spelling.removeprefix("__") in _SPACE_CASTS:
-            argument = next(call.get_arguments())
-            return self._with_part(call, argument, self.pointer(argument))
-        if syntax.definition_of(call) not in self._callees:
-            return self._checks.looked_up(self._call(call))
-        variable = self._checks.new_variable()
+    def _returned(self, call: Call) -> Pointer:
+        if self._language.returns_its_pointer(call):
+            return self._with_part(call, call.arguments[0], self.pointer(call.arguments[0]))
+        if call.definition not in self._callees:
+            return self._tracking.looked_up(self._call(call))
+        variable = self._tracking.new_variable()
         return Pointer(then(self._call(call), code("{} = $s->$returned;", variable)), variable)
 
-    def _is_unary(self, cursor: Cursor, operator: str) -> bool:
-        return cursor.kind == Kind.UNARY_OPERATOR and self._source.operator(cursor) == operator
+    def _calls_own(self, outer: Term) -> bool:
+        return any(isinstance(term, Call) and term.definition in self._callees for term in outer.walk_all())
 
-    def _calls_own(self, cursor: Cursor) -> bool:
-        calls = (inner for inner in walk(cursor) if inner.kind == Kind.CALL_EXPR)
-        return any(syntax.definition_of(call) in self._callees for call in calls)
-
-    def _check_macro(self, cursor: Cursor) -> None:
+    def _check_macro(self, outer: Term) -> None:
         """The text of a macro that is not expanded cannot be edited, so it must not need to be."""
-        variables = (inner for inner in walk(cursor) if inner.kind == Kind.DECL_REF_EXPR)
-        is_data = (Kind.VAR_DECL, Kind.PARM_DECL)
-        if self._calls_own(cursor) or any(points(name) and name.referenced.kind in is_data for name in variables):
+        if self._calls_own(outer) or any(term.form == "variable" and term.ctype.points for term in outer.walk_all()):
             cause = "a macro that uses an array or calls a function cannot be expanded in place"
-            raise self._source.refusal(self._source.span(cursor).start, cause)
+            raise self._source.refusal(outer.span.start, cause)
 
 
-def _whole(pointer: Cursor) -> _Access:
-    return _Access(pointer, None, "", 0, syntax.pointee(pointer))
+def _only_combines(term: Term) -> bool:
+    """Whether it is an operator that makes a number of its operands, and touches no memory itself."""
+    return term.form in ("binary", "choice") and not term.ctype.points
 
 
-def _is_lane(cursor: Cursor) -> bool:
-    return cursor.kind == Kind.ARRAY_SUBSCRIPT_EXPR and syntax.is_vector(type_of(operands(cursor)[0]))
+def _pointer_variables(function: Function) -> Iterator[Variable]:
+    """Yield the parameters that have bounds, and the work-item's own pointers."""
+    declarations = [term.declared for term in function.body.walk_all() if not term.is_expression and term.declared]
+    for declared in (*function.parameters, *declarations):
+        for variable in declared.walk():
+            if not isinstance(variable, Variable):
+                continue
+            is_private_pointer = variable.ctype.kind == POINTER and variable.ctype.space == "private"
+            if is_private_pointer or (variable.is_parameter and syntax.has_bounds(variable.ctype)):
+                yield variable
 
 
-def _is_pointer_variable(cursor: Cursor) -> bool:
-    if cursor.kind == Kind.PARM_DECL:
-        return syntax.has_bounds(cursor)
-    return cursor.kind == Kind.VAR_DECL and syntax.is_private_pointer(type_of(cursor))
-
-
-def _is_flexible(field: Cursor) -> bool:
+def _is_flexible(field: Field) -> bool:
     """A last field of one element or none stands for whatever follows the struct."""
-    last = list(field.semantic_parent.type.get_fields())[-1]
-    return bool(field == last and type_of(field).get_array_size() <= 1)
+    return field is field.record.fields[-1] and field.ctype.length <= 1

@@ -1,4 +1,4 @@
-"""Whether a campaign's accesses are the same whatever its floating-point values are."""
+"""Find out whether a campaign's accesses are the same whatever its floating-point values are."""
 
 import re
 from collections import defaultdict
@@ -8,34 +8,25 @@ from halfweave.campaign import steps
 from halfweave.campaign.plan import Plan
 from halfweave.core.formats import FORMATS
 from halfweave.core.garbage import collector_paused
+from halfweave.source.builtins import BuiltinKind
 from halfweave.source.control_flow import Routine
-from halfweave.source.dependence import Dependence, Held, Source, declares
+from halfweave.source.dependence import Dependence, Held, declares
 from halfweave.source.sources import Sources
 from halfweave.source.terms import ARRAY, POINTER, Term
 
-_FLOATS = "floats"
-
-
-class _FloatDependence(Dependence):
-    """Has one more node, which stands for all that a variant changes."""
-
-    def _own_sources(self, routine: Routine, term: Term) -> Iterator[Source]:
-        yield from super()._own_sources(routine, term)
-        # A size follows the formats, and what is written to an image is not followed.
-        if term.is_floating or term.kind == "size" or term.name.startswith("read_image"):
-            yield Source(_FLOATS)
+_FLOATS = "floats"  # the node that stands for all that a variant changes
 
 
 @collector_paused()
 def accesses_ignore_floats(sources: Sources, plan: Plan) -> bool:
-    """True only if no address, no branch or loop around an access, and no step of the host's can depend on one."""
+    """Whether no address, no branch or loop around an access, and no step of the host's can depend on one."""
     if any(program.doubts or re.search(r"\?\s*:", program.text.expanded) for program in sources.programs):
         return False
     buffers = defaultdict(list)
     for name, parameters in plan.parameters.items():
         for parameter in parameters:
             buffers[parameter.declaration].append(name)
-    dependence = _FloatDependence(sources, plan.kernels, buffers)
+    dependence = Dependence(sources, plan.kernels, buffers, origins=_float_origins)
     if dependence.first_opaque:
         return False
     changing = _changing(dependence, plan)
@@ -45,15 +36,22 @@ def accesses_ignore_floats(sources: Sources, plan: Plan) -> bool:
         for term in routine.function.body.walk():
             if _is_not_followed(routine, term):
                 return False
-            if (parts := _address_parts(dependence, routine, term)) is not None:
+            parts = _address_parts(dependence, routine, term)
+            if parts is not None:
                 nodes = [source.node for part in parts for source in dependence.sources(routine, part)]
                 if not changing.isdisjoint([*nodes, *dependence.governors(routine, term)]):
                     return False
     return True
 
 
+def _float_origins(routine: Routine, term: Term) -> list[Hashable]:
+    # A size follows the formats, and what is written to an image is not followed.
+    changes = term.is_floating or term.kind == "size" or routine.builtin_kind(term) is BuiltinKind.IMAGE_READ
+    return [_FLOATS] if changes else []
+
+
 def _changing(dependence: Dependence, plan: Plan) -> set[Hashable]:
-    """All that can depend on a floating-point value, also by way of the host's copies."""
+    """Return all that can depend on a floating-point value, also by way of the host's copies."""
     with_floats = (
         name for name, input_ in plan.inputs.items() if any(leaf.base in FORMATS for leaf in input_.layout.leaves)
     )
@@ -82,7 +80,7 @@ def _names_read(body: Sequence[steps.Step]) -> Iterator[str]:
 
 
 def _is_not_followed(routine: Routine, term: Term) -> bool:
-    """A cast of a pointer, whose elements may change size, or a store to a variable at program scope."""
+    """Whether it is a cast of a pointer, whose elements may change size, or a store to a variable at program scope."""
     if term.kind == "cast" and term.parts:
         return any(part.type in (POINTER, ARRAY) for part in (term, term.parts[-1]))
     root = term.parts[0].root if term.kind == "assignment" else None
@@ -90,20 +88,19 @@ def _is_not_followed(routine: Routine, term: Term) -> bool:
 
 
 def _address_parts(dependence: Dependence, routine: Routine, term: Term) -> Sequence[Term] | None:
-    """What decides where it reads or writes. None if it is no access."""
+    """Return what decides where it reads or writes, or None if it is no access."""
     if term.kind == "element":  # also of a vector, whose own value is no part of the address
         return [part for part in term.parts if not part.is_floating]
-    has_pointer = any(part.type in (POINTER, ARRAY) for part in term.parts)
+    pointers = [part for part in term.parts if part.type in (POINTER, ARRAY)]
     if term.is_access:
-        return term.parts if has_pointer else None
+        return term.parts if pointers else None
     if term.kind != "call" or (routine.program.number, term.name) in dependence.routines:
         return None
-    if term.name.startswith(("read_image", "write_image")):
+    kind = routine.builtin(term).kind
+    if kind in (BuiltinKind.IMAGE_READ, BuiltinKind.IMAGE_WRITE):
         return term.parts[1:2]
-    if not has_pointer or term.name == "printf":
+    if not pointers or kind is BuiltinKind.PRINT:
         return None
-    if term.name.startswith(("vload", "vstore")):
+    if kind in (BuiltinKind.LOAD, BuiltinKind.STORE):
         return term.parts[-2:]
-    return (
-        term.parts if term.name.startswith("async_") else [part for part in term.parts if part.type in (POINTER, ARRAY)]
-    )
+    return term.parts if kind is BuiltinKind.COPY else pointers

@@ -25,6 +25,8 @@ UNKNOWN_ARRAY = 0
 
 
 class ArrayName(NamedTuple):
+    """What a report calls an array."""
+
     name: str
     position: int | None = None  # among the kernel's parameters
     axis: str | None = None  # of an image
@@ -45,5 +47,27 @@ class Legend:
 
     @property
     def shape(self) -> tuple[int, int, int, int]:
-        """Of the slots."""
+        """The shape of the slots, as an array of words."""
         return len(self.lines), 2, len(self.arrays), SLOT_WORDS
+
+
+def constants(legend: Legend) -> dict[str, int]:
+    """Return all that a kernel has to know about its report, by name."""
+    return {
+        "STRAYED": STRAYED,
+        "FIRST_LAUNCH": FIRST_LAUNCH,
+        "HARMFUL": HARMFUL,
+        "GAVE_UP": GAVE_UP,
+        "FILL": FILL,
+        "MOST_STRAYS": MOST_STRAYS,
+        "LOCATING": LOCATING,
+        "UPPER_WORD": UPPER_WORD,
+        "HEADER_WORDS": HEADER_WORDS,
+        "ONES": ONES,
+        "BEFORE": BEFORE,
+        "AFTER": AFTER,
+        "LENGTH": LENGTH,
+        "SLOT_WORDS": SLOT_WORDS,
+        "UNKNOWN_ARRAY": UNKNOWN_ARRAY,
+        "ARRAYS": len(legend.arrays),
+    }

@@ -1,15 +1,21 @@
 """Move functions' `static` variables to file scope, where other functions can name them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from halfweave.core.errors import InputError
-from halfweave.source.libclang import Cursor, Kind, span_of, walk
-from halfweave.source.registry import outlives_launch, space_of
+from halfweave.source.terms import Declared, Function, Term, Variable
 from halfweave.source.text import Rope, Span, splice
 from halfweave.transforms.weaving import Woven
 
-_REFERENCES = (Kind.DECL_REF_EXPR, Kind.TYPE_REF)
-_NAMED = (Kind.VAR_DECL, Kind.TYPEDEF_DECL, Kind.STRUCT_DECL, Kind.UNION_DECL, Kind.ENUM_DECL, Kind.ENUM_CONSTANT_DECL)
+_RENAMED_KINDS = ("variable", "typedef", "record", "enumeration", "enumerator")
+
+
+class _Mention(NamedTuple):
+    """A name, where it is declared or used."""
+
+    declared: Declared
+    offset: int
 
 
 class Statics:
@@ -20,67 +26,88 @@ class Statics:
         self._woven = woven
         self._text = text
 
-    def edits(self, function: Cursor) -> Iterator[tuple[Span, Rope]]:
-        cursors = list(walk(function))
-        moved = self._to_move(function, [cursor for cursor in cursors if cursor.kind == Kind.DECL_STMT])
-        new_names = {
-            cursor: f"{self._woven.prefix}static_{cursor.location.offset}_{cursor.spelling}"
-            for statement in moved
-            for cursor in walk(statement)
-            if cursor.kind in _NAMED and self._is_written(cursor, cursor.spelling) and self._is_own(cursor, function)
-        }
-        self.names += [name for cursor, name in new_names.items() if outlives_launch(cursor)]
-        renames: dict[Span, Rope] = {}
-        for cursor in cursors:
-            declared = cursor.referenced if cursor.kind in _REFERENCES else cursor
-            if declared in new_names:
-                if not self._is_written(cursor, declared.spelling):
-                    raise self._refusal(function, f"a macro that cannot be expanded uses '{declared.spelling}'")
-                start = cursor.location.offset
-                renames[Span(start, start + len(declared.spelling))] = [new_names[declared]]
-
-        spans = sorted(map(span_of, moved))
+    def edits(self, function: Function) -> Iterator[tuple[Span, Rope]]:
+        body = [function.body] if function.is_definition else []
+        statements = [term for outer in body for term in outer.walk_all() if term.form == "declarations"]
+        moved = self._to_move(function, statements)
+        renames = self._renames(function, body, moved)
         declarations: Rope = []
-        for span in spans:
-            declarations += splice(span, [(name, renames.pop(name)) for name in list(renames) if span.holds(name)])
+        for span in sorted(statement.span for statement in moved):
+            inside = [name for name in renames if span.holds(name)]
+            declarations += splice(span, [(name, renames.pop(name)) for name in inside])
             yield span, [";"]
-        start = span_of(function).start
-        yield Span(start, start), [*declarations, " "]
+        yield Span(function.span.start, function.span.start), [*declarations, " "]
         yield from renames.items()
 
-    def _to_move(self, function: Cursor, statements: list[Cursor]) -> list[Cursor]:
-        statement_of = {
-            cursor: statement for statement in statements for cursor in walk(statement) if cursor.kind in _NAMED
-        }
-        moved = [statement for statement in statements if any(map(outlives_launch, statement.get_children()))]
+    def _to_move(self, function: Function, statements: Sequence[Term]) -> list[Term]:
+        """Return the statements that declare such variables, and those that declare what they use."""
+        statement_of = {declared: statement for statement in statements for declared in _declared_in([statement])}
+        moved = [
+            statement
+            for statement in statements
+            if any(child.variable and child.variable.outlives_launch for child in statement.children)
+        ]
         for statement in moved:  # it grows
-            for cursor in walk(statement):
-                if cursor.kind in _REFERENCES and self._is_own(used := cursor.referenced, function):
-                    is_variable = used.kind in (Kind.VAR_DECL, Kind.PARM_DECL)
-                    if is_variable and not (used.storage_class.name == "STATIC" or _is_constant(used)):
-                        raise self._refusal(function, f"the declaration of one uses '{used.spelling}'")
-                    if statement_of[used] not in moved:
-                        moved.append(statement_of[used])
+            for used, _ in _uses_in([statement]):
+                if not function.span.holds(used.span):
+                    continue
+                if isinstance(used, Variable) and used.storage != "static" and not _is_constant(used):
+                    raise self._refusal(function, f"the declaration of one uses '{used.name}'")
+                if used in statement_of and statement_of[used] not in moved:
+                    moved.append(statement_of[used])
         return moved
 
-    @staticmethod
-    def _is_own(declared: Cursor, function: Cursor) -> bool:
-        file = declared.location.file
-        in_text = file is not None and file.name == function.location.file.name
-        return in_text and span_of(function).holds(span_of(declared))
+    def _renames(self, function: Function, body: Sequence[Term], moved: Sequence[Term]) -> dict[Span, Rope]:
+        new_names = {
+            declared: f"{self._woven.prefix}static_{declared.offset}_{declared.name}"
+            for declared in _declared_in(moved)
+            if self._is_written(declared.name, declared.offset)
+        }
+        for declared, name in new_names.items():
+            if isinstance(declared, Variable) and declared.outlives_launch:
+                self.names.append(name)
+        renames: dict[Span, Rope] = {declared.name_span: [name] for declared, name in new_names.items()}
+        for used, offset in _uses_in(body):
+            if used in new_names:
+                if not self._is_written(used.name, offset):
+                    raise self._refusal(function, f"a macro that cannot be expanded uses '{used.name}'")
+                renames[Span(offset, offset + len(used.name))] = [new_names[used]]
+        return renames
 
-    def _is_written(self, cursor: Cursor, name: str) -> bool:
-        return name.isidentifier() and self._text.startswith(name, cursor.location.offset)
+    def _is_written(self, name: str, offset: int) -> bool:
+        return name.isidentifier() and self._text.startswith(name, offset)
 
-    def _refusal(self, function: Cursor, why: str) -> InputError:
+    def _refusal(self, function: Function, why: str) -> InputError:
         program = self._woven.program
         variables = (program.declarations[index] for index in program.program_scope)
-        place = next((variable.place for variable in variables if variable.owner == function.spelling), program.name)
-        cause = f"the static variables of '{function.spelling}' cannot be restored between passes, as {why}"
+        place = next((variable.place for variable in variables if variable.owner == function.name), program.name)
+        cause = f"the static variables of '{function.name}' cannot be restored between passes, as {why}"
         return InputError(f"{cause}; move them to file scope", place)
 
 
-def _is_constant(variable: Cursor) -> bool:
-    """A `const int`, which Clang takes as an array's length, or a variable in __constant memory."""
-    type_ = variable.type.get_canonical()
-    return variable.kind == Kind.VAR_DECL and (type_.is_const_qualified() or space_of(type_) == "constant")
+def _declared_in(statements: Iterable[Term]) -> Iterator[Declared]:
+    for statement in statements:
+        for term in statement.walk_all():
+            if term.declared and not term.is_expression:
+                yield from filter(_is_renamed, term.declared.walk())
+
+
+def _is_renamed(declared: Declared) -> bool:
+    return declared.kind in _RENAMED_KINDS and not (isinstance(declared, Variable) and declared.is_parameter)
+
+
+def _uses_in(statements: Iterable[Term]) -> Iterator[_Mention]:
+    """Yield the uses of variables, of enumerators and of the names of types."""
+    for statement in statements:
+        for term in statement.walk_all():
+            type_names = list(term.type_names)
+            if term.declared and term.form in ("variable", "enumerator"):
+                yield _Mention(term.declared, term.span.start)
+            elif term.declared and not term.is_expression:
+                type_names += [name for declared in term.declared.walk() for name in declared.contents.type_names]
+            yield from (_Mention(name.declared, name.span.start) for name in type_names if name.declared)
+
+
+def _is_constant(variable: Variable) -> bool:
+    """Whether it is a `const int`, which Clang takes as an array's length, or is in constant memory."""
+    return not variable.is_parameter and (variable.ctype.is_const or variable.ctype.space == "constant")

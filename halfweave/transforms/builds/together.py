@@ -1,4 +1,4 @@
-"""Several variants in one program. Much of a build's time is the same however little it compiles."""
+"""Put several variants into one program. Much of a build's time is the same however little it compiles."""
 
 import re
 from collections.abc import Iterable, Sequence

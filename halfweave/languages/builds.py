@@ -1,0 +1,29 @@
+"""What a language supplies so that the runner can reset a program's variables between passes.
+
+In all of this text, `$` stands for the prefix of the added names.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import Protocol, runtime_checkable
+
+
+class RestoringText(ABC):
+    pass_parameter: str  # declares `$pass`, the number of a pass
+    reset_prototype: str  # of `$reset`, which takes that number
+
+    @abstractmethod
+    def copy_kernels(self, variables: Sequence[str], size_kernel: str, copy_kernel: str) -> str:
+        """Return a kernel that gives the variables' total size, and one that saves or restores their bytes."""
+
+    @abstractmethod
+    def reset_function(self, variables: Sequence[str]) -> str:
+        """Return `$reset`, which saves the variables in the first pass and restores them once in each later one."""
+
+
+@runtime_checkable
+class HasRestoringText(Protocol):
+    """The frontend of a language whose programs can have variables that outlive a launch."""
+
+    @property
+    def restoring_text(self) -> RestoringText: ...

@@ -1,0 +1,74 @@
+"""From a source's files to one text with its headers and macros expanded, and that text's tree."""
+
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from halfweave.core.folder import Folder
+from halfweave.source.directives import tested_macros
+from halfweave.source.expansion.limits import check_expansion
+from halfweave.source.frontend import Frontend
+from halfweave.source.options import Options
+from halfweave.source.terms import Terms
+from halfweave.source.text import Span, Text
+
+from . import library, macros
+from .headers import read_with_headers
+from .parser import Parsed, Parser
+
+# Given macro names and build flags, answers with the expansion of each one that the device defines.
+DeviceMacros = Callable[[tuple[str, ...], tuple[str, ...]], Mapping[str, str]]
+
+
+class Reading(NamedTuple):
+    text: Text
+    files: tuple[str, ...]
+    terms: Terms
+    macro_names: set[str]  # that the author or the options define
+    changed_by_expansion: list[Span]  # the declarations that mean something else with their macros expanded
+    parse_woven: Callable[[str], Terms]
+
+
+def read_source(
+    folder: Folder, source: str, frontend: Frontend, options: Options, device: DeviceMacros | None
+) -> Reading:
+    parser = Parser(frontend, options)
+    asked = options.defined_names
+    while True:
+        check_expansion(folder, source, options, parser.predefined)
+        text, files = read_with_headers(folder, source, parser)
+        written = parser.parse(text.expanded)
+        # An answer can bring in another header, with questions of its own.
+        questions = tested_macros(written.tokens, frontend) - asked
+        if device is None or not questions:
+            break
+        asked |= questions
+        answers = device(tuple(sorted(questions)), options.flags)
+        parser = replace(parser, device_macros=parser.device_macros + _definitions(questions, answers))
+
+    names = macros.defined_names(written, options)
+    expanded_text = macros.expand(text, written, options)
+    if expanded_text is not text:
+        expanded = parser.parse(expanded_text.expanded)
+        if not expanded.errors and len(expanded.top_level) == len(written.top_level):
+            return Reading(expanded_text, files, expanded.terms(), names, _changed(written, expanded), parser.terms)
+    return Reading(text, files, written.terms(), names, [], parser.terms)
+
+
+def _changed(written: Parsed, expanded: Parsed) -> list[Span]:
+    pairs = zip(written.top_level, expanded.top_level, strict=True)
+    return [library.span_of(after) for before, after in pairs if library.printed(before) != library.printed(after)]
+
+
+def _definitions(names: Collection[str], answers: Mapping[str, str]) -> str:
+    """Return the directives that define these macros as the device does."""
+    lines = []
+    for name in sorted(names):
+        if name not in answers:
+            lines.append(f"#undef {name}")
+        elif answers[name].isdigit():
+            lines.append(f"#undef {name}\n#define {name} {answers[name]}")
+        else:
+            # What it expands to is the driver's own business, such as a built-in's internal name.
+            lines.append(f"#ifndef {name}\n#define {name} {name}\n#endif")
+    return "\n".join(lines) + "\n"

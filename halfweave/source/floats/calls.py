@@ -1,0 +1,184 @@
+"""Make nodes of calls: of the kernel's own functions, and of each kind of built-in."""
+
+from dataclasses import replace
+
+from halfweave.core.formats import FLOAT
+from halfweave.source.builtins import Builtin, BuiltinKind
+from halfweave.source.terms import Call, Function
+from halfweave.source.tree import Cast, Constant, HalfAccess, MathCall, Node, Use
+
+from .context import Context, at_home
+from .copies import UNNAMED, Components
+
+_LAST_AXIS = 2
+
+
+def call_node(context: Context, call: Call, node: Node) -> Node:
+    result = context.registry.find(call.callee)
+    if call.callee and result is not None:
+        return _own_function(context, call, call.callee, at_home(node, result))
+
+    builtin = context.frontend.builtin(call.name)
+    if not builtin.is_repeatable:
+        context.side_effects += 1
+    floating = [type_ for type_ in map(context.wanted_type, call.arguments) if type_.floating]
+    if floating and builtin.runs_in_any_format(floating[0].lanes):
+        return _generic(context, call, builtin, node, floating[0].base)
+    if floating and builtin.kind is BuiltinKind.STORE and builtin.lanes and not builtin.accesses_halves:
+        return _store(context, call, node)
+
+    operands = [context.node_of(argument) for argument in call.arguments]
+    node = replace(node, uses=tuple(map(Use, operands)))
+    match builtin.kind:
+        case BuiltinKind.QUERY if operands and isinstance(operands[0], Constant):
+            _note_query(context, call, builtin, int(operands[0].values[0]))
+        case BuiltinKind.LOAD | BuiltinKind.STORE if builtin.lanes and builtin.accesses_halves:
+            return _half_access(context, node, operands, builtin.lanes)
+        case BuiltinKind.LOAD if builtin.lanes:
+            context.aliases.moves(operands[1])
+            return at_home(node, operands[1].home)
+        case BuiltinKind.COPY:
+            target, source = operands[:2]
+            context.aliases.moves(target)
+            context.aliases.moves(source)
+            context.aliases.flow(source, target.type, target.home)
+            return node
+        case BuiltinKind.CONVERSION if node.type.floating and operands[0].type == node.type:
+            return Cast(span=node.span, type=node.type, value=operands[0])
+        case BuiltinKind.CONVERSION:
+            return replace(node, components=context.copies.choice(node, operands))
+        case BuiltinKind.PREFETCH:
+            return node
+    return _with_fixed_types(context, call, builtin, node, operands)
+
+
+def _own_function(context: Context, call: Call, callee: Function, node: Node) -> Node:
+    context.program.calls.append(context.opening(callee.name, call.name_span.end, empty=not call.arguments))
+    context.callees.add(callee.name)
+    parameters = [context.registry.find(parameter) for parameter in callee.parameters]
+    parameters += [None] * (len(call.arguments) - len(parameters))
+    uses = tuple(
+        context.stored(argument, parameter, exact=callee.is_overloadable)
+        for argument, parameter in zip(call.arguments, parameters, strict=True)
+    )
+    if not context.effects.is_pure(callee):
+        context.side_effects += 1
+        context.lent += [use.node for use in uses if use.node.type.depth]
+    return replace(node, uses=uses)
+
+
+def _generic(context: Context, call: Call, builtin: Builtin, node: Node, format_: str) -> Node:
+    """Analyse a built-in that can run in whichever format its operands have."""
+    operands, uses = [], []
+    mask = output = None
+    space = ""
+    for argument in call.arguments:
+        wanted, operand = context.wanted_type(argument), context.node_of(argument)
+        if wanted.depth:
+            context.side_effects += 1
+        if wanted.floating:
+            operands.append(operand)
+        elif wanted.has_format:
+            output, space = operand, context.qualifiers(argument.used_as.pointee)
+        elif builtin.kind in (BuiltinKind.SELECT, BuiltinKind.SHUFFLE):
+            mask = operand
+        else:
+            uses.append(Use(operand))
+    if context.function:
+        math_call = MathCall(context.function, call.name, call.name_span)
+        if builtin.has_cheaper_forms:
+            context.program.math_calls.append(math_call)
+        if builtin.is_inexact and not context.registry.is_pinning:
+            context.program.inexact_calls.append(math_call)
+    if builtin.kind is BuiltinKind.SHUFFLE:
+        node = replace(node, components=context.copies.shuffle(node, operands))
+    elif builtin.only_copies:
+        node = replace(node, components=context.copies.choice(node, operands))
+    return context.operation(
+        replace(node, uses=tuple(uses)),
+        call.name,
+        operands,
+        format_,
+        name=call.name_span,
+        builtin=True,
+        cost=builtin.cost,
+        mask=mask,
+        output=output,
+        space=space,
+    )
+
+
+def _store(context: Context, call: Call, node: Node) -> Node:
+    offset, pointer = map(context.node_of, call.arguments[1:])
+    context.aliases.moves(pointer)
+    value = context.stored(call.arguments[0], pointer.home, exact=True)
+    return replace(node, uses=(value, Use(offset), Use(pointer)))
+
+
+def _note_query(context: Context, call: Call, builtin: Builtin, dimension: int) -> None:
+    program, frontend = context.program, context.frontend
+    if builtin.is_position and context.function:
+        known = program.dimensions.get(context.function, 1)
+        program.dimensions[context.function] = max(known, min(dimension, _LAST_AXIS) + 1)
+    if call.name in (frontend.global_id, frontend.global_size) and dimension == 0:
+        program.positions.append((call.span, call.name))
+
+
+def _half_access(context: Context, node: Node, operands: list[Node], lanes: int) -> Node:
+    *value, offset, pointer = operands
+    context.aliases.moves(pointer)
+    return HalfAccess(
+        span=node.span,
+        type=node.type,
+        offset=Use(offset),
+        pointer=Use(pointer),
+        value=value[0] if value else None,
+        lanes=lanes,
+    )
+
+
+def _with_fixed_types(context: Context, call: Call, builtin: Builtin, node: Node, operands: list[Node]) -> Node:
+    """Analyse a built-in that has to get each argument in the type that it got in the original."""
+    uses = []
+    for argument, operand in zip(call.arguments, operands, strict=True):
+        wanted = context.wanted_type(argument)
+        if builtin.kind is BuiltinKind.REINTERPRETATION:
+            context.registry.pin_memory(operand, f"{call.name} reinterprets its bits")
+        elif operand.type.depth:
+            need = "updates it atomically" if builtin.kind is BuiltinKind.ATOMIC else "needs its exact type"
+            context.registry.pin_memory(operand, f"{call.name} {need}")
+        # The stores that round to half take a double too.
+        keeps_type = wanted.floating and not builtin.accesses_halves
+        uses.append(Use(operand, format=wanted.base, exact=True) if keeps_type else Use(operand))
+    return replace(node, uses=tuple(uses), components=_follow_bits(context, call.name, builtin, node, operands))
+
+
+def _follow_bits(context: Context, name: str, builtin: Builtin, node: Node, operands: list[Node]) -> Components:
+    """Note whose bits such a built-in reads, makes or copies, and return the components of its result."""
+    copies, offset = context.copies, node.span.start
+    result = copies.result(node)
+    match builtin.kind:
+        case BuiltinKind.REINTERPRETATION:
+            for operand in operands:
+                copies.keep_bits(copies.of(operand), f"{name} reinterprets its bits", operand.span.start)
+            copies.keep_bits(result, "it holds reinterpreted bits", offset)
+        case BuiltinKind.NEXT_AFTER:
+            context.registry.pin_memory(operands[0], f"{name} steps by its last bit")
+            copies.keep_bits(result, f"it holds the result of {name}, whose last bit matters", offset)
+        case BuiltinKind.NAN if not (isinstance(operands[0], Constant) and operands[0].values == (0,)):
+            copies.keep_bits(result, "it holds a NaN with a code in its bits", offset)
+        case BuiltinKind.ATOMIC if builtin.compares_bits and operands[1].home is not None:
+            copies.keep_bits(copies.in_memory(operands[1].home), f"{name} compares its bits", offset)
+            copies.store(operands[2], UNNAMED, operands[1].type.base)
+        case BuiltinKind.ATOMIC if builtin.copies_values:
+            memory = copies.in_memory(operands[0].home)
+            for value in operands[1:]:
+                copies.store(value, memory, value.type.base)
+            return memory if node.type.floating else ()
+        case BuiltinKind.IMAGE_WRITE if builtin.has_float_pixels:
+            copies.store(operands[-1], copies.of(operands[0]), FLOAT)
+        case BuiltinKind.IMAGE_READ if builtin.has_float_pixels:
+            return copies.choice(node, operands[:1])
+        case _ if builtin.only_copies:
+            return copies.choice(node, operands)
+    return result

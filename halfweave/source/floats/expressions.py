@@ -1,0 +1,295 @@
+"""Make a node of each expression, and note on the way which pointers alias."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from halfweave.core.formats import FORMATS, HALF
+from halfweave.source.dependence.effects import FunctionEffects
+from halfweave.source.terms import Call, Term
+from halfweave.source.tree import Assignment, Binding, Cast, Constant, Declaration, Node, Role, Type, Use, Wrapper
+
+from .aliases import Aliases, Null, is_null
+from .calls import call_node
+from .context import Context, at_home
+from .initialisers import compound_literal, vector_literal
+from .registry import Registry
+from .specifiers import Declarator, Specifiers
+
+_ARITHMETIC = ("+", "-", "*", "/", "<", ">", "<=", ">=", "==", "!=")
+
+
+class Expressions(Context):
+    def __init__(
+        self,
+        registry: Registry,
+        aliases: Aliases,
+        effects: FunctionEffects,
+        specifiers: Specifiers,
+        statement: Callable[[Term], None],
+    ) -> None:
+        """`statement` analyses one that is inside an expression."""
+        super().__init__(registry, aliases, effects)
+        self._specifiers = specifiers
+        self._statement = statement
+        self._tokens = registry.program.terms.tokens
+
+    def node_of(self, term: Term, *, discarded: bool = False) -> Node:
+        outer = term.unconverted
+        term = outer.expanded.unconverted
+        node = Node(span=term.span, type=self.registry.type_of(term.ctype))
+        if node.type.floating and node.type.base == HALF:
+            self.program.half_values.add(term.span)
+        if outer.form == "macro" and self._tokens.macro_uses[outer.span] not in self.program.macro_names:
+            return self._system_macro(outer, node)
+        if isinstance(term, Call):
+            return call_node(self, term, node)
+
+        children = term.children
+        match term.form:
+            case "integer" | "literal":
+                return _constant(term, node, [], literal=True) or node
+            case "enumerator":
+                return _constant(term, node, []) or node
+            case "variable" | "function":
+                declaration = self.registry.find(term.declared)
+                if node.type.base == "image":
+                    return replace(node, components=self.copies.in_memory(declaration))
+                return at_home(node, declaration)
+            case "field":
+                uses = tuple(Use(self.node_of(child)) for child in children)
+                return at_home(replace(node, uses=uses), self.registry.find(term.member))
+            case "parentheses":
+                value = self.node_of(children[0], discarded=discarded)
+                return _constant(term, node, [value]) or _wrap(node, value)
+            case "element":
+                return self._element(node, self.node_of(children[0]), self.node_of(children[1]))
+            case "unary":
+                return self._unary(term, node)
+            case "binary":
+                return self._binary(term, replace(node, binding=Binding.LOOSE), discarded)
+            case "assignment":
+                return self._assignment(term, node, discarded)
+            case "choice":
+                return self._choice(term, replace(node, binding=Binding.LOOSE))
+            case "cast":
+                return self._cast(term, node)
+            case "compound_literal":
+                return compound_literal(self, node, children[-1])
+            case "size":
+                return self._size(term, node)
+            case "swizzle" | "intrinsic" if self.wanted_type(children[0]).lanes > 1:
+                vector, member = self.node_of(children[0]), self._tokens.before(term.span.end).text
+                return self._swizzle(node, vector, self.frontend.swizzle_lanes(member, vector.type.lanes))
+        return self._unknown(term, node)
+
+    def _system_macro(self, macro: Term, node: Node) -> Node:
+        """Analyse M_PI, INFINITY or the like. What is inside has no span of its own, so nothing there may change."""
+        named = (self.registry.find(term.declared) for term in macro.walk_all())
+        homes = [home for home in named if home is not None]
+        for home in homes:
+            self.registry.pin(home, f"it is an argument of one of {self.frontend.platform}'s macros", node.span.start)
+        if homes:
+            return node
+        return Null(**vars(node)) if node.type.depth else _constant(macro, node, []) or node
+
+    def _size(self, term: Term, node: Node) -> Node:
+        """`sizeof` keeps the value that it has in the original, since that is what counts are made from."""
+        registry = self.registry
+        touched_before, registry.touched = registry.touched, set()
+        for child in term.children:
+            self.node_of(child)
+        for ctype in (*(name.ctype for name in term.type_names), *(child.used_as for child in term.children)):
+            for index in self.program.fields_of(registry.type_of(ctype)):
+                registry.touch(index)
+        sizes, registry.touched = registry.touched, touched_before | registry.touched
+        constant = _constant(term, node, [])
+        return replace(constant, sizes=frozenset(sizes)) if constant else self._unknown(term, node)
+
+    def _element(self, node: Node, first: Node, second: Node) -> Node:
+        base, index = (second, first) if second.type.depth else (first, second)
+        if not base.type.depth:
+            lanes = [max(int(index.values[0]), 0)] if isinstance(index, Constant) else None
+            return self._swizzle(replace(node, uses=(Use(index),)), base, lanes)
+        if not is_null(index):
+            self.aliases.moves(base)
+        return at_home(replace(node, uses=(Use(first), Use(second))), base.home)
+
+    def _swizzle(self, node: Node, vector: Node, lanes: list[int] | None) -> Node:
+        node = replace(node, components=self.copies.swizzle(node, vector, lanes))
+        if vector.type.depth:  # pointer->xy
+            return at_home(replace(node, uses=(Use(vector),)), vector.home)
+        return _wrap(node, vector)
+
+    def _unary(self, term: Term, node: Node) -> Node:
+        operator, operand = term.name, self.node_of(term.children[0])
+        if operator in ("*", "&"):
+            return at_home(replace(node, uses=(Use(operand, discarded=True),)), operand.home)
+        is_signed_literal = operator == "-" and isinstance(operand, Constant) and operand.literal
+        if constant := _constant(term, node, [operand], literal=is_signed_literal):
+            return constant
+        if operator in ("+", "-") and node.type.floating:
+            if operator == "+":
+                node = replace(node, components=self.copies.choice(node, [operand]))
+            return self.operation(node, operator, [operand], node.type.base)
+        return replace(node, uses=(_tested(operand),))
+
+    def _binary(self, term: Term, node: Node, discarded: bool) -> Node:
+        operator, (first, second) = term.name, term.children
+        if operator == ",":
+            use = Use(self.node_of(first, discarded=True), discarded=True)
+            return _wrap(replace(node, uses=(use,), binding=Binding.COMMA), self.node_of(second, discarded=discarded))
+        left, right = self.node_of(first), self.node_of(second)
+        if constant := _constant(term, node, [left, right]):
+            return constant
+        common = self.wanted_type(first)
+        if operator in _ARITHMETIC and common.floating:
+            return self.operation(node, operator, [left, right], common.base)
+        if operator in _ARITHMETIC and left.type.depth and right.type.depth and not is_null(left):
+            self.aliases.flow(right, left.type, left.home)
+        node = replace(node, uses=(_tested(left), _tested(right)))
+        if not node.type.depth:
+            return node
+        pointer = left if left.type.depth else right
+        self.aliases.moves(pointer)
+        return at_home(node, pointer.home)
+
+    def _assignment(self, term: Term, node: Node, discarded: bool) -> Node:
+        left, operator = term.children[0], term.name[:-1]  # `+=` and `++` both add, and `=` has no operator
+        right = term.children[1] if len(term.children) > 1 else None
+        postfix = term.is_postfix and not discarded
+        if right:
+            node = replace(node, binding=Binding.LOOSE)
+
+        side_effects = self.side_effects
+        target = self.node_of(left)
+        repeatable = self.side_effects == side_effects
+        self.side_effects += 1
+        already_lent = len(self.lent)
+        value = self.node_of(right) if right else None
+        # C reads the target after a call on the right has returned, and `a = a + f(&a)` does not.
+        if any(self._may_change(pointer, target) for pointer in self.lent[already_lent:]):
+            repeatable = False
+
+        common = self.wanted_type(right) if right else target.type
+        if not (target.type.floating or (operator and common.floating)):
+            return self._other_assignment(node, target, value, operator)
+        if value and not operator:
+            self.copies.store(value, self.copies.of(target), target.type.base)
+        if operator and (postfix or not repeatable) and _is_swizzle(target):
+            self.registry.pin_memory(target, "a component is updated through an expression with side effects")
+        assignment = Assignment(
+            **vars(replace(node, home=target.home)),
+            target=target,
+            value=value,
+            operator=operator,
+            format=common.base if common.base in FORMATS else target.type.base,
+            postfix=postfix,
+            repeatable=repeatable,
+            space=self.qualifiers(left.used_as),
+        )
+        if operator and value:
+            self.literals.note(assignment, (target, value), assignment.format)
+        return assignment
+
+    def _other_assignment(self, node: Node, target: Node, value: Node | None, operator: str) -> Node:
+        """Analyse an assignment of an integer, a pointer or a struct."""
+        if value and not operator and (target.type.depth or value.type.depth):
+            self.aliases.flow(value, target.type, target.home)
+        elif operator:
+            self.aliases.moves(target)
+        uses = [Use(target, discarded=True)]
+        if value:
+            uses.append(Use(value))
+        return at_home(replace(node, uses=tuple(uses)), target.home)
+
+    def _may_change(self, pointer: Node, target: Node) -> bool:
+        if target.home in self.program.fields_of(pointer.type):
+            return True
+        # A doubt costs a component its freedom, and any other target only a helper.
+        return pointer.home == target.home if _is_swizzle(target) else pointer.type.base == target.type.base
+
+    def _choice(self, term: Term, node: Node) -> Node:
+        operands = [self.node_of(child) for child in term.children]
+        if constant := _constant(term, node, operands):
+            return constant
+        condition, *branches = operands
+        if node.type.floating:
+            node = replace(node, components=self.copies.choice(node, branches))
+            if condition.type.lanes > 1:
+                return self.operation(node, "?:", branches, node.type.base, mask=condition)
+            return self.operation(replace(node, uses=(Use(condition),)), "?:", branches, node.type.base)
+        home = next((branch.home for branch in branches if branch.home is not None), None)
+        if node.type.depth:
+            for branch in branches:
+                self.aliases.flow(branch, node.type, home)
+        return at_home(replace(node, uses=tuple(map(Use, operands))), home)
+
+    def _cast(self, term: Term, node: Node) -> Node:
+        operand = self.node_of(term.children[-1])
+        if node.type.floating and node.type.lanes > operand.type.lanes:
+            return vector_literal(self, node, [operand])
+        if node.type.depth or operand.type.depth:
+            return self._pointer_cast(term, node, operand)
+        is_literal = isinstance(operand, Constant) and operand.literal
+        if constant := _constant(term, node, [operand], literal=is_literal):
+            return constant
+        if node.type.floating and operand.type == node.type:
+            return Cast(**vars(node), value=operand)
+        return replace(node, uses=(Use(operand),), components=self.copies.choice(node, [operand]))
+
+    def _pointer_cast(self, term: Term, node: Node, operand: Node) -> Node:
+        home = None
+        if node.type.has_format:
+            home = self.registry.add(Declaration("", Role.CAST, self.function, node.type, node.span.start))
+            self._specifiers.add_group([Declarator.of_cast(term)], [home])
+        if node.type.base != "bool" and node.type != Type("void"):
+            self.aliases.flow(operand, node.type, home)
+        if is_null(operand) and home is None:
+            return Null(**vars(node))
+        return replace(node, uses=(Use(operand),), home=home)
+
+    def _unknown(self, term: Term, node: Node) -> Node:
+        if not (term.children or term.type_names):
+            return node
+        self.side_effects += 1
+        touched, statements = self.registry.touched, self.program.statements
+        before = len(statements)
+        with self.registry.pinning("it is in an expression that cannot be woven", node.span.start):
+            for child in term.children:
+                self._statement(child)
+        self.registry.touched = touched
+        # The value of `({ ... })` is that of its last statement, and that of `a ?: b` may be any part's.
+        inside = statements[before:]
+        results = inside[-1:] if term.form == "statement_expression" else inside
+        return replace(node, components=self.copies.choice(node, (result.use.node for result in results)))
+
+
+def _constant(term: Term, node: Node, operands: list[Node], *, literal: bool = False) -> Constant | None:
+    """Return the expression as a constant, if all its operands are constants."""
+    constants = [operand for operand in operands if isinstance(operand, Constant)]
+    if len(constants) < len(operands) or node.type.depth:
+        return None
+    if node.type.lanes > 1:
+        return Constant(**vars(node), values=constants[0].values) if term.form == "parentheses" else None
+    if term.value is None:
+        return None
+    sizes = frozenset(index for constant in constants for index in constant.sizes)
+    return Constant(**vars(node), values=(term.value,), literal=literal, sizes=sizes)
+
+
+def _wrap(node: Node, value: Node) -> Wrapper:
+    return Wrapper(**vars(replace(node, home=value.home)), value=value)
+
+
+def _tested(node: Node) -> Use:
+    """A vector goes back to its type, which decides the width of the mask that testing it gives."""
+    is_vector = node.type.floating and node.type.lanes > 1
+    return Use(node, format=node.type.base, exact=True) if is_vector else Use(node)
+
+
+def _is_swizzle(node: Node) -> bool:
+    while isinstance(node, Wrapper):
+        if node.value.type.lanes != node.type.lanes or node.span.start == node.value.span.start:
+            return True
+        node = node.value
+    return False

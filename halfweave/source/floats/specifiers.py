@@ -1,0 +1,113 @@
+"""Find the words that give declarations their types, so that a variant can change them."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from halfweave.core.formats import DOUBLE, FLOAT, HALF
+from halfweave.source.terms import Declared, Term, TypeName, Variable
+from halfweave.source.text import Span
+from halfweave.source.tree import Group, Specifier, Typedef
+
+from .aliases import Aliases
+from .registry import Registry
+
+
+class Declarator(NamedTuple):
+    """Where a declaration or a cast spells its type."""
+
+    span: Span
+    offset: int  # of its name
+    type_end: int  # the words of its type all come before this
+    type_names: Sequence[TypeName]
+
+    @classmethod
+    def of(cls, declared: Declared) -> "Declarator":
+        is_unnamed_parameter = isinstance(declared, Variable) and not declared.name
+        type_end = declared.span.end if is_unnamed_parameter else declared.offset
+        return cls(declared.span, declared.offset, type_end, declared.contents.type_names)
+
+    @classmethod
+    def of_cast(cls, cast: Term) -> "Declarator":
+        return cls(cast.span, cast.span.start, cast.children[-1].span.start, cast.type_names)
+
+
+class Specifiers:
+    def __init__(self, registry: Registry, aliases: Aliases) -> None:
+        self._registry = registry
+        self._aliases = aliases
+        self._tokens = registry.program.terms.tokens
+        self._typedefs: dict[Declared | None, Typedef | None] = {}  # None: it cannot have a twin
+
+    def add_group(self, declarators: Sequence[Declarator], indices: Sequence[int], *, separable: bool = True) -> bool:
+        """Record one declaration statement. Return False if its type is written in a way that cannot change."""
+        program, first = self._registry.program, declarators[0]
+        if not program.declarations[indices[0]].type.has_format:
+            return True
+        specifier = self._specifier(first)
+        if specifier is None:
+            for index in indices:
+                self._registry.pin(index, "its type is not written as a name", first.span.start)
+            return False
+        shared, commas = self._shared(first, specifier), self._commas(declarators)
+        if not separable or shared is None or commas is None:
+            self._aliases.join(indices)
+            commas = ()
+        program.groups.append(Group(specifier, shared or specifier.span, tuple(indices), commas))
+        return True
+
+    def add_typedefs(self, typedefs: Sequence[Declared]) -> None:
+        """Record those typedefs of one statement that say more than an element type."""
+        for position, typedef in enumerate(typedefs):
+            ctype = typedef.ctype
+            says_more = ctype.points or ctype.is_const or ctype.is_volatile or ctype.names_space
+            if self._registry.type_of(ctype).has_format and says_more:
+                self._typedefs[typedef] = self._typedef(typedefs, position)
+
+    def _typedef(self, typedefs: Sequence[Declared], position: int) -> Typedef | None:
+        declarators = [Declarator.of(typedef) for typedef in typedefs]
+        specifier = self._specifier(declarators[0])
+        if specifier is None:
+            return None
+        shared, commas = self._shared(declarators[0], specifier), self._commas(declarators)
+        semicolon = self._tokens.find((";",), declarators[0].span.start)
+        if shared is None or commas is None or semicolon is None:
+            return None
+        edges = [Span(shared.end, shared.end), *commas, semicolon.span]
+        declarator = Span(edges[position].end, edges[position + 1].start)
+        return Typedef(specifier, shared, declarator, typedefs[position].name_span, semicolon.span)
+
+    def _specifier(self, declarator: Declarator) -> Specifier | None:
+        tokens = self._tokens.within(declarator.span.start, declarator.type_end)
+        if any(token.text.strip("_") in ("typeof", "auto_type", "Atomic") for token in tokens):
+            return None
+        for name in declarator.type_names:
+            if name.span.start >= declarator.type_end:
+                continue
+            type_ = self._registry.type_of(name.ctype)
+            if type_.has_format:
+                typedef = self._typedefs.get(name.declared)
+                lacks_twin = typedef is None and name.declared in self._typedefs
+                return None if lacks_twin else Specifier(name.span, type_.lanes, typedef)
+        # It is the last keyword, since an earlier one belongs to an attribute.
+        keywords = [token for token in tokens if token.text in (HALF, FLOAT, DOUBLE)]
+        return Specifier(keywords[-1].span, 1) if keywords else None
+
+    def _shared(self, first: Declarator, specifier: Specifier) -> Span | None:
+        """Return all that precedes the first declarator, which a split has to repeat."""
+        for token in self._tokens.within(specifier.span.end, first.offset):
+            if token.text == "__attribute__":
+                return None
+            if token.text in ("*", "("):
+                return Span(first.span.start, token.span.start)
+        return Span(first.span.start, first.offset)
+
+    def _commas(self, declarators: Sequence[Declarator]) -> tuple[Span, ...] | None:
+        """Each comma's span reaches to the next declarator, so it holds the comments in between."""
+        commas = []
+        for declarator in declarators[:-1]:
+            comma = self._tokens.find((",", ";"), self._tokens.closed(declarator.span).end)
+            if comma is None or comma.text != ",":
+                return None
+            following = self._tokens.at(comma.span.end)
+            commas.append(Span(comma.span.start, following.span.start if following else comma.span.end))
+        return tuple(commas)

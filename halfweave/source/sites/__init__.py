@@ -1,0 +1,7 @@
+"""Sites: the groups of declarations that a variant gives one format."""
+
+from .grouping import find_sites
+from .names import told_apart
+from .site_set import Sites
+
+__all__ = ["Sites", "find_sites", "told_apart"]

@@ -1,0 +1,163 @@
+"""A parsed source file, with all that the analyses have found in it."""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from halfweave.core.graphs import reachable
+from halfweave.source.frontend import Frontend
+from halfweave.source.options import Options
+from halfweave.source.terms import Terms
+from halfweave.source.text import Span, Text
+
+from .declarations import Declaration, Group, Struct, Type
+from .nodes import Component, Copy, Statement
+
+CHANGED_BY_EXPANSION = "a macro here cannot be expanded in place"  # one of the doubts
+
+
+@dataclass(frozen=True)
+class Function:
+    """A summary of a function's definition. Its numbers are those of declarations."""
+
+    name: str
+    kernel: bool
+    parameters: tuple[int, ...]
+    body: Span
+    touches: frozenset[int]
+    calls: frozenset[str]
+    result: int
+
+
+@dataclass(frozen=True)
+class Loop:
+    kind: str  # "for", "while" or "do"
+    span: Span
+
+
+@dataclass(frozen=True)
+class Sum:
+    """An element of global memory that a loop updates on every round, and that could stay in a variable."""
+
+    home: int
+    accesses: tuple[Span, ...]
+    others: frozenset[int]  # what else the loop uses; none of it may be the same memory
+    opening: Span  # `while`, or `for (`
+    semicolon: Span | None  # after a `for` loop's first clause
+    condition: Span
+    last: Span  # the loop's last token
+
+
+@dataclass(frozen=True)
+class Branch:
+    """Text that the preprocessor dropped."""
+
+    first: Span  # its first token
+    mentions: frozenset[int]
+
+
+class Opening(NamedTuple):
+    """The start of a list of parameters or arguments."""
+
+    function: str
+    span: Span  # the parenthesis, and a `void` after it that stands for no parameters
+    empty: bool
+    closing: Span
+
+
+class MathCall(NamedTuple):
+    """A call of a built-in that has cheaper forms, or that is one."""
+
+    function: str
+    builtin: str
+    name: Span
+
+
+@dataclass(frozen=True, kw_only=True)
+class Program:
+    """One source file with its headers."""
+
+    name: str
+    number: int
+    files: tuple[str, ...]
+    frontend: Frontend
+    options: Options
+    text: Text
+    terms: Terms = field(repr=False)  # the syntax tree of the expanded text
+    parse_woven: Callable[[str], Terms] = field(repr=False)  # with the same options and device
+    macro_names: set[str]
+    # The programs of one campaign share these four, so that an index means the same in all of them.
+    declarations: list[Declaration]
+    records: list[Struct]
+    aliases: list[tuple[int, int]]
+    pins: dict[int, str]
+
+    groups: list[Group] = field(default_factory=list)
+    functions: list[Function] = field(default_factory=list)
+    loops: list[Loop] = field(default_factory=list)
+    ifs: list[Span] = field(default_factory=list)
+    sums: list[Sum] = field(default_factory=list)
+    branches: list[Branch] = field(default_factory=list)
+    disabled: dict[Span, str] = field(default_factory=dict)  # extensions, by the `#` of the pragma that disables them
+    undefined: set[str] = field(default_factory=set)  # by #undef
+    file_names: set[str] = field(default_factory=set)  # at file scope; none if copies cannot share a program
+    signatures: list[Opening] = field(default_factory=list)
+    calls: list[Opening] = field(default_factory=list)  # of its own functions
+    returns: list[Span] = field(default_factory=list)  # the keyword, where no value follows
+    statements: list[Statement] = field(default_factory=list)
+    dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
+    positions: list[tuple[Span, str]] = field(default_factory=list)  # calls for the global id or size in dimension 0
+    math_calls: list[MathCall] = field(default_factory=list)
+    inexact_calls: list[MathCall] = field(default_factory=list)  # of the cheaper forms of built-ins
+    copies: list[Copy] = field(default_factory=list)
+    bits: dict[Component, str] = field(default_factory=dict)  # where a value's bits matter, and why
+    program_scope: list[int] = field(default_factory=list)  # the variables that keep their values between launches
+    doubts: list[str] = field(default_factory=list)  # why some of the text cannot be edited
+    literals: dict[Span, int] = field(default_factory=dict)
+    kernel_values: set[int] = field(default_factory=set)  # the floating-point parameters that a host passes
+    half_values: set[Span] = field(default_factory=set)  # where the original itself computes in half
+
+    # These are kept, so they are for a program whose analysis is complete.
+    @cached_property
+    def kernels(self) -> dict[str, Function]:
+        return {function.name: function for function in self.functions if function.kernel}
+
+    @cached_property
+    def functions_named(self) -> dict[str, list[Function]]:
+        """The functions by name, which overloads share."""
+        namesakes = defaultdict(list)
+        for function in self.functions:
+            namesakes[function.name].append(function)
+        return dict(namesakes)
+
+    @cached_property
+    def called(self) -> set[str]:
+        """The names of the functions that some function calls."""
+        return {name for function in self.functions for name in function.calls}
+
+    @cached_property
+    def _callees(self) -> dict[str, set[str]]:
+        return {
+            name: {callee for function in overloads for callee in function.calls}
+            for name, overloads in self.functions_named.items()
+        }
+
+    def fields_of(self, type_: Type) -> set[int]:
+        """Return every field of a struct type, nested ones too."""
+        fields: set[int] = set()
+        pending = [type_]
+        while pending:
+            record = pending.pop().record
+            if record is not None:
+                unseen = set(self.records[record].fields) - fields
+                fields |= unseen
+                pending += [self.declarations[index].type for index in unseen]
+        return fields
+
+    def reached_from(self, names: Collection[str]) -> list[Function]:
+        """Return these functions, and all that they call in turn."""
+        reached = reachable(names, self._callees)
+        functions = (function for name in reached for function in self.functions_named.get(name, ()))
+        return sorted(functions, key=lambda function: (function.body, function.result))
