@@ -13,8 +13,8 @@ from .builtins import Builtin
 class Frontend(ABC):
     """Instances are used as keys of caches, so two that read alike should be equal."""
 
-    name: str  # as in "OpenCL C"
-    platform: str  # what defines its macros and flags, as in "OpenCL"
+    name: str  # of the language, as messages have it
+    platform: str  # what defines its macros and flags, as messages have it
     suffix: str  # of its files
     vector_lanes: tuple[int, ...]  # that its types can have, in rising order from 1
     global_id: str  # the built-in that gives the work-item's position in the whole launch

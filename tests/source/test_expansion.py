@@ -1,3 +1,5 @@
+"""Macros and headers that grow without bound are refused before Clang sees them."""
+
 import subprocess
 
 import numpy as np

@@ -1,3 +1,5 @@
+"""A file in another language is named as such, and a mistake in OpenCL C gets Clang's message."""
+
 import pytest
 
 from halfweave.core.errors import InputError

@@ -1,3 +1,5 @@
+"""What cannot change its format is pinned, with the reason."""
+
 import numpy as np
 import pytest
 

@@ -1,4 +1,4 @@
-"""OpenCL C's built-in functions, by what they do."""
+"""What each of OpenCL C's built-in functions does, told from its name."""
 
 import re
 from functools import lru_cache
@@ -7,7 +7,6 @@ from halfweave.core.formats import FORMATS
 from halfweave.source.builtins import Builtin, BuiltinKind
 
 LANES = (1, 2, 3, 4, 8, 16)
-IMAGE_CHANNELS = 4
 
 # Built-ins that exist for every floating-point type, and take all such arguments in the same one.
 # nextafter, isnormal and bitselect are not among them: in another type they would mean something else.
@@ -20,9 +19,6 @@ GENERIC = frozenset(
     isgreaterequal isless islessequal islessgreater isfinite isinf isnan isordered isunordered
     signbit select shuffle shuffle2""".split()
 )
-SHUFFLES = ("shuffle", "shuffle2")
-_GROUP_ARITHMETIC = re.compile(r"(work|sub)_group_(non_uniform_|clustered_)?(reduce_|scan_|all_equal)\w*")
-_GROUP_COPY = re.compile(r"(intel_)?(work|sub)_group_(non_uniform_|clustered_)?(broadcast|shuffle|rotate)\w*")
 
 # Built-ins that exist for float alone, with what takes their place in double.
 FLOAT_ONLY = {
@@ -34,74 +30,17 @@ FLOAT_ONLY = {
     **{f"fast_{name}": name for name in ("distance", "length", "normalize")},
 }
 
-INEXACT = frozenset(name for name in FLOAT_ONLY if name.startswith(("native_", "half_")))
-WITH_CHEAPER_FORMS = GENERIC.intersection(name.removeprefix("native_") for name in FLOAT_ONLY if "native_" in name)
+_INEXACT = frozenset(name for name in FLOAT_ONLY if name.startswith(("native_", "half_")))
+_WITH_CHEAPER_FORMS = GENERIC.intersection(FLOAT_ONLY[name] for name in _INEXACT)
 
-
-def _families(stem: str, suffixes: tuple[str, ...] = ("",)) -> dict[str, int]:
-    return {f"{stem}{lanes if lanes > 1 else ''}{suffix}": lanes for lanes in LANES for suffix in suffixes}
-
-
-LOADS, STORES = _families("vload"), _families("vstore")
-HALF_LOADS, HALF_STORES = _families("vload_half"), _families("vstore_half", ("", "_rte"))
-POSITIONS = ("get_global_id", "get_local_id", "get_group_id")
-COLLECTIVE = (
-    "barrier",
-    "work_group_",
-    "sub_group_",
-    "async_",
-    "wait_group",
-)  # how names start that a whole group calls
-COPIES = ("async_work_group_copy", "async_work_group_strided_copy")
-ATOMIC_COPIES = ("atom_xchg", "atomic_xchg", "atomic_exchange", "atomic_init", "atomic_load", "atomic_store")
-
-
-def is_generic(name: str, lanes: int) -> bool:
-    """Whether a built-in can run in a variant's format, on operands with this many lanes."""
-    if _GROUP_COPY.fullmatch(name):
-        return lanes == 1 or not name.startswith("intel_")  # Intel's have no form for vectors of doubles
-    return name in GENERIC or name in FLOAT_ONLY or is_group_arithmetic(name)
-
-
-def is_group_arithmetic(name: str) -> bool:
-    return bool(_GROUP_ARITHMETIC.fullmatch(name))
-
-
-def only_copies(name: str) -> bool:
-    """Whether each component of a built-in's result is a component of an operand, in some work-item."""
-    return name == "select" or name in SHUFFLES or bool(_GROUP_COPY.fullmatch(name))
-
-
-def swizzle_lanes(name: str, lanes: int) -> list[int] | None:
-    """The components that `.name` takes from a vector, if it is a swizzle."""
-    every = list(range(4 if lanes == 3 else lanes))
-    middle = len(every) // 2
-    halves = {"lo": every[:middle], "hi": every[middle:], "even": every[::2], "odd": every[1::2]}
-    if name in halves:
-        return halves[name]
-    if re.fullmatch(r"[sS][0-9a-fA-F]+", name):
-        return [int(digit, 16) for digit in name[1:]]
-    letters = next((letters for letters in ("xyzw", "rgba") if set(name) <= set(letters)), None)
-    return [letters.index(letter) for letter in name] if letters else None
-
-
-def is_atomic(name: str) -> bool:
-    return name.startswith(("atomic_", "atom_"))
-
-
-def reinterprets(name: str) -> bool:
-    return name.startswith("as_") or name == "bitselect"
-
-
-def repeatable(name: str) -> bool:
-    """Whether calling a built-in twice is the same as calling it once."""
-    acts = ("printf", "vstore", "write_", "read_pipe", *COLLECTIVE)
-    return not is_atomic(name) and not name.startswith(acts)
-
+SHUFFLES = ("shuffle", "shuffle2")
+_GROUP_ARITHMETIC = re.compile(r"(work|sub)_group_(non_uniform_|clustered_)?(reduce_|scan_|all_equal)\w*")
+_GROUP_COPY = re.compile(r"(intel_)?(work|sub)_group_(non_uniform_|clustered_)?(broadcast|shuffle|rotate)\w*")
 
 _KINDS_BY_NAME = {
-    **dict.fromkeys(COPIES, BuiltinKind.COPY),
     **dict.fromkeys(SHUFFLES, BuiltinKind.SHUFFLE),
+    "async_work_group_copy": BuiltinKind.COPY,
+    "async_work_group_strided_copy": BuiltinKind.COPY,
     "bitselect": BuiltinKind.REINTERPRETATION,
     "clamp": BuiltinKind.CLAMP,
     "min": BuiltinKind.MINIMUM,
@@ -122,9 +61,17 @@ _KINDS_BY_PREFIX = {
     "vstore": BuiltinKind.STORE,
     "write_image": BuiltinKind.IMAGE_WRITE,
 }
-_ACCESS_LANES = LOADS | STORES | HALF_LOADS | HALF_STORES
+# The loads and stores that can be rewritten for another format. Other rounding modes and aligned forms cannot.
+_ACCESS_LANES = {
+    pattern.format(lanes if lanes > 1 else ""): lanes
+    for pattern in ("vload{}", "vstore{}", "vload_half{}", "vstore_half{}", "vstore_half{}_rte")
+    for lanes in LANES
+}
 
 # How the names of each family start.
+COLLECTIVE = ("barrier", "work_group_", "sub_group_", "async_", "wait_group")
+_ACTING = ("atom_", "atomic_", "printf", "vstore", "write_", "read_pipe", *COLLECTIVE)
+_ATOMIC_COPIES = ("atom_xchg", "atomic_xchg", "atomic_exchange", "atomic_init", "atomic_load", "atomic_store")
 _VARYING = tuple("get_global_id get_local_id get_global_linear get_local_linear get_sub_group atom sub_group_".split())
 _OF_GROUPS = tuple("get_global_linear get_local_ get_enqueued_ get_group_id get_num_groups get_global_offset".split())
 _COOPERATING = (*COLLECTIVE, "get_sub_group", "mem_fence", "read_mem_")
@@ -147,29 +94,42 @@ def describe(name: str) -> Builtin:
     return Builtin(
         kind=_kind(name),
         is_repeatable=repeatable(name),
-        is_position=name in POSITIONS,
+        is_position=name in ("get_global_id", "get_local_id", "get_group_id"),
         is_own_position=name in ("get_global_id", "get_local_id"),
         varies=name.startswith(_VARYING),
         depends_on_groups=name.startswith(_OF_GROUPS),
         is_collective=name.startswith(COLLECTIVE),
         cooperates=name.startswith(_COOPERATING),
         synchronises=bool(_SYNCHRONISING.search(name)),
-        is_generic=is_generic(name, 1),
-        is_generic_in_vectors=is_generic(name, 2),
+        is_generic=_is_generic(name),
+        is_generic_in_vectors=_is_generic(name) and not name.startswith("intel_"),  # none for vectors of doubles
         is_lanewise=name in _LANEWISE,
-        only_copies=only_copies(name),
+        only_copies=_only_copies(name),
         exact_form=FLOAT_ONLY.get(name),
-        is_inexact=name in INEXACT,
-        has_cheaper_forms=name in WITH_CHEAPER_FORMS,
+        is_inexact=name in _INEXACT,
+        has_cheaper_forms=name in _WITH_CHEAPER_FORMS,
         converts_to=next((format_ for format_ in FORMATS if name.startswith(f"convert_{format_}")), None),
         cost=_cost(name),
         lanes=_ACCESS_LANES.get(name),
         accesses_halves=name.startswith(_OF_HALVES),
         has_float_pixels=name in ("read_imagef", "write_imagef"),
         compares_bits=name.startswith("atomic_compare_exchange"),
-        copies_values=name.startswith(ATOMIC_COPIES),
+        copies_values=name.startswith(_ATOMIC_COPIES),
         is_exchange="xchg" in name,
     )
+
+
+def repeatable(name: str) -> bool:
+    return not name.startswith(_ACTING)
+
+
+def _is_generic(name: str) -> bool:
+    is_of_group = bool(_GROUP_COPY.fullmatch(name) or _GROUP_ARITHMETIC.fullmatch(name))
+    return is_of_group or name in GENERIC or name in FLOAT_ONLY
+
+
+def _only_copies(name: str) -> bool:
+    return name == "select" or name in SHUFFLES or bool(_GROUP_COPY.fullmatch(name))
 
 
 def _kind(name: str) -> BuiltinKind:
@@ -179,8 +139,8 @@ def _kind(name: str) -> BuiltinKind:
 
 
 def _cost(name: str) -> int:
-    if only_copies(name):
+    if _only_copies(name):
         return 0
     if name in ("fma", "mad"):
         return 2
-    return 1 if name in _QUICK or is_group_arithmetic(name) else _SLOW_COST
+    return 1 if name in _QUICK or _GROUP_ARITHMETIC.fullmatch(name) else _SLOW_COST

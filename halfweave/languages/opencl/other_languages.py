@@ -30,7 +30,7 @@ _SPIR_V = ("\x03\x02\x23\x07", "\x07\x23\x02\x03")
 
 
 def other_language(name: str, text: str) -> str | None:
-    """None if it may be OpenCL C with a mistake in it. `text` is without the branches that are left out."""
+    """Return None if it may be OpenCL C with a mistake in it. `text` is without the branches that are left out."""
     if text.startswith(_SPIR_V):
         return "SPIR-V"
     # Comments and strings say nothing of the language.

@@ -110,7 +110,7 @@ class Assignment(Node):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class HalfAccess(Node):
-    """`vload_half` or, with a `value`, `vstore_half`."""
+    """A built-in that loads halves as floats or, with a `value`, stores floats as halves."""
 
     offset: Use
     pointer: Use
