@@ -261,7 +261,8 @@ def test_the_instrumented_build_computes_the_same_bits(lab):
     }"""
     loaded = lab.campaign(source, {"x": np.random.default_rng(1).normal(size=N), "out": N}, size=N)
     for settings in ([], ["*=half"]):
-        checker = BoundsChecker(loaded.subject, Builds(lab.device.context), memory := loaded.memory())
+        memory = loaded.memory()
+        checker = BoundsChecker(loaded.subject, Builds(lab.device.context), memory)
         assert checker.check(loaded.space.variant(settings), SILENT) is None
         layouts = loaded.woven(*settings).buffer_layouts(loaded.subject.plan)
         assert_same_bits(Buffers(memory, loaded.subject.plan, layouts).read("out")[()], loaded.run(*settings)["out"])
