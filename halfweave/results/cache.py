@@ -16,7 +16,9 @@ from .results import Results
 from .reuse import reusable, with_valid_errors
 
 
-class _End(Frozen):
+class _SearchEnd(Frozen):
+    """How the last search ended, with its summary before and after a device's runner filled that in."""
+
     parsed: Summary
     prepared: Summary
     stopped: Stopped | None
@@ -37,7 +39,7 @@ class MeasurementCache:
 
     def variant(self, key: str) -> Variant | None:
         found = self._latest().get(key)
-        return found and found.variant
+        return found.variant if found else None
 
     def measurement(self, key: str, prepared: Summary) -> Measurement | None:
         """None if its error is against another reference than the campaign has now."""
@@ -45,7 +47,8 @@ class MeasurementCache:
 
     def keep(self, measurements: list[Measurement]) -> None:
         # Starting with a line break keeps a line that was cut short from spoiling the next.
-        self._unwritten += "".join("\n" + one.model_dump_json(exclude_defaults=True) for one in measurements).encode()
+        for measurement in measurements:
+            self._unwritten += b"\n" + measurement.model_dump_json(exclude_defaults=True).encode()
         try:
             self._path.parent.mkdir(parents=True, exist_ok=True)
             with self._path.open("ab") as file:
@@ -61,7 +64,9 @@ class MeasurementCache:
 
     def note_end(self, results: Results) -> None:
         measurements = tuple(results.history.latest.values())
-        end = _End(parsed=self._summary, prepared=results.summary, stopped=results.stopped, measurements=measurements)
+        end = _SearchEnd(
+            parsed=self._summary, prepared=results.summary, stopped=results.stopped, measurements=measurements
+        )
         self.keep([])
         try:
             # In place: if this fails, an earlier search's end must not pass for this one's.
@@ -70,9 +75,9 @@ class MeasurementCache:
             warn_of_cache(error)
 
     def results(self, device: Device) -> Results | None:
-        """Of the last search, as it ended, if it was of this very campaign and came to its end."""
+        """The last search's results, if it was of this very campaign and came to its end."""
         with suppress(OSError, ValidationError):
-            end = _End.model_validate_json(self._end.read_bytes())
+            end = _SearchEnd.model_validate_json(self._end.read_bytes())
             has_same_reference = end.parsed.quality.has_default_reference == self._summary.quality.has_default_reference
             if end.stopped and has_same_reference and end.parsed.model_dump() == self._summary.model_dump():
                 return Results(end.prepared, device, end.measurements, end.stopped)
@@ -83,6 +88,6 @@ class MeasurementCache:
         with suppress(OSError), self._path.open("rb") as lines:
             for line in lines:
                 with suppress(ValidationError):
-                    one = Measurement.model_validate_json(line)
-                    latest[one.key] = one.after(latest.get(one.key))
+                    measurement = Measurement.model_validate_json(line)
+                    latest[measurement.key] = measurement.after(latest.get(measurement.key))
         return latest

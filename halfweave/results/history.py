@@ -1,12 +1,10 @@
 """A campaign's measurements, and the variants that they single out."""
 
 import math
-from bisect import bisect_right
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 from typing import NamedTuple
 
-from halfweave.core.formats import FLOAT
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.problem.summary import Case, Summary
@@ -15,12 +13,12 @@ from halfweave.transforms.checksums.transformation import PROTECT
 from .fronts import undominated
 from .measurement import Check, Evaluation, Measurement
 from .rivals import Rivals
-from .rule import Assessment, Flaw, Rule, may_be_faster, wants_another_timing
+from .rule import Assessment, Flaw, Rule, may_be_faster
 from .simpler import count_changes
 
 Measurements = Iterable[Measurement] | Mapping[str, Measurement]  # by id, where that is known: hashing takes time
 
-_CLOSE = 0.95
+CLOSE = 0.95  # with this share of the fastest speedup, a variant may yet turn out to be as fast
 
 
 class Pick(NamedTuple):
@@ -39,9 +37,11 @@ class History:
         self.rule = Rule(summary)
         self.goal = self.rule.goal
         self.original_id = self.rule.original_id
-        self.latest = dict(
-            measurements if isinstance(measurements, Mapping) else ((one.key, one) for one in measurements)
-        )
+        self.latest: dict[str, Measurement]
+        if isinstance(measurements, Mapping):
+            self.latest = dict(measurements)
+        else:
+            self.latest = {measurement.key: measurement for measurement in measurements}
 
     def plus(self, measurements: Iterable[Measurement]) -> "History":
         return History(self.summary, self.latest | {measurement.key: measurement for measurement in measurements})
@@ -51,6 +51,7 @@ class History:
 
     @cached_property
     def working(self) -> list[Measurement]:
+        """Those that ran to the end, with finite results."""
         return [measurement for measurement in self.latest.values() if measurement.status == "ok"]
 
     @cached_property
@@ -63,28 +64,23 @@ class History:
 
     @cached_property
     def disagreements(self) -> list[tuple[Case | None, Disagreement]]:
-        """Of the original with its reference, on the campaign's own inputs and on the others."""
+        """Where the original disagrees with its reference. The campaign's own inputs have no case."""
         original = self.latest.get(self.original_id)
         found: list[tuple[Case | None, Disagreement | None]] = [(None, self.summary.disagreement)]
-        found += [(case, check.disagreement) for case, check in (self.checks(original) if original else ())]
+        if original:
+            found += [(case, check.disagreement) for case, check in self.checks(original)]
         return [(case, disagreement) for case, disagreement in found if disagreement]
 
     def loss(self, result: Evaluation) -> float:
-        return float("inf") if result.error is None else self.goal.loss(result.error)
-
-    def loss_for_search(self, result: Evaluation) -> float:
-        """One that loses too much of the change is as far over the budget, so that a model of error learns that."""
-        limit, share = self.summary.quality.share_of_change, result.share_of_change
-        if not (share and limit and self.goal.budget):
-            return self.loss(result)
-        return max(self.loss(result), self.goal.loss(self.goal.budget) * share / limit)
+        """Its error, turned so that less is better under every metric."""
+        return math.inf if result.error is None else self.goal.loss(result.error)
 
     def holds(self, result: Evaluation) -> bool:
-        """On that one set of inputs."""
+        """Whether it is within the budget on that one set of inputs."""
         return self.rule.flaw_of(result) is None
 
     def within_budget(self, variant: Measurement) -> bool:
-        """On all the inputs that it has met."""
+        """Whether it holds on all the inputs that it has met."""
         return self.assessments[variant.key].is_within_budget
 
     def assessment_under_any_budget(self, variant: Measurement) -> Assessment:
@@ -101,31 +97,40 @@ class History:
     def checks(self, variant: Measurement) -> list[tuple[Case, Check]]:
         return self.rule.checks(variant)
 
+    def lacks_checks(self, variant: Measurement) -> bool:
+        return len(self.checks(variant)) < len(self.summary.cases)
+
     def validated(self, variant: Measurement) -> bool | None:
         return self.rule.validated(variant)
 
     @cached_property
     def failed_elsewhere(self) -> list[Measurement]:
         """Those that hold on the campaign's own inputs, and not on others."""
-        return [each.variant for each in self.assessments.values() if each.case and not each.is_within_budget]
+        return [
+            assessment.variant
+            for assessment in self.assessments.values()
+            if assessment.case and not assessment.is_within_budget
+        ]
 
     @cached_property
     def front(self) -> list[Measurement]:
-        return undominated([(self.loss(one), -one.gain, one) for one in self.working])
+        return undominated([(self.loss(variant), -variant.gain, variant) for variant in self.working])
 
     @cached_property
     def energy_front(self) -> list[Measurement]:
-        return undominated([(self.loss(one), one.energy.ratio, one) for one in self.working if one.energy])
+        return undominated(
+            [(self.loss(variant), variant.energy.ratio, variant) for variant in self.working if variant.energy]
+        )
 
     @cached_property
     def eligible(self) -> list[Measurement]:
         """Those that are within the budget and could be proven, the fastest first."""
-        variants = (each.variant for each in self.assessments.values() if each.is_eligible)
+        variants = (assessment.variant for assessment in self.assessments.values() if assessment.is_eligible)
         return sorted(variants, key=lambda variant: -variant.gain)
 
     @cached_property
     def eligible_ids(self) -> set[str]:
-        return {key for key, each in self.assessments.items() if each.is_eligible}
+        return {key for key, assessment in self.assessments.items() if assessment.is_eligible}
 
     @cached_property
     def _right(self) -> list[Measurement]:
@@ -133,14 +138,17 @@ class History:
 
     @cached_property
     def contenders(self) -> list[Measurement]:
+        """Those that are `best`, or could be once their proofs are complete."""
         return self.rule.contenders(list(self.assessments.values()), self.rivals)
 
     @cached_property
     def best(self) -> Measurement | None:
+        """The variant that is recommended."""
         return self.rule.best(list(self.assessments.values()), self.rivals)
 
     @cached_property
     def leader(self) -> Measurement | None:
+        """What `best` will be, if all goes well."""
         return self.rule.leader(list(self.assessments.values()), self.rivals)
 
     @property
@@ -177,17 +185,20 @@ class History:
 
     @cached_property
     def picks(self) -> list[Pick]:
-        """For any budget, the tightest first."""
+        """What the rule gives under any budget, the tightest first."""
         direction = -1 if self.goal.is_floor else 1
-        errors = [(error, variant) for variant in self.working if (error := self.worst_error(variant)) is not None]
+        worst_errors = ((self.worst_error(variant), variant) for variant in self.working)
+        errors = [(error, variant) for error, variant in worst_errors if error is not None]
         picks: dict[float, Pick] = {}
         assessed: list[Assessment] = []
-        rule, fastest, last = self._loosest_rule, 0.0, None
+        rule = self._loosest_rule
+        fastest = 0.0
+        last = None
         for error, variant in sorted(errors, key=lambda pair: direction * pair[0]):
             assessment = rule.assess(variant)
             # Of the thousands that were timed once, only those near the fastest so far can lead.
             is_known = variant.confirmed or variant.key in (self.original_id, *self.rivals.compared)
-            if not assessment.is_eligible or not (is_known or variant.gain > _CLOSE * fastest):
+            if not assessment.is_eligible or not (is_known or variant.gain > CLOSE * fastest):
                 continue
             assessed.append(assessment)
             if may_be_faster(variant):
@@ -208,66 +219,32 @@ class History:
         space, original = self.summary.space, self.latest.get(self.original_id)
         if not space.tuning.choices or original is None:
             return None
-        rivals = [
-            one
-            for one in self.working
-            if one.formats == space.original.formats and one.arithmetic == FLOAT and one.parameters == one.setting
-            if one.clearly_faster and (self.holds(one) or self.loss(one) <= self.loss(original))
+        tuned = [
+            variant
+            for variant in self.working
+            if variant.formats == original.formats and variant.arithmetic == original.arithmetic
+            if variant.parameters == variant.setting and variant.clearly_faster
+            if self.holds(variant) or self.loss(variant) <= self.loss(original)
         ]
-        return max(rivals, key=lambda one: one.gain, default=original)
+        return max(tuned, key=lambda variant: variant.gain, default=original)
 
     @cached_property
     def reported(self) -> list[Measurement]:
         """What users are shown first, and what may yet take those places, the most important first."""
-        members = sorted([*self.front, *self.energy_front], key=lambda one: (not self.within_budget(one), -one.gain))
+        members = [*self.front, *self.energy_front]
+        members.sort(key=lambda variant: (not self.within_budget(variant), -variant.gain))
         ordered = [
-            *(self.leader, self.best),
-            *(_first_protected(self.eligible), self.protected),
-            *(self._smallest_of(self.eligible, self.leader), self.smallest),
+            self.leader,
+            self.best,
+            _first_protected(self.eligible),
+            self.protected,
+            self._smallest_of(self.eligible, self.leader),
+            self.smallest,
             self.tuned_original,
             *members,
             self.latest.get(self.original_id),
         ]
-        return list({one.key: one for one in ordered if one}.values())
-
-    @property
-    def unconfirmed(self) -> list[Measurement]:
-        return [
-            variant
-            for variant in self.reported
-            if variant.status == "ok"
-            if not variant.confirmed or (variant is self.leader and wants_another_timing(variant))
-        ]
-
-    @property
-    def runners_up(self) -> list[Measurement]:
-        """Those that a confirmation of the front may well let onto it."""
-        losses, reported = [self.loss(one) for one in self.front], {one.key for one in self.reported}
-        return [
-            one
-            for one in self.working
-            if not one.confirmed and one.key not in reported
-            if one.gain > _CLOSE * self.front[bisect_right(losses, self.loss(one)) - 1].gain
-        ]
-
-    @property
-    def unchecked(self) -> list[Measurement]:
-        """The winners within the budget that still have other inputs to face."""
-        return [variant for variant in self.reported if self.within_budget(variant) and self.lacks_checks(variant)]
-
-    @property
-    def unchecked_over_budget(self) -> list[Measurement]:
-        """The same for those that a looser budget would pick."""
-        return [
-            variant
-            for variant in self.front
-            if self.assessments[variant.key].flaw in (Flaw.OVER_BUDGET, Flaw.NO_BUDGET) and not variant.emulated
-            if variant.confirmed and may_be_faster(variant) and self.worst_error(variant) is not None
-            if self.lacks_checks(variant)
-        ]
-
-    def lacks_checks(self, variant: Measurement) -> bool:
-        return len(self.checks(variant)) < len(self.summary.cases)
+        return list({variant.key: variant for variant in ordered if variant}.values())
 
 
 def _first_protected(variants: Iterable[Measurement]) -> Measurement | None:

@@ -19,6 +19,9 @@ Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "crashed", 
 Metrics = dict[str, dict[str, float]]  # by output, then by metric
 MOST_CONFIRMATIONS = 2
 _SURE_GAIN = 1.1  # is not put down to noise, however wide its interval
+_OPTIONAL_STAGES = [
+    name for name, types in TIMED_APART.items() if all(type_.tried is not Tried.ALWAYS for type_ in types)
+]
 
 
 class Worst(Frozen):
@@ -67,6 +70,8 @@ class Range(Frozen):
 
 
 class Ranges(Frozen):
+    """The range of each site's values."""
+
     of_sites: dict[str, Range] = {}
     problem: str | None = None  # why they are not known
     ran_out: bool = False  # of time, so a later search may try again
@@ -98,6 +103,8 @@ class Evaluation(Frozen):
 
 
 class Check(Evaluation):
+    """How a variant did on other inputs than the search's."""
+
     case: str  # its fingerprint
 
 
@@ -110,6 +117,8 @@ class Comparison(Frozen):
 
 
 class Measurement(Variant, Evaluation):
+    """A variant with all that is known of it."""
+
     emulated: bool = False
     seconds: float | None = None
     original_seconds: float | None = None  # in the same rounds
@@ -118,7 +127,7 @@ class Measurement(Variant, Evaluation):
     speedup: Interval | None = None
     tuned_original: str | None = None  # the id of the variant that `speedup_over_tuned` is against
     speedup_over_tuned: Interval | None = None
-    # Of a confirmed variant with extras: what `formats` give alone, and then each of the stages on top.
+    # Of a confirmed variant with transformations: what `formats` give alone, and then each of the stages on top.
     speedup_from: dict[str, Interval] = Field(default_factory=dict)
     energy: Energy | None = None
     work: Work | None = None
@@ -142,6 +151,7 @@ class Measurement(Variant, Evaluation):
 
     @property
     def gain(self) -> float:
+        """Its speedup as one number, or 0 if it has none."""
         return self.speedup.value if self.speedup else 0
 
     @property
@@ -150,11 +160,8 @@ class Measurement(Variant, Evaluation):
 
     @property
     def idle_stage(self) -> str | None:
-        """Its last kind of extra, if that showed no clear gain. Earlier kinds may be needed by what comes on top."""
-        optional = [
-            name for name, types in TIMED_APART.items() if all(type_.tried is not Tried.ALWAYS for type_ in types)
-        ]
-        stages = [name for name in optional if name in self.speedup_from]
+        """Its last transformation, if that showed no clear gain. Earlier ones may be needed by what comes on top."""
+        stages = [name for name in _OPTIONAL_STAGES if name in self.speedup_from]
         if not stages:
             return None
         share = self.speedup_from[stages[-1]]

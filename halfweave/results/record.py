@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from halfweave.core.formats import FLOAT
 from halfweave.problem.host.export import Export
 
 from .measurement import Measurement
@@ -37,13 +36,17 @@ class CampaignRecord:
 
     @cached_property
     def kernel_texts(self) -> dict[str, bytes]:
-        """Under the names that sites know them by."""
+        """The kernels' files, under the names that sites know them by."""
         paths = {name: self.files.get(beside(self.file, name)) for name in self.results.summary.kernel_files}
         return {name: path.read_bytes() for name, path in paths.items() if path}
 
-    def command(self, one: Measurement, campaign: str | None = None) -> str:
-        """The one that measures this variant again."""
-        settings = [word for setting in self.results.summary.space.settings_of(one) for word in ("--set", setting)]
-        arithmetic = ["--arithmetic", one.arithmetic] * (one.arithmetic != FLOAT)
+    def command(self, variant: Measurement, campaign: str | None = None) -> str:
+        """The command line that measures this variant again."""
         file = campaign or self.file
-        return shlex.join(["halfweave", "run", f"./{file}" if file.startswith("-") else file, *settings, *arithmetic])
+        words = ["halfweave", "run", f"./{file}" if file.startswith("-") else file]
+        space = self.results.summary.space
+        for setting in space.settings_of(variant):
+            words += ["--set", setting]
+        if variant.arithmetic != space.original.arithmetic:
+            words += ["--arithmetic", variant.arithmetic]
+        return shlex.join(words)

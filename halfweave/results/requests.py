@@ -51,16 +51,25 @@ class Peers(NamedTuple):
     number: int = 0
     taken: Set[str] = frozenset()  # the ids of the variants that they are busy with
 
+    @property
+    def workers(self) -> int:
+        """How many there are with this one."""
+        return self.number + 1
+
 
 ALONE = Peers()
 
 
 class Proposal(NamedTuple):
+    """What the scheduler wants done next."""
+
     request: Request | None = None
     seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
     stopped: Stopped | None = None  # why there is no request. With neither, the next one waits for other workers.
 
 
 class Outcome(NamedTuple):
+    """What a request has brought for one variant."""
+
     measurement: Measurement
     export: Export | None = None  # none if it was told before, or the variant cannot be woven

@@ -6,18 +6,21 @@ from typing import Any
 
 from halfweave.core.devices import Device
 from halfweave.core.formats import widest_first
+from halfweave.core.variants import Variant
 from halfweave.problem.summary import Summary
 
+from . import pending
 from .history import History, Measurements
 from .measurement import Evaluation, Measurement
 from .requests import Stopped
 from .roofline import Roofline
 from .rule import Rule
-from .sensitivity import Sensitivity, sensitivities
+from .sensitivity import Effect, Sensitivity, sensitivities
 from .simplifying import is_finished
 
 FORMAT = 1
 _MUCH_BUSY = 0.25  # of the variants
+# The fields of a measurement that its document leaves out.
 _INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case", "worst_of_each", "spreads", "pictures"}
 _INTERNAL |= {"confirmations", "comparisons", "disagreement", "bounds_problem", "shares_of_change"}
 
@@ -29,7 +32,7 @@ def sites_document(summary: Summary, *, with_space: bool = True) -> dict[str, An
         **({"space": space.size} if with_space else {}),
         "ties": [list(tie) for tie in space.ties],
         "private_sums": [sum_.model_dump(mode="json") for sum_ in space.sums],
-        "extras": [extra.model_dump(mode="json") for extra in space.extras],
+        "extras": [parameter.model_dump(mode="json") for parameter in space.extras],
         "tuned_constants": [
             {"name": name, "original": space.tuning.own[name], "choices": list(choices)}
             for name, choices in space.tuning.choices.items()
@@ -61,8 +64,8 @@ def standing_document(rule: Rule, variant: Measurement) -> dict[str, Any]:
         "within_budget": assessment.is_within_budget,
         "validated": rule.validated(variant),
         "proven": assessment.is_proven,
-        "not_proven": assessment.flaw and assessment.flaw.value,
-        "failed_on": assessment.case and assessment.case.name,
+        "not_proven": assessment.flaw.value if assessment.flaw else None,
+        "failed_on": assessment.case.name if assessment.case else None,
     }
 
 
@@ -71,23 +74,26 @@ def _public(result: Evaluation) -> dict[str, Any]:
 
 
 def _as_reported(history: History) -> History:
-    """Without two figures that would flatter.
+    """The history without two figures that would make speedups look too high.
 
     The original is first timed alone, on a machine that may be cold. And a speedup over a tuned original no longer
     says anything once a better one is known.
     """
     changed = []
-    paired = [one.original_seconds for one in history.working if one.original_seconds is not None]
-    if paired and (original := history.latest.get(history.original_id)) and original.seconds:
+    paired = [variant.original_seconds for variant in history.working if variant.original_seconds is not None]
+    original = history.latest.get(history.original_id)
+    if paired and original and original.seconds:
         changed.append(original.model_copy(update={"seconds": statistics.median(paired)}))
-    tuned = history.tuned_original
-    for one in history.working:
-        if one.tuned_original not in (None, tuned and tuned.key):
-            changed.append(one.model_copy(update={"speedup_over_tuned": None}))
+    tuned_id = _id_of(history.tuned_original)
+    for variant in history.working:
+        if variant.tuned_original not in (None, tuned_id):
+            changed.append(variant.model_copy(update={"speedup_over_tuned": None}))
     return history.plus(changed)
 
 
 class Results:
+    """All that reports and exports read of one search, finished or not."""
+
     def __init__(
         self,
         summary: Summary,
@@ -102,9 +108,11 @@ class Results:
         self.history = _as_reported(History(summary, measurements))
         self.original = self.history.latest.get(self.history.original_id)
 
-    def comparable_seconds(self, one: Measurement) -> float | None:
+    def comparable_seconds(self, variant: Measurement) -> float | None:
         """The original's time over its speedup. Its own time is from other rounds than its neighbours' in a table."""
-        return self.original.seconds / one.gain if self.original and self.original.seconds and one.gain else None
+        if not (self.original and self.original.seconds and variant.gain):
+            return None
+        return self.original.seconds / variant.gain
 
     @cached_property
     def roofline(self) -> Roofline | None:
@@ -117,12 +125,12 @@ class Results:
 
     @cached_property
     def sensitivity_of(self) -> dict[str, Sensitivity]:
-        return {one.site.name: one for one in self.sensitivities}
+        return {sensitivity.site.name: sensitivity for sensitivity in self.sensitivities}
 
     @property
     def offered_formats(self) -> tuple[str, ...]:
-        """Those that some site can change to."""
-        return widest_first({format_ for one in self.sensitivities for format_ in one.effects})
+        """The formats that some site can change to."""
+        return widest_first({format_ for sensitivity in self.sensitivities for format_ in sensitivity.effects})
 
     @property
     def reference(self) -> str:
@@ -136,19 +144,25 @@ class Results:
             return history.best.busy  # it needs no speedup if the original misses the budget
         timed = [variant for variant in history.working if variant.pairs]
         if confirmed := [variant for variant in timed if variant.confirmed]:
-            leader = history.leader if history.leader in confirmed else None
-            return leader.busy if leader else 2 * sum(variant.busy for variant in confirmed) > len(confirmed)
-        return 2 * sum(variant.busy for variant in timed) > len(timed)
+            if history.leader and history.leader in confirmed:
+                return history.leader.busy
+            return _mostly_busy(confirmed)
+        return _mostly_busy(timed)
 
     @property
     def warnings(self) -> list[str]:
-        history, found = self.history, list(self.summary.warnings)
         if not self.stopped:
-            return found
-        if hurried := sum(not variant.confirmed for variant in history.unconfirmed if variant is not self.original):
-            found.append(f"the time ran out before {hurried} of the front's variants were timed again")
-        if unchecked := sum(variant is not self.original for variant in history.unchecked):
-            found.append(f"the time ran out before {unchecked} of the front's variants were checked on other inputs")
+            return list(self.summary.warnings)
+        return [*self.summary.warnings, *self._what_was_left_undone()]
+
+    def _what_was_left_undone(self) -> list[str]:
+        history = self.history
+        found = []
+        unconfirmed = [variant for variant in pending.unconfirmed(history) if not variant.confirmed]
+        if count := sum(variant is not self.original for variant in unconfirmed):
+            found.append(f"the time ran out before {count} of the front's variants were timed again")
+        if count := sum(variant is not self.original for variant in pending.unchecked(history)):
+            found.append(f"the time ran out before {count} of the front's variants were checked on other inputs")
         best = history.best
         if best and best is not self.original and history.assessments[best.key].is_proven and not is_finished(history):
             cause = "the time ran out" if self.stopped == "time" else "the device was busy, or the time ran out,"
@@ -166,14 +180,15 @@ class Results:
 
     def document(self) -> dict[str, Any]:
         history = self.history
-        front, energy_front = ({one.key for one in members} for members in (history.front, history.energy_front))
+        front = {variant.key for variant in history.front}
+        energy_front = {variant.key for variant in history.energy_front}
         variants = [
             {
-                **variant_document(one, self.summary, history.rule),
+                **variant_document(variant, self.summary, history.rule),
                 "on_front": key in front,
                 "on_energy_front": key in energy_front,
             }
-            for key, one in history.latest.items()
+            for key, variant in history.latest.items()
         ]
         sites = sites_document(self.summary)
         for site, sensitivity in zip(sites["sites"], self.sensitivities, strict=True):
@@ -181,30 +196,39 @@ class Results:
         return {
             "format": FORMAT,
             "name": self.summary.name,
-            "device": self.device and self.device.document(),
+            "device": self.device.document() if self.device else None,
             "quality": {
                 **self.goal.model_dump(),
                 "reference": self.reference,
                 "share_of_change": self.summary.quality.share_of_change,
             },
             "disagreements": [
-                {"inputs": case and case.name, **found.model_dump(mode="json")} for case, found in history.disagreements
+                {"inputs": case.name if case else None, **disagreement.model_dump(mode="json")}
+                for case, disagreement in history.disagreements
             ],
             "huge_elements": self.summary.huge_elements,
             "busy": self.stayed_busy,
             **sites,
             "warnings": self.warnings,
             "stopped": self.stopped,
-            "roofline": self.roofline and _roofline_document(self.roofline),
-            "divergence": [one.model_dump(mode="json") for one in self.summary.divergence],
+            "roofline": _roofline_document(self.roofline) if self.roofline else None,
+            "divergence": [divergence.model_dump(mode="json") for divergence in self.summary.divergence],
             "variants": variants,
             "original": history.original_id,
-            "best": history.best and history.best.key,
-            "candidate": history.candidate and history.candidate.key,
-            "protected": history.protected and history.protected.key,
-            "smallest": history.smallest and history.smallest.key,
-            "tuned_original": history.tuned_original and history.tuned_original.key,
+            "best": _id_of(history.best),
+            "candidate": _id_of(history.candidate),
+            "protected": _id_of(history.protected),
+            "smallest": _id_of(history.smallest),
+            "tuned_original": _id_of(history.tuned_original),
         }
+
+
+def _id_of(variant: Variant | None) -> str | None:
+    return variant.key if variant else None
+
+
+def _mostly_busy(variants: list[Measurement]) -> bool:
+    return 2 * sum(variant.busy for variant in variants) > len(variants)
 
 
 def _roofline_document(roofline: Roofline) -> dict[str, Any]:
@@ -219,17 +243,20 @@ def _roofline_document(roofline: Roofline) -> dict[str, Any]:
 
 def _sensitivity_document(rule: Rule, sensitivity: Sensitivity) -> dict[str, Any]:
     return {
-        "range": sensitivity.range and sensitivity.range.model_dump(),
-        "alone": {
-            format_: {
-                "variant": alone and alone.key,
-                "status": alone and alone.status,
-                "error": alone and alone.error,
-                "within_budget": alone and rule.assess(alone).is_within_budget,
-                "failed_on": alone and (case := rule.assess(alone).case) and case.name,
-                "overflow": overflow,
-                "underflow": underflow,
-            }
-            for format_, (alone, overflow, underflow) in sensitivity.effects.items()
-        },
+        "range": sensitivity.range.model_dump() if sensitivity.range else None,
+        "alone": {format_: _effect_document(rule, effect) for format_, effect in sensitivity.effects.items()},
     }
+
+
+def _effect_document(rule: Rule, effect: Effect) -> dict[str, Any]:
+    measured: dict[str, Any] = dict.fromkeys(("variant", "status", "error", "within_budget", "failed_on"))
+    if effect.alone:
+        assessment = rule.assess(effect.alone)
+        measured = {
+            "variant": effect.alone.key,
+            "status": effect.alone.status,
+            "error": effect.alone.error,
+            "within_budget": assessment.is_within_budget,
+            "failed_on": assessment.case.name if assessment.case else None,
+        }
+    return {**measured, "overflow": effect.overflow, "underflow": effect.underflow}

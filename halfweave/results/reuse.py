@@ -20,7 +20,7 @@ _NOT_TIMED_IN_THIS_RUN = {
 
 
 def reusable(summary: Summary, earlier: Iterable[Measurement]) -> list[Measurement]:
-    """Of measurements with this campaign's fingerprint, those that a search of it can start from."""
+    """Those of the measurements with this campaign's fingerprint that a search of it can start from."""
     return [
         variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, "ranges": _whole_ranges(variant)})
         for variant in with_valid_errors(summary, earlier)

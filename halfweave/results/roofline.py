@@ -3,7 +3,8 @@
 from typing import Literal, NamedTuple
 
 from halfweave.core.device_profile import Profile
-from halfweave.core.formats import FLOAT, HALF, width
+from halfweave.core.formats import FLOAT, FORMATS, widest_first, width
+from halfweave.measure.work import Work
 from halfweave.problem.space import Space
 
 from .measurement import Measurement
@@ -12,27 +13,28 @@ _BOUND_FROM = 0.4  # the share of a limit from which it is taken to bind
 
 
 class Standing(NamedTuple):
-    """Of one variant: the shares of the limits that it reaches."""
+    """The shares of the device's limits that one variant reaches."""
 
     of_bandwidth: float
     of_arithmetic: float
 
     @classmethod
-    def of(cls, one: Measurement, seconds: float | None, profile: Profile) -> "Standing | None":
-        if not (one.work and seconds):
+    def of(cls, variant: Measurement, seconds: float | None, profile: Profile) -> "Standing | None":
+        if not (variant.work and seconds):
             return None
-        computing = sum(count / profile.rate(format_) for format_, count in one.work.operations.items())
-        return cls(one.work.bytes / profile.bandwidth(one.buffer_bytes or 0) / seconds, computing / seconds)
+        moving = variant.work.bytes / profile.bandwidth(variant.buffer_bytes or 0)
+        computing = sum(count / profile.rate(format_) for format_, count in variant.work.operations.items())
+        return cls(moving / seconds, computing / seconds)
 
     @property
     def bound(self) -> Literal["memory", "compute", "neither"]:
-        return (
-            "neither" if max(self) < _BOUND_FROM else "memory" if self.of_bandwidth >= self.of_arithmetic else "compute"
-        )
+        if max(self.of_bandwidth, self.of_arithmetic) < _BOUND_FROM:
+            return "neither"
+        return "memory" if self.of_bandwidth >= self.of_arithmetic else "compute"
 
 
 class Roofline(NamedTuple):
-    """Of the original."""
+    """Where the original stands, and the most that narrower formats could gain."""
 
     standing: Standing
     from_bytes: float  # the speedup that the narrowest buffers of the space allow
@@ -42,22 +44,39 @@ class Roofline(NamedTuple):
 
     @classmethod
     def of(cls, original: Measurement, space: Space, profile: Profile) -> "Roofline | None":
-        if (standing := Standing.of(original, original.seconds, profile)) is None or (work := original.work) is None:
+        standing, work = Standing.of(original, original.seconds, profile), original.work
+        if standing is None or work is None:
             return None
-        saved = sum(
-            work.bytes_of_sites.get(site.name, 0) * max(1 - min(map(width, site.choices)) / width(site.declared), 0)
-            for site in space.sites
-        )
-        from_bytes, in_use = work.bytes / max(work.bytes - saved, 1), original.buffer_bytes or 0
-        offered = {choice for site in space.sites for choice in site.choices}
-        # Operations on narrower values than floats can run in float.
-        formats = [*work.operations, *[FLOAT] * any(width(one) <= width(FLOAT) for one in offered), *{HALF} & offered]
-        fastest = max(formats, key=profile.rate, default=FLOAT)
-        from_arithmetic = sum(n * profile.rate(fastest) / profile.rate(one) for one, n in work.operations.items())
-        return cls(
-            standing,
-            max(from_bytes, 1),
-            profile.bandwidth(in_use / max(from_bytes, 1)) / profile.bandwidth(in_use),
-            from_arithmetic / work.all_operations if work.all_operations else 1,
-            fastest,
-        )
+        from_bytes = _most_from_bytes(work, space)
+        in_use = original.buffer_bytes or 0
+        from_caches = profile.bandwidth(in_use / from_bytes) / profile.bandwidth(in_use)
+        fastest = max([*work.operations, *_narrower_arithmetics(space)], key=profile.rate, default=FLOAT)
+        return cls(standing, from_bytes, from_caches, _most_from_arithmetic(work, profile, fastest), fastest)
+
+
+def _most_from_bytes(work: Work, space: Space) -> float:
+    saved = sum(
+        work.bytes_of_sites.get(site.name, 0) * max(1 - min(map(width, site.choices)) / width(site.declared), 0)
+        for site in space.sites
+    )
+    return max(work.bytes / max(work.bytes - saved, 1), 1)
+
+
+def _most_from_arithmetic(work: Work, profile: Profile, fastest: str) -> float:
+    if not work.all_operations:
+        return 1
+    operations = work.operations.items()
+    total = sum(count * profile.rate(fastest) / profile.rate(format_) for format_, count in operations)
+    return total / work.all_operations
+
+
+def _narrower_arithmetics(space: Space) -> list[str]:
+    """The formats, from float down, that the space's variants can compute in."""
+    arithmetics = []
+    for name in widest_first({choice for site in space.sites for choice in site.choices}):
+        format_ = FORMATS[name]
+        if format_.size <= width(FLOAT):
+            arithmetics.append(format_.computes_in)
+            if format_.is_declarable:
+                arithmetics.append(name)
+    return arithmetics

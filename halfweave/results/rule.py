@@ -43,6 +43,8 @@ _RIGHT = {*_FASTER, Flaw.BUSY, Flaw.NO_GAIN}
 
 
 class Assessment(NamedTuple):
+    """How far a variant is from being proven."""
+
     variant: Measurement
     flaw: Flaw | None
     result: Evaluation  # that has the flaw
@@ -54,7 +56,7 @@ class Assessment(NamedTuple):
 
     @property
     def is_within_budget(self) -> bool:
-        """On every set of inputs that it has met."""
+        """Whether it holds on every set of inputs that it has met."""
         return self.flaw not in _OUTSIDE_BUDGET
 
     @property
@@ -81,11 +83,14 @@ class Rule:
         self.original_id = summary.space.original.key
 
     def checks(self, variant: Measurement) -> list[tuple[Case, Check]]:
-        cases = self._summary.cases if variant.checks else ()
-        return [(case, check) for case in cases if (check := variant.check_on(case.fingerprint))]
+        """Its results on those of the campaign's other inputs that it has met."""
+        if not variant.checks:
+            return []
+        found = ((case, variant.check_on(case.fingerprint)) for case in self._summary.cases)
+        return [(case, check) for case, check in found if check]
 
     def flaw_of(self, result: Evaluation) -> Flaw | None:
-        """On one set of inputs."""
+        """Why it is not within the budget on one set of inputs, if it is not."""
         if result.error is None:
             return Flaw.FAILED
         if not self.goal.met_by(result.error):
@@ -94,7 +99,8 @@ class Rule:
 
     def doubt_about(self, result: Evaluation) -> Flaw | None:
         """Why an error that meets the budget may have done so by chance."""
-        if (disagreement := self._summary.disagreement) and disagreement.is_race:
+        disagreement = self._summary.disagreement
+        if disagreement and disagreement.is_race:
             return Flaw.RACE
         return Flaw.BOUNDS_UNKNOWN if result.bounds_problem else None
 
@@ -140,12 +146,14 @@ class Rule:
     def best(self, assessed: Sequence[Assessment], rivals: Rivals) -> Measurement | None:
         """If the original misses the budget, a variant has only to be right."""
         if self._has_original(assessed):
-            return self._simplest_of_fastest((each.variant for each in assessed if each.is_right_and_faster), rivals)
-        return self._simplest_of_fastest((each.variant for each in assessed if each.is_right), rivals)
+            proven = [assessment.variant for assessment in assessed if assessment.is_right_and_faster]
+        else:
+            proven = [assessment.variant for assessment in assessed if assessment.is_right]
+        return self._simplest_of_fastest(proven, rivals)
 
     def contenders(self, assessed: Sequence[Assessment], rivals: Rivals) -> list[Measurement]:
         """Those that are `best`, or could be once their proofs are complete."""
-        eligible = [each.variant for each in assessed if each.is_eligible]
+        eligible = [assessment.variant for assessment in assessed if assessment.is_eligible]
         if not self._has_original(assessed):
             return eligible
         return [
@@ -163,14 +171,17 @@ class Rule:
 
     def candidate(self, best: Measurement | None, leader: Measurement | None) -> Measurement | None:
         """The unproven leader, for as long as no variant is proven."""
-        return leader if leader is not best and (best is None or best.key == self.original_id) else None
+        is_none_proven = best is None or best.key == self.original_id
+        return leader if is_none_proven and leader is not best else None
 
     def _has_original(self, assessed: Iterable[Assessment]) -> bool:
-        return any(each.is_within_budget and each.variant.key == self.original_id for each in assessed)
+        return any(
+            assessment.is_within_budget and assessment.variant.key == self.original_id for assessment in assessed
+        )
 
-    def _simplest_of_fastest(self, variants: Iterable[Measurement], rivals: Rivals) -> Measurement | None:
+    def _simplest_of_fastest(self, variants: Sequence[Measurement], rivals: Rivals) -> Measurement | None:
         """Timings from the same rounds say who is as fast. Only where there are none do the speedups have to."""
-        if not (variants := list(variants)):
+        if not variants:
             return None
         fastest = max(variants, key=lambda variant: variant.gain)
         as_fast = rivals.fastest_among(variant.key for variant in variants)
@@ -185,6 +196,7 @@ class Rule:
 
 
 def may_be_faster(variant: Measurement) -> bool:
+    """Whether its timings so far leave it a chance of being clearly faster than the original."""
     if not variant.speedup or variant.gain <= CLEAR_GAIN:
         return False
     if not variant.confirmed:
@@ -193,7 +205,7 @@ def may_be_faster(variant: Measurement) -> bool:
 
 
 def wants_another_timing(variant: Measurement) -> bool:
-    """Its confirmation did not settle whether it is faster, or whether its last kind of extra helps."""
+    """Its confirmation did not settle whether it is faster, or whether its last transformation helps."""
     if not (variant.speedup and 0 < variant.confirmations < MOST_CONFIRMATIONS):
         return False
     if variant.speedup.low <= CLEAR_GAIN:

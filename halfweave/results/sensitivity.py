@@ -7,11 +7,11 @@ from halfweave.core.sites import Site
 
 from .history import History
 from .measurement import Measurement, Range
-from .singles import singles_among
+from .single_sites import single_sites_among
 
 
 class Effect(NamedTuple):
-    """Of one format on one site."""
+    """What one format does to one site."""
 
     alone: Measurement | None  # the variant that changes nothing else, if it was measured
     overflow: bool | None  # some value becomes infinite
@@ -21,28 +21,33 @@ class Effect(NamedTuple):
 class Sensitivity(NamedTuple):
     site: Site
     range: Range | None
-    effects: dict[str, Effect]
+    effects: dict[str, Effect]  # by format
 
 
 def sensitivities(history: History) -> list[Sensitivity]:
     space, original = history.summary.space, history.latest.get(history.original_id)
     ranges = original.ranges.of_sites if original and original.ranges else {}
-    alone = singles_among(space, history.latest.values())
+    alone = single_sites_among(space, history.latest.values())
+    found = []
+    for site in space.sites:
+        values = ranges.get(site.name)
+        effects = {
+            format_: _effect(site, format_, values, alone.get((site.name, format_)))
+            for format_ in site.choices
+            if format_ != site.declared
+        }
+        found.append(Sensitivity(site, values, effects))
+    return found
 
-    def effect(site: Site, format_: str) -> Effect:
-        held, limits = ranges.get(site.name), FORMATS[format_]
-        if held is None:
-            return Effect(alone.get((site.name, format_)), None, None)
-        narrower = width(format_) <= width(site.declared)
-        return Effect(
-            alone.get((site.name, format_)),
-            overflow=narrower and held.largest >= limits.overflows_from,
-            underflow=narrower and held.smallest is not None and held.smallest < limits.smallest_normal,
-        )
 
-    return [
-        Sensitivity(
-            site, ranges.get(site.name), {name: effect(site, name) for name in site.choices if name != site.declared}
-        )
-        for site in space.sites
-    ]
+def _effect(site: Site, format_: str, values: Range | None, alone: Measurement | None) -> Effect:
+    if values is None:
+        return Effect(alone, overflow=None, underflow=None)
+    if width(format_) > width(site.declared):
+        return Effect(alone, overflow=False, underflow=False)
+    limits = FORMATS[format_]
+    return Effect(
+        alone,
+        overflow=values.largest >= limits.overflows_from,
+        underflow=values.smallest is not None and values.smallest < limits.smallest_normal,
+    )

@@ -3,65 +3,68 @@
 from collections.abc import Collection
 from typing import Literal, NamedTuple
 
-from halfweave.core.formats import DOUBLE, FLOAT, HALF, width
+from halfweave.core.formats import FORMATS, HALF, width
 from halfweave.core.variants import Variant
 from halfweave.problem.space import Space
 
-from .singles import start_of
+from .single_sites import start_of
 
 
 class Change(NamedTuple):
-    # "below_float" is the second step of a double that went to 16 bits. Without it, the site is in float.
-    kind: Literal["format", "below_float", "arithmetic", "parameter"]
+    # A double that goes to a storage format takes two steps: to the format that this computes in, and on from there.
+    kind: Literal["format", "second_step", "arithmetic", "parameter"]
     names: tuple[str, ...] = ()  # of tied sites, or of the parameter
 
 
-class Count(NamedTuple):
-    """Less is simpler."""
+class ChangeCount(NamedTuple):
+    """How much a variant changes. Less is simpler."""
 
     changes: int
-    below_float: int
+    second_steps: int
 
 
-def count_changes(space: Space, variant: Variant) -> Count:
+def count_changes(space: Space, variant: Variant) -> ChangeCount:
     declared = space.original.formats
     retyped = {site: format_ for site, format_ in variant.formats.items() if format_ != declared[site]}
-    return Count(
-        len(retyped) + (variant.arithmetic != FLOAT) + len(variant.parameters),
-        sum(_skips_float(declared[site], format_) for site, format_ in retyped.items()),
-    )
+    changes = len(retyped) + len(variant.parameters)
+    if variant.arithmetic != space.original.arithmetic:
+        changes += 1
+    return ChangeCount(changes, sum(_takes_two_steps(declared[site], format_) for site, format_ in retyped.items()))
 
 
-def _skips_float(before: str, after: str) -> bool:
-    return before == DOUBLE and width(after) < width(FLOAT)
+def _takes_two_steps(before: str, after: str) -> bool:
+    return FORMATS[after].is_storage_only and width(before) > width(FORMATS[after].computes_in)
 
 
 def changes_of(space: Space, variant: Variant) -> list[Change]:
-    """Those that no aspect insists on."""
-    start, changes = start_of(space), []
-    for names, choices in space.dimensions.items():
-        before, after = start.formats[names[0]], variant.formats[names[0]]
+    """The variant's changes that no aspect insists on."""
+    start = start_of(space)
+    changes = []
+    for sites, choices in space.dimensions.items():
+        before, after = start.formats[sites[0]], variant.formats[sites[0]]
         if after != before:
-            changes.append(Change("format", names))
-        if FLOAT in choices and _skips_float(before, after):
-            changes.append(Change("below_float", names))
+            changes.append(Change("format", sites))
+        if _takes_two_steps(before, after) and FORMATS[after].computes_in in choices:
+            changes.append(Change("second_step", sites))
     if variant.arithmetic != start.arithmetic:
         changes.append(Change("arithmetic"))
     return changes + [Change("parameter", (name,)) for name in variant.parameters if name not in start.parameters]
 
 
 def without(space: Space, variant: Variant, dropped: Collection[Change]) -> Variant:
+    """The variant with these of its changes undone."""
+
+    def names(kind: str) -> set[str]:
+        return {name for change in dropped if change.kind == kind for name in change.names}
+
     start = start_of(space)
-    formats = (
-        variant.formats
-        | {site: FLOAT for kind, names in dropped if kind == "below_float" for site in names}
-        | {site: start.formats[site] for kind, names in dropped if kind == "format" for site in names}
-    )
+    formats = dict(variant.formats)
+    for site in names("second_step"):
+        formats[site] = FORMATS[formats[site]].computes_in
+    for site in names("format"):
+        formats[site] = start.formats[site]
+    # Half arithmetic goes with the last site in half, since no operation is left to run in it.
     keeps_arithmetic = Change("arithmetic") not in dropped and HALF in formats.values()
-    return Variant(
-        formats=formats,
-        arithmetic=variant.arithmetic if keeps_arithmetic else start.arithmetic,
-        parameters={
-            name: value for name, value in variant.parameters.items() if Change("parameter", (name,)) not in dropped
-        },
-    )
+    arithmetic = variant.arithmetic if keeps_arithmetic else start.arithmetic
+    parameters = variant.without_parameters(names("parameter")).parameters
+    return Variant(formats=formats, arithmetic=arithmetic, parameters=parameters)

@@ -17,16 +17,15 @@ _OTHER_LEADERS = 8  # that meet the first rival
 _CLOSE = 0.8  # that such a leader has
 _FAR_BEHIND = 0.55  # under which a first timing is enough
 _MANY_CHANGES = 20  # from here on, whole groups of them are dropped first
-_DROPPED_AT_ONCE = 3  # with a site's format, its step below float may go, and half arithmetic too
+_DROPPED_AT_ONCE = 3  # with a site's format, its second step may go, and half arithmetic too
 _NEEDED = 0.92  # of a rival's speed without a change. Its simpler successors need that change too.
 
 Additions = Callable[[History, Measurement], Iterable[Variant]]  # that might make a leader faster still
 
 
 def next_step(history: History, additions: Additions, most: int) -> Timed | Compared | None:
-    """With up to `most` variants. None once nothing is faster than the rival, or as fast and simpler."""
+    """A request of up to `most` variants. None once nothing is faster than the rival, or as fast and simpler."""
     rivals = history.rivals
-    contenders = {variant.key: variant for variant in history.contenders}
     if None in rivals.speedups.values() and not any(rivals.speedups.values()):
         return None  # the device is busy
     if rivals.current in history.eligible_ids:
@@ -35,7 +34,7 @@ def next_step(history: History, additions: Additions, most: int) -> Timed | Comp
             return step
         successor = _successor(history, rival)
     else:
-        successor = _first_rival(history, contenders.values())
+        successor = _first_rival(history)
     if successor is None or rivals.number >= _MOST_RIVALS:
         return None
     return _Round(history, successor, rivals.number + 1, additions).step(most, is_new=True)
@@ -46,14 +45,14 @@ def is_finished(history: History) -> bool:
     return all(history.rivals.speedups.values()) and next_step(history, lambda *_: (), 1) is None
 
 
-def _first_rival(history: History, contenders: Iterable[Measurement]) -> Measurement | None:
-    """Or the next, after one has failed a check."""
-    rivals = history.rivals
-    fresh = [variant for variant in contenders if not variant.busy and variant.key not in rivals.ids]
+def _first_rival(history: History) -> Measurement | None:
+    """The fastest contender that has not been a rival. It also follows one that has failed a check."""
+    fresh = [variant for variant in history.contenders if not variant.busy and variant.key not in history.rivals.ids]
     return max(fresh, key=lambda variant: variant.gain, default=None)
 
 
 def _successor(history: History, rival: Measurement) -> Measurement | None:
+    """The simplest of the fastest, or None if that is the rival itself."""
     rivals, space = history.rivals, history.summary.space
     speeds = rivals.fastest_among(key for key in history.eligible_ids if key == rival.key or key not in rivals.ids)
     simplest = min(
@@ -79,32 +78,33 @@ class _Round:
     def step(self, most: int, *, is_new: bool) -> Timed | Compared | None:
         if self._rival.key == self._history.original_id:
             return None
+        if step := self._request(self._other_leaders(), most):
+            return step
         # A rival that is only simpler than the last has nothing to gain from what did not help that one.
         additions = () if self._simplified_from else self._additions(self._history, self._rival)
-        if step := self._measuring(self._other_leaders(), most):
-            return step
-        if step := self._measuring([self._with_variables_in_float(), *additions], most):
+        if step := self._request([self._with_wide_variables(), *additions], most):
             return step
         # Dropping each change takes a build, which is wasted on a rival that has already lost.
-        if not is_new and self._has_lost_to_other_than_a_single():
+        if not is_new and self._has_lost():
             return None
         if len(self._changes) >= _MANY_CHANGES:
             groups = list(self._without_groups())
-            if step := self._measuring(groups, most):
+            if step := self._request(groups, most):
                 return step
             if not is_new and any(self._is_as_fast(variant) for variant in groups):
                 return None
-        singles = (self._without([change]) for change in self._changes if not self._is_needed(change))
-        challengers = chain(singles, [self._rival.without_idle_stage])
-        return self._measuring(challengers, most) or self._measuring(self._ladder(), most)
+        challengers = chain(self._without_each(self._changes), [self._rival.without_idle_stage])
+        return self._request(challengers, most) or self._request(self._without_idle_changes(), most)
 
-    def _has_lost_to_other_than_a_single(self) -> bool:
-        """A single is the rival without one of its changes."""
-        if (successor := _successor(self._history, self._rival)) is None:
+    def _has_lost(self) -> bool:
+        """Whether the rival has a successor that is not just itself without one change."""
+        successor = _successor(self._history, self._rival)
+        if successor is None:
             return False
         dropped = set(self._changes) - set(changes_of(self._space, successor))
-        singles = (self._without([change]) for change in dropped if not self._is_needed(change))
-        return len(dropped) > _DROPPED_AT_ONCE or all(single.key != successor.key for single in singles)
+        if len(dropped) > _DROPPED_AT_ONCE:
+            return True
+        return all(variant.key != successor.key for variant in self._without_each(dropped))
 
     @cached_property
     def _simplified_from(self) -> list[Measurement]:
@@ -122,25 +122,32 @@ class _Round:
     def _without(self, dropped: list[Change]) -> Variant:
         return without(self._space, self._rival, dropped)
 
+    def _without_each(self, changes: Iterable[Change]) -> Iterator[Variant]:
+        """The rival without each of these changes in turn, unless an earlier rival has shown that it is needed."""
+        return (self._without([change]) for change in changes if not self._is_needed(change))
+
     def _is_as_fast(self, variant: Variant) -> bool:
         is_compared = variant.key in self._speedups and variant.key in self._history.eligible_ids
         return is_compared and self._history.rivals.is_as_fast(variant.key)
 
-    def _with_variables_in_float(self) -> Variant:
-        """Half gains least in variables that are in no buffer, and luck in a first timing often puts it there."""
+    def _with_wide_variables(self) -> Variant:
+        """A storage format gains least in variables that are in no buffer, and luck often puts it there."""
+        return self._without(self._of_variables("second_step"))
+
+    def _of_variables(self, kind: str) -> list[Change]:
+        """The changes of this kind to sites that are in no buffer."""
         stored = self._history.summary.dataflow.stored
-        halves = [change for change in self._changes if change.kind == "below_float" and change.names[0] not in stored]
-        return self._without(halves)
+        return [change for change in self._changes if change.kind == kind and change.names[0] not in stored]
 
     def _without_groups(self) -> Iterator[Variant]:
-        """All variables that are in no buffer, and each half and quarter of those."""
-        stored = self._history.summary.dataflow.stored
-        variables = [change for change in self._changes if change.kind == "format" and change.names[0] not in stored]
+        """The rival with all of its variables as they were, and with each half and quarter of those."""
+        variables = self._of_variables("format")
         for parts in (1, 2, 4):
             for part in range(parts):
                 yield self._without(variables[part * len(variables) // parts : (part + 1) * len(variables) // parts])
 
     def _other_leaders(self) -> list[Variant]:
+        """Those that a confirmation has put ahead of the rival, and for the first rival also those close behind."""
         history, rival = self._history, self._rival
         others = [variant for variant in history.contenders if variant.key not in (rival.key, *history.rivals.ids)]
         ahead = [
@@ -156,34 +163,40 @@ class _Round:
         places_left = max(_OTHER_LEADERS - len(self._speedups), 0)
         return [variant.variant for variant in (*ahead, *close[:places_left])]
 
-    def _ladder(self) -> list[Variant]:
-        """Changes that can each go may not all go together. So the most harmless go first."""
-        speeds = {
-            change: speedup.value
-            for change in self._changes
-            if self._is_as_fast(single := self._without([change])) and (speedup := self._speedups[single.key])
-        }
-        idle = sorted(speeds, key=lambda change: -speeds[change])
-        if not idle or self._is_as_fast(without_all := self._without(idle)):
+    def _without_idle_changes(self) -> list[Variant]:
+        """Changes that can each go may not all go together. Then the ones that gain least go first."""
+        speeds = {}
+        for change in self._changes:
+            simpler = self._without([change])
+            speedup = self._speedups.get(simpler.key)
+            if speedup and self._is_as_fast(simpler):
+                speeds[change] = speedup.value
+        if not speeds:
             return []
-        if self._is_open(without_all):
+        idle = sorted(speeds, key=lambda change: -speeds[change])
+        without_all = self._without(idle)
+        if self._is_as_fast(without_all):
+            return []
+        if self._is_worth_timing(without_all):
             return [without_all]
         return [self._without(idle[: quarters * len(idle) // 4]) for quarters in (3, 2, 1)]
 
-    def _is_open(self, variant: Variant) -> bool:
+    def _is_worth_timing(self, variant: Variant) -> bool:
         """Whether it could be as fast as the rival, and has not been timed against it."""
         history = self._history
         if not self._space.allows(variant):
             return False
-        if (measured := history.latest.get(variant.key)) is None:
+        measured = history.latest.get(variant.key)
+        if measured is None:
             return True
         if variant.key in (self._rival.key, *self._speedups):
             return False
         return variant.key in history.eligible_ids and measured.gain > _FAR_BEHIND * self._rival.gain
 
-    def _measuring(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:
+    def _request(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:
+        """A first timing for those that have had none, and after that the comparison with the rival."""
         found: dict[str, Variant] = {}
-        for variant in filter(self._is_open, variants):
+        for variant in filter(self._is_worth_timing, variants):
             found[variant.key] = variant
             if len(found) == most:
                 break

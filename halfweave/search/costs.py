@@ -1,63 +1,77 @@
-"""What the steps of a search take, judged by those so far, and what to keep back for its end."""
+"""How long the steps of a search take, judged by those so far, and how much time to keep back for its end."""
 
 import math
 import statistics
 from typing import NamedTuple
 
 from halfweave.measure.timing import CONFIRMATION, FEWEST_PAIRS
+from halfweave.results import pending
 from halfweave.results.history import History
 from halfweave.results.simpler import count_changes
 
 _RESTART_SECONDS = 1.5  # of a runner, after a variant that hangs or crashes
 _BUILD_SECONDS = 0.1  # a guess, until there is a measured one
 # A batch shares one build. It is also what an interruption loses, and how long a model goes without news.
-_BATCH_SECONDS, _SMALLEST_BATCH, LARGEST_BATCH = 4.0, 12, 32
+_BATCH_SECONDS = 4.0
+_SMALLEST_BATCH, LARGEST_BATCH = 12, 32
 _CHECKS_TO_SET_UP = 5  # making other inputs and their reference takes about as long as this many checks
+_NEW_WINNERS = 4  # that the end of a search is likely to bring up
 
 
 class Costs(NamedTuple):
-    """Working time, for one variant."""
+    """The seconds of working time that each step takes for one variant."""
 
-    look: float
+    first_timing: float
     confirmation: float
     check: float  # on all other inputs
-    trace: float
+    trace: float  # of the original's ranges
 
     @classmethod
     def of(cls, history: History) -> "Costs":
         original = history.latest[history.original_id]
-        others = [one for one in history.working if one is not original]
-        looks, confirmations = ([one.cost for one in others if one.confirmed == kind] for kind in (False, True))
-        one_pass = original.seconds or 0
-        look = statistics.median(looks[-100:] or [_BUILD_SECONDS + 2 * FEWEST_PAIRS * one_pass])
-        guess = CONFIRMATION.seconds + look * CONFIRMATION.fewest / FEWEST_PAIRS
-        checks = [
-            [check.cost for one in history.working if (check := one.check_on(case.fingerprint))]
-            for case in history.summary.cases
-        ]
-        return cls(
-            look=look,
-            confirmation=statistics.median(confirmations or [guess]),
-            check=sum(statistics.median(costs or [look]) for costs in checks),
-            trace=0 if original.ranges else 5 * look,
-        )
+        others = [variant for variant in history.working if variant is not original]
 
-    def checking(self, count: int) -> float:
+        first_timings = [variant.cost for variant in others if not variant.confirmed][-100:]
+        guess = _BUILD_SECONDS + 2 * FEWEST_PAIRS * (original.seconds or 0)
+        first_timing = _median(first_timings, default=guess)
+
+        confirmations = [variant.cost for variant in others if variant.confirmed]
+        guess = CONFIRMATION.seconds + first_timing * CONFIRMATION.fewest / FEWEST_PAIRS
+        confirmation = _median(confirmations, default=guess)
+
+        on_each_case = []
+        for case in history.summary.cases:
+            checks = (variant.check_on(case.fingerprint) for variant in history.working)
+            on_each_case.append(_median([check.cost for check in checks if check], default=first_timing))
+        return cls(first_timing, confirmation, sum(on_each_case), trace=0 if original.ranges else 5 * first_timing)
+
+    @property
+    def comparison(self) -> float:
+        """A first timing, and then more rounds against a rival."""
+        return 2.5 * self.first_timing
+
+    def of_checks(self, count: int) -> float:
         return self.check * (count + _CHECKS_TO_SET_UP)
 
     @property
-    def batch(self) -> int:
-        return min(max(int(_BATCH_SECONDS / max(self.look, 1e-3)), _SMALLEST_BATCH), LARGEST_BATCH)
+    def batch_size(self) -> int:
+        fitting = int(_BATCH_SECONDS / max(self.first_timing, 1e-3))
+        return min(max(fitting, _SMALLEST_BATCH), LARGEST_BATCH)
 
 
 def reserve_for_end(history: History, costs: Costs, ceiling: float) -> float:
-    """Confirming flattered variants lets others onto the front, and they need their turn too."""
+    """The seconds that it will take to simplify, confirm and check the winners, up to half of the search's."""
     if ceiling == math.inf:
         return 0
-    contenders = len(history.unconfirmed) + len(history.runners_up)
+    # A confirmation that shows a first timing to be too high lets others onto the front, which need their turn too.
+    to_confirm = len(pending.unconfirmed(history)) + len(pending.runners_up(history)) + _NEW_WINNERS
     # Each of the leader's changes is dropped in turn, and timed against it.
     changes = sum(count_changes(history.summary.space, history.leader)) if history.leader else 0
-    simplifying = 3 * costs.look * changes
-    ending = simplifying + costs.confirmation * (contenders + 4) + costs.trace
-    ending += costs.checking(len(history.unchecked) + 4)
-    return min(min(_RESTART_SECONDS, 0.1 * ceiling) + ending, 0.5 * ceiling)
+    seconds = 3 * costs.first_timing * changes + costs.confirmation * to_confirm + costs.trace
+    seconds += costs.of_checks(len(pending.unchecked(history)) + _NEW_WINNERS)
+    for_restart = min(_RESTART_SECONDS, 0.1 * ceiling)
+    return min(for_restart + seconds, 0.5 * ceiling)
+
+
+def _median(seconds: list[float], default: float) -> float:
+    return statistics.median(seconds) if seconds else default

@@ -1,4 +1,4 @@
-"""The engine's one loop: a strategy asks, a runner measures, and the answers join the history."""
+"""The engine's one loop: the scheduler asks, a runner measures, and the answers join the history."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence, Set
 from pkgutil import resolve_name
@@ -12,7 +12,8 @@ from halfweave.results.history import History
 from halfweave.results.measurement import Check, Comparison, Evaluation, Measurement, Ranges
 from halfweave.results.requests import ALONE, Checked, Compared, Outcome, Peers, Request, Stopped, Timed, Traced
 
-from .strategy import Strategy
+from .samplers.sampler import Sampler
+from .scheduler import Scheduler
 
 _MARGIN = 0.98  # leaves time to start and to report
 
@@ -20,7 +21,7 @@ Reserve = Callable[[Sequence[str]], Set[str]]  # gives those of these variants' 
 
 
 class Measurer(Protocol):
-    """Each leaves out what it has no time for."""
+    """What a search needs of a runner. Each method leaves out the variants that it has no time for."""
 
     def measure(self, request: Timed, seconds: float) -> list[Outcome]: ...
 
@@ -43,7 +44,8 @@ class Search:
         self._summary = setup.summary
         self._runner = runner
         self._worked = worked
-        self._strategy: Strategy = resolve_name(STRATEGIES[setup.summary.search.strategy])(setup)
+        sampler: Sampler = resolve_name(STRATEGIES[setup.summary.search.strategy])(setup)
+        self._scheduler = Scheduler(setup, sampler)
 
     @property
     def progress(self) -> float:
@@ -58,51 +60,69 @@ class Search:
 
     def step(self, peers: Peers = ALONE, reserve: Reserve = frozenset) -> list[Outcome] | None:
         """One batch. None if it has stopped, or has to wait for the variants that other workers have taken."""
-        space, settings, before = self._summary.space, self._summary.search, self._worked()
-        request, seconds, self.stopped = self._strategy.propose(
-            space, self.history, _MARGIN * settings.ceiling - before, settings.seed, peers
-        )
+        before = self._worked()
+        seconds_left = _MARGIN * self._summary.search.ceiling - before
+        request, seconds, self.stopped = self._scheduler.propose(self.history, seconds_left, peers)
         if request is None:
             return None
-        variants = (space.original,) if isinstance(request, Traced) else request.variants
-        if not (granted := reserve([variant.key for variant in variants])):
+        request = self._reserved(request, reserve)
+        if request is None:
             return []
-        if not isinstance(request, Traced):
-            request = request.model_copy(update={"variants": tuple(one for one in variants if one.key in granted)})
-        outcomes = self._outcomes(request, seconds - (self._worked() - before))
-        self.learn(measurement for measurement, _ in outcomes)
+        outcomes = self._run(request, seconds - (self._worked() - before))
+        self.learn(outcome.measurement for outcome in outcomes)
         return outcomes
 
     def learn(self, measurements: Iterable[Measurement]) -> None:
         self.history = self.history.plus(measurements)
 
-    def _outcomes(self, request: Request, seconds: float) -> list[Outcome]:
-        latest = self.history.latest
-        if isinstance(request, Timed):
-            return [Outcome(self._merged(one), export) for one, export in self._runner.measure(request, seconds)]
-        if isinstance(request, Checked):
-            assert request.case is not None
-            case = self._summary.cases[request.case].fingerprint
-            checks = {key: Check(case=case, **dict(one)) for key, one in self._runner.check(request, seconds).items()}
-            return [
-                Outcome(latest[key].model_copy(update={"checks": (*latest[key].checks, check)}))
-                for key, check in checks.items()
-            ]
-        if isinstance(request, Compared):
-            outcomes = []
-            for key, speedup in self._runner.compare(request, seconds).items():
-                comparison = Comparison(rival=request.rival.key, number=request.number, speedup=speedup)
-                comparisons = (*latest[key].comparisons, comparison)
-                outcomes.append(Outcome(latest[key].model_copy(update={"comparisons": comparisons})))
-            return outcomes
-        ranges = self._runner.trace(seconds)
-        return [Outcome(latest[self.history.original_id].model_copy(update={"ranges": ranges}))]
+    def _reserved(self, request: Request, reserve: Reserve) -> Request | None:
+        """The request without the variants that another worker got first, or None if that leaves nothing."""
+        if isinstance(request, Traced):
+            return request if reserve([self.history.original_id]) else None
+        granted = reserve([variant.key for variant in request.variants])
+        if not granted:
+            return None
+        variants = tuple(variant for variant in request.variants if variant.key in granted)
+        return request.model_copy(update={"variants": variants})
+
+    def _run(self, request: Request, seconds: float) -> list[Outcome]:
+        match request:
+            case Timed():
+                outcomes = self._runner.measure(request, seconds)
+                return [Outcome(self._merged(timed), export) for timed, export in outcomes]
+            case Checked():
+                return self._check(request, seconds)
+            case Compared():
+                return self._compare(request, seconds)
+            case Traced():
+                return [self._updated(self.history.original_id, ranges=self._runner.trace(seconds))]
+
+    def _check(self, request: Checked, seconds: float) -> list[Outcome]:
+        assert request.case is not None
+        case = self._summary.cases[request.case].fingerprint
+        outcomes = []
+        for key, evaluation in self._runner.check(request, seconds).items():
+            check = Check(case=case, **dict(evaluation))
+            outcomes.append(self._updated(key, checks=(*self.history.latest[key].checks, check)))
+        return outcomes
+
+    def _compare(self, request: Compared, seconds: float) -> list[Outcome]:
+        outcomes = []
+        for key, speedup in self._runner.compare(request, seconds).items():
+            comparison = Comparison(rival=request.rival.key, number=request.number, speedup=speedup)
+            outcomes.append(self._updated(key, comparisons=(*self.history.latest[key].comparisons, comparison)))
+        return outcomes
+
+    def _updated(self, key: str, **fields: object) -> Outcome:
+        return Outcome(self.history.latest[key].model_copy(update=fields))
 
     def _merged(self, timed: Measurement) -> Measurement:
         """A new timing leaves all else that is known of the variant."""
         if timed.key == self.history.original_id and timed.status not in ("ok", "nonfinite"):
             raise RunError(f"the original does not run: {timed.message}", self._summary.sources[0])
-        if (earlier := self.history.latest.get(timed.key)) is None:
-            return timed.model_copy(update={"confirmations": int(timed.confirmed)})
+        confirmations = int(timed.confirmed)
+        earlier = self.history.latest.get(timed.key)
+        if earlier is None:
+            return timed.model_copy(update={"confirmations": confirmations})
         kept = {"checks": earlier.checks, "comparisons": earlier.comparisons, "ranges": earlier.ranges}
-        return timed.model_copy(update={**kept, "confirmations": earlier.confirmations + timed.confirmed})
+        return timed.model_copy(update={**kept, "confirmations": earlier.confirmations + confirmations})

@@ -1,12 +1,13 @@
 """The parameters of transformations: their names, their typed values, and how a user or an aspect gives them."""
 
 import json
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict
 
+from halfweave.core.devices import Device
 from halfweave.core.errors import InputError
 from halfweave.core.variants import Choice, Variant
 
@@ -72,6 +73,9 @@ class ParameterType(Generic[Value]):
     off = "off"  # the word for the kernel as it was written
 
     tried = Tried.ALONE_FIRST
+    priority = 0  # a search tries the types with a higher one first
+    changes_results = True  # or else the outputs stay the same, and there is no error to find out
+    only_saves_arithmetic = False  # so it gains nothing in a kernel that waits for memory
     needs_aspect = False  # or else a campaign with no aspect is offered all of `choices`
     campaign_key: str | None = None  # under [search], which can turn it off
     changes_host = False  # so `interface = "keep"` rules it out
@@ -126,6 +130,41 @@ class ParameterType(Generic[Value]):
 
     def why_declined(self, parameter: TunableParameter) -> str:
         return f"{parameter.name} cannot be applied: {parameter.declined} ({parameter.place})"
+
+    # The methods from here on spare `auto` variants that cannot pay. By default, it tries every choice.
+
+    def choices_for_device(self, choices: tuple[Choice, ...], device: Device) -> tuple[Choice, ...]:
+        """What to try on this device, given a parameter's choices."""
+        return choices
+
+    def goes_with(self, other: "ParameterType[Any]") -> bool:
+        """Whether a variant should have parameters of both types. It is enough that one of the two says no."""
+        return True
+
+    def first_choices(self, choices: Sequence[Choice]) -> Sequence[Choice]:
+        """For `ALONE_FIRST`: those of a parameter's choices to begin with."""
+        return choices
+
+    def later_choices(self, choices: Sequence[Choice], losses: Mapping[Choice, float]) -> Sequence[Choice]:
+        """For `ALONE_FIRST`: those to go on with. `losses` tells how far off each one is that has been measured."""
+        return ()
+
+    def applies_to(self, width: int | None) -> bool:
+        """For `ON_LEADERS`: whether it changes a value of so many bytes. None if the parameter has no such value."""
+        return True
+
+    def choices_on_leaders(self, choices: Sequence[Choice], too_coarse: Container[Choice]) -> Sequence[Choice]:
+        """For `ON_LEADERS`: those to try, in order. Those that are `too_coarse` were faster, and missed the budget."""
+        return choices
+
+    def additions(
+        self, offered: Mapping[str, Sequence[Choice]], chosen: Mapping[str, Choice]
+    ) -> list[tuple[str, Choice]]:
+        """Names and choices to add, one at a time, to a winner that has `chosen`.
+
+        They are timed in the same rounds as the winner, which shows gains that are too small for a first timing.
+        """
+        return []
 
 
 def stored_choices(variant: Variant, *types: ParameterType[Any]) -> dict[str, Choice]:

@@ -23,7 +23,7 @@ def measurement(formats, error, low, value, **keys):
     """Timed afresh and checked, unless `keys` say otherwise."""
     figures = {"speedup": Interval(value=value, low=low, high=2 * value - low), "pairs": 18, "error": error}
     figures |= {"status": "ok", "confirmed": True, "bounds_checked": True, **checked(error), **keys}
-    return Measurement(formats={f"s{at}": format_ for at, format_ in enumerate(formats.split())}, **figures)
+    return Measurement(formats={f"s{number}": format_ for number, format_ in enumerate(formats.split())}, **figures)
 
 
 ORIGINAL, FLOAT = measurement("double", 0, 1, 1, pairs=None), measurement("float", 1e-7, 1.1, 1.2)
@@ -40,7 +40,7 @@ def results_of(*measurements, quality=None, stopped="exhausted"):
 
 
 def formats_of(variant):
-    return variant and " ".join(variant.formats.values())
+    return " ".join(variant.formats.values()) if variant else None
 
 
 @pytest.mark.parametrize(
@@ -200,7 +200,7 @@ def test_the_originals_time_comes_from_the_pairs_and_not_from_its_cold_start():
         measurement("half", 1e-4, 3.9, 4, seconds=0.004, original_seconds=0.016),
     ]
     results = Results(summary_of(1), DEVICE, measurements, "exhausted").document()
-    assert [one["seconds"] for one in results["variants"]] == pytest.approx([0.015, 0.007, 0.004])
+    assert [variant["seconds"] for variant in results["variants"]] == pytest.approx([0.015, 0.007, 0.004])
 
 
 def test_only_what_lies_in_the_space_and_was_timed_on_a_steady_device_is_reused():
@@ -244,5 +244,5 @@ def test_a_share_of_the_budget_follows_a_changed_budget():
     outputs = {"u": {"max_abs": 0.05}, "v": {"max_abs": 0.5}}
     earlier = measurement("half", 0.5, 2, 2, outputs=outputs, worst=worst["v"], worst_of_each=worst)
     quality = Quality(metric="max_abs", budget=1, outputs={"u": {"budget": 0.025}})
-    [one] = reusable(summary_of(1).model_copy(update={"quality": quality}), [earlier])
-    assert (one.error, one.worst.output) == (2, "u")
+    [variant] = reusable(summary_of(1).model_copy(update={"quality": quality}), [earlier])
+    assert (variant.error, variant.worst.output) == (2, "u")

@@ -5,7 +5,7 @@ import math
 import random
 from functools import cache
 
-from halfweave.campaign.model import SearchSettings as Settings
+from halfweave.campaign.model import SearchSettings
 from halfweave.campaign.quality import Quality
 from halfweave.core.devices import Device
 from halfweave.core.folder import Folder
@@ -21,23 +21,31 @@ from halfweave.results.results import Results
 from halfweave.search.loop import Search
 from halfweave.source.dataflow import Dataflow
 from halfweave.transforms.parameters import without
-from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 from tests.support import ROOT
 
 FORMATS = ("double", "float", "half")
-BYTES, ROUNDING = {"double": 8, "float": 4, "half": 2}, {"double": 0, "float": 6e-8, "half": 5e-4}
+BYTES = {"double": 8, "float": 4, "half": 2}
+ROUNDING = {"double": 0, "float": 6e-8, "half": 5e-4}
 DEVICE = Device(name="model", driver="0", platform="none", kind="other", number=0, native_half=False)
 BUDGET = 1e-3
 
 
 class StandIn:
-    """`truth` gives a variant's error and speedup, and `elsewhere` its error on other inputs. None is an overflow."""
+    """`truth` gives a variant's error and speedup, and `elsewhere` its error on other inputs. None is an overflow.
 
-    def __init__(self, summary, truth, *, elsewhere=None, noise=0, flattery=1, seed=0):
-        self.summary, self.truth, self.noise, self.flattery = summary, truth, noise, flattery
+    `noise` is the deviation of a first timing, and `luck` a factor by which every first timing is too good.
+    """
+
+    def __init__(self, summary, truth, *, elsewhere=None, noise=0, luck=1, seed=0):
+        self.summary = summary
+        self.truth = truth
         self.elsewhere = elsewhere or (lambda variant: truth(variant)[0])
-        self.now, self.timed, self.checked, self.compared = 0, [], [], []
+        self.noise = noise
+        self.luck = luck
         self.random = random.Random(seed)
+        self.now = 0
+        self.timed, self.checked, self.compared = [], [], []
 
     def measure(self, request, seconds):
         cost = 0.15 if request.confirm else 0.06
@@ -50,18 +58,19 @@ class StandIn:
         error, gain = self.truth(variant)
         if error is None:
             return Measurement(**variant.model_dump(), status="nonfinite", message="overflow", cost=cost)
-        pairs = None if variant == self.summary.space.original else 18 if request.confirm else 6
-        spread = self.noise * math.sqrt(6 / pairs) if pairs else 0
-        if pairs:
+        pairs, spread = None, 0
+        if variant != self.summary.space.original:
+            pairs = 18 if request.confirm else 6
+            spread = self.noise * math.sqrt(6 / pairs)
             gain *= math.exp(self.random.gauss(0, spread))
-            gain *= 1 if request.confirm else self.flattery
+            gain *= 1 if request.confirm else self.luck
         figures = {
             "speedup": interval(gain, spread),
             "seconds": 1e-3 / gain,
             "pairs": pairs,
             "confirmed": request.confirm,
+            "bounds_checked": request.confirm,
         }
-        figures["bounds_checked"] = request.confirm
         if request.confirm and VECTOR_WIDTH.chosen(variant):
             plain = self.truth(without(variant, VECTOR_WIDTH))[1]
             share = self.truth(variant)[1] / plain
@@ -110,19 +119,24 @@ def interval(gain, deviation=0):
 def modelled(variant):
     """Every third site is too sensitive for half."""
     formats = list(variant.formats.values())
-    error = math.hypot(*(ROUNDING[format_] * (0.1 if at % 3 else 50) for at, format_ in enumerate(formats)))
-    return error, 8 * len(formats) / sum(map(BYTES.get, formats)) if formats else 1
+    errors = (ROUNDING[format_] * (0.1 if number % 3 else 50) for number, format_ in enumerate(formats))
+    speedup = 8 * len(formats) / sum(map(BYTES.get, formats)) if formats else 1
+    return math.hypot(*errors), speedup
+
+
+def halves(variant):
+    return {name for name, format_ in variant.formats.items() if format_ == "half"}
 
 
 def summary_of(count, *, space=None, cases=(), **settings):
-    sites = [Site(name=f"s{at}", declared="double", choices=FORMATS) for at in range(count)]
+    sites = [Site(name=f"s{number}", declared="double", choices=FORMATS) for number in range(count)]
     return Summary(
         name="m",
         space=Space(sites=sites, **(space or {})),
         sources=("m.cl",),
         kernel_files=(),
         quality=Quality(budget=BUDGET),
-        search=Settings(**settings),
+        search=SearchSettings(**settings),
         cases=cases,
         dataflow=Dataflow(stored={site.name: 1000 for site in sites}),
     )
@@ -139,12 +153,12 @@ def _recording(name):
 def recorded(name, **settings):
     """The summary of one of the benchmark's kernels, and what an exhaustive search of it measured."""
     summary, figures = _recording(name)
-    summary = summary.model_copy(update={"search": Settings(**settings)})
+    summary = summary.model_copy(update={"search": SearchSettings(**settings)})
     return summary, lambda variant: figures["".join(format_[0] for format_ in variant.formats.values())]
 
 
 def area(points, budget):
-    """Under a front of errors and speedups, from ten times the budget and a speedup of 0.5."""
+    """The area under a front of errors and speedups, from ten times the budget and a speedup of 0.5."""
     total, fastest = 0, 0.5
     for error, gain in sorted(points):
         if gain > fastest and error < 10 * budget:

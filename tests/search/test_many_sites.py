@@ -12,11 +12,13 @@ from tests.search.devices import BUDGET, StandIn, modelled, summary_of
 
 def chain_of(count, **settings):
     """Each site is computed from the one before it, and the first two are buffers."""
-    sites = [Operand(sites=(f"s{at}",)) for at in range(count)]
-    results = [Operand(sites=(f"s{at}", f"s{at + 1}"), computed=True) for at in range(count - 1)]
+    sites = [Operand(sites=(f"s{number}",)) for number in range(count)]
+    results = [Operand(sites=(f"s{number}", f"s{number + 1}"), computed=True) for number in range(count - 1)]
     dataflow = Dataflow(
         operations=[Operations(result=result, weight=1) for result in results],
-        conversions=[Conversions(source=result, target=sites[at + 1], weight=1) for at, result in enumerate(results)],
+        conversions=[
+            Conversions(source=result, target=sites[number + 1], weight=1) for number, result in enumerate(results)
+        ],
         stored={"s0": 1000, "s1": 1000},
     )
     return summary_of(count, **settings).model_copy(update={"dataflow": dataflow})

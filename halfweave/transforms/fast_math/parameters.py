@@ -1,12 +1,17 @@
 """The parameters for fast math: a form for each call of a built-in, and a level of relaxed arithmetic."""
 
 import re
+from collections.abc import Container, Mapping, Sequence
 
+from halfweave.core.formats import FLOAT, FORMATS
+from halfweave.core.variants import Choice
 from halfweave.languages.registry import DEFAULT_LANGUAGE
 from halfweave.transforms.parameters import ParameterType, Tried, function_and_line
 from halfweave.transforms.precision import EXACT
 
-_CHEAPER_FORMS = ("native", "half")
+_NATIVE = "native"
+_CHEAPER_FORMS = (_NATIVE, "half")
+_MOST_ADDITIONS = 8
 _ALREADY_CHEAP = re.compile(rf"(?:^|\.)(?:{'|'.join(_CHEAPER_FORMS)})_[^.]*\(\)")
 
 
@@ -17,6 +22,8 @@ class CheaperCall(ParameterType[str]):
     scope = "statement"
     choices = _CHEAPER_FORMS
     tried = Tried.ON_LEADERS
+    priority = 1
+    only_saves_arithmetic = True
     campaign_key = "cheap_math"
     action = "approximate"
     action_target = "call of a built-in that has cheaper forms"
@@ -26,6 +33,17 @@ class CheaperCall(ParameterType[str]):
 
     def describe(self, name: str, value: str) -> tuple[str, str]:
         return f"{value}_* for ", name
+
+    def applies_to(self, width: int | None) -> bool:
+        """A call that runs in double has no cheaper forms."""
+        return width is not None and width <= FORMATS[FLOAT].size
+
+    def additions(
+        self, offered: Mapping[str, Sequence[Choice]], chosen: Mapping[str, Choice]
+    ) -> list[tuple[str, Choice]]:
+        """The native form of each call that is still as it was written."""
+        unchanged = [name for name, forms in offered.items() if _NATIVE in forms and name not in chosen]
+        return [(name, _NATIVE) for name in unchanged[:_MOST_ADDITIONS]]
 
 
 class ExactCall(ParameterType[str]):
@@ -49,12 +67,22 @@ class RelaxedMath(ParameterType[str]):
     scope = "program"
     choices = ("mad", "unsafe", "fast")
     tried = Tried.ON_LEADERS
+    only_saves_arithmetic = True
     campaign_key = "cheap_math"
     changes_host = True
     action = "relax"
 
     def describe(self, name: str, value: str) -> tuple[str, None]:
         return DEFAULT_LANGUAGE.relaxed_math_flags[value], None
+
+    def choices_on_leaders(self, choices: Sequence[Choice], too_coarse: Container[Choice]) -> list[Choice]:
+        """The boldest level first, and a milder one only if that is too coarse."""
+        levels = []
+        for level in reversed(choices):
+            levels.append(level)
+            if level not in too_coarse:
+                break
+        return levels
 
 
 CHEAPER_CALL, EXACT_CALL, RELAXED_MATH = CheaperCall(), ExactCall(), RelaxedMath()

@@ -1,6 +1,6 @@
 """The parameters for stragglers: a cut for each loop, and herding for each branch."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from halfweave.core.errors import InputError
 from halfweave.core.variants import Choice
@@ -23,6 +23,7 @@ _MOST_CUTS = 1000
 class LoopCut(ParameterType[Cut]):
     mark = "cut-loop"
     scope = "statement"
+    priority = 1
     needs_aspect = True
     changes_control_flow = True
     action = "cutStragglers"
@@ -65,6 +66,23 @@ class LoopCut(ParameterType[Cut]):
 
     def why_declined(self, parameter: TunableParameter) -> str:
         return f"A loop of {function_of(parameter.name)} cannot be cut: {parameter.declined} ({parameter.place})"
+
+    def first_choices(self, choices: Sequence[Choice]) -> list[Choice]:
+        """The plain caps, which cutting by chance has to beat."""
+        return [choice for choice in choices if Cut.parse(choice).probability == 1]
+
+    def later_choices(self, choices: Sequence[Choice], losses: Mapping[Choice, float]) -> list[Choice]:
+        """The cuts by chance, each with the ending that did better as a cap at its threshold."""
+        caps: dict[int, list[Choice]] = {}
+        for cap in self.first_choices(choices):
+            caps.setdefault(Cut.parse(cap).threshold, []).append(cap)
+        better_endings = {
+            threshold: Cut.parse(min(same_threshold, key=lambda cap: losses[cap])).ending
+            for threshold, same_threshold in caps.items()
+            if all(cap in losses for cap in same_threshold)
+        }
+        cuts = map(Cut.parse, choices)
+        return [str(cut) for cut in cuts if cut.probability < 1 and cut.ending == better_endings.get(cut.threshold)]
 
     def check_can_run_out(self, loop: TunableParameter, place: str) -> None:
         if not loop.can_run_out:

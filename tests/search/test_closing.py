@@ -12,20 +12,20 @@ from halfweave.transforms.parameters import TunableParameter
 from tests.search.devices import ROUNDING, StandIn, interval, modelled, summary_of
 
 
-def device(sites, speedup, **keys):
+def device_with(sites, speedup, strategy="auto", **keys):
     """`speedup` is a function of the numbers of the sites that are narrowed. No error comes near the budget."""
 
     def truth(variant):
-        narrowed = {at for at, format_ in enumerate(variant.formats.values()) if format_ != "double"}
+        narrowed = {number for number, format_ in enumerate(variant.formats.values()) if format_ != "double"}
         return 0.1 * math.hypot(*map(ROUNDING.get, variant.formats.values())), speedup(narrowed)
 
-    return StandIn(summary_of(sites, strategy=keys.pop("strategy", "auto")), truth, **keys)
+    return StandIn(summary_of(sites, strategy=strategy), truth, **keys)
 
 
 def narrowed_in_best(stand_in):
     history = stand_in.finished().history
     assert history.assessments[history.best.key].is_proven
-    return {at for at, format_ in enumerate(history.best.formats.values()) if format_ != "double"}
+    return {number for number, format_ in enumerate(history.best.formats.values()) if format_ != "double"}
 
 
 @pytest.mark.parametrize("strategy", STRATEGIES)
@@ -34,24 +34,24 @@ def test_only_the_changes_that_gain_stay(strategy, seed):
     def speedup(narrowed):
         return (2 if 0 in narrowed else 1) * (1.2 if 3 in narrowed else 1)
 
-    assert narrowed_in_best(device(5, speedup, strategy=strategy, noise=0.03, seed=seed)) == {0, 3}
+    assert narrowed_in_best(device_with(5, speedup, strategy=strategy, noise=0.03, seed=seed)) == {0, 3}
 
 
 def test_two_changes_that_gain_only_together_both_stay():
-    assert narrowed_in_best(device(5, lambda narrowed: 2 if narrowed >= {1, 2} else 1, noise=0.02)) == {1, 2}
+    assert narrowed_in_best(device_with(5, lambda narrowed: 2 if narrowed >= {1, 2} else 1, noise=0.02)) == {1, 2}
 
 
 def test_of_two_changes_that_give_the_same_gain_one_stays():
-    assert narrowed_in_best(device(5, lambda narrowed: 2 if narrowed & {1, 2} else 1, noise=0.02)) in ({1}, {2})
+    assert narrowed_in_best(device_with(5, lambda narrowed: 2 if narrowed & {1, 2} else 1, noise=0.02)) in ({1}, {2})
 
 
 def test_a_double_goes_no_further_than_float_unless_that_gains():
-    best = device(4, lambda narrowed: 2 if 1 in narrowed else 1, flattery=1.02, noise=0.03).finished().history.best
+    best = device_with(4, lambda narrowed: 2 if 1 in narrowed else 1, luck=1.02, noise=0.03).finished().history.best
     assert list(best.formats.values()) == ["double", "float", "double", "double"]
 
 
 def test_many_small_gains_are_not_given_up_one_by_one():
-    kept = narrowed_in_best(device(10, lambda narrowed: 1.015 ** len(narrowed)))
+    kept = narrowed_in_best(device_with(10, lambda narrowed: 1.015 ** len(narrowed)))
     assert 1.015 ** len(kept) >= 0.95 * 1.015**10
 
 
@@ -65,13 +65,13 @@ def test_a_change_does_not_stay_for_what_equal_variants_drift_apart(share, stay)
         values = {variant.key: stand_in.truth(variant)[1] / rival for variant in request.variants}
         return {key: Interval(value=value, low=value - 0.003, high=value + 0.003) for key, value in values.items()}
 
-    stand_in = device(4, speedup)
+    stand_in = device_with(4, speedup)
     stand_in.compare = narrow_intervals
     assert narrowed_in_best(stand_in) == stay
 
 
 def test_dozens_of_idle_changes_go_in_few_steps():
-    stand_in = device(40, lambda narrowed: 3 if narrowed >= {5, 20, 35} else 1, noise=0.01)
+    stand_in = device_with(40, lambda narrowed: 3 if narrowed >= {5, 20, 35} else 1, noise=0.01)
     assert narrowed_in_best(stand_in) == {5, 20, 35}
     assert len(stand_in.compared) < 120
 
@@ -84,7 +84,8 @@ def test_short_of_time_the_winner_is_proven_before_the_rest_of_the_front_is_time
 
     def slower_than_expected(request, seconds):
         outcomes = measure(request, seconds)
-        stand_in.now += 0.15 * len(outcomes) * request.confirm
+        if request.confirm:
+            stand_in.now += 0.15 * len(outcomes)
         return outcomes
 
     stand_in.measure = slower_than_expected
@@ -93,15 +94,15 @@ def test_short_of_time_the_winner_is_proven_before_the_rest_of_the_front_is_time
 
 
 @pytest.mark.parametrize("lost", [1, math.inf])
-def test_a_comparison_that_a_busy_device_spoilt_is_made_once_more(lost):
-    stand_in = device(4, lambda narrowed: 2 if 1 in narrowed else 1, flattery=1.02, noise=0.03)
+def test_a_comparison_that_a_busy_device_ruined_is_made_once_more(lost):
+    stand_in = device_with(4, lambda narrowed: 2 if 1 in narrowed else 1, luck=1.02, noise=0.03)
     compare, answers = stand_in.compare, []
 
-    def spoilt_at_first(request, seconds):
+    def lost_at_first(request, seconds):
         answers.append(compare(request, seconds))
         return dict.fromkeys(answers[-1]) if len(answers) <= lost else answers[-1]
 
-    stand_in.compare = spoilt_at_first
+    stand_in.compare = lost_at_first
     results = stand_in.finished()
     if lost == 1:
         assert list(results.history.best.formats.values()) == ["double", "float", "double", "double"]
@@ -113,7 +114,7 @@ def test_a_comparison_that_a_busy_device_spoilt_is_made_once_more(lost):
 
 @pytest.mark.parametrize("seed", range(10))
 def test_where_nothing_gains_the_original_is_best_however_lucky_a_first_timing_was(seed):
-    assert narrowed_in_best(device(5, lambda _: 1, noise=0.03, flattery=1.05, seed=seed)) == set()
+    assert narrowed_in_best(device_with(5, lambda _: 1, noise=0.03, luck=1.05, seed=seed)) == set()
 
 
 @pytest.mark.parametrize("kernels", [["k"], ["first", "second"]])
@@ -124,14 +125,14 @@ def test_vectors_stay_only_if_the_timing_that_is_reported_shows_their_gain(kerne
     def truth(variant, gain_of_each=real_gain):
         return 1e-7, (1 if variant.formats["s0"] == "double" else 2) * gain_of_each ** len(variant.parameters)
 
-    def flattering_vectors(request, seconds):
+    def favouring_vectors(request, seconds):
         rival = truth(request.rival, 1.07)[1]
         return {variant.key: interval(truth(variant, 1.07)[1] / rival) for variant in request.variants}
 
     stand_in = StandIn(summary_of(1, space={"extras": widths}), truth)
-    stand_in.compare = flattering_vectors
+    stand_in.compare = favouring_vectors
     results = stand_in.finished()
     best = results.history.best
-    assert (best.formats, len(best.parameters)) == ({"s0": "float"}, len(kernels) * stay)
+    assert (best.formats, len(best.parameters)) == ({"s0": "float"}, len(kernels) if stay else 0)
     assert results.history.assessments[best.key].is_proven
     assert not any("no clear gain" in finding for finding in findings.about_best(results))

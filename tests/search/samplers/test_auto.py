@@ -2,19 +2,17 @@
 
 import math
 
+import numpy as np
 import pytest
 
-from halfweave.campaign.strategies import STRATEGIES
 from halfweave.campaign.tuning import Tuning
-from halfweave.problem.summary import Case
+from halfweave.core.formats import FORMATS, NUMBERS, Format
+from halfweave.core.sites import Site
+from halfweave.problem.space import Space
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import Outcome
 from halfweave.source.dataflow import Dataflow
-from tests.search.devices import BUDGET, BYTES, ROUNDING, StandIn, area, modelled, recorded, summary_of
-
-
-def halves(variant):
-    return {name for name, format_ in variant.formats.items() if format_ == "half"}
+from tests.search.devices import BUDGET, BYTES, ROUNDING, StandIn, area, halves, modelled, recorded, summary_of
 
 
 def true_best(summary, truth):
@@ -95,33 +93,20 @@ def test_it_reports_the_smallest_buffers_even_where_they_are_slow():
     assert history.smallest.confirmed
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_winner_that_fails_on_other_inputs_gives_way_to_one_that_holds(strategy):
-    summary = summary_of(6, strategy=strategy, cases=(Case(name="longer", fingerprint="l"),))
-    device = StandIn(
-        summary, modelled, elsewhere=lambda variant: None if "s1" in halves(variant) else modelled(variant)[0]
-    )
-    results = device.finished()
-    history = results.history
-    assert history.validated(history.best)
-    assert halves(history.best) == {"s2", "s4", "s5"}
-    failed = [one for one in results.document()["variants"] if one["validated"] is False]
-    assert failed
-    assert all(one["formats"]["s1"] == "half" and one["validation"][0]["inputs"] == "longer" for one in failed)
-
-
 def test_after_one_variant_hangs_it_tries_none_with_the_same_cause():
     class Hanging(StandIn):
         def measure(self, request, seconds):
-            for at, variant in enumerate(request.variants):
+            for position, variant in enumerate(request.variants):
                 if "s1" in halves(variant):
-                    done = super().measure(request.model_copy(update={"variants": request.variants[:at]}), seconds)
+                    done = super().measure(
+                        request.model_copy(update={"variants": request.variants[:position]}), seconds
+                    )
                     return [*done, Outcome(Measurement(**variant.model_dump(), status="timed_out"))]
             return super().measure(request, seconds)
 
     history = Hanging(summary_of(7), modelled).finished().history
     # Three of the mixes that people try by hand have it in half, as does the variant with it alone.
-    assert sum(one.status == "timed_out" for one in history.latest.values()) <= 4
+    assert sum(variant.status == "timed_out" for variant in history.latest.values()) <= 4
     assert halves(history.best) == {"s2", "s4", "s5"}
 
 
@@ -130,9 +115,8 @@ def test_constants_are_tuned_with_the_formats_and_precision_gets_no_credit_for_t
     def moving(variant):
         """The best tile is the one that holds 128 bytes of s1, and each step away from it costs a fifth."""
         error, gain = modelled(variant)
-        return error, gain * 1.25 * 0.8 ** abs(
-            math.log2(variant.setting.get("tile", 8) * BYTES[variant.formats["s1"]] / 128)
-        )
+        tile_bytes = variant.setting.get("tile", 8) * BYTES[variant.formats["s1"]]
+        return error, gain * 1.25 * 0.8 ** abs(math.log2(tile_bytes / 128))
 
     tuning = Tuning(
         choices={"tile": (8, 16, 32, 64, 128)}, constants={"tile": 8}, restrictions=("tile * bytes.s0 <= 256",)
@@ -141,13 +125,38 @@ def test_constants_are_tuned_with_the_formats_and_precision_gets_no_credit_for_t
     assert (history.tuned_original.setting, history.tuned_original.gain) == ({"tile": 16}, 1.25)
     assert (history.best.setting, halves(history.best)) == ({"tile": 64}, {"s1", "s2"})
     assert history.best.speedup_over_tuned.value == pytest.approx(32 / 12)
-    assert all(one.setting.get("tile", 8) * BYTES[one.formats["s0"]] <= 256 for one in history.latest.values())
+    assert all(
+        variant.setting.get("tile", 8) * BYTES[variant.formats["s0"]] <= 256 for variant in history.latest.values()
+    )
 
 
-@pytest.mark.parametrize("strategy", STRATEGIES)
-def test_a_restriction_on_the_first_of_many_sites_is_kept_without_walking_past_all_that_break_it(strategy):
-    tuning = Tuning(choices={"wg": (16, 64)}, constants={"wg": 16}, restrictions=("wg * bytes.s0 <= 256",))
-    summary = summary_of(24, strategy=strategy, seconds=3, space={"tuning": tuning})
-    assert summary.space.count == (3 + 2) * 3**23
-    assert len(list(summary_of(2, space={"tuning": tuning}).space.variants())) == (3 + 2) * 3
-    assert all(map(summary.space.allows, StandIn(summary, modelled).finished().history.latest.values()))
+class Byte(Format):
+    """A storage format that the engine has never heard of."""
+
+    name = "byte"
+    other_names = ()
+    bits = 8
+    significand_bits = 4
+    smallest_normal = 2.0**-6
+    overflows_from = 464.0
+    computes_in = "float"
+    dtype = np.dtype(np.uint8)
+
+
+def test_a_new_storage_format_goes_where_it_is_accurate_enough_and_gains(monkeypatch):
+    for table, entry in ((FORMATS, Byte()), (NUMBERS, 1), (BYTES, 1), (ROUNDING, 2.0**-4)):
+        monkeypatch.setitem(table, "byte", entry)
+
+    def truth(variant):
+        """s0 needs float, s1 needs half, and s3 gains nothing below float."""
+        formats = list(variant.formats.values())
+        errors = (ROUNDING[format_] * factor for format_, factor in zip(formats, (50, 0.1, 1e-3, 1e-3), strict=True))
+        *sizes, last = map(BYTES.get, formats)
+        return math.hypot(*errors), 32 / (sum(sizes) + max(last, 4))
+
+    sites = [
+        Site(name=f"s{number}", declared="double", choices=("double", "float", "half", "byte")) for number in range(4)
+    ]
+    history = StandIn(summary_of(4).model_copy(update={"space": Space(sites=sites)}), truth).finished().history
+    assert list(history.best.formats.values()) == ["float", "half", "byte", "float"]
+    assert len(history.latest) < 4**4 / 2

@@ -8,57 +8,63 @@ import numpy as np
 
 from halfweave.core.formats import FORMATS
 from halfweave.core.variants import Variant
-from halfweave.problem.space import Space
+from halfweave.problem.summary import Setup
 from halfweave.results.history import History
+from halfweave.search.axes import plain_axes
+from halfweave.search.grid import Grid
 
-from .grid import Grid
-from .strategy import Strategy, unmeasured
+from .sampler import Sampler, unmeasured
 
 _POPULATION = 20
 _PATIENCE = 10  # generations that leave the population's front as it is
 
 
-class Nsga2(Strategy):
-    _generations: Iterator[list[Variant]] | None = None
-    _generation: list[Variant] | None = None
-    _history: History
+class Nsga2(Sampler):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._history = History(setup.summary)
+        self._generations = self._evolve()
+        self._generation: list[Variant] | None = []
 
-    def explore(self, space: Space, history: History, count: int, seed: int) -> Sequence[Variant] | None:
+    def sample(self, history: History, count: int) -> Sequence[Variant]:
         """The algorithm is seeded, so a new one runs through the history to where the last one was."""
         self._history = history
-        if self._generations is None:
-            self._generations, self._generation = self._evolution(Grid(space), seed), []
         while self._generation is not None:
-            if wanted := unmeasured(self._generation, space, history, count):
+            if wanted := unmeasured(self._generation, history, count):
                 return wanted
             self._generation = next(self._generations, None)
-        return None
+        return []
 
-    def _evolution(self, grid: Grid, seed: int) -> Iterator[list[Variant]]:
+    def _evolve(self) -> Iterator[list[Variant]]:
         """Each generation is in the history by the time that the next is asked for."""
+        grid = Grid(self.space, plain_axes(self.space))
         if not grid.axes:
             yield [grid.variant([])]
             return
         from pymoo.core.evaluator import Evaluator
         from pymoo.problems.static import StaticProblem
 
-        algorithm = _algorithm(grid, seed)
-        front, unmoved = None, 0
-        while unmoved < _PATIENCE and (population := algorithm.ask()) is not None and len(population):
+        algorithm = _algorithm(grid, self.seed)
+        last_front, unmoved = None, 0
+        while unmoved < _PATIENCE:
+            population = algorithm.ask()
+            if population is None or len(population) == 0:
+                return
             variants = [grid.variant(row) for row in population.get("X").astype(int)]
             yield variants
             figures = np.array([self._figures(variant) for variant in variants])
             Evaluator().eval(StaticProblem(algorithm.problem, F=figures[:, :2], G=figures[:, 2:]), population)
             algorithm.tell(infills=population)
-            now = {tuple(row) for row in algorithm.opt.get("F")}
-            front, unmoved = now, unmoved + 1 if now == front else 0
+            front = {tuple(objectives) for objectives in algorithm.opt.get("F")}
+            unmoved = unmoved + 1 if front == last_front else 0
+            last_front = front
 
     def _figures(self, variant: Variant) -> tuple[float, float, float]:
-        """Two to lower, and one that is positive if it failed or is not allowed."""
-        one = self._history.latest.get(variant.key)
-        if one is None or one.status != "ok":
+        """Two objectives to lower, and a constraint that is positive if the variant failed or is not allowed."""
+        measured = self._history.latest.get(variant.key)
+        if measured is None or measured.status != "ok":
             return 0, 0, 1
-        return math.log10(self._history.loss(one) + 1e-17), -one.gain, 0
+        return math.log10(self._history.loss(measured) + 1e-17), -measured.gain, 0
 
 
 def _algorithm(grid: Grid, seed: int) -> Any:
@@ -73,11 +79,11 @@ def _algorithm(grid: Grid, seed: int) -> Any:
 
     Config.warnings["not_compiled"] = False  # it would go to standard output
     # Chance alone would hardly ever give all sites one format, which is what anyone tries first.
-    uniform = [grid.uniform(format_, grid.columns("format")) for format_ in FORMATS]
-    chance = np.random.default_rng(seed).integers(grid.sizes, size=(_POPULATION - len(uniform), len(grid.axes)))
+    uniform = [grid.with_format(grid.start, format_, grid.formats) for format_ in FORMATS]
+    drawn = np.random.default_rng(seed).integers(grid.sizes, size=(_POPULATION - len(uniform), len(grid.axes)))
     algorithm = NSGA2(
         pop_size=_POPULATION,
-        sampling=np.vstack([*uniform, chance]).astype(float),
+        sampling=np.vstack([*uniform, drawn]).astype(float),
         crossover=UniformCrossover(),
         mutation=PM(prob=1.0, eta=1, vtype=float, repair=RoundingRepair()),
         eliminate_duplicates=True,

@@ -1,0 +1,46 @@
+"""What is still to do before a history's winners are proven: fresh timings, and checks on other inputs."""
+
+from bisect import bisect_right
+
+from .history import CLOSE, History
+from .measurement import Measurement
+from .rule import Flaw, may_be_faster, wants_another_timing
+
+
+def unconfirmed(history: History) -> list[Measurement]:
+    """The reported variants that have to be timed afresh, the most important first."""
+    return [
+        variant
+        for variant in history.reported
+        if variant.status == "ok"
+        if not variant.confirmed or (variant is history.leader and wants_another_timing(variant))
+    ]
+
+
+def runners_up(history: History) -> list[Measurement]:
+    """Those that a confirmation of the front may well let onto it."""
+    losses = [history.loss(variant) for variant in history.front]
+    reported = {variant.key for variant in history.reported}
+
+    def is_close(variant: Measurement) -> bool:
+        ahead = history.front[bisect_right(losses, history.loss(variant)) - 1]
+        return variant.gain > CLOSE * ahead.gain
+
+    others = (variant for variant in history.working if not variant.confirmed and variant.key not in reported)
+    return list(filter(is_close, others))
+
+
+def unchecked(history: History) -> list[Measurement]:
+    """The reported variants within the budget that still have other inputs to face."""
+    return [variant for variant in history.reported if history.within_budget(variant) and history.lacks_checks(variant)]
+
+
+def unchecked_over_budget(history: History) -> list[Measurement]:
+    """The variants that a looser budget would pick, and that still have other inputs to face."""
+    return [
+        variant
+        for variant in history.front
+        if history.assessments[variant.key].flaw in (Flaw.OVER_BUDGET, Flaw.NO_BUDGET) and not variant.emulated
+        if variant.confirmed and may_be_faster(variant) and history.worst_error(variant) is not None
+        if history.lacks_checks(variant)
+    ]

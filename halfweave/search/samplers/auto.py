@@ -1,0 +1,129 @@
+"""The default strategy: measure each site alone, then only what models of error and time expect on the front."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+from itertools import chain, islice
+
+from halfweave.core.variants import Variant
+from halfweave.problem.summary import Setup
+from halfweave.results.history import History
+from halfweave.results.measurement import Measurement
+from halfweave.results.single_sites import single_sites_among
+from halfweave.search.axes import TransformationAxis, all_axes
+from halfweave.search.costs import Costs
+from halfweave.search.grid import Grid, Row
+from halfweave.search.models.acquisition import next_batch
+from halfweave.search.models.features import GridDataflow
+from halfweave.search.models.initial_design import likely_variants, single_change_variants
+from halfweave.search.models.prior import Prior
+from halfweave.search.models.surrogate import Surrogate
+from halfweave.search.trials import alone_first, on_leaders
+from halfweave.search.trials.combining import additions_to
+from halfweave.transforms.parameters import Tried
+
+from .sampler import Sampler, unmeasured
+
+_SMALL_SPACE = 32  # one build measures all of it, so there is nothing to predict
+_SHARE_FOR_SINGLE_CHANGES = 0.35  # of the search's time; the rest of them waits until the front has settled
+# A search is long after this many variants, or this share of its time.
+_LONG_SEARCH, _SHARE_OF_LONG_SEARCH = 100, 0.25
+_MUCH_WORSE = 2.0  # times a variant's own error, on other inputs
+
+
+class Auto(Sampler):
+    def __init__(self, setup: Setup) -> None:
+        super().__init__(setup)
+        self._axes = all_axes(self.space, setup.device)
+        modelled = [
+            axis
+            for axis in self._axes
+            if not isinstance(axis, TransformationAxis) or axis.type_.tried is Tried.MODELLED
+        ]
+        self._grid = Grid(self.space, modelled)
+        self._dataflow = GridDataflow(self._grid, setup.summary.dataflow)
+        self._row_of: dict[str, Row | None] = {}  # by a variant's id
+        self._converged_on: list[tuple[str, float, bool]] | None = None
+
+    def sample(self, history: History, count: int) -> Sequence[Variant]:
+        seconds = _SHARE_FOR_SINGLE_CHANGES * history.summary.search.ceiling
+        affordable = int(min(seconds / Costs.of(history).first_timing, 2**20))
+        first = chain(
+            self._likely,
+            alone_first.first_trials(history, self._axes),
+            islice(single_change_variants(self._dataflow), affordable),
+            self._retries(history),
+            self.space.variants() if self.space.count <= _SMALL_SPACE else (),
+        )
+        if wanted := unmeasured(first, history, count):
+            return wanted
+
+        suggested = self._suggested_by_models(history, count)
+        # What no model covers is tried on the leaders: at the end, or on the way if the end may never come.
+        long_search = min(_LONG_SEARCH, _SHARE_OF_LONG_SEARCH / _SHARE_FOR_SINGLE_CHANGES * affordable)
+        if suggested and len(history.latest) <= long_search:
+            return suggested
+        trials = chain(
+            alone_first.combined_trials(history, self._axes),
+            on_leaders.trials(history, self._axes, self.setup.device.profile),
+        )
+        return [*unmeasured(trials, history, count), *suggested]
+
+    def additions(self, history: History, leader: Measurement) -> Iterator[Variant]:
+        return additions_to(leader, self._axes, history.summary.dataflow)
+
+    def checks_wanted(self, history: History) -> Sequence[Measurement]:
+        """If errors are much larger on other inputs, the model of error has to learn from those."""
+        is_much_worse = any(
+            history.loss(check) > _MUCH_WORSE * history.loss(variant)
+            for variant in history.failed_elsewhere
+            for _, check in history.checks(variant)
+        )
+        if not is_much_worse:
+            return ()
+        telling = [*single_sites_among(self.space, history.working).values(), *history.eligible[:1]]
+        unchecked = {
+            variant.key: variant
+            for variant in telling
+            if history.within_budget(variant) and history.validated(variant) is None
+        }
+        return list(unchecked.values())
+
+    @cached_property
+    def _likely(self) -> list[Variant]:
+        return likely_variants(self._dataflow)
+
+    def _retries(self, history: History) -> Iterator[Variant]:
+        """A work-group that is too large for the original's local memory may not be for a narrower variant's."""
+        for measured in history.latest.values():
+            if measured.status == "crashed" and measured.setting and measured.formats == self.space.original.formats:
+                for variant in self._likely[1:3]:
+                    yield variant.with_parameters(measured.setting)
+
+    def _suggested_by_models(self, history: History, count: int) -> list[Variant]:
+        if not self._grid.axes:
+            return []
+        measured = self._by_row(history)
+        # Checks that pass change nothing here, and a fit takes a moment.
+        evidence = [(variant.key, variant.gain, history.validated(variant) is False) for variant in measured.values()]
+        if evidence == self._converged_on:
+            return []
+        suggested = []
+        if any(variant.status == "ok" for variant in measured.values()):
+            surrogate = Surrogate(self._dataflow, history, measured, self._prior(history))
+            suggested = next_batch(surrogate, history, count, self.seed)
+        self._converged_on = None if suggested else evidence
+        return suggested
+
+    def _by_row(self, history: History) -> dict[Row, Measurement]:
+        """The measurements that are on the grid."""
+        measured = {}
+        for key, variant in history.latest.items():
+            if key not in self._row_of:
+                self._row_of[key] = self._grid.row(variant)
+            if (row := self._row_of[key]) is not None:
+                measured[row] = variant
+        return measured
+
+    def _prior(self, history: History) -> Prior | None:
+        original, profile = history.latest[history.original_id], self.setup.device.profile
+        return Prior(self._dataflow, profile, original, original.work) if profile and original.work else None
