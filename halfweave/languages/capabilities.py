@@ -7,8 +7,8 @@ from dataclasses import dataclass
 class Capabilities:
     """What a device was found to do right, and fastest."""
 
-    spelling: str = "vload"
-    native_half: bool = False
+    spelling: str = "vload"  # of conversions between float and the bits of a half
+    native_half: bool = False  # it computes in half
     hidden_half: bool = False  # half arithmetic works, but the driver does not advertise it
     double: bool = True
     is_gpu: bool = False

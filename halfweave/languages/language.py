@@ -1,11 +1,25 @@
-"""What the engine needs of a language that kernels are written in."""
+"""What the engine needs of a language that kernels are written in: a `Frontend` to read it, a `Prelude` to write it."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
+
+from .capabilities import Capabilities
 
 if TYPE_CHECKING:
     from halfweave.source.frontend import Frontend
+
+    from .prelude import Prelude
+
+
+class ChecksumSettings(NamedTuple):
+    """What sets the checksum program of one matrix product apart from that of another."""
+
+    kernel: str  # the name that the program's own kernel gets
+    comment: str  # that the program starts with
+    formats: tuple[str, str, str]  # of the two operands and the result
+    real: str  # the format that the checks compute in
+    constants: Mapping[str, int | float]
 
 
 class Language(ABC):
@@ -17,3 +31,11 @@ class Language(ABC):
     @abstractmethod
     def frontend(self) -> "Frontend":
         """How it is parsed. Only a child process loads this."""
+
+    @abstractmethod
+    def prelude(self, capabilities: Capabilities, source: str, *, half_type: bool = False) -> "Prelude":
+        """Return an empty prelude for this source text."""
+
+    def checksum_program(self, settings: ChecksumSettings) -> str:
+        """Return the program that checks a matrix product. Only the languages that `Checksums` lists have one."""
+        raise NotImplementedError(f"{self.name} has no checksum program")

@@ -8,5 +8,5 @@ LANGUAGES = (DEFAULT_LANGUAGE,)
 
 
 def language_of(file: str) -> Language:
-    """By its suffix. Hosts load OpenCL from files of any name."""
+    """Tell a file's language by its suffix. Hosts load OpenCL from files of any name, so that is the default."""
     return next((language for language in LANGUAGES if file.endswith(language.suffix)), DEFAULT_LANGUAGE)

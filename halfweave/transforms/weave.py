@@ -7,6 +7,7 @@ from halfweave.languages.capabilities import Capabilities
 
 from .kernels import ParsedKernels
 from .parameters import stored_choices
+from .precision.retyping import change_formats
 from .registry import TRANSFORMATIONS
 from .weaving import WeaveSettings, Weaving
 from .woven_variant import WovenVariant
@@ -29,7 +30,7 @@ def weave(
         weaving = Weaving(kernels, program, variant, formats, capabilities, settings)
         for transformation in transformations:
             transformation.prepare(weaving)
-        weaving.change_formats()
+        change_formats(weaving)
         for transformation in transformations:
             transformation.apply(weaving)
         for transformation in transformations:

@@ -8,7 +8,7 @@ from halfweave.campaign.plan import Plan
 from halfweave.core.layouts import Layout, Parameter
 
 from .interface import interface_of
-from .weaving import Woven
+from .woven import Woven
 
 Note = TypeVar("Note")
 
@@ -46,14 +46,14 @@ class WovenVariant:
         return {file: text for woven in self.programs for file, text in woven.added_programs.items()}
 
     def for_runner(self, type_: type[Note]) -> list[Note]:
-        """What a transformation has left for the runner, of this class."""
+        """Return the objects of this class that transformations have left for the runner."""
         return [note for woven in self.programs for note in woven.for_runner if isinstance(note, type_)]
 
     def buffer_layouts(self, plan: Plan) -> dict[str, Layout]:
         by_declaration = {
             parameter.declaration: parameter.layout for parameters in self.kernels.values() for parameter in parameters
         }
-        return {
-            name: input_.layout if input_.image else by_declaration[plan.parameters[name][0].declaration]
-            for name, input_ in plan.inputs.items()
-        }
+        layouts = {}
+        for name, input_ in plan.inputs.items():
+            layouts[name] = input_.layout if input_.image else by_declaration[plan.parameters[name][0].declaration]
+        return layouts

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 import numpy as np
@@ -10,22 +11,34 @@ from numpy.typing import ArrayLike
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
 
-from . import bfloat16, ieee
 from .format import Format
 
-# Widest first, which is the order of a site's choices.
-_FORMATS = (ieee.Double(), ieee.Float(), ieee.Half(), bfloat16.BFloat16())
+# Each format's module and class. Widest first, which is the order of a site's choices.
+_REGISTRY = (
+    ("ieee", "Double"),
+    ("ieee", "Float"),
+    ("ieee", "Half"),
+    ("bfloat16", "BFloat16"),
+)
 
-FORMATS: dict[str, Format] = {format_.name: format_ for format_ in _FORMATS}
-DOUBLE, FLOAT, HALF, BFLOAT16 = "double", "float", "half", "bfloat16"
+_CLASSES = [getattr(import_module(f".{module}", __name__), name) for module, name in _REGISTRY]
+FORMATS: dict[str, Format] = {class_.name: class_() for class_ in _CLASSES}
+
+# The formats that languages compute in.
+DOUBLE, FLOAT, HALF = "double", "float", "half"
+BFLOAT16 = "bfloat16"  # TEMPORARY
+
+# Kernels convert these whenever they load or store a value.
+STORAGE_FORMATS = tuple(name for name, format_ in FORMATS.items() if format_.is_storage_only)
 
 # Sizes in bytes.
 INTEGERS = {"char": 1, "uchar": 1, "short": 2, "ushort": 2, "int": 4, "uint": 4, "long": 8, "ulong": 8}
 NUMBERS = {name: format_.size for name, format_ in FORMATS.items()} | INTEGERS
+_SIGNED_BY_SIZE = {1: "char", 2: "short", 4: "int", 8: "long"}
 
 
 def format_named(name: str, place: str | None = None) -> str:
-    """The format's own name, for any that users may write."""
+    """Return a format's own name, given any that users may write."""
     written = name.strip().lower()
     for format_ in FORMATS.values():
         if written == format_.name or written in format_.other_names:
@@ -33,17 +46,30 @@ def format_named(name: str, place: str | None = None) -> str:
     raise InputError(f"unknown format '{name}'; {suggest(written, FORMATS)}", place)
 
 
-def width(format_: str) -> int:
-    """In bytes."""
-    return NUMBERS[format_]
+def width(number: str) -> int:
+    """Return the size in bytes of a format or an integer type."""
+    return NUMBERS[number]
+
+
+def signed_like(number: str) -> str:
+    """Return the signed integer type that is as wide as a format or an integer type."""
+    return _SIGNED_BY_SIZE[NUMBERS[number]]
+
+
+def unsigned_like(number: str) -> str:
+    return f"u{signed_like(number)}"
+
+
+def is_unsigned(number: str) -> bool:
+    return number in INTEGERS and number.startswith("u")
 
 
 @cache
 def dtype_of(number: str) -> np.dtype[Any]:
-    """For a format or an integer type."""
+    """Return NumPy's type for a format or an integer type."""
     if number in FORMATS:
         return FORMATS[number].dtype
-    kind = "u" if number.startswith("u") else "i"
+    kind = "u" if is_unsigned(number) else "i"
     return np.dtype(f"{kind}{INTEGERS[number]}")
 
 

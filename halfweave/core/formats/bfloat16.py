@@ -4,21 +4,27 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
-from halfweave.core.arrays import Array
-
-from .format import Format
+from .encoded import EncodedFormat
+from .portable_c import FunctionBody
 
 
-class BFloat16(Format):
+class BFloat16(EncodedFormat):
     name = "bfloat16"
     other_names = ("bf16",)
+    summary = "the upper 16 bits of a float"
     bits = 16
     significand_bits = 8
     smallest_normal = 2.0**-126
     overflows_from = 2.0**128 - 2.0**119
-    computes_in = "float"
+
+    to_float = FunctionBody(result="@float_from_bits(@stored_bits << 16)")
+    # A NaN gets a bit among those that are kept, so that it stays a NaN.
+    from_float = FunctionBody(
+        statements=("@u32 $u = @bits_of_float($x);",),
+        result="(($u & 0x7fffffff) > 0x7f800000 ? $u | 0x400000 : $u + 0x7fff + ($u >> 16 & 1)) >> 16",
+    )
+    converts_vectors = True
 
     @cached_property
     def dtype(self) -> np.dtype[Any]:
@@ -26,12 +32,3 @@ class BFloat16(Format):
 
         dtype: np.dtype[Any] = np.dtype(ml_dtypes.bfloat16)
         return dtype
-
-    def encode(self, values: ArrayLike) -> Array:
-        """ml_dtypes goes from double to bfloat16 by way of float. An odd last bit makes that harmless."""
-        with np.errstate(all="ignore"):
-            exact = np.asarray(values).astype(np.float64)
-            near = exact.astype(np.float32)
-            toward_zero = near.view(np.uint32) - (np.abs(near) > np.abs(exact)).astype(np.uint32)
-            odd = np.asarray(toward_zero | (near != exact)).view(np.float32)
-        return super().encode(odd)

@@ -10,7 +10,10 @@ from halfweave.core.arrays import Array
 
 
 class Format(ABC):
-    """Variants and results store a format by its name. `FORMATS` gives the object."""
+    """A floating-point format. Variants and results store its name, and `FORMATS` gives the object.
+
+    A new format is an `EncodedFormat` in a file of its own, and a line in this package's registry.
+    """
 
     name: str
     other_names: tuple[str, ...]  # that users may write
@@ -28,13 +31,25 @@ class Format(ABC):
 
     @property
     def size(self) -> int:
-        """In bytes."""
+        """The bytes that a value takes."""
         return self.bits // 8
 
     @property
     def is_storage_only(self) -> bool:
         """Whether a kernel converts it whenever it loads or stores a value."""
         return self.computes_in != self.name
+
+    @property
+    def smallest_subnormal(self) -> float:
+        return self.smallest_normal * 2.0 ** (1 - self.significand_bits)
+
+    def holds(self, other: "Format") -> bool:
+        """Whether each value of the other format is one of this format too."""
+        return (
+            self.significand_bits >= other.significand_bits
+            and self.smallest_subnormal <= other.smallest_subnormal
+            and self.overflows_from >= other.overflows_from
+        )
 
     def encode(self, values: ArrayLike) -> Array:
         """Round once, to nearest even."""

@@ -3,13 +3,17 @@
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from halfweave.languages.language import Language
+from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.language import ChecksumSettings, Language
 
 if TYPE_CHECKING:
+    from halfweave.languages.prelude import Prelude
     from halfweave.source.frontend import Frontend
 
 
 class OpenCL(Language):
+    """The parent process needs only its names, so the parts that read and write text are loaded when first used."""
+
     name = "opencl"
     suffix = ".cl"
     relaxed_math_flags = {
@@ -23,3 +27,13 @@ class OpenCL(Language):
         from .frontend import OpenCLFrontend
 
         return OpenCLFrontend()
+
+    def prelude(self, capabilities: Capabilities, source: str, *, half_type: bool = False) -> "Prelude":
+        from .prelude import OpenCLPrelude
+
+        return OpenCLPrelude(capabilities, source, half_type=half_type)
+
+    def checksum_program(self, settings: ChecksumSettings) -> str:
+        from .checksums import checksum_program
+
+        return checksum_program(settings)

@@ -1,189 +1,159 @@
-"""The definitions at the top of a woven kernel: only those that its variant needs."""
+"""How woven text is spelled in OpenCL C, and the definitions that it needs."""
 
-from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, HALF, NUMBERS
-from halfweave.languages.capabilities import Capabilities
+from collections.abc import Iterable
+
+from halfweave.core.formats import FLOAT, FORMATS, HALF, unsigned_like, width
+from halfweave.core.formats import STORAGE_FORMATS as STORAGE_FORMATS  # TEMPORARY
+from halfweave.core.formats.encoded import EncodedFormat
+from halfweave.languages import prelude as interface
 
 from . import words
-from .words import vector
-
-STORAGE_FORMATS = (HALF, BFLOAT16)
-
-_FP16 = "#pragma OPENCL EXTENSION cl_khr_fp16 : enable"
-_FP64 = "#pragma OPENCL EXTENSION cl_khr_fp64 : enable"
+from .words import FP16, FP64, enabling
 
 _NATIVE_HALF = """\
 float $from_half(half $h) { return (float)$h; }
 half $to_half(float $x) { return (half)$x; }"""
 
-_STORED_HALF = """\
-float $from_half($half $h) {{ {0.load} }}
-$half $to_half(float $x) {{ {0.store} }}"""
-
-# For merged work-items, by the scalar function's name. `#` stands for the width.
-_WIDE = {
-    "from_half": "float# $from_half_x#(ushort# $h) { return vload_half#(0, (const half *)&$h); }",
-    "to_half": "ushort# $to_half_x#(float# $x) { ushort# $h; vstore_half#_rte($x, 0, (half *)&$h); return $h; }",
-    "from_bfloat16": "float# $from_bfloat16_x#(ushort# $b) { return as_float#(convert_uint#($b) << 16); }",
-    "to_bfloat16": """\
-ushort# $to_bfloat16_x#(float# $x)
-{
-    uint# $u = as_uint#($x);
-    return convert_ushort#((($u & 0x7fffffff) > 0x7f800000 ? $u | 0x400000 : $u + 0x7fff + ($u >> 16 & 1)) >> 16);
-}""",
-    "double_to_half": """\
-{type} $double_to_half_x#(double# $x)
+# In these three, `#` stands for the number of lanes.
+_WIDE_FROM_HALF = "float# $from_half_x#(ushort# $h) { return vload_half#(0, (const half *)&$h); }"
+_WIDE_TO_HALF = "ushort# $to_half_x#(float# $x) { ushort# $h; vstore_half#_rte($x, 0, (half *)&$h); return $h; }"
+_WIDE_DOUBLE_TO_HALF = """\
+@halves $double_to_half_x#(double# $x)
 {
     ulong# $u = as_ulong#($x), $low = 0x1fffffff;
-    return {to_half}(convert_float#(as_double#(($u | (($u & $low) + $low)) & ~$low)));
-}""",
-}
-
-_STREAMING = """\
-/* A launch that writes 32 MiB or more bypasses the caches, which saves reading each line first. */
-void $stream_{vector}(__global {scalar} *$to, {vector} $x, ulong $items) {{
-#if defined(__clang__) && __clang_major__ >= 4
-    ulong $bytes = $items * get_global_size(1) * get_global_size(2) * sizeof({scalar});
-    if ($bytes >= 32 << 20 && (size_t)$to % sizeof $x == 0)
-        __builtin_nontemporal_store($x, (__global {vector} *)$to);
-    else
-#endif
-        *(__global {unaligned} *)$to = $x;
-}}"""
-
-_BFLOAT16 = """\
-typedef ushort $bfloat16; /* the upper 16 bits of a float */
-float $from_bfloat16($bfloat16 $b) { return as_float((uint)$b << 16); }
-$bfloat16 $to_bfloat16(float $x)
-{
-    uint $u = as_uint($x);
-    return (($u & 0x7fffffff) > 0x7f800000 ? $u | 0x400000 : $u + 0x7fff + ($u >> 16 & 1)) >> 16;
+    return @to_half(convert_float#(as_double#(($u | (($u & $low) + $low)) & ~$low)));
 }"""
 
-_FROM_DOUBLE = {
-    HALF: """\
-/* By way of float a value would be rounded twice, so the first step rounds to odd. */
-{type} $double_to_half(double $x)
-{{
-    ulong $u = as_ulong($x), $low = 0x1fffffff;
-    return $to_half((float)as_double(($u | (($u & $low) + $low)) & ~$low));
-}}""",
-    BFLOAT16: """\
-/* By way of float a value would be rounded twice, so the first step rounds to odd. */
-{type} $double_to_bfloat16(double $x)
-{{
-    float $f = (float)$x;
-    return $to_bfloat16(as_float((as_uint($f) - (fabs((double)$f) > fabs($x))) | ($f != $x)));
-}}""",
-}
+_STREAMING_STORE = """\
+/* A launch that writes 32 MiB or more bypasses the caches, which saves reading each line first. */
+void $stream_@vector(__global @scalar *$to, @vector $x, ulong $items) {
+#if defined(__clang__) && __clang_major__ >= 4
+    ulong $bytes = $items * get_global_size(1) * get_global_size(2) * sizeof(@scalar);
+    if ($bytes >= 32 << 20 && (size_t)$to % sizeof $x == 0)
+        __builtin_nontemporal_store($x, (__global @vector *)$to);
+    else
+#endif
+        *(__global @unaligned *)$to = $x;
+}"""
 
 
-class Prelude:
-    """Asking for a name is what puts its definition into the prelude."""
-
-    def __init__(self, capabilities: Capabilities, source: str, *, half_type: bool) -> None:
-        self.half_type = half_type  # halves are of the type `half`, not 16 bits in a ushort
-        self._capabilities = capabilities
-        self._definitions: dict[str, None] = {}
-        self._helpers: dict[str, str] = {}
-        # A kernel that was woven before has the usual names already.
-        self.prefix = next(name for n in range(len(source) + 1) if (name := f"hw{n or ''}_") not in source)
-
-    def text(self) -> str:
-        if not self._definitions:
-            return ""
-        lines = ["/* Definitions for the changes below, by Halfweave. */", *self._definitions, "", ""]
-        return "\n".join(lines).replace("$", self.prefix)
+class OpenCLPrelude(interface.Prelude):
+    def enable_double(self) -> None:
+        self.define(enabling(FP64))
 
     @property
     def extensions(self) -> set[str]:
-        """Those that the text below the prelude relies on."""
-        uses_half = self.half_type and self._half() in self._definitions
-        return {
-            name for name, used in (("cl_khr_fp16", uses_half), ("cl_khr_fp64", _FP64 in self._definitions)) if used
-        }
+        extensions = set()
+        if self.half_type and HALF in self._defined_formats:
+            extensions.add(FP16)
+        if enabling(FP64) in self._definitions:
+            extensions.add(FP64)
+        return extensions
 
-    def type(self, format_: str, lanes: int = 1) -> str:
-        if format_ == DOUBLE:
-            return vector(DOUBLE, lanes)
-        if format_ == FLOAT:
-            return vector(FLOAT, lanes)
-        self.define(_BFLOAT16 if format_ == BFLOAT16 else self._half())
-        if format_ == HALF and self.half_type:
-            return vector(HALF, lanes)
-        if lanes > 1:
-            self.define(f"typedef ushort{lanes} ${format_}{lanes};")
-        return self.prefix + vector(format_, lanes)
+    def _word(self, word: str) -> str:
+        return words.WORDS[word]
 
-    def enable_double(self) -> None:
-        self.define(_FP64)
+    def _half_definitions(self) -> str:
+        if self.half_type and self.capabilities.hidden_half:
+            return "\n".join([f"#define {FP16} 1", enabling(FP16), f"#undef {FP16}", _NATIVE_HALF])
+        if self.half_type:
+            return "\n".join([enabling(FP16), _NATIVE_HALF])
+        typedef = "typedef ushort $half; /* the bits of an IEEE 754 half */"
+        fastest, portable = words.SPELLINGS[self.capabilities.spelling], words.SPELLINGS[words.PORTABLE]
+        if fastest.condition is None:
+            return "\n".join([typedef, portable.functions])
+        lines = [typedef, f"#if {fastest.condition}"]
+        if FP16 in fastest.condition:
+            lines.append(enabling(FP16))
+        return "\n".join([*lines, fastest.functions, "#else", portable.functions, "#endif"])
 
-    def conversion(self, source: str, target: str, lanes: int) -> str:
-        """The function between a storage format and float, or from double to a storage format."""
-        if source in STORAGE_FORMATS:
-            name = f"from_{source}"
-        else:
-            name = f"double_to_{target}" if source == DOUBLE else f"to_{target}"
-        source_type, target_type = self.type(source, lanes), self.type(target, lanes)
-        if source == DOUBLE:
-            self.enable_double()
-            self.define(_FROM_DOUBLE[target].format(type=self.type(target)))
-        if lanes > 1:
-            parts = ", ".join(f"${name}($v.s{lane:x})" for lane in range(lanes))
-            self.define(f"{target_type} ${name}{lanes}({source_type} $v) {{ return ({target_type})({parts}); }}")
-        return self.prefix + vector(name, lanes)
+    def builtin_type(self, base: str, lanes: int = 1) -> str:
+        return words.vector(base, lanes)
 
-    @property
-    def lacks_half_builtins(self) -> bool:
-        return self._capabilities.hidden_half
+    def number(self, value: float, base: str) -> str:
+        return words.number(value, base)
 
-    def unaligned(self, scalar: str, lanes: int) -> str:
-        """A vector type that may start at any element. Under PoCL, vloadn and vstoren take three times as long."""
-        self.define(f"typedef {scalar}{lanes} __attribute__((aligned({NUMBERS[scalar]}))) ${scalar}{lanes}_at;")
-        return f"{self.prefix}{scalar}{lanes}_at"
+    def vector(self, type_: str, components: Iterable[str]) -> str:
+        return f"({type_})({', '.join(components)})"
 
-    def streaming_store(self, scalar: str, lanes: int) -> str:
-        unaligned = self.unaligned(scalar, lanes)
-        self.define(_STREAMING.format(scalar=scalar, vector=vector(scalar, lanes), unaligned=unaligned))
-        return f"{self.prefix}stream_{scalar}{lanes}"
+    def lane(self, vector: str, number: int) -> str:
+        return f"{vector}.s{number:x}"
+
+    def vector_cast(self, base: str, lanes: int) -> str:
+        return f"convert_{words.vector(base, lanes)}"
+
+    def bit_cast(self, base: str, lanes: int = 1) -> str:
+        return f"as_{words.vector(base, lanes)}"
+
+    def vector_access(self, lanes: int, *, stores: bool) -> str:
+        return f"vstore{lanes}" if stores else f"vload{lanes}"
+
+    def cheaper_builtin(self, name: str, form: str) -> str:
+        return f"{form}_{name}"
+
+    def lanewise_builtin(self, name: str, lanes: int) -> str:
+        return f"{name}{lanes}" if name.startswith("as_") else name
 
     def wide_conversion(self, function: str, lanes: int) -> str | None:
-        """What does the work of this function of the prelude for merged work-items, if there is such a thing."""
-        name = function.removeprefix(self.prefix)
-        if name == function or name not in _WIDE:
+        if not function.startswith(self.prefix):
             return None
-        if self.half_type and name in ("from_half", "to_half"):
-            source, target = (HALF, FLOAT) if name == "from_half" else (FLOAT, HALF)
-            return self.conversion(source, target, lanes) if self.lacks_half_builtins else f"convert_{target}{lanes}"
-        text = _WIDE[name]
-        if name == "double_to_half":
-            text = text.replace("{to_half}", self.wide_conversion(f"{self.prefix}to_half", lanes) or "")
-        self.define(text.replace("{type}", "half#" if self.half_type else "ushort#").replace("#", str(lanes)))
-        return f"{function}_x{lanes}"
+        match function.removeprefix(self.prefix).split("_", 1):
+            case ["from", name] if name in STORAGE_FORMATS:
+                return self._wide_conversion(name, lanes, decodes=True)
+            case ["to", name] if name in STORAGE_FORMATS:
+                return self._wide_conversion(name, lanes, decodes=False)
+            case ["double", "to_half"]:
+                to_half = self._wide_conversion(HALF, lanes, decodes=False)
+                halves = words.vector(HALF if self.half_type else "ushort", lanes)
+                self.define(self.spell(_WIDE_DOUBLE_TO_HALF.replace("#", str(lanes)), halves=halves, to_half=to_half))
+                return f"{function}_x{lanes}"
+        return None
 
-    def helper(self, stem: str, result: str, parameters: str, body: str) -> str:
-        """A function for what an expression cannot do in place."""
-        rest = f"({parameters}) {{ {body} }}"
-        name = self._helpers.setdefault(result + rest, f"{self.prefix}{stem}_{len(self._helpers) + 1}")
-        self.define(f"{result} {name}{rest}")
-        return name
+    def _wide_conversion(self, name: str, lanes: int, *, decodes: bool) -> str:
+        """Return the quickest function from a vector in a storage format to one of floats, or the other way."""
+        format_ = FORMATS[name]
+        source, target = (name, FLOAT) if decodes else (FLOAT, name)
+        function = f"from_{name}_x{lanes}" if decodes else f"to_{name}_x{lanes}"
+        if isinstance(format_, EncodedFormat) and format_.converts_vectors:
+            self.define(self._on_vectors(format_, function, lanes, decodes=decodes))
+        elif name == HALF and not self.half_type:
+            code = _WIDE_FROM_HALF if decodes else _WIDE_TO_HALF
+            self.define(code.replace("#", str(lanes)))
+        elif name == HALF and not self.capabilities.hidden_half:
+            return self.vector_cast(target, lanes)
+        else:
+            return self.conversion(source, target, lanes)
+        return self.prefix + function
 
-    def define(self, definition: str) -> None:
-        self._definitions[definition] = None
+    def _on_vectors(self, format_: EncodedFormat, function: str, lanes: int, *, decodes: bool) -> str:
+        """Return a format's own code for one of its conversions, with vectors in place of its scalars."""
+        stored = unsigned_like(format_.name)
+        if decodes:
+            code = format_.to_float.definition(f"@float ${function}({stored}{lanes} $b)")
+        else:
+            signature = f"{stored}{lanes} ${function}(@float $x)"
+            code = format_.from_float.definition(signature, self.vector_cast(stored, lanes))
+        vector_words = {word: f"{scalar}{lanes}" for word, scalar in words.WORDS_WITH_LANES.items()}
+        return self.spell(code, stored_bits=f"convert_uint{lanes}($b)", **vector_words)
 
-    def _half(self) -> str:
-        if self.half_type:
-            hidden = ["#define cl_khr_fp16 1", _FP16, "#undef cl_khr_fp16"]
-            return "\n".join([*(hidden if self._capabilities.hidden_half else [_FP16]), _NATIVE_HALF])
-        spelling = words.SPELLINGS[self._capabilities.spelling]
-        lines = [_STORED_HALF.format(words.SPELLINGS[words.PORTABLE])]
-        if spelling.condition:
-            pragma = [_FP16] if "cl_khr_fp16" in spelling.condition else []
-            lines = [
-                f"#if {spelling.condition}",
-                *pragma,
-                _STORED_HALF.format(spelling),
-                "#else",
-                *lines,
-                "#endif",
-            ]
-        return "\n".join(["typedef ushort $half; /* the bits of an IEEE 754 half */", *lines])
+    def vector_at(self, element: str, base: str, lanes: int, space: str, *, const: bool) -> str:
+        qualifiers = f"__{space} const" if const else f"__{space}"
+        return f"*({qualifiers} {self._unaligned_type(base, lanes)} *)&{element}"
+
+    def streaming_store(self, base: str, lanes: int) -> str:
+        vector, unaligned = words.vector(base, lanes), self._unaligned_type(base, lanes)
+        self.define(self.spell(_STREAMING_STORE, scalar=base, vector=vector, unaligned=unaligned))
+        return f"{self.prefix}stream_{vector}"
+
+    def _unaligned_type(self, base: str, lanes: int) -> str:
+        """Under PoCL, vloadn and vstoren take three times as long as an access through this type."""
+        vector = words.vector(base, lanes)
+        self.define(f"typedef {vector} __attribute__((aligned({width(base)}))) ${vector}_at;")
+        return f"{self.prefix}{vector}_at"
+
+    def vector_hint(self, lanes: int) -> str:
+        # Without the hint, Intel's compiler takes the vectors apart to make its own.
+        return f"__attribute__((vec_type_hint({words.vector(FLOAT, lanes)}))) "
+
+
+Prelude = OpenCLPrelude  # TEMPORARY

@@ -5,79 +5,100 @@ from collections.abc import Sequence
 
 from halfweave.campaign.plan import Plan
 from halfweave.core.errors import InputError
+from halfweave.source.control_flow import Routine
 from halfweave.source.dependence import Held
 from halfweave.source.tree import Declaration
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.weaving import Weaving
 
 from .formulas import Product, is_matrix, product_of
-from .guards import Guard
+from .program import ChecksumProgram
 from .rounding import roundings_of
 
 
 class Products:
     def __init__(self, kernels: ParsedKernels) -> None:
-        self._kernels, self._sources, self._plan = kernels, kernels.sources, kernels.plan
+        self._kernels = kernels
         self._programs = {name: program for program in kernels.sources.programs for name in program.kernels}
 
-    def _parameters(self, kernel: str) -> list[Declaration]:
-        return [self._sources.declarations[index] for index in self._sources.kernels[kernel].parameters]
-
     def guess(self, kernel: str) -> str | None:
-        """For a kernel with a loop, three buffers and no floating-point scalars. A run shows whether it is right."""
-        parameters, program = self._parameters(kernel), self._programs[kernel]
-        matrices = [at for at, one in enumerate(parameters) if is_matrix(one)]
-        if len(matrices) != 3 or not program.loops or any(one.type.floating for one in parameters):
+        """Guess the formula of a kernel with a loop, three buffers and no floating-point scalars. A run checks it."""
+        parameters = self._parameters(kernel)
+        matrices = [position for position, parameter in enumerate(parameters) if is_matrix(parameter)]
+        has_scalars = any(parameter.type.floating for parameter in parameters)
+        if len(matrices) != 3 or has_scalars or not self._programs[kernel].loops:
             return None
-        dependence = self._kernels.dependence
-        routine = dependence.routines[program.number, kernel]
-        memory = {at: dependence.aliases(Held(routine.function.parameters[at])) for at in matrices}
-        written = [at for at in matrices if any(dependence.stores_into(memory[at], only=routine))]
+        operators = {position: self._operators_that_store(kernel, position) for position in matrices}
+        written = [position for position in matrices if operators[position] is not None]
         if len(written) != 1:
             return None
         c = written[0]
-        targets = {target.span for _, target in dependence.stores_into(memory[c], only=routine)}
-        stores = (term for term in routine.function.body.walk() if term.kind == "assignment")
-        adds = {term.name for term in stores if term.parts[0].bare.span in targets} == {"+="}
-        a, b = (parameters[at].name for at in matrices if at != c)
-        return f"{parameters[c].name} {'+' * adds}= {a} @ {b}"
+        a, b = (parameters[position].name for position in matrices if position != c)
+        assignment = "+=" if operators[c] == {"+="} else "="
+        return f"{parameters[c].name} {assignment} {a} @ {b}"
 
     def checked(self, kernel: str, formula: str) -> str:
-        """The formula in its usual spelling, if it fits the kernel and every launch of it."""
-        product = product_of(formula, self._parameters(kernel))
-        if self._plan:
-            for launch in (one for one in self._plan.launches if one.kernel == kernel):
-                sizes_of(product, self._plan, launch.arguments)
+        """Return the formula in its usual spelling, if it fits the kernel and every launch of it."""
+        self._product(kernel, formula)
         return ast.unparse(ast.parse(formula.strip()))
 
-    def guard(self, kernel: str, formula: str, weaving: Weaving) -> Guard:
-        program, parameters, dependence = self._programs[kernel], self._parameters(kernel), self._kernels.dependence
-        product = product_of(self.checked(kernel, formula), parameters)
-        indices = program.kernels[kernel].parameters
-        a, b, c = (
-            weaving.formats.get(indices[position]) or parameters[position].type.base
-            for position in (product.a.position, product.b.position, product.c)
+    def checksum_program(self, kernel: str, formula: str, weaving: Weaving) -> ChecksumProgram:
+        product, routine = self._product(kernel, formula), self._routine(kernel)
+        declarations = self._programs[kernel].kernels[kernel].parameters
+        a, b, c = (weaving.format_of(declarations[position]) for position in product.positions)
+        return ChecksumProgram(
+            kernel=kernel,
+            formula=formula,
+            product=product,
+            names=tuple(parameter.name for parameter in self._parameters(kernel)),
+            formats=(a, b, c),
+            roundings=roundings_of(routine, product, weaving),
+            capabilities=weaving.capabilities,
+            language=self._kernels.language,
         )
-        routine = dependence.routines[program.number, kernel]
-        body = routine.function.body.span
-        sums = {sum_: format_ for sum_, format_ in weaving.private_sums.items() if body.holds(sum_.opening)}
-        roundings = roundings_of(dependence, routine, product, weaving.formats, sums, weaving.variant.arithmetic)
-        names = tuple(parameter.name for parameter in parameters)
-        return Guard(kernel, formula, product, names, (a, b, c), roundings, weaving.capabilities)
+
+    def _product(self, kernel: str, formula: str) -> Product:
+        product, plan = product_of(formula, self._parameters(kernel)), self._kernels.plan
+        if plan:
+            for launch in plan.launches:
+                if launch.kernel == kernel:
+                    sizes_of(product, plan, launch.arguments)  # raises if they do not fit
+        return product
+
+    def _parameters(self, kernel: str) -> list[Declaration]:
+        sources = self._kernels.sources
+        return [sources.declarations[index] for index in sources.kernels[kernel].parameters]
+
+    def _routine(self, kernel: str) -> Routine:
+        return self._kernels.dependence.routines[self._programs[kernel].number, kernel]
+
+    def _operators_that_store(self, kernel: str, position: int) -> set[str] | None:
+        """Return the operators of a kernel's assignments to a buffer, or None if nothing in it stores there."""
+        dependence, routine = self._kernels.dependence, self._routine(kernel)
+        memory = dependence.aliases(Held(routine.function.parameters[position]))
+        targets = {target.span for _, target in dependence.stores_into(memory, only=routine)}
+        if not targets:
+            return None
+        assignments = (term for term in routine.function.body.walk() if term.kind == "assignment")
+        return {term.name for term in assignments if term.parts[0].bare.span in targets}
 
 
 def sizes_of(product: Product, plan: Plan, arguments: Sequence[object]) -> tuple[int, int, int]:
-    """m, n and k, from the shapes of a launch's buffers."""
-    names = [str(arguments[at]) for at in (product.a.position, product.b.position, product.c)]
-    if names[2] in names[:2]:
-        raise InputError(f"the buffer '{names[2]}' is both an operand and the result")
-    shapes = []
-    for name, transposed in zip(names, (product.a.transposed, product.b.transposed, False), strict=True):
-        if len(plan.shapes[name]) != 2:
-            raise InputError(f"the buffer '{name}' needs shape = [ROWS, COLUMNS], as it lies in memory")
-        rows, columns = plan.shapes[name]
-        shapes.append((rows, columns * plan.inputs[name].layout.leaves[0].lanes)[:: -1 if transposed else 1])
-    (m, k), (inner, n), result = shapes
-    if inner != k or result != (m, n):
-        raise InputError(f"{m} × {k} times {inner} × {n} does not give {result[0]} × {result[1]}; is a `.T` missing?")
+    """Return m, n and k, from the shapes of a launch's buffers."""
+    a, b, c = (str(arguments[position]) for position in product.positions)
+    if c in (a, b):
+        raise InputError(f"the buffer '{c}' is both an operand and the result")
+    m, k = _matrix_shape(plan, a, transposed=product.a.transposed)
+    inner, n = _matrix_shape(plan, b, transposed=product.b.transposed)
+    rows, columns = _matrix_shape(plan, c, transposed=False)
+    if inner != k or (rows, columns) != (m, n):
+        raise InputError(f"{m} × {k} times {inner} × {n} does not give {rows} × {columns}; is a `.T` missing?")
     return m, n, k
+
+
+def _matrix_shape(plan: Plan, buffer: str, *, transposed: bool) -> tuple[int, int]:
+    if len(plan.shapes[buffer]) != 2:
+        raise InputError(f"the buffer '{buffer}' needs shape = [ROWS, COLUMNS], as it lies in memory")
+    rows, elements = plan.shapes[buffer]
+    columns = elements * plan.inputs[buffer].layout.leaves[0].lanes
+    return (columns, rows) if transposed else (rows, columns)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from halfweave.core.errors import InputError, within
 from halfweave.core.variants import Choice, Variant
+from halfweave.languages.registry import DEFAULT_LANGUAGE
 from halfweave.transforms.parameters import (
     Action,
     Offer,
@@ -18,6 +19,7 @@ from halfweave.transforms.parameters import (
 )
 from halfweave.transforms.transformation import Transformation
 
+from . import checksum_kernel
 from .limits import MOST_FAULTS
 
 if TYPE_CHECKING:
@@ -106,7 +108,7 @@ class Checksums(Transformation):
     parameter_types = (PROTECT, FAULTS)
 
     def parameters(self, kernels: "ParsedKernels", offers: Mapping[str, Offer]) -> list[TunableParameter]:
-        """For the kernels whose formula an aspect gives, or that look like a plain product."""
+        """List the kernels whose formula an aspect gives, or that look like a plain product."""
         from .products import Products
 
         products, sources = kernels.analysis(Products), kernels.sources
@@ -116,9 +118,9 @@ class Checksums(Transformation):
                 continue
             offer = offers.get(PROTECT.name_for(kernel))
             formula = offer.formula if offer else None
-            if formula is None:
+            if formula is None and (guess := products.guess(kernel)):
                 with suppress(InputError):
-                    formula = products.checked(kernel, products.guess(kernel) or "")
+                    formula = products.checked(kernel, guess)
             if formula:
                 place = sources.declarations[function.result].place
                 for type_ in self.parameter_types:
@@ -126,34 +128,36 @@ class Checksums(Transformation):
         return parameters
 
     def finish(self, weaving: "Weaving") -> None:
-        from .guards import InjectedFaults
         from .products import Products
+        from .program import InjectedFaults
 
+        products = weaving.kernels.analysis(Products)
         for name, choice in stored_choices(weaving.variant, PROTECT, FAULTS).items():
             kernel = function_of(name)
             if kernel not in weaving.program.kernels:
                 continue
             formula = str(weaving.settings.parameters[name].formula)
             try:
-                guard = weaving.kernels.analysis(Products).guard(kernel, formula, weaving)
+                checksums = products.checksum_program(kernel, formula, weaving)
+                text = checksums.text if PROTECT.owns(name) else None
             except InputError as error:
                 raise InputError(error.cause, PROTECT.name_for(kernel)) from None
-            if guard.file in weaving.kernels.sources.files:
-                raise InputError("the checksums' program has this name too; rename the file", guard.file)
-            if PROTECT.owns(name):
-                weaving.added_programs[guard.file] = guard.text
-                weaving.for_runner.append(guard)
+            if checksums.file in weaving.kernels.sources.files:
+                raise InputError("the checksums' program has this name too; rename the file", checksums.file)
+            if text is None:
+                weaving.for_runner.append(InjectedFaults(kernel, checksums.product, FAULTS.parse(choice)))
             else:
-                weaving.for_runner.append(InjectedFaults(kernel, guard.product, FAULTS.parse(choice)))
+                weaving.added_programs[checksums.file] = text
+                weaving.for_runner.append(checksums)
 
     def host_changes(self, variant: Variant, woven: "WovenVariant") -> list[str]:
-        from .guards import Guard
+        from .program import ChecksumProgram
 
-        return [guard.duty for guard in woven.for_runner(Guard)]
+        return [checksums.host_change for checksums in woven.for_runner(ChecksumProgram)]
 
     def added_files(self, parameters: tuple[TunableParameter, ...]) -> list[str]:
         protected = (parameter.name for parameter in parameters if parameter.choices and PROTECT.owns(parameter.name))
-        return [f"{function_of(name)}_checksums.cl" for name in protected]
+        return [checksum_kernel(function_of(name)) + DEFAULT_LANGUAGE.suffix for name in protected]
 
 
 def _checked_rate(rate: object, place: str) -> float:

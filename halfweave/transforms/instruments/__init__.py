@@ -1,1 +1,1 @@
-"""The original with code added that counts operations, or notes ranges or divergence."""
+"""The original with code added that counts operations, or records ranges or divergence."""

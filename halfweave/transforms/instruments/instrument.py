@@ -1,7 +1,7 @@
-"""What instrumented kernels share. Each work-item takes notes in private memory, and merges them as it ends.
+"""What instrumented kernels share. Each work-item keeps its records in private memory, and merges them as it ends.
 
-An instrument defines the type `$Seen`, and the functions `$begin` and `$end`. Each kernel takes the buffer of all
-notes before its own arguments.
+An instrument defines the type `$Seen` for those records, and the functions `$begin` and `$end`. Each kernel takes
+the buffer of all records before its own arguments, and each other function a pointer to the work-item's own.
 """
 
 from abc import ABC, abstractmethod
@@ -9,68 +9,73 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from halfweave.core.garbage import collector_paused
 from halfweave.languages.capabilities import Capabilities
-from halfweave.languages.opencl.prelude import Prelude
+from halfweave.languages.registry import language_of
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
 from halfweave.source.tree import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
-from halfweave.transforms.weaving import Woven
-from halfweave.transforms.wraps import Wrap, wrapped
+from halfweave.transforms.woven import Woven
+from halfweave.transforms.wraps import Edits, Wrap, closing_brace, opening_brace, wrapped
 
 
 class Instrument(ABC):
     def __init__(self, program: Program, capabilities: Capabilities) -> None:
         self._program = program
-        self._prelude = Prelude(capabilities, program.text.expanded, half_type=False)
-        self._seen = f"{self._prelude.prefix}seen"
+        self._prelude = language_of(program.name).prelude(capabilities, program.text.expanded)
+        self._records = f"{self._prelude.prefix}seen"  # the pointer to the work-item's own
 
     @abstractmethod
     def use(self, use: Use) -> Rope:
-        """A statement that takes its notes."""
+        """Return an expression's text with the instrument's code in it."""
 
     def wraps(self) -> Iterable[Wrap]:
-        """For notes on loops and branches."""
+        """Return the instrument's code around loops and branches."""
         return ()
 
     @collector_paused()
     def woven(self) -> Woven:
         program, prelude = self._program, self._prelude
-        statements: list[tuple[Span, Rope]] = []
-        for use in sorted((one.use for one in program.statements), key=lambda use: use.node.span.start):
-            # Those inside `({ })` are listed too.
-            if not statements or statements[-1][0].end <= use.node.span.start:
-                statements.append((use.node.span, self.use(use)))
-        rope = splice_all(
-            splice(program.text.whole, statements), [*self._signatures(), *self._calls(), *self._kernels()]
-        )
-        return Woven(program, {}, {}, False, prelude.text(), prelude.prefix, wrapped(rope, [*self.wraps()]))
+        rope = splice(program.text.whole, self._statements())
+        rope = splice_all(rope, [*self._signatures(), *self._calls(), *self._kernel_bodies()])
+        rope = wrapped(rope, list(self.wraps()))
+        return Woven.in_declared_formats(program, prelude.text(), prelude.prefix, rope)
+
+    def _statements(self) -> Edits:
+        edits: Edits = []
+        end = 0
+        uses = (statement.use for statement in self._program.statements)
+        for use in sorted(uses, key=lambda use: use.node.span.start):
+            # The statements inside `({ })` are listed too, and are part of one that is done already.
+            if use.node.span.start >= end:
+                edits.append((use.node.span, self.use(use)))
+                end = use.node.span.end
+        return edits
 
     def _signatures(self) -> Iterator[tuple[Span, Rope]]:
         prefix = self._prelude.prefix
-        for name, opening, empty, _ in self._program.signatures:
-            is_kernel = name in self._program.kernels
-            first = f"volatile __global int *{prefix}all" if is_kernel else f"{prefix}Seen *{self._seen}"
-            yield opening, [f"({first}", "" if empty else ", "]
+        of_kernel = self._prelude.spell(f"volatile @global int *{prefix}all")
+        of_helper = f"{prefix}Seen *{self._records}"
+        for signature in self._program.signatures:
+            parameter = of_kernel if signature.function in self._program.kernels else of_helper
+            yield signature.span, [f"({parameter}", "" if signature.empty else ", "]
 
     def _calls(self) -> Iterator[tuple[Span, Rope]]:
-        for name, opening, empty, _ in self._program.calls:
-            yield opening, [f"({self._seen}", "->all" * (name in self._program.kernels), "" if empty else ", "]
+        for call in self._program.calls:
+            argument = f"{self._records}->all" if call.function in self._program.kernels else self._records
+            yield call.span, [f"({argument}", "" if call.empty else ", "]
 
-    def _kernels(self) -> Iterator[tuple[Span, Rope]]:
-        program, prefix = self._program, self._prelude.prefix
-        end, returns = f"{prefix}end({self._seen})", Spans(program.returns)
-        for kernel in program.kernels.values():
-            opening, closing = (
-                Span(kernel.body.start, kernel.body.start + 1),
-                Span(kernel.body.end - 1, kernel.body.end),
-            )
-            start = f"{{ {prefix}Seen {self._seen}[1]; {prefix}begin({self._seen}, {prefix}all);"
-            yield opening, [start]
-            yield closing, [f"{end}; }}"]
+    def _kernel_bodies(self) -> Iterator[tuple[Span, Rope]]:
+        prefix, records = self._prelude.prefix, self._records
+        begin = f"{prefix}Seen {records}[1]; {prefix}begin({records}, {prefix}all);"
+        end = f"{prefix}end({records})"
+        returns = Spans(self._program.returns)
+        for kernel in self._program.kernels.values():
+            yield opening_brace(kernel.body), [f"{{ {begin}"]
+            yield closing_brace(kernel.body), [f"{end}; }}"]
             for keyword in returns.within(kernel.body):
                 yield keyword, [f"return {end}"]
 
 
-def inner(node: Node) -> Sequence[Node]:
-    """The subexpressions that are not among its `uses`."""
+def operands_in(node: Node) -> Sequence[Node]:
+    """Return the subexpressions that are not among a node's `uses`."""
     parts: Sequence[Node | None] = ()
     match node:
         case Operation():
@@ -84,8 +89,13 @@ def inner(node: Node) -> Sequence[Node]:
     return [part for part in parts if part]
 
 
+def is_target_of(node: Node, part: Node) -> bool:
+    return isinstance(node, Assignment) and part is node.target
+
+
 def every_node(program: Program) -> Iterator[Node]:
     pending = [statement.use.node for statement in program.statements]
     while pending:
-        yield (node := pending.pop())
-        pending += [*(use.node for use in node.uses), *inner(node)]
+        node = pending.pop()
+        yield node
+        pending += [*(use.node for use in node.uses), *operands_in(node)]

@@ -1,48 +1,49 @@
 """Rewrite declarations so that they have a variant's formats."""
 
-from collections.abc import Mapping
+from collections import defaultdict
+from itertools import chain, pairwise
 
-from halfweave.languages.opencl.prelude import Prelude
 from halfweave.source.text import Rope, Span, splice
-from halfweave.source.tree import Function, Group, Program, Specifier, Typedef
+from halfweave.source.tree import Function, Group, Specifier, Typedef
+from halfweave.transforms.weaving import Weaving
+from halfweave.transforms.wraps import Edits, opening_brace
 
-from .values import Converter, Value
+from .conversions import Converter
+from .values import Value
 
 
-class Retyper:
-    def __init__(
-        self, program: Program, retyped: Mapping[int, str], passed_as: Mapping[int, str], prelude: Prelude
-    ) -> None:
-        self._program = program
-        self._text = program.text
-        self._retyped = retyped
-        self._passed_as = passed_as
-        self._prelude = prelude
-        self._edits: list[tuple[Span, Rope]] = []
-        self._twins: dict[Span, dict[str, Rope]] = {}
+class DeclarationRewriter:
+    def __init__(self, weaving: Weaving) -> None:
+        self._program = weaving.program
+        self._text = weaving.program.text
+        self._retyped = weaving.retyped
+        self._passed_as = weaving.passed_as
+        self._prelude = weaving.prelude
+        self._converter = Converter(self._text, self._prelude)
+        self._edits: Edits = []
+        self._new_typedefs: dict[Span, dict[str, Rope]] = defaultdict(dict)  # by the semicolon before them, and by name
 
-    def edits(self) -> list[tuple[Span, Rope]]:
+    def edits(self) -> Edits:
         for group in self._program.groups:
             if any(index in self._retyped for index in group.declarations):
-                self._group(group)
+                self._rewrite_group(group)
         for kernel in self._program.kernels.values():
-            self._narrow_inside(kernel)
-        for semicolon, twins in self._twins.items():
-            self._edits.append((semicolon, [semicolon, *(piece for twin in twins.values() for piece in twin)]))
+            self._convert_arguments(kernel)
+        for semicolon, typedefs in self._new_typedefs.items():
+            self._edits.append((semicolon, [semicolon, *chain.from_iterable(typedefs.values())]))
         return self._edits
 
     def _written_format(self, index: int) -> str | None:
-        """The format that a declaration is written with, unless that is its declared type."""
+        """Return the format that a declaration is written with, unless that is its declared type."""
         format_ = self._passed_as.get(index) or self._retyped.get(index)
         return None if format_ == self._program.declarations[index].type.base else format_
 
-    def _group(self, group: Group) -> None:
-        specifier = group.specifier
+    def _rewrite_group(self, group: Group) -> None:
         formats = [self._written_format(index) for index in group.declarations]
-        self._edits.append((specifier.span, self._type(specifier, formats[0])))
-        for comma, before, format_ in zip(group.commas, formats, formats[1:], strict=False):
-            if format_ != before:
-                self._split(group, comma, format_)
+        self._edits.append((group.specifier.span, self._type(group.specifier, formats[0])))
+        for comma, (before, after) in zip(group.commas, pairwise(formats), strict=False):
+            if after != before:
+                self._split(group, comma, after)
 
     def _split(self, group: Group, comma: Span, format_: str | None) -> None:
         """End the statement at a comma, and start another."""
@@ -62,37 +63,32 @@ class Retyper:
             return [specifier.span]
         if specifier.typedef is None:
             return [self._prelude.type(format_, specifier.lanes)]
-        return [self._twin(specifier.typedef, format_)]
+        return [self._copy_of_typedef(specifier.typedef, format_)]
 
-    def _twin(self, typedef: Typedef, format_: str) -> str:
-        """A typedef like this one with another element type, placed right after it."""
+    def _copy_of_typedef(self, typedef: Typedef, format_: str) -> str:
+        """Add a typedef like this one right after it, with another element type, and return its name."""
         name = f"{self._prelude.prefix}{self._text[typedef.name]}_{format_}"
         shared = splice(typedef.shared, [(typedef.specifier.span, self._type(typedef.specifier, format_))])
         declarator = splice(typedef.declarator, [(typedef.name, [name])])
         line_break = self._text.line_break_at(typedef.shared.start)
-        self._twins.setdefault(typedef.semicolon, {})[name] = [line_break, *shared, *declarator, ";"]
+        self._new_typedefs[typedef.semicolon][name] = [line_break, *shared, *declarator, ";"]
         return name
 
-    def _narrow_inside(self, kernel: Function) -> None:
-        """Give a parameter that arrives in another format a new name, and its old one to a variable."""
-        converter = Converter(self._text, self._prelude)
-        brace = Span(kernel.body.start, kernel.body.start + 1)
-        inside = self._text[kernel.body][1:]
+    def _convert_arguments(self, kernel: Function) -> None:
+        """Give each parameter that arrives in another format a new name, and its old one to a variable."""
+        parameters = [index for index in kernel.parameters if index in self._passed_as]
+        if not parameters:
+            return
+        brace, inside = opening_brace(kernel.body), self._text[kernel.body][1:]
         first_statement = brace.end + len(inside) - len(inside.lstrip())
-        lines: Rope = []
-        for index in kernel.parameters:
-            if index in self._passed_as:
-                declaration, format_ = self._program.declarations[index], self._retyped[index]
-                argument, lanes = self._prelude.prefix + declaration.name + "_in", declaration.type.lanes
-                name = Span(declaration.offset, declaration.offset + len(declaration.name))
-                value = converter.convert(Value([argument], self._passed_as[index], lanes), format_)
-                type_ = "const " * declaration.const + self._prelude.type(format_, lanes)
-                lines += [
-                    self._text.line_break_at(first_statement),
-                    f"{type_} {declaration.name} = ",
-                    *value.rope,
-                    ";",
-                ]
-                self._edits.append((name, [argument]))
-        if lines:
-            self._edits.append((brace, [brace, *lines]))
+        line_break = self._text.line_break_at(first_statement)
+        variables: Rope = []
+        for index in parameters:
+            declaration, format_ = self._program.declarations[index], self._retyped[index]
+            argument, lanes = f"{self._prelude.prefix}{declaration.name}_in", declaration.type.lanes
+            value = self._converter.convert(Value([argument], self._passed_as[index], lanes), format_)
+            const = "const " if declaration.const else ""
+            type_ = self._prelude.type(format_, lanes)
+            variables += [line_break, f"{const}{type_} {declaration.name} = ", *value.rope, ";"]
+            self._edits.append((Span(declaration.offset, declaration.offset + len(declaration.name)), [argument]))
+        self._edits.append((brace, [brace, *variables]))

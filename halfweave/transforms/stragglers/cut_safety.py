@@ -90,7 +90,9 @@ class _Cuts:
 
         for loop in self._loops.among(EVERY):
             terms, bit = list(loop.term.walk()), self._loops.bits[loop]
-            exchanges = any(term.kind == "call" and "xchg" in term.name for term in terms)
+            exchanges = any(
+                term.kind == "call" and loop.routine.program.frontend.builtin(term.name).is_exchange for term in terms
+            )
             if exchanges or any(term.variable and term.variable.is_volatile for term in terms):
                 self._loops.decline(bit, "it may wait for other work-items")
             returns_values = any(term.kind == "return" and term.parts for term in terms)

@@ -28,10 +28,11 @@ class Stragglers(Transformation):
 
     def apply(self, weaving: "Weaving") -> None:
         from .controls import Controls
-        from .edits import straggler_wraps
+        from .edits import cut_loops, herd_branches
 
         cuts, herds = weaving.kernels.analysis(Controls).chosen(weaving.variant, weaving.program)
-        weaving.wraps += straggler_wraps(cuts, herds, weaving.settings.seed, weaving.prelude)
+        weaving.wraps += cut_loops(cuts, weaving.settings.seed, weaving.prelude)
+        weaving.wraps += herd_branches(herds, weaving.prelude)
 
     def host_changes(self, variant: Variant, woven: "WovenVariant") -> list[str]:
         kernels = dict.fromkeys(map(function_of, HERD.chosen(variant)))

@@ -40,12 +40,10 @@ class PrivateSums(Transformation):
         return []
 
     def prepare(self, weaving: "Weaving") -> None:
-        from .edits import SumEdits, named_sums
+        from .edits import hold_in_variables, named_sums
 
         named = weaving.kernels.analysis(named_sums)
         for name, format_ in PRIVATE_SUM.chosen(weaving.variant).items():
             if name in named and named[name].program is weaving.program:
                 weaving.private_sums[named[name].sum] = format_
-        sums = SumEdits(weaving.program, weaving.retyped, weaving.private_sums, weaving.prelude)
-        weaving.held_in_variables |= sums.held
-        weaving.edits += sums.edits()
+        hold_in_variables(weaving)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from halfweave.core.errors import InputError
+from halfweave.languages.capabilities import Capabilities
 from halfweave.transforms.parameters import Offer, TunableParameter, function_of
 from halfweave.transforms.transformation import Transformation
 
@@ -20,27 +21,24 @@ class Vectors(Transformation):
     parameter_types = (VECTOR_WIDTH,)
 
     def parameters(self, kernels: "ParsedKernels", offers: Mapping[str, Offer]) -> list[TunableParameter]:
-        """With no campaign, no kernel is known to decline until it is woven."""
-        from halfweave.languages.capabilities import Capabilities
-        from halfweave.languages.opencl.prelude import Prelude
-
+        """Try the narrowest width on each kernel of a campaign. A bare file's kernels are tried only when woven."""
         from .merging import Merge, Merger
 
-        shared = kernels.plan.shared if kernels.plan else {}
         parameters = []
         for program in kernels.sources.programs:
-            prelude = Prelude(Capabilities(), program.text.expanded, half_type=False)
+            prelude = kernels.language.prelude(Capabilities(), program.text.expanded)
             merger = Merger(program, prelude, [program.text.whole])
             for kernel, function in program.kernels.items():
                 if kernel not in kernels.launched:
                     continue
                 name = VECTOR_WIDTH.name_for(kernel)
                 try:
-                    if kernel in shared:
-                        merger.path(kernel, Merge(2, shared[kernel]))
-                    parameters.append(TunableParameter(name=name, place=program.text.place(function.body.start)))
+                    if kernels.plan and kernel in kernels.plan.shared:
+                        merger.vector_body(kernel, Merge(2, kernels.plan.shared[kernel]))
                 except InputError as error:
                     parameters.append(TunableParameter(name=name, place=error.place or "", declined=error.cause))
+                else:
+                    parameters.append(TunableParameter(name=name, place=program.text.place(function.body.start)))
         return parameters
 
     def finish(self, weaving: "Weaving") -> None:
@@ -62,5 +60,6 @@ class Vectors(Transformation):
 
 
 def merged_size(items: int, width: int, group: int) -> int:
-    """The global size in dimension 0 of a kernel whose work-items are merged."""
-    return -(-items // (width * group)) * group
+    """Return the global size in dimension 0 of a kernel whose work-items are merged: whole groups, rounded up."""
+    items_per_group = width * group
+    return (items + items_per_group - 1) // items_per_group * group

@@ -1,0 +1,82 @@
+"""Fit the call of a built-in to the type that it now runs in: its name, and a mask among its arguments."""
+
+from halfweave.core.formats import FLOAT, signed_like, unsigned_like
+from halfweave.source.builtins import BuiltinKind
+from halfweave.source.text import Rope
+from halfweave.source.tree import Binding, Node, Operation
+from halfweave.transforms.weaving import Weaving
+
+from . import EXACT
+from .arithmetic import Arithmetic
+from .conversions import Converter
+from .values import Value
+
+
+class CallRewriter:
+    def __init__(self, weaving: Weaving, converter: Converter) -> None:
+        self._weaving = weaving
+        self._program = weaving.program
+        self._prelude = weaving.prelude
+        self._converter = converter
+
+    def name(self, node: Operation, arithmetic: Arithmetic) -> str | None:
+        """Return what a built-in or a vector literal is called in this variant, if that differs."""
+        if node.output:
+            return self._with_second_result(node, node.output, arithmetic)
+        form = self._weaving.call_forms.get(node.name) if node.name else None
+        if form is not None and form != EXACT and arithmetic.type == FLOAT:
+            return self._prelude.cheaper_builtin(node.operator, form)
+        if arithmetic.type == node.format and form != EXACT:
+            return None
+        if not node.builtin:
+            return self._prelude.builtin_type(arithmetic.type, node.type.lanes)
+        return self._exact_form(node, arithmetic.type)
+
+    def mask(self, node: Operation, mask: Value, type_: str) -> Rope:
+        """A mask has to be as wide as the values that it selects among."""
+        prelude, lanes = self._prelude, mask.lanes
+        if type_ == node.format:
+            return mask.rope
+        if self._program.frontend.builtin(node.operator).kind is BuiltinKind.SHUFFLE:
+            return mask.passed_to(prelude.vector_cast(unsigned_like(type_), lanes), None).rope
+        if lanes == 1:
+            return [f"({prelude.builtin_type(signed_like(type_))})(", *mask.bound(Binding.TIGHT), " != 0)"]
+        # In a vector, only each lane's highest bit counts.
+        as_signed = prelude.bit_cast(signed_like(node.format), lanes)
+        return [f"{prelude.vector_cast(signed_like(type_), lanes)}({as_signed}(", *mask.rope, ") < 0)"]
+
+    def _with_second_result(self, node: Operation, output: Node, arithmetic: Arithmetic) -> str | None:
+        """A built-in such as sincos stores through a pointer, so a helper converts what it stores."""
+        prelude, lanes = self._prelude, node.type.lanes
+        stored = output.type.base if output.home is None else self._weaving.format_of(output.home)
+        if stored == arithmetic.format == arithmetic.type:
+            return None
+        computed = prelude.builtin_type(arithmetic.type, lanes)
+        parameters = f"{computed} $x, {node.space}{prelude.type(stored, lanes)} *$out"
+        second = Value(["$second"], arithmetic.format, lanes, unrounded=arithmetic.unrounded)
+        body = (
+            f"{computed} $second, $first = {node.operator}($x, &$second); "
+            f"*$out = {self._converter.convert(second, stored).new_text}; return $first;"
+        )
+        return prelude.helper(node.operator, computed, parameters, body)
+
+    def _exact_form(self, node: Operation, type_: str) -> str | None:
+        """Return what takes the place of a built-in that exists for float alone, or None for any other."""
+        prelude = self._prelude
+        name = self._program.frontend.builtin(node.operator).exact_form
+        if name is None:
+            return None
+        result = prelude.builtin_type(type_, node.type.lanes)
+        if name == "divide":
+            return prelude.helper(name, result, f"{result} $x, {result} $y", "return $x / $y;")
+        if name == "recip":
+            return prelude.helper(name, result, f"{result} $x", "return 1 / $x;")
+        # The exact forms are overloaded, so they do not convert an integer argument as the cheap ones do.
+        needs_conversion = type_ == node.format and any(operand.type != node.type for operand in node.operands)
+        # A macro that makes sqrt cheap would undo the change, but does not reach the prelude above it.
+        if not needs_conversion and name not in self._program.macro_names:
+            return name
+        arguments = ["$x", "$y"][: len(node.operands)]
+        argument_type = prelude.builtin_type(type_, max(operand.type.lanes for operand in node.operands))
+        parameters = ", ".join(f"{argument_type} {argument}" for argument in arguments)
+        return prelude.helper(name, result, parameters, f"return {name}({', '.join(arguments)});")

@@ -1,0 +1,108 @@
+"""Write the text that takes a value from its format to another, with one rounding."""
+
+import math
+from dataclasses import replace
+
+import numpy as np
+
+from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, STORAGE_FORMATS, round_to, width
+from halfweave.languages.prelude import Prelude
+from halfweave.source.text import Text
+from halfweave.source.tree import Binding, Constant
+
+from .constants import Numbers, are_same, rounded
+from .values import Value
+
+_EXACT_INTEGERS = 2 ** FORMATS[FLOAT].significand_bits  # float holds every integer up to this one
+
+
+class Converter:
+    def __init__(self, text: Text, prelude: Prelude) -> None:
+        self._text = text
+        self._prelude = prelude
+
+    def computable(self, value: Value) -> Value:
+        """Return the value in a type that C computes with."""
+        return self.convert(value, FLOAT) if value.format in STORAGE_FORMATS and value.reached else value
+
+    def convert(self, value: Value, target: str, *, exact: bool = False, static: bool = False) -> Value:
+        """Round once to `target`. Unless `exact`, C's own conversion between scalars finishes the job.
+
+        A `static` value has to be known at compile time, so it cannot call a function.
+        """
+        if value.constant:
+            return self._converted_constant(value, value.constant, target, exact=exact, static=static)
+        if value.unrounded:
+            value = self._through_function(value, value.unrounded, HALF)
+        if value.format == target:
+            return value
+        if value.format in STORAGE_FORMATS:
+            value = self._through_function(value, value.format, FLOAT)
+        if target in STORAGE_FORMATS:
+            return self._through_function(value, value.format or _type_for_integers(target), target)
+        if value.format != target and (exact or value.lanes > 1):
+            return self._cast(value, target)
+        return value
+
+    def constant(self, value: Value, wanted: Numbers, type_: str, *, exact: bool) -> Value:
+        """Return a constant with the wanted values, for an operation that C carries out in `type_`."""
+        constant, prelude = value.constant, self._prelude
+        assert constant is not None
+        value = replace(value, constant=None)
+        written_type = constant.type.base
+        digits_fit = are_same(rounded(constant.values, type_), wanted)
+        # C widens by itself: an integer to anything, and a scalar to a wider format.
+        widens = written_type not in FORMATS or (written_type == FLOAT and type_ == DOUBLE and value.lanes == 1)
+        if digits_fit and (written_type == type_ or (widens and not exact)):
+            return replace(value, format=type_)
+        if value.lanes > 1:
+            literals = [prelude.number(number, type_) for number in wanted]
+            return Value([prelude.vector(prelude.builtin_type(type_, value.lanes), literals)], type_, value.lanes)
+        if digits_fit and (type_ == HALF or not constant.literal or self._text.is_macro(constant.span)):
+            return self._cast(value, type_)
+        suffixed = self._with_float_suffix(constant, wanted[0]) if type_ == FLOAT else None
+        return Value([suffixed or prelude.number(wanted[0], type_)], type_)
+
+    def _through_function(self, value: Value, source: str, target: str) -> Value:
+        return value.passed_to(self._prelude.conversion(source, target, value.lanes), target)
+
+    def _cast(self, value: Value, target: str) -> Value:
+        if value.lanes > 1:
+            return value.passed_to(self._prelude.vector_cast(target, value.lanes), target)
+        rope = [f"({self._prelude.builtin_type(target)})", *value.bound(Binding.TIGHT)]
+        return Value(rope, target, reached=value.reached)
+
+    def _converted_constant(self, value: Value, constant: Constant, target: str, *, exact: bool, static: bool) -> Value:
+        if value.format == target and not value.reached:
+            return value
+        if target not in STORAGE_FORMATS and not exact and value.lanes == 1:
+            return value
+        wanted = rounded(constant.values, target)
+        if target not in STORAGE_FORMATS or (target == HALF and self._prelude.half_type):
+            return self.constant(value, wanted, target, exact=True)
+        if static:
+            return Value([self._as_bits(wanted, target, value.lanes)], target, value.lanes)
+        # The author's own digits are kept wherever the way through float ends at the same value.
+        as_float = rounded(constant.values, FLOAT)
+        argument = as_float if are_same(rounded(as_float, target), wanted) else wanted
+        return self._through_function(self.constant(value, argument, FLOAT, exact=False), FLOAT, target)
+
+    def _as_bits(self, numbers: Numbers, format_: str, lanes: int) -> str:
+        size, type_ = width(format_), self._prelude.type(format_, lanes)
+        patterns = round_to(np.array(numbers), format_).view(f"u{size}")
+        literals = [f"0x{bits:0{2 * size}x} /* {number:g} */" for bits, number in zip(patterns, numbers, strict=True)]
+        return ", ".join(literals) if lanes == 1 else self._prelude.vector(type_, literals)
+
+    def _with_float_suffix(self, constant: Constant, wanted: float) -> str | None:
+        digits = self._text[constant.span]
+        if constant.type.base != DOUBLE or not set(digits) <= set("0123456789.eE+-") or not constant.literal:
+            return None
+        # Decimal digits round straight to float, which near a tie is not where their double goes.
+        number = constant.values[0]
+        neighbours = (math.nextafter(number, -math.inf), math.nextafter(number, math.inf))
+        return digits + "f" if rounded(neighbours, FLOAT) == (wanted, wanted) else None
+
+
+def _type_for_integers(target: str) -> str:
+    """An integer would be rounded twice by way of float, unless all that float rounds overflow the target anyway."""
+    return FLOAT if FORMATS[target].overflows_from <= _EXACT_INTEGERS else DOUBLE
