@@ -81,7 +81,7 @@ class ErrorModel:
         squared_roundoff = np.zeros(added.shape[1:])
         for column, axis in self._grid.formats.items():
             for choice, format_ in enumerate(axis.formats):
-                squared_roundoff[column, choice] = float(f"{2.0 ** -FORMATS[format_].significand_bits:.0e}") ** 2
+                squared_roundoff[column, choice] = 4.0 ** -FORMATS[format_].significand_bits
         known = (added[0] > 0) & (squared_roundoff > 0)
         typical = np.mean(added[0][known] / squared_roundoff[known]) if known.any() else 0
         return np.where(np.isnan(added), typical * squared_roundoff, added)
