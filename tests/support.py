@@ -21,6 +21,11 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Problem
 from halfweave.problem.source_file import SourceFile
 from halfweave.problem.summarise import summarise
+from halfweave.backends.registry import list_devices
+from halfweave.runner.child.device import OpenDevice
+from halfweave.runner.builds import Builds
+from halfweave.runner.execution import Executable
+from halfweave.runner.memory import Memory
 from halfweave.runner.channel import Channel
 from halfweave.runner.environment import child_environment
 
@@ -45,17 +50,29 @@ def confinable(confinement):
     return confinement
 
 
+# TEMPORARY from here
+def _as_pyopencl_too(opened):
+    cl, context = importlib.import_module("pyopencl"), opened.context
+
+    class Both(cl.Context):
+        def __getattr__(self, name):
+            return getattr(context, name)
+
+    opened.device, opened.context = context.device, Both([context.device])
+    opened.queue = cl.CommandQueue(opened.context)
+
+
+# TEMPORARY to here
 @cache
 def open_device(wish):
     scratch = cache_folder() / f"in-process-{os.getpid()}"
     scratch.mkdir(parents=True, exist_ok=True)
     # Drivers read these as they load. Commands that the tests start have to find the drivers by themselves.
     with mock.patch.dict(os.environ, child_environment(scratch)):
-        from halfweave.runner.device import OpenDevice, describe, opencl_devices
-
-        for number, device in enumerate(opencl_devices()):
-            if describe(device, number).answers_to(wish):
-                opened = OpenDevice(number, cache_folder(), scratch, SILENT)
+        for listed in list_devices():
+            if listed.description.answers_to(wish):
+                opened = OpenDevice(listed, cache_folder(), scratch, SILENT)
+                _as_pyopencl_too(opened)  # TEMPORARY
                 opened.exclusive = nullcontext  # nothing is timed here
                 return opened
     return None
@@ -89,15 +106,10 @@ class Loaded:
         return {name: plan.start_of(name) for name in plan.inputs}
 
     def memory(self):
-        from halfweave.runner.memory import Memory
-
-        return Memory(self.device, {name: one.data() for name, one in self.problem.plan.inputs.items()})
+        return Memory(self.device, {name: input_.data() for name, input_ in self.problem.plan.inputs.items()})
 
     def run(self, *settings, arithmetic="float", builds=None):
         """The output buffers, as `halfweave run --save` has them."""
-        from halfweave.runner.builds import Builds
-        from halfweave.runner.execution import Executable
-
         plan, woven = self.problem.plan, self.woven(*settings, arithmetic=arithmetic)
         executable = Executable("it", woven, plan, builds or Builds(self.device.context), self.memory(), SILENT)
         return {name: as_array(data, plan.shapes[name]) for name, data in executable.checked_outputs().items()}

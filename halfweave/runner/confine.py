@@ -44,7 +44,9 @@ def _cap_sizes(memory: int) -> None:
 
 def _drop_capabilities() -> None:
     """Root keeps only what lets it read an installation in someone's home folder."""
-    libc, header, sets = ctypes.CDLL(None), (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION, 0), (ctypes.c_uint32 * 6)()
+    libc = ctypes.CDLL(None)
+    header = (ctypes.c_uint32 * 2)(_CAPABILITIES_VERSION, 0)
+    sets = (ctypes.c_uint32 * 6)()  # effective, permitted and inheritable, in two halves
     libc.capget(header, sets)
     kept = sets[0] & _DAC_OVERRIDE
     if libc.capset(header, (ctypes.c_uint32 * 6)(kept, kept)):

@@ -12,11 +12,12 @@ from dataclasses import dataclass, replace
 from glob import glob
 from pathlib import Path
 
-from .environment import VENDORS, child_environment, powercap_folder
-from .lock import lock_folder
+from halfweave.backends.registry import BACKENDS
+
+from .environment import child_environment, lock_folder, powercap_folder
 
 # Under each prefix. Not the whole of it: `share`, `etc`, `src` and `var` hold people's data.
-_PARTS = ("lib", "lib32", "lib64", "libexec", "bin", "pyvenv.cfg", "share/pocl", "etc/OpenCL", "*-conda-linux-gnu")
+_PREFIX_FOLDERS = ("lib", "lib32", "lib64", "libexec", "bin", "pyvenv.cfg", "*-conda-linux-gnu")
 _SYSTEM = ("/etc/ld.so.*", "/etc/localtime", "/sys/devices/system")
 _DRIVERS = (
     *("/sys", "/proc/cpuinfo", "/proc/meminfo", "/proc/stat", "/proc/devices", "/proc/modules", "/proc/filesystems"),
@@ -38,14 +39,15 @@ class Confinement:
         return replace(self, readable=(*self.readable, *paths))
 
     def tried(self, private: Iterable[Path] = ()) -> "Confinement":
-        """With its `problem`, if it has one here. `private` is what a child must not be able to read."""
+        """A copy with its `problem`, if it has one here. `private` is what a child must not be able to read."""
         with tempfile.TemporaryDirectory(prefix="halfweave-") as folder:
             scratch = Path(folder)
             environment = self.environment(scratch)
             open_trees = [Path(path).resolve() for path in self._readable(environment)]
             for path in (*private, scratch.parent):
-                if tree := next(filter(path.resolve().is_relative_to, open_trees), None):
-                    return replace(self, problem=f"{path} lies in {tree}, which kernels have to be able to read")
+                for tree in open_trees:
+                    if path.resolve().is_relative_to(tree):
+                        return replace(self, problem=f"{path} lies in {tree}, which kernels have to be able to read")
             command = self.command([sys.executable, "-c", ""], scratch)
             trial = subprocess.run(command, env=environment, cwd=scratch, capture_output=True, text=True)
         if trial.returncode == 0:
@@ -57,12 +59,12 @@ class Confinement:
         return kept | {"HOME": str(scratch), "PYTHONUSERBASE": site.getuserbase(), "DISPLAY": ""}
 
     def command(self, command: Sequence[str], scratch: Path) -> list[str]:
-        """One that confines itself, and then becomes `command`."""
+        """A command that confines itself, and then becomes `command`."""
         rules = {
             "read": self._readable(self.environment(scratch)),
             "write": [str(scratch), os.devnull, *_existing(_DEVICES if self.with_device else ())],
             "create": [str(lock_folder())] if self.with_device else [],
-            # PoCL opens the root folder to learn about the processor.
+            # A CPU runtime opens the root folder to learn about the processor.
             "browse": ["/"] if self.with_device else [],
             "memory": self.memory,
             "strict": self.problem is None,
@@ -72,14 +74,17 @@ class Confinement:
     def _readable(self, environment: Mapping[str, str]) -> list[str]:
         prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix, site.getuserbase()}
         prefixes.add(environment.get("CONDA_PREFIX", "/"))
-        paths = [path for prefix in prefixes for part in _PARTS for path in Path(prefix).glob(part)]
+        folders = [*_PREFIX_FOLDERS, *(folder for backend in BACKENDS for folder in backend.installed_folders)]
+        paths = [path for prefix in prefixes for folder in folders for path in Path(prefix).glob(folder)]
         paths += [Path(__file__).parent.parent, Path(sys.executable).resolve(), *self.readable]
         paths += map(Path, site.getsitepackages())
         # A checkout's root has more than modules, such as a deployment's secrets.
-        searched = _listed(environment, "PYTHONPATH", "LD_LIBRARY_PATH")
+        searched = _search_paths(environment, "PYTHONPATH", "LD_LIBRARY_PATH")
         paths += [path for path in searched if not (path / "pyproject.toml").exists()]
         if self.with_device:
-            paths += [powercap_folder(), *map(Path, _existing(_DRIVERS)), *_driver_folders(environment)]
+            paths += [powercap_folder(), *map(Path, _existing(_DRIVERS))]
+            for backend in BACKENDS:
+                paths += backend.driver_paths(environment)
         return sorted({*(str(path.absolute()) for path in paths if path.exists()), *_existing(_SYSTEM)})
 
 
@@ -87,16 +92,6 @@ def _existing(patterns: Iterable[str]) -> list[str]:
     return [path for pattern in patterns for path in glob(pattern)]  # noqa: PTH207 (these patterns are absolute)
 
 
-def _listed(environment: Mapping[str, str], *names: str) -> list[Path]:
+def _search_paths(environment: Mapping[str, str], *names: str) -> list[Path]:
     paths = (Path(entry) for name in names for entry in environment.get(name, "").split(os.pathsep))
     return [path for path in paths if path.is_absolute()]
-
-
-def _driver_folders(environment: Mapping[str, str]) -> Iterator[Path]:
-    libraries = _listed(environment, "OCL_ICD_FILENAMES")
-    for vendors in (VENDORS, *_listed(environment, "OCL_ICD_VENDORS")):
-        for file in vendors.glob("*.icd") if vendors.is_dir() else [vendors]:
-            yield file
-            with suppress(OSError, ValueError):
-                libraries.append(Path(file.read_text().strip()))
-    yield from (library.resolve().parent for library in libraries if library.is_absolute())

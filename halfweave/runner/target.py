@@ -1,4 +1,4 @@
-"""What a child is asked to parse."""
+"""A campaign or a source file that a child is asked to parse, and the files that it may reach."""
 
 import math
 from pathlib import Path
@@ -19,9 +19,9 @@ class Target(Frozen):
     @classmethod
     def at(cls, path: Path, options: tuple[str, ...] = (), *, is_campaign: bool | None = None) -> "Target":
         """A file that is named on a command line, which may reach anywhere."""
-        by_name = path.suffix.lower() in (".toml", ".json")
-        kind = by_name if is_campaign is None else is_campaign
-        return cls(root=str(path.absolute().parent), file=path.name, is_campaign=kind, options=options)
+        if is_campaign is None:
+            is_campaign = path.suffix.lower() in (".toml", ".json")
+        return cls(root=str(path.absolute().parent), file=path.name, is_campaign=is_campaign, options=options)
 
     @classmethod
     def inside(cls, boundary: Path, name: str, options: tuple[str, ...] = (), *, is_campaign: bool = True) -> "Target":
@@ -30,14 +30,15 @@ class Target(Frozen):
 
     @classmethod
     def kernel_in(cls, boundary: Path, name: str, options: tuple[str, ...]) -> "Target":
-        """As a campaign file at the top of these files would name it."""
+        """A source file, named as a campaign file at the top of these files would name it."""
         return cls(root=str(boundary), file=name, is_campaign=False, options=options, boundary=str(boundary))
 
     def copied_to(self, copies: Path, largest: int | None = None) -> "Target":
-        """Its files stay as they were first read, however they are edited later. Not those over `largest` bytes."""
+        """Keep its files as they were first read, however they are edited later, but for those over `largest` bytes."""
         return self.model_copy(update={"copies": str(copies), "largest_copy": largest})
 
     @property
     def folder(self) -> Folder:
-        boundary, copies = (Path(path) if path else None for path in (self.boundary, self.copies))
+        boundary = Path(self.boundary) if self.boundary else None
+        copies = Path(self.copies) if self.copies else None
         return Folder(Path(self.root), boundary, copies, self.largest_copy or math.inf)

@@ -13,7 +13,7 @@ import pytest
 
 from halfweave.core.errors import HalfweaveError, InputError
 from halfweave.results.requests import Timed
-from halfweave.runner import process
+from halfweave.runner.parent import pipe
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
@@ -102,8 +102,8 @@ def test_a_confined_runner_measures(confinement, runtime):
     runner, target = loaded(confinement, runtime, SMALL_CAMPAIGN, {"scale.cl": SMALL_KERNEL})
     with runner:
         space = runner.prepare(runner.load(target, runtime)).summary.space
-        ((one, _),) = runner.measure(Timed(variants=(space.variant(["*=half"]),)))
-    assert 1e-4 < one.error < 1e-3
+        ((measurement, _),) = runner.measure(Timed(variants=(space.variant(["*=half"]),)))
+    assert 1e-4 < measurement.error < 1e-3
 
 
 def test_the_system_stops_an_include_that_no_check_of_ours_does(confinement, tmp_path):
@@ -131,7 +131,7 @@ def test_a_batch_that_meets_the_cap_on_time_blames_no_variant(confinement, runti
         for child in set(descendants(os.getpid())) - others:
             os.kill(child, signal.SIGSTOP)
         outcomes = runner.measure(Timed(variants=(space.variant(["x=half"]), space.variant(["y=half"]))))
-    assert [one.status for one, _ in outcomes] == ["ok", "ok"]
+    assert [measurement.status for measurement, _ in outcomes] == ["ok", "ok"]
 
 
 def test_another_thread_can_abort_a_kernel(confinement, runtime):
@@ -145,6 +145,6 @@ def test_another_thread_can_abort_a_kernel(confinement, runtime):
 
 def test_an_answer_past_the_cap_ends_the_child(confinement, monkeypatch):
     (confinement.readable[0] / "k.cl").write_text(SMALL_KERNEL)
-    monkeypatch.setattr(process, "MAX_REPLY_BYTES", 200)
+    monkeypatch.setattr(pipe, "MAX_REPLY_BYTES", 200)
     with Runner(confinement) as runner, pytest.raises(InputError, match="MiB of output"):
         runner.parse(Target.inside(confinement.readable[0], "k.cl", is_campaign=False))

@@ -8,7 +8,11 @@ import pytest
 
 from halfweave.core.errors import InputError
 from halfweave.results.requests import Timed
-from halfweave.runner import handle
+from halfweave.runner.parent import original as study
+from halfweave.runner.builds import Builds
+from halfweave.runner.counting import Tally
+from halfweave.runner.execution import Executable
+from halfweave.runner.tracing import Tracer
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from halfweave.transforms.bounds.access import CannotCheck
@@ -25,22 +29,16 @@ def chain(count):
 
 
 def test_operations_that_share_counters_are_all_counted(lab):
-    from halfweave.runner.builds import Builds
-    from halfweave.runner.counting import Tally
-    from halfweave.runner.execution import Executable
-
     loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
     builds, memory = Builds(lab.device.context), loaded.memory()
-    (original := Executable("it", loaded.woven(), loaded.problem.plan, builds, memory, SILENT)).run()
+    original = Executable("it", loaded.woven(), loaded.problem.plan, builds, memory, SILENT)
+    original.run()
     counts = Tally(loaded.problem, builds, memory, SILENT, original).counts()
     work = counts.work_of(loaded.space.variant(["k.t1??=float"]), original)
     assert (work.operations, work.bytes) == ({"double": 4 * 200, "float": 4 * 100}, 2 * 4 * 8)
 
 
 def test_each_of_many_sites_gets_its_range(lab):
-    from halfweave.runner.builds import Builds
-    from halfweave.runner.tracing import Tracer
-
     loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
     ranges = Tracer(loaded.problem, Builds(lab.device.context), loaded.memory(), SILENT).ranges()
     for n in range(301):
@@ -75,8 +73,8 @@ def test_a_long_walk_through_pointers_is_not_given_checks(desk):
 
 
 def test_the_original_is_timed_after_counting_has_run_out_of_time(desk, runtime, monkeypatch):
-    monkeypatch.setattr(handle, "_SHARE_FOR_COUNTING", 0)
-    monkeypatch.setattr(handle, "_BUILD_SECONDS", 0.001)
+    monkeypatch.setattr(study, "_SHARE_FOR_COUNTING", 0)
+    monkeypatch.setattr(study, "_BUILD_SECONDS", 0.001)
     campaign = desk.campaign_file(chain(2), {"x": X, "out": 4}, size=4)
     with Runner() as runner:
         summary = runner.prepare(runner.load(Target.at(campaign), runtime)).summary

@@ -1,10 +1,15 @@
+"""A runner measures variants, and a variant that fails harms no other."""
+
 import threading
 
 import numpy as np
 import pytest
 
 from halfweave.results.requests import Timed
-from halfweave.runner import lock
+from halfweave.runner.child import lock
+from halfweave.runner.child.execution import memory
+from halfweave.runner.builds import Builds
+from halfweave.runner.execution import Executable, LaunchFailed
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from tests.support import EVERY_FORMAT, SILENT, halfweave, halfweave_json
@@ -17,8 +22,8 @@ def measure(runtime):
 
         def of(*variants, **request):
             """Each variant is its settings in one string."""
-            timed = Timed(variants=tuple(space.variant(one.split()) for one in variants), **request)
-            return [one for one, _ in runner.measure(timed)]
+            timed = Timed(variants=tuple(space.variant(settings.split()) for settings in variants), **request)
+            return [measurement for measurement, _ in runner.measure(timed)]
 
         return of
 
@@ -55,7 +60,7 @@ def test_a_variant_that_writes_past_a_buffer_is_caught_and_spoils_no_other(desk,
 def test_each_pass_starts_from_the_inputs(desk, measure):
     source = "__kernel void k(__global float *out) { out[0] += 1; }"
     of = measure(desk.campaign_file(source, {"out": 1}))
-    assert [one.error for one in of("out=half", "out=double")] == [0, 0]
+    assert [variant.error for variant in of("out=half", "out=double")] == [0, 0]
 
 
 def test_a_variant_far_behind_the_front_is_timed_briefly_and_the_others_in_full(desk, measure):
@@ -95,8 +100,6 @@ def test_a_device_measures_one_thing_at_a_time():
 @pytest.mark.parametrize("format_", EVERY_FORMAT)
 @pytest.mark.parametrize("statement", ["out[i] *= 2", "out[i] = a[i]", "out[i] += a[i]"])
 def test_a_stray_write_shows_even_if_its_value_was_read_astray(lab, statement, format_):
-    from halfweave.runner.execution import LaunchFailed
-
     source = f"__kernel void k(__global float *a, __global float *out) {{ int i = get_global_id(0); {statement}; }}"
     with pytest.raises(LaunchFailed, match="past the end of the buffer 'out'"):
         lab.campaign(source, {"a": 4, "out": 4}, size=5).run(f"*={format_}")
@@ -128,10 +131,6 @@ def test_a_budget_that_is_larger_than_the_results_gets_a_warning(desk):
 
 
 def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all(lab, monkeypatch):
-    from halfweave.runner import memory
-    from halfweave.runner.builds import Builds
-    from halfweave.runner.execution import Executable
-
     monkeypatch.setattr(memory, "_BEYOND_CACHES", 0)
     source = """__kernel void k(__global const float *a, __global const float *b, __global float *out) {
         out[0] += a[0] + ++((__global float *)b)[0]; }"""
@@ -143,4 +142,4 @@ def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all
     )
     original.buffers.spare_copies(original.run)
     assert shared.in_place == {"a"}
-    assert [one.checked_outputs()["out"][()][0] for one in (narrow, original, narrow, original)] == [4] * 4
+    assert [variant.checked_outputs()["out"][()][0] for variant in (narrow, original, narrow, original)] == [4] * 4

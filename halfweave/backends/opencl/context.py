@@ -1,0 +1,135 @@
+"""An open OpenCL device as a `Context`."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+
+from halfweave.backends.context import Argument, Buffer, Context, Event, Hardware, Image, Limits, Program
+from halfweave.campaign.images import ImageFormat, Sampler
+from halfweave.core import formats
+from halfweave.core.arrays import Array
+from halfweave.core.device_profile import Profile
+from halfweave.languages import opencl
+from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.opencl.words import SPELLINGS
+
+from .copying import Copier
+from .devices import kind_of, pci_address, shares_variables
+from .errors import calls_driver
+from .probe import probe
+from .profiling import DeviceProfiler
+from .programs import OpenCLProgram
+from .texts import kernel_text
+
+_MACRO_BYTES = 2**16
+_PATTERN_SIZES = (2, 4, 8, 16, 32, 64, 128)  # in bytes, that OpenCL fills with
+_POLL_SECONDS = 0.0005
+
+
+class OpenCLContext(Context):
+    unoptimised_flags = ("-cl-opt-disable",)
+    local_memory_name = "__local memory"
+    half_spellings = tuple(SPELLINGS)
+    probe_folders = tuple(Path(file).parent for file in (__file__, opencl.__file__, formats.__file__))
+
+    @calls_driver
+    def __init__(self, device: Any) -> None:
+        self.device = device
+        self.native: Any = cl.Context([device])
+        self.queue: Any = cl.CommandQueue(self.native, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        self._copier = Copier(self.queue)
+        self.limits = Limits(device.max_mem_alloc_size, device.local_mem_size)
+        address = None if kind_of(device) == "cpu" else pci_address(device)
+        self.hardware = Hardware(device.vendor, address, float(device.max_clock_frequency) or None)
+        self.compiles_at_launch = "Portable Computing Language" in device.platform.name
+        self.shares_variables = shares_variables(device)
+
+    def compile(self, source: bytes, options: Sequence[str] = ()) -> Program:
+        return OpenCLProgram(self.queue, source, options)
+
+    def macros(self, names: Sequence[str], options: Sequence[str]) -> dict[str, str]:
+        lines = "".join(f'#ifdef {name}\n"{name}=" HALFWEAVE_EXPAND({name}) "\\n"\n#endif\n' for name in names)
+        source = kernel_text("macros.cl", lines=lines, most_bytes=_MACRO_BYTES)
+        text = np.zeros(_MACRO_BYTES, np.uint8)
+        self.run(self.compile(source.encode("latin-1"), options).kernel("tell"), (1,), text)
+        definitions = (line.partition("=") for line in text.tobytes().rstrip(b"\0").decode("latin-1").splitlines())
+        return {name: value for name, _, value in definitions}
+
+    @calls_driver
+    def allocate(self, size: int) -> Buffer:
+        buffer: Any = cl.Buffer(self.native, cl.mem_flags.READ_WRITE, size)
+        return buffer
+
+    @calls_driver
+    def write(self, buffer: Any, values: Array, offset: int = 0) -> None:
+        cl.enqueue_copy(self.queue, buffer, values, dst_offset=offset)
+
+    @calls_driver
+    def read(self, buffer: Any, into: Array, offset: int = 0) -> None:
+        cl.enqueue_copy(self.queue, into, buffer, src_offset=offset)
+
+    @calls_driver
+    def copy(self, target: Any, source: Any, size: int, target_offset: int = 0) -> None:
+        if target_offset:
+            cl.enqueue_copy(self.queue, target, source, byte_count=size, dst_offset=target_offset)
+        else:
+            self._copier.copy(target, source, size)
+
+    @calls_driver
+    def fill(self, buffer: Any, pattern: Array, size: int) -> None:
+        if pattern.size == 1:
+            self._copier.fill(buffer, pattern.item(), size)
+        elif pattern.size in _PATTERN_SIZES:
+            cl.enqueue_fill_buffer(self.queue, buffer, pattern, 0, size)
+        else:
+            self.write(buffer, np.tile(pattern, size // pattern.size))
+
+    @calls_driver
+    def image(self, format_: ImageFormat, shape: tuple[int, ...]) -> Image:
+        order = getattr(cl.channel_order, format_.order.upper())
+        type_ = getattr(cl.channel_type, format_.type.upper())
+        return cl.create_image(self.native, cl.mem_flags.READ_WRITE, cl.ImageFormat(order, type_), shape[::-1])
+
+    @calls_driver
+    def write_image(self, image: Image, shape: tuple[int, ...], values: Array) -> None:
+        cl.enqueue_copy(self.queue, image, values, origin=(0,) * len(shape), region=shape[::-1])
+
+    @calls_driver
+    def read_image(self, image: Image, shape: tuple[int, ...], into: Array) -> None:
+        cl.enqueue_copy(self.queue, into, image, origin=(0,) * len(shape), region=shape[::-1])
+
+    @calls_driver
+    def sampler(self, sampler: Sampler) -> Argument:
+        addressing = getattr(cl.addressing_mode, sampler.addressing.upper())
+        filter_ = getattr(cl.filter_mode, sampler.filter.upper())
+        return cl.Sampler(self.native, sampler.normalized, addressing, filter_)
+
+    def local_memory(self, size: int) -> Argument:
+        return cl.LocalMemory(size)
+
+    @calls_driver
+    def finish(self) -> None:
+        self.queue.finish()
+
+    @calls_driver
+    def wait_for_start(self, event: Event) -> None:
+        self.queue.flush()
+        while event.command_execution_status > cl.command_execution_status.RUNNING:
+            time.sleep(_POLL_SECONDS)
+
+    @calls_driver
+    def seconds(self, events: Iterable[Event]) -> float:
+        start, end = cl.profiling_info.START, cl.profiling_info.END
+        nanoseconds: int = sum(event.get_profiling_info(end) - event.get_profiling_info(start) for event in events)
+        return nanoseconds * 1e-9
+
+    def probe(self) -> Capabilities:
+        return probe(self, is_gpu=kind_of(self.device) == "gpu")
+
+    @calls_driver
+    def profile(self, capabilities: Capabilities, still_working: Callable[[], None], *, complete: bool) -> Profile:
+        return DeviceProfiler(self, self.device, capabilities, still_working, complete=complete).profile()

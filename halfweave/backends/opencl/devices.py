@@ -1,0 +1,62 @@
+"""List this machine's OpenCL devices, and describe them from their drivers' answers."""
+
+from contextlib import suppress
+from typing import Any, Literal
+
+import pyopencl as cl
+
+from halfweave.core.devices import Device
+from halfweave.measure.meters import PCI_DEVICES
+
+
+def native_devices() -> list[Any]:
+    """PyOpenCL's objects."""
+    devices = []
+    with suppress(cl.Error):
+        for platform in cl.get_platforms():
+            with suppress(cl.Error):
+                devices += platform.get_devices()
+    return devices
+
+
+def describe(device: Any, number: int) -> Device:
+    name = device.name
+    if "cl_amd_device_attribute_query" in device.extensions:
+        # ROCm names only the architecture, which boards of different speeds share.
+        with suppress(cl.Error):
+            name = f"{device.board_name_amd} {name.strip()}, {device.max_compute_units} compute units"
+    return Device(
+        name=" ".join(name.split()),
+        driver=device.driver_version.strip(),
+        platform=device.platform.name.strip(),
+        kind=kind_of(device),
+        number=number,
+    )
+
+
+def kind_of(device: Any) -> Literal["gpu", "cpu", "other"]:
+    if device.type & cl.device_type.GPU:
+        return "gpu"
+    return "cpu" if device.type & cl.device_type.CPU else "other"
+
+
+def pci_address(device: Any) -> str | None:
+    """The board's address as Linux writes it, if the driver tells it."""
+    with suppress(cl.Error, AttributeError):
+        if "cl_nv_device_attribute_query" in device.extensions:
+            slot = device.pci_slot_id_nv
+            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{slot >> 3:02x}.{slot & 7}"
+        if "cl_amd_device_attribute_query" in device.extensions:
+            topology = device.topology_amd  # which names no domain
+            ending = f"{topology.bus & 255:02x}:{topology.device:02x}.{topology.function}"
+            addresses = [path.name for path in PCI_DEVICES.glob(f"*:{ending}")]
+            return addresses[0] if len(addresses) == 1 else None
+    return None
+
+
+def shares_variables(device: Any) -> bool:
+    """Without the feature, PoCL still builds program-scope variables, but each compiled kernel has its own."""
+    try:
+        return bool(device.max_global_variable_size)
+    except cl.Error:  # OpenCL 1.2 has no such query
+        return False

@@ -1,0 +1,34 @@
+"""The back ends that there are. Importing this loads no driver."""
+
+from typing import TYPE_CHECKING, NamedTuple
+
+from .backend import Backend
+from .opencl.backend import OpenCLBackend
+
+if TYPE_CHECKING:
+    from halfweave.core.devices import Device
+
+    from .context import Context
+
+DEFAULT_BACKEND: Backend = OpenCLBackend()  # users with no device get its advice
+BACKENDS: tuple[Backend, ...] = (DEFAULT_BACKEND,)
+
+BACKEND_TITLES = " or ".join(backend.title for backend in BACKENDS)
+
+
+class ListedDevice(NamedTuple):
+    description: "Device"  # with its number in the whole machine's list
+    backend: Backend
+    number_in_backend: int
+
+    def open(self) -> "Context":
+        return self.backend.open(self.number_in_backend)
+
+
+def list_devices() -> list[ListedDevice]:
+    """The devices of all back ends. This loads their drivers, so only a child process calls it."""
+    listed: list[ListedDevice] = []
+    for backend in BACKENDS:
+        for device in backend.devices():
+            listed.append(ListedDevice(device.model_copy(update={"number": len(listed)}), backend, device.number))
+    return listed

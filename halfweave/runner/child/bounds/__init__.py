@@ -1,0 +1,1 @@
+"""Find out whether kernels stay inside their arrays. Nothing here is timed."""

@@ -1,0 +1,131 @@
+"""The device that a child works on: its context, its lock, its meter, and what it was found to do."""
+
+import os
+from collections.abc import Sequence
+from contextlib import AbstractContextManager
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from halfweave.backends.errors import BackendError, BuildFailed
+from halfweave.backends.registry import ListedDevice
+from halfweave.core.devices import Device
+from halfweave.core.errors import MachineError
+from halfweave.languages.capabilities import Capabilities
+from halfweave.measure import operating
+from halfweave.measure.meters import Meter, NoMeter, Nvml, Rapl, hwmon
+
+from . import lock
+from .channel import Channel
+from .device_cache import DeviceCache
+
+
+class OpenDevice:
+    def __init__(
+        self, listed: ListedDevice, cache: Path, powercap: Path, channel: Channel, half_spelling: str | None = None
+    ) -> None:
+        self.description = listed.description
+        self._channel = channel
+        self._powercap = powercap
+        channel.working("the driver")
+        try:
+            self.context = listed.open()
+            self._cache = DeviceCache(cache, self.description, self.context.probe_folders)
+            self.capabilities = self._probe()
+        except BackendError as error:
+            cause = f"a trial kernel fails: {error}"
+            if hint := listed.backend.hint_if_broken(self.description):
+                cause += f"; {hint}"
+            raise MachineError(cause) from None
+        if half_spelling and half_spelling in self.context.half_spellings:
+            self.capabilities = replace(self.capabilities, spelling=half_spelling)
+
+        self.meter: Meter | None = None
+        no_meter = meter_remedy = None
+        try:
+            self.meter = self._working_meter()
+        except NoMeter as reason:
+            no_meter, meter_remedy = str(reason), reason.remedy
+        found = {
+            "double": self.capabilities.double,
+            "native_half": self.capabilities.native_half,
+            "half_access": self.capabilities.spelling,
+            "meter": self.meter.source if self.meter else None,
+            "no_meter": no_meter,
+            "meter_remedy": meter_remedy,
+        }
+        self.description = self.description.model_copy(update=found)
+
+    @property
+    def is_cpu(self) -> bool:
+        return self.description.kind == "cpu"
+
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Keep other processes' measurements off the device."""
+        # Every runtime on the processor competes for the same cores.
+        hardware = "cpu" if self.is_cpu else self.context.hardware.pci_address or self.description.name
+        return lock.exclusive(hardware, self._channel)
+
+    def macros(self, names: Sequence[str], flags: Sequence[str]) -> dict[str, str]:
+        """What the device's compiler defines these as."""
+        with self.exclusive():
+            try:
+                return self.context.macros(names, flags)
+            except BuildFailed as error:
+                raise MachineError(f"the device does not build with these options: {error}") from None
+
+    def profile(self, *, complete: bool, fresh: bool = False) -> Device:
+        """The description with a profile: the complete one if that is known, and else at least a brief one."""
+        profile = self._cache.read_profile()
+        if fresh or profile is None or (complete and not profile.complete):
+            still_working = partial(self._channel.working, "profiling the device")
+            try:
+                with self.exclusive():
+                    profile = self.context.profile(self.capabilities, still_working, complete=complete)
+            except BackendError as error:
+                raise MachineError(f"its profile cannot be measured: {error}", self.description.name) from None
+            self._cache.write_profile(profile)
+        self.description = self.description.model_copy(update={"profile": profile})
+        return self.description
+
+    def operating_point(self) -> operating.OperatingPoint:
+        address = self.context.hardware.pci_address
+        if self.is_cpu:
+            point = operating.of_processor(os.sched_getaffinity(0), self._powercap)
+        elif address is None:
+            point = operating.OperatingPoint()
+        else:
+            point = operating.of_nvidia(address) if self._is_nvidia else operating.of_hwmon(address)
+        return point.model_copy(update={"nominal_mhz": self.context.hardware.nominal_mhz})
+
+    @property
+    def _is_nvidia(self) -> bool:
+        return "NVIDIA" in self.context.hardware.vendor
+
+    def _probe(self) -> Capabilities:
+        if capabilities := self._cache.read_capabilities():
+            return capabilities
+        with self.exclusive():
+            # Whoever held the lock may have just found them, and a second timing could choose another spelling.
+            capabilities = self._cache.read_capabilities()
+            if capabilities is None:
+                capabilities = self.context.probe()
+                self._cache.write_capabilities(capabilities)
+        return capabilities
+
+    def _working_meter(self) -> Meter:
+        try:
+            meter = self._find_meter()
+            meter.check()
+        except (OSError, ValueError) as error:
+            raise NoMeter(f"the meter cannot be read: {error}", "the kernel's log may say why") from None
+        return meter
+
+    def _find_meter(self) -> Meter:
+        if self.is_cpu:
+            return Rapl(self._powercap)
+        address = self.context.hardware.pci_address
+        if address is None:
+            remedy = "meters are read for processors, and for NVIDIA's and AMD's GPUs under their makers' drivers"
+            raise NoMeter("the driver does not say which board this device is", remedy)
+        return Nvml(address) if self._is_nvidia else hwmon(address)

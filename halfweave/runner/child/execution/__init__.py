@@ -1,0 +1,1 @@
+"""Build a variant, give it memory, and run its passes."""

@@ -1,0 +1,50 @@
+"""Turn the arguments of a campaign's launches into what a back end passes to a kernel."""
+
+from collections.abc import Hashable, Mapping
+
+from halfweave.backends.context import Argument, Context
+from halfweave.campaign.images import Sampler
+from halfweave.campaign.walk import Element
+from halfweave.core.formats import FORMATS, round_to
+from halfweave.core.layouts import Parameter
+
+from .errors import PassFailed
+
+
+class ArgumentPacker:
+    """It packs each value once, however many launches have it."""
+
+    def __init__(self, context: Context, buffers: Mapping[str, Argument]) -> None:
+        self._context = context
+        self._buffers = buffers
+        self._packed: dict[Hashable, Argument] = {}
+
+    def pack(self, argument: str | int | Sampler | Element, parameter: Parameter) -> Argument:
+        """A string names a buffer, and an int counts elements of local memory."""
+        if isinstance(argument, str):
+            return self._buffers[argument]
+        key = (argument, parameter.declaration)
+        if key not in self._packed:
+            self._packed[key] = self._pack_anew(argument, parameter)
+        return self._packed[key]
+
+    def forget(self) -> None:
+        self._packed.clear()
+
+    def _pack_anew(self, argument: int | Sampler | Element, parameter: Parameter) -> Argument:
+        if isinstance(argument, int):
+            return self._local_memory(argument * parameter.layout.size, parameter)
+        if isinstance(argument, Sampler):
+            return self._context.sampler(argument)
+        data = argument.data
+        if parameter.narrowed_to in FORMATS:
+            # A double that passes through float on its way to half would be rounded twice.
+            data = {path: round_to(values, parameter.narrowed_to) for path, values in data.items()}
+        return parameter.layout.pack(data, 1).tobytes()
+
+    def _local_memory(self, size: int, parameter: Parameter) -> Argument:
+        limit, memory = self._context.limits.local_bytes, self._context.local_memory_name
+        if size > limit:
+            cause = f"'{parameter.name}' needs {size:,} bytes of {memory}, and the device has {limit:,}"
+            raise PassFailed(cause, refused=True)
+        return self._context.local_memory(size)

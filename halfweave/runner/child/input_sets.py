@@ -1,0 +1,88 @@
+"""A campaign's own inputs and its other ones, each with the original checked and the reference settled."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from halfweave.core.errors import within
+from halfweave.problem.problem import Problem
+from halfweave.runner.messages import OriginalStudy
+
+from .bounds.findings import BoundsFindings
+from .channel import Channel
+from .device import OpenDevice
+from .execution.builds import Builds
+from .execution.workload import Workload
+from .scoring.races import first_difference, race_warning
+from .scoring.reference import WorkloadReference
+
+_KEPT_BYTES = 2**27  # of other inputs, as declared, that stay on the device from one check to the next
+
+
+class InputSet(NamedTuple):
+    workload: Workload
+    bounds: BoundsFindings
+    reference: WorkloadReference
+
+    def study_original(self) -> OriginalStudy:
+        """Gather the warnings on the original and its reference, with a second pass that shows races."""
+        workload, bounds, reference = self
+        warnings = [*bounds.warnings, *reference.scorer.warnings()]
+        disagreement = reference.disagreement
+        first, second = reference.original_outputs(), workload.original_outputs()
+        if element := first_difference(workload.plan, first, second):
+            warnings.append(race_warning(element))
+            disagreement = reference.disagreement_in_race(first, second) or disagreement
+        reference.forget_original()
+        return OriginalStudy(
+            warnings=tuple(warnings), disagreement=disagreement, huge_elements=reference.scorer.huge_elements
+        )
+
+
+class InputSets:
+    """The caller holds the device's lock. A `lost_reference` says how the default one has ended an earlier child."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        device: OpenDevice,
+        builds: Builds,
+        scratch: Path,
+        channel: Channel,
+        lost_reference: str | None,
+    ) -> None:
+        self._problem = problem
+        self._device = device
+        self._builds = builds
+        self._scratch = scratch
+        self._channel = channel
+        self._others: dict[int, InputSet] = {}
+        workload = self._workload(problem, scratch)
+        with workload.required("the original"):
+            self.original = workload.executable(problem.space.original, "the original", channel)
+        self.build_seconds = builds.last_seconds  # of the original
+        bounds = BoundsFindings(workload)
+        with workload.required("the original"):
+            self.original.buffers.spare_copies(self.original.run)
+        self.own = InputSet(workload, bounds, WorkloadReference(workload, None, lost_reference))
+
+    def at(self, case: int | None, lost_reference: str | None = None) -> InputSet:
+        if case is None:
+            return self.own
+        if case in self._others:
+            return self._others[case]
+        other_inputs, problem = self._problem.cases[case]
+        replacement = self.own.reference.disagreement if self.own.reference.is_original else None
+        with within(other_inputs.place):
+            workload = self._workload(problem, self._scratch / f"case-{case}")
+            bounds = BoundsFindings(workload)
+            inputs = InputSet(workload, bounds, WorkloadReference(workload, replacement, lost_reference))
+        inputs.reference.forget_original()
+        if sum(kept.workload.plan.buffer_bytes for kept in (inputs, *self._others.values())) <= _KEPT_BYTES:
+            self._others[case] = inputs
+        return inputs
+
+    def _workload(self, problem: Problem, folder: Path) -> Workload:
+        workload = Workload(problem, self._problem.space, self._device, self._builds, folder, self._channel)
+        variants = (workload.space.original, workload.reference_variant)
+        self._builds.prepare(map(workload.weave, variants), self._channel)
+        return workload

@@ -1,0 +1,144 @@
+"""Measure a batch of variants: weave them, build them together, screen each, and time those that pass."""
+
+import time
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from halfweave.core.variants import Variant
+from halfweave.results.measurement import Evaluation
+from halfweave.results.requests import Compared, Timed
+from halfweave.runner.messages import MeasurementNote, SpeedupNote
+from halfweave.transforms.parameters import stored_choices, without
+from halfweave.transforms.registry import TIMED_APART
+from halfweave.transforms.woven_variant import WovenVariant
+
+from .execution.executable import Executable
+from .input_sets import InputSet
+from .profilers.profilers import Profilers
+from .screening import Screener
+from .timing.candidates import Candidate
+from .timing.energies import Energies
+from .timing.stopwatch import Stopwatch
+from .trials import Trials, ending_process_on_failure
+
+# Seconds. A strategy sizes its first batch before it knows how slowly a kernel weaves and builds.
+_LONGEST_WEAVING, _LONGEST_BUILD = 3.0, 6.0
+
+
+class _Stage(NamedTuple):
+    """A variant as it is before one of its transformations."""
+
+    variant: Variant
+    woven: WovenVariant
+
+
+class _Built(NamedTuple):
+    variant: Variant
+    woven: WovenVariant
+    stages: Mapping[str, _Stage]  # by the transformation's name, and only for a confirmation
+
+
+class Measurer:
+    """It tells the parent each result as soon as it has it."""
+
+    def __init__(
+        self, trials: Trials, inputs: InputSet, original: Executable, profilers: Profilers, energies: Energies
+    ) -> None:
+        self._trials = trials
+        self._channel = trials.channel
+        self._workload = workload = inputs.workload
+        self._bounds = inputs.bounds
+        self._original = original
+        self._profilers = profilers
+        self._energies = energies
+        self._screener = Screener(trials, inputs)
+        self._stopwatch = Stopwatch(workload, original, energies)
+
+    def measure(self, request: Timed, seconds: float, save: str | None) -> None:
+        """Variants at the end of the request are left out if they do not fit into about `seconds`."""
+        give_up = time.monotonic() + seconds
+        weaving_seconds = min(seconds / 6, _LONGEST_WEAVING)
+        woven = self._trials.weave(self._workload, request.variants, weaving_seconds, send_exports=True)
+        with self._workload.device.exclusive():
+            self._run_original()
+            built = self._build(request, woven, min(seconds / 3, _LONGEST_BUILD))
+            candidates = self._screen(built, request, give_up, save)
+            self._time(candidates, request, give_up)
+
+    def compare(self, request: Compared, seconds: float) -> None:
+        give_up = time.monotonic() + seconds
+        workload = self._workload
+        woven = {variant.key: workload.weave(variant) for variant in (request.rival, *request.variants)}
+        with workload.device.exclusive(), ending_process_on_failure():
+            workload.builds.prepare(woven.values(), self._channel)
+            rival = self._trials.executable(workload, request.rival, woven[request.rival.key])
+            executables = {
+                variant.key: self._trials.executable(workload, variant, woven[variant.key])
+                for variant in request.variants
+            }
+            for key, speedup in self._stopwatch.against_rival(rival, executables, give_up):
+                self._channel.send(SpeedupNote(key=key, speedup=speedup))
+
+    def _run_original(self) -> None:
+        """Timings are planned by the length of its pass. After a restart, nothing else has run it yet."""
+        with ending_process_on_failure():
+            self._original.run_once()
+        if not self._energies.original_work:
+            self._energies.original_work = self._profilers.work_of(self._workload.space.original, self._original)
+
+    def _build(self, request: Timed, woven: Mapping[str, WovenVariant], seconds: float) -> list[_Built]:
+        """Build as many of the first as take about `seconds`."""
+        built = [
+            _Built(variant, woven[variant.key], self._stages(variant) if request.confirm else {})
+            for variant in request.variants
+            if variant.key in woven
+        ]
+        of_stages = [stage.woven for entry in built for stage in entry.stages.values()]
+        count = self._workload.builds.prepare([*woven.values(), *of_stages], self._channel, seconds)
+        return built[:count]
+
+    def _stages(self, variant: Variant) -> dict[str, _Stage]:
+        stages = {}
+        for name, parameter_types in reversed(TIMED_APART.items()):
+            if stored_choices(variant, *parameter_types):
+                variant = without(variant, *parameter_types)
+                stages[name] = _Stage(variant, self._workload.weave(variant))
+        return dict(reversed(stages.items()))
+
+    def _screen(self, built: Sequence[_Built], request: Timed, give_up: float, save: str | None) -> list[Candidate]:
+        with_bounds_check = {
+            variant.key: variant
+            for variant, _, _ in built
+            if request.confirm or self._screener.checks_bounds_early(variant)
+        }
+        self._bounds.prepare(with_bounds_check.values())
+        candidates: list[Candidate] = []
+        for variant, woven, stages in built:
+            if candidates and time.monotonic() + self._stopwatch.least_seconds(candidates) > give_up:
+                break
+            with self._trials.trying(variant):
+                executable = self._trials.executable(self._workload, variant, woven)
+                check_bounds = variant.key in with_bounds_check
+                result = self._screener.screen(
+                    variant, executable, check_bounds=check_bounds, confirm=request.confirm, save=save
+                )
+                if result:
+                    candidates.append(self._candidate(variant, executable, result, stages))
+        return candidates
+
+    def _candidate(
+        self, variant: Variant, executable: Executable, result: Evaluation, stages: Mapping[str, _Stage]
+    ) -> Candidate:
+        stage_executables = {
+            name: self._trials.executable(self._workload, stage.variant, stage.woven, blamed=variant)
+            for name, stage in stages.items()
+        }
+        return Candidate(variant, executable, result, self._profilers.work_of(variant, executable), stage_executables)
+
+    def _time(self, candidates: Sequence[Candidate], request: Timed, give_up: float) -> None:
+        with ending_process_on_failure():
+            tuned_original = None
+            if request.tuned_original and request.tuned_original != self._workload.space.original:
+                tuned_original = self._trials.executable(self._workload, request.tuned_original)
+            for measurement in self._stopwatch.measurements(candidates, request, tuned_original, give_up):
+                self._channel.send(MeasurementNote(key=measurement.key, measurement=measurement))

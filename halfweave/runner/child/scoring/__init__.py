@@ -1,0 +1,1 @@
+"""Settle the reference, and score outputs against it."""

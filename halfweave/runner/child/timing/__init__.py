@@ -1,0 +1,1 @@
+"""Time variants against the original, and measure their energy and transfers."""

@@ -1,0 +1,227 @@
+"""Time variants a few at a time, in rounds that they share with the original, and make their measurements."""
+
+import statistics
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+from itertools import pairwise
+from typing import NamedTuple
+
+from halfweave.measure import timing
+from halfweave.measure.operating import OperatingPoint
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import Timed
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.execution.workload import Workload
+from halfweave.transforms.parameters import stored_choices
+from halfweave.transforms.registry import CHANGING_CONTROL_FLOW
+
+from .busy import BusyWatch
+from .candidates import Candidate, batches_with_rival, timing_batches
+from .energies import Energies
+from .transfers import Transfers
+
+_HOPELESS = 0.9  # even its best time gives less than this share of the speedup that the front has at its error
+_SHARE_OF_TIME = 0.6  # that is left, which goes into timing
+_SHARE_FOR_WAITING = 0.4  # of that, on top
+# Seconds to wait for a busy device: for a figure that will be reported, and otherwise or if waiting has not helped.
+_PATIENCE, _LITTLE_PATIENCE = 4.0, 0.3
+_SECONDS_ALONE = 0.02  # for timing the original by itself
+
+Front = Sequence[tuple[float, float]]  # losses and speedups
+Samples = Sequence[float]  # the seconds of each round
+
+
+class _Times(NamedTuple):
+    """One candidate's samples, with the others from the same rounds."""
+
+    own: Samples
+    original: Samples
+    tuned_original: Samples  # the original's again, if there is no second baseline
+    stages: list[Samples]
+    busy: bool  # the device stayed so
+
+
+class Stopwatch:
+    def __init__(self, workload: Workload, original: Executable, energies: Energies) -> None:
+        self._device = workload.device
+        self._original = original
+        self._original_key = workload.space.original.key
+        self._goal = workload.plan.campaign.quality.goal
+        self._energies = energies
+        self._watch = BusyWatch(is_cpu=workload.device.is_cpu)
+        self._transfers = Transfers()
+
+    def least_seconds(self, candidates: Sequence[Candidate]) -> float:
+        """How long it takes to time these and one more, with a margin."""
+        passes = [candidate.executable.pass_seconds * (1 + len(candidate.stages)) for candidate in candidates]
+        return timing.FEWEST_PAIRS * (sum(passes) + max(passes) + self._original.pass_seconds) / _SHARE_OF_TIME
+
+    def measurements(
+        self, candidates: Sequence[Candidate], request: Timed, tuned_original: Executable | None, give_up: float
+    ) -> Iterator[Measurement]:
+        """`tuned_original` is a second baseline."""
+        paired = []
+        for candidate in candidates:
+            if self._is_timed_alone(candidate, request):
+                yield self._completed(self._time_alone(candidate), candidate, request, give_up)
+            else:
+                paired.append(candidate)
+        baselines = [self._original, tuned_original] if tuned_original else [self._original]
+        front = list(request.front)
+        # The most accurate go first, since their speedups tell which of the others are hopeless.
+        batches = timing_batches(sorted(paired, key=self._loss), baselines)
+        for number, batch in enumerate(batches):
+            seconds = _seconds_for_next(len(batches) - number, give_up)
+            all_times = self._time_batch(batch, baselines, request, front, seconds)
+            point = self._device.operating_point()  # before an idle device lowers its clocks
+            for candidate, times in zip(batch, all_times, strict=True):
+                measurement = _paired_measurement(candidate, times, point, request)
+                assert measurement.speedup is not None
+                front.append((self._loss(candidate), measurement.speedup.low))
+                yield self._completed(measurement, candidate, request, give_up)
+
+    def against_rival(
+        self, rival: Executable, executables: Mapping[str, Executable], give_up: float
+    ) -> Iterator[tuple[str, timing.Interval | None]]:
+        """Each one's speedup over the rival, or None if the device stayed busy."""
+        batches = batches_with_rival(executables, rival)
+        for number, batch in enumerate(batches):
+            for executable in (rival, *batch.values()):
+                executable.run()
+            seconds = _seconds_for_next(len(batches) - number, give_up)
+            patience = _LITTLE_PATIENCE if self._watch.has_given_up else _PATIENCE
+            watched = self._watch.batch(patience, _SHARE_FOR_WAITING * seconds)
+            runs = [watched.steady(executable.run) for executable in batch.values()]
+            rounds = timing.WITH_RIVAL.rounds(rival.pass_seconds, seconds / (1 + len(batch)))
+            deadline = time.monotonic() + seconds
+            speedups, rival_times = timing.against_rival(watched.steady(rival.run), runs, rounds, deadline)
+            busy = watched.was_busy(rival_times)
+            for key, speedup in zip(batch, speedups, strict=True):
+                yield key, None if busy else speedup
+
+    def _is_timed_alone(self, candidate: Candidate, request: Timed) -> bool:
+        return candidate.variant.key == self._original_key and not request.against_itself
+
+    def _time_alone(self, original: Candidate) -> Measurement:
+        """The original needs no ratio, and the variants' rounds will tell its time better."""
+        count = min(max(int(_SECONDS_ALONE / self._original.pass_seconds), 1), timing.FEWEST_PAIRS)
+        return Measurement(
+            **dict(original.variant),
+            **dict(original.result),
+            seconds=statistics.median(self._original.run() for _ in range(count)),
+            speedup=timing.EQUAL,
+            operating_point=self._device.operating_point(),
+        )
+
+    def _time_batch(
+        self, batch: Sequence[Candidate], baselines: Sequence[Executable], request: Timed, front: Front, seconds: float
+    ) -> list[_Times]:
+        stages = [stage for candidate in batch for stage in candidate.stages.values()]
+        executables = [*baselines, *(candidate.executable for candidate in batch), *stages]
+        # The compiler has had the caches since these last ran.
+        for executable in executables if request.confirm else baselines:
+            executable.run()
+
+        thorough = request.against_itself or request.thorough
+        if request.confirm:
+            effort = timing.THOROUGH if thorough else timing.CONFIRMATION
+            hopeless = None
+        else:
+            effort = timing.FIRST_LOOK
+            hopeless = partial(self._hopeless, batch, len(baselines), front)
+        round_seconds = sum(executable.pass_seconds for executable in executables)
+        rounds = effort.rounds(round_seconds / len(batch), seconds / len(batch))
+        is_patient = thorough or (request.confirm and not self._watch.has_given_up)
+        watched = self._watch.batch(_PATIENCE if is_patient else _LITTLE_PATIENCE, _SHARE_FOR_WAITING * seconds)
+        runs = [watched.steady(executable.run, is_original=executable is self._original) for executable in executables]
+        samples = dict(zip(executables, timing.time_rounds(runs, rounds, hopeless), strict=True))
+
+        busy = watched.was_busy(samples[self._original])
+        return [
+            _Times(
+                own=samples[candidate.executable],
+                original=samples[self._original],
+                tuned_original=samples[baselines[-1]],
+                stages=[samples[stage] for stage in candidate.stages.values()],
+                busy=busy,
+            )
+            for candidate in batch
+        ]
+
+    def _hopeless(self, batch: Sequence[Candidate], first: int, front: Front, times: timing.Times) -> list[int]:
+        """The positions in `times` of the candidates that are far behind the front. They start at `first`."""
+        losses = [self._loss(candidate) for candidate in batch]
+        speedups = [[original / own for original, own in zip(times[0], row, strict=True)] for row in times[first:]]
+        points = [*front, *zip(losses, map(min, speedups), strict=True)]
+        hopeless = []
+        for position, (loss, own_speedups) in enumerate(zip(losses, speedups, strict=True), first):
+            best_as_accurate = max(speedup for other_loss, speedup in points if other_loss <= loss)
+            if max(own_speedups) < _HOPELESS * best_as_accurate:
+                hopeless.append(position)
+        return hopeless
+
+    def _loss(self, candidate: Candidate) -> float:
+        return self._goal.loss(candidate.result.error or 0)
+
+    def _completed(self, timed: Measurement, candidate: Candidate, request: Timed, give_up: float) -> Measurement:
+        """Add its energy, its transfers and what its pass does."""
+        executable = candidate.executable
+        executable.channel.working("measuring the variant's energy and transfers")
+        original_seconds = timed.original_seconds or timed.seconds
+        assert original_seconds is not None
+        energy = self._energies.estimated(candidate.work, original_seconds, timed.gain)
+        was_hopeless = timed.pairs == timing.EARLY_PAIRS
+        if energy is None and not was_hopeless:
+            own = None if self._is_timed_alone(candidate, request) else executable
+            energy = self._energies.measured(own, self._original, give_up, thorough=request.confirm)
+        # If it skips work, the original's counts only serve for an estimate of energy, which is on the safe side.
+        does_all_work = not stored_choices(candidate.variant, *CHANGING_CONTROL_FLOW)
+        return timed.model_copy(
+            update={
+                "energy": energy,
+                "work": candidate.work if does_all_work else None,
+                "confirmed": request.confirm,
+                "launches": dict(executable.launches),
+                "buffer_bytes": executable.buffer_bytes,
+                "transfer": self._transfers.of(executable) if request.confirm else None,
+            }
+        )
+
+
+def _seconds_for_next(batches_left: int, give_up: float) -> float:
+    return _SHARE_OF_TIME * (give_up - time.monotonic()) / batches_left
+
+
+def _paired_measurement(candidate: Candidate, times: _Times, point: OperatingPoint, request: Timed) -> Measurement:
+    original = times.original[: len(times.own)]  # a hopeless candidate leaves the rounds early
+    speedup_from = {}
+    if candidate.stages:
+        steps = pairwise([times.original, *times.stages, times.own])
+        for name, (before, after) in zip(("formats", *candidate.stages), steps, strict=True):
+            speedup_from[name] = timing.speedup_of(before, after)
+    tuned_key = over_tuned = None
+    if request.tuned_original:
+        tuned_key = request.tuned_original.key
+        is_tuned_original = candidate.variant.key == tuned_key
+        over_tuned = timing.EQUAL if is_tuned_original else timing.speedup_of(times.tuned_original, times.own)
+    return Measurement(
+        **dict(candidate.variant),
+        **dict(candidate.result),
+        seconds=statistics.median(times.own),
+        original_seconds=statistics.median(original),
+        speedup=timing.speedup_of(times.original, times.own),
+        pairs=len(times.own),
+        busy=times.busy,
+        operating_point=point,
+        samples=_in_whole_nanoseconds(times.own),
+        original_samples=_in_whole_nanoseconds(original),
+        speedup_from=speedup_from,
+        tuned_original=tuned_key,
+        speedup_over_tuned=over_tuned,
+    )
+
+
+def _in_whole_nanoseconds(samples: Samples) -> tuple[float, ...]:
+    """That makes them short as text. Devices count nanoseconds, so no digit of theirs is lost."""
+    return tuple(round(seconds, 9) for seconds in samples)

@@ -1,0 +1,73 @@
+"""Time what a host pays around a pass: converting buffers from and to their declared types, and moving them."""
+
+import statistics
+import time
+from collections.abc import Callable, Hashable
+from typing import NamedTuple
+
+import numpy as np
+
+from halfweave.core.layouts import Layout
+from halfweave.measure.conversion_time import stand_in
+from halfweave.results.measurement import Transfer
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.execution.memory import Buffers
+
+_REPEATS, _ENOUGH_SECONDS = 3, 0.005
+
+
+class _Seconds(NamedTuple):
+    convert: float
+    move: float
+
+
+class Transfers:
+    """A buffer takes as long in every variant that gives it the same layout, so that is timed once."""
+
+    def __init__(self) -> None:
+        self._known: dict[Hashable, _Seconds] = {}
+
+    def of(self, executable: Executable) -> Transfer:
+        """Buffers that start as zeros are not uploaded, and only outputs are downloaded."""
+        buffers = executable.buffers
+        buffers.restore()
+        uploads = [self._time_once(_upload, buffers, name) for name in buffers.layouts if buffers.inputs[name]]
+        downloads = [self._time_once(_download, buffers, name) for name in executable.output_memories.values()]
+        return Transfer(
+            convert=sum(seconds.convert for seconds in uploads + downloads),
+            upload=sum(seconds.move for seconds in uploads),
+            download=sum(seconds.move for seconds in downloads),
+        )
+
+    def _time_once(self, transfer: Callable[[Buffers, str], _Seconds], buffers: Buffers, name: str) -> _Seconds:
+        key = (transfer, name, buffers.forms[name])
+        if key not in self._known:
+            self._known[key] = transfer(buffers, name)
+        return self._known[key]
+
+
+def _upload(buffers: Buffers, name: str) -> _Seconds:
+    raw = np.empty(buffers.size(name), np.uint8)
+    buffers.read_into(name, raw)
+    convert = _conversion_seconds(buffers.plan.inputs[name].layout, buffers.layouts[name], buffers.plan.count(name))
+    return _Seconds(convert, _seconds_of(lambda: buffers.write(name, raw)))
+
+
+def _download(buffers: Buffers, name: str) -> _Seconds:
+    raw = np.full(buffers.size(name), 0, np.uint8)  # `np.zeros` would leave its pages to fault in during the timing
+    move = _seconds_of(lambda: buffers.read_into(name, raw))
+    convert = _conversion_seconds(buffers.layouts[name], buffers.plan.inputs[name].layout, buffers.plan.count(name))
+    return _Seconds(convert, move)
+
+
+def _conversion_seconds(source: Layout, target: Layout, count: int) -> float:
+    return 0 if source == target else _seconds_of(stand_in(source, target, count))
+
+
+def _seconds_of(work: Callable[[], object]) -> float:
+    times: list[float] = []
+    while len(times) < _REPEATS and sum(times) < _ENOUGH_SECONDS:
+        started = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - started)
+    return statistics.median_low(times)

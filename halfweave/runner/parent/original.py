@@ -1,0 +1,86 @@
+"""Have the child study the original: its reference, its operations, its divergence and its ranges."""
+
+from halfweave.core.errors import MachineError, RunError
+from halfweave.problem.summary import Setup
+from halfweave.results.measurement import Ranges
+from halfweave.runner.messages import (
+    Answer,
+    Command,
+    CountOperations,
+    OriginalStudy,
+    ProfileDivergence,
+    ProfileRanges,
+    StudyOriginal,
+)
+from halfweave.transforms.stragglers.parameters import CUT
+
+from . import causes, devices
+from .errors import ChildLost, OutOfTime
+from .supervisor import Supervisor
+
+_SHARE_FOR_COUNTING, _BUILD_SECONDS = 0.15, 3  # of the search's ceiling, and on top of that
+_NO_ROOFLINE = "there is no roofline, and no estimate of energy"
+
+
+def prepare(supervisor: Supervisor, setup: Setup) -> Setup:
+    """Start a session, and add to the summary what only a device can tell."""
+    summary = supervisor.summary = setup.summary
+    warnings = list(summary.warnings)
+    try:
+        devices.profile(supervisor, complete=False)
+    except MachineError as error:
+        warnings.append(f"{_NO_ROOFLINE}: {error}")
+    supervisor.start_session()
+    study = _study(supervisor)
+    warnings += study.warnings
+    disagreement = causes.explain(supervisor, study.disagreement, None) if study.disagreement else None
+
+    seconds = min(_SHARE_FOR_COUNTING * summary.search.ceiling, 3 * summary.search.timeout) + _BUILD_SECONDS
+
+    def ask_or_warn(command: Command[Answer], consequence: str) -> Answer | None:
+        try:
+            supervisor.ensure_session()
+            return supervisor.connection.ask(command, seconds)
+        except (ChildLost, OutOfTime, RunError) as error:
+            warnings.append(f"{consequence}: {str(error) or 'that took too long'}")
+            return None
+
+    ask_or_warn(CountOperations(seconds=seconds), f"{_NO_ROOFLINE}, since operations were not counted")
+    profile = ask_or_warn(ProfileDivergence(seconds=seconds), "there is no divergence profile")
+    divergence = profile.controls if profile else ()
+
+    space = summary.space.with_thresholds({control.name: control.thresholds for control in divergence})
+    asked_cuts = summary.space.offered(CUT)
+    if asked_cuts and not space.offered(CUT):
+        places = ", ".join(cut.place for cut in asked_cuts)
+        warnings.append(f"no loop is cut: the divergence profile shows no stragglers at {places}")
+    found = {
+        "warnings": tuple(warnings),
+        "divergence": divergence,
+        "space": space,
+        "disagreement": disagreement,
+        "huge_elements": study.huge_elements,
+    }
+    return Setup(summary=summary.model_copy(update=found), device=supervisor.device or setup.device)
+
+
+def ranges(supervisor: Supervisor, give_up: float) -> Ranges:
+    try:
+        supervisor.ensure_session(give_up)
+        return supervisor.connection.ask(ProfileRanges(), give_up - supervisor.clock())
+    except ChildLost as lost:
+        if supervisor.retries.forgives(lost, ProfileRanges):
+            return ranges(supervisor, give_up)
+        return Ranges(problem=str(lost))
+    except OutOfTime:
+        return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
+
+
+def _study(supervisor: Supervisor) -> OriginalStudy:
+    try:
+        supervisor.ensure_session()
+        return supervisor.connection.ask(StudyOriginal())
+    except ChildLost as lost:
+        if not supervisor.retries.forgives(lost, StudyOriginal):
+            raise RunError(str(lost), supervisor.file) from None
+        return _study(supervisor)
