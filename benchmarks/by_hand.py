@@ -17,9 +17,9 @@ from halfweave.measure.timing import speedup_of, time_rounds
 from halfweave.problem.problem import Problem
 from halfweave.problem.source_file import SourceFile
 from halfweave.report import wording
-from halfweave.runner.builds import Builds
-from halfweave.runner.execution import Executable
-from halfweave.runner.memory import Memory
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.execution.memory import Memory
 from tests.support import SILENT, any_device
 
 from .common import ROOT, Figures, cold_command

@@ -10,8 +10,8 @@ from typing import Any
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval, speedup_of
 from halfweave.report import wording
-from halfweave.runner.builds import Builds
-from halfweave.runner.execution import Executable
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
 from tests.support import SILENT, Lab, any_device
 
 from .common import ROOT, Figures, cold_command
@@ -84,6 +84,6 @@ def unseen() -> Figures:
         for n in _MOST_COST if name == "float" else (1024,):
             [protected] = _executables(_PRODUCTS["the example"], n, [*settings, _PROTECT])
             assert protected.protector is not None
-            limit = protected.protector.survey(protected.run)["unseen"]
+            limit = protected.protector.survey(protected.run).unseen
             met = limit is not None and limit < _FLOAT_LIMIT if name == "float" else None
             yield f"{name}, n = {n}: an unseen fault is under {wording.figure(limit)} of the RMS", met

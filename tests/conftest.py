@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
-from halfweave.runner.environment import unlisted_drivers
+from halfweave.backends.opencl.installation import unlisted_drivers
 from tests.support import RUNTIMES, Lab, open_device, unavailable
 
 # `make test ARGS=--hypothesis-profile=deep` looks much further, with new seeds.

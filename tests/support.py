@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from halfweave.backends.registry import list_devices
 from halfweave.core.cache_folder import cache_folder
 from halfweave.core.folder import Folder
 from halfweave.core.layouts import as_array
@@ -21,12 +22,11 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Problem
 from halfweave.problem.source_file import SourceFile
 from halfweave.problem.summarise import summarise
-from halfweave.backends.registry import list_devices
+from halfweave.runner.child.channel import Channel
 from halfweave.runner.child.device import OpenDevice
-from halfweave.runner.builds import Builds
-from halfweave.runner.execution import Executable
-from halfweave.runner.memory import Memory
-from halfweave.runner.channel import Channel
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.execution.memory import Memory
 from halfweave.runner.environment import child_environment
 
 # It reads this as it loads. A runner has no cache either.

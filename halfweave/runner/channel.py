@@ -2,7 +2,10 @@
 
 import json
 from typing import Any
+
 from .child import channel
+
+
 class Channel(channel.Channel):
     def send(self, message: Any) -> None:
-        self.replies.write(json.dumps(['phase', message.doing, message.seconds_left]) + '\n')
+        self.replies.write(json.dumps(["phase", message.doing, message.seconds_left]) + "\n")

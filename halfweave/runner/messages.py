@@ -6,9 +6,8 @@ native code, so nothing that it says is unpickled, and all of it is validated.
 """
 
 import json
-from collections.abc import Mapping
 from enum import StrEnum
-from typing import ClassVar, Generic, Self, TypeVar, get_args
+from typing import ClassVar, Generic, Self, TypeVar
 
 from pydantic import ConfigDict
 

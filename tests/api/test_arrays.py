@@ -43,9 +43,9 @@ def from_pyopencl(text, array, count):
     import pyopencl as cl
 
     device, out = any_device(), np.zeros(count, "f4")
-    buffers = [cl.Buffer(device.context, cl.mem_flags.COPY_HOST_PTR, hostbuf=host) for host in (array, out)]
-    cl.Kernel(cl.Program(device.context, text).build(), "k")(device.queue, (count,), None, *buffers)
-    cl.enqueue_copy(device.queue, out, buffers[1])
+    buffers = [cl.Buffer(device.context.native, cl.mem_flags.COPY_HOST_PTR, hostbuf=host) for host in (array, out)]
+    cl.Kernel(cl.Program(device.context.native, text).build(), "k")(device.context.queue, (count,), None, *buffers)
+    cl.enqueue_copy(device.context.queue, out, buffers[1])
     return out
 
 

@@ -16,14 +16,14 @@ AT = np.arange(N)
 
 def scored(loaded, *settings):
     """As a runner scores it, with no timing."""
-    from halfweave.runner.bench import Bench
-    from halfweave.runner.builds import Builds
-    from halfweave.runner.reference import Reference
+    from halfweave.runner.child.execution.builds import Builds
+    from halfweave.runner.child.execution.workload import Workload
+    from halfweave.runner.child.scoring.reference import WorkloadReference
 
     folder = loaded.problem.reader.folder.root / "scratch"
-    bench = Bench(loaded.problem, loaded.space, loaded.device, Builds(loaded.device.context), folder, SILENT)
+    bench = Workload(loaded.problem, loaded.space, loaded.device, Builds(loaded.device.context), folder, SILENT)
     outputs = bench.executable(loaded.space.variant(settings), "it", SILENT).checked_outputs()
-    return Reference(bench, None, None).score(outputs, every_metric=True)
+    return WorkloadReference(bench, None, None).score(outputs, every_metric=True)
 
 
 def nrmse(got, wanted):

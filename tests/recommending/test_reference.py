@@ -7,7 +7,7 @@ import halfweave
 from halfweave.core.sites import Site
 from halfweave.measure.disagreement import Disagreement
 from halfweave.problem.space import Space
-from halfweave.runner.causes import with_causes
+from halfweave.runner.parent.causes import with_causes
 from tests.recommending.campaigns import ONLY_FORMATS, kernel, recommended, tuned
 from tests.support import any_device, halfweave_json
 from tests.support import halfweave as command

@@ -13,11 +13,11 @@ import pytest
 
 from halfweave.core.errors import HalfweaveError, InputError
 from halfweave.results.requests import Timed
-from halfweave.runner.parent import pipe
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
-from halfweave.runner.process import Aborted
+from halfweave.runner.parent import pipe
+from halfweave.runner.parent.errors import Aborted
 from halfweave.runner.target import Target
 from tests.mishaps import ENDLESS
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, descendants

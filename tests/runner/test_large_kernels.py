@@ -8,12 +8,12 @@ import pytest
 
 from halfweave.core.errors import InputError
 from halfweave.results.requests import Timed
-from halfweave.runner.parent import original as study
-from halfweave.runner.builds import Builds
-from halfweave.runner.counting import Tally
-from halfweave.runner.execution import Executable
-from halfweave.runner.tracing import Tracer
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.profilers.operations import OperationProfiler
+from halfweave.runner.child.profilers.ranges import RangeProfiler
 from halfweave.runner.handle import Runner
+from halfweave.runner.parent import original as study
 from halfweave.runner.target import Target
 from halfweave.transforms.bounds.access import CannotCheck
 from tests.support import SILENT, halfweave
@@ -33,14 +33,14 @@ def test_operations_that_share_counters_are_all_counted(lab):
     builds, memory = Builds(lab.device.context), loaded.memory()
     original = Executable("it", loaded.woven(), loaded.problem.plan, builds, memory, SILENT)
     original.run()
-    counts = Tally(loaded.problem, builds, memory, SILENT, original).counts()
+    counts = OperationProfiler(loaded.problem, builds, memory, SILENT, original).counts()
     work = counts.work_of(loaded.space.variant(["k.t1??=float"]), original)
     assert (work.operations, work.bytes) == ({"double": 4 * 200, "float": 4 * 100}, 2 * 4 * 8)
 
 
 def test_each_of_many_sites_gets_its_range(lab):
     loaded = lab.campaign(chain(300), {"x": X, "out": 4}, size=4)
-    ranges = Tracer(loaded.problem, Builds(lab.device.context), loaded.memory(), SILENT).ranges()
+    ranges = RangeProfiler(loaded.problem, Builds(lab.device.context), loaded.memory(), SILENT).ranges()
     for n in range(301):
         found, values = ranges[f"k.t{n}"], X + n
         assert (found.lowest, found.highest, found.smallest) == (n - 3, n + 7, min(abs(values[values != 0])))

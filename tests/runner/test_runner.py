@@ -8,8 +8,9 @@ import pytest
 from halfweave.results.requests import Timed
 from halfweave.runner.child import lock
 from halfweave.runner.child.execution import memory
-from halfweave.runner.builds import Builds
-from halfweave.runner.execution import Executable, LaunchFailed
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.errors import PassFailed
+from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from tests.support import EVERY_FORMAT, SILENT, halfweave, halfweave_json
@@ -101,7 +102,7 @@ def test_a_device_measures_one_thing_at_a_time():
 @pytest.mark.parametrize("statement", ["out[i] *= 2", "out[i] = a[i]", "out[i] += a[i]"])
 def test_a_stray_write_shows_even_if_its_value_was_read_astray(lab, statement, format_):
     source = f"__kernel void k(__global float *a, __global float *out) {{ int i = get_global_id(0); {statement}; }}"
-    with pytest.raises(LaunchFailed, match="past the end of the buffer 'out'"):
+    with pytest.raises(PassFailed, match="past the end of the buffer 'out'"):
         lab.campaign(source, {"a": 4, "out": 4}, size=5).run(f"*={format_}")
 
 

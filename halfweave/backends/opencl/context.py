@@ -61,7 +61,7 @@ class OpenCLContext(Context):
 
     @calls_driver
     def allocate(self, size: int) -> Buffer:
-        buffer: Any = cl.Buffer(self.native, cl.mem_flags.READ_WRITE, size)
+        buffer: Buffer = cl.Buffer(self.native, cl.mem_flags.READ_WRITE, size)
         return buffer
 
     @calls_driver

@@ -1,16 +1,13 @@
 """Have the child work on a batch of variants, and find out which of them is at fault if it is lost."""
 
-from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
 
 from halfweave.core.errors import RunError
 from halfweave.core.variants import Variant
 from halfweave.measure.pictures import Picture
 from halfweave.measure.timing import Interval
-from halfweave.problem.host.export import Export
 from halfweave.results.measurement import Evaluation, Measurement, Protection, Status
 from halfweave.results.requests import Checked, Compared, Outcome, Timed
 from halfweave.runner.messages import (
@@ -130,7 +127,9 @@ class _Batch:
             lost_reference = self._supervisor.retries.lost_references.get(self._case)
             return CheckVariants(request=self._request, lost_reference=lost_reference)
         save = str(self._save.absolute()) if self._save else None
-        return MeasureVariants(request=self._request, seconds=_seconds_to_plan_for(self._supervisor, seconds), save=save)
+        return MeasureVariants(
+            request=self._request, seconds=_seconds_to_plan_for(self._supervisor, seconds), save=save
+        )
 
     def _take(self, note: VariantNote) -> None:
         self._notes[note.key].take(note)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from halfweave.runner.builds import Builds
+from halfweave.runner.child.execution.builds import Builds
 from tests.support import SILENT, assert_same_bits
 
 SETTINGS = ("*=double", "*=float", "*=half", "*=bfloat16", "out=half")
@@ -56,7 +56,7 @@ def test_variants_built_together_give_the_bits_that_they_give_alone(lab, source,
     campaign = lab.campaign(source, {"a": {"shape": 64, "init": "uniform(1, 1.001)"}, "out": 64}, size=64)
     builds, variants = Builds(lab.device.context), [campaign.woven(setting) for setting in SETTINGS]
     builds.prepare(variants, SILENT)
-    programs = {builds.kernels(variant, {"k"})["k"].program.int_ptr for variant in variants}
+    programs = {builds.kernels(variant, {"k"})["k"].program for variant in variants}
     assert (len(programs) == 1) == shared
     for setting in SETTINGS:
         assert_same_bits(campaign.run(setting, builds=builds)["out"], campaign.run(setting)["out"])

@@ -10,7 +10,7 @@ import pytest
 
 from halfweave.measure.timing import WITH_RIVAL, against_rival, speedup_of, time_rounds
 from halfweave.runner.child import lock
-from halfweave.runner.busy import BusyWatch
+from halfweave.runner.child.timing.busy import BusyWatch
 from tests.recommending.campaigns import kernel, tuned
 from tests.support import SILENT
 

@@ -2,9 +2,9 @@
 
 import pytest
 
-from halfweave.runner.builds import Builds
-from halfweave.runner.counting import Tally
-from halfweave.runner.execution import Executable
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.profilers.operations import OperationProfiler
 from tests.support import SILENT
 
 SOURCE = """
@@ -36,7 +36,7 @@ def test_a_pass_is_counted_and_a_variant_follows_its_formats(lab, n, tolerance):
         return executable
 
     original = ran()
-    counts = Tally(loaded.problem, builds, memory, SILENT, original).counts()
+    counts = OperationProfiler(loaded.problem, builds, memory, SILENT, original).counts()
     work = counts.work_of(loaded.space.original, original, loaded.problem)
     # A square root counts as 8. Both reads of x count, since no more than the buffer's size tells that they are one.
     assert work.operations == pytest.approx({"double": 2 * 19 * n, "float": 2 * 9 * n}, rel=tolerance)

@@ -5,9 +5,10 @@ import pytest
 
 from halfweave.core.errors import InputError
 from halfweave.core.formats import round_to
-from halfweave.runner.builds import Builds
-from halfweave.runner.execution import Executable, LaunchFailed
-from halfweave.runner.memory import Memory
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.errors import PassFailed
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.execution.memory import Memory
 from halfweave.transforms.checksums.guards import Guard
 from tests.support import SILENT, Lab, any_device
 
@@ -172,7 +173,7 @@ def test_a_cast_to_float_is_rounding_and_an_old_result_that_beta_drops_may_be_na
 
 def test_a_formula_that_the_kernel_does_not_compute_is_found_out(tmp_path):
     product = Product(Lab(tmp_path, any_device()), formula="out = alpha * a @ b")
-    with pytest.raises(LaunchFailed, match=r"does not compute `out = alpha \* a @ b`"):
+    with pytest.raises(PassFailed, match=r"does not compute `out = alpha \* a @ b`"):
         product.on(product.loaded.woven(PROTECT), *product.normal(np.random.default_rng(5))).run()
 
 

@@ -3,13 +3,13 @@
 import numpy as np
 import pytest
 
-from halfweave.runner.builds import Builds
-from halfweave.runner.tracing import Tracer
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.profilers.ranges import RangeProfiler
 from tests.support import SILENT
 
 
 def ranges_of(campaign):
-    profiler = Tracer(campaign.problem, Builds(campaign.device.context), campaign.memory(), SILENT)
+    profiler = RangeProfiler(campaign.problem, Builds(campaign.device.context), campaign.memory(), SILENT)
     return {name: (found.lowest, found.highest, found.smallest) for name, found in profiler.ranges().items()}
 
 

@@ -37,7 +37,15 @@ def first_stray(words: Array, legend: Legend, call: Call) -> Stray:
 
 def _order(stray: Stray) -> tuple[bool, int, str, bool, int, int, int]:
     access = stray.access
-    return stray.is_in_unknown_array, access.line, access.file, not access.writes, stray.distance, stray.side, stray.array
+    return (
+        stray.is_in_unknown_array,
+        access.line,
+        access.file,
+        not access.writes,
+        stray.distance,
+        stray.side,
+        stray.array,
+    )
 
 
 def _strays(words: Array, legend: Legend, call: Call) -> Iterator[Stray]:

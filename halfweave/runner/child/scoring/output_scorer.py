@@ -29,7 +29,9 @@ class NoFiniteValue(Exception):
 
 
 class OutputScorer:
-    def __init__(self, output: Output, plan: Plan, reference: Array, original: GetOutputs, custom: CustomMetric) -> None:
+    def __init__(
+        self, output: Output, plan: Plan, reference: Array, original: GetOutputs, custom: CustomMetric
+    ) -> None:
         self.output = output
         self._quality = plan.campaign.quality
         self._custom = custom
@@ -116,5 +118,3 @@ def _shaped(values: Array, shape: tuple[int, ...]) -> Array:
     """The values for a custom metric, in a type in which a difference does not wrap around."""
     wide = values.astype(np.int64) if np.can_cast(values.dtype, np.int64) else as_doubles(values)
     return wide.reshape(shape)
-
-

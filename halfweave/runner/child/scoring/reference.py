@@ -9,12 +9,12 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter
 
+from halfweave.backends.errors import BuildFailed, ContextCorrupted
 from halfweave.core.errors import InputError, MachineError, RunError
 from halfweave.core.formats import DOUBLE
 from halfweave.core.layouts import Data
 from halfweave.measure.disagreement import Disagreement
 from halfweave.results.measurement import Evaluation
-from halfweave.backends.errors import BuildFailed, ContextCorrupted
 from halfweave.runner.child.execution.errors import PassFailed
 from halfweave.runner.child.execution.stored_arrays import stored_arrays
 from halfweave.runner.child.execution.workload import Workload

@@ -1,20 +1,16 @@
 """Score a variant's outputs against the reference's."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from itertools import takewhile
 
 import numpy as np
 
 from halfweave.campaign.plan import Plan
-from halfweave.core.arrays import Array, as_doubles
+from halfweave.core.arrays import Array
 from halfweave.core.errors import RunError
-from halfweave.core.formats import FORMATS, dtype_of
 from halfweave.core.layouts import Data
 from halfweave.measure.error import NonFinite
 from halfweave.measure.metrics import METRICS, metric_of
-from halfweave.measure.outliers import huge_from
 from halfweave.measure.pictures import Picture, is_picture, picture_of
 from halfweave.measure.spread import spread_of
 from halfweave.results.measurement import Evaluation, Worst

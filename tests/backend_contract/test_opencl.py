@@ -1,10 +1,12 @@
-"""How drivers that this machine lacks are described, from constructed answers."""
+"""What the OpenCL back end makes of drivers that this machine lacks, from constructed answers."""
 
 from types import SimpleNamespace
 
 import pyopencl as cl
 
+from halfweave.backends.errors import ContextCorrupted
 from halfweave.backends.opencl.devices import describe, pci_address
+from halfweave.backends.opencl.errors import device_error
 
 
 def gpu(name, extensions, **answers):
@@ -26,3 +28,7 @@ def test_two_amd_boards_of_one_architecture_are_two_models():
 def test_nvidias_slot_holds_the_device_and_the_function():
     board = gpu("A board", "cl_nv_device_attribute_query", pci_domain_id_nv=1, pci_bus_id_nv=0xAF, pci_slot_id_nv=0x19)
     assert pci_address(board) == "0001:af:03.1"
+
+
+def test_the_error_that_follows_a_stray_access_on_nvidias_driver_corrupts_the_context():
+    assert isinstance(device_error(SimpleNamespace(code=cl.status_code.OUT_OF_RESOURCES)), ContextCorrupted)
