@@ -125,6 +125,7 @@ class TermLowering:
         if not isinstance(declared, Variable):
             return Term("other_declaration", span, children=declared.terms(), declared=declared)
         declaration = Term("declaration", span, children=declared.terms(), declared=declared)
+        declared.start = declared.initialiser
         declaration.parts = [declared.start] if declared.start else []
         return declaration
 

@@ -69,8 +69,8 @@ class _Analysis:
         for declared, index in zip(named, indices, strict=True):
             if isinstance(declared, terms.Function):
                 self._function(declared, index)
-            elif isinstance(declared, Variable) and declared.start:
-                self._initialise(index, declared.start)
+            elif isinstance(declared, Variable) and declared.initialiser:
+                self._initialise(index, declared.initialiser)
 
     def _types(self, group: Sequence[Declared]) -> None:
         for declared in group:
@@ -113,13 +113,13 @@ class _Analysis:
             self._program.program_scope.append(index)
         return index
 
-    def _initialise(self, index: int, start: Term) -> None:
+    def _initialise(self, index: int, value: Term) -> None:
         declaration = self._program.declarations[index]
         # A pointer's space is that of what it points to.
         is_pointer = declaration.type.depth > 0 and not declaration.array
         static = declaration.owner is None or (declaration.space != "private" and not is_pointer)
         self._begin(index)
-        self._add(initialiser(self._expressions, start, index, static=static))
+        self._add(initialiser(self._expressions, value, index, static=static))
 
     def _type_expressions(self, declarations: Iterable[Declared], *, understood: bool) -> None:
         """Analyse array sizes and other constants, which may use `sizeof`, and the operands of `typeof`."""

@@ -296,6 +296,7 @@ class Variable(Declared):
     storage: str  # "static", "extern", or empty
     first: "Variable | None"  # an earlier declaration of the same variable
     position: int | None = None  # among its function's parameters
+    start: Term | None = None  # its initialiser, if it is declared inside a function
 
     def __post_init__(self) -> None:
         held = self.ctype.held
@@ -307,8 +308,7 @@ class Variable(Declared):
         self.is_volatile = held.element.is_volatile
 
     @property
-    def start(self) -> Term | None:
-        """Its initialiser."""
+    def initialiser(self) -> Term | None:
         return self.contents.value
 
     @property
@@ -321,7 +321,7 @@ class Variable(Declared):
         ctype = self.ctype
         if self.is_parameter or ctype.space != "global" or ctype.is_const or ctype.kind == "sampler":
             return False
-        return self.storage != "extern" or self.start is not None
+        return self.storage != "extern" or self.initialiser is not None
 
 
 @dataclass(eq=False, kw_only=True)
