@@ -1,4 +1,5 @@
-from .cli import main
+# The server's helper processes load this file by its path, where a relative import fails.
+from halfweave.cli import main
 
 # The server's helper processes load this file too.
 if __name__ == "__main__":

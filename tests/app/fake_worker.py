@@ -43,7 +43,7 @@ class FakeWorker(Holder):
         with tempfile.TemporaryDirectory() as name:
             desk = Lab(Path(name), None)
             desk.write("scale.cl", kernel)
-            summary = desk.load(desk.write("campaign.toml", campaign)).subject.summary()
+            summary = desk.load(desk.write("campaign.toml", campaign)).summary()
         self.report(setup={"summary": summary.model_dump(mode="json", exclude_unset=True), "device": DEVICE})
 
     def measure(self, *variants):
