@@ -29,6 +29,7 @@ class ParsedKernels:
 
     @cached_property
     def dependence(self) -> Dependence:
+        """The one analysis of dependence that all transformations share."""
         buffers_of = defaultdict(list)
         if self.plan is not None:
             for buffer, declarations in _declarations_of_buffers(self.plan).items():
@@ -37,7 +38,7 @@ class ParsedKernels:
         return Dependence(self.sources, self.launched, buffers_of)
 
     def analysis(self, analyse: Callable[["ParsedKernels"], Analysis]) -> Analysis:
-        """The result of `analyse(self)`, which is worked out once for all variants."""
+        """Return `analyse(self)`, which is worked out once for all variants."""
         if analyse not in self._analyses:
             self._analyses[analyse] = analyse(self)
         return cast(Analysis, self._analyses[analyse])
@@ -48,7 +49,7 @@ def _declarations_of_buffers(plan: Plan) -> dict[str, list[int]]:
 
 
 def _host_copies(sources: Sources, plan: Plan) -> Iterator[tuple[int, int, str]]:
-    """The declarations that the campaign's `copy` steps copy from and to, field by field."""
+    """Yield the declarations that the campaign's `copy` steps copy from and to, field by field."""
     for copy in plan.copies:
         for leaf in plan.inputs[copy.source].layout.leaves:
             source = sources.field_at(plan.parameters[copy.source][0].declaration, leaf.path)

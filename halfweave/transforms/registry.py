@@ -39,7 +39,7 @@ def types_tried(*when: Tried) -> tuple[ParameterType[Any], ...]:
 
 @lru_cache(2**12)
 def find_type(name: str) -> ParameterType[Any] | None:
-    """The type of a parameter's name, or of a pattern for such names. A constant or a site has none."""
+    """Return the type of a parameter's name, or of a pattern for such names. A constant or a site has none."""
     return next((type_ for type_ in PARAMETER_TYPES if type_.owns(name)), None)
 
 

@@ -27,7 +27,7 @@ class Transformation(ABC):
 
     @abstractmethod
     def parameters(self, kernels: "ParsedKernels", offers: Mapping[str, Offer]) -> list[TunableParameter]:
-        """Each place where it could be applied. The space gives them their choices."""
+        """List each place where it could be applied. The space gives them their choices."""
 
     # Weaving calls these three for each source file, if the variant has any of the transformation's parameters.
 
@@ -41,9 +41,9 @@ class Transformation(ABC):
         """Work on the text that all other transformations have made."""
 
     def host_changes(self, variant: Variant, woven: "WovenVariant") -> list[str]:
-        """Sentences for CHANGES.md, beyond those on arguments, launch sizes and flags, which the export works out."""
+        """Return sentences for CHANGES.md. The export itself writes those on arguments, launch sizes and flags."""
         return []
 
     def added_files(self, parameters: tuple[TunableParameter, ...]) -> list[str]:
-        """The programs that a variant of a space with these parameters may have beside the author's."""
+        """Name the programs that a variant of a space with these parameters may have beside the author's."""
         return []

@@ -17,9 +17,7 @@ from .woven_variant import WovenVariant
 def weave(
     kernels: ParsedKernels, variant: Variant, capabilities: Capabilities, settings: WeaveSettings
 ) -> WovenVariant:
-    for site in kernels.sites.sites:
-        if site.pinned and variant.formats.get(site.name, site.declared) != site.declared:
-            raise InputError(f"with these constants, the site '{site.name}' is pinned: {site.pinned}", site.place)
+    _check_pins(kernels, variant)
     formats = kernels.sites.by_declaration(variant.formats)
     transformations = [
         transformation for transformation in TRANSFORMATIONS if stored_choices(variant, *transformation.parameter_types)
@@ -37,3 +35,10 @@ def weave(
             transformation.finish(weaving)
         programs.append(weaving.result())
     return WovenVariant(tuple(programs))
+
+
+def _check_pins(kernels: ParsedKernels, variant: Variant) -> None:
+    """A site that is free in the campaign as it was written may be pinned under other tuned constants."""
+    for site in kernels.sites.sites:
+        if site.pinned and variant.formats.get(site.name, site.declared) != site.declared:
+            raise InputError(f"with these constants, the site '{site.name}' is pinned: {site.pinned}", site.place)

@@ -37,6 +37,7 @@ def _rewritable_calls(program: Program) -> list[MathCall]:
 def _by_name(
     kernels: ParsedKernels, calls_in: Callable[[Program], Iterable[MathCall]], *, always_with_line: bool
 ) -> dict[str, NamedCall]:
+    """Name the calls that a launched kernel gets to, as in `step.exp()`, with their lines where that is needed."""
     namesakes = defaultdict(list)
     for program in kernels.sources.programs:
         reached = {function.name for function in program.reached_from(program.kernels.keys() & kernels.launched)}

@@ -26,12 +26,12 @@ class FastMath(Transformation):
         """The exact forms are always there to be had, so they have their choice already."""
         from .calls import calls_with_cheaper_forms, inexact_calls
 
-        cheaper, exact = kernels.analysis(calls_with_cheaper_forms), kernels.analysis(inexact_calls)
-        return [
-            *(TunableParameter(name=name, place=call.place) for name, call in cheaper.items()),
-            *(TunableParameter(name=name, place=call.place, choices=(EXACT,)) for name, call in exact.items()),
-            TunableParameter(name=RELAXED_MATH.mark),
-        ]
+        parameters = []
+        for name, call in kernels.analysis(calls_with_cheaper_forms).items():
+            parameters.append(TunableParameter(name=name, place=call.place))
+        for name, call in kernels.analysis(inexact_calls).items():
+            parameters.append(TunableParameter(name=name, place=call.place, choices=(EXACT,)))
+        return [*parameters, TunableParameter(name=RELAXED_MATH.mark)]
 
     def prepare(self, weaving: "Weaving") -> None:
         from .calls import calls_with_cheaper_forms, inexact_calls

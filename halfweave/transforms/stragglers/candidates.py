@@ -1,4 +1,7 @@
-"""Loops or branches that are examined together, a bit for each, and the checks that both kinds go through."""
+"""The loops or the branches that are examined together, and the checks that both kinds go through.
+
+A set of candidates is an integer with a bit for each, so one pass over the graph of dependence answers for them all.
+"""
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
@@ -6,29 +9,29 @@ from halfweave.source.bitsets import members
 from halfweave.source.control_flow import Control
 from halfweave.source.dependence import Dependence, Effect, Governors
 
-from .repeats import Repeats, Twins
+from .repeats import RepeatedAccess, Repeats
 
 
 class Candidates:
     def __init__(self, controls: Sequence[Control]) -> None:
         self.controls = controls
         self.bits: dict[Hashable, int] = {control: 1 << number for number, control in enumerate(controls)}
-        self.open = (1 << len(controls)) - 1  # those that nothing has ruled out yet
-        self.reasons: dict[Control, str] = {}
+        self.remaining = (1 << len(controls)) - 1  # those that nothing has ruled out yet
+        self.reasons: dict[Control, str] = {}  # against the others
 
-    def among(self, bits: int) -> list[Control]:
-        """Those that are still open."""
-        return [self.controls[number] for number in members(bits & self.open)]
+    def remaining_among(self, bits: int) -> list[Control]:
+        return [self.controls[number] for number in members(bits & self.remaining)]
 
     def decline(self, bits: int, reason: str) -> None:
-        """Each keeps its first reason."""
-        self.reasons |= dict.fromkeys(self.among(bits), reason)
-        self.open &= ~bits
+        """Rule these out. One that is ruled out already keeps its first reason."""
+        self.reasons |= dict.fromkeys(self.remaining_among(bits), reason)
+        self.remaining &= ~bits
 
     def check_barriers(self, dependence: Dependence, affected: Mapping[Hashable, int]) -> None:
-        for routine, term, _ in dependence.barriers:
-            for governor in dependence.governors(routine, term):
-                reason = f"it decides who gets to the {term.name} in line {routine.line(term)}"
+        """`affected` has the candidates that have a say in each decision."""
+        for routine, barrier, _ in dependence.barriers:
+            reason = f"it decides who gets to the {barrier.name} in line {routine.line(barrier)}"
+            for governor in dependence.governors(routine, barrier):
                 self.decline(affected.get(governor, 0), reason)
 
 
@@ -40,32 +43,36 @@ class BoundsChecks:
         self._dependence = dependence
         self._repeats = repeats
         self._affected = affected
-        # The same, without the decisions that some twins are known to be made in spite of.
-        self._left: dict[tuple[Twins | None, Hashable], int] = {}
+        # The same for a repeated access, without the decisions that it is known to be made in spite of.
+        self._still_affected: dict[tuple[RepeatedAccess | None, Hashable], int] = {}
 
     def of(self, hazard: Effect, wanted: int) -> Iterator[tuple[Hashable, int]]:
-        """Each decision, with those of the wanted candidates that have a say in it."""
+        """Yield each such decision, with those of the wanted candidates that have a say in it."""
         for governor in self._dependence.governors(hazard.routine, hazard.term):
             if self._affected.get(governor, 0) & wanted:
-                yield from self._among(governor, self._repeats.twins_of(hazard), wanted)
+                yield from self._decisions_in(governor, self._repeats.of(hazard), wanted)
 
-    def _among(self, governor: Hashable, twins: Twins | None, wanted: int) -> Iterator[tuple[Hashable, int]]:
-        if not (bits := self._bits(governor, twins) & wanted):
+    def _decisions_in(
+        self, governor: Hashable, access: RepeatedAccess | None, wanted: int
+    ) -> Iterator[tuple[Hashable, int]]:
+        bits = self._candidates_in(governor, access) & wanted
+        if not bits:
             return
         if isinstance(governor, Governors):
-            for half in governor.halves:
-                yield from self._among(half, twins, wanted)
-            if twins:
-                first, second = governor.halves
-                self._left[twins, governor] = self._bits(first, twins) | self._bits(second, twins)
-        elif twins and isinstance(governor, Control) and twins.is_made_in_spite_of(governor):
-            self._left[twins, governor] = 0
+            first, second = governor.halves
+            yield from self._decisions_in(first, access, wanted)
+            yield from self._decisions_in(second, access, wanted)
+            if access:
+                in_both_halves = self._candidates_in(first, access) | self._candidates_in(second, access)
+                self._still_affected[access, governor] = in_both_halves
+        elif access and isinstance(governor, Control) and access.is_made_in_spite_of(governor):
+            self._still_affected[access, governor] = 0
         else:
             yield governor, bits
 
-    def _bits(self, governor: Hashable, twins: Twins | None) -> int:
-        return self._left.get((twins, governor), self._affected.get(governor, 0))
+    def _candidates_in(self, governor: Hashable, access: RepeatedAccess | None) -> int:
+        return self._still_affected.get((access, governor), self._affected.get(governor, 0))
 
 
-def named(effect: Effect) -> str:
-    return f"{effect.routine.text(effect.term)} in line {effect.routine.line(effect.term)}"
+def in_words(hazard: Effect) -> str:
+    return f"{hazard.routine.text(hazard.term)} in line {hazard.routine.line(hazard.term)}"

@@ -1,6 +1,7 @@
 """A campaign's loops and branches by name, and which of them may be cut or herded."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import cache, cached_property
 from itertools import product
 
@@ -29,6 +30,7 @@ class Controls:
 
     @cached_property
     def named(self) -> dict[str, Control]:
+        """The loops and the `if` statements, by the names of their parameters."""
         if not any(program.loops or program.ifs for program in self._kernels.sources.programs):
             return {}
         namesakes = defaultdict(list)
@@ -53,7 +55,7 @@ class Controls:
         )
 
     def chosen(self, variant: Variant, program: Program) -> tuple[dict[Control, Cut], list[Control]]:
-        """The loops that a variant cuts in a program, and the branches that it herds.
+        """Return the loops that a variant cuts in a program, and the branches that it herds.
 
         They are checked again, since the variant may have other constants than those under which they were offered.
         """
@@ -64,7 +66,8 @@ class Controls:
                 continue
             parameter = self.parameter(name)
             if parameter.declined:
-                raise InputError((CUT if control.is_loop else HERD).why_declined(parameter))
+                type_ = CUT if control.is_loop else HERD
+                raise InputError(type_.why_declined(parameter))
             if control.is_loop:
                 cuts[control] = CUT.parse(choice)
                 if cuts[control].ending == RUN_OUT:
@@ -84,11 +87,11 @@ class Controls:
         return any(source.is_floating or source.node in self._data for source in sources)
 
     @cached_property
-    def _data(self) -> set[object]:
+    def _data(self) -> set[Hashable]:
         """All that depends on what a buffer holds."""
         dependence = self._kernels.dependence
         buffers = [node for node in dependence.edges if isinstance(node, Held) and isinstance(node.by, str)]
-        return {*dependence.reach(buffers, lambda edge: edge.kind != "control")}
+        return set(dependence.reach(buffers, lambda edge: edge.kind != "control"))
 
     @cached_property
     def _safety(self) -> Safety:

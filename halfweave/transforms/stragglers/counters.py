@@ -1,8 +1,8 @@
-"""What a loop's counters would be if it ran to its bound."""
+"""Work out what a loop's counters would be if it ran to its bound, for a cut that ends as if it had."""
 
 from collections import Counter
 from collections.abc import Iterator
-from functools import reduce
+from typing import NamedTuple
 
 from halfweave.core.formats import INTEGERS
 from halfweave.source.control_flow import Control
@@ -10,72 +10,119 @@ from halfweave.source.dependence import declares
 from halfweave.source.terms import Term, Variable
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
-_BEYOND = {("<", 1): 0, ("<=", 1): 1, (">", -1): 0, (">=", -1): -1, ("!=", 1): 0, ("!=", -1): 0}
+# How far past its bound a counter ends, by the loop's comparison and the counter's step.
+_OVERSHOOT = {("<", 1): 0, ("<=", 1): 1, (">", -1): 0, (">=", -1): -1, ("!=", 1): 0, ("!=", -1): 0}
+
+
+class _End(NamedTuple):
+    """The value that a counter has once a test of the loop has failed."""
+
+    counter: Variable
+    value: str
 
 
 def running_out(loop: Control, left: str) -> str | None:
-    """Statements for the start of a round, which may declare `left`. None with no bound, or no counter that is seen."""
-    rounds = loop.term.parts[1:] if loop.term.kind == "for" else loop.term.parts
-    changes = Counter(_changed(term) for part in rounds for term in part.walk())
-    tests = [test for test in _members(loop.condition, "&&") if test.kind == "binary" and test.name in _MIRRORED]
-    skipping = min((one.span.start for one in loop.body.walk() if one.kind == "continue"), default=loop.body.span.end)
-    each_round = [
-        *(term for term in _members(loop.body) if term.span.start < skipping),
-        *(_members(loop.term.parts[2]) if loop.term.kind == "for" else ()),
-        *(part.plain for test in tests for part in test.parts),
-    ]
-    steps = {
-        variable: step
-        for term in each_round
-        if (step := _step(loop, term)) and (variable := _changed(term)) and changes[variable] == 1
-        if variable.type in INTEGERS and not declares(loop.body.span, variable)
-    }
+    """Return statements for the start of an iteration that move the counters to their ends, and may declare `left`.
+
+    There are none if the loop has no bound, or no counter that is seen after it.
+    """
+    repeated = loop.term.parts[1:] if loop.term.kind == "for" else loop.term.parts
+    changes = Counter(_changed_variable(term) for part in repeated for term in part.walk())
+    tests = [test for test in _operands(loop.condition, "&&") if test.kind == "binary" and test.name in _MIRRORED]
+    steps = _counters(loop, tests, changes)
     ends = [end for test in tests for end in _ends(loop, test, steps, changes)]
-    if not (ends and (seen := [one for one in steps if not declares(loop.term.span, one)])):
+    seen_after = [counter for counter in steps if not declares(loop.term.span, counter)]
+    if not ends or not seen_after:
         return None
-    if [counter for counter, _ in ends] == seen[:1] == seen:
-        return f"{seen[0].name} = {ends[0][1]};"
-    remaining = (f"(long){end} - {one.name}" if steps[one] > 0 else f"(long){one.name} - ({end})" for one, end in ends)
-    moves = (f"{one.name} {'+' if steps[one] > 0 else '-'}= {left};" for one in seen)
-    return " ".join([f"const long {left} = {reduce('min({}, {})'.format, remaining)};", *moves])
+    if len(ends) == 1 and seen_after == [ends[0].counter]:
+        return f"{ends[0].counter.name} = {ends[0].value};"
+
+    remaining = _iterations_until(ends[0], steps)
+    for end in ends[1:]:
+        remaining = f"min({remaining}, {_iterations_until(end, steps)})"
+    statements = [f"const long {left} = {remaining};"]
+    for counter in seen_after:
+        operator = "+=" if steps[counter] > 0 else "-="
+        statements.append(f"{counter.name} {operator} {left};")
+    return " ".join(statements)
 
 
-def _ends(
-    loop: Control, test: Term, steps: dict[Variable, int], changes: Counter[Variable | None]
-) -> Iterator[tuple[Variable, str]]:
-    """A counter, and its value once this test has failed."""
-    for (own, bound), operator in ((test.parts, test.name), (test.parts[::-1], _MIRRORED[test.name])):
-        counter = own.plain.variable or _changed(own.plain)
-        is_fixed = bound.type in INTEGERS and not any(
-            one.kind in ("call", "assignment") or (one.variable and changes[one.variable]) for one in bound.walk()
-        )
-        if counter and is_fixed and (beyond := _BEYOND.get((operator, steps.get(counter, 0)))) is not None:
-            beyond += steps[counter] * loop.routine.text(own.plain).endswith(("++", "--"))
-            text = loop.routine.text(bound)
-            text = text if bound.plain.kind in ("variable", "constant") else f"({text})"
-            yield counter, text + f" {'+' if beyond > 0 else '-'} {abs(beyond)}" * bool(beyond)
+def _iterations_until(end: _End, steps: dict[Variable, int]) -> str:
+    if steps[end.counter] > 0:
+        return f"(long){end.value} - {end.counter.name}"
+    return f"(long){end.counter.name} - ({end.value})"
 
 
-def _members(term: Term, operator: str = ",") -> Iterator[Term]:
+def _counters(loop: Control, tests: list[Term], changes: Counter[Variable | None]) -> dict[Variable, int]:
+    """Return the integers that every iteration changes exactly once, with their steps of 1 or -1."""
+    continues = (term.span.start for term in loop.body.walk() if term.kind == "continue")
+    first_continue = min(continues, default=loop.body.span.end)
+    always_run = [term for term in _operands(loop.body, ",") if term.span.start < first_continue]
+    if loop.term.kind == "for":
+        always_run += _operands(loop.term.parts[2], ",")
+    always_run += [side.plain for test in tests for side in test.parts]
+
+    steps = {}
+    for term in always_run:
+        step, variable = _step(loop, term), _changed_variable(term)
+        if not step or variable is None or changes[variable] != 1:
+            continue
+        if variable.type in INTEGERS and not declares(loop.body.span, variable):
+            steps[variable] = step
+    return steps
+
+
+def _ends(loop: Control, test: Term, steps: dict[Variable, int], changes: Counter[Variable | None]) -> Iterator[_End]:
+    left, right = test.parts
+    for counting, operator, bound in ((left, test.name, right), (right, _MIRRORED[test.name], left)):
+        counter = counting.plain.variable or _changed_variable(counting.plain)
+        if counter is None or counter not in steps or not _is_fixed(bound, changes):
+            continue
+        overshoot = _OVERSHOOT.get((operator, steps[counter]))
+        if overshoot is None:
+            continue
+        # The test that fails steps such a counter once more.
+        if loop.routine.text(counting.plain).endswith(("++", "--")):
+            overshoot += steps[counter]
+        value = loop.routine.text(bound)
+        if bound.plain.kind not in ("variable", "constant"):
+            value = f"({value})"
+        if overshoot:
+            value += f" + {overshoot}" if overshoot > 0 else f" - {-overshoot}"
+        yield _End(counter, value)
+
+
+def _is_fixed(bound: Term, changes: Counter[Variable | None]) -> bool:
+    """Whether a bound is an integer that is the same in every iteration."""
+    return bound.type in INTEGERS and not any(
+        term.kind in ("call", "assignment") or (term.variable and changes[term.variable]) for term in bound.walk()
+    )
+
+
+def _operands(term: Term, operator: str) -> Iterator[Term]:
+    """Take apart blocks, and chains of this operator."""
     term = term.bare
-    if term.kind == "block" or (term.kind, term.name) == ("binary", operator):
+    if term.kind == "block" or (term.kind == "binary" and term.name == operator):
         for part in term.parts:
-            yield from _members(part, operator)
+            yield from _operands(part, operator)
     else:
         yield term
 
 
-def _changed(term: Term) -> Variable | None:
-    """One whose address is taken may be."""
-    return term.parts[0].root if term.kind == "assignment" or (term.kind, term.name) == ("unary", "&") else None
+def _changed_variable(term: Term) -> Variable | None:
+    """A variable whose address is taken counts as changed."""
+    return term.parts[0].root if term.kind == "assignment" or term.is_address else None
 
 
 def _step(loop: Control, term: Term) -> int:
-    if term.kind != "assignment" or not (variable := term.parts[0].bare.variable):
+    """Return 1 or -1 for a term that adds this to a variable, and otherwise 0."""
+    variable = term.parts[0].bare.variable if term.kind == "assignment" else None
+    if variable is None:
         return 0
     name, written = variable.name, loop.routine.text(term).replace(" ", "")
-    for sign, step in (("+", 1), ("-", -1)):
-        by_one = written.rstrip("uUlL") in (f"{name}{sign}=1", f"{name}={name}{sign}1")
-        if by_one or written in (name + 2 * sign, 2 * sign + name):
-            return step
+    without_suffix = written.rstrip("uUlL")
+    if written in (f"{name}++", f"++{name}") or without_suffix in (f"{name}+=1", f"{name}={name}+1"):
+        return 1
+    if written in (f"{name}--", f"--{name}") or without_suffix in (f"{name}-=1", f"{name}={name}-1"):
+        return -1
     return 0

@@ -8,16 +8,16 @@ KEEP, RUN_OUT = "keep", "run-out"
 ENDINGS = (RUN_OUT, KEEP)
 FROM_PROFILE = 0  # in place of a threshold, until the divergence profile has given some
 _PROFILE_WORD = "profile"
-_MOST_ROUNDS = 10**9
+_MOST_ITERATIONS = 10**9
 
 
 class Cut(NamedTuple):
-    threshold: int  # the rounds that every work-item may run
+    threshold: int  # the iterations that every work-item may run
     probability: float  # that a work-item stops there
     ending: str
 
     def __str__(self) -> str:
-        """The form that a variant stores."""
+        """Return the form that a variant stores."""
         threshold = _PROFILE_WORD if self.threshold == FROM_PROFILE else self.threshold
         return f"{threshold}:{self.probability:g}:{self.ending}"
 
@@ -28,17 +28,18 @@ class Cut(NamedTuple):
 
     @classmethod
     def checked(cls, threshold: object, probability: object, ending: object, place: str) -> "Cut":
-        if type(threshold) is not int or not 1 <= threshold <= _MOST_ROUNDS:
-            raise InputError(f"a threshold is a number of rounds from 1 to {_MOST_ROUNDS:,}", place)
+        if type(threshold) is not int or not 1 <= threshold <= _MOST_ITERATIONS:
+            raise InputError(f"a threshold is a number of rounds from 1 to {_MOST_ITERATIONS:,}", place)
         if not (isinstance(probability, int | float) and 0 <= probability <= 1):
             raise InputError("a probability is from 0 to 1", place)
         if ending not in ENDINGS:
             raise InputError(f'a cut ends with "{RUN_OUT}" or "{KEEP}"', place)
+        # It gets the digits of its stored form, so that it is the same when it is read back.
         return cls(threshold, float(f"{abs(probability):g}"), str(ending))
 
     @classmethod
     def from_user(cls, text: str, default_ending: str, place: str) -> "Cut":
-        """The probability and the ending may be left out."""
+        """Read what `--set` gives, which may leave out the probability and the ending."""
         words = text.split(":")
         if len(words) == 1:
             words.append("1")

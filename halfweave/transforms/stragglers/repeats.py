@@ -4,6 +4,7 @@ from bisect import bisect_left, bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
+from typing import NamedTuple
 
 from halfweave.source.bitsets import members
 from halfweave.source.control_flow import Control, Routine
@@ -12,100 +13,116 @@ from halfweave.source.terms import Term
 from halfweave.source.text import Span
 
 
-class _Statements:
-    """Where a function has its stores and its returns. Statements at its top level are numbered."""
+class _Position(NamedTuple):
+    """Where a statement stands in its function."""
+
+    top_level: int  # the number of the function's own statement that it is or is in
+    block: Term
+    in_block: int
+
+
+class _StoresAndReturns:
+    """Where a function has its stores and its returns. The statements at its top level are numbered."""
 
     def __init__(self, routine: Routine) -> None:
         self.body = body = routine.function.body
         self.ends = [statement.span.end for statement in body.parts]
         self.returns: list[int] = []  # the number of the statement that each is in
-        self.stores: dict[Span, tuple[int, Term, int]] = {}  # by target: that number, the block, and the place in it
-        self.returns_in: dict[Term, list[int]] = defaultdict(list)  # their places in each block
+        self.stores: dict[Span, _Position] = {}  # by target
+        self.returns_in: dict[Term, list[int]] = defaultdict(list)  # their positions in each block
         for number, statement in enumerate(body.parts):
-            self._note(number, body, number)
+            self._add(_Position(number, body, number))
             for term in statement.walk():
                 if term.kind == "return":
                     self.returns.append(number)
                 elif term.kind == "block":
-                    for place in range(len(term.parts)):
-                        self._note(number, term, place)
+                    for in_block in range(len(term.parts)):
+                        self._add(_Position(number, term, in_block))
 
-    def _note(self, number: int, block: Term, place: int) -> None:
-        statement = block.parts[place]
+    def _add(self, position: _Position) -> None:
+        statement = position.block.parts[position.in_block]
         if statement.kind == "assignment":
-            self.stores[statement.parts[0].bare.span] = number, block, place
+            self.stores[statement.parts[0].bare.span] = position
         elif statement.kind == "return":
-            self.returns_in[block].append(place)
+            self.returns_in[position.block].append(position.in_block)
 
 
-class Twins:
-    """Accesses of one function that have the same text and the same address."""
+class RepeatedAccess:
+    """The places where one function makes an access with the same text and the same address."""
 
     def __init__(
-        self, dependence: Dependence, routine: Routine, spans: Sequence[Span], statements: _Statements
+        self, dependence: Dependence, routine: Routine, spans: Sequence[Span], statements: _StoresAndReturns
     ) -> None:
         self._dependence = dependence
         self._statements = statements
-        # Each with the bits of its governors, and filed under the number of the last of those, counted from 1.
+        # Each place with the bits of its governors, filed under the number of the last of those, counted from 1.
         self._by_last_governor: dict[int, list[tuple[Span, int]]] = defaultdict(list)
         for span in spans:
             governors = dependence.governing(routine, span)
             self._by_last_governor[governors.bit_length()].append((span, governors))
         self._last_governors = sum(1 << number for number in self._by_last_governor)
 
+        # These two hold the numbers of top-level statements.
         self._at_top_level: list[int] = []
-        self._before_returns: list[int] = []  # for each return that follows one in its block
+        self._before_returns: list[int] = []  # one for each return that follows such a store in its block
         blocks: set[Term] = set()
-        for number, block, place in (statements.stores[span] for span in sorted(spans) if span in statements.stores):
-            if block is statements.body:
-                self._at_top_level.append(number)
-            elif block not in blocks:
-                blocks.add(block)
-                self._before_returns += [number for later in statements.returns_in[block] if later > place]
+        for store in (statements.stores[span] for span in sorted(spans) if span in statements.stores):
+            if store.block is statements.body:
+                self._at_top_level.append(store.top_level)
+            elif store.block not in blocks:
+                blocks.add(store.block)
+                returns = statements.returns_in[store.block]
+                self._before_returns += [store.top_level for position in returns if position > store.in_block]
 
     def is_made_in_spite_of(self, control: Control) -> bool:
         """Whether a work-item that gets to this decision makes the access whichever way that goes."""
         if self._is_on_every_way_out(control):
             return True
-        own = 1 << control.number
-        before = self._dependence.governing(control.routine, control.condition.span) & ~own
+        own_bit = 1 << control.number
+        earlier = self._dependence.governing(control.routine, control.condition.span) & ~own_bit
+        # Only a place with no governor, or whose last one is among these, can have no others.
+        wanted_last = (earlier | own_bit) << 1 | 1
         only_under_it = []
-        for number in members(self._last_governors & ((before | own) << 1 | 1)):
+        for number in members(self._last_governors & wanted_last):
             for span, governors in self._by_last_governor[number]:
-                if not (more := governors & ~before):
+                further = governors & ~earlier
+                if not further:
                     return True
-                if more == own:
+                if further == own_bit:
                     only_under_it.append(span)
         sides = control.term.parts[1:] if control.term.kind in ("if", "choice") else []
         return len(sides) == 2 and all(any(map(side.span.holds, only_under_it)) for side in sides)
 
     def _is_on_every_way_out(self, control: Control) -> bool:
-        """Whether one is a store at the function's top level after it, and one is right before each earlier return."""
+        """Whether it is a store at the top level after the decision, and also before each return in between."""
         first = bisect_right(self._statements.ends, control.term.span.start)
-        if (following := bisect_left(self._at_top_level, first)) == len(self._at_top_level):
+        following = bisect_left(self._at_top_level, first)
+        if following == len(self._at_top_level):
             return False
         last = self._at_top_level[following]
-        returns, covered = (
-            bisect_left(numbers, last) - bisect_left(numbers, first)
-            for numbers in (self._statements.returns, self._before_returns)
-        )
-        return covered == returns
+
+        def count_between(numbers: list[int]) -> int:
+            return bisect_left(numbers, last) - bisect_left(numbers, first)
+
+        return count_between(self._before_returns) == count_between(self._statements.returns)
 
 
 class Repeats:
+    """Finds all the places of an access."""
+
     def __init__(self, dependence: Dependence) -> None:
         self._dependence = dependence
-        self._statements = cache(_Statements)
-        self._twins: dict[Hashable, Twins] = {}
+        self._statements = cache(_StoresAndReturns)
+        self._accesses: dict[Hashable, RepeatedAccess] = {}
 
-    def twins_of(self, hazard: Effect) -> Twins | None:
-        """None if its address may not be the same in two places."""
+    def of(self, hazard: Effect) -> RepeatedAccess | None:
+        """Return None if the access may not have the same address in two places."""
         if not self._changing.isdisjoint(source.node for source in hazard.sources):
             return None
         routine, key = hazard.routine, _key(hazard)
-        if key not in self._twins:
-            self._twins[key] = Twins(self._dependence, routine, self._spans[key], self._statements(routine))
-        return self._twins[key]
+        if key not in self._accesses:
+            self._accesses[key] = RepeatedAccess(self._dependence, routine, self._spans[key], self._statements(routine))
+        return self._accesses[key]
 
     @cached_property
     def _spans(self) -> dict[Hashable, list[Span]]:
@@ -118,15 +135,16 @@ class Repeats:
     def _changing(self) -> set[Hashable]:
         """What may not have the same value in two places: variables that are set again, and memory that is written."""
         dependence = self._dependence
-        stores: Counter[Hashable] = Counter()
+        values: Counter[Hashable] = Counter()
         for routine in dependence.routines.values():
-            stores.update(routine.function.parameters)
+            values.update(routine.function.parameters)
             for term in routine.function.body.walk():
                 if term.kind == "declaration" and term.parts:
-                    stores[term.variable] += 1
+                    values[term.variable] += 1
                 elif term.kind == "assignment":
-                    stores[term.parts[0].bare.variable] += 1 if term.name == "=" else 2
-        return dependence.written | {variable for variable, count in stores.items() if count > 1}
+                    # `x += y` has an old value and a new one.
+                    values[term.parts[0].bare.variable] += 1 if term.name == "=" else 2
+        return dependence.written | {variable for variable, count in values.items() if count > 1}
 
 
 def _key(hazard: Effect) -> Hashable:

@@ -12,6 +12,8 @@ from .repeats import Repeats
 
 
 class Safety:
+    """Its checks raise `Declined`. All loops are analysed together when the first is checked, and so are branches."""
+
     def __init__(self, dependence: Dependence) -> None:
         self._dependence = dependence
         self._repeats = Repeats(dependence)
@@ -44,8 +46,10 @@ class Safety:
         return reasons_against_herding(self._dependence, self._repeats)
 
     def _check_visible(self, control: Control) -> None:
+        """Nothing is known to be safe where the analysis cannot see all of the code."""
         if doubts := control.routine.program.doubts:
             raise Declined(doubts[0], control.term)
-        if (routine := self._dependence.first_opaque) and routine.opaque:
+        routine = self._dependence.first_opaque
+        if routine and routine.opaque:
             cause = f"`{routine.opaque.name}` in {routine.function.name} hides what depends on it"
             raise Declined(cause, control.term)

@@ -15,6 +15,8 @@ _NAME = re.compile(r"[^.]+\.[^.]+\.sum(@[\d.]+)?")
 
 
 class SumFormat(ParameterType[str]):
+    """Its name has the pointer in it, as in `step.out.sum`, and its choice is the variable's format."""
+
     mark = "sum"
     scope = "statement"
     tried = Tried.MODELLED
