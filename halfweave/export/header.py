@@ -6,25 +6,18 @@ Its names are the same for every variant of a campaign, so a host that uses them
 import re
 import textwrap
 from collections.abc import Iterable, Iterator
-from importlib import resources
-from itertools import count
 
-from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF, INTEGERS, NUMBERS
+from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, NUMBERS, STORAGE_FORMATS
 from halfweave.core.layouts import Layout, Member
 from halfweave.problem.host.arguments import AddedArgument, Argument
 from halfweave.report.coverage import Coverage
 
-_C_TYPES = {
-    DOUBLE: "double",
-    FLOAT: "float",
-    HALF: "halfweave_half",
-    BFLOAT16: "halfweave_bfloat16",
-    **{name: f"{'u' * name.startswith('u')}int{8 * size}_t" for name, size in INTEGERS.items()},
-}
+from .c_formats import c_type
+from .c_formats import conversion_code as conversion_code  # TEMPORARY: "as", for those who import it from here
 
 
 def c_header(stem: str, variant: str, coverage: Coverage) -> str:
-    """`stem` is a C identifier."""
+    """Return the header for the variant with this id. `stem` is a C identifier that its own names start with."""
     writer, export = _Writer(stem), coverage.export
     added = export.added_arguments
     for argument in export.arguments:
@@ -42,7 +35,7 @@ def c_header(stem: str, variant: str, coverage: Coverage) -> str:
     parts = [
         _comment(notes),
         f"#ifndef {guard}\n#define {guard}",
-        conversion_code(),
+        conversion_code(writer.formats),
         *launches,
         *writer.parts,
         "#endif\n",
@@ -50,14 +43,8 @@ def c_header(stem: str, variant: str, coverage: Coverage) -> str:
     return "\n\n".join(parts)
 
 
-def conversion_code() -> str:
-    """The part that every header shares."""
-    files = resources.files(__package__)
-    return "\n\n".join(files.joinpath(name).read_text().strip() for name in ("conversions.h", "arrays.h"))
-
-
 def _comment(paragraphs: Iterable[str]) -> str:
-    """Users' text can neither end it nor form a trigraph."""
+    """Return a C comment, which users' text in it can neither end nor put a trigraph into."""
     lines = []
     for paragraph in paragraphs:
         printable = "".join(char if char.isprintable() else " " for char in paragraph)
@@ -66,20 +53,24 @@ def _comment(paragraphs: Iterable[str]) -> str:
 
 
 class _Writer:
+    """Collects the header's part for each argument, and for each struct that those need."""
+
     def __init__(self, stem: str) -> None:
         self.parts: list[str] = []
+        self.formats: set[str] = set()  # that the parts convert to and from
         self._stem = stem
         self._structs: dict[Layout, str] = {}
         self._names: set[str] = set()
 
     def launch(self, kernel: str, added: AddedArgument | None) -> str:
-        """Every kernel gets these, so that one host serves variants with and without vectors."""
-        size, width = self._unused(f"{kernel}_global_size"), added.width if added else 1
+        """Every kernel gets a function for its launch size, so one host serves variants with and without vectors."""
+        size_function = self._unused(f"{kernel}_global_size")
+        width = added.width if added else 1
         lines = [
             f"/* {kernel}: the global size to launch with in dimension 0, from the undivided size and the local size",
             "   there, which is 0 if the driver picks it. */",
             f"#define {kernel}_VECTOR_WIDTH {width}",
-            f"static inline size_t {size}(size_t items, size_t local_size)",
+            f"static inline size_t {size_function}(size_t items, size_t local_size)",
             "{",
             f"    const size_t group = local_size ? local_size : 1, step = group * {kernel}_VECTOR_WIDTH;",
             "    return (items + step - 1) / step * group;",
@@ -95,7 +86,10 @@ class _Writer:
 
     def add(self, argument: Argument, coverage: Coverage) -> None:
         layout, parameter = argument.new.layout, argument.new
-        element = self._struct(layout) if layout.is_struct else _C_TYPES[layout.leaves[0].base]
+        self.formats |= {leaf.base for leaf in layout.leaves}
+        if argument.rounded_to:
+            self.formats.add(argument.rounded_to)
+        element = self._struct(layout) if layout.is_struct else c_type(layout.leaves[0].base)
         name = self._unused(f"{argument.kernel}_{parameter.name}")
         what = "the value" if parameter.kind == "value" else "an element"
         note = f"{argument.kernel}, argument {argument.position}: {what} of {parameter.name}, {layout.name}."
@@ -117,7 +111,10 @@ class _Writer:
         self.parts.append("\n".join(lines))
 
     def _unused(self, wanted: str) -> str:
-        name = next(name for n in count(1) if (name := wanted + f"_{n}" * (n > 1)) not in self._names)
+        name, number = wanted, 1
+        while name in self._names:
+            number += 1
+            name = f"{wanted}_{number}"
         self._names.add(name)
         return name
 
@@ -133,7 +130,8 @@ class _Writer:
         if not _is_aligned(layout):
             lines = ["#pragma pack(push, 1)", *lines, "#pragma pack(pop)"]
         checks = [f"sizeof({name}_t) == {layout.size}"]
-        checks += [f"offsetof({name}_t, {member.name}) == {member.offset}" for member in members[-1:]]
+        if members:
+            checks.append(f"offsetof({name}_t, {members[-1].name}) == {members[-1].offset}")
         lines.append(f"typedef char {name}_matches_the_device[{' && '.join(checks)} ? 1 : -1];")
         for member in members:
             if not member.layout.is_struct:
@@ -148,7 +146,7 @@ class _Writer:
             if member.offset > end:
                 yield f"uint8_t padding_at_{end}[{member.offset - end}];"
             inner = member.layout
-            type_ = self._struct(inner) if inner.is_struct else _C_TYPES[inner.leaves[0].base]
+            type_ = self._struct(inner) if inner.is_struct else c_type(inner.leaves[0].base)
             lengths = "".join(f"[{length}]" for length in member.lengths)
             yield f"{type_} {member.name}{lengths}{_lanes(inner)}; /* at {member.offset} */"
             end = member.offset + member.size
@@ -163,18 +161,20 @@ def _lanes(layout: Layout) -> str:
 
 
 def _is_aligned(layout: Layout) -> bool:
-    return all(
-        place % NUMBERS[leaf.base] == 0 for leaf in layout.leaves for place in (layout.size, leaf.offset, *leaf.strides)
-    )
+    """Whether each number in an array of this struct lies at a multiple of its size."""
+    for leaf in layout.leaves:
+        if any(distance % NUMBERS[leaf.base] for distance in (layout.size, leaf.offset, *leaf.strides)):
+            return False
+    return True
 
 
 def _conversions(name: str, base: str, rounded_to: str | None) -> list[str]:
     if base not in FORMATS:
         return []
-    type_ = _C_TYPES[base]
-    if base in (HALF, BFLOAT16):
+    type_ = c_type(base)
+    if base in STORAGE_FORMATS:
         narrowed, widened = f"halfweave_{base}_from_double(x)", f"halfweave_{base}_to_double(x)"
-    elif rounded_to in (HALF, BFLOAT16):
+    elif rounded_to in STORAGE_FORMATS:
         narrowed, widened = f"({type_})halfweave_{rounded_to}_to_double(halfweave_{rounded_to}_from_double(x))", "x"
     else:
         narrowed, widened = f"({type_})x", "x"
@@ -189,7 +189,7 @@ def _array_conversions(name: str, layout: Layout) -> list[str]:
     base = layout.leaves[0].base
     if base not in FORMATS:
         return []
-    type_, lanes = _C_TYPES[base], layout.size // NUMBERS[base]
+    type_, lanes = c_type(base), layout.size // NUMBERS[base]
     numbers = "count" if lanes == 1 else f"{lanes} * count"
     lines = []
     for host in (DOUBLE, FLOAT):
