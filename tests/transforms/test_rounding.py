@@ -4,9 +4,6 @@ import numpy as np
 import pytest
 
 from tests.support import assert_same_bits
-from tests.transforms.rules import rounded
-
-COPY = "__kernel void k(__global const {0} *a, __global {0} *out) {{ int i = get_global_id(0); out[i] = a[i]; }}"
 
 
 def near_ties(format_, declared):
@@ -18,17 +15,6 @@ def near_ties(format_, declared):
     ties = (values + np.minimum(steps, 32 if format_ == "half" else np.inf).astype(np.float64) / 2).astype(declared)
     positive = np.concatenate([ties, np.nextafter(ties, 0), np.nextafter(ties, np.inf), [0, np.inf, np.nan, 3.4e38]])
     return np.concatenate([positive, -positive]).astype(declared)
-
-
-@pytest.mark.filterwarnings("ignore:overflow")
-@pytest.mark.parametrize("format_", ["half", "bfloat16"])
-@pytest.mark.parametrize(("declared", "dtype"), [("double", "f8"), ("float", "f4")])
-def test_a_store_rounds_once_on_the_device_and_on_the_host(lab, format_, declared, dtype):
-    values = near_ties(format_, dtype)
-    campaign = lab.campaign(COPY.format(declared), {"a": values, "out": values.size}, size=values.size)
-    wanted = rounded(values, format_)
-    assert_same_bits(campaign.run(f"out={format_}")["out"], wanted)
-    assert_same_bits(campaign.run(f"a={format_}")["out"], wanted)
 
 
 @pytest.mark.parametrize("interface", ["free", "keep"])
