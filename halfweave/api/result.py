@@ -8,14 +8,14 @@ from pathlib import Path
 from typing import Any
 
 from halfweave.core.errors import InputError, MachineError
-from halfweave.export.archive import opened
+from halfweave.export.archive import open_archive
 from halfweave.export.bundle import exported_files
 from halfweave.export.folder import write_export
 from halfweave.export.saving import as_text, save
 from halfweave.measure.operating import OperatingPoint
 from halfweave.measure.timing import Interval
 from halfweave.measure.work import Energy
-from halfweave.report import standing, wording
+from halfweave.report import proof, wording
 from halfweave.report.sources import joined
 from halfweave.report.tables import results_document, rows_of
 from halfweave.report.verdict import verdict
@@ -182,7 +182,7 @@ class Result:
             speedup=measurement.speedup,
             emulated=measurement.emulated,
             confirmed=measurement.confirmed,
-            standing=standing.sentence(summary, measurement),
+            standing=proof.sentence(summary, measurement),
             share_of_change=measurement.share_of_change,
             formats=measurement.formats,
             arithmetic=measurement.arithmetic,
@@ -203,5 +203,5 @@ class Result:
 def load(path: PathLike) -> Result:
     """Read an archive that `Result.save`, `halfweave tune --save` or a server wrote."""
     workspace = Workspace()
-    with opened(Path(path), str(path)) as archive:
+    with open_archive(Path(path), str(path)) as archive:
         return Result(archive.record(workspace.path), workspace)

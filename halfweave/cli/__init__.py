@@ -1,4 +1,4 @@
-"""The command line."""
+"""The command line. `commands` lists the commands, and this file only gets the process started quickly."""
 
 import os
 import sys
@@ -10,12 +10,13 @@ _USING_A_DEVICE = ("run", "tune", "export", "check")
 def main() -> None:
     # Idle threads of NumPy's BLAS spin, and a CPU device needs those cores.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    if sys.argv[1:2] and sys.argv[1] in (*_USING_A_DEVICE, "submit"):
+    command = sys.argv[1] if len(sys.argv) > 1 else None
+    if command in (*_USING_A_DEVICE, "submit"):
         from halfweave.runner.process import start_ahead
 
         # This process and its child each take half a second to load their modules, and now do so side by side.
         with suppress(OSError):  # the command will meet it again, and say what it is
-            start_ahead(with_device=sys.argv[1] in _USING_A_DEVICE)
+            start_ahead(with_device=command in _USING_A_DEVICE)
     from .commands import run_command
 
     run_command()

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 import typer
 
 from .output import note, print_table, say
-from .service import DataFolder, load
+from .service import DataFolder, load_module
 
 app = typer.Typer(
     help="Manage a server from its own machine, with the same HALFWEAVE_ settings as it has.", no_args_is_help=True
@@ -14,14 +14,14 @@ app = typer.Typer(
 
 Name = Annotated[str, typer.Argument(show_default=False)]
 Role = Annotated[Literal["owner", "member", "viewer"], typer.Option(help="In the team.")]
-Archive = Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)]
+BackupFile = Annotated[Path, typer.Argument(metavar="FILE.zip", show_default=False)]
 
 
 def _admin(data: Path | None) -> Any:
-    return load("app.admin").Admin(data)
+    return load_module("app.admin").Admin(data)
 
 
-def _pass_on(link: str) -> None:
+def _print_link(link: str) -> None:
     note("With this link they set a password. It works once, for three days:")
     say(link)
 
@@ -39,13 +39,13 @@ def add_user(
     data: DataFolder = None,
 ) -> None:
     """Make an account, and print a link that sets its password."""
-    _pass_on(_admin(data).add_user(name, team, role, is_administrator=administrator))
+    _print_link(_admin(data).add_user(name, team, role, is_administrator=administrator))
 
 
 @app.command()
 def reset_password(name: Name, data: DataFolder = None) -> None:
     """End an account's password and sessions, and print a link that sets a new one. This also enables it again."""
-    _pass_on(_admin(data).reset_password(name))
+    _print_link(_admin(data).reset_password(name))
 
 
 @app.command()
@@ -89,12 +89,12 @@ def remove_worker(name: Name, data: DataFolder = None) -> None:
 
 
 @app.command()
-def backup(file: Archive, data: DataFolder = None) -> None:
+def backup(file: BackupFile, data: DataFolder = None) -> None:
     """Write the database and the uploaded files into one file. The server may be running."""
     note(f"Wrote {file} ({_contents(_admin(data).back_up(file))})")
 
 
 @app.command()
-def restore(file: Archive, data: DataFolder = None) -> None:
+def restore(file: BackupFile, data: DataFolder = None) -> None:
     """Read a backup into an empty installation, whose server is stopped."""
     note(f"Restored {file} ({_contents(_admin(data).restore(file))})")

@@ -10,7 +10,7 @@ import typer
 from halfweave.core.disk import naming_full_disk
 from halfweave.core.errors import HalfweaveError, InputError
 
-from . import admin, check, kernels, machine, measuring, planning, service
+from . import admin, check, export, kernels, machine, plan, run, service, tune
 from .output import fail, say
 
 app = typer.Typer(
@@ -40,11 +40,21 @@ def _options(
     pass
 
 
+# In the order in which the help lists them.
 for command in (
-    *(kernels.inspect, kernels.init, kernels.weave),
-    *(measuring.run, measuring.tune, measuring.export, check.check, planning.plan),
-    *(machine.devices, machine.doctor),
-    *(service.serve, service.worker, service.submit),
+    kernels.inspect,
+    kernels.init,
+    kernels.weave,
+    run.run,
+    tune.tune,
+    export.export,
+    check.check,
+    plan.plan,
+    machine.devices,
+    machine.doctor,
+    service.serve,
+    service.worker,
+    service.submit,
 ):
     app.command()(command)
 app.add_typer(admin.app, name="admin")

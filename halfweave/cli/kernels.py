@@ -25,8 +25,8 @@ from .options import (
     DeviceWish,
     Includes,
     Settings,
-    arithmetic_named,
     build_options,
+    variant_named,
 )
 from .output import note, print_json, say, warn
 from .tables import print_sites
@@ -81,7 +81,7 @@ def init(
         sys.stdout.buffer.write(draft.encode())
 
 
-def use_device_if_any(runner: Runner, wish: str | None) -> None:
+def _use_device_if_any(runner: Runner, wish: str | None) -> None:
     try:
         runner.choose_device(wish)
     except MachineError:
@@ -103,9 +103,9 @@ def weave(
 ) -> None:
     """Print one variant's source."""
     with Runner() as runner:
-        use_device_if_any(runner, device)
+        _use_device_if_any(runner, device)
         summary = runner.parse(Target.at(file, build_options(defines, includes)))
-        variant = summary.space.variant(settings or (), arithmetic_named(arithmetic))
+        variant = variant_named(summary.space, settings, arithmetic)
         texts = runner.weave(variant, standalone=standalone)
     if source is not None:
         if source not in texts:

@@ -1,4 +1,4 @@
-"""The commands about this machine."""
+"""`halfweave devices` and `halfweave doctor`, which tell what this machine can run."""
 
 from typing import Annotated
 
@@ -21,38 +21,40 @@ def devices(
         bool, typer.Option("--profile", help="Measure each device's limits too, or show those known.")
     ] = False,
     fresh: Annotated[bool, typer.Option("--fresh", help="Measure the profile again.")] = False,
-    device: DeviceWish = None,
+    wish: DeviceWish = None,
     as_json: AsJson = False,
 ) -> None:
     """List this machine's OpenCL devices, each tried with a few kernels. The first that works is the default."""
     with Runner() as runner, progress_bar("trying the devices"):
-        found = runner.devices()
-        default = next((one.number for one in found if one.problem is None), None)
-        if default is None:
-            problems = "".join(f"; {one.model}: {one.problem}" for one in found)
+        listed = runner.devices()
+        working = [device for device in listed if device.problem is None]
+        if not working:
+            problems = "".join(f"; {device.model}: {device.problem}" for device in listed)
             raise MachineError(f"this machine has no working OpenCL device{problems}; {NO_DEVICE}")
         if profile or fresh:
-            wanted = [runner.choose_device(device)] if device else [one for one in found if one.problem is None]
-            profiled = {one.number: _profiled(runner, one, fresh=fresh) for one in wanted}
-            found = [profiled.get(one.number, one) for one in found]
+            wanted = [runner.choose_device(wish)] if wish else working
+            profiled = {device.number: _profiled(runner, device, fresh=fresh) for device in wanted}
+            listed = [profiled.get(device.number, device) for device in listed]
+    default = working[0].number
     if as_json:
-        print_json({"devices": [{**one.model_dump(), "default": one.number == default} for one in found]})
+        print_json({"devices": [{**device.model_dump(), "default": device.number == default} for device in listed]})
         return
-    rows = [
-        [
-            f"{one.number}{' (default)' * (one.number == default)}",
-            f"{one.name} ({one.kind})",
-            f"{one.platform} {one.driver}",
-            one.problem
-            or f"{'double' if one.double else 'no double'}, {'native' if one.native_half else 'emulated'} half"
-            f" arithmetic, half access by {one.half_access}",
-            one.meter or f"none: {one.no_meter or 'the device does not work'}",
-        ]
-        for one in found
-    ]
+    rows = [_row(device, is_default=device.number == default) for device in listed]
     print_table(["number", "device", "driver", "found", "energy meter"], rows)
-    for one in found:
-        _print_profile(one)
+    for device in listed:
+        _print_profile(device)
+
+
+def _row(device: Device, *, is_default: bool) -> list[str]:
+    double = "double" if device.double else "no double"
+    half = "native" if device.native_half else "emulated"
+    return [
+        f"{device.number} (default)" if is_default else str(device.number),
+        f"{device.name} ({device.kind})",
+        f"{device.platform} {device.driver}",
+        device.problem or f"{double}, {half} half arithmetic, half access by {device.half_access}",
+        device.meter or f"none: {device.no_meter or 'the device does not work'}",
+    ]
 
 
 def _profiled(runner: Runner, device: Device, *, fresh: bool) -> Device:
@@ -79,11 +81,11 @@ def doctor(as_json: AsJson = False) -> None:
     with progress_bar("examining this machine"):
         diagnosis = examine()
     if as_json:
-        print_json({"works": diagnosis.works, "findings": [one._asdict() for one in diagnosis.findings]})
+        print_json({"works": diagnosis.works, "findings": [finding._asdict() for finding in diagnosis.findings]})
     else:
-        for one in diagnosis.findings:
-            say(f"{one.level:8}{one.subject}: {one.text}", style=_STYLES[one.level])
-            if one.remedy:
-                say(f"        To do: {one.remedy}.")
+        for finding in diagnosis.findings:
+            say(f"{finding.level:8}{finding.subject}: {finding.text}", style=_STYLES[finding.level])
+            if finding.remedy:
+                say(f"        To do: {finding.remedy}.")
     if not diagnosis.works:
         raise typer.Exit(MachineError.exit_status)

@@ -8,6 +8,22 @@ import typer
 
 from halfweave.core.errors import InputError
 from halfweave.core.formats import FLOAT, HALF, format_named
+from halfweave.core.variants import Variant
+from halfweave.problem.space import Space
+from halfweave.transforms.registry import PARAMETER_TYPES
+from halfweave.transforms.sums.transformation import PRIVATE_SUM
+
+_ARITHMETICS = (FLOAT, HALF)
+_LISTED_FIRST = ("vector-width", "a call", "relaxed-math", "cut-loop")
+
+
+def _parameters_in_words() -> str:
+    """Each type of parameter that `--set` takes. A private sum is set as a site is."""
+    marks = [type_.mark for type_ in PARAMETER_TYPES if type_ is not PRIVATE_SUM]
+    words = ["a call" if mark == "()" else mark for mark in marks]
+    *others, last = dict.fromkeys([*_LISTED_FIRST, *words])
+    return f"{', '.join(others)} or {last}"
+
 
 CampaignFile = Annotated[
     Path,
@@ -23,12 +39,13 @@ Settings = Annotated[
     typer.Option(
         "--set",
         metavar="SITE=FORMAT",
-        help="Give a site a format, or a value to a tuned constant, vector-width, a call, relaxed-math,"
-        " cut-loop, herd-if, protect-product or inject-faults."
+        help=f"Give a site a format, or a value to a tuned constant, {_parameters_in_words()}."
         " SITE may be a glob; later ones win.",
     ),
 ]
-Arithmetic = Annotated[str, typer.Option(metavar="float|half", help="The narrowest format that operations run in.")]
+Arithmetic = Annotated[
+    str, typer.Option(metavar="|".join(_ARITHMETICS), help="The narrowest format that operations run in.")
+]
 DeviceWish = Annotated[
     str | None,
     typer.Option("--device", envvar="HALFWEAVE_DEVICE", help="A number from `halfweave devices`, or a part of a name."),
@@ -44,8 +61,14 @@ def build_options(defines: list[str] | None, includes: list[Path] | None) -> tup
     return tuple(map(shlex.quote, words))
 
 
-def arithmetic_named(name: str) -> str:
-    format_ = format_named(name, "--arithmetic")
-    if format_ not in (FLOAT, HALF):
-        raise InputError(f"it is float or half, not {format_}", "--arithmetic")
-    return format_
+def names_a_variant(settings: list[str] | None, arithmetic: str) -> bool:
+    """Whether --set or --arithmetic was given."""
+    return bool(settings) or arithmetic != FLOAT
+
+
+def variant_named(space: Space, settings: list[str] | None, arithmetic: str) -> Variant:
+    """The variant that --set and --arithmetic describe."""
+    format_ = format_named(arithmetic, "--arithmetic")
+    if format_ not in _ARITHMETICS:
+        raise InputError(f"it is {' or '.join(_ARITHMETICS)}, not {format_}", "--arithmetic")
+    return space.variant(settings or (), format_)

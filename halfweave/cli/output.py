@@ -1,4 +1,4 @@
-"""What commands print."""
+"""How commands print: results to standard output, and notes, warnings and progress to standard error."""
 
 import json
 import os
@@ -21,29 +21,29 @@ def _console(*, stderr: bool) -> Console:
     return Console(stderr=stderr, markup=False, highlight=False, emoji=False, width=None if is_terminal else 200)
 
 
-out, aside = _console(stderr=False), _console(stderr=True)
+_stdout, _stderr = _console(stderr=False), _console(stderr=True)
 
 
 def printable(text: str) -> str:
-    """Names come from users' files, and a terminal obeys control characters."""
+    """Escape control characters, since names come from users' files, and a terminal would obey them."""
     return "".join(char if char.isprintable() else ascii(char)[1:-1] for char in text)
 
 
 def say(text: str, *, style: str = "") -> None:
-    out.print(printable(text), style=style, soft_wrap=True)
+    _stdout.print(printable(text), style=style, soft_wrap=True)
 
 
 def note(text: str) -> None:
-    aside.print(printable(text), soft_wrap=True)
+    _stderr.print(printable(text), soft_wrap=True)
 
 
 def warn(warnings: Iterable[str]) -> None:
     for warning in warnings:
-        aside.print(printable(f"warning: {warning}"), style="yellow", soft_wrap=True)
+        _stderr.print(printable(f"warning: {warning}"), style="yellow", soft_wrap=True)
 
 
 def tell_error(error: HalfweaveError) -> None:
-    aside.print(printable(f"error: {error}"), style="red", soft_wrap=True)
+    _stderr.print(printable(f"error: {error}"), style="red", soft_wrap=True)
 
 
 def fail(error: HalfweaveError, *, as_json: bool) -> NoReturn:
@@ -63,7 +63,7 @@ def print_json(document: Any) -> None:
 
 
 def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], *, numbers: Sequence[int] = ()) -> None:
-    """`numbers` are the columns that hold them."""
+    """`numbers` are the positions of the columns that hold numbers."""
     table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for position, title in enumerate(titles):
         is_number = position in numbers
@@ -75,26 +75,26 @@ def print_table(titles: Sequence[str], rows: Iterable[Sequence[str]], *, numbers
         )
     for row in rows:
         table.add_row(*map(printable, row))
-    out.print(table)
+    _stdout.print(table)
 
 
-class Bar:
+class ProgressBar:
     """A progress bar on a terminal, and a line now and then anywhere else."""
 
     def __init__(self, progress: Progress, doing: str) -> None:
         self._progress = progress
         self._task = progress.add_task(printable(doing), total=None)
-        self._told = -1
+        self._last_tenth = -1
 
     def show(self, doing: str, fraction: float) -> None:
         self._progress.update(self._task, description=printable(doing), total=1, completed=min(fraction, 0.99))
-        if not aside.is_terminal and int(fraction * 10) > self._told:
-            self._told = int(fraction * 10)
+        if not _stderr.is_terminal and int(fraction * 10) > self._last_tenth:
+            self._last_tenth = int(fraction * 10)
             note(f"{fraction:4.0%} {doing}")
 
 
 @contextmanager
-def progress_bar(doing: str) -> Iterator[Bar]:
+def progress_bar(doing: str) -> Iterator[ProgressBar]:
     columns = (
         SpinnerColumn(),
         BarColumn(),
@@ -103,6 +103,6 @@ def progress_bar(doing: str) -> Iterator[Bar]:
     )
     # Drawing takes processor time from a CPU device, so it is rare.
     with Progress(
-        *columns, console=aside, transient=True, disable=not aside.is_terminal, refresh_per_second=2
+        *columns, console=_stderr, transient=True, disable=not _stderr.is_terminal, refresh_per_second=2
     ) as progress:
-        yield Bar(progress, doing)
+        yield ProgressBar(progress, doing)

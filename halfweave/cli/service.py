@@ -11,7 +11,7 @@ from halfweave.results.record import named_together
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
-from .opening import is_archive
+from .campaigns import is_archive
 from .options import AsJson, CampaignFile, DeviceWish
 from .output import note, print_json, progress_bar, say, warn
 
@@ -22,7 +22,7 @@ DataFolder = Annotated[Path | None, typer.Option("--data", metavar="DIR", help="
 _LOCAL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
-def load(module: str) -> Any:
+def load_module(module: str) -> Any:
     return importlib.import_module(f"halfweave.{module}")
 
 
@@ -42,7 +42,7 @@ def serve(
     ] = False,
 ) -> None:
     """Start the dashboard, the API and a local worker. The data folder is made and migrated as needed."""
-    load("app.server").serve(
+    load_module("app.server").serve(
         host=host,
         port=port,
         data=data,
@@ -67,7 +67,7 @@ def worker(
     """Join a server, and measure its campaigns on this machine's device."""
     if not token:
         raise InputError("give it, or set HALFWEAVE_WORKER_TOKEN; `halfweave admin add-worker` makes one", "--token")
-    load("workers.main").work(server=server, token=token, device=device, name=name)
+    load_module("workers.main").work(server=server, token=token, device=device, name=name)
 
 
 def submit(
@@ -101,11 +101,15 @@ def submit(
             target = Target.at(campaign, is_campaign=True)
             with Runner() as runner:
                 paths = [*map(target.folder.path, runner.parse(target).files), *(also or ())]
-            state = connection.send_campaign(*named_together(campaign, paths), team, device)
+            name, files = named_together(campaign, paths)
+            state = connection.send_campaign(name, files, team, device)
         note(f"Submitted: {connection.page_of(state['id'])}")
         if not wait:
             warn(state["warnings"])
-            print_json(state) if as_json else say(state["id"])
+            if as_json:
+                print_json(state)
+            else:
+                say(state["id"])
             return
         with progress_bar("queued") as bar:
             state = connection.await_end(state["id"], show)

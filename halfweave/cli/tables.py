@@ -1,17 +1,18 @@
-"""Sites, variants and results as tables."""
+"""Sites, variants and results as tables for a terminal."""
 
 import math
 from collections import Counter
+from collections.abc import Sequence
 
 from halfweave.problem.summary import Summary
-from halfweave.report import findings, limits, standing, wording
+from halfweave.report import accuracy, annotations, checksums, findings, limits, proof, speed, tags, wording
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rule import Flaw, Rule
 from halfweave.results.sensitivity import Sensitivity
 from halfweave.transforms.registry import type_of
-from halfweave.transforms.stragglers.parameters import CUT, HERD
+from halfweave.transforms.stragglers.parameters import HERD
 
 from .output import print_table, say, warn
 
@@ -48,139 +49,155 @@ def print_sites(summary: Summary) -> None:
             say(f"{parameter.name}{place} {type_.describe_choices(parameter)}.")
 
 
-def print_divergence(summary: Summary) -> None:
-    if summary.divergence:
-        rows = [
-            [f"{one.file}:{one.line}", "loop" if CUT.owns(one.name) else "branch", findings.divergence(one)]
-            for one in summary.divergence[:_MOST_ROWS]
-        ]
-        print_table(["place", "", f"divergence, with {summary.divergence[0].lanes} lanes in lockstep"], rows)
-        if left_out := len(summary.divergence) - len(rows):
-            say(f"--report and --json have {left_out:,} more.")
-        say("")
-
-
-def print_variant(one: Measurement, summary: Summary) -> None:
-    say(f"{one.key}  {wording.changes(one, summary.space.original)}", style="bold")
-    if one.status != "ok":
-        say(f"{one.status}: {one.message}", style="red")
+def print_variant(variant: Measurement, summary: Summary) -> None:
+    say(f"{variant.key}  {wording.changes(variant, summary.space.original)}", style="bold")
+    if variant.status != "ok":
+        say(f"{variant.status}: {variant.message}", style="red")
         return
     goal = summary.quality.goal
-    assert one.error is not None and one.speedup is not None
-    assessment = Rule(summary).assess(one)
-    error = f"{wording.figure_beside(one.error, goal.budget)} {wording.metric_title(goal.metric)}"
+    assert variant.error is not None and variant.speedup is not None
+    assessment = Rule(summary).assess(variant)
+    error = f"{wording.figure_beside(variant.error, goal.budget)} {wording.metric_title(goal.metric)}"
     if goal.budget is not None:
-        error += f", {'within' if goal.met_by(one.error) else 'over'} the budget of {wording.figure(goal.budget)}"
+        error += f", {'within' if goal.met_by(variant.error) else 'over'} the budget of {wording.figure(goal.budget)}"
     say(f"error    {error}")
     if assessment.flaw in (Flaw.LOSES_CHANGE, Flaw.BOUNDS_UNKNOWN, Flaw.RACE):
-        say(f"         {standing.sentence(summary, one)}", style="red")
-    unclear = ", no clear difference" if one.speedup.low <= 1 <= one.speedup.high else ""
-    emulated = ", emulated: the time says nothing about other hardware" * one.emulated
-    busy = ", on a busy device, so it proves nothing" if one.busy else ""
-    say(f"speedup  {wording.speedup(one.speedup)}{unclear}{emulated}{busy}")
-    if shares := findings.speedup_from(one):
+        say(f"         {proof.sentence(summary, variant)}", style="red")
+    unclear = ", no clear difference" if variant.speedup.low <= 1 <= variant.speedup.high else ""
+    emulated = ", emulated: the time says nothing about other hardware" if variant.emulated else ""
+    busy = ", on a busy device, so it proves nothing" if variant.busy else ""
+    say(f"speedup  {wording.speedup(variant.speedup)}{unclear}{emulated}{busy}")
+    if shares := speed.speedup_from(variant):
         say(f"         {shares}")
-    say(f"time     {wording.duration(one.seconds)}")
-    say(f"device   {wording.operating_point(one.operating_point)}")
-    if protection := findings.protection(one):
+    say(f"time     {wording.duration(variant.seconds)}")
+    say(f"device   {wording.operating_point(variant.operating_point)}")
+    if protection := checksums.faults_in_pass(variant):
         say(f"faults   {protection}")
-    if transfer := one.transfer:
+    if transfer := variant.transfer:
         steps = {"convert": transfer.convert, "upload": transfer.upload, "download": transfer.download}
         say(f"buffers  {', '.join(f'{wording.duration(seconds)} to {step}' for step, seconds in steps.items())}")
-    if one.worst and one.worst.got != one.worst.reference:
-        say(f"worst    {findings.element(one.worst)}")
-    if one.energy:
-        say(f"energy   {wording.energy(one.energy)}")
-    metrics, names = next(iter(one.outputs.values())), list(one.outputs)
-    for some in (names[at : at + _SIDE_BY_SIDE] for at in range(0, len(names), _SIDE_BY_SIDE)):
+    if variant.worst and variant.worst.got != variant.worst.reference:
+        say(f"worst    {accuracy.element(variant.worst)}")
+    if variant.energy:
+        say(f"energy   {wording.energy(variant.energy)}")
+    _print_metrics(variant)
+
+
+def _print_metrics(variant: Measurement) -> None:
+    outputs = list(variant.outputs)
+    metrics = variant.outputs[outputs[0]]
+    for start in range(0, len(outputs), _SIDE_BY_SIDE):
+        shown = outputs[start : start + _SIDE_BY_SIDE]
+        rows = [[metric, *(wording.figure(variant.outputs[output][metric]) for output in shown)] for metric in metrics]
         say("")
-        rows = [[metric, *(wording.figure(one.outputs[name][metric]) for name in some)] for metric in metrics]
-        print_table(["metric", *some], rows, numbers=range(1, len(some) + 1))
+        print_table(["metric", *shown], rows, numbers=range(1, len(shown) + 1))
+
+
+def print_results(results: Results) -> None:
+    if results.device:
+        say(f"{results.summary.name} on {results.device.model}".strip(), style="bold")
+    _print_sensitivities(results)
+    _print_divergence(results.summary)
+    _print_reported_variants(results)
+    say("")
+    say(_extent_of_search(results))
+    for sentence in [wording.no_energy(results), limits.verdict(results), *limits.explanations(results)]:
+        if sentence:
+            say(sentence)
+    warn(results.warnings)
+    say(verdict(results), style="bold")
+    for finding in findings.about_best(results):
+        say(finding)
+
+
+def _print_sensitivities(results: Results) -> None:
+    free = [sensitivity for sensitivity in results.sensitivities if sensitivity.effects]
+    if not free:
+        return
+    shown = free
+    if len(free) > _MOST_ROWS:
+        shown = sorted(free, key=lambda sensitivity: _harm(results, sensitivity), reverse=True)[: _MOST_ROWS // 2]
+    formats, metric = results.offered_formats, wording.metric_title(results.goal.metric)
+    titles = ["site", "values", "smallest magnitude", *(f"{metric}, alone in {format_}" for format_ in formats)]
+    print_table(titles, [_sensitivity_row(results, sensitivity, formats) for sensitivity in shown], numbers=(1, 2))
+    if len(shown) < len(free):
+        alone = sum(any(effect.alone for effect in sensitivity.effects.values()) for sensitivity in free)
+        say(
+            f"These are {len(shown)} of {len(free):,} sites, the most sensitive first;"
+            f" {alone:,} were measured alone. --report and --json have all."
+        )
+    say(annotations.why_no_ranges(results) or "")
 
 
 def _harm(results: Results, sensitivity: Sensitivity) -> tuple[bool, float]:
-    """Whether it overflows in some format, and its largest measured error."""
+    """Whether a site overflows in some format, and its largest measured error."""
     effects = sensitivity.effects.values()
     losses = (results.history.loss(effect.alone) for effect in effects if effect.alone)
     return any(effect.overflow for effect in effects), max(losses, default=-math.inf)
 
 
-def _print_sensitivities(results: Results) -> None:
-    shown = free = [sensitivity for sensitivity in results.sensitivities if sensitivity.effects]
-    if len(free) > _MOST_ROWS:
-        shown = sorted(free, key=lambda sensitivity: _harm(results, sensitivity), reverse=True)[: _MOST_ROWS // 2]
-    formats = results.offered_formats
-    rows = [
-        [
-            site.name + " (with those tied to it)" * results.summary.space.is_tied(site),
-            findings.held(range_),
-            wording.figure(range_.smallest if range_ else None),
-            *(
-                ", ".join([findings.error_alone(results, effect), *findings.flags(effect)])
-                if (effect := effects.get(name))
-                else ""
-                for name in formats
-            ),
-        ]
-        for site, range_, effects in shown
+def _sensitivity_row(results: Results, sensitivity: Sensitivity, formats: Sequence[str]) -> list[str]:
+    site, range_ = sensitivity.site, sensitivity.range
+    row = [
+        f"{site.name} (with those tied to it)" if results.summary.space.is_tied(site) else site.name,
+        annotations.value_range(range_),
+        wording.figure(range_.smallest if range_ else None),
     ]
-    if rows:
-        metric = wording.metric_title(results.goal.metric)
-        titles = ["site", "values", "smallest magnitude", *(f"{metric}, alone in {name}" for name in formats)]
-        print_table(titles, rows, numbers=(1, 2))
-        if len(shown) < len(free):
-            alone = sum(any(effect.alone for effect in sensitivity.effects.values()) for sensitivity in free)
-            say(
-                f"These are {len(shown)} of {len(free):,} sites, the most sensitive first;"
-                f" {alone:,} were measured alone. --report and --json have all."
-            )
-        say(findings.no_ranges(results) or "")
+    for format_ in formats:
+        effect = sensitivity.effects.get(format_)
+        words = [annotations.error_alone(results, effect), *annotations.range_flags(effect)] if effect else []
+        row.append(", ".join(words))
+    return row
 
 
-def print_results(results: Results) -> None:
-    history, space = results.history, results.summary.space
-    metered, tuned = bool(history.energy_front), bool(history.tuned_original)
-    apart = any(one.speedup_from for one in history.reported)
+def _print_divergence(summary: Summary) -> None:
+    if not summary.divergence:
+        return
     rows = [
-        [
-            one.key,
-            wording.figure(one.error),
-            wording.speedup(one.speedup),
-            *[wording.speedup(one.speedup_over_tuned)] * tuned,
-            *[f"{one.speedup_from['formats'].value:.2f}×" if one.speedup_from else ""] * apart,
-            *[f"{one.energy.ratio:.2f}×" if one.energy else "–"] * metered,
-            wording.changes(one, space.original, most=5),
-            ", ".join(standing.remarks(results, one) or ([] if one.status == "ok" else [wording.STATUSES[one.status]])),
-        ]
-        for one in sorted(history.reported, key=history.loss)
+        [f"{control.file}:{control.line}", annotations.loop_or_branch(control), annotations.how_it_diverges(control)]
+        for control in summary.divergence[:_MOST_ROWS]
     ]
-    if results.device:
-        say(f"{results.summary.name} on {results.device.model}\n".strip(), style="bold")
-    _print_sensitivities(results)
-    print_divergence(results.summary)
-    titles = [
-        "variant",
-        wording.metric_title(results.goal.metric),
-        "speedup (95%)",
-        *["over the best-tuned original"] * tuned,
-        *["formats alone"] * apart,
-        *[wording.energy_title(results).lower()] * metered,
-        "changes",
-        "",
+    print_table(["place", "", f"divergence, with {summary.divergence[0].lanes} lanes in lockstep"], rows)
+    if len(summary.divergence) > _MOST_ROWS:
+        say(f"--report and --json have {len(summary.divergence) - _MOST_ROWS:,} more.")
+    say("")
+
+
+def _print_reported_variants(results: Results) -> None:
+    history, original = results.history, results.summary.space.original
+    variants = sorted(history.reported, key=history.loss)
+    columns = [
+        ("variant", [variant.key for variant in variants]),
+        (wording.metric_title(results.goal.metric), [wording.figure(variant.error) for variant in variants]),
+        ("speedup (95%)", [wording.speedup(variant.speedup) for variant in variants]),
     ]
-    print_table(titles, rows, numbers=range(1, 3 + tuned + apart + metered))
-    failures = Counter(wording.STATUSES[one.status] for one in history.latest.values() if one.status != "ok")
+    if history.tuned_original:
+        cells = [wording.speedup(variant.speedup_over_tuned) for variant in variants]
+        columns.append(("over the best-tuned original", cells))
+    if any(variant.speedup_from for variant in variants):
+        shares = [variant.speedup_from.get("formats") for variant in variants]
+        columns.append(("formats alone", [f"{share.value:.2f}×" if share else "" for share in shares]))
+    if history.energy_front:
+        cells = [f"{variant.energy.ratio:.2f}×" if variant.energy else wording.UNKNOWN for variant in variants]
+        columns.append((wording.energy_title(results).lower(), cells))
+    numbers = range(1, len(columns))
+    columns.append(("changes", [wording.changes(variant, original, most=5) for variant in variants]))
+    columns.append(("", [_tags_or_failure(results, variant) for variant in variants]))
+    rows = zip(*(cells for _, cells in columns), strict=True)
+    print_table([title for title, _ in columns], rows, numbers=numbers)
+
+
+def _tags_or_failure(results: Results, variant: Measurement) -> str:
+    words = tags.all_of(results, variant)
+    if not words and variant.status != "ok":
+        return wording.STATUSES[variant.status]
+    return ", ".join(words)
+
+
+def _extent_of_search(results: Results) -> str:
+    variants, size = results.history.latest.values(), results.summary.space.size
+    failures = Counter(wording.STATUSES[variant.status] for variant in variants if variant.status != "ok")
     failed = "".join(f", {number} {status}" for status, number in failures.items())
     stopped = f"; {wording.STOPPED[results.stopped]}" if results.stopped else ""
-    mixes = "one mix" if space.size == 1 else f"{wording.count(space.size)} mixes"
-    say("")
-    measured = wording.counted(len(history.latest), "variant")
-    say(f"{measured} measured{failed}{stopped}. The sites' formats have {mixes}.")
-    if reason := wording.no_energy(results):
-        say(reason)
-    for sentence in filter(None, [limits.verdict(results), *limits.explanations(results)]):
-        say(sentence)
-    warn(results.warnings)
-    say(verdict(results), style="bold")
-    for finding in findings.about_best(results):
-        say(finding)
+    mixes = "one mix" if size == 1 else f"{wording.count(size)} mixes"
+    return f"{wording.counted(len(variants), 'variant')} measured{failed}{stopped}. The sites' formats have {mixes}."

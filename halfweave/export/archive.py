@@ -1,9 +1,9 @@
-"""A campaign in one zip file: its files, a variant to ship, and maybe all its results."""
+"""A campaign in one zip file: its files, one variant's export, and maybe all its results."""
 
 import shutil
 import zipfile
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from io import BytesIO
 from pathlib import Path, PurePosixPath
@@ -19,6 +19,7 @@ from halfweave.core.errors import InputError
 from halfweave.core.folder import digest_of
 from halfweave.core.formats import FORMATS
 from halfweave.core.frozen import Frozen
+from halfweave.core.variants import Variant
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Measurement
@@ -29,8 +30,13 @@ from halfweave.service.protocol import Measured
 
 from .bundle import exported_files
 
-CAMPAIGN, SHIPPED = "campaign", "shipped"
-_MANIFEST, _RESULTS, _README = "halfweave.json", "results.jsonl", "README.txt"
+# The two folders in an archive, and the files at its top.
+CAMPAIGN = "campaign"
+EXPORT = "shipped"
+_MANIFEST = "halfweave.json"
+_RESULTS = "results.jsonl"
+_README = "README.txt"
+
 MOST_FILES = 1100
 
 
@@ -53,8 +59,9 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def write_archive(path: Path, record: CampaignRecord, only: Measurement | None = None) -> None:
-    """With all results and the best variant to ship, or else with `only` that one."""
-    results, chosen = record.results, only or record.results.history.best
+    """Write all results and the best variant's export, or else `only` that variant's export."""
+    results = record.results
+    chosen = only or results.history.best
     manifest = Manifest(
         format=1,
         campaign=record.file,
@@ -69,32 +76,38 @@ def write_archive(path: Path, record: CampaignRecord, only: Measurement | None =
             archive.write(file, f"{CAMPAIGN}/{name}")
         if chosen:
             for name, content in exported_files(record, chosen).items():
-                archive.writestr(f"{SHIPPED}/{name}", content)
-            command = record.command(chosen, f"{CAMPAIGN}/{record.file}")
-            readme = f"`halfweave run THIS.zip` measures the variant {chosen.key} again. Unpacked, so does:"
-            custom = "Its metric is a Python function, so only `halfweave.tune` can score it again.\n"
-            archive.writestr(_README, custom if results.summary.quality.is_custom else f"{readme}\n\n{command}\n")
+                archive.writestr(f"{EXPORT}/{name}", content)
+            archive.writestr(_README, _readme(record, chosen))
         if only is None:
             with archive.open(_RESULTS, "w", force_zip64=True) as lines:
-                for key, one in results.history.latest.items():
-                    line = Measured(measurement=one, export=record.export_of(key))
+                for key, variant in results.history.latest.items():
+                    line = Measured(measurement=variant, export=record.export_of(key))
                     lines.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
 
 
+def _readme(record: CampaignRecord, variant: Measurement) -> str:
+    if record.results.summary.quality.is_custom:
+        return "Its metric is a Python function, so only `halfweave.tune` can score it again.\n"
+    command = record.command(variant, f"{CAMPAIGN}/{record.file}")
+    return f"`halfweave run THIS.zip` measures the variant {variant.key} again. Unpacked, so does:\n\n{command}\n"
+
+
 def is_archive_as_written(path: Path) -> bool:
-    """With nothing that someone has added."""
+    """Whether it is an archive, and has nothing at its top that someone has added."""
     with zipfile.ZipFile(path) as archive:
         tops = {name.partition("/")[0] for name in archive.namelist()}
-    return _MANIFEST in tops and tops <= {_MANIFEST, _RESULTS, _README, CAMPAIGN, SHIPPED}
+    return _MANIFEST in tops and tops <= {_MANIFEST, _RESULTS, _README, CAMPAIGN, EXPORT}
 
 
 class Archive:
+    """An archive that is open for reading. Anyone may have written it, so all that it holds is checked."""
+
     def __init__(self, zip_: zipfile.ZipFile, name: str, most_bytes: int) -> None:
         self._zip, self._name = zip_, name
-        members = [one for one in zip_.infolist() if not one.is_dir()]
-        if len(members) > MOST_FILES or sum(one.file_size for one in members) > most_bytes:
+        members = [member for member in zip_.infolist() if not member.is_dir()]
+        if len(members) > MOST_FILES or sum(member.file_size for member in members) > most_bytes:
             raise InputError(f"it unpacks to over {MOST_FILES:,} files or {most_bytes >> 20:,} MiB", name)
-        self._names = [one.filename for one in members]
+        self._names = [member.filename for member in members]
         if _MANIFEST not in self._names:
             raise InputError(f"it has no {_MANIFEST} at its top, so Halfweave did not write it as it is", name)
         try:
@@ -124,36 +137,49 @@ class Archive:
     def measured(self) -> Iterator[Measured]:
         if _RESULTS not in self._names:
             raise InputError("it holds one variant, and no results; `halfweave tune --save` writes those", self._name)
-        original, is_there = self.manifest.summary.space.original, False
+        original = self.manifest.summary.space.original
+        has_original = False
         with self._zip.open(_RESULTS) as lines:
             for number, line in enumerate(lines, 1):
                 place = f"{self._name}/{_RESULTS}:{number}"
                 try:
-                    one = Measured.model_validate_json(line)
+                    entry = Measured.model_validate_json(line)
                 except ValidationError as error:
                     raise explained(error, place) from None
-                if not _is_whole(one.measurement, one.export, original.formats):
+                if not _is_whole(entry.measurement, entry.export, original):
                     raise InputError("this is no measurement of the archive's campaign", place)
-                is_there |= one.measurement.key == original.key
-                yield one
-        if not (is_there and self.manifest.device):
+                has_original |= entry.measurement.key == original.key
+                yield entry
+        if not (has_original and self.manifest.device):
             raise InputError("its campaign had not measured the original yet", self._name)
 
+    def results(self) -> Results:
+        return self._results_of(self.measured())
+
     def record(self, into: Path) -> CampaignRecord:
-        manifest, every = self.manifest, list(self.measured())
-        results = Results(manifest.summary, manifest.device, (one.measurement for one in every), manifest.stopped)
-        exports = {one.measurement.key: one.export for one in every}
-        return CampaignRecord(results, exports.get, manifest.campaign, self.unpack(CAMPAIGN, into))
+        """The results with their exports, and the campaign's files, which are unpacked `into` a folder."""
+        entries = list(self.measured())
+        exports = {entry.measurement.key: entry.export for entry in entries}
+        return CampaignRecord(
+            self._results_of(entries), exports.get, self.manifest.campaign, self.unpack(CAMPAIGN, into)
+        )
+
+    def _results_of(self, entries: Iterable[Measured]) -> Results:
+        manifest = self.manifest
+        return Results(manifest.summary, manifest.device, (entry.measurement for entry in entries), manifest.stopped)
 
 
-def _is_whole(one: Measurement, export: Export | None, sites: Mapping[str, str]) -> bool:
-    has_figures = None not in (one.error, one.seconds, one.speedup) and bool(export and export.sources)
-    fits = one.formats.keys() == sites.keys() and set(one.formats.values()) <= FORMATS.keys()
-    return fits and (has_figures or one.status != "ok")
+def _is_whole(variant: Measurement, export: Export | None, original: Variant) -> bool:
+    """Whether a variant has the campaign's sites, and all that a report relies on."""
+    if variant.formats.keys() != original.formats.keys() or not set(variant.formats.values()) <= FORMATS.keys():
+        return False
+    if variant.status != "ok":
+        return True
+    return None not in (variant.error, variant.seconds, variant.speedup) and bool(export and export.sources)
 
 
 @contextmanager
-def opened(file: Path | IO[bytes], name: str, most_bytes: int = 4 * MAX_BUFFER_BYTES) -> Iterator[Archive]:
+def open_archive(file: Path | IO[bytes], name: str, most_bytes: int = 4 * MAX_BUFFER_BYTES) -> Iterator[Archive]:
     try:
         with zipfile.ZipFile(file) as zip_:
             yield Archive(zip_, name, most_bytes)
@@ -161,3 +187,6 @@ def opened(file: Path | IO[bytes], name: str, most_bytes: int = 4 * MAX_BUFFER_B
         raise InputError(f"not a readable zip file: {error}", name) from None
     except OSError as error:
         raise file_error(error, "it cannot be unpacked", name) from None
+
+
+opened = open_archive  # TEMPORARY

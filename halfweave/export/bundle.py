@@ -1,7 +1,7 @@
-"""The files that it takes to ship a variant."""
+"""Make the files of an export: a variant's kernel and diff, and what its host program has to change."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib import resources
 from pathlib import PurePath
 from typing import Any
@@ -9,29 +9,26 @@ from typing import Any
 from halfweave.core.devices import Device
 from halfweave.core.errors import InputError
 from halfweave.core.variants import Variant
-from halfweave.problem.host.arguments import type_of
+from halfweave.languages.registry import language_of
+from halfweave.problem.host.arguments import leaf_type
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
-from halfweave.report import findings, standing, wording
+from halfweave.report import proof, speed, wording
 from halfweave.report.coverage import Coverage
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import FORMAT, variant_document
 from halfweave.transforms.registry import TRANSFORMATIONS
 
-from .folder import FIXED_NAMES, INTERFACE, interface_file
+from .folder import BUILD_OPTIONS, CHANGES, DIFF, FIXED_NAMES, INTERFACE, interface_file
 from .header import c_header
 
 
 def file_names(summary: Summary) -> list[str]:
-    """Those that the export of any variant may have."""
+    """The names that the export of any variant may have."""
     added = [file for transformation in TRANSFORMATIONS for file in transformation.added_files(summary.space.extras)]
     file_of = kernel_files([*summary.sources, *added])
-    return [*file_of.values(), f"{_stem(summary.sources[0])}_host.h", *FIXED_NAMES]
-
-
-def _stem(source: str) -> str:
-    return re.sub(r"\W|^(?=\d)", "_", PurePath(source).stem, flags=re.ASCII)
+    return [*file_of.values(), _header_name(summary.sources[0]), *FIXED_NAMES]
 
 
 def exported_files(record: CampaignRecord, variant: Measurement) -> dict[str, bytes]:
@@ -43,93 +40,106 @@ def exported_files(record: CampaignRecord, variant: Measurement) -> dict[str, by
 
 
 def bundle(summary: Summary, device: Device, variant: Variant, export: Export) -> dict[str, bytes]:
-    """By name. A variant that is a Measurement brings its figures."""
-    space, goal, arguments = summary.space, summary.quality.goal, export.arguments_by_kernel
-    measured = variant if isinstance(variant, Measurement) else None
+    """The files' contents by name. A variant that is a Measurement brings its figures."""
+    coverage = Coverage(summary, export, variant if isinstance(variant, Measurement) else None)
     file_of = kernel_files(list(export.sources))
-    stem = _stem(next(iter(file_of)))
-    coverage, added = Coverage(summary, export, measured), export.added_arguments
-    header = f"{stem}_host.h"
-    unmeasured = {"id": variant.key, **variant.model_dump(), "proven": False, "not_proven": "unmeasured"}
-    interface = {
+    first_source = next(iter(file_of))
+    header = _header_name(first_source)
+    files = {
+        **{file_of[source]: text for source, text in export.texts.items()},
+        BUILD_OPTIONS: f"{export.options}\n".encode(),
+        DIFF: export.diff.encode("latin-1", "replace"),
+        header: c_header(_identifier(first_source), variant.key, coverage).encode(),
+        CHANGES: _changes(variant, coverage, device, file_of, header).encode(),
+    }
+    return files | {INTERFACE: interface_file(_interface(variant, coverage, device, file_of, header), files)}
+
+
+def kernel_files(sources: Sequence[str]) -> dict[str, str]:
+    """Each source's name in an export. All go into one folder, so sources of the same name are numbered."""
+    stems = [PurePath(source).stem for source in sources]
+    names = {}
+    for number, (source, stem) in enumerate(zip(sources, stems, strict=True), 1):
+        unique = stem if stems.count(stem) == 1 else f"{stem}.{number}"
+        names[source] = unique + language_of(source).suffix
+    return names
+
+
+def _header_name(source: str) -> str:
+    return f"{_identifier(source)}_host.h"
+
+
+def _identifier(source: str) -> str:
+    """A file's stem, made into a name that C allows."""
+    return re.sub(r"\W|^(?=\d)", "_", PurePath(source).stem, flags=re.ASCII)
+
+
+def _interface(
+    variant: Variant, coverage: Coverage, device: Device, file_of: Mapping[str, str], header: str
+) -> dict[str, Any]:
+    """The fields of interface.json."""
+    summary, export = coverage.summary, coverage.export
+    if coverage.measured:
+        figures = variant_document(coverage.measured, summary)
+    else:
+        figures = {"id": variant.key, **variant.model_dump(), "proven": False, "not_proven": "unmeasured"}
+    arguments, added = export.arguments_by_kernel, export.added_arguments
+    kernels = [
+        {
+            "name": kernel,
+            "file": file_of[source],
+            "vector_width": export.widths.get(kernel, 1),
+            "changed_launch": added[kernel].launch if kernel in added else None,
+            "launched": kernel not in coverage.unlaunched,
+            "arguments": [
+                {**argument.document(), "incompatible_buffers": list(coverage.misfits(argument))}
+                for argument in arguments[kernel]
+            ],
+            "added_arguments": [added[kernel].document()] if kernel in added else [],
+        }
+        for kernel, source in export.source_of.items()
+    ]
+    return {
         "format": FORMAT,
         "name": summary.name,
-        "variant": variant_document(measured, summary) if measured else unmeasured,
-        "settings": space.settings_of(variant),
+        "variant": figures,
+        "settings": summary.space.settings_of(variant),
         "device": device.document(),
         "build_options": export.options,
         "header": header,
-        "kernels": [
-            {
-                "name": kernel,
-                "file": file_of[source],
-                "vector_width": export.widths.get(kernel, 1),
-                "changed_launch": added[kernel].launch if kernel in added else None,
-                "launched": kernel not in coverage.unlaunched,
-                "arguments": [
-                    {**argument.document(), "incompatible_buffers": list(coverage.misfits(argument))}
-                    for argument in arguments[kernel]
-                ],
-                "added_arguments": [added[kernel].document()] if kernel in added else [],
-            }
-            for kernel, source in export.source_of.items()
-        ],
+        "kernels": kernels,
         "unmeasured_kernels": coverage.unlaunched,
         "workload": coverage.document(),
         "buffers": [size.model_dump() for size in export.buffers],
         "converting_copies": [{"copy": source, "to": target} for source, target in export.converting_copies],
     }
-    changes = _changes(
-        name=summary.name,
-        goal=goal,
-        variant=variant,
-        original=space.original,
-        measured=measured,
-        standing=measured and standing.sentence(summary, measured),
-        device=device,
-        emulated=export.emulated,
-        kernel_files=file_of.values(),
-        options=export.options,
-        header=header,
-        arguments=arguments,
-        changed=any(argument.changed for argument in export.arguments),
-        structs=dict.fromkeys(
-            (one.old.layout, one.new.layout) for one in export.arguments if one.old.layout.is_struct and one.changed
-        ),
-        converting_copies=export.converting_copies,
-        added=added,
-        coverage=coverage,
-        duties=export.duties,
-        speedup_from=measured and findings.speedup_from(measured),
-    )
-    files = {
-        **{file_of[name]: text for name, text in export.texts.items()},
-        "build-options.txt": f"{export.options}\n".encode(),
-        "changes.diff": export.diff.encode("latin-1", "replace"),
-        header: c_header(stem, variant.key, coverage).encode(),
-        "CHANGES.md": changes.encode(),
-    }
-    return files | {INTERFACE: interface_file(interface, files)}
 
 
-def kernel_files(sources: Sequence[str]) -> dict[str, str]:
-    """All go into one folder, where two sources from different ones may meet."""
-    stems = [PurePath(source).stem for source in sources]
-    return {
-        source: f"{stem}.cl" if stems.count(stem) == 1 else f"{stem}.{number}.cl"
-        for number, (source, stem) in enumerate(zip(sources, stems, strict=True), 1)
-    }
-
-
-def _changes(**values: Any) -> str:
+def _changes(variant: Variant, coverage: Coverage, device: Device, file_of: Mapping[str, str], header: str) -> str:
+    """The text of CHANGES.md."""
     from jinja2 import Environment, StrictUndefined  # slow to load, and most commands export nothing
 
     templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     templates.filters["plain"] = _plain
-    text = resources.files(__package__).joinpath("changes.md").read_text("utf-8")
-    return templates.from_string(text).render(wording=wording, type_of=type_of, **values)
+    templates.globals |= {"proof": proof, "speed": speed, "wording": wording, "leaf_type": leaf_type}
+    changed = [argument for argument in coverage.export.arguments if argument.changed]
+    structs = [(argument.old.layout, argument.new.layout) for argument in changed if argument.old.layout.is_struct]
+    template = templates.from_string(resources.files(__package__).joinpath("changes.md").read_text("utf-8"))
+    return template.render(
+        summary=coverage.summary,
+        export=coverage.export,
+        measured=coverage.measured,
+        coverage=coverage,
+        variant=variant,
+        device=device,
+        kernel_files=file_of.values(),
+        header=header,
+        changed=changed,
+        structs=dict.fromkeys(structs),
+    )
 
 
 def _plain(text: str) -> str:
     """Users' text stays text, both in Markdown and on the terminal that this is printed to."""
-    return re.sub(r"[\\`*<>\[\]|&]", r"\\\g<0>", "".join(char if char.isprintable() else " " for char in text))
+    printable = "".join(char if char.isprintable() else " " for char in text)
+    return re.sub(r"[\\`*<>\[\]|&]", r"\\\g<0>", printable)

@@ -13,12 +13,18 @@ from halfweave.core.errors import InputError
 from halfweave.core.folder import digest_of
 from halfweave.core.writing import check_replaceable, write_files
 
+BUILD_OPTIONS = "build-options.txt"
+DIFF = "changes.diff"
 INTERFACE = "interface.json"
-FIXED_NAMES = ("build-options.txt", "changes.diff", INTERFACE, "CHANGES.md")
+CHANGES = "CHANGES.md"
+FIXED_NAMES = (BUILD_OPTIONS, DIFF, INTERFACE, CHANGES)  # every export has these
 
 
 def interface_file(interface: Mapping[str, object], files: Mapping[str, bytes]) -> bytes:
-    """With a digest of each file, and as its own that of its other fields, so a later export sees what was edited."""
+    """The text of interface.json, with a digest of each file, so that a later export sees what was edited.
+
+    Its own digest is that of its other fields.
+    """
     digests = {name: hashlib.sha256(content).hexdigest() for name, content in files.items()}
     return _as_json({**interface, "files": digests | {INTERFACE: _digest_of_fields(interface)}})
 
@@ -32,6 +38,7 @@ def _as_json(interface: Mapping[str, object]) -> bytes:
 
 
 def check_folder(folder: Path, names: Iterable[str]) -> None:
+    """Raise unless files of these names can be written there without harm."""
     existing = next(path for path in (folder, *folder.absolute().parents) if os.path.lexists(path))
     if not existing.is_dir():
         raise InputError("this is a file; name a folder", str(existing))
@@ -69,7 +76,7 @@ def _with_earlier_digests(folder: Path, files: Mapping[str, bytes]) -> dict[str,
 
 
 def _earlier_files(folder: Path) -> dict[str, str]:
-    """Those of the export in this folder that are as it left them, with their digests."""
+    """The files of the export in this folder that are as it left them, with their digests."""
     try:
         if not (folder / INTERFACE).is_file():
             return {}

@@ -10,6 +10,7 @@ from halfweave.campaign.quality import Goal
 from . import wording
 
 Figure = dict[str, Any]
+Trace = dict[str, Any]
 
 # Each shows on a light page and on a dark one.
 BLUE, GREY, GREEN, VIOLET, RED, AMBER = "#3b7ddd", "#8190a3", "#149a60", "#8a68dc", "#db553c", "#b98412"
@@ -24,7 +25,7 @@ FRAME = {
 
 
 def label(*lines: str) -> str:
-    """Plotly reads tags and entities in its labels."""
+    """These lines as one label. They are escaped, since Plotly reads tags and entities."""
     return "<br>".join(html.escape(line, quote=False) for line in lines if line)
 
 
@@ -33,19 +34,22 @@ def decade_name(decade: int) -> str:
 
 
 class ErrorAxis:
-    """Logarithmic, with a tick of its own for zero, left of all other errors."""
+    """A logarithmic axis with a tick for zero, left of all other errors. It is linear where higher is better."""
 
     def __init__(self, goal: Goal, errors: Iterable[float | None]) -> None:
         self._goal = goal
         self._values = [value for value in (*errors, goal.budget) if value is not None]
         decades = [math.log10(value) for value in self._values if value > 0] or [-3]
-        self._low, self._high = max(math.floor(min(decades)), -280), min(math.ceil(max(decades)), 290)
+        # These limits leave room for the tick of zero, and for the margins, inside double's range.
+        self._low = max(math.floor(min(decades)), -280)
+        self._high = min(math.ceil(max(decades)), 290)
         self._step = max(math.ceil((self._high - self._low) / 7), 1)
+        # Where an error of zero is drawn, if there is one.
         self.zero = 10.0 ** (self._low - self._step) if 0 in self._values and not goal.is_floor else None
 
     @property
     def span(self) -> tuple[int, int]:
-        """In decades, or in dB."""
+        """Its ends: in decades, or in the metric's own unit if it is linear."""
         if self._goal.is_floor:
             return math.floor(min(self._values, default=0)), math.floor(max(self._values, default=0)) + 1
         return self._low, self._high
@@ -58,7 +62,8 @@ class ErrorAxis:
         if self._goal.is_floor:
             return {"title": {"text": f"{title}, better to the left"}, "autorange": "reversed", **GRID}
         ticks = {decade: decade_name(decade) for decade in range(self._low, self._high + 1, self._step)}
-        ticks |= {} if self.zero is None else {self._low - self._step: "0"}
+        if self.zero is not None:
+            ticks[self._low - self._step] = "0"
         margin = 0.3 * self._step
         return {
             "title": {"text": f"Error: {title}"},

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from halfweave.campaign.quality import Goal
 from halfweave.core.frozen import Frozen
@@ -10,12 +10,14 @@ from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 
-from . import standing, wording
-from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
-from .figures import hover, whiskers
+from . import proof, wording
+from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, Trace, label
+from .figures import hover, speedup_whiskers
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "hexagram", "pentagon", "star", "triangle-down")
-MOST = len(_SYMBOLS)
+_COLORS = (BLUE, RED, GREEN, VIOLET, AMBER, GREY)
+_DASHES = ("solid", "dash", "dot")
+MOST = len(_SYMBOLS)  # campaigns on one plot
 
 
 class Front(Frozen):
@@ -28,24 +30,24 @@ class Front(Frozen):
     failing: tuple[str, ...] = ()  # the ids of those that lose the change, or fail on other inputs
     best: Measurement | None
     original: Measurement | None
-    standing: str  # of the best, or of the candidate
+    standing: str  # whether the best, or the candidate, is proven
 
     @classmethod
     def of(cls, results: Results) -> "Front":
         history = results.history
 
-        def comparable(one: Measurement) -> Measurement:
-            return one.model_copy(update={"seconds": results.comparable_seconds(one)})
+        def comparable(variant: Measurement) -> Measurement:
+            return variant.model_copy(update={"seconds": results.comparable_seconds(variant)})
 
         return cls(
             goal=results.goal,
             reference=results.reference,
             members=tuple(map(comparable, history.front)),
-            hovers=tuple(hover(results, one) for one in history.front),
-            failing=tuple(one.key for one in history.front if _is_worse_than_its_error(history, one)),
-            best=history.best and comparable(history.best),
+            hovers=tuple(hover(results, variant) for variant in history.front),
+            failing=tuple(variant.key for variant in history.front if _is_worse_than_its_error(history, variant)),
+            best=comparable(history.best) if history.best else None,
             original=results.original,
-            standing=_standing(results),
+            standing=_whether_proven(results),
         )
 
 
@@ -54,44 +56,57 @@ def _is_worse_than_its_error(history: History, variant: Measurement) -> bool:
     return fails_elsewhere or history.rule.loses_change(variant)
 
 
-def _standing(results: Results) -> str:
+def _whether_proven(results: Results) -> str:
     history = results.history
     if candidate := history.candidate:
         runs = f"The candidate runs at {wording.speedup(candidate.speedup)}."
-        return f"{runs} {standing.sentence(results.summary, candidate)}"
-    return standing.sentence(results.summary, history.best) if history.best else "No variant is within the budget."
+        return f"{runs} {proof.sentence(results.summary, candidate)}"
+    if history.best:
+        return proof.sentence(results.summary, history.best)
+    return "No variant is within the budget."
 
 
 class Entry(NamedTuple):
+    """One campaign in a comparison, with the address of its page."""
+
     name: str
     address: str
     front: Front
 
 
 def compared(entries: Sequence[Entry], *, by_time: bool) -> Figure:
-    """They have one metric."""
-    axis = ErrorAxis(entries[0].front.goal, (one.error for entry in entries for one in entry.front.members))
-    looks = zip(_SYMBOLS, cycle((BLUE, RED, GREEN, VIOLET, AMBER, GREY)), cycle(("solid", "dash", "dot")))
-    traces: list[dict[str, Any]] = []
-    for (name, address, front), (symbol, color, dash) in zip(entries, looks, strict=False):
-        members = front.members
-        symbols = [("x" if one.key in front.failing else symbol) + "-open" * one.emulated for one in members]
-        traces.append(
-            {
-                "type": "scatter",
-                "name": label(name),
-                "mode": "lines+markers",
-                "x": [axis.position(one.error) for one in members],
-                "y": [1e3 * (one.seconds or 0) if by_time else one.gain for one in members],
-                "customdata": [f"{address}#variant={one.key}" for one in members],
-                "hovertext": [f"<b>{label(name)}</b><br>{text}" for text in front.hovers],
-                "hoverinfo": "text",
-                "line": {"shape": "hv", "color": color, "dash": dash, "width": 1.5},
-                "marker": {"size": 10, "symbol": symbols},
-                **({} if by_time else {"error_y": whiskers(members, color)}),
-            }
-        )
-    times = {"title": {"text": "Time of a pass (ms)"}, "type": "log"}
-    speedups = {"title": {"text": "Speedup over its own original"}, "rangemode": "tozero", "ticksuffix": "×"}
-    heights = {**(times if by_time else speedups), **GRID}
+    """The campaigns have to share their metric."""
+    axis = ErrorAxis(entries[0].front.goal, (variant.error for entry in entries for variant in entry.front.members))
+    traces = [
+        _trace(entry, axis, symbol, color, dash, by_time=by_time)
+        for entry, symbol, color, dash in zip(entries, _SYMBOLS, cycle(_COLORS), cycle(_DASHES), strict=False)
+    ]
+    if by_time:
+        heights = {"title": {"text": "Time of a pass (ms)"}, "type": "log", **GRID}
+    else:
+        heights = {"title": {"text": "Speedup over its own original"}, "rangemode": "tozero", "ticksuffix": "×", **GRID}
     return {"data": traces, "layout": {**FRAME, "xaxis": axis.layout(), "yaxis": heights, "showlegend": True}}
+
+
+def _trace(entry: Entry, axis: ErrorAxis, symbol: str, color: str, dash: str, *, by_time: bool) -> Trace:
+    members = entry.front.members
+
+    def symbol_of(variant: Measurement) -> str:
+        shape = "x" if variant.key in entry.front.failing else symbol
+        return f"{shape}-open" if variant.emulated else shape
+
+    trace: Trace = {
+        "type": "scatter",
+        "name": label(entry.name),
+        "mode": "lines+markers",
+        "x": [axis.position(variant.error) for variant in members],
+        "y": [1e3 * (variant.seconds or 0) if by_time else variant.gain for variant in members],
+        "customdata": [f"{entry.address}#variant={variant.key}" for variant in members],
+        "hovertext": [f"<b>{label(entry.name)}</b><br>{text}" for text in entry.front.hovers],
+        "hoverinfo": "text",
+        "line": {"shape": "hv", "color": color, "dash": dash, "width": 1.5},
+        "marker": {"size": 10, "symbol": [symbol_of(variant) for variant in members]},
+    }
+    if not by_time:
+        trace["error_y"] = speedup_whiskers(members, color)
+    return trace

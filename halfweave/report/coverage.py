@@ -2,19 +2,27 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from halfweave.problem.host.arguments import Argument
 from halfweave.problem.host.export import Export
-from halfweave.problem.host.sizes import Launches, Size, Workload
+from halfweave.problem.host.sizes import Launches, PassSizes, Size
 from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Check, Measurement
 
 from . import wording
 
 
+class _OtherInputs(NamedTuple):
+    name: str
+    check: Check | None  # None if the variant has not run on them
+    sizes: PassSizes | None
+
+
 @dataclass(frozen=True)
 class Coverage:
+    """The sentences on this that a variant's page, its CHANGES.md and its C header share."""
+
     summary: Summary
     export: Export
     measured: Measurement | None
@@ -24,8 +32,8 @@ class Coverage:
         export = self.export
         if self._measured_launches:
             launched = {kernel for kernel, count in self._measured_launches.items() if count}
-        elif export.workload:
-            launched = {launches.kernel for launches in export.workload.launches}
+        elif export.sizes:
+            launched = {launches.kernel for launches in export.sizes.launches}
         else:
             launched = {argument.kernel for argument in export.arguments if argument.buffers}
         return [kernel for kernel in export.source_of if kernel not in launched]
@@ -37,16 +45,18 @@ class Coverage:
         return {
             buffer: other.new.layout.name
             for other in self.export.arguments
-            if argument.parts_from(other)
+            if argument.no_longer_matches(other)
             for buffer in other.buffers
         }
 
-    def duty(self, argument: Argument) -> str:
-        """What the host must now do with an argument."""
-        duties = [argument.duty] if argument.changed else []
+    def host_change(self, argument: Argument) -> str:
+        """What the host must now do with an argument, as words that follow "must"."""
+        changes = [argument.host_change] if argument.changed else []
         if misfits := self.misfits(argument):
-            duties.append(f"not pass it the buffer {' or '.join(misfits)}: it {_takes(argument)}")
-        return "; ".join(duties)
+            changes.append(f"not pass it the buffer {' or '.join(misfits)}: it {_takes(argument)}")
+        return "; ".join(changes)
+
+    duty = host_change  # TEMPORARY
 
     @property
     def unmeasured(self) -> list[str]:
@@ -73,27 +83,8 @@ class Coverage:
     @property
     def sentences(self) -> list[str]:
         """The sizes and step counts of the pass, and of the other inputs."""
-        workload = self.export.workload
-        if workload is None:
-            sentences = ["The sizes and step counts were not stored with this variant; the campaign file has them."]
-        else:
-            sentences = _described(workload)
-            if workload.depends_on_data and self._measured_launches:
-                counts = (f"{name} {wording.counted(count, 'time')}" for name, count in self._measured_launches.items())
-                sentences.append(f"The measured pass launched {', '.join(counts)}.")
-        for name, check, other in self._other_inputs:
-            if check is None:
-                sentences.append(f"Other inputs ({name}): not run.")
-                continue
-            if check.error is None:
-                outcome = wording.STATUSES[check.status]
-            else:
-                outcome = wording.error(self.summary.quality.goal, check.error)
-            sentence = f"Other inputs ({name}): {outcome}."
-            if workload and other:
-                changed = [line for line in _described(other) if line not in _described(workload)]
-                sentence += f" {' '.join(changed) or 'The same sizes and steps.'}"
-            sentences.append(sentence)
+        sentences = self._about_own_inputs()
+        sentences += map(self._about_other_inputs, self._other_inputs)
         if self.export.widths:
             sentences.append("These global sizes are the undivided ones.")
         if self._has_error:
@@ -101,17 +92,43 @@ class Coverage:
         return sentences
 
     def document(self) -> dict[str, Any] | None:
-        if self.export.workload is None:
+        """The `workload` of interface.json."""
+        if self.export.sizes is None:
             return None
+        other_inputs = []
+        for name, check, sizes in self._other_inputs:
+            if check:
+                outcome = {"name": name, "status": check.status, "error": check.error}
+                other_inputs.append(outcome | sizes.model_dump() if sizes else outcome)
         return {
-            **self.export.workload.model_dump(),
+            **self.export.sizes.model_dump(),
             "measured_launches": self._measured_launches or None,
-            "other_inputs": [
-                {"name": name, "status": check.status, "error": check.error, **(other.model_dump() if other else {})}
-                for name, check, other in self._other_inputs
-                if check
-            ],
+            "other_inputs": other_inputs,
         }
+
+    def _about_own_inputs(self) -> list[str]:
+        sizes = self.export.sizes
+        if sizes is None:
+            return ["The sizes and step counts were not stored with this variant; the campaign file has them."]
+        sentences = _described(sizes)
+        if sizes.depends_on_data and self._measured_launches:
+            counts = (f"{name} {wording.counted(count, 'time')}" for name, count in self._measured_launches.items())
+            sentences.append(f"The measured pass launched {', '.join(counts)}.")
+        return sentences
+
+    def _about_other_inputs(self, inputs: _OtherInputs) -> str:
+        if inputs.check is None:
+            return f"Other inputs ({inputs.name}): not run."
+        if inputs.check.error is None:
+            outcome = wording.STATUSES[inputs.check.status]
+        else:
+            outcome = wording.error(self.summary.quality.goal, inputs.check.error)
+        text = f"Other inputs ({inputs.name}): {outcome}."
+        if self.export.sizes and inputs.sizes:
+            own = _described(self.export.sizes)
+            differing = [sentence for sentence in _described(inputs.sizes) if sentence not in own]
+            text += f" {' '.join(differing) or 'The same sizes and steps.'}"
+        return text
 
     @property
     def _has_error(self) -> bool:
@@ -122,23 +139,25 @@ class Coverage:
         return self.measured.launches if self.measured else {}
 
     @property
-    def _other_inputs(self) -> list[tuple[str, Check | None, Workload | None]]:
+    def _other_inputs(self) -> list[_OtherInputs]:
         export, measured = self.export, self.measured
         return [
-            (
+            _OtherInputs(
                 case.name,
                 measured.check_on(case.fingerprint) if measured else None,
-                export.other_workloads.get(number, export.workload),
+                export.other_sizes.get(number, export.sizes),
             )
             for number, case in enumerate(self.summary.cases)
         ]
 
 
-def _described(workload: Workload) -> list[str]:
-    shapes = ", ".join(f"{name} {_size(shape)}" for name, shape in workload.shapes.items())
-    constants = ", ".join(f"{name} = {value}" for name, value in workload.constants.items())
-    sentences = [*map(_launched, workload.launches), f"Buffers, in elements: {shapes}."]
-    return [*sentences, f"Constants: {constants}."] if constants else sentences
+def _described(sizes: PassSizes) -> list[str]:
+    shapes = ", ".join(f"{name} {_size(shape)}" for name, shape in sizes.shapes.items())
+    constants = ", ".join(f"{name} = {value}" for name, value in sizes.constants.items())
+    sentences = [*map(_launched, sizes.launches), f"Buffers, in elements: {shapes}."]
+    if constants:
+        sentences.append(f"Constants: {constants}.")
+    return sentences
 
 
 def _launched(launches: Launches) -> str:

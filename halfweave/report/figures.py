@@ -1,4 +1,4 @@
-"""The fronts as Plotly figures. Plain dictionaries, so nothing here has to load Plotly.
+"""The fronts as Plotly figures. They are plain dictionaries, so nothing here has to load Plotly.
 
 A trace's `meta` tells a page's script what it holds, so that the script can follow another budget.
 """
@@ -12,54 +12,57 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 
-from . import standing, wording
-from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, label
+from . import tags, wording
+from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, Trace, label
 
 
 def error_axis(results: Results) -> ErrorAxis:
-    return ErrorAxis(results.goal, (one.error for one in results.history.working))
+    return ErrorAxis(results.goal, (variant.error for variant in results.history.working))
 
 
 def speedup_figure(results: Results) -> Figure:
     history = results.history
-    figure = _figure(
-        results, {one.key: one.gain for one in history.working}, history.front, "Speedup over the original"
-    )
-    next(trace for trace in figure["data"] if trace["meta"] == "front")["error_y"] = whiskers(history.front, BLUE)
+    speedups = {variant.key: variant.gain for variant in history.working}
+    figure = _figure(results, speedups, history.front, "Speedup over the original")
+    _front_trace(figure)["error_y"] = speedup_whiskers(history.front, BLUE)
     _add_failures(figure, results)
     return figure
 
 
 def energy_figure(results: Results) -> Figure | None:
-    ratios = {one.key: one.energy.ratio for one in results.history.working if one.energy}
+    ratios = {variant.key: variant.energy.ratio for variant in results.history.working if variant.energy}
     if not ratios or results.device is None:
         return None
     front, meter = results.history.energy_front, results.device.meter
     title = f"Energy ratio ({meter})" if meter else "Estimated energy ratio (a model)"
     figure = _figure(results, ratios, front, label(title))
     if meter:
-        ends = [
-            (one.energy.ratio_low or 0, one.energy.ratio, one.energy.ratio_high or one.energy.ratio)
-            for one in front
-            if one.energy
-        ]
-        next(trace for trace in figure["data"] if trace["meta"] == "front")["error_y"] = _whiskers(ends, BLUE)
+        energies = [variant.energy for variant in front if variant.energy]
+        intervals = [(energy.ratio_low or 0, energy.ratio, energy.ratio_high or energy.ratio) for energy in energies]
+        _front_trace(figure)["error_y"] = _whiskers(intervals, BLUE)
     return figure
 
 
 def standalone(results: Results, of: str) -> Figure:
-    """For where no script of ours tells about the point under the mouse."""
+    """A figure with its own hover texts, for a notebook. On our pages, a script makes those."""
     if of not in ("speedup", "energy"):
         raise InputError("it is speedup or energy", "of")
-    if (figure := speedup_figure(results) if of == "speedup" else energy_figure(results)) is None:
+    figure = speedup_figure(results) if of == "speedup" else energy_figure(results)
+    if figure is None:
         raise InputError(wording.no_energy(results) or "energy was not measured", "of")
     for trace in figure["data"]:
         trace["hovertext"] = [hover(results, results.history.latest[key]) for key in trace["customdata"]]
     return figure
 
 
-def whiskers(members: Sequence[Measurement], color: str) -> dict[str, Any]:
-    return _whiskers([(one.speedup.low, one.speedup.value, one.speedup.high) for one in members if one.speedup], color)
+def _front_trace(figure: Figure) -> Trace:
+    traces: list[Trace] = figure["data"]
+    return next(trace for trace in traces if trace["meta"] == "front")
+
+
+def speedup_whiskers(variants: Sequence[Measurement], color: str) -> dict[str, Any]:
+    speedups = [variant.speedup for variant in variants if variant.speedup]
+    return _whiskers([(speedup.low, speedup.value, speedup.high) for speedup in speedups], color)
 
 
 def _whiskers(intervals: Sequence[tuple[float, float, float]], color: str) -> dict[str, Any]:
@@ -73,21 +76,19 @@ def _whiskers(intervals: Sequence[tuple[float, float, float]], color: str) -> di
     }
 
 
-def hover(results: Results, one: Measurement) -> str:
+def hover(results: Results, variant: Measurement) -> str:
     return label(
-        *wording.changes(one, results.summary.space.original, most=4).split("; "),
-        f"{wording.error(results.goal, one.error)}, speedup {wording.speedup(one.speedup)}",
-        f"energy {wording.energy(one.energy)}" if one.energy else "",
-        ", ".join(standing.remarks(results, one)),
+        *wording.changes(variant, results.summary.space.original, most=4).split("; "),
+        f"{wording.error(results.goal, variant.error)}, speedup {wording.speedup(variant.speedup)}",
+        f"energy {wording.energy(variant.energy)}" if variant.energy else "",
+        ", ".join(tags.all_of(results, variant)),
     )
 
 
 def _figure(results: Results, heights: dict[str, float], front: Sequence[Measurement], title: str) -> Figure:
     history, axis = results.history, error_axis(results)
 
-    def trace(
-        role: str, name: str, keys: Sequence[str], color: str, symbol: str | list[str], size: int
-    ) -> dict[str, Any]:
+    def trace(role: str, name: str, keys: Sequence[str], color: str, symbol: str, size: int) -> Trace:
         return {
             "type": "scatter",
             "meta": role,
@@ -100,12 +101,13 @@ def _figure(results: Results, heights: dict[str, float], front: Sequence[Measure
             "marker": {"color": color, "size": size, "symbol": symbol},
         }
 
-    on_front = dict.fromkeys(one.key for one in front)
+    on_front = dict.fromkeys(variant.key for variant in front)
     emulated = [key for key in heights if history.latest[key].emulated]
     others = [key for key in heights if key not in on_front and not history.latest[key].emulated]
     checked = [history.latest[key] for key in heights if history.latest[key].checks]
-    unsafe = [one.key for one in checked if history.holds(one) and history.validated(one) is False]
-    frozen = [key for key in heights if history.assessments[key].flaw is Flaw.LOSES_CHANGE and key not in unsafe]
+    unsafe = [variant.key for variant in checked if history.holds(variant) and history.validated(variant) is False]
+    losing_change = [key for key in heights if history.assessments[key].flaw is Flaw.LOSES_CHANGE and key not in unsafe]
+    original = [history.original_id] if history.original_id in heights else []
     best = [history.best.key] if history.best and history.best.key in heights else []
     line = {"mode": "lines+markers", "line": {"shape": "hv", "color": BLUE, "width": 1.5}}
     traces = [
@@ -113,16 +115,16 @@ def _figure(results: Results, heights: dict[str, float], front: Sequence[Measure
         trace("front", "front", list(on_front), BLUE, "circle", 9) | line,
         trace("emulated", "emulated", emulated, AMBER, "square-open", 12),
         trace("unsafe", "fails on other inputs", unsafe, RED, "x-thin-open", 12),
-        trace("frozen", "loses the change", frozen, RED, "cross-thin-open", 12),
-        trace("original", "original", [history.original_id] * (history.original_id in heights), VIOLET, "diamond", 13),
+        trace("frozen", "loses the change", losing_change, RED, "cross-thin-open", 12),
+        trace("original", "original", original, VIOLET, "diamond", 13),
         trace("best", "best in budget", best, GREEN, "star", 17),
     ]
-    level = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "layer": "below"}
+    line_at_one = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "layer": "below"}
     layout = {
         **FRAME,
         "xaxis": axis.layout(),
         "yaxis": {"title": {"text": title}, "rangemode": "tozero", "ticksuffix": "×", **GRID},
-        "shapes": [{**level, "line": {"color": GREY, "width": 1}}, _budget_line(results.goal.budget, axis)],
+        "shapes": [{**line_at_one, "line": {"color": GREY, "width": 1}}, _budget_line(results.goal.budget, axis)],
         "showlegend": True,
     }
     return {"data": traces, "layout": layout}
@@ -145,11 +147,12 @@ def _budget_line(budget: float | None, axis: ErrorAxis) -> dict[str, Any]:
 
 
 def _add_failures(figure: Figure, results: Results) -> None:
-    """They have neither an error nor a time, so they are counted in a strip beyond the largest error."""
-    failed = [one for one in results.history.latest.values() if one.status != "ok"]
-    if not (counts := Counter(one.status for one in failed)):
+    """Failed variants have neither an error nor a time, so they are counted in a strip beyond the largest error."""
+    failed = [variant for variant in results.history.latest.values() if variant.status != "ok"]
+    if not failed:
         return
-    first = {one.status: one.key for one in reversed(failed)}
+    counts = Counter(variant.status for variant in failed)
+    first = {variant.status: variant.key for variant in reversed(failed)}
     figure["data"].append(
         {
             "type": "scatter",

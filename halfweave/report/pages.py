@@ -10,21 +10,21 @@ from typing import Any, NamedTuple
 from jinja2 import BaseLoader, ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from halfweave.results.history import Pick
+from halfweave.core.formats import FLOAT
+from halfweave.languages.registry import language_of
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
-from halfweave.results.results import Results
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
-from . import details, findings, limits, profiles, standing, wording
+from . import accuracy, annotations, details, findings, limits, profiles, proof, tags, wording
 from .coverage import Coverage
-from .figures import energy_figure, error_axis, speedup_figure
 from .listing import listing
 from .sources import diff_html
-from .verdict import verdict, verdict_under
+from .view import view_data
 
 _EMBEDDED_BYTES = 8 * 2**20  # of variants in a report, beyond those that it points to
-_SCRIPTS = ("plot.js", "words.js", "fronts.js", "table.js", "results.js")  # each after those that it imports
+# Each comes after those that it imports.
+_SCRIPTS = ("plot.js", "words.js", "budget.js", "fronts.js", "table.js", "results.js")
 
 
 class Download(NamedTuple):
@@ -33,6 +33,7 @@ class Download(NamedTuple):
 
 
 def environment(*loaders: BaseLoader) -> Environment:
+    """The report's templates, after those that `loaders` find."""
     loader = ChoiceLoader([*loaders, PackageLoader(__package__)])
     templates = Environment(
         loader=loader, autoescape=True, undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
@@ -40,12 +41,16 @@ def environment(*loaders: BaseLoader) -> Environment:
     templates.globals |= {
         "wording": wording,
         "findings": findings,
-        "standing": standing,
+        "accuracy": accuracy,
+        "annotations": annotations,
+        "proof": proof,
+        "tags": tags,
         "details": details,
         "limits": limits,
         "profiles": profiles,
         "listing": listing,
         "Coverage": Coverage,
+        "FLOAT": FLOAT,
         "PRIVATE_SUM": PRIVATE_SUM,
     }
     return templates
@@ -67,88 +72,37 @@ def plotly_script() -> Path:
 def view_of(record: CampaignRecord) -> dict[str, Any]:
     """What the page's script needs to draw a campaign as it stands, under any budget."""
     results = record.results
-    history, goal, axis = results.history, results.goal, error_axis(results)
-
-    def shown(pick: Pick, text: str, found: list[str]) -> dict[str, Any]:
-        best, candidate = (variant and variant.key for variant in (pick.best, pick.candidate))
-        return {"from": pick.budget, "id": best, "candidate": candidate, "verdict": text, "findings": found}
-
     return {
-        "goal": {
-            "title": wording.metric_title(goal.metric),
-            "budget": goal.budget,
-            "isFloor": goal.is_floor,
-            "span": axis.span,
-            "zero": axis.zero,
-        },
-        "ownPick": shown(Pick(0, history.best, history.candidate), verdict(results), findings.about_best(results)),
-        "picks": [
-            shown(pick, verdict_under(results, pick), findings.about_pick(results, pick)) for pick in history.picks
-        ],
-        "original": history.original_id,
-        "smallest": history.smallest and history.smallest.key,
-        "variants": _columns(results),
-        "figures": {"speedup": speedup_figure(results), "energy": energy_figure(results)},
-        "energyTitle": wording.energy_title(results),
-        "noEnergy": wording.no_energy(results),
+        **view_data(results),
         "facts": _render("facts.html", results=results),
         "limits": _render("limits.html", results=results).strip(),
         "why": _render("why.html", results=results, texts=record.kernel_texts),
     }
 
 
-def _columns(results: Results) -> dict[str, list[Any]]:
-    history, original = results.history, results.summary.space.original
-    every, reported = history.latest.values(), {one.key for one in (*history.front, *history.energy_front)}
-    times = [results.comparable_seconds(one) for one in every]
-
-    def interval(name: str) -> list[Any]:
-        return [found and [found.value, found.low, found.high] for found in (getattr(one, name) for one in every)]
-
-    return {
-        "id": list(history.latest),
-        "failure": [None if one.status == "ok" else wording.STATUSES[one.status] for one in every],
-        "error": [one.error for one in every],
-        "worstError": [history.worst_error(one) for one in every],
-        "speedup": interval("speedup"),
-        "overTuned": interval("speedup_over_tuned"),
-        "formats": [(own := one.speedup_from.get("formats")) and own.value for one in every],
-        "seconds": times,
-        "wholeSeconds": [
-            time and one.transfer and time + one.transfer.seconds for one, time in zip(every, times, strict=True)
-        ],
-        "bytes": [one.buffer_bytes for one in every],
-        "energy": [one.energy and one.energy.ratio for one in every],
-        "changes": [wording.changes(one, original, most=5) for one in every],
-        "remarks": [standing.remarks_under_any_budget(results, one) for one in every],
-        "isProvable": [one is not results.original and not history.flaw_under_any_budget(one) for one in every],
-        "failsElsewhere": [_fails_elsewhere(results, one) for one in every],
-        "onFront": [key in reported for key in history.latest],
-    }
-
-
-def _fails_elsewhere(results: Results, variant: Measurement) -> bool:
-    """Under any budget."""
-    assessment = results.history.assessment_under_any_budget(variant)
-    return assessment.case is not None and not assessment.is_within_budget
-
-
 def download_name(source: str, key: str) -> str:
-    return f"{PurePosixPath(source).stem}-{key}.cl"
+    return f"{PurePosixPath(source).stem}-{key}{language_of(source).suffix}"
 
 
 def variant_html(
-    record: CampaignRecord, one: Measurement, downloads: Mapping[str, Download], page: str | None = None
+    record: CampaignRecord, variant: Measurement, downloads: Mapping[str, Download], page: str | None = None
 ) -> str:
-    """`downloads` are by their labels. With the address of its own `page`, it is only the first half."""
-    export, original = map(record.export_of, (one.key, record.results.history.original_id))
-    diff = (
-        diff_html(original.texts, {name: text for name, text in export.texts.items() if name in original.texts})
-        if original and export
-        else None
+    """`downloads` are by their labels. Given the address of the variant's own `page`, this is only the first half."""
+    export, original = record.export_of(variant.key), record.export_of(record.results.history.original_id)
+    diff = None
+    if export and original:
+        authors_files = {name: text for name, text in export.texts.items() if name in original.texts}
+        diff = diff_html(original.texts, authors_files)
+    return _render(
+        "variant.html",
+        results=record.results,
+        variant=variant,
+        export=export,
+        diff=diff,
+        downloads=downloads,
+        page=page,
+        command=record.command(variant),
     )
-    values = {"one": one, "export": export, "diff": diff, "downloads": downloads, "page": page}
-    return _render("variant.html", results=record.results, command=record.command(one), **values)
 
 
 def source_label(name: str, count: int) -> str:
@@ -156,31 +110,49 @@ def source_label(name: str, count: int) -> str:
 
 
 def report_html(record: CampaignRecord) -> str:
-    """The page needs no server and no network."""
-    results, history = record.results, record.results.history
-    alone = [effect.alone for site in results.sensitivities for effect in site.effects.values() if effect.alone]
-    picked = (variant for pick in history.picks for variant in (pick.best, pick.candidate) if variant)
-    needed = {one.key for one in (*history.reported, *picked)}
-    variants, room = {}, _EMBEDDED_BYTES
-    for key in dict.fromkeys([*needed, *(one.key for one in alone), *history.latest]):
-        if key in needed or room > 0:
-            texts = export.texts if (export := record.export_of(key)) else {}
-            links = {
-                source_label(name, len(texts)): Download(
-                    download_name(name, key), f"data:text/plain;base64,{base64.b64encode(text).decode()}"
-                )
-                for name, text in texts.items()
-            }
-            variants[key] = variant_html(record, history.latest[key], links)
-            room -= len(variants[key])
-    static = resources.files(__package__) / "static"
-    # One script in place of modules, which a browser does not load from files.
-    lines = (line for name in _SCRIPTS for line in (static / name).read_text("utf-8").splitlines())
+    """One page that needs no server and no network."""
     return _render(
         "report.html",
-        results=results,
-        data={"view": view_of(record), "variants": variants},
-        style=Markup((static / "halfweave.css").read_text("utf-8")),
-        script=Markup("\n".join(line for line in lines if not line.startswith("import "))),
+        results=record.results,
+        data={"view": view_of(record), "variants": _embedded_variants(record)},
+        style=Markup(_static_text("halfweave.css")),
+        script=Markup(_joined_scripts()),
         plotly=Markup(plotly_script().read_text("utf-8")),
     )
+
+
+def _embedded_variants(record: CampaignRecord) -> dict[str, str]:
+    """Variants' HTML by id: all that the report points to, and then as many others as there is room for."""
+    results, history = record.results, record.results.history
+    picked = [variant for pick in history.picks for variant in (pick.best, pick.candidate) if variant]
+    needed = {variant.key for variant in (*history.reported, *picked)}
+    with_one_site_changed = [
+        effect.alone.key for site in results.sensitivities for effect in site.effects.values() if effect.alone
+    ]
+    embedded = {}
+    room = _EMBEDDED_BYTES
+    for key in dict.fromkeys([*needed, *with_one_site_changed, *history.latest]):
+        if key in needed or room > 0:
+            embedded[key] = variant_html(record, history.latest[key], _embedded_downloads(record, key))
+            room -= len(embedded[key])
+    return embedded
+
+
+def _embedded_downloads(record: CampaignRecord, key: str) -> dict[str, Download]:
+    export = record.export_of(key)
+    texts = export.texts if export else {}
+    downloads = {}
+    for name, text in texts.items():
+        address = f"data:text/plain;base64,{base64.b64encode(text).decode()}"
+        downloads[source_label(name, len(texts))] = Download(download_name(name, key), address)
+    return downloads
+
+
+def _joined_scripts() -> str:
+    """One script in place of the modules, which a browser does not load from files."""
+    lines = (line for name in _SCRIPTS for line in _static_text(name).splitlines())
+    return "\n".join(line for line in lines if not line.startswith("import "))
+
+
+def _static_text(name: str) -> str:
+    return (resources.files(__package__) / "static" / name).read_text("utf-8")

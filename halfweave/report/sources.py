@@ -14,7 +14,7 @@ def diff_html(original: Texts, variant: Texts) -> Markup:
 
 
 def joined(texts: Texts) -> bytes:
-    """One text. Several sources each get a heading, since they are built separately."""
+    """All sources as one text. Several each get a heading, since they are built separately."""
     if len(texts) == 1:
         return next(iter(texts.values()))
     return b"\n".join(f"// ==== {name!a} ====\n".encode() + text for name, text in texts.items())

@@ -5,6 +5,8 @@ import io
 from typing import Any
 
 from halfweave.measure.operating import OperatingPoint
+from halfweave.measure.timing import Interval
+from halfweave.measure.work import Energy
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results, standing_document
 from halfweave.transforms.registry import TIMED_APART
@@ -20,8 +22,7 @@ _INVALIDITY = {
     "crashed": "runtime",
     "timed_out": "timeout",
 }
-_SHARES = ("formats", *TIMED_APART)
-_SPEEDUP = {"speedup": "value", "speedup_low": "low", "speedup_high": "high"}
+_SPEEDUP_SHARES = ("formats", *TIMED_APART)
 
 
 def results_document(results: Results) -> dict[str, Any]:
@@ -30,72 +31,92 @@ def results_document(results: Results) -> dict[str, Any]:
 
 def rows_of(results: Results) -> list[dict[str, Any]]:
     """A flat row for each variant. All have the same keys, and what is unknown is None."""
-    history, space, device = results.history, results.summary.space, results.device
-    front, energy_front = ({one.key for one in members} for members in (history.front, history.energy_front))
+    history, space = results.history, results.summary.space
+    front = {variant.key for variant in history.front}
+    energy_front = {variant.key for variant in history.energy_front}
     return [
         {
             "id": key,
-            "status": one.status,
+            "status": variant.status,
             "metric": results.goal.metric,
-            "error": one.error,
-            "within_budget": history.within_budget(one),
-            "validated": history.validated(one),
-            "speedup": one.speedup and one.speedup.value,
-            "speedup_low": one.speedup and one.speedup.low,
-            "speedup_high": one.speedup and one.speedup.high,
-            "speedup_over_tuned": one.speedup_over_tuned and one.speedup_over_tuned.value,
-            **{f"speedup_from_{name}": getattr(one.speedup_from.get(name), "value", None) for name in _SHARES},
-            "confirmed": one.confirmed,
-            "emulated": one.emulated,
-            "seconds": one.seconds,
-            "original_seconds": one.original_seconds,
-            "joules": one.energy and one.energy.joules,
-            "energy_ratio": one.energy and one.energy.ratio,
-            "energy_ratio_low": one.energy and one.energy.ratio_low,
-            "energy_ratio_high": one.energy and one.energy.ratio_high,
-            "energy_source": one.energy and one.energy.source,
-            **(one.operating_point or OperatingPoint()).model_dump(),
-            "injected_faults": one.protection and one.protection.injected,
-            "buffer_bytes": one.buffer_bytes,
+            "error": variant.error,
+            "within_budget": history.within_budget(variant),
+            "validated": history.validated(variant),
+            **_speedup_columns(variant.speedup),
+            "speedup_over_tuned": _value_of(variant.speedup_over_tuned),
+            **{f"speedup_from_{name}": _value_of(variant.speedup_from.get(name)) for name in _SPEEDUP_SHARES},
+            "confirmed": variant.confirmed,
+            "emulated": variant.emulated,
+            "seconds": variant.seconds,
+            "original_seconds": variant.original_seconds,
+            **_energy_columns(variant.energy),
+            **(variant.operating_point or OperatingPoint()).model_dump(),
+            "injected_faults": variant.protection.injected if variant.protection else None,
+            "buffer_bytes": variant.buffer_bytes,
             "on_front": key in front,
             "on_energy_front": key in energy_front,
-            "is_best": one is history.best,
+            "is_best": variant is history.best,
             "is_original": key == history.original_id,
-            "changes": wording.changes(one, space.original, most=len(space.sites)),
-            "arithmetic": one.arithmetic,
-            **{f"format:{name}": one.formats[name] for name in space.original.formats},
-            **{f"parameter:{name}": value for name, value in _parameters(results, one).items()},
-            "message": one.message,
+            "changes": wording.changes(variant, space.original, most=len(space.sites)),
+            "arithmetic": variant.arithmetic,
+            **{f"format:{name}": variant.formats[name] for name in space.original.formats},
+            **{f"parameter:{name}": value for name, value in _parameters(results, variant).items()},
+            "message": variant.message,
             "campaign": results.summary.name,
-            "device": device and device.model,
-            **standing_document(history.rule, one),
-            "share_of_change": one.share_of_change,
-            "busy": one.busy,
-            "is_candidate": one is history.candidate,
+            "device": results.device.model if results.device else None,
+            **standing_document(history.rule, variant),
+            "share_of_change": variant.share_of_change,
+            "busy": variant.busy,
+            "is_candidate": variant is history.candidate,
         }
-        for key, one in history.latest.items()
+        for key, variant in history.latest.items()
     ]
 
 
-def _parameters(results: Results, one: Measurement) -> dict[str, Any]:
+def _value_of(interval: Interval | None) -> float | None:
+    return interval.value if interval else None
+
+
+def _speedup_columns(speedup: Interval | None) -> dict[str, float | None]:
+    return {
+        "speedup": speedup.value if speedup else None,
+        "speedup_low": speedup.low if speedup else None,
+        "speedup_high": speedup.high if speedup else None,
+    }
+
+
+def _energy_columns(energy: Energy | None) -> dict[str, Any]:
+    return {
+        "joules": energy.joules if energy else None,
+        "energy_ratio": energy.ratio if energy else None,
+        "energy_ratio_low": energy.ratio_low if energy else None,
+        "energy_ratio_high": energy.ratio_high if energy else None,
+        "energy_source": energy.source if energy else None,
+    }
+
+
+def _parameters(results: Results, variant: Measurement) -> dict[str, Any]:
+    """Every constant and parameter that the space offers, with None for those that the variant leaves off."""
     space = results.summary.space
-    optional = [*(sum_.name for sum_ in space.sums), *(extra.name for extra in space.extras if extra.choices)]
-    return {**space.tuning.own, **dict.fromkeys(optional), **one.parameters}
+    offered = [sum_.name for sum_ in space.sums] + [parameter.name for parameter in space.extras if parameter.choices]
+    return {**space.tuning.own, **dict.fromkeys(offered), **variant.parameters}
 
 
 def as_csv(results: Results) -> str:
     rows = rows_of(results)
-    writer = csv.writer(text := io.StringIO())
+    text = io.StringIO()
+    writer = csv.writer(text)
     writer.writerow(rows[0] if rows else ["id"])
     writer.writerows(map(_cell, row.values()) for row in rows)
     return text.getvalue()
 
 
 def _cell(value: Any) -> Any:
-    """A spreadsheet would run text that starts as a formula does. An apostrophe keeps it text."""
     if isinstance(value, bool):
         return str(value).lower()
-    return f"'{value}" if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS) else value
+    if isinstance(value, str) and value.lstrip().startswith(_FORMULA_STARTS):
+        return f"'{value}"  # or a spreadsheet would run it as a formula
+    return value
 
 
 def as_t4(results: Results) -> dict[str, Any]:
@@ -105,46 +126,48 @@ def as_t4(results: Results) -> dict[str, Any]:
         "metadata": {
             "timeunit": "milliseconds",
             "name": results.summary.name,
-            "device": results.device and results.device.document(),
+            "device": results.device.document() if results.device else None,
             "quality": results.goal.model_dump(),
         },
-        "results": [_t4_result(results, one) for one in results.history.latest.values()],
+        "results": [_t4_result(results, variant) for variant in results.history.latest.values()],
     }
 
 
-def _t4_result(results: Results, one: Measurement) -> dict[str, Any]:
+def _t4_result(results: Results, variant: Measurement) -> dict[str, Any]:
     history = results.history
-    is_correct = history.holds(one) and history.validated(one) is not False
-    figures = [
-        ("time", one.seconds and 1e3 * one.seconds, "ms"),
-        ("original_time", one.original_seconds and 1e3 * one.original_seconds, "ms"),
-        ("relative_time", one.speedup and 1 / one.speedup.value, "ratio"),
-        ("error", one.error, results.goal.metric),
-        *((name, getattr(one.speedup, end, None), "ratio") for name, end in _SPEEDUP.items()),
-        ("energy", one.energy and one.energy.joules, "J"),
-        (
-            f"{'estimated_' * bool(one.energy and one.energy.is_estimate)}relative_energy",
-            one.energy and one.energy.ratio,
-            "ratio",
-        ),
-        *((f"speedup_from_{name}", share.value, "ratio") for name, share in one.speedup_from.items()),
-        ("emulated", int(one.emulated), "flag"),
-        ("proven", int(history.assessments[one.key].is_proven), "flag"),
-    ]
-    parameters = {
-        f"parameter:{name}": "none" if value is None else value for name, value in _parameters(results, one).items()
-    }
+    is_correct = history.holds(variant) and history.validated(variant) is not False
+    configuration = {f"format:{name}": format_ for name, format_ in variant.formats.items()}
+    configuration["arithmetic"] = variant.arithmetic
+    for name, value in _parameters(results, variant).items():
+        configuration[f"parameter:{name}"] = "none" if value is None else value
     return {
-        "configuration": {
-            **{f"format:{name}": f for name, f in one.formats.items()},
-            "arithmetic": one.arithmetic,
-            **parameters,
-        },
+        "configuration": configuration,
         "objectives": ["relative_time", "error"],
-        "times": {"runtimes": [1e3 * seconds for seconds in one.samples]},
-        "invalidity": _INVALIDITY.get(one.status, "correct" if is_correct else "correctness"),
+        "times": {"runtimes": [_milliseconds(seconds) for seconds in variant.samples]},
+        "invalidity": _INVALIDITY.get(variant.status, "correct" if is_correct else "correctness"),
         "correctness": int(is_correct),
-        "measurements": [
-            {"name": name, "value": value, "unit": unit} for name, value, unit in figures if value is not None
-        ],
+        "measurements": _t4_measurements(results, variant),
     }
+
+
+def _t4_measurements(results: Results, variant: Measurement) -> list[dict[str, Any]]:
+    figures = [
+        ("time", _milliseconds(variant.seconds), "ms"),
+        ("original_time", _milliseconds(variant.original_seconds), "ms"),
+        ("relative_time", 1 / variant.speedup.value if variant.speedup else None, "ratio"),
+        ("error", variant.error, results.goal.metric),
+    ]
+    figures += [(name, value, "ratio") for name, value in _speedup_columns(variant.speedup).items()]
+    if energy := variant.energy:
+        figures.append(("energy", energy.joules, "J"))
+        figures.append(
+            ("estimated_relative_energy" if energy.is_estimate else "relative_energy", energy.ratio, "ratio")
+        )
+    figures += [(f"speedup_from_{name}", share.value, "ratio") for name, share in variant.speedup_from.items()]
+    figures.append(("emulated", int(variant.emulated), "flag"))
+    figures.append(("proven", int(results.history.assessments[variant.key].is_proven), "flag"))
+    return [{"name": name, "value": value, "unit": unit} for name, value, unit in figures if value is not None]
+
+
+def _milliseconds(seconds: float | None) -> float | None:
+    return None if seconds is None else 1e3 * seconds

@@ -8,7 +8,7 @@ from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 from halfweave.transforms.fast_math.transformation import called_function
 
-from . import standing, wording
+from . import proof, wording
 from .wording import changes, error, figure, speedup
 
 _STAYED_BUSY = (
@@ -21,67 +21,74 @@ _OLDER_CHECKS = (
 
 
 def verdict(results: Results) -> str:
-    return " ".join([*openings(results), _under_own_budget(results)])
+    return " ".join([*caveats(results), _under_own_budget(results)])
 
 
 def verdict_under(results: Results, pick: Pick) -> str:
-    """It holds for every budget that gives this pick."""
-    return " ".join([*openings(results), _recommendation(results, pick.best, pick.candidate, None)])
+    """The verdict for every budget that gives this pick."""
+    return " ".join([*caveats(results), _recommendation(results, pick.best, pick.candidate, None)])
 
 
-def openings(results: Results) -> list[str]:
+def caveats(results: Results) -> list[str]:
     """What has to be known before any figure."""
-    # Those on further inputs mostly repeat the first.
-    found = [about_reference(results.summary, *pair) for pair in results.history.disagreements[:1]]
+    history, sentences = results.history, []
+    if any(assessment.flaw is Flaw.OLDER_CHECKS for assessment in history.assessments.values()):
+        sentences.append(_OLDER_CHECKS)
     if results.stayed_busy:
-        found.insert(0, _STAYED_BUSY)
-    if any(each.flaw is Flaw.OLDER_CHECKS for each in results.history.assessments.values()):
-        found.insert(0, _OLDER_CHECKS)
-    return found
+        sentences.append(_STAYED_BUSY)
+    if history.disagreements:
+        case, disagreement = history.disagreements[0]  # those on further inputs mostly repeat the first
+        sentences.append(about_reference(results.summary, case, disagreement))
+    return sentences
 
 
 def warnings_of(summary: Summary) -> list[str]:
-    """For the commands that measure one variant, and have no verdict."""
-    opening = [about_reference(summary, None, summary.disagreement)] if summary.disagreement else []
-    return [*opening, *summary.warnings]
+    """The warnings of the commands that measure one variant, and have no verdict."""
+    caveat = [about_reference(summary, None, summary.disagreement)] if summary.disagreement else []
+    return [*caveat, *summary.warnings]
 
 
-def about_reference(summary: Summary, case: Case | None, found: Disagreement) -> str:
+def about_reference(summary: Summary, case: Case | None, disagreement: Disagreement) -> str:
+    """How and why the original itself disagrees with the reference."""
     where = f" on other inputs ({case.name})" if case else ""
-    if found.is_race:
-        passes = f"two of its passes miss the budget against each other{_by(summary, found)}"
+    if disagreement.is_race:
+        passes = f"two of its passes miss the budget against each other{_by_how_much(summary, disagreement)}"
         what = f"The original has a race: {passes}. No variant can be proven until that is fixed."
-    elif not found.has_outputs:
-        what = f"The reference in double cannot be used{where}: {found.message}."
+    elif not disagreement.has_outputs:
+        what = f"The reference in double cannot be used{where}: {disagreement.message}."
     else:
-        reference = "the reference in double" if found.replaced else "your reference"
-        what = f"The original misses the budget against {reference}{where}{_by(summary, found)}."
-    there = " there" if case else ""
-    instead = f"Errors{there} are measured against the original's outputs instead."
-    return " ".join(filter(None, [what, _cause(summary, found), instead if found.replaced else None]))
+        reference = "the reference in double" if disagreement.replaced else "your reference"
+        what = f"The original misses the budget against {reference}{where}{_by_how_much(summary, disagreement)}."
+    sentences = [what, _cause(summary, disagreement)]
+    if disagreement.replaced:
+        there = " there" if case else ""
+        sentences.append(f"Errors{there} are measured against the original's outputs instead.")
+    return " ".join(filter(None, sentences))
 
 
-def _by(summary: Summary, found: Disagreement) -> str:
+def _by_how_much(summary: Summary, disagreement: Disagreement) -> str:
     goal = summary.quality.goal
-    if found.error is None:
-        return f": {found.message}"
-    if goal.met_by(found.error):
-        return f": its error is {figure(found.share_of_change)} times that of leaving an output untouched"
-    return f", with {error(goal, found.error)}"
+    if disagreement.error is None:
+        return f": {disagreement.message}"
+    if goal.met_by(disagreement.error):
+        return f": its error is {figure(disagreement.share_of_change)} times that of leaving an output untouched"
+    return f", with {error(goal, disagreement.error)}"
 
 
-def _cause(summary: Summary, found: Disagreement) -> str | None:
-    if found.calls:
-        places = {extra.name: extra.place for extra in summary.space.extras}
-        calls = wording.some([f"{called_function(name)} ({places[name]})" for name in found.calls], 6)
-        wish = ' To tune among the exact forms, set reference = "double" under [quality].' if found.replaced else ""
-        return f"The cause is {calls}; variants with the exact form are among those tried.{wish}"
-    if not found.sites:
+def _cause(summary: Summary, disagreement: Disagreement) -> str | None:
+    if disagreement.calls:
+        places = {parameter.name: parameter.place for parameter in summary.space.extras}
+        calls = wording.listed([f"{called_function(name)} ({places[name]})" for name in disagreement.calls], 6)
+        cause = f"The cause is {calls}; variants with the exact form are among those tried."
+        if disagreement.replaced:
+            cause += ' To tune among the exact forms, set reference = "double" under [quality].'
+        return cause
+    if not disagreement.sites:
         return None
-    sites = wording.some(list(found.sites), 6)
-    if not found.replaced:
+    sites = wording.listed(list(disagreement.sites), 6)
+    if not disagreement.replaced:
         return f"It would meet it with {sites} in double."
-    if not found.has_outputs:
+    if not disagreement.has_outputs:
         return f"The cause is widening {sites}."
     return (
         f"Widening {sites} changes what the kernel computes: either the code relies on float's rounding, or float is"
@@ -105,10 +112,16 @@ def _under_own_budget(results: Results) -> str:
     no_variant = f"No variant{_so_far(results)} meets the budget of {figure(goal.budget)}"
     if history.failed_elsewhere:
         return f"{no_variant} on the other inputs too."
+    return f"{no_variant}.{_closest(results)}{_cut_short(results)}"
+
+
+def _closest(results: Results) -> str:
+    history = results.history
     closest = min((variant for variant in history.working if not variant.emulated), key=history.loss, default=None)
-    reason = closest and standing.why_not(results.history.rule, history.assessments[closest.key])
-    nearest = f" The closest is {closest.key}: {reason}." if closest and reason else ""
-    return f"{no_variant}.{nearest}{_cut_short(results)}"
+    if closest is None:
+        return ""
+    reason = proof.why_not(history.rule, history.assessments[closest.key])
+    return f" The closest is {closest.key}: {reason}." if reason else ""
 
 
 def _recommendation(
@@ -116,21 +129,20 @@ def _recommendation(
 ) -> str:
     """`budget` is the campaign's own, if that is the one that picked them."""
     history, so_far = results.history, _so_far(results)
+    allowed = "" if budget is None else f" (budget {figure(budget)})"
 
     def described(variant: Measurement) -> str:
-        allowed = "" if budget is None else f" (budget {figure(budget)})"
         what = changes(variant, results.summary.space.original, most=6)
         return f"at {error(results.goal, variant.error)}{allowed}, with {what}"
 
     if candidate:
-        reason = standing.why_not(results.history.rule, history.assessment_under_any_budget(candidate))
+        reason = proof.why_not(results.history.rule, history.assessment_under_any_budget(candidate))
         stays = ", so the original stays the best" if best else ""
         leads = f"The candidate, {candidate.key}, runs at {speedup(candidate.speedup)} {described(candidate)}."
         return f"No variant is proven{so_far}{stays}. {leads} But {reason}.{_cut_short(results)}"
     assert best is not None
     if best is results.original:
-        has = f"The original has {error(results.goal, best.error)}"
-        has += "" if budget is None else f" (budget {figure(budget)})"
+        has = f"The original has {error(results.goal, best.error)}{allowed}"
         nothing = "Nothing within the budget" if budget is None else _nothing_that(results)
         return f"{nothing} is clearly faster than the original{so_far}. {has}.{_cut_short(results)}"
     if history.flaw_under_any_budget(best) in (Flaw.BUSY, Flaw.NO_GAIN):
@@ -143,15 +155,15 @@ def _recommendation(
 
 
 def _nothing_that(results: Results) -> str:
-    """Those that were faster tell what is in the way."""
-    faster = [each for each in results.history.assessments.values() if each.variant.clearly_faster]
-    if any(each.flaw is Flaw.RACE for each in faster):
+    """The subject of "… is clearly faster". The variants that were faster tell what is in the way."""
+    faster = [assessment for assessment in results.history.assessments.values() if assessment.variant.clearly_faster]
+    if any(assessment.flaw is Flaw.RACE for assessment in faster):
         return "Nothing whose error can be trusted"
-    if any(each.flaw is Flaw.BOUNDS_UNKNOWN for each in faster):
+    if any(assessment.flaw is Flaw.BOUNDS_UNKNOWN for assessment in faster):
         return "Nothing whose bounds can be checked"
-    if any(each.flaw is Flaw.LOSES_CHANGE for each in faster):
+    if any(assessment.flaw is Flaw.LOSES_CHANGE for assessment in faster):
         return "Nothing that delivers the change"
-    if any(each.case and not each.is_within_budget for each in faster):
+    if any(assessment.case and not assessment.is_within_budget for assessment in faster):
         return "Nothing that holds on the other inputs"
     return "Nothing within the budget"
 

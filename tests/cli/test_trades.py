@@ -8,9 +8,10 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.export.archive import opened
+from halfweave.export.archive import open_archive
 from halfweave.measure.work import Energy
 from halfweave.report import planner
+from halfweave.report.voltage_table import VoltageRow, read_voltage_table
 from halfweave.results.results import Results
 from halfweave.transforms.checksums.transformation import FAULTS
 from halfweave.transforms.parameters import without
@@ -103,7 +104,7 @@ def test_a_host_that_follows_the_export_mends_a_fault(protected, tmp_path):
 
 def changed(archive, change, **device):
     """The archive's results, with made-up figures for the protected variant."""
-    with opened(archive, "results.zip") as file:
+    with open_archive(archive, "results.zip") as file:
         manifest, every = file.manifest, [one.measurement for one in file.measured()]
     one = Results(manifest.summary, manifest.device, every, "exhausted").history.protected
     device = manifest.device.model_copy(update=device)
@@ -117,7 +118,7 @@ def test_the_model_agrees_with_a_simulation_and_counts_recovery(protected):
         return {"seconds": 1.0, "protection": protection, "speedup_from": {"protection": share}}
 
     table = [(1.0, 200, 0, 0), (0.9, 160, 1, 0), (0.85, 140, 6, 0.05), (0.8, 120, 500, 0)]
-    rows = [planner.Row(volts=v, watts=w, faults_per_second=f, spoiling_share=s) for v, w, f, s in table]
+    rows = [VoltageRow(volts=v, watts=w, faults_per_second=f, spoiling_share=s) for v, w, f, s in table]
     plan = planner.modelled(changed(protected[2], timed), rows)
     joules = {one.name: one.joules for one in plan.settings}
     faults = (random := np.random.default_rng(0)).poisson(6, 400_000)
@@ -133,12 +134,12 @@ def test_a_saving_is_against_the_stock_setting_without_checksums(protected):
         return {"speedup_from": {"protection": share}, "protection": one.protection.model_copy(update={"replaced": 0})}
 
     rows = [
-        planner.Row(volts=1.05, watts=250, faults_per_second=1e-3),
-        planner.Row(volts=0.95, watts=200, faults_per_second=1),
+        VoltageRow(volts=1.05, watts=250, faults_per_second=1e-3),
+        VoltageRow(volts=0.95, watts=200, faults_per_second=1),
     ]
     plan = planner.modelled(changed(protected[2], slow_checks), rows)
     assert (plan.best, plan.saving) == ("0.95 V", pytest.approx(-0.6, abs=0.01))
-    assert "more than at 1.05 V, without checksums" in planner.verdict(plan)
+    assert "more than at 1.05 V, without checksums" in plan.verdict
 
 
 def test_a_table_from_a_spreadsheet_gives_a_plan_that_says_it_is_modelled(protected, tmp_path):
@@ -151,7 +152,7 @@ def test_a_table_from_a_spreadsheet_gives_a_plan_that_says_it_is_modelled(protec
     for text, cause in [("0,9,140,2", ":2: it has more values"), ("0.9,-1,2", ":2: watts"), ("0.9,140", "faults_per")]:
         table.write_text(f"volts,watts,faults_per_second\n{text}")
         with pytest.raises(InputError, match=cause):
-            planner.read_table(table)
+            read_voltage_table(table)
 
 
 def test_among_measured_settings_one_with_a_wrong_result_cannot_win(protected):
@@ -167,7 +168,7 @@ def test_among_measured_settings_one_with_a_wrong_result_cannot_win(protected):
     *_, key = run(100).history.latest
     plan = planner.measured({"stock": run(100), "low": run(80), "near": run(81), "lowest": run(60, error=1)}, key)
     assert plan.best.startswith("low (") and math.isclose(plan.saving, 0.2)
-    assert "Measured by nvml" in planner.verdict(plan) and "overlaps that of near" in planner.verdict(plan)
+    assert "Measured by nvml" in plan.verdict and "overlaps that of near" in plan.verdict
     for other, cause in [(run(100), "very timings"), (run(90, meter=None), "no energy meter")]:
         with pytest.raises(InputError, match=cause):
             planner.measured({"stock": run(100), "other": other}, key)

@@ -166,7 +166,7 @@ def test_counts_that_the_data_decides_have_their_limit_and_what_was_measured(des
 
 def test_a_export_with_no_workload_still_names_its_unlaunched_kernels(desk):
     loaded = desk.campaign(SCALE + SCALE.replace(" k(", " shift("), BUFFER, size=1024)
-    export = exported(loaded, "a=float", without={"workload"})
+    export = exported(loaded, "a=float", without={"sizes"})
     assert (export.interface["workload"], export.interface["unmeasured_kernels"]) == (None, ["shift"])
     assert says(export, "were not stored with this variant")
 

@@ -1,5 +1,5 @@
 from halfweave.campaign.quality import Quality
-from halfweave.report import findings
+from halfweave.report import accuracy, findings
 from halfweave.report.comparison import Entry, Front, compared
 from halfweave.report.figures import speedup_figure
 from halfweave.report.verdict import verdict
@@ -24,7 +24,7 @@ def test_a_psnr_is_never_called_an_error():
 def test_a_share_of_a_budget_names_the_rule_that_it_comes_from():
     rules = {"budget": 1e-3, "outputs": {"force": {"metric": "max_rel", "budget": 0.1}}}
     one = variant("half half half", 0.5, 2, 1, outputs={"y": {"nrmse": 1e-4}, "force": {"max_rel": 0.05}})
-    assert findings.binding_rule(results_of(rules, one), one) == (
+    assert accuracy.binding_rule(results_of(rules, one), one) == (
         "The output force uses most of its budget: max_rel 0.05, where its rule says 0.1."
     )
 

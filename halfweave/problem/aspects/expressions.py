@@ -12,7 +12,7 @@ from pydantic_core import SchemaError, SchemaValidator, core_schema
 from halfweave.core.errors import InputError, suggest
 
 from .join_points import JoinPoint, TypeName
-from .syntax import Node
+from .syntax import Node, place_of
 
 MAX_WORK = 500_000  # expressions, statements and selected join points
 _MAX_TEXT = 10_000
@@ -23,44 +23,47 @@ _CONSTANTS = {"true": True, "false": False, "null": None, "undefined": None}
 @lru_cache(maxsize=256)
 def _matcher(pattern: str) -> SchemaValidator:
     """Rust's engine, which pydantic ships, takes linear time. Python's can take for ever."""
+    # The pattern is checked alone, since the brackets around it could balance a stray one.
     SchemaValidator(core_schema.str_schema(pattern=pattern, regex_engine="rust-regex"))
     return SchemaValidator(core_schema.str_schema(pattern=f"^(?:{pattern})$", regex_engine="rust-regex"))
 
 
-def _comparable(value: Any) -> Any:
+def plain_value(value: Any) -> Any:
+    """A type is compared and joined as its text."""
     return value.text if isinstance(value, TypeName) else value
 
 
 class Evaluator:
+    """Gives expressions their values, and counts an aspect's steps, so that none runs for ever."""
+
     def __init__(self, file: str) -> None:
         self.file = file
         self._work = 0
 
     def place(self, node: Node | Token) -> str:
-        position = node if isinstance(node, Token) else node.meta
-        return f"{self.file}:{getattr(position, 'line', 1)}:{getattr(position, 'column', 1)}"
+        return place_of(node, self.file)
 
     def spend(self, node: Node, work: int = 1) -> None:
         self._work += work
         if self._work > MAX_WORK:
             raise InputError(f"the aspect takes more than the limit of {MAX_WORK:,} steps", self.place(node))
 
-    def passes(self, test: Node, scope: Mapping[str, Any], subject: JoinPoint) -> bool:
-        """One item of a filter: a condition on the attributes, or just a name."""
-        value = self.value(test, scope, subject)
+    def passes(self, test: Node, scope: Mapping[str, Any], filtered: JoinPoint) -> bool:
+        """Whether a join point passes one test of a filter: a condition on its attributes, or just names."""
+        value = self.value(test, scope, filtered)
         if isinstance(value, str | list):
-            return subject.name in (value if isinstance(value, list) else [value])
+            return filtered.name in (value if isinstance(value, list) else [value])
         return bool(value)
 
     def value(
-        self, node: Any, scope: Mapping[str, Any], subject: JoinPoint | None = None, *, left: bool = False
+        self, node: Any, scope: Mapping[str, Any], filtered: JoinPoint | None = None, *, left: bool = False
     ) -> Any:
-        """In a filter, a name `left` of a comparison is the subject's attribute, even if a variable has it too."""
+        """In a filter, a name `left` of a comparison is an attribute of the `filtered` point before a variable."""
         self.spend(node)
         parts = node.children
 
-        def of(part: Node) -> Any:
-            return self.value(part, scope, subject, left=left)
+        def evaluate(part: Node) -> Any:
+            return self.value(part, scope, filtered, left=left)
 
         match node.data:
             case "string":
@@ -68,31 +71,37 @@ class Evaluator:
             case "number":
                 return int(parts[0]) if parts[0].isdigit() else float(parts[0])
             case "list":
-                return [self._single(of(part), part) for part in parts]
+                return [self._single(evaluate(part), part) for part in parts]
             case "name":
-                attributes = subject.attributes if subject else {}
-                for names in (attributes, scope, _CONSTANTS) if left else (scope, attributes, _CONSTANTS):
-                    if parts[0] in names:
-                        return names[parts[0]]
-                hint = suggest(parts[0], [*scope, *attributes])
-                raise InputError(f"unknown name '{parts[0]}'; {hint}", self.place(node))
+                return self._look_up(node, scope, filtered.attributes if filtered else {}, attributes_first=left)
             case "member":
-                return self._attribute(of(parts[0]), parts[1])
+                return self._attribute(evaluate(parts[0]), parts[1])
             case "negation":
-                return not of(parts[0])
+                return not evaluate(parts[0])
             case "either":
-                return any(map(of, parts))
+                return any(map(evaluate, parts))
             case "both":
-                return all(map(of, parts))
+                return all(map(evaluate, parts))
             case "choice":
-                return of(parts[1] if of(parts[0]) else parts[2])
+                return evaluate(parts[1] if evaluate(parts[0]) else parts[2])
             case "sum":
-                total = _comparable(of(parts[0]))
+                total = plain_value(evaluate(parts[0]))
                 for sign, part in zip(parts[1::2], parts[2::2], strict=True):
-                    total = self._added(total, sign, _comparable(of(part)))
+                    total = self._added(total, sign, plain_value(evaluate(part)))
                 return total
-        first = _comparable(self.value(parts[0], scope, subject, left=True))
-        return self._compared(first, parts[1], _comparable(self.value(parts[2], scope, subject)))
+            case _:  # a comparison
+                first = plain_value(self.value(parts[0], scope, filtered, left=True))
+                second = plain_value(self.value(parts[2], scope, filtered))
+                return self._compared(first, parts[1], second)
+
+    def _look_up(
+        self, node: Any, scope: Mapping[str, Any], attributes: Mapping[str, Any], *, attributes_first: bool
+    ) -> Any:
+        name = node.children[0]
+        for names in (attributes, scope, _CONSTANTS) if attributes_first else (scope, attributes, _CONSTANTS):
+            if name in names:
+                return names[name]
+        raise InputError(f"unknown name '{name}'; {suggest(name, [*scope, *attributes])}", self.place(node))
 
     def _single(self, value: Any, node: Node) -> Any:
         if isinstance(value, list):
@@ -102,7 +111,7 @@ class Evaluator:
     def _attribute(self, value: Any, name: Token) -> Any:
         attributes = dict(value.attributes) if isinstance(value, JoinPoint | TypeName) else {}
         if isinstance(value, JoinPoint):
-            attributes |= {outer.kind: outer for outer in reversed(list(value.ancestors()))}
+            attributes |= value.nearest_ancestors()
         if name not in attributes:
             raise InputError(f"unknown attribute '{name}'; {suggest(name, attributes)}", self.place(name))
         return attributes[name]
@@ -112,10 +121,13 @@ class Evaluator:
             total = left + right if sign == "+" else left - right
             if abs(total) < 2**53:
                 return total
-        elif sign == "-" or not isinstance(left, str | int) or not isinstance(right, str | int):
-            raise InputError(f"'{sign}' needs numbers{' or strings' * (sign == '+')}", self.place(sign))
-        elif len(text := f"{left}{right}") <= _MAX_TEXT:
-            return text
+        elif sign == "+" and isinstance(left, str | int) and isinstance(right, str | int):
+            text = f"{left}{right}"
+            if len(text) <= _MAX_TEXT:
+                return text
+        else:
+            needed = "numbers or strings" if sign == "+" else "numbers"
+            raise InputError(f"'{sign}' needs {needed}", self.place(sign))
         raise InputError(f"a value is over the limit of {_MAX_TEXT:,} characters or 53 bits", self.place(sign))
 
     def _compared(self, left: Any, sign: Token, right: Any) -> bool:
@@ -131,4 +143,4 @@ class Evaluator:
             if not isinstance(left, int | float) or not isinstance(right, int | float):
                 raise InputError(f"'{sign}' compares numbers", self.place(sign))
             return bool(_ORDER[sign](left, right))
-        return bool(left == right) == sign.startswith("=")
+        return bool(left == right if sign in ("==", "===") else left != right)

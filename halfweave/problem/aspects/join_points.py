@@ -40,7 +40,7 @@ _KINDS = {
 
 @dataclass(frozen=True)
 class TypeName:
-    """Compares as its text, such as "float4*", and has attributes too."""
+    """A declaration's type. It compares as its text, such as "float4*", and has attributes too."""
 
     text: str
     attributes: Mapping[str, Any]
@@ -66,28 +66,34 @@ class JoinPoint:
     def descendants(self) -> Iterator["JoinPoint"]:
         pending = self.children[::-1]
         while pending:
-            yield (point := pending.pop())
+            point = pending.pop()
+            yield point
             pending += reversed(point.children)
 
-    def ancestors(self) -> Iterator["JoinPoint"]:
+    def nearest_ancestors(self) -> dict[str, "JoinPoint"]:
+        """The nearest join point of each kind around this one, by kind."""
+        ancestors = []
         point = self.parent
         while point:
-            yield point
+            ancestors.append(point)
             point = point.parent
+        return {ancestor.kind: ancestor for ancestor in reversed(ancestors)}
 
     def select(self, kind: str) -> list["JoinPoint"]:
-        if kind == "program" or (kind, self.kind) == ("body", "loop"):
+        # A loop stands for its own body.
+        if kind == "program" or (kind == "body" and self.kind == "loop"):
             return [self]
-        # Parameters are vardecls too.
-        return [point for point in self.descendants() if kind in (point.kind, point.kind == "param" and "vardecl")]
+        kinds = ("vardecl", "param") if kind == "vardecl" else (kind,)
+        return [point for point in self.descendants() if point.kind in kinds]
 
 
 def join_points(kernels: ParsedKernels) -> JoinPoint:
+    """The root of the tree of all join points."""
     sources = kernels.sources
     root = JoinPoint("program", {"name": sources.programs[0].name})
     files = {name: JoinPoint("file", {"name": name}, root) for name in sources.files}
     for program in sources.programs:
-        builder = _Builder(program, kernels.sites, files)
+        builder = _JoinPointBuilder(program, kernels.sites, files)
         builder.add_all()
         for name, (home, call) in kernels.analysis(calls_with_cheaper_forms).items():
             if home is program:
@@ -98,7 +104,9 @@ def join_points(kernels: ParsedKernels) -> JoinPoint:
     return root
 
 
-class _Builder:
+class _JoinPointBuilder:
+    """Adds the join points of one program under those of its files."""
+
     def __init__(self, program: Program, sites: Sites, files: dict[str, JoinPoint]) -> None:
         self._program = program
         self._sites = sites
@@ -107,16 +115,19 @@ class _Builder:
         self._functions: dict[str | None, JoinPoint] = {}
         self._bodies: dict[str | None, JoinPoint] = {}
         self._loop_kinds = {loop.span: loop.kind for loop in program.loops}
-        self._loop_spans, self._loop_nests = Spans(self._loop_kinds), NestedSpans(self._loop_kinds)
+        self._loop_spans = Spans(self._loop_kinds)
+        self._loop_nests = NestedSpans(self._loop_kinds)
         self._loops: dict[Span, JoinPoint] = {}
+        self._outer_spans: dict[Span, Span | None] = {}
 
     def add_all(self) -> None:
         program = self._program
         for function in program.functions:
-            self._function(function)
+            self._add_function(function)
         structs: dict[int, JoinPoint] = {}
         for record in program.records:
-            if record.fields and (first := program.declarations[record.fields[0]]).source == program.number:
+            first = program.declarations[record.fields[0]] if record.fields else None
+            if first and first.source == program.number:
                 struct = JoinPoint("struct", {"name": record.name}, self._file_at(first.offset))
                 structs |= dict.fromkeys(record.fields, struct)
         for index, declaration in enumerate(program.declarations):
@@ -143,7 +154,7 @@ class _Builder:
     def _file_at(self, offset: int) -> JoinPoint:
         return self._files[self._program.text.line_at(offset).file]
 
-    def _function(self, function: Function) -> None:
+    def _add_function(self, function: Function) -> None:
         program = self._program
         start = program.declarations[function.result].offset
         attributes = {
@@ -153,22 +164,30 @@ class _Builder:
         }
         point = self._functions[function.name] = JoinPoint("function", attributes, self._file_at(start))
         self._bodies[function.name] = JoinPoint("body", {"name": function.name}, point)
-        around: list[Span] = []
         for span in self._loop_spans.within(function.body):
-            while around and around[-1].end <= span.start:
-                around.pop()
-            outer = self._loops[around[-1]] if around else None
-            around.append(span)
-            attributes = {
-                **dict.fromkeys(("name", "type", "kind"), self._loop_kinds[span]),
-                "line": program.text.line_at(span.start).number,
-                "nestedLevel": outer.attributes["nestedLevel"] + 1 if outer else 0,
-                "isOutermost": outer is None,
-                "isInnermost": True,
-            }
-            if outer:
-                outer.attributes["isInnermost"] = False
-            self._loops[span] = JoinPoint("loop", attributes, outer or self._bodies[function.name])
+            self._add_loop(span, self._bodies[function.name])
+
+    def _add_loop(self, span: Span, body: JoinPoint) -> None:
+        outer_span = self._span_around(span)
+        self._outer_spans[span] = outer_span
+        outer = self._loops[outer_span] if outer_span else None
+        attributes = {
+            **dict.fromkeys(("name", "type", "kind"), self._loop_kinds[span]),
+            "line": self._program.text.line_at(span.start).number,
+            "nestedLevel": outer.attributes["nestedLevel"] + 1 if outer else 0,
+            "isOutermost": outer is None,
+            "isInnermost": True,
+        }
+        if outer:
+            outer.attributes["isInnermost"] = False
+        self._loops[span] = JoinPoint("loop", attributes, outer or body)
+
+    def _span_around(self, span: Span) -> Span | None:
+        around = self._loop_nests.innermost(span.start - 1)
+        # In `for (...) {}for (...)`, the character before the second loop is in the first, which is not around it.
+        while around and around.end <= span.start:
+            around = self._outer_spans[around]
+        return around
 
     def _loop_at(self, offset: int) -> JoinPoint | None:
         span = self._loop_nests.innermost(offset)

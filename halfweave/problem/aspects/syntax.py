@@ -11,11 +11,11 @@ from halfweave.core.formats import format_named
 
 Node = Tree[Token]
 
-_LEFT_OUT = {
-    *("insert", "output", "codedef", "import", "static", "initialize", "finalize", "check", "run", "cmd"),
-    *("function", "for", "while", "do", "switch", "try", "throw", "return", "new", "println", "print"),
-    *("to", "dynamic", "eval"),
-}
+# LARA's keywords that this subset lacks.
+_LEFT_OUT = set(
+    "insert output codedef import static initialize finalize check run cmd function for while do switch try throw"
+    " return new println print to dynamic eval".split()
+)
 _WORDS = {
     "NAME": "a name",
     "JOIN_POINT": "a $name",
@@ -27,6 +27,11 @@ _WORDS = {
 
 def left_out(what: str, place: str) -> InputError:
     return InputError(f"{what} is a part of LARA that Halfweave leaves out; an aspect here only offers choices", place)
+
+
+def place_of(node: Node | Token, file: str) -> str:
+    position = node if isinstance(node, Token) else node.meta
+    return f"{file}:{getattr(position, 'line', 1)}:{getattr(position, 'column', 1)}"
 
 
 @cache
@@ -46,8 +51,8 @@ def parse_aspects(text: str, file: str) -> dict[str, Node]:
         place = f"{file}:{error.line}:{error.column}"
         if error.char == "%":
             raise left_out("code between %{ and }%", place) from None
-        causes = {'"': "this string is never closed", "'": "this string is never closed"}
-        raise InputError(causes.get(error.char, f"unexpected character '{error.char}'"), place) from None
+        cause = "this string is never closed" if error.char in "\"'" else f"unexpected character '{error.char}'"
+        raise InputError(cause, place) from None
     except UnexpectedToken as error:
         raise _unexpected(error, seen, file) from None
 
@@ -55,26 +60,41 @@ def parse_aspects(text: str, file: str) -> dict[str, Node]:
     aspects: dict[str, Node] = {}
     for aspect in tree.children:
         name = aspect.children[0]
-        if aspects.setdefault(str(name), aspect) is not aspect:
-            raise InputError(f"the aspect '{name}' is defined twice", f"{file}:{name.line}:{name.column}")
+        if name in aspects:
+            raise InputError(f"the aspect '{name}' is defined twice", place_of(name, file))
+        aspects[str(name)] = aspect
     return aspects
 
 
 def _check_formats(tree: Any, file: str) -> None:
     """A misspelt format is a mistake with any kernel, and also in a rule that selects nothing."""
     for action in (*tree.find_data("define"), *tree.find_data("execute")):
-        if action.children[1] in ("type", "tune", "arithmetic"):
-            for token in (one.children[0] for one in action.children[2:] if one.data == "string"):
-                format_named(token[1:-1], f"{file}:{token.line}:{token.column}")
+        _, word, *arguments = action.children
+        if word not in ("type", "tune", "arithmetic"):
+            continue
+        for argument in arguments:
+            if argument.data == "string":
+                string = argument.children[0]
+                format_named(string[1:-1], place_of(string, file))
+
+
+def _left_out_keyword(seen: list[Token]) -> Token | None:
+    """The lexer takes a keyword that is left out for a name, so the parser may fail only at the token after it."""
+    for position in range(max(len(seen) - 2, 0), len(seen)):
+        token = seen[position]
+        # `function` after `select` or a dot is a join point, and the mistake lies elsewhere.
+        is_join_point = token == "function" and position > 0 and seen[position - 1] in ("select", ".")
+        if token in _LEFT_OUT and not is_join_point:
+            return token
+    return None
 
 
 def _unexpected(error: Any, seen: list[Token], file: str) -> InputError:
+    """`seen` has the tokens up to the unexpected one."""
     ended = error.token.type == "$END"
-    for token in () if ended else seen[-2:]:
-        # `function` after `select` or a dot is a join point, and the mistake lies elsewhere.
-        before = seen[-3:-2] if token is not seen[-1] else seen[-2:-1]
-        if token in _LEFT_OUT and not (token == "function" and before in (["select"], ["."])):
-            return left_out(f"`{token}`", f"{file}:{token.line}:{token.column}")
+    keyword = None if ended else _left_out_keyword(seen)
+    if keyword:
+        return left_out(f"`{keyword}`", place_of(keyword, file))
     place = f"{file}:{error.token.line or 1}:{error.token.column or 1}"
     if error.token == "var" and seen[-2:-1] in (["select"], ["."]):
         return left_out(f"the join point `{error.token}`", place)

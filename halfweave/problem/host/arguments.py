@@ -24,11 +24,11 @@ class Argument:
 
     @property
     def rounded_to(self) -> str | None:
-        """For a value that the host narrows to float and the kernel further, which would round it twice."""
+        """The format that a value has to be rounded to first, or host and kernel would each round it once."""
         return self.new.narrowed_to if self.changed else None
 
     @property
-    def duty(self) -> str:
+    def host_change(self) -> str:
         """What the host must now do with it."""
         if not self.changed:
             return ""
@@ -40,7 +40,7 @@ class Argument:
             return f"round it to {self.rounded_to}, and pass that as {self.new.layout.name}"
         return "pass it in the new type"
 
-    def parts_from(self, other: "Argument") -> bool:
+    def no_longer_matches(self, other: "Argument") -> bool:
         """Whether both could take the same buffer in the original, and no longer can."""
         if not self.old.kind == other.old.kind == "buffer":
             return False
@@ -73,7 +73,7 @@ class Argument:
 
 @dataclass(frozen=True)
 class AddedArgument:
-    """The last one of a kernel whose work-items are merged."""
+    """The argument that a kernel gains, after its own, when its work-items are merged into vectors."""
 
     kernel: str
     position: int
@@ -81,10 +81,12 @@ class AddedArgument:
     width: int
 
     layout = Layout.of("ulong")
-    duty = "pass the undivided global size of dimension 0"
+    host_change = "pass the undivided global size of dimension 0"
+    duty = host_change  # TEMPORARY
 
     @property
     def launch(self) -> str:
+        """How the host has to launch the kernel now."""
         return (
             f"Launch {self.kernel} with its global size in dimension 0 divided by {self.width}, rounded up to a"
             " multiple of the local size there, which stays. Pass the undivided size as one more argument, a ulong at"
@@ -101,16 +103,20 @@ class AddedArgument:
         }
 
 
-def type_of(leaf: Leaf) -> str:
-    lengths = leaf.shape[: -1 if leaf.lanes > 1 else None]
-    return leaf.base + str(leaf.lanes) * (leaf.lanes > 1) + "".join(f"[{length}]" for length in lengths)
+def leaf_type(leaf: Leaf) -> str:
+    """The type of a struct's field, such as "float4[2]"."""
+    if leaf.lanes > 1:
+        element, lengths = f"{leaf.base}{leaf.lanes}", leaf.shape[:-1]
+    else:
+        element, lengths = leaf.base, leaf.shape
+    return element + "".join(f"[{length}]" for length in lengths)
 
 
 def _layout_document(layout: Layout) -> dict[str, Any]:
     fields = [
         {
             "name": ".".join(leaf.path),
-            "type": type_of(leaf),
+            "type": leaf_type(leaf),
             "format": leaf.base,
             "offset": leaf.offset,
             "shape": list(leaf.shape),

@@ -1,9 +1,11 @@
-"""What the weaver knows of a variant beyond its figures. It is kept, so that exporting needs no device and no parse."""
+"""What is stored of a woven variant beside its measurement, so that exporting it needs no device and no parse."""
+
+from pydantic import ConfigDict, Field
 
 from halfweave.core.frozen import Frozen
 
 from .arguments import AddedArgument, Argument
-from .sizes import Workload
+from .sizes import PassSizes
 
 
 class BufferSize(Frozen):
@@ -14,25 +16,29 @@ class BufferSize(Frozen):
 
 
 class Export(Frozen):
+    # The aliases are the keys that archives and databases hold.
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
     # In these two, each character is a byte.
     sources: dict[str, str]  # the text that was measured, by source file
     diff: str = ""  # the same as an edit to the author's files, which have no -D values in them
     emulated: bool = False
     options: str = ""
-    source_of: dict[str, str] = {}  # each kernel
+    source_of: dict[str, str] = {}  # by kernel
     arguments: tuple[Argument, ...] = ()
     buffers: tuple[BufferSize, ...] = ()
     converting_copies: tuple[tuple[str, str], ...] = ()
     widths: dict[str, int] = {}  # of the kernels whose work-items are merged
     flags: tuple[str, ...] = ()  # those of the options that the variant adds
-    other_duties: tuple[str, ...] = ()
+    other_host_changes: tuple[str, ...] = Field(default=(), alias="other_duties")  # that transformations ask for
     added_names: dict[str, str] = {}  # of the argument that each kernel in `widths` gains
-    workload: Workload | None = None
-    other_workloads: dict[int, Workload | None] = {}  # by the number of the other inputs, where those differ
+    sizes: PassSizes | None = Field(default=None, alias="workload")
+    # By the number of the other inputs, where those differ.
+    other_sizes: dict[int, PassSizes | None] = Field(default={}, alias="other_workloads")
 
     @property
     def added_arguments(self) -> dict[str, AddedArgument]:
-        """By kernel."""
+        """The argument that each kernel in `widths` gains."""
         arguments = self.arguments_by_kernel
         return {
             kernel: AddedArgument(kernel, len(arguments[kernel]), self.added_names.get(kernel, "items"), width)
@@ -40,9 +46,9 @@ class Export(Frozen):
         }
 
     @property
-    def duties(self) -> list[str]:
+    def host_changes(self) -> list[str]:
         """What the host must do, beyond changing its launches and converting its arguments."""
-        return [*(f"Build with {flag}." for flag in self.flags), *self.other_duties]
+        return [*(f"Build with {flag}." for flag in self.flags), *self.other_host_changes]
 
     @property
     def texts(self) -> dict[str, bytes]:
@@ -50,4 +56,8 @@ class Export(Frozen):
 
     @property
     def arguments_by_kernel(self) -> dict[str, list[Argument]]:
-        return {kernel: [one for one in self.arguments if one.kernel == kernel] for kernel in self.source_of}
+        by_kernel: dict[str, list[Argument]] = {kernel: [] for kernel in self.source_of}
+        for argument in self.arguments:
+            if argument.kernel in by_kernel:
+                by_kernel[argument.kernel].append(argument)
+        return by_kernel

@@ -10,14 +10,14 @@ from halfweave.campaign.plan import Plan
 from halfweave.campaign.walk import Action, Call, loop_range
 from halfweave.core.errors import InputError
 
-from .sizes import Launches, Size, Workload
+from .sizes import Launches, PassSizes, Size
 
 _MOST_SIZES = 4  # of one kernel, that are listed one by one
 
 _Sizes = tuple[tuple[int, ...], tuple[int, ...] | None]  # global and local
 
 
-def workload_of(plan: Plan) -> Workload:
+def sizes_of_pass(plan: Plan) -> PassSizes:
     constants = plan.campaign.constants
     if plan.unrolled:
         launches = tuple(_counted(plan.unrolled[0]))
@@ -26,10 +26,12 @@ def workload_of(plan: Plan) -> Workload:
         fixed = {name: value for name, value in constants.items() if name not in assigned}
         launches = tuple(_bounded(plan.steps, fixed, 1, is_exact=True))
     written = {name: value if math.isfinite(value) else str(value) for name, value in constants.items()}
-    return Workload(launches=launches, shapes=plan.shapes, constants=written)
+    return PassSizes(launches=launches, shapes=plan.shapes, constants=written)
 
 
 def _counted(actions: Iterable[Action]) -> Iterator[Launches]:
+    """The launches of a pass whose every step is known beforehand."""
+    # By kernel, number of dimensions, and whether the driver picks the local size.
     groups: dict[tuple[str, int, bool], Counter[_Sizes]] = defaultdict(Counter)
     for call in actions:
         if isinstance(call, Call):
@@ -52,13 +54,14 @@ def _counted(actions: Iterable[Action]) -> Iterator[Launches]:
 
 
 def _extremes(sizes: Sequence[tuple[int, ...]]) -> tuple[Size | None, Size]:
-    """The least is None if it is also the greatest."""
+    """The least and the greatest of each dimension. The least is None if it is also the greatest."""
     dimensions = list(zip(*sizes, strict=True))
     least, greatest = tuple(map(min, dimensions)), tuple(map(max, dimensions))
-    return None if least == greatest else least, greatest
+    return (None if least == greatest else least), greatest
 
 
 def _assigned(body: Sequence[steps.Step]) -> Iterator[str]:
+    """The names that these steps give values to."""
     for step in body:
         if isinstance(step, steps.Let):
             yield from (name for name, _ in step.values)
@@ -67,13 +70,16 @@ def _assigned(body: Sequence[steps.Step]) -> Iterator[str]:
 
 
 def _bounded(body: Sequence[steps.Step], fixed: Scope, times: int | None, *, is_exact: bool) -> Iterator[Launches]:
-    """For steps that read buffers. `body` runs at most `times` times, and `fixed` has the constants that stay."""
+    """The launches of a pass whose steps read buffers.
+
+    `body` runs at most `times` times, if that is known, and `fixed` has the constants that no step changes.
+    """
     for step in body:
         if isinstance(step, steps.While):
-            yield from _bounded(step.steps, fixed, times and times * step.limit, is_exact=False)
+            yield from _bounded(step.steps, fixed, times * step.limit if times else times, is_exact=False)
         elif isinstance(step, steps.For):
             try:
-                rounds = times and times * len(loop_range(step, fixed))
+                rounds = times * len(loop_range(step, fixed)) if times else times
             except InputError:  # its range needs a value that only the pass gives
                 rounds = None
             yield from _bounded(step.steps, fixed, rounds, is_exact=is_exact)

@@ -3,9 +3,10 @@
 from collections import defaultdict
 from functools import lru_cache
 
+from halfweave.campaign.plan import Plan
 from halfweave.core.diffs import unified_diff
 from halfweave.core.errors import InputError
-from halfweave.core.layouts import Parameter
+from halfweave.core.layouts import Layout, Parameter
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Problem
@@ -15,24 +16,22 @@ from halfweave.transforms.woven_variant import WovenVariant
 
 from .arguments import Argument
 from .export import BufferSize, Export
-from .launches import workload_of
-from .sizes import Workload
+from .launches import sizes_of_pass
+from .sizes import PassSizes
+
+_Constants = tuple[tuple[str, int | float], ...]  # a variant's tuned constants, in a form that a cache can hash
 
 
 @lru_cache(maxsize=64)
-def _unchanged(
-    problem: Problem, setting: tuple[tuple[str, int | float], ...], capabilities: Capabilities
-) -> WovenVariant:
+def _original(problem: Problem, setting: _Constants, capabilities: Capabilities) -> WovenVariant:
     return problem.weave(problem.space.original.model_copy(update={"parameters": dict(setting)}), capabilities)
 
 
 @lru_cache(maxsize=64)
-def _workloads(
-    problem: Problem, setting: tuple[tuple[str, int | float], ...]
-) -> tuple[Workload, dict[int, Workload | None]]:
+def _sizes(problem: Problem, setting: _Constants) -> tuple[PassSizes, dict[int, PassSizes | None]]:
     """The sizes on the campaign's own inputs, and on the other inputs where those differ."""
-    own = workload_of(problem.under(dict(setting)).plan)
-    others: dict[int, Workload | None] = {}
+    own = sizes_of_pass(problem.under(dict(setting)).plan)
+    others: dict[int, PassSizes | None] = {}
     for number, (inputs, case) in enumerate(problem.cases):
         if not inputs.named:  # another seed changes no size
             continue
@@ -41,30 +40,19 @@ def _workloads(
         except InputError:  # the variant's check on these inputs fails, and says why
             others[number] = None
             continue
-        workload = workload_of(plan)
-        if workload != own:
-            others[number] = workload
+        sizes = sizes_of_pass(plan)
+        if sizes != own:
+            others[number] = sizes
     return own, others
 
 
 def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: Capabilities) -> Export:
-    tuned = problem.under(variant.setting)
-    plan, programs = tuned.plan, tuned.sources.programs
-    assert plan is not None
-    original = _unchanged(problem, tuple(variant.setting.items()), capabilities)
-    buffers_of: defaultdict[Parameter, list[str]] = defaultdict(list)
-    for name, bound in plan.parameters.items():
-        for parameter in bound:
-            buffers_of[parameter].append(name)
-    # Also of kernels that the campaign never launches: a struct or a helper that they share can change them.
-    arguments = [
-        Argument(kernel, position, old, new, tuple(buffers_of[old]))
-        for kernel, parameters in original.kernels.items()
-        for position, (old, new) in enumerate(zip(parameters, woven.kernels[kernel], strict=True))
-    ]
+    tuned, constants = problem.under(variant.setting), tuple(variant.setting.items())
+    plan = tuned.plan
+    original = _original(problem, constants, capabilities)
     before, after = original.buffer_layouts(plan), woven.buffer_layouts(plan)
     copies = dict.fromkeys((copy.source, copy.target) for copy in plan.copies)
-    workload, other_workloads = _workloads(problem, tuple(variant.setting.items()))
+    sizes, other_sizes = _sizes(problem, constants)
     return Export(
         sources={name: text.decode("latin-1") for name, text in woven.standalone.items()},
         diff=unified_diff(original.drop_in, woven.drop_in).decode("latin-1"),
@@ -72,24 +60,41 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
         options=" ".join(woven.programs[0].build_words),
         widths=woven.widths,
         added_names={kernel: f"{program.prefix}items" for program in woven.programs for kernel in program.widths},
-        workload=workload,
-        other_workloads=other_workloads,
+        sizes=sizes,
+        other_sizes=other_sizes,
         flags=woven.programs[0].flags,
-        other_duties=_host_changes(variant, woven),
-        source_of={kernel: program.name for program in programs for kernel in program.kernels},
-        arguments=tuple(arguments),
-        buffers=tuple(
-            BufferSize(name=name, elements=n, old_bytes=n * before[name].size, new_bytes=n * after[name].size)
-            for name, n in ((name, plan.count(name)) for name in plan.inputs)
+        other_host_changes=_host_changes(variant, woven),
+        source_of={kernel: program.name for program in tuned.sources.programs for kernel in program.kernels},
+        arguments=_arguments(plan, original, woven),
+        buffers=tuple(_buffer_size(name, plan.count(name), before[name], after[name]) for name in plan.inputs),
+        converting_copies=tuple(
+            (source, target)
+            for source, target in copies
+            if before[source] == before[target] and after[source] != after[target]
         ),
-        converting_copies=tuple((a, b) for a, b in copies if before[a] == before[b] and after[a] != after[b]),
     )
+
+
+def _arguments(plan: Plan, original: WovenVariant, woven: WovenVariant) -> tuple[Argument, ...]:
+    """Kernels that the campaign never launches count too: a struct or a helper that they share can change them."""
+    buffers_of: defaultdict[Parameter, list[str]] = defaultdict(list)
+    for buffer, parameters in plan.parameters.items():
+        for parameter in parameters:
+            buffers_of[parameter].append(buffer)
+    return tuple(
+        Argument(kernel, position, old, new, tuple(buffers_of[old]))
+        for kernel, signature in original.kernels.items()
+        for position, (old, new) in enumerate(zip(signature, woven.kernels[kernel], strict=True))
+    )
+
+
+def _buffer_size(name: str, elements: int, old: Layout, new: Layout) -> BufferSize:
+    return BufferSize(name=name, elements=elements, old_bytes=elements * old.size, new_bytes=elements * new.size)
 
 
 def _host_changes(variant: Variant, woven: WovenVariant) -> tuple[str, ...]:
-    applied = (
-        transformation
-        for transformation in reversed(TRANSFORMATIONS)
-        if stored_choices(variant, *transformation.parameter_types)
-    )
-    return tuple(change for transformation in applied for change in transformation.host_changes(variant, woven))
+    changes = []
+    for transformation in reversed(TRANSFORMATIONS):
+        if stored_choices(variant, *transformation.parameter_types):
+            changes += transformation.host_changes(variant, woven)
+    return tuple(changes)

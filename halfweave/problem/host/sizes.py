@@ -6,7 +6,7 @@ Size = tuple[int | str, ...]  # a string is the campaign's expression, where a p
 
 
 class Launches(Frozen):
-    """Those of one kernel with the same sizes, which are the original's: before any work-items are merged."""
+    """The launches of one kernel that have the same sizes. These are from before any work-items are merged."""
 
     kernel: str
     count: int | None  # None if the data decides it
@@ -18,7 +18,9 @@ class Launches(Frozen):
     least_local_size: Size | None = None
 
 
-class Workload(Frozen):
+class PassSizes(Frozen):
+    """What one pass launches, and on how much data. An export's interface.json calls it `workload`."""
+
     launches: tuple[Launches, ...]
     shapes: dict[str, tuple[int, ...]]  # by buffer
     constants: dict[str, int | float | str]  # a string is an infinity or a NaN

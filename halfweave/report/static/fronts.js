@@ -7,6 +7,29 @@ const MOST_POINTS = 600; // in one trace; a browser takes seconds to draw 10,000
 
 const asLabel = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
+function extentOf(values) {
+  const low = values.reduce((least, value) => Math.min(least, value), Infinity);
+  const high = values.reduce((most, value) => Math.max(most, value), -Infinity);
+  return high - low || 1;
+}
+
+/** The id of one point in each cell of the finest grid that keeps them few. */
+function oneForEachCell(points) {
+  const width = extentOf(points.map(({ x }) => x));
+  const height = extentOf(points.map(({ y }) => y));
+  const origin = points[0];
+  for (let rows = 80; ; rows *= 0.8) {
+    const kept = new Map();
+    for (const { id, x, y } of points) {
+      const column = Math.round((2 * rows * (x - origin.x)) / width);
+      const row = Math.round((rows * (y - origin.y)) / height);
+      kept.set(column * 1000 + row, id);
+      if (kept.size > MOST_POINTS) break;
+    }
+    if (kept.size <= MOST_POINTS) return [...kept.values()];
+  }
+}
+
 export class FrontPlot {
   /** `on` has `choose(id)`, `point(id)` for the mouse, and `zoom(range)` in the units of the axis. */
   constructor(holder, on) {
@@ -16,11 +39,14 @@ export class FrontPlot {
   setFigure(drawn) {
     this.figure = drawn;
     const traces = drawn.data.filter((trace) => trace.meta !== "failed");
-    this.places = new Map(traces.flatMap((one) => one.customdata.map((id, at) => [id, [one.x[at], one.y[at]]])));
+    this.places = new Map();
+    for (const trace of traces) {
+      trace.customdata.forEach((id, index) => this.places.set(id, { x: trace.x[index], y: trace.y[index] }));
+    }
   }
 
-  async show(standing, chosen, zoom) {
-    const { budget, view, variants } = standing;
+  async show(underBudget, chosen, zoom) {
+    const { budget, view, variants } = underBudget;
     const layout = structuredClone(this.figure.layout);
     const place = budget === 0 ? view.goal.zero : budget;
     Object.assign(layout.shapes[1], { x0: place, x1: place, visible: place !== null });
@@ -32,13 +58,13 @@ export class FrontPlot {
     const members = {
       others: (ids) => this.thinned(ids, layout),
       emulated: (ids) => this.thinned(ids, layout),
-      unsafe: () => [...this.places.keys()].filter((id) => standing.isUnsafe(variants.get(id))),
-      best: () => [standing.pick.id].filter((id) => this.places.has(id)),
+      unsafe: () => [...this.places.keys()].filter((id) => underBudget.isUnsafe(variants.get(id))),
+      best: () => [underBudget.pick.id].filter((id) => this.places.has(id)),
     };
     const data = this.figure.data.map((trace) => {
       const ids = members[trace.meta]?.(trace.customdata);
       const shown = ids ? { ...trace, ...this.at(ids) } : { ...trace };
-      return { ...shown, hovertext: shown.customdata.map((id) => this.hover(standing, variants.get(id))) };
+      return { ...shown, hovertext: shown.customdata.map((id) => this.hover(underBudget, variants.get(id))) };
     });
     if (this.places.has(chosen)) data.push(this.ring(variants.get(chosen)));
 
@@ -48,42 +74,40 @@ export class FrontPlot {
   }
 
   at(ids) {
-    return { customdata: ids, x: ids.map((id) => this.places.get(id)[0]), y: ids.map((id) => this.places.get(id)[1]) };
+    const places = ids.map((id) => this.places.get(id));
+    return { customdata: ids, x: places.map(({ x }) => x), y: places.map(({ y }) => y) };
   }
 
-  /** One point for each cell of the finest grid that keeps them few. */
+  /** The ids to draw: all if they are few, or else those in view, thinned out if need be. */
   thinned(ids, { xaxis, yaxis }) {
     if (ids.length <= MOST_POINTS) return ids;
-    const inside = (value, range) => !range || (value - range[0]) * (value - range[1]) <= 0;
+    const isInside = (value, range) => !range || (value - range[0]) * (value - range[1]) <= 0;
     const points = ids
-      .map((id) => [id, ...this.places.get(id)])
-      .map(([id, x, y]) => [id, xaxis.type === "log" ? Math.log10(x) : x, y])
-      .filter(([, x, y]) => inside(x, xaxis.range) && inside(y, yaxis.range));
-    if (points.length <= MOST_POINTS) return points.map(([id]) => id);
+      .map((id) => {
+        const { x, y } = this.places.get(id);
+        return { id, x: xaxis.type === "log" ? Math.log10(x) : x, y };
+      })
+      .filter(({ x, y }) => isInside(x, xaxis.range) && isInside(y, yaxis.range));
+    if (points.length <= MOST_POINTS) return points.map(({ id }) => id);
     this.isThinned = true;
-    const extent = (at) => points.reduce(([low, high], one) => [Math.min(low, one[at]), Math.max(high, one[at])], [Infinity, -Infinity]);
-    const [width, height] = [extent(1), extent(2)].map(([low, high]) => high - low || 1);
-    for (let cells = 80; ; cells *= 0.8) {
-      const cellOf = (x, y) => Math.round((2 * cells * (x - points[0][1])) / width) * 1000 + Math.round((cells * (y - points[0][2])) / height);
-      const kept = new Map();
-      points.every((one) => kept.set(cellOf(one[1], one[2]), one[0]).size <= MOST_POINTS);
-      if (kept.size <= MOST_POINTS) return [...kept.values()];
-    }
+    return oneForEachCell(points);
   }
 
-  ring(one) {
+  /** The trace that circles the chosen variant. */
+  ring(variant) {
     const marker = { symbol: "circle-open", size: 26, color: ink() };
-    const ring = { ...this.at([one.id]), meta: "chosen", mode: "markers", marker, hoverinfo: "skip", showlegend: false };
+    const ring = { ...this.at([variant.id]), meta: "chosen", mode: "markers", marker, hoverinfo: "skip", showlegend: false };
     if (this.holder.id !== "speedup") return ring;
-    const [value, low, high] = one.speedup;
+    const [value, low, high] = variant.speedup;
     return { ...ring, error_y: { array: [high - value], arrayminus: [value - low], thickness: 1, width: 3, color: ink() } };
   }
 
-  hover(standing, one) {
-    if (one.failure) return "Click to list the variants that failed";
-    const figures = `${standing.view.goal.title} ${figure(one.error)}, speedup ${interval(one.speedup)}`;
-    const energy = one.energy === null ? "" : `${standing.view.energyTitle.toLowerCase()} ${ratio(one.energy)}`;
-    return [...one.changes.split("; "), figures, energy, standing.remarks(one).join(", ")].filter(Boolean).map(asLabel).join("<br>");
+  hover(underBudget, variant) {
+    if (variant.failure) return "Click to list the variants that failed";
+    const figures = `${underBudget.view.goal.title} ${figure(variant.error)}, speedup ${interval(variant.speedup)}`;
+    const energy = variant.energy === null ? "" : `${underBudget.view.energyTitle.toLowerCase()} ${ratio(variant.energy)}`;
+    const lines = [...variant.changes.split("; "), figures, energy, underBudget.tags(variant).join(", ")];
+    return lines.filter(Boolean).map(asLabel).join("<br>");
   }
 
   listen() {
@@ -92,18 +116,23 @@ export class FrontPlot {
     holder.on("plotly_hover", ({ points, event }) => event?.isTrusted && on.point(points[0].customdata, this));
     holder.on("plotly_unhover", ({ event }) => event?.isTrusted && on.point(null, this));
     holder.on("plotly_relayout", (change) => {
-      const range = (axis) => (`${axis}.range[0]` in change || `${axis}.range[1]` in change) && [...holder.layout[axis].range];
-      const isWhole = "xaxis.autorange" in change || "yaxis.autorange" in change || "xaxis.range" in change;
-      if (!isWhole && !range("xaxis") && !range("yaxis")) return;
-      this.heights = isWhole ? null : range("yaxis") || this.heights;
-      on.zoom(isWhole ? null : [...holder.layout.xaxis.range]);
+      const isZoomed = (axis) => `${axis}.range[0]` in change || `${axis}.range[1]` in change;
+      if ("xaxis.autorange" in change || "yaxis.autorange" in change || "xaxis.range" in change) {
+        this.heights = null;
+        on.zoom(null);
+      } else if (isZoomed("xaxis") || isZoomed("yaxis")) {
+        if (isZoomed("yaxis")) this.heights = [...holder.layout.yaxis.range];
+        on.zoom([...holder.layout.xaxis.range]);
+      }
     });
   }
 
   /** Shows a variant's label, as though the mouse were on it. */
   point(id) {
-    const curveNumber = this.holder.data?.findIndex((trace) => trace.meta !== "failed" && trace.customdata.includes(id)) ?? -1;
-    if (curveNumber < 0) return this.holder.data && Plotly.Fx.unhover(this.holder);
-    Plotly.Fx.hover(this.holder, [{ curveNumber, pointNumber: this.holder.data[curveNumber].customdata.indexOf(id) }]);
+    const traces = this.holder.data;
+    if (!traces) return;
+    const curveNumber = traces.findIndex((trace) => trace.meta !== "failed" && trace.customdata.includes(id));
+    if (curveNumber < 0) Plotly.Fx.unhover(this.holder);
+    else Plotly.Fx.hover(this.holder, [{ curveNumber, pointNumber: traces[curveNumber].customdata.indexOf(id) }]);
   }
 }

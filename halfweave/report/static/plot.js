@@ -16,11 +16,13 @@ export async function draw(element, { data, layout }) {
   return Plotly.react(element, data, { ...layout, font: { color, family: fontFamily }, modebar }, CONFIG);
 }
 
-/** Those that a template has put into `data-figure`. */
+/** Draws the figures that a template has put into `data-figure`. */
 export function drawFigures(part) {
-  return Promise.all([...part.querySelectorAll("[data-figure]")].map((one) => draw(one, JSON.parse(one.dataset.figure))));
+  const holders = [...part.querySelectorAll("[data-figure]")];
+  return Promise.all(holders.map((holder) => draw(holder, JSON.parse(holder.dataset.figure))));
 }
 
 matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => {
+  // Plotly keeps a figure's data and layout on its element.
   for (const element of document.querySelectorAll(".drawn")) draw(element, element);
 });

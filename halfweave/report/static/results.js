@@ -1,10 +1,11 @@
 // Draws a campaign's results. The dashboard and the self-contained report both use it.
 // What the reader has chosen is in the address, after the #: variant, budget, show, sort and zoom.
 
+import { UnderBudget } from "./budget.js";
 import { FrontPlot } from "./fronts.js";
 import { drawFigures } from "./plot.js";
 import { VariantTable } from "./table.js";
-import { Standing, element, figure } from "./words.js";
+import { element, figure } from "./words.js";
 
 const byId = (id) => document.getElementById(id);
 
@@ -20,6 +21,32 @@ function stateInAddress() {
   return { variant, budget: budgetIn(budget), show, sort, zoom: isRange ? range : undefined };
 }
 
+// To the right the slider's budget gets looser, as on the plots. So it holds the budget's logarithm, or the negated
+// budget if higher is better. Where a variant is exact, its first step is a budget of zero.
+
+function budgetOfSlider({ value, min }, { isFloor, zero }) {
+  if (isFloor) return -value;
+  if (zero && value === min) return 0;
+  return Number((10 ** value).toPrecision(2));
+}
+
+function sliderFor(budget, { goal, picks }) {
+  const { isFloor, span, zero } = goal;
+  const positionOf = (error) => (isFloor ? -error : Math.log10(error));
+  const step = isFloor ? 0.5 : 0.05;
+  let [min, max] = isFloor ? [-span[1], -span[0]] : span;
+  if (zero) min -= step;
+  // A pick starts at its worst error on any inputs, which can lie beyond the plots.
+  max = Math.max(max, ...picks.map((pick) => Math.ceil(positionOf(pick.from))));
+  return { min, max, step, value: budget === null ? max : Math.max(positionOf(budget), min) };
+}
+
+/** As short as it can be written without changing it. */
+function budgetText(budget) {
+  if (budget === null) return "";
+  return Number(figure(budget)) === budget ? figure(budget) : String(budget);
+}
+
 export class ResultsPage {
   /** `variantHtml` gives the panel of the variant with an id. */
   constructor(variantHtml) {
@@ -27,7 +54,7 @@ export class ResultsPage {
     this.state = stateInAddress();
     this.shown = new Map();
     const on = {
-      choose: (id) => this.change({ variant: id, ...(this.variants.get(id).failure && { show: "failed" }) }),
+      choose: (id) => this.change(this.variants.get(id).failure ? { variant: id, show: "failed" } : { variant: id }),
       point: (id, from) => this.point(id, from),
       zoom: (range) => this.change({ zoom: range?.map((end) => Number(end.toPrecision(6))) }),
     };
@@ -38,8 +65,12 @@ export class ResultsPage {
 
   listen() {
     const variantAt = (event) => event.target.closest("[data-variant]")?.dataset.variant;
-    byId("table").addEventListener("click", (event) => variantAt(event) && this.change({ variant: variantAt(event) }));
-    byId("why").addEventListener("click", (event) => variantAt(event) && this.choose(variantAt(event)));
+    byId("table").addEventListener("click", (event) => {
+      if (variantAt(event)) this.change({ variant: variantAt(event) });
+    });
+    byId("why").addEventListener("click", (event) => {
+      if (variantAt(event)) this.choose(variantAt(event));
+    });
     byId("table").addEventListener("mouseover", (event) => this.point(variantAt(event)));
     byId("table").addEventListener("mouseleave", () => this.point(null));
     byId("show").addEventListener("change", (event) => this.change({ show: event.target.value }));
@@ -50,11 +81,7 @@ export class ResultsPage {
     // A new budget shows its own best.
     const setBudget = (budget) => this.change({ budget, variant: undefined });
     byId("own-budget").addEventListener("click", () => setBudget(undefined).then(() => byId("budget").focus()));
-    byId("budget-slider").addEventListener("input", ({ target }) => {
-      const { isFloor, zero } = this.view.goal;
-      const isAtZero = zero && target.value === target.min;
-      setBudget(isFloor ? -target.value : isAtZero ? 0 : Number((10 ** target.value).toPrecision(2)));
-    });
+    byId("budget-slider").addEventListener("input", ({ target }) => setBudget(budgetOfSlider(target, this.view.goal)));
     byId("budget").addEventListener("change", ({ target }) => {
       const isWrong = target.value.trim() && budgetIn(target.value) === undefined;
       target.setCustomValidity(isWrong ? "Give a number that is not negative, such as 1e-4 or 0.001." : "");
@@ -69,8 +96,8 @@ export class ResultsPage {
   async show(view) {
     this.view = view;
     const columns = Object.entries(view.variants);
-    const row = (at) => Object.fromEntries(columns.map(([name, values]) => [name, values[at]]));
-    this.variants = new Map(view.variants.id.map((id, at) => [id, row(at)]));
+    const row = (index) => Object.fromEntries(columns.map(([name, values]) => [name, values[index]]));
+    this.variants = new Map(view.variants.id.map((id, index) => [id, row(index)]));
     this.panel = null;
     this.replace("facts", view.facts);
     this.replace("why", view.why);
@@ -110,33 +137,27 @@ export class ResultsPage {
 
   async drawNow() {
     const { view, state, variants } = this;
-    const standing = new Standing(view, variants, state.budget ?? view.goal.budget);
-    const chosen = variants.has(state.variant) ? state.variant : (standing.pick.id ?? view.original);
-    byId("verdict").textContent = standing.pick.verdict;
-    byId("findings").replaceChildren(...standing.pick.findings.map((text) => element("li", {}, text)));
+    const underBudget = new UnderBudget(view, variants, state.budget ?? view.goal.budget);
+    const chosen = variants.has(state.variant) ? state.variant : (underBudget.pick.id ?? view.original);
+    byId("verdict").textContent = underBudget.pick.verdict;
+    byId("findings").replaceChildren(...underBudget.pick.findings.map((text) => element("li", {}, text)));
     if (!variants.size) return;
-    this.drawBudget(standing);
+    this.drawBudget(underBudget);
     this.drawPanel(chosen);
     byId("show").value = state.show ?? "front";
     byId("unzoom").hidden = !state.zoom;
-    this.table.show(standing, chosen, state);
+    this.table.show(underBudget, chosen, state);
     const plots = Object.values(this.plots).filter((plot) => plot.figure);
-    for (const plot of plots) await plot.show(standing, chosen, state.zoom);
+    for (const plot of plots) await plot.show(underBudget, chosen, state.zoom);
     byId("thinned").hidden = !plots.some((plot) => plot.isThinned);
     await new Promise((resolve) => setTimeout(resolve));
   }
 
-  drawBudget(standing) {
-    const { title, isFloor, span, zero, budget: own } = this.view.goal;
-    const { budget, isOwn } = standing;
-    // To the right it gets looser, as on the plots. Where a variant is exact, the first step is a budget of zero.
-    const [min, end, step] = isFloor ? [-span[1], -span[0], 0.5] : [span[0] - (zero ? 0.05 : 0), span[1], 0.05];
-    // A pick starts at its worst error on any inputs, which can lie beyond the plots.
-    const starts = this.view.picks.map((pick) => Math.ceil(isFloor ? -pick.from : Math.log10(pick.from)));
-    const max = Math.max(end, ...starts);
-    const value = budget === null ? max : isFloor ? -budget : Math.max(Math.log10(budget), min);
-    const text = budget === null ? "" : Number(figure(budget)) === budget ? figure(budget) : String(budget);
-    Object.assign(byId("budget-slider"), { min, max, step, value, ariaValueText: text || "none" });
+  drawBudget(underBudget) {
+    const { title, isFloor, budget: own } = this.view.goal;
+    const { budget, isOwn } = underBudget;
+    const text = budgetText(budget);
+    Object.assign(byId("budget-slider"), sliderFor(budget, this.view), { ariaValueText: text || "none" });
     if (this.shownBudget !== text) Object.assign(byId("budget"), { value: text }).setCustomValidity("");
     this.shownBudget = text;
     byId("budget-metric").textContent = `${title} ${isFloor ? "at least" : "at most"}`;
@@ -145,7 +166,7 @@ export class ResultsPage {
     byId("variant").classList.toggle("other-budget", !isOwn);
     byId("variant").dataset.budget = budget ?? "";
     for (const chip of byId("why").querySelectorAll("[data-alone]")) {
-      chip.className = `chip ${standing.meets(this.variants.get(chip.dataset.variant).worstError) ? "good" : "bad"}`;
+      chip.className = `chip ${underBudget.meets(this.variants.get(chip.dataset.variant).worstError) ? "good" : "bad"}`;
     }
   }
 
@@ -168,7 +189,7 @@ export class ResultsPage {
     for (const plot of Object.values(this.plots)) if (plot !== from) plot.point(id);
   }
 
-  /** The HTML comes from templates that escape users' text. */
+  /** Gives whether it changed anything. The HTML comes from templates that escape users' text. */
   replace(id, html) {
     if (this.shown.get(id) === html) return false;
     this.shown.set(id, html);

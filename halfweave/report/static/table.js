@@ -4,16 +4,15 @@ import { duration, element, figure, interval, ratio, size } from "./words.js";
 
 const PAGE = 25;
 const LOOKS = { best: "good", proven: "good", "fails on other inputs": "bad", "loses the change": "bad" };
-// Each has a title, a way to write its values, and whether the largest are wanted first.
 const COLUMNS = {
-  error: [null, figure],
-  speedup: ["Speedup (95% interval)", interval, true],
-  overTuned: ["Over the best-tuned original", interval, true],
-  formats: ["Formats alone", ratio, true],
-  energy: [null, ratio],
-  seconds: ["Time", duration],
-  wholeSeconds: ["With transfers", duration],
-  bytes: ["Buffers", size],
+  error: { title: (view) => view.goal.title, write: figure },
+  speedup: { title: () => "Speedup (95% interval)", write: interval, largestFirst: true },
+  overTuned: { title: () => "Over the best-tuned original", write: interval, largestFirst: true },
+  formats: { title: () => "Formats alone", write: ratio, largestFirst: true },
+  energy: { title: (view) => view.energyTitle, write: ratio },
+  seconds: { title: () => "Time", write: duration },
+  wholeSeconds: { title: () => "With transfers", write: duration },
+  bytes: { title: () => "Buffers", write: size },
 };
 
 export class VariantTable {
@@ -23,7 +22,7 @@ export class VariantTable {
     this.table.tHead.addEventListener("click", (event) => {
       const key = event.target.closest("button")?.value;
       if (!key) return;
-      const [first, second] = COLUMNS[key][2] ? [`-${key}`, key] : [key, `-${key}`];
+      const [first, second] = COLUMNS[key].largestFirst ? [`-${key}`, key] : [key, `-${key}`];
       onSort(this.order === first ? second : first);
     });
     this.more.addEventListener("click", () => {
@@ -32,19 +31,20 @@ export class VariantTable {
     });
   }
 
-  show(standing, chosen, state) {
-    this.last = [standing, chosen, state];
-    const { view, variants } = standing;
-    this.order = Object.hasOwn(COLUMNS, state.sort?.replace(/^-/, "")) ? state.sort : view.goal.isFloor ? "-error" : "error";
-    const members = this.sorted([...variants.values()].filter(this.filter(standing, chosen, state)));
+  show(underBudget, chosen, state) {
+    this.last = [underBudget, chosen, state];
+    const { view, variants } = underBudget;
+    const leastErrorFirst = view.goal.isFloor ? "-error" : "error";
+    this.order = Object.hasOwn(COLUMNS, state.sort?.replace(/^-/, "")) ? state.sort : leastErrorFirst;
+    const members = this.sorted([...variants.values()].filter(this.filter(underBudget, chosen, state)));
     const shown = members.slice(0, this.room);
-    const beyond = members.slice(this.room).filter((one) => one.id === chosen);
+    const beyond = members.slice(this.room).filter((variant) => variant.id === chosen);
     const keys = Object.keys(COLUMNS).filter((key) => view.variants[key].some((value) => value !== null));
 
-    const focused = this.table.contains(document.activeElement) && document.activeElement.value;
-    const titles = keys.map((key) => this.title(key, COLUMNS[key][0] ?? (key === "energy" ? view.energyTitle : view.goal.title)));
+    const focused = this.table.contains(document.activeElement) ? document.activeElement.value : null;
+    const titles = keys.map((key) => this.title(key, COLUMNS[key].title(view)));
     this.table.tHead.replaceChildren(element("tr", {}, element("th", {}, "Variant"), ...titles, element("th", {}, "Changes")));
-    this.table.tBodies[0].replaceChildren(...[...shown, ...beyond].map((one) => this.row(standing, one, keys, chosen)));
+    this.table.tBodies[0].replaceChildren(...[...shown, ...beyond].map((variant) => this.row(underBudget, variant, keys, chosen)));
     [...this.table.querySelectorAll("button")].find((button) => button.value === focused)?.focus({ preventScroll: true });
 
     const count = (number) => number.toLocaleString("en");
@@ -53,26 +53,31 @@ export class VariantTable {
     this.more.hidden = !first;
   }
 
-  filter(standing, chosen, { show, zoom }) {
-    const { goal, original, smallest } = standing.view;
+  filter(underBudget, chosen, { show, zoom }) {
+    const { goal, original, smallest } = underBudget.view;
     const tests = {
-      budget: (one) => standing.meets(one.worstError),
+      budget: (variant) => underBudget.meets(variant.worstError),
       all: () => true,
-      failed: (one) => one.failure || standing.isUnsafe(one),
+      failed: (variant) => variant.failure || underBudget.isUnsafe(variant),
     };
-    const onFront = (one) => one.onFront || [original, smallest, standing.pick.id, standing.pick.candidate, chosen].includes(one.id);
+    const onFront = (variant) => variant.onFront || [original, smallest, underBudget.pick.id, underBudget.pick.candidate, chosen].includes(variant.id);
     const test = Object.hasOwn(tests, show) ? tests[show] : onFront;
     const place = (error) => (goal.isFloor ? error : Math.log10(error || goal.zero));
-    const inView = (one) => !zoom || one.failure || (place(one.error) - zoom[0]) * (place(one.error) - zoom[1]) <= 0;
-    return (one) => test(one) && inView(one);
+    const inView = (variant) => !zoom || variant.failure || (place(variant.error) - zoom[0]) * (place(variant.error) - zoom[1]) <= 0;
+    return (variant) => test(variant) && inView(variant);
   }
 
   /** What is unknown comes last, either way. */
   sorted(members) {
     const key = this.order.replace("-", "");
     const sign = key === this.order ? 1 : -1;
-    const value = (one) => (one[key] === null ? Infinity : sign * (one[key][0] ?? one[key]));
-    return members.map((one) => [value(one), one]).sort(([a], [b]) => (a > b) - (a < b)).map(([, one]) => one);
+    const rankOf = (variant) => {
+      if (variant[key] === null) return Infinity;
+      return sign * (Array.isArray(variant[key]) ? variant[key][0] : variant[key]); // an interval, by its value
+    };
+    const ranked = members.map((variant) => ({ variant, rank: rankOf(variant) }));
+    ranked.sort((a, b) => (a.rank === b.rank ? 0 : a.rank - b.rank));
+    return ranked.map(({ variant }) => variant);
   }
 
   title(key, text) {
@@ -81,17 +86,17 @@ export class VariantTable {
     return cell;
   }
 
-  row(standing, one, keys, chosen) {
-    const look = (remark) => (remark === one.failure ? "bad" : (LOOKS[remark] ?? ""));
-    const tags = standing.remarks(one).flatMap((remark) => [" ", element("span", { className: `tag ${look(remark)}` }, remark)]);
+  row(underBudget, variant, keys, chosen) {
+    const look = (tag) => (tag === variant.failure ? "bad" : (LOOKS[tag] ?? ""));
+    const tags = underBudget.tags(variant).flatMap((tag) => [" ", element("span", { className: `tag ${look(tag)}` }, tag)]);
     const row = element(
       "tr",
-      { ariaCurrent: one.id === chosen ? "true" : null },
-      element("td", {}, element("button", { type: "button", className: "link", value: one.id }, one.id)),
-      ...keys.map((key) => element("td", { className: "number" }, COLUMNS[key][1](one[key]))),
-      element("td", { className: "changes" }, one.changes, ...tags),
+      { ariaCurrent: variant.id === chosen ? "true" : null },
+      element("td", {}, element("button", { type: "button", className: "link", value: variant.id }, variant.id)),
+      ...keys.map((key) => element("td", { className: "number" }, COLUMNS[key].write(variant[key]))),
+      element("td", { className: "changes" }, variant.changes, ...tags),
     );
-    row.dataset.variant = one.id;
+    row.dataset.variant = variant.id;
     return row;
   }
 

@@ -1,9 +1,9 @@
-// Figures and variants in words, as wording.py and standing.py have them.
+// Figures in words, as wording.py has them.
 
 export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
+  const created = Object.assign(document.createElement(tag), properties);
+  created.append(...children);
+  return created;
 }
 
 const digits = (value, count) => String(Number(value.toPrecision(count)));
@@ -16,8 +16,9 @@ export function figure(value) {
 
 export function duration(seconds) {
   if (seconds === null) return "–";
-  const [scale, unit] = seconds >= 1 ? [1, "s"] : seconds >= 1e-3 ? [1e3, "ms"] : [1e6, "µs"];
-  return `${digits(seconds * scale, 3)} ${unit}`;
+  if (seconds >= 1) return `${digits(seconds, 3)} s`;
+  if (seconds >= 1e-3) return `${digits(seconds * 1e3, 3)} ms`;
+  return `${digits(seconds * 1e6, 3)} µs`;
 }
 
 export function size(bytes) {
@@ -28,37 +29,8 @@ export function size(bytes) {
 
 export const ratio = (value) => (value === null ? "–" : `${value.toFixed(2)}×`);
 
-export function interval(found) {
-  if (found === null) return "–";
-  const [value, low, high] = found;
+export function interval(speedup) {
+  if (speedup === null) return "–";
+  const [value, low, high] = speedup;
   return low === high ? ratio(value) : `${ratio(value)} (${low.toFixed(2)}–${high.toFixed(2)})`;
-}
-
-/** A campaign's variants under one budget. */
-export class Standing {
-  constructor(view, variants, budget) {
-    Object.assign(this, { view, variants, budget, isOwn: budget === view.goal.budget });
-    const none = { id: null, candidate: null, verdict: "No variant that was measured meets this budget.", findings: [] };
-    this.pick = this.isOwn ? view.ownPick : (view.picks.findLast((pick) => this.meets(pick.from)) ?? none);
-  }
-
-  meets(error) {
-    return error !== null && (this.budget === null || (this.view.goal.isFloor ? error >= this.budget : error <= this.budget));
-  }
-
-  isUnsafe(one) {
-    return this.meets(one.error) && (one.failsElsewhere || (one.worstError !== null && !this.meets(one.worstError)));
-  }
-
-  remarks(one) {
-    const marks = {
-      best: one.id === this.pick.id,
-      candidate: one.id === this.pick.candidate,
-      smallest: this.isOwn && one.id === this.view.smallest && one.id !== this.pick.id,
-      proven: one.isProvable && this.budget !== null && this.meets(one.worstError),
-      "fails on other inputs": this.isUnsafe(one),
-      "over budget": !one.failure && !this.meets(one.error),
-    };
-    return [...(one.failure ? [one.failure] : []), ...Object.keys(marks).filter((mark) => marks[mark]), ...one.remarks];
-  }
 }

@@ -1,0 +1,63 @@
+"""What is said of single places in the source: each site's values and error, and each loop's or branch's divergence."""
+
+from halfweave.measure.divergence import Divergence
+from halfweave.results.measurement import Range
+from halfweave.results.results import Results
+from halfweave.results.sensitivity import Effect
+from halfweave.transforms.stragglers.parameters import CUT
+
+from . import wording
+
+
+def value_range(range_: Range | None) -> str:
+    if range_ is None:
+        return wording.UNKNOWN
+    if range_.lowest == range_.highest:
+        return wording.figure(range_.lowest)
+    return f"{wording.figure(range_.lowest)} to {wording.figure(range_.highest)}"
+
+
+def why_no_ranges(results: Results) -> str | None:
+    ranges = results.original.ranges if results.original else None
+    return f"The ranges are not known: {ranges.problem}." if ranges and ranges.problem else None
+
+
+def error_alone(results: Results, effect: Effect) -> str:
+    """The error with only one site changed, and what that variant fails on where its error does not show it."""
+    history, alone = results.history, effect.alone
+    if alone is None:
+        return wording.UNKNOWN
+    if alone.status != "ok":
+        return wording.STATUSES[alone.status]
+    words = [wording.figure(alone.error)]
+    if history.rule.loses_change(alone):
+        words.append("loses the change")
+    for case, check in history.checks(alone):
+        if check.status != "ok":
+            words.append(f"{wording.STATUSES[check.status]} on {case.name}")
+        elif history.rule.loses_change(check) and not history.rule.loses_change(alone):
+            words.append(f"loses the change on {case.name}")
+        elif not history.holds(check) and history.holds(alone):
+            words.append(f"{wording.figure(check.error)} on {case.name}")
+    return ", ".join(words)
+
+
+def range_flags(effect: Effect) -> list[str]:
+    flags = {"overflow": effect.overflow, "underflow": effect.underflow}
+    return [flag for flag, applies in flags.items() if applies]
+
+
+def loop_or_branch(divergence: Divergence) -> str:
+    return "loop" if CUT.owns(divergence.name) else "branch"
+
+
+def how_it_diverges(divergence: Divergence) -> str:
+    if divergence.idle is None:
+        return "not reached in the sample"
+    idle = f"{divergence.idle:.0%} of lanes idle"
+    if divergence.rounds is None:
+        return f"taken in {divergence.taken:.0%} of visits; {idle}"
+    least, median, p90, p99, most = map(wording.count, divergence.rounds)
+    if least == most:
+        return f"always {wording.counted(divergence.rounds[0], 'round')}"
+    return f"{least} to {most} rounds: 50% up to {median}, 90% up to {p90}, 99% up to {p99}; {idle}"

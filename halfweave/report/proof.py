@@ -1,0 +1,61 @@
+"""Whether a variant is proven, and what it failed on, in the same words wherever it appears."""
+
+from halfweave.problem.summary import Summary
+from halfweave.results.measurement import Measurement
+from halfweave.results.rivals import CLEAR_GAIN
+from halfweave.results.rule import Assessment, Flaw, Rule
+
+from . import accuracy, wording
+
+_CLAUSES = {
+    Flaw.NO_BUDGET: "the campaign has no budget for its metric",
+    Flaw.EMULATED: "this device emulates its half arithmetic, so its time says nothing about other hardware",
+    Flaw.UNPROTECTED: "it lacks the checksums that the aspect asks for",
+    Flaw.RACE: "the original has a race that moves its outputs by more than the budget, so any error is chance",
+    Flaw.FIRST_TIMING: "it has only a first timing, which may be too high, and has not passed the checks",
+    Flaw.UNCHECKED: "it has not been checked on all other inputs",
+    Flaw.BUSY: "the device was busy while it was timed",
+    Flaw.NO_GAIN: f"its speedup's interval does not lie above {CLEAR_GAIN}",
+    Flaw.OLDER_CHECKS: (
+        "the version that measured it checked neither bounds, nor the share of the change, nor that the device was"
+        " quiet; run the campaign again"
+    ),
+}
+
+
+def why_not(rule: Rule, assessment: Assessment) -> str | None:
+    """A clause that says why a variant is not proven, or None if it is."""
+    flaw, result, case = assessment.flaw, assessment.result, assessment.case
+    where = f" on other inputs ({case.name})" if case else ""
+    match flaw:
+        case None:
+            return None
+        case Flaw.FAILED:
+            return f"it fails{where}, as {wording.STATUSES[result.status]}: {result.message}"
+        case Flaw.OVER_BUDGET:
+            error = wording.error(rule.goal, result.error)
+            return f"it misses the budget of {wording.figure(rule.goal.budget)}{where}, with {error}"
+        case Flaw.LOSES_CHANGE:
+            output = accuracy.output_losing_most(result)
+            share, most = wording.figure(result.share_of_change), wording.figure(rule.quality.share_of_change)
+            return (
+                f"it loses the change to {output}{where}: its error is {share} times that of leaving {output}"
+                f" untouched, where share_of_change allows {most}"
+            )
+        case Flaw.BOUNDS_UNKNOWN:
+            return f"its bounds cannot be checked{where}: {result.bounds_problem}"
+    return _CLAUSES[flaw]
+
+
+def sentence(summary: Summary, variant: Measurement) -> str:
+    """Whether a variant is proven under the campaign's own budget, and by what or why not."""
+    rule = Rule(summary)
+    assessment = rule.assess(variant)
+    if reason := why_not(rule, assessment):
+        return f"{'Not proven' if assessment.is_within_budget else 'Not within the budget'}: {reason}."
+    if variant.key == summary.space.original.key:
+        return "This is the original."
+    proven = "Proven: timed afresh on a steady device, inside its arrays"
+    if summary.cases:
+        proven += f", and within the budget on {wording.counted(len(summary.cases), 'other set')} of inputs"
+    return f"{proven}."

@@ -1,0 +1,37 @@
+// What a campaign's variants look like under the budget that the reader has chosen.
+
+const NO_PICK = { id: null, candidate: null, verdict: "No variant that was measured meets this budget.", findings: [] };
+
+export class UnderBudget {
+  /** `view` is what view.py makes, and `variants` has its rows by id. A `budget` of null allows any error. */
+  constructor(view, variants, budget) {
+    Object.assign(this, { view, variants, budget, isOwn: budget === view.goal.budget });
+    this.pick = this.isOwn ? view.ownPick : (view.picks.findLast((pick) => this.meets(pick.from)) ?? NO_PICK);
+  }
+
+  meets(error) {
+    if (error === null) return false;
+    if (this.budget === null) return true;
+    return this.view.goal.isFloor ? error >= this.budget : error <= this.budget;
+  }
+
+  /** Whether it meets the budget on the campaign's own inputs, and not on others. */
+  isUnsafe(variant) {
+    const missesElsewhere = variant.worstError !== null && !this.meets(variant.worstError);
+    return this.meets(variant.error) && (variant.failsElsewhere || missesElsewhere);
+  }
+
+  /** The same as tags.py gives under the campaign's own budget. */
+  tags(variant) {
+    const applies = {
+      best: variant.id === this.pick.id,
+      candidate: variant.id === this.pick.candidate,
+      smallest: this.isOwn && variant.id === this.view.smallest && variant.id !== this.pick.id,
+      proven: variant.isProvable && this.budget !== null && this.meets(variant.worstError),
+      "fails on other inputs": this.isUnsafe(variant),
+      "over budget": !variant.failure && !this.meets(variant.error),
+    };
+    const failure = variant.failure ? [variant.failure] : [];
+    return [...failure, ...Object.keys(applies).filter((tag) => applies[tag]), ...variant.remarks];
+  }
+}
