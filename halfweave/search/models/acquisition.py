@@ -8,7 +8,7 @@ from halfweave.core.arrays import Array
 from halfweave.core.variants import Variant
 from halfweave.results.history import History
 
-from .candidates import Candidates
+from .candidates import CandidateRows
 from .features import Features
 from .gaussian_process import Posterior
 from .hypervolume import Normal, normal_cdf
@@ -27,7 +27,7 @@ _FAIR_CHANCE = 0.1  # that a smaller variant meets the budget
 
 def next_batch(surrogate: Surrogate, history: History, count: int, seed: int) -> list[Variant]:
     """It is empty once the front has stopped moving, and nothing smaller is likely to meet the budget."""
-    rows = Candidates(surrogate, np.random.default_rng([seed, len(surrogate.measured)])).rows()
+    rows = CandidateRows(surrogate, np.random.default_rng([seed, len(surrogate.measured)])).rows()
     if not len(rows):
         return []
     features = Features(surrogate.dataflow, rows)

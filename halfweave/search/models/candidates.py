@@ -18,7 +18,7 @@ _ROWS_OF_A_PATH = 60
 _MANY_AXES = 300  # beyond this, fewer rows are made, so that their features take no more time and memory
 
 
-class Candidates:
+class CandidateRows:
     def __init__(self, surrogate: Surrogate, random: np.random.Generator) -> None:
         self._surrogate = surrogate
         self._random = random
