@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import tomlkit
 
-from halfweave.core.arrays import as_doubles
+from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.folder import Folder
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import speedup_of, time_rounds
@@ -35,55 +35,60 @@ def _by_hand(folder: Path, scratch: Path, device: Any) -> dict[str, Problem]:
     for name in SourceFile(Folder(scratch), source, (), device.macros).sources.kernels:
         document: dict[str, Any] = tomllib.loads((folder / "campaign.toml").read_text()) | {"source": source}
         launch = document["steps"][0]
-        launch["kernel"], launch["global"][0] = name, f"{launch['global'][0]} // {name.rpartition('_')[2]}"
+        launch["kernel"] = name
+        launch["global"][0] = f"{launch['global'][0]} // {name.rpartition('_')[2]}"
         (scratch / "campaign.toml").write_text(tomlkit.dumps(document))
         problems[name] = Problem.read(Folder(scratch), "campaign.toml", (), device.macros)
     return problems
 
 
-def _one(name: str, device: Any) -> Figures:
+def _figures_of(name: str, device: Any) -> Figures:
     folder = ROOT / "benchmarks" / "kernels" / name
     results = cold_command("tune", folder / "campaign.toml").document
-    best = Variant(**next(one for one in results["variants"] if one["id"] == results["best"]))
-    problem, builds = Problem.read(Folder(folder), "campaign.toml", (), device.macros), Builds(device.context)
-    assert problem.plan is not None
+    best = Variant(**next(variant for variant in results["variants"] if variant["id"] == results["best"]))
+    problem = Problem.read(Folder(folder), "campaign.toml", (), device.macros)
+    builds = Builds(device.context)
     # All work in the same memory, as in a campaign.
-    memory = Memory(device, {buffer: one.data() for buffer, one in problem.plan.inputs.items()})
+    memory = Memory(device, {buffer: input_.data() for buffer, input_ in problem.plan.inputs.items()})
 
-    def executable(one: Problem, variant: Variant) -> Executable:
-        assert one.plan is not None
-        return Executable(name, one.weave(variant, device.capabilities), one.plan, builds, memory, SILENT)
+    def executable_of(campaign: Problem, variant: Variant) -> Executable:
+        return Executable(name, campaign.weave(variant, device.capabilities), campaign.plan, builds, memory, SILENT)
 
     with tempfile.TemporaryDirectory() as scratch:
-        hands = {
-            hand: executable(one, one.space.original) for hand, one in _by_hand(folder, Path(scratch), device).items()
-        }
-    runners = [executable(problem, problem.space.original), executable(problem, best), *hands.values()]
-    outputs = (as_doubles(next(iter(one.checked_outputs().values()))[()]).copy() for one in runners)
-    reference = next(outputs)
-    assert all(
-        np.linalg.norm(one - reference) <= results["quality"]["budget"] * np.linalg.norm(reference) for one in outputs
-    )
-    runners[0].buffers.spare_copies(runners[0].run)
-    original, own, *others = time_rounds([one.run for one in runners], _ROUNDS)
+        campaigns = _by_hand(folder, Path(scratch), device)
+        by_hand = {kernel: executable_of(campaign, campaign.space.original) for kernel, campaign in campaigns.items()}
+    original, tuned = executable_of(problem, problem.space.original), executable_of(problem, best)
+    reference = _first_output(original)
+    for executable in (tuned, *by_hand.values()):
+        distance = np.linalg.norm(_first_output(executable) - reference)
+        assert distance <= results["quality"]["budget"] * np.linalg.norm(reference)
+    original.buffers.spare_copies(original.run)
+    runs = [executable.run for executable in (original, tuned, *by_hand.values())]
+    original_times, tuned_times, *times_by_hand = time_rounds(runs, _ROUNDS)
 
-    gain, allowed = speedup_of(original, own), runners[0].buffer_bytes / runners[1].buffer_bytes
+    gain = speedup_of(original_times, tuned_times)
+    fewer_bytes = original.buffer_bytes / tuned.buffer_bytes
     changes = wording.changes(best, problem.space.original)
-    yield f"{name}, {KERNELS[name]}: {changes}; {1e3 * statistics.median(own):.2f} ms", None
+    yield f"{name}, {KERNELS[name]}: {changes}; {1e3 * statistics.median(tuned_times):.2f} ms", None
     is_streaming = KERNELS[name] == "streaming"
     yield (
-        f"{name}: {wording.speedup(gain)}, with {allowed:.1f} times fewer bytes",
+        f"{name}: {wording.speedup(gain)}, with {fewer_bytes:.1f} times fewer bytes",
         gain.value >= 4 * _OF_BYTES if is_streaming else None,
     )
-    behind = {hand: speedup_of(own, times) for hand, times in zip(hands, others, strict=True)}
-    fastest = max(behind, key=lambda hand: behind[hand].value)
-    yield f"{name}: by hand, {', '.join(f'{hand} {ratio.value:.2f}' for hand, ratio in behind.items())}", None
+    behind = {kernel: speedup_of(tuned_times, times) for kernel, times in zip(by_hand, times_by_hand, strict=True)}
+    fastest = max(behind, key=lambda kernel: behind[kernel].value)
+    yield f"{name}: by hand, {', '.join(f'{kernel} {ratio.value:.2f}' for kernel, ratio in behind.items())}", None
     yield (
         f"{name}: it takes {wording.speedup(behind[fastest])} the time of {fastest}",
         behind[fastest].value <= _OF_HAND,
     )
 
 
+def _first_output(executable: Executable) -> Array:
+    data, *_ = executable.checked_outputs().values()
+    return as_doubles(data[()]).copy()
+
+
 def run() -> Figures:
     for name in KERNELS:
-        yield from _one(name, any_device())
+        yield from _figures_of(name, any_device())

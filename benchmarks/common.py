@@ -1,3 +1,5 @@
+"""What the benchmarks share: the form of their figures, and a way to time a whole command."""
+
 import json
 import os
 import subprocess
@@ -31,8 +33,10 @@ def cold_command(*arguments: str | Path) -> Finished:
     def watch(pid: int) -> None:
         while not ended.wait(0.25):
             with suppress(OSError, IndexError):
-                for one in (str(pid), *Path(f"/proc/{pid}/task/{pid}/children").read_text().split()):
-                    peaks[one] = 1024 * int(Path(f"/proc/{one}/status").read_text().split("VmHWM:")[1].split()[0])
+                children = Path(f"/proc/{pid}/task/{pid}/children").read_text().split()
+                for watched in (str(pid), *children):
+                    status = Path(f"/proc/{watched}/status").read_text()
+                    peaks[watched] = 1024 * int(status.split("VmHWM:")[1].split()[0])
 
     with tempfile.TemporaryDirectory() as cache:
         started, pipe = time.monotonic(), subprocess.PIPE

@@ -44,18 +44,22 @@ def run() -> Figures:
     cases = [(f"{wide}_{narrow}", Layout.of(wide), Layout.of(narrow)) for wide, narrow in PAIRS]
     for name, wide, narrow in [*cases, ("struct", _struct(DOUBLE), _struct(HALF))]:
         for direction, source, target in (("narrow", wide, narrow), ("widen", narrow, wide)):
-            function, parts, ratios = getattr(library, f"{direction}_{name}"), [], []
-            for count, kind in product(COUNTS, ("ordinary", "subnormal")):
-                scale = 1 if kind == "ordinary" else FORMATS[narrow.leaves[0].base].smallest_normal
-                values = scale * np.random.default_rng(0).uniform(-1, 1, count)
-                read = source.pack({leaf.path: values for leaf in source.leaves}, count)
-                written = np.full(count * target.size, 0, np.uint8)
-                header = partial(function, written.ctypes, read.ctypes, ctypes.c_size_t(count))
-                header_seconds, reported_seconds = _fastest(header, stand_in(source, target, count))
-                ratios.append(reported_seconds / header_seconds)
-                parts.append(f"{ratios[-1]:.2f} on {count:,} {kind} ({header_seconds / count * 1e9:.2f} ns each)")
-            figure = f"{source.name} to {target.name}, reported time over the header's: {', '.join(parts)}"
-            yield figure, all(1 / FACTOR <= ratio <= FACTOR for ratio in ratios)
+            yield _figure(getattr(library, f"{direction}_{name}"), source, target, narrow)
+
+
+def _figure(function: Callable[..., object], source: Layout, target: Layout, narrow: Layout) -> tuple[str, bool]:
+    ratios, parts = [], []
+    for count, kind in product(COUNTS, ("ordinary", "subnormal")):
+        scale = 1 if kind == "ordinary" else FORMATS[narrow.leaves[0].base].smallest_normal
+        values = scale * np.random.default_rng(0).uniform(-1, 1, count)
+        read = source.pack({leaf.path: values for leaf in source.leaves}, count)
+        written = np.full(count * target.size, 0, np.uint8)
+        header = partial(function, written.ctypes, read.ctypes, ctypes.c_size_t(count))
+        header_seconds, reported_seconds = _fastest(header, stand_in(source, target, count))
+        ratios.append(reported_seconds / header_seconds)
+        parts.append(f"{ratios[-1]:.2f} on {count:,} {kind} ({header_seconds / count * 1e9:.2f} ns each)")
+    figure = f"{source.name} to {target.name}, reported time over the header's: {', '.join(parts)}"
+    return figure, all(1 / FACTOR <= ratio <= FACTOR for ratio in ratios)
 
 
 def _built() -> ctypes.CDLL:
@@ -75,8 +79,9 @@ def _struct(base: str) -> Layout:
 def _fastest(*works: Callable[[], object]) -> list[float]:
     """They take turns, so that each meets the same machine."""
     seconds = np.zeros((ROUNDS, len(works)))
-    for round_, (at, work) in product(range(ROUNDS), enumerate(works)):
-        started = time.perf_counter()
-        work()
-        seconds[round_, at] = time.perf_counter() - started
+    for round_ in range(ROUNDS):
+        for position, work in enumerate(works):
+            started = time.perf_counter()
+            work()
+            seconds[round_, position] = time.perf_counter() - started
     return list(seconds.min(axis=0))

@@ -28,6 +28,7 @@ _BIT_EXACT = (
 # In seconds.
 _LISTING, _DOCTOR, _PROFILE, _TESTS, _METER = 20, 20, 30, 150, 35
 _EXAMPLE, _SEARCH = 24, 12
+_VERDICTS = {True: "passed", False: "FAILED", None: "not tried"}
 
 
 class Part(NamedTuple):
@@ -38,25 +39,26 @@ class Part(NamedTuple):
 
 
 def _run(title: str, limit: float, *words: str | Path, **environment: str) -> Part:
-    started, command = time.monotonic(), [sys.executable, "-m", *map(str, words)]
+    started = time.monotonic()
+    command = [sys.executable, "-m", *map(str, words)]
     settings = {**os.environ, "COLUMNS": "180", **environment}
     try:
         done = subprocess.run(command, capture_output=True, text=True, timeout=limit, cwd=ROOT, env=settings)
     except subprocess.TimeoutExpired:
         return Part(title, False, limit, f"It did not end within {limit} s.")
-    failed = done.returncode != 0
-    return Part(title, not failed, time.monotonic() - started, done.stdout + done.stderr * failed)
+    passed = done.returncode == 0
+    return Part(title, passed, time.monotonic() - started, done.stdout if passed else done.stdout + done.stderr)
 
 
 def _device(wish: str | None) -> Device:
     listing = _run("", _LISTING, "halfweave", "devices", "--json")
-    listed = [Device(**one) for one in json.loads(listing.output)["devices"]] if listing.passed else []
-    fitting = (one for one in listed if one.problem is None and (one.answers_to(wish) if wish else one.kind == "gpu"))
-    if (device := next(fitting, None)) is None:
-        sys.exit(
-            f"No working {'device matches' if wish else 'GPU'}. `halfweave doctor` tells why; DEVICE= names another."
-        )
-    return device
+    devices = [Device(**fields) for fields in json.loads(listing.output)["devices"]] if listing.passed else []
+    for device in devices:
+        fits = device.answers_to(wish) if wish else device.kind == "gpu"
+        if fits and device.problem is None:
+            return device
+    missing = "device matches" if wish else "GPU"
+    sys.exit(f"No working {missing}. `halfweave doctor` tells why; DEVICE= names another.")
 
 
 def _example(campaign: Path, number: str, scratch: Path) -> Part:
@@ -87,19 +89,21 @@ def _parts(device: Device, scratch: Path) -> Iterator[Part]:
 
 
 def main(wish: str | None) -> bool:
-    verdicts, parts, started = {True: "passed", False: "FAILED", None: "not tried"}, [], time.monotonic()
+    parts = []
+    started = time.monotonic()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["XDG_CACHE_HOME"] = scratch  # so that all is measured now
         device = _device(wish)
         for part in _parts(device, Path(scratch)):
-            print(f"{verdicts[part.passed]:10}{part.title}, {part.seconds:.0f} s", flush=True)
+            print(f"{_VERDICTS[part.passed]:10}{part.title}, {part.seconds:.0f} s", flush=True)
             parts.append(part)
     lines = [f"# {device.model}", "", f"Checked on {time.strftime('%Y-%m-%d')}, in {time.monotonic() - started:.0f} s."]
     lines += ["", "| Part | Result | Seconds |", "|---|---|---|"]
-    lines += [f"| {part.title} | {verdicts[part.passed]} | {part.seconds:.0f} |" for part in parts]
+    lines += [f"| {part.title} | {_VERDICTS[part.passed]} | {part.seconds:.0f} |" for part in parts]
     for part in parts:
         lines += ["", f"## {part.title}", "", "```", part.output.rstrip(), "```"]
-    (report := ROOT / "gpu-check.md").write_text("\n".join([*lines, ""]), encoding="utf-8")
+    report = ROOT / "gpu-check.md"
+    report.write_text("\n".join([*lines, ""]), encoding="utf-8")
     print(f"Wrote {report}")
     return all(part.passed is not False for part in parts)
 

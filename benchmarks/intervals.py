@@ -41,21 +41,24 @@ def run() -> Figures:
         }
         with tempfile.TemporaryDirectory() as folder, Runner() as runner:
             Path(folder, "k.cl").write_text(KERNEL.format(loop))
-            (path := Path(folder, "campaign.json")).write_text(json.dumps(campaign))
+            path = Path(folder, "campaign.json")
+            path.write_text(json.dumps(campaign))
             space = runner.prepare(runner.load(Target.at(path), os.environ.get("HALFWEAVE_DEVICE"))).summary.space
             for round_, confirm in (("as reported", True), ("first look", False)):
                 for slower in (False, True):
-                    request = Timed(
-                        variants=(space.variant(["k.selector=half"] * slower),), confirm=confirm, against_itself=True
-                    )
+                    variant = space.variant(["k.selector=half"] if slower else [])
+                    request = Timed(variants=(variant,), confirm=confirm, against_itself=True)
                     yield _trials(runner, request, f"{kind}, {round_}", slower=slower)
 
 
 def _trials(runner: Runner, request: Timed, title: str, *, slower: bool) -> tuple[str, bool | None]:
     outcomes = (outcome for _ in range(TRIALS) for outcome in runner.measure(request))
-    intervals = [one.speedup for one, _ in outcomes if one.speedup]
-    hits = sum(one.high < 1 if slower else one.low <= 1 <= one.high for one in intervals)
-    what = "20% more work is called slower" if slower else "the original against itself covers 1.0"
-    median = statistics.median(one.value for one in intervals)
+    intervals = [measurement.speedup for measurement, _ in outcomes if measurement.speedup]
+    if slower:
+        what, hits = "20% more work is called slower", sum(interval.high < 1 for interval in intervals)
+    else:
+        what = "the original against itself covers 1.0"
+        hits = sum(interval.low <= 1 <= interval.high for interval in intervals)
+    median = statistics.median(interval.value for interval in intervals)
     # A first look only steers the search; what is reported has been timed again.
     return f"{title}: {what} in {hits} of {TRIALS} (median {median:.3f}×)", hits >= 90 if request.confirm else None

@@ -48,30 +48,31 @@ class _Timer:
         self._device = device = any_device()
         self._problem = Problem.read(Folder(campaign.parent), campaign.name, (), device.macros)
         self.space = self._problem.space
-        assert self._problem.plan is not None
         self._builds = Builds(device.context)
         self._memory = Memory(device, {name: input_.data() for name, input_ in self._problem.plan.inputs.items()})
 
     def times(self, variants: Sequence[Variant], rounds: int = _ROUNDS) -> list[list[float]]:
         runs = []
         for variant in variants:
-            plan, woven = (
-                self._problem.under(variant.setting).plan,
-                self._problem.weave(variant, self._device.capabilities),
-            )
-            assert plan is not None
-            runs.append(Executable("it", woven, plan, self._builds, self._memory, SILENT).run)
-            runs[-1]()
+            plan = self._problem.under(variant.setting).plan
+            woven = self._problem.weave(variant, self._device.capabilities)
+            executable = Executable("the variant", woven, plan, self._builds, self._memory, SILENT)
+            executable.run()
+            runs.append(executable.run)
         return time_rounds(runs, rounds)
 
-    def is_needed_for_the_budget(self, variant: Variant, results: Sequence[Any]) -> bool:
-        """Whether a search found that variant, which lacks a change, to miss the budget."""
-        listed = (each for document in results for each in document["variants"] if each["id"] == variant.key)
-        return any(not each["within_budget"] for each in listed)
+
+def _misses_budget(variant: Variant, results: Sequence[Any]) -> bool:
+    """Whether any of these searches found that."""
+    return any(
+        listed["id"] == variant.key and not listed["within_budget"]
+        for document in results
+        for listed in document["variants"]
+    )
 
 
 def _variant(results: Any, key: str, timer: _Timer) -> Variant:
-    listed = next(each for each in results["variants"] if each["id"] == key)
+    listed = next(variant for variant in results["variants"] if variant["id"] == key)
     own = timer.space.tuning.own
     parameters = {name: value for name, value in listed["parameters"].items() if own.get(name) != value}
     return Variant(formats=listed["formats"], arithmetic=listed["arithmetic"], parameters=parameters)
@@ -85,19 +86,23 @@ def agreement() -> Figures:
 def _agreement_on(name: str) -> Figures:
     campaign = ROOT / "examples" / name / "campaign.toml"
     runs = [cold_command("tune", campaign) for _ in range(_SEARCHES)]
-    results, timer = [run.document for run in runs], _Timer(campaign)
+    results = [run.document for run in runs]
+    timer = _Timer(campaign)
     chosen = [_variant(document, document["best"], timer) for document in results]
-    bests, counts = list({best.key: best for best in chosen}.values()), Counter(best.key for best in chosen)
+    bests = list({best.key: best for best in chosen}.values())
+    counts = Counter(best.key for best in chosen)
     original, *times = timer.times([timer.space.original, *bests])
     speeds = [speedup_of(times[0], own).value for own in times]
     idle = 0
     for best, own in zip(bests, times, strict=True):
         gains = _gains_of_changes(timer, best, results)
-        idle += counts[best.key] * any(gain.low <= 1 for gain in gains)
+        if any(gain.low <= 1 for gain in gains):
+            idle += counts[best.key]
         least = wording.speedup(min(gains, key=lambda gain: gain.value, default=None))
         what = f"{wording.speedup(speedup_of(original, own))} with {wording.changes(best, timer.space.original)}"
         yield f"{name}, {counts[best.key]} times: {what}; the change that gains least gives {least}", None
-    apart, seconds = max(speeds) / min(speeds), statistics.median(run.seconds for run in runs)
+    apart = max(speeds) / min(speeds)
+    seconds = statistics.median(run.seconds for run in runs)
     yield (
         f"{name}: {_SEARCHES} searches of {seconds:.0f} s, with bests {apart - 1:.1%} apart",
         apart <= _MOST_APART,
@@ -107,7 +112,7 @@ def _agreement_on(name: str) -> Figures:
 
 def _gains_of_changes(timer: _Timer, best: Variant, results: Sequence[Any]) -> list[Interval]:
     simpler = [without(timer.space, best, [change]) for change in changes_of(timer.space, best)]
-    simpler = [variant for variant in simpler if not timer.is_needed_for_the_budget(variant, results)]
+    simpler = [variant for variant in simpler if not _misses_budget(variant, results)]
     own, *others = timer.times([best, *simpler])
     return [speedup_of(times, own) for times in others]
 
@@ -123,7 +128,7 @@ def nothing_to_gain() -> Figures:
 
 @contextmanager
 def _bursts(burst: float, pause: float) -> Iterator[None]:
-    """On every core at the same moments."""
+    """Load every core, at the same moments."""
     with ExitStack() as stack:
         for _ in os.sched_getaffinity(0):
             process = stack.enter_context(subprocess.Popen([sys.executable, "-c", _LOAD, str(burst), str(pause)]))
@@ -139,14 +144,17 @@ def busy() -> Figures:
             with _bursts(burst, pause):
                 results = cold_command("tune", campaign).document
             what = f"{name}, bursts of up to {burst:g} s"
-            proven = [each for each in results["variants"] if each["proven"] and each["id"] != results["original"]]
+            proven = [
+                listed for listed in results["variants"] if listed["proven"] and listed["id"] != results["original"]
+            ]
             if not proven:
                 yield f"{what}: nothing is proven. {results['verdict'][:70]}…", True
                 continue
-            variants = [_variant(results, each["id"], timer) for each in proven]
+            variants = [_variant(results, listed["id"], timer) for listed in proven]
             above = []
             for listed, variant in zip(proven, variants, strict=True):
-                quiet = speedup_of(*timer.times([timer.space.original, variant], _ROUNDS // 5))
+                original_times, own_times = timer.times([timer.space.original, variant], _ROUNDS // 5)
+                quiet = speedup_of(original_times, own_times)
                 above.append(listed["speedup"]["value"] / quiet.value)
             figure = f"{len(proven)} proven speedups are {min(above):.2f} to {max(above):.2f} times the quiet machine's"
             yield f"{what}: {figure}", max(above) <= _MOST_ABOVE_QUIET

@@ -14,7 +14,7 @@ from halfweave.service.protocol import Measured
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL
 
 CAMPAIGN = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "half"') + "reuse = false"
-_STEPS = "".join(f"    double v{at} = v{at - 1} * by + x[i];\n" for at in range(1, 8))
+_STEPS = "".join(f"    double v{step} = v{step - 1} * by + x[i];\n" for step in range(1, 8))
 KERNEL = SMALL_KERNEL.replace("y[i] = by * x[i];", f"double v0 = x[i];\n{_STEPS}    y[i] = v7;")  # 3^11 variants
 
 
@@ -30,12 +30,13 @@ class Simulation:
         self.random = random.Random(0)
 
     def variants(self, count: int) -> list[Variant]:
-        """The original first."""
+        """The first of the space's variants, of which the original is the very first."""
         return list(islice(self.setup.summary.space.variants(), count))
 
     def measured(self, variant: Variant) -> Measured:
         """Made-up figures, in a record as large as a real one, with a real woven kernel."""
-        gain, error = self.random.uniform(0.5, 3), 10 ** self.random.uniform(-9, -2)
+        gain = self.random.uniform(0.5, 3)
+        error = 10 ** self.random.uniform(-9, -2)
         measurement = Measurement(
             **variant.model_dump(),
             status="ok",

@@ -32,7 +32,7 @@ _FORMATS = {
 
 def stragglers() -> Figures:
     results = cold_command("tune", ROOT / "examples" / "fractal" / "campaign.toml").document
-    variants = {one["id"]: one for one in results["variants"]}
+    variants = {variant["id"]: variant for variant in results["variants"]}
     best, original = variants[results["best"]], Variant(**variants[results["original"]])
     gain = Interval(**best["speedup_from"]["stragglers"])
     yield f"{wording.changes(Variant(**best), original)}: {wording.speedup(Interval(**best['speedup']))}", None
@@ -41,11 +41,16 @@ def stragglers() -> Figures:
         gain.value >= _GAIN and best["error"] >= _DECIBELS,
     )
     for what, ending in (("by chance", ":0.9:run-out"), ("by chance", ":0.5:run-out"), ("keeping the count", ":keep")):
-        good = (one for one in variants.values() if one["within_budget"])
-        own = [one for one in good if any(str(value).endswith(ending) for value in one["parameters"].values())]
-        fastest = max(own, key=lambda one: one["speedup"]["value"], default=None)
-        told = fastest and f"{fastest['speedup']['value']:.2f}× at {fastest['error']:.1f} dB"
-        yield f"{what} ({ending[1:]}): {told or 'none meets the budget'}", None
+        with_such_cut = [
+            variant
+            for variant in variants.values()
+            if variant["within_budget"] and any(str(value).endswith(ending) for value in variant["parameters"].values())
+        ]
+        figure = "none meets the budget"
+        if with_such_cut:
+            fastest = max(with_such_cut, key=lambda variant: variant["speedup"]["value"])
+            figure = f"{fastest['speedup']['value']:.2f}× at {fastest['error']:.1f} dB"
+        yield f"{what} ({ending[1:]}): {figure}", None
 
 
 def _executables(folder: str, n: int, *variants: list[str]) -> list[Executable]:
@@ -55,7 +60,8 @@ def _executables(folder: str, n: int, *variants: list[str]) -> list[Executable]:
         file.write_text(re.sub(r"(?m)^n = \d+", f"n = {n}", file.read_text()))
         loaded: Any = Lab(Path(scratch), device).load(file)
         memory, builds = loaded.memory(), Builds(device.context)
-        return [Executable("it", loaded.woven(*one), loaded.problem.plan, builds, memory, SILENT) for one in variants]
+        plan = loaded.problem.plan
+        return [Executable("it", loaded.woven(*settings), plan, builds, memory, SILENT) for settings in variants]
 
 
 def checksums() -> Figures:
@@ -69,21 +75,28 @@ def checksums() -> Figures:
                 after.append(protected.run())
                 inside.append(protected.protector.product_seconds)
             # Two passes of a long product differ by more than its checksums take, so it is also set against itself.
-            within, between = (speedup_of(after[1:], others[1:]) for others in (inside, before))
+            within, between = speedup_of(after[1:], inside[1:]), speedup_of(after[1:], before[1:])
             seconds = statistics.median(before)
             product = f"{name}, n = {n}, {wording.duration(seconds)} or {2e-9 * n**3 / seconds:.0f} GFLOP/s"
-            told = (f"{one.value - 1:.1%} ({one.low - 1:.1%} to {one.high - 1:.1%})" for one in (within, between))
             yield (
-                f"{product}: checksums add {' within a pass, and '.join(told)} between passes",
+                f"{product}: checksums add {_added(within)} within a pass, and {_added(between)} between passes",
                 max(within.value, between.low) - 1 < most,
             )
 
 
+def _added(ratio: Interval) -> str:
+    return f"{ratio.value - 1:.1%} ({ratio.low - 1:.1%} to {ratio.high - 1:.1%})"
+
+
 def unseen() -> Figures:
     for name, settings in _FORMATS.items():
-        for n in _MOST_COST if name == "float" else (1024,):
+        has_target = name == "float"
+        sizes = list(_MOST_COST) if has_target else [1024]
+        for n in sizes:
             [protected] = _executables(_PRODUCTS["the example"], n, [*settings, _PROTECT])
             assert protected.protector is not None
             limit = protected.protector.survey(protected.run).unseen
-            met = limit is not None and limit < _FLOAT_LIMIT if name == "float" else None
+            met = None
+            if has_target:
+                met = limit is not None and limit < _FLOAT_LIMIT
             yield f"{name}, n = {n}: an unseen fault is under {wording.figure(limit)} of the RMS", met

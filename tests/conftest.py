@@ -1,3 +1,5 @@
+"""Fixtures and hooks for all tests."""
+
 import fcntl
 import os
 import tempfile
@@ -31,17 +33,19 @@ def own_folders():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """What needs a browser is slow, and so is all on a second runtime."""
-    second = RUNTIMES[1:] if any("intel" in path for path in unlisted_drivers()) else []
+    has_intel = any("intel" in path for path in unlisted_drivers())
+    second_runtimes = RUNTIMES[1:] if has_intel else []
     for item in items:
         runtime = item.callspec.params.get("runtime") if hasattr(item, "callspec") else None
-        if "new_page" in item.fixturenames or runtime in second:
+        if "new_page" in item.fixturenames or runtime in second_runtimes:
             item.add_marker(pytest.mark.slow)
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_protocol(item):
     """No speedup is proven on busy cores, so a test that needs one runs while the other test processes wait."""
-    if (run := os.environ.get("PYTEST_XDIST_TESTRUNUID")) is None:
+    run = os.environ.get("PYTEST_XDIST_TESTRUNUID")
+    if run is None:
         return (yield)
     folder = Path(tempfile.gettempdir())
     with (folder / f"halfweave-{run}.queue").open("w") as queue, (folder / f"halfweave-{run}.cores").open("w") as cores:
@@ -77,5 +81,5 @@ def lab(runtime, tmp_path):
 
 @pytest.fixture
 def desk(tmp_path):
-    """For what needs no device."""
+    """A lab with no device."""
     return Lab(tmp_path, None)

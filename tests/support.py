@@ -35,18 +35,21 @@ with mock.patch.dict(os.environ, PYOPENCL_NO_CACHE="1"):
 
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
-RUNTIMES = [wish] if (wish := os.environ.get("HALFWEAVE_TEST_DEVICE")) else ["intel(r) opencl", "pocl"]
+_WISH = os.environ.get("HALFWEAVE_TEST_DEVICE")
+RUNTIMES = [_WISH] if _WISH else ["intel(r) opencl", "pocl"]
 EVERY_FORMAT = ("double", "float", "half", "bfloat16")
 SILENT = Channel(Path(os.devnull).open("w"), input)  # noqa: SIM115 (it lasts as long as the tests)
 
 
 def unavailable(reason):
-    (pytest.fail if os.environ.get("HALFWEAVE_TEST_NO_SKIPS") else pytest.skip)(reason)
+    if os.environ.get("HALFWEAVE_TEST_NO_SKIPS"):
+        pytest.fail(reason)
+    pytest.skip(reason)
 
 
 def confinable(confinement):
-    if problem := confinement.tried().problem:
-        unavailable(problem)
+    if reason := confinement.tried().problem:
+        unavailable(reason)
     return confinement
 
 
@@ -79,10 +82,15 @@ def open_device(wish):
 
 
 def any_device():
-    return next(filter(None, map(open_device, RUNTIMES)), None) or unavailable("no OpenCL runtime is installed")
+    for runtime in RUNTIMES:
+        if device := open_device(runtime):
+            return device
+    return unavailable("no OpenCL runtime is installed")
 
 
 class Loaded:
+    """A parsed campaign or source file, with short ways to weave and run its variants."""
+
     def __init__(self, problem, device):
         self.problem = self.subject = problem  # TEMPORARY
         self.device = device
@@ -146,7 +154,9 @@ class Lab:
         for name, buffer in buffers.items():
             if isinstance(buffer, np.ndarray):
                 buffer = {"file": self.write(f"{name}.npy", buffer).name}
-            tables[name] = {"output": name == "out", **({"shape": buffer} if isinstance(buffer, int) else buffer)}
+            elif isinstance(buffer, int):
+                buffer = {"shape": buffer}
+            tables[name] = {"output": name == "out", **buffer}
         launch = {"kernel": "k", "args": list(buffers) if args is None else args, "global": size, "local": local}
         document = {"source": "k.cl", "buffers": tables, "steps": [launch], "quality": {"budget": 1e-3}, **keys}
         return self.write("campaign.json", json.dumps(document))
@@ -185,5 +195,5 @@ def assert_same_bits(got, wanted):
 
 
 def python_sample(page):
-    """The first one on a page of the docs."""
+    """The first block of Python on a page of the docs."""
     return (ROOT / page).read_text().split("```python\n")[1].split("```")[0]

@@ -1,11 +1,11 @@
 """TEMPORARY: old names, until their users have moved."""
 
 import json
-from typing import Any
 
 from .child import channel
 
 
 class Channel(channel.Channel):
-    def send(self, message: Any) -> None:
-        self.replies.write(json.dumps(["phase", message.doing, message.seconds_left]) + "\n")
+    def _write(self, line: str) -> None:
+        fields = json.loads(line)[1]
+        self.replies.write(json.dumps(["phase", fields["doing"], fields["seconds_left"]]) + "\n")

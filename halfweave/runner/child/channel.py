@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from pathlib import Path
 from typing import Self, TextIO
 
@@ -24,8 +25,7 @@ class Channel:
         return replace(self, role=role)
 
     def send(self, message: Frozen) -> None:
-        self.replies.write(encode(message))
-        self.replies.flush()
+        self._write(encode(message))
 
     def receive(self) -> Frozen:
         return decode(self.next_line())
@@ -38,7 +38,7 @@ class Channel:
         self.send(Progress(doing=doing, variant=self.variant, role=self.role, is_build=True))
 
     def running(self, doing: str, seconds_left: float, limit: float) -> None:
-        self.send(Progress(doing=doing, seconds_left=seconds_left, limit=limit, variant=self.variant, role=self.role))
+        self._write(_encoded_progress(doing, seconds_left, limit, self.variant, self.role))
 
     def waiting(self) -> None:
         self.send(WaitingForDevice())
@@ -48,3 +48,13 @@ class Channel:
         answer = self.receive()
         assert isinstance(answer, MetricAnswer)
         return answer.figure
+
+    def _write(self, line: str) -> None:
+        self.replies.write(line)
+        self.replies.flush()
+
+
+@lru_cache(64)
+def _encoded_progress(doing: str, seconds_left: float, limit: float, variant: str | None, role: Role | None) -> str:
+    """Every pass of a variant sends the same line, and a short pass would notice the time to encode it."""
+    return encode(Progress(doing=doing, seconds_left=seconds_left, limit=limit, variant=variant, role=role))
