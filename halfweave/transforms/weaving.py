@@ -11,7 +11,7 @@ from halfweave.source.tree import Program, Sum
 
 from .kernels import ParsedKernels
 from .parameters import TunableParameter
-from .precision.values import Value
+from .values import Value
 from .woven import Woven as Woven  # TEMPORARY: "as", for those who import it from here
 from .woven import unchanged as unchanged  # TEMPORARY
 from .wraps import Edits, Wrap, wrapped

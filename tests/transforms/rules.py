@@ -24,11 +24,17 @@ def to_bfloat16(value):
 
 
 def rounded(values, format_):
-    """As doubles."""
+    """Round to a format, and return doubles."""
     values = np.asarray(values, np.float64)
     if format_ == "bfloat16":
         return np.vectorize(to_bfloat16, otypes=[np.float64])(values)
     return values.astype(DTYPES[format_]).astype(np.float64)
+
+
+def type_of_literal(digits):
+    if digits.isdigit():
+        return "int"
+    return "float" if digits.endswith("f") else "double"
 
 
 @dataclass(frozen=True)
@@ -55,8 +61,10 @@ class Kernel:
         return "Pair.x" if name == "p.x" else f"k.{name}"
 
     def type(self, format_):
-        name = format_ + str(self.lanes) * (self.lanes > 1)
-        return {"float": "single", "double": "WIDE"}[format_] if self.through_macros else name
+        return {"float": "single", "double": "WIDE"}[format_] if self.through_macros else self.plain_type(format_)
+
+    def plain_type(self, format_):
+        return f"{format_}{self.lanes}" if self.lanes > 1 else format_
 
     def text(self, node):
         match node:
@@ -83,13 +91,14 @@ class Kernel:
     @property
     def source(self):
         types = {name: self.type(format_) for name, format_ in self.declared.items()}
-        vector = str(self.lanes) * (self.lanes > 1)
         variables = sorted((name for name in types if name.startswith("v")), key=types.get)
         groups = [[name for name in variables if types[name] == type_] for type_ in sorted(set(types.values()))]
         return "\n".join(
             [
                 "#pragma OPENCL FP_CONTRACT OFF",
-                f"typedef float{vector} single;\n#define WIDE double{vector}\n#define TIMES(x, y) ((x) * (y))",
+                f"typedef {self.plain_type('float')} single;",
+                f"#define WIDE {self.plain_type('double')}",
+                "#define TIMES(x, y) ((x) * (y))",
                 f"typedef struct {{ char tag; {types['p.x']} x; }} Pair;",
                 f"{types['h.return']} h({types['h.u']} u, {types['h.v']} v) {{ return {self.text(self.helper)}; }}",
                 f"__kernel void k({''.join(f'__global {types[name]} *{name}, ' for name in BUFFERS)}{types['s']} s)",
@@ -125,7 +134,7 @@ class Evaluation:
             case ("name", name):
                 return self.values[name]
             case ("constant", digits):
-                written = "float" if digits.endswith("f") else "int" if digits.isdigit() else "double"
+                written = type_of_literal(digits)
                 number = rounded(float(digits.rstrip("f")), "float" if written == "float" else "double")
                 return Value(number, written, written, constant=True)
             case ("integer",):
@@ -144,7 +153,8 @@ class Evaluation:
                 return self.operate(lambda a, b: np.where(holds, a, b), self.value(then), self.value(otherwise))
             case ("call", first, second):
                 arguments = self.value(first), self.value(second)
-                self.store("h.u", arguments[0].numbers), self.store("h.v", arguments[1].numbers)
+                self.store("h.u", arguments[0].numbers)
+                self.store("h.v", arguments[1].numbers)
                 self.function = "h"
                 result = self.value(self.kernel.helper)
                 self.function = "k"
@@ -153,18 +163,20 @@ class Evaluation:
     def operate(self, operation, *operands, builtin=False):
         written = max((operand.written for operand in operands), key=RANK.get)
         truly_double = any(operand.truly_double for operand in operands)
-        widening = not truly_double and any(one.constant and one.written == "double" for one in operands)
+        constants = [operand for operand in operands if operand.constant]
+        variables = [operand for operand in operands if not operand.constant]
+        widening = not truly_double and any(constant.written == "double" for constant in constants)
         narrow_literals = widening and self.formats.get(f"{self.function}.literals") == "float"
         reached = narrow_literals or any(operand.reached for operand in operands)
         format_ = written
         if reached:
-            own = [one.format if one.format in DTYPES else "float" for one in operands if not one.constant]
+            own = [variable.format if variable.format in DTYPES else "float" for variable in variables]
             format_ = max([self.arithmetic, *own], key=RANK.get)
-            for constant in (one.numbers for one in operands if one.constant):
-                while not 0 < rounded(constant, format_) < np.inf:
+            for constant in constants:
+                while not 0 < rounded(constant.numbers, format_) < np.inf:
                     format_ = {"half": "float", "float": "double"}[format_]
         computed_in = "float" if builtin and format_ == "half" else format_
-        numbers = operation(*(rounded(one.numbers, format_).astype(DTYPES[computed_in]) for one in operands))
+        numbers = operation(*(rounded(operand.numbers, format_).astype(DTYPES[computed_in]) for operand in operands))
         return Value(rounded(numbers, format_), format_, written, reached, truly_double=truly_double)
 
 
@@ -180,13 +192,14 @@ def expressions(names, constants, casts, *, in_kernel):
             ordered = st.tuples(inner, other).flatmap(st.permutations)
             return st.builds(lambda operator, pair: ("binary", operator, *pair), st.sampled_from(operators), ordered)
 
+        calls = [st.tuples(st.just("call"), inner, inner)] if in_kernel else []
         return st.one_of(
             binary("+-*/"),
             binary("+*"),
             st.tuples(st.just("unary"), st.sampled_from(list(FUNCTIONS)), inner),
             st.tuples(st.just("cast"), st.sampled_from(casts), inner),
             st.tuples(st.just("choice"), binary(["<", ">="]), inner, other),
-            *[st.tuples(st.just("call"), inner, inner)] * in_kernel,
+            *calls,
         )
 
     return extend(st.recursive(leaves, extend, max_leaves=4))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.transforms.fast_math.transformation import CHEAPER_CALL, EXACT_CALL, called_function
+from halfweave.transforms.fast_math.parameters import CHEAPER_CALL, EXACT_CALL, called_function
 from tests.support import assert_same_bits
 
 CANCELLING = np.array([1e9, 1, 1, 1, 1, 1, -1e9, 1])

@@ -1,3 +1,5 @@
+"""Woven variants of generated kernels give the bits that the rules give in NumPy."""
+
 import numpy as np
 import pytest
 from hypothesis import given, note

@@ -1,3 +1,5 @@
+"""Sums into global memory that stay in a variable while their loops run, and those that cannot."""
+
 import numpy as np
 import pytest
 

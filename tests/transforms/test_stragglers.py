@@ -80,7 +80,9 @@ def test_a_share_of_the_stragglers_is_cut_and_the_seed_says_which(lab):
 def test_with_probability_zero_the_output_is_the_originals(lab, example, name):
     loaded = lab.load(ROOT / "examples" / example / "campaign.toml")
     assert "hw_rounds++ == 2 && hw_drawn" in loaded.source(f"{name}=2:0")
-    [original], [never], [always] = (loaded.run(*one).values() for one in ([], [f"{name}=2:0"], [f"{name}=2:1"]))
+    [original], [never], [always] = (
+        loaded.run(*settings).values() for settings in ([], [f"{name}=2:0"], [f"{name}=2:1"])
+    )
     assert_same_bits(never, original)
     assert (always != original).any()
 
@@ -179,7 +181,8 @@ def test_helpers_and_other_kernels_are_followed(desk):
     __kernel void use(__global int *where, __global float *out) { out[wrap(get_global_id(0), 3)] = out[where[0]]; }"""
     steps = [{"kernel": name, "args": ["found", "out"], "global": 4} for name in ("k", "use")]
     declined = {
-        one.name: one.declined for one in desk.campaign(source, {"found": 4, "out": 4}, steps=steps).space.extras
+        parameter.name: parameter.declined
+        for parameter in desk.campaign(source, {"found": 4, "out": 4}, steps=steps).space.extras
     }
     assert "barrier in line 1" in declined["k.cut-loop@4"]
     assert "out[where[0]] in line 8" in declined["k.cut-loop@6"]
@@ -200,10 +203,10 @@ def test_herding_needs_a_local_size(desk):
 def test_an_aspect_always_gets_the_plain_cap_and_hears_what_is_declined(desk):
     desk.write("a.lara", "aspectdef A exec cutStragglers([5], 0.25); select if end apply exec herd(); end end")
     loaded = load(desk, f"{LOOPS['while']}\nif (i < n) out[i] = count;", aspect="a.lara")
-    assert {one.name: set(one.choices) for one in loaded.space.extras if one.choices} == {
+    assert {parameter.name: set(parameter.choices) for parameter in loaded.space.extras if parameter.choices} == {
         "k.cut-loop@4": {"5:1:keep", "5:1:run-out", "5:0.25:keep", "5:0.25:run-out"}
     }
-    assert any("cannot be herded: it may be the bounds check" in one for one in loaded.summary().warnings)
+    assert any("cannot be herded: it may be the bounds check" in warning for warning in loaded.summary().warnings)
 
 
 @pytest.mark.parametrize(
@@ -226,6 +229,6 @@ def test_the_profile_has_the_rounds_and_the_idle_lanes(lab):
     groups, taken = ROUNDS.reshape(-1, loop.lanes), (NEEDS > 50).reshape(-1, loop.lanes)
     assert (loop.line, loop.visits, loop.rounds[:2], loop.rounds[4]) == (6, 4096, (0, np.sort(ROUNDS)[2047]), LIMIT)
     assert loop.idle == pytest.approx(1 - groups.mean() / groups.max(1).mean())
-    assert loop.thresholds and all(np.median(ROUNDS) <= one < LIMIT for one in loop.thresholds)
+    assert loop.thresholds and all(np.median(ROUNDS) <= threshold < LIMIT for threshold in loop.thresholds)
     assert branch.taken == pytest.approx(taken.mean())
     assert branch.idle == pytest.approx(1 - len(taken) / (taken.any(1).sum() + (~taken).any(1).sum()))

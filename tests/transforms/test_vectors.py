@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from halfweave.core.errors import InputError
-from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 from tests.support import assert_same_bits
 
 HEAD = "#pragma OPENCL FP_CONTRACT OFF\n"

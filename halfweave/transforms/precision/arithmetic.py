@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, width
 from halfweave.languages.capabilities import Capabilities
+from halfweave.transforms.values import Value
 
 from .constants import Numbers, rounded, survive
-from .values import Value
 
 
 class Arithmetic(NamedTuple):

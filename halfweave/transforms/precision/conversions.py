@@ -9,9 +9,9 @@ from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, STORAGE_FORMATS
 from halfweave.languages.prelude import Prelude
 from halfweave.source.text import Text
 from halfweave.source.tree import Binding, Constant
+from halfweave.transforms.values import Value
 
 from .constants import Numbers, are_same, rounded
-from .values import Value
 
 _EXACT_INTEGERS = 2 ** FORMATS[FLOAT].significand_bits  # float holds every integer up to this one
 

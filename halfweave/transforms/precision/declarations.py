@@ -5,11 +5,11 @@ from itertools import chain, pairwise
 
 from halfweave.source.text import Rope, Span, splice
 from halfweave.source.tree import Function, Group, Specifier, Typedef
+from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
 from halfweave.transforms.wraps import Edits, opening_brace
 
 from .conversions import Converter
-from .values import Value
 
 
 class DeclarationRewriter:

@@ -5,6 +5,7 @@ from dataclasses import replace
 from halfweave.core.formats import FLOAT, HALF, STORAGE_FORMATS, width
 from halfweave.source.text import Rope, splice
 from halfweave.source.tree import Assignment, Binding, Cast, Constant, HalfAccess, Node, Operation, Use, Wrapper
+from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
 from halfweave.transforms.wraps import Edits
 
@@ -12,7 +13,6 @@ from .arithmetic import Arithmetic, computing_type, constant_values, operation_f
 from .calls import CallRewriter
 from .constants import rounded
 from .conversions import Converter
-from .values import Value
 
 _INTEGER_VARIABLE = Value([], None)
 _LOOK_BACK = 80  # characters, for the end of the statement before an expression

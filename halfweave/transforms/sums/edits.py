@@ -8,7 +8,7 @@ from halfweave.source.text import Rope, Span
 from halfweave.source.tree import Program, Sum
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.precision.conversions import Converter
-from halfweave.transforms.precision.values import Value
+from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
 from halfweave.transforms.wraps import Edits
 

@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 from halfweave.source.text import Rope, splice
 from halfweave.source.tree import Binding, Constant, Node
-from halfweave.transforms.wraps import Edits
+
+from .wraps import Edits
 
 
 @dataclass(frozen=True)
