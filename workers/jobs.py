@@ -10,7 +10,7 @@ from pathlib import Path
 from halfweave.core.disk import has_room, naming_full_disk
 from halfweave.core.errors import DiskFullError, HalfweaveError, InputError, MachineError
 from halfweave.runner.confinement import Confinement
-from halfweave.runner.process import Aborted
+from halfweave.runner.parent.errors import Aborted
 from halfweave.service.protocol import HEARTBEAT_SECONDS, End, Lease, Presence
 
 from .api import JobLost, ServerApi

@@ -4,7 +4,6 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from halfweave.backends.opencl.installation import VENDORS as VENDORS  # TEMPORARY
 from halfweave.backends.registry import BACKENDS
 from halfweave.core.cache_folder import cache_folder
 from halfweave.measure.meters import POWERCAP

@@ -19,9 +19,8 @@ pytestmark = pytest.mark.slow
 
 def assert_builds(source):
     device = any_device()
-    from halfweave.runner.programs import build
 
-    assert build(device.context, source).program.kernel_names == "scale"
+    assert device.context.compile(source).native.kernel_names == "scale"
 
 
 def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):

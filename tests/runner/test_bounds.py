@@ -1,17 +1,19 @@
 """Each kernel here is right with `d` = 0, and leaves an array with another `d`."""
 
 import io
-import json
 
 import numpy as np
 import pytest
 
 from halfweave.problem.problem import WovenVariant
-from halfweave.runner.bounds import BoundsChecker, CannotCheck, _CheckedPass, _differ_beyond_noise, _Texts
-from halfweave.runner.builds import Builds
-from halfweave.runner.channel import Channel
-from halfweave.runner.memory import Buffers
-from halfweave.transforms.bounds.access import OutOfBounds
+from halfweave.runner.child.bounds.checked_pass import CheckedPass, CheckedTexts
+from halfweave.runner.child.bounds.checker import BoundsChecker
+from halfweave.runner.child.bounds.noise import differ_beyond_noise
+from halfweave.runner.child.channel import Channel
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.memory import Buffers
+from halfweave.runner.messages import decode
+from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
 from halfweave.transforms.bounds.program import instrument
 from tests.support import SILENT, assert_same_bits
 
@@ -283,8 +285,8 @@ def test_vectors_touch_no_element_that_the_scalar_form_does_not(lab, width):
     woven = loaded.woven(f"k.vector-width={width}")
     assert woven.widths == {"k": width}
     program = instrument(woven.programs[0], {"k"}, detailed=False)
-    texts = _Texts(loaded.subject.plan, woven, WovenVariant((program.woven,)), {"k": program.legend}, False)
-    assert not _CheckedPass(texts, Builds(lab.device.context), loaded.memory(), SILENT).strays()
+    texts = CheckedTexts(loaded.subject.plan, woven, WovenVariant((program.woven,)), {"k": program.legend}, False)
+    assert not CheckedPass(texts, Builds(lab.device.context), loaded.memory(), SILENT).strays()
 
 
 @pytest.mark.parametrize(
@@ -316,9 +318,9 @@ def test_outputs_that_vary_between_equal_runs_are_blamed_only_beyond_that_noise(
     def runs(*values):
         return [{"out": np.array([value, 5], np.float32)} for value in values]
 
-    assert not _differ_beyond_noise(runs(1, 1.001, 1.002), runs(1.004, 1.003, 1.005))
-    assert _differ_beyond_noise(runs(1, 1.001, 1.002), runs(np.nan, np.nan, np.nan))
-    assert _differ_beyond_noise(runs(0.0, 0.0, 0.0), runs(-0.0, -0.0, -0.0))
+    assert not differ_beyond_noise(runs(1, 1.001, 1.002), runs(1.004, 1.003, 1.005))
+    assert differ_beyond_noise(runs(1, 1.001, 1.002), runs(np.nan, np.nan, np.nan))
+    assert differ_beyond_noise(runs(0.0, 0.0, 0.0), runs(-0.0, -0.0, -0.0))
 
 
 def test_a_pointer_that_comes_from_data_cannot_be_checked_and_is_not_followed(lab):
@@ -404,10 +406,10 @@ def test_prepared_variants_share_a_program_and_their_passes_have_a_timeout_of_th
     loaded = lab.campaign(source, {"out": N}, size=N, search={"timeout": 2})
     checker, variants = checker_of(loaded), [loaded.space.original, loaded.space.variant(["out=half"])]
     checker.prepare(variants, SILENT)
-    programs = {checker._pass(variant, SILENT, detailed=False)._kernels["k"].program.int_ptr for variant in variants}
+    programs = {checker._pass(variant, SILENT, detailed=False)._kernels["k"].program for variant in variants}
     assert len(programs) == 1
     assert not checker.needs_own_check(variants[1])
     sent, checker.timeout = io.StringIO(), 200
     assert checker.check(variants[1], Channel(sent, input)) is None
-    phases = map(json.loads, sent.getvalue().splitlines())
-    assert min(left for _, doing, left, *_ in phases if doing.startswith("a pass")) > 100
+    phases = map(decode, sent.getvalue().splitlines())
+    assert min(phase.seconds_left for phase in phases if phase.doing.startswith("a pass")) > 100

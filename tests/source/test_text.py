@@ -101,12 +101,11 @@ def test_a_header_is_inlined_only_if_it_changes(desk):
 
 
 def test_the_standalone_text_needs_no_header_and_no_option(lab):
-    from halfweave.runner.programs import build
 
     lab.write("inc/h.h", "#define TWICE(x) (FACTOR * (x))\n")
     source = "#include <h.h>\n__kernel void k(__global float *a) { a[0] = TWICE(a[0]); }"
     woven = lab.kernel(source, "-Iinc", "'-DFACTOR=(1 + 1)'").woven("*=half")
-    assert build(lab.device.context, woven.standalone["k.cl"]).program.kernel_names == "k"
+    assert lab.device.context.compile(woven.standalone["k.cl"]).native.kernel_names == "k"
 
 
 def test_a_woven_kernel_can_be_woven_again(lab, desk):
@@ -146,12 +145,12 @@ __kernel void k(__global float *out) {
 
 
 def test_a_branch_that_was_not_woven_refuses_to_build_if_it_uses_what_changed(lab):
-    from halfweave.runner.programs import BuildFailed, build
+    from halfweave.backends.errors import BuildFailed
 
     woven = lab.kernel(BRANCHES).source("k.out=half")
     assert woven.count("#error") == 3
     for harmless in ("ELSEWHERE", "UNRELATED"):
-        assert build(lab.device.context, f"#define {harmless}\n{woven}".encode()).program.kernel_names == "k"
+        assert lab.device.context.compile(f"#define {harmless}\n{woven}".encode()).native.kernel_names == "k"
     for harmful in ("BY_MACRO", "DIRECT", "THROUGH_MACRO"):
         with pytest.raises(BuildFailed, match="This branch was not woven"):
-            build(lab.device.context, f"#define {harmful}\n{woven}".encode())
+            lab.device.context.compile(f"#define {harmful}\n{woven}".encode())

@@ -4,12 +4,11 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.runner.builds import Builds
-from halfweave.runner.counting import Tally
-from halfweave.runner.divergence import Lockstep
-from halfweave.runner.execution import Executable
-from halfweave.runner.tracing import Tracer
-from halfweave.runner.variables import shares_variables
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.profilers.divergence import DivergenceProfiler
+from halfweave.runner.child.profilers.operations import OperationProfiler
+from halfweave.runner.child.profilers.ranges import RangeProfiler
 from tests.support import SILENT
 
 KERNEL = "__kernel void k(__global const float *x, __global float *out)"
@@ -54,7 +53,7 @@ def test_every_pass_of_every_variant_starts_afresh(lab, source, together):
     variants = [campaign.woven(setting) for setting in ("*=float", "*=half", "*=double")]
     if together:
         builds.prepare(variants, SILENT)
-        assert len({builds.kernels(variant, {"k"})["k"].program.int_ptr for variant in variants}) == 1
+        assert len({builds.kernels(variant, {"k"})["k"].program for variant in variants}) == 1
     for woven in variants * 2:
         executable = Executable("it", woven, campaign.subject.plan, builds, memory, SILENT)
         assert [out_of(executable), out_of(executable)] == [[10], [10]]
@@ -68,8 +67,8 @@ def test_instrumented_builds_start_afresh(lab):
     original = Executable("it", campaign.woven(), campaign.subject.plan, *shared)
     original.run()
     for _ in range(2):
-        assert Tracer(campaign.subject, *shared).ranges()["out"].highest == 10
-        for instrumented in (Tally, Lockstep):
+        assert RangeProfiler(campaign.subject, *shared).ranges()["out"].highest == 10
+        for instrumented in (OperationProfiler, DivergenceProfiler):
             assert out_of(instrumented(campaign.subject, *shared, original)) == [10]
 
 
@@ -89,7 +88,7 @@ def test_a_vector_variant_that_reads_a_variable_runs(lab):
 
 
 def test_a_vector_variant_starts_afresh(lab):
-    if not shares_variables(lab.device.device):
+    if not lab.device.context.shares_variables:
         pytest.skip("on this runtime, no kernel sees what another stores in a variable")
     source = f"""float gain = 1;
         {KERNEL} {{ int i = get_global_id(0); out[i] = gain * x[i]; }}

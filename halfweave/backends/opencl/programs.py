@@ -28,10 +28,6 @@ class OpenCLProgram(Program):
     def kernel(self, name: str) -> Kernel:
         return OpenCLKernel(self._queue, self, cl.Kernel(self.native, name))
 
-    @property
-    def int_ptr(self) -> int:  # TEMPORARY
-        return id(self)
-
 
 class OpenCLKernel(Kernel):
     """Every launch calls `set_arguments` and `launch`, so those catch errors themselves, which saves a call."""

@@ -8,7 +8,7 @@ from itertools import product
 
 import pytest
 
-from halfweave.runner.environment import VENDORS
+from halfweave.backends.opencl.installation import VENDORS
 from tests.mishaps import ENDLESS, LONG, LONG_KERNEL, runners_of
 from tests.servers import FOUR_FORMATS, SMALL_CAMPAIGN, serving, until
 from tests.support import EVERY_FORMAT, halfweave, unavailable
