@@ -23,15 +23,30 @@ from . import (
 )
 from .common import ROOT
 
-_WHOLE_MODULES = (speedup, by_hand, intervals, weaving, conversions, scaling, load, dashboard, overhead, recovery)
-_PARTS = (
-    *(recommendations.agreement, recommendations.nothing_to_gain, recommendations.busy),
-    *(peer.brute_force, trades.stragglers, trades.checksums, trades.unseen),
-)
 BENCHMARKS = {
-    module.__name__.rpartition(".")[2]: module.run for module in (*_WHOLE_MODULES, growth, loading, sites, peer)
+    "speedup": speedup.run,
+    "by_hand": by_hand.run,
+    "intervals": intervals.run,
+    "weaving": weaving.run,
+    "conversions": conversions.run,
+    "scaling": scaling.run,
+    "load": load.run,
+    "dashboard": dashboard.run,
+    "overhead": overhead.run,
+    "recovery": recovery.run,
+    "growth": growth.run,
+    "loading": loading.run,
+    "sites": sites.run,
+    "peer": peer.run,
+    "agreement": recommendations.agreement,
+    "nothing_to_gain": recommendations.nothing_to_gain,
+    "busy": recommendations.busy,
+    "brute_force": peer.brute_force,
+    "stragglers": trades.stragglers,
+    "checksums": trades.checksums,
+    "unseen": trades.unseen,
 }
-BENCHMARKS |= {part.__name__: part for part in _PARTS}
+_MARKS = {True: "met", False: "MISSED", None: ""}  # a figure with no target has None
 
 if unknown := set(sys.argv[1:]) - BENCHMARKS.keys():
     sys.exit(f"unknown benchmark '{unknown.pop()}'; known: {', '.join(BENCHMARKS)}")
@@ -41,6 +56,6 @@ missed = False
 for name in sys.argv[1:] or BENCHMARKS:
     print(name)
     for figure, met in BENCHMARKS[name]():
-        print(f"  {'      ' if met is None else 'met   ' if met else 'MISSED'} {figure}", flush=True)
+        print(f"  {_MARKS[met]:6} {figure}", flush=True)
         missed |= met is False
 sys.exit(missed)

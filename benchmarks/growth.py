@@ -74,11 +74,10 @@ def analyse(path: Path) -> None:
     summarise(Problem.read(folder, "aspect.json", (), None))
 
     problem = Problem.read(folder, "campaign.json", (), None)
-    assert problem.plan is not None
     summarise(problem, "a device").model_dump_json()
     accesses_ignore_floats(problem.sources, problem.plan)
 
-    vectors = {extra.name: 4 for extra in problem.space.offered(VECTOR_WIDTH)}
+    vectors = {parameter.name: 4 for parameter in problem.space.offered(VECTOR_WIDTH)}
     in_half = problem.space.variant(["*=half"])
     assert problem.weave(in_half.with_parameters(vectors), capabilities).standalone
     [woven] = problem.weave(in_half, capabilities).programs

@@ -111,7 +111,7 @@ SHAPES = {
 
 
 def write_campaign(folder: Path, shape: str, count: int) -> Path:
-    """It launches each kernel once."""
+    """Write a source of this shape and size, and a campaign that launches each of its kernels once."""
     source = SHAPES[shape].source(count)
     (folder / "k.cl").write_text(source)
     kernels = re.findall(r"__kernel void (\w+)", source)
@@ -121,5 +121,6 @@ def write_campaign(folder: Path, shape: str, count: int) -> Path:
         "steps": [{"kernel": name, "args": ["x", "y"], "global": [4096]} for name in kernels],
         "quality": {"budget": 1e-3},
     }
-    (file := folder / "campaign.json").write_text(json.dumps(campaign))
+    file = folder / "campaign.json"
+    file.write_text(json.dumps(campaign))
     return file

@@ -1,6 +1,7 @@
 """The memory and the time that a CSV of 200 MB takes to load."""
 
 import json
+import math
 import subprocess
 import sys
 import tempfile
@@ -47,7 +48,7 @@ def run() -> Figures:
             Path(folder, "k.cl").write_text(f"__kernel void k(__global {type_} *x) {{}}")
             Path(folder, "campaign.json").write_text(json.dumps(campaign))
             text = make()
-            size = Path(folder, "x.csv").write_text(text * -(-_BYTES // len(text)))
+            size = Path(folder, "x.csv").write_text(text * math.ceil(_BYTES / len(text)))
             seconds, kibibytes = subprocess.check_output([sys.executable, "-c", _LOAD], cwd=folder).split()
         ratio = int(kibibytes) * 1024 / size
         yield f"{name}: the whole process peaks at {ratio:.1f} times the file, after {float(seconds):.0f} s", ratio < 5

@@ -21,33 +21,35 @@ SAMPLE_SECONDS = 6  # of the peer's brute force, for each seed
 AS_GOOD = 0.99  # of Halfweave's hypervolume; any closer, and chance would decide when the peer gets there
 
 
-class Standing(NamedTuple):
+class Score(NamedTuple):
+    """How many times sooner Halfweave has its front than the peer on one kernel, and how good that front is."""
+
     over_brute_force: float
     over_strategies: dict[str, float]
     shares: list[float]  # of the exhaustive front's hypervolume, for each place of zero
 
 
 def run() -> Figures:
-    platform, standings = device().platform, []
+    platform, scores = device().platform, []
     for name in KERNELS:
         with tempfile.TemporaryDirectory() as scratch:
-            standing, lines = _contest(Contest(name, Path(scratch)), platform)
-        standings.append(standing)
+            score, lines = _score(Contest(name, Path(scratch)), platform)
+        scores.append(score)
         yield from ((line, None) for line in lines)
-    over = {name: [one.over_strategies[name] for one in standings] for name in STRATEGIES}
+    over = {name: [score.over_strategies[name] for score in scores] for name in STRATEGIES}
     best = min(over, key=lambda name: statistics.geometric_mean(over[name]))
     for title, target, ratios in (
-        ("brute force (extrapolated)", 20, [one.over_brute_force for one in standings]),
+        ("brute force (extrapolated)", 20, [score.over_brute_force for score in scores]),
         (f"best strategy, {best}, at least", 2, over[best]),
-        ("best strategy for each kernel, at least", 2, [min(one.over_strategies.values()) for one in standings]),
+        ("best strategy for each kernel, at least", 2, [min(score.over_strategies.values()) for score in scores]),
     ):
         mean = statistics.geometric_mean(ratios)
         yield (
             f"sooner than the peer's {title}: {mean:.1f}× (geometric mean), {min(ratios):.1f}× at worst",
             mean >= target,
         )
-    for at, zero in enumerate(ZEROS):
-        shares = [one.shares[at] for one in standings]
+    for position, zero in enumerate(ZEROS):
+        shares = [score.shares[position] for score in scores]
         figure = f"{statistics.geometric_mean(shares):.1%} (geometric mean), {min(shares):.1%} at worst"
         yield f"of the exhaustive front's hypervolume, with zero at {zero:g}: {figure}", min(shares) >= 0.97
 
@@ -57,12 +59,12 @@ def brute_force() -> Figures:
     platform, ratios = device().platform, []
     for name in KERNELS:
         with tempfile.TemporaryDirectory() as scratch:
-            problem = Contest(name, Path(scratch))
+            contest = Contest(name, Path(scratch))
             ours, theirs = [], []
             for seed in SEEDS:
-                ours.append(problem.tuned(strategy="auto", seed=seed).seconds)
-                sample = problem.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS)
-                theirs.append(_extrapolated(sample, problem.space.size))
+                ours.append(contest.tuned(strategy="auto", seed=seed).seconds)
+                sample = contest.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS)
+                theirs.append(_extrapolated(sample, contest.space.size))
         own, peers = statistics.median(ours), statistics.median(theirs)
         ratios.append(peers / own)
         yield f"{name}: Halfweave {own:.1f} s, the peer's brute force {peers:.0f} s, {ratios[-1]:.0f}×", None
@@ -70,39 +72,40 @@ def brute_force() -> Figures:
     yield f"sooner than the peer's brute force (extrapolated): {mean:.1f}× (geometric mean)", mean >= 20
 
 
-def _contest(problem: Contest, platform: str) -> tuple[Standing, list[str]]:
-    budget = problem.budget
+def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
+    budget = contest.budget
     ours: list[Run] = []
     samples: list[Run] = []
     theirs: dict[str, list[Run]] = {strategy: [] for strategy in STRATEGIES}
     for seed in SEEDS:
-        ours.append(problem.tuned(strategy="auto", seed=seed))
-        samples.append(problem.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS))
+        ours.append(contest.tuned(strategy="auto", seed=seed))
+        samples.append(contest.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS))
         for strategy, runs in theirs.items():
-            runs.append(problem.tuned_by_peer(platform, strategy, seed, PATIENCE * ours[-1].seconds))
-    truth, repeat = (front_of(problem.tuned(strategy="exhaustive", seed=seed).trials, budget) for seed in SEEDS[:2])
+            runs.append(contest.tuned_by_peer(platform, strategy, seed, PATIENCE * ours[-1].seconds))
+    truth, repeat = (front_of(contest.tuned(strategy="exhaustive", seed=seed).trials, budget) for seed in SEEDS[:2])
     fronts = [front_of(run.trials, budget) for run in ours]
     courses = {name: [list(fronts_over_time(run.trials, budget)) for run in runs] for name, runs in theirs.items()}
-    in_float = [problem.space.variant(["*=float"])]
+    in_float = [contest.space.variant(["*=float"])]
     passing = (front for runs in courses.values() for course in runs for _, front in course)
-    judge = Judge(problem, [truth, repeat, in_float, *fronts, *passing])
+    judge = Judge(contest, [truth, repeat, in_float, *fronts, *passing])
 
     def share(front: Sequence[Variant], zero: float) -> float:
         return judge.volume(front, zero) / judge.volume(truth, zero)
 
-    def shares(*some: Sequence[Variant]) -> list[float]:
-        return [statistics.median(share(front, zero) for front in some) for zero in ZEROS]
+    def shares(of_seeds: Sequence[Sequence[Variant]]) -> list[float]:
+        return [statistics.median(share(front, zero) for front in of_seeds) for zero in ZEROS]
 
-    def told(*some: Sequence[Variant]) -> str:
-        return " and ".join(f"{share:.1%}" for share in shares(*some))
+    def in_percent(of_seeds: Sequence[Sequence[Variant]]) -> str:
+        return " and ".join(f"{share:.1%}" for share in shares(of_seeds))
 
     seconds = statistics.median(run.seconds for run in ours)
-    brute_force = statistics.median(_extrapolated(run, problem.space.size) for run in samples)
+    brute_force = statistics.median(_extrapolated(run, contest.space.size) for run in samples)
     best, sampled = statistics.median(map(judge.best, fronts)), sum(len(run.trials) for run in samples)
     lines = [
-        f"{problem.name}, {problem.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
+        f"{contest.name}, {contest.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
         f" {brute_force:.0f} s (extrapolated from {sampled}), {brute_force / seconds:.0f}×",
-        f"  hypervolume: {told(*fronts)}; the exhaustive repeat {told(repeat)}; all in float {told(in_float)}",
+        f"  hypervolume: {in_percent(fronts)}; the exhaustive repeat {in_percent([repeat])};"
+        f" all in float {in_percent([in_float])}",
         f"  best within the budget: {best:.2f}×; exhaustive {judge.best(truth):.2f}×",
         f"  9 in 10 of the peer's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels'",
     ]
@@ -111,13 +114,13 @@ def _contest(problem: Contest, platform: str) -> tuple[Standing, list[str]]:
         reached = []
         for own, front, course in zip(ours, fronts, by_seed, strict=True):
             wanted = AS_GOOD * judge.volume(front)
-            at = next((at for at, held in course if judge.volume(held) >= wanted), math.inf)
-            reached.append(min(at / own.seconds, PATIENCE))
+            reached_at = next((moment for moment, held in course if judge.volume(held) >= wanted), math.inf)
+            reached.append(min(reached_at / own.seconds, PATIENCE))
         ratios[name] = statistics.median(reached)
-        each = ", ".join(f"{'over ' * (ratio == PATIENCE)}{ratio:.1f}×" for ratio in reached)
-        last = told(*(course[-1][1] for course in by_seed))
-        lines.append(f"  {name} has a front as good after {each} that time, and ends with {last}")
-    return Standing(brute_force / seconds, ratios, shares(*fronts)), lines
+        times = ", ".join(f"over {ratio:.1f}×" if ratio == PATIENCE else f"{ratio:.1f}×" for ratio in reached)
+        last = in_percent([course[-1][1] for course in by_seed])
+        lines.append(f"  {name} has a front as good after {times} that time, and ends with {last}")
+    return Score(brute_force / seconds, ratios, shares(fronts)), lines
 
 
 def _extrapolated(sample: Run, size: int) -> float:
@@ -128,4 +131,4 @@ def _extrapolated(sample: Run, size: int) -> float:
 def _disagreement(judge: Judge, theirs: dict[str, list[Run]]) -> float:
     """The peer's variants are judged as their woven twins, which is fair only if they compute the same."""
     trials = [trial for runs in theirs.values() for trial in runs[0].trials if judge.errors.get(trial.variant.key)]
-    return statistics.quantiles((abs(one.error / judge.errors[one.variant.key] - 1) for one in trials), n=10)[-1]
+    return statistics.quantiles((abs(trial.error / judge.errors[trial.variant.key] - 1) for trial in trials), n=10)[-1]

@@ -27,26 +27,26 @@ _GROUPS = [
 def run() -> Figures:
     platform, ties = device().platform, {site: group[0] for group in _GROUPS for site in group}
     with tempfile.TemporaryDirectory() as scratch:
-        problem = Contest("mixture", Path(scratch))
+        contest = Contest("mixture", Path(scratch))
         runs = {
-            name: [problem.tuned(strategy=name, seed=seed, seconds=SECONDS) for seed in SEEDS]
+            name: [contest.tuned(strategy=name, seed=seed, seconds=SECONDS) for seed in SEEDS]
             for name in ("auto", "delta", "nsga2")
         }
-        runs["exhaustive"] = [problem.tuned(strategy="exhaustive", seed=0, seconds=SECONDS)]  # its order has no seed
+        runs["exhaustive"] = [contest.tuned(strategy="exhaustive", seed=0, seconds=SECONDS)]  # its order has no seed
         for name in ("nsga2", "nsga3"):
-            runs[f"the peer's {name}"] = [problem.tuned_by_peer(platform, name, seed, SECONDS, ties) for seed in SEEDS]
-        fronts = {name: [front_of(run.trials, problem.budget) for run in some] for name, some in runs.items()}
-        judge = Judge(problem, [front for some in fronts.values() for front in some])
+            runs[f"the peer's {name}"] = [contest.tuned_by_peer(platform, name, seed, SECONDS, ties) for seed in SEEDS]
+        fronts = {name: [front_of(run.trials, contest.budget) for run in by_seed] for name, by_seed in runs.items()}
+        judge = Judge(contest, [front for by_seed in fronts.values() for front in by_seed])
     volumes = {
-        name: [statistics.median(judge.volume(front, zero) for front in some) for zero in ZEROS]
-        for name, some in fronts.items()
+        name: [statistics.median(judge.volume(front, zero) for front in by_seed) for zero in ZEROS]
+        for name, by_seed in fronts.items()
     }
-    for name, some in runs.items():
+    for name, by_seed in runs.items():
         shares = [volume / auto for volume, auto in zip(volumes[name], volumes["auto"], strict=True)]
         figure = (
             f"{name}: {' and '.join(f'{share:.1%}' for share in shares)} of auto's hypervolume,"
             f" {statistics.median(map(judge.best, fronts[name])):.2f}× within the budget,"
-            f" {statistics.median(len(run.trials) for run in some)} variants"
-            f" in {statistics.median(run.seconds for run in some):.0f} s"
+            f" {statistics.median(len(run.trials) for run in by_seed)} variants"
+            f" in {statistics.median(run.seconds for run in by_seed):.0f} s"
         )
         yield figure, None if name == "auto" else max(shares) <= 1

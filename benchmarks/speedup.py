@@ -6,7 +6,7 @@ from .common import ROOT, Figures, cold_command
 def run() -> Figures:
     for campaign in ("examples/stencil/campaign.toml", "tests/cases/heat/campaign.toml"):
         results, seconds, _ = cold_command("tune", ROOT / campaign)
-        best = next(one for one in results["variants"] if one["id"] == results["best"])
+        best = next(variant for variant in results["variants"] if variant["id"] == results["best"])
         speedup, device = best["speedup"], results["device"]
         figure = (
             f"{campaign}: {speedup['value']:.2f}× ({speedup['low']:.2f}–{speedup['high']:.2f}) at NRMSE "

@@ -31,7 +31,8 @@ def run() -> Figures:
         yield f"{figure}, {median / parse:.1%} of the parse", median < 5e-3
 
     with tempfile.TemporaryDirectory() as folder:
-        (kernel := Path(folder, "large.cl")).write_text(_large_kernel())
+        kernel = Path(folder, "large.cl")
+        kernel.write_text(_large_kernel())
         runs = [cold_command("inspect", kernel) for _ in range(5)]
         empty = min(cold_command("inspect", ROOT / "examples/matmul/matmul.cl").seconds for _ in range(5))
     seconds = statistics.median(run.seconds for run in runs)

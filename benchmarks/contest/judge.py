@@ -31,8 +31,8 @@ def device() -> Device:
 
 
 def front_of(trials: Iterable[Trial], budget: float) -> list[Variant]:
-    """By the tuner's own figures, as far as it counts."""
-    return undominated([(one.error, one.seconds, one.variant) for one in trials if one.error < 10 * budget])
+    """The front by the tuner's own figures, up to ten times the budget, where the hypervolume ends."""
+    return undominated([(trial.error, trial.seconds, trial.variant) for trial in trials if trial.error < 10 * budget])
 
 
 def fronts_over_time(trials: Sequence[Trial], budget: float) -> Iterator[tuple[float, list[Variant]]]:
@@ -41,34 +41,37 @@ def fronts_over_time(trials: Sequence[Trial], budget: float) -> Iterator[tuple[f
     for trial in trials:
         front = front_of([*kept, trial], budget)
         if trial.variant in front:
-            kept = [one for one in (*kept, trial) if one.variant in front]
+            kept = [earlier for earlier in kept if earlier.variant in front] + [trial]
             yield trial.at, front
 
 
 class Judge:
-    def __init__(self, problem: Contest, fronts: Iterable[Iterable[Variant]]) -> None:
-        self._problem = problem
+    def __init__(self, contest: Contest, fronts: Iterable[Iterable[Variant]]) -> None:
+        self._contest = contest
         self.errors: dict[str, float] = {}
         speedups = defaultdict(list)
-        variants = list({one.key: one for front in ([problem.space.original], *fronts) for one in front}.values())
+        by_id = {variant.key: variant for front in ([contest.space.original], *fronts) for variant in front}
+        variants = list(by_id.values())
         with Runner() as runner:
-            runner.prepare(runner.load(Target.at(problem.campaign()), os.environ.get("HALFWEAVE_DEVICE")))
+            runner.prepare(runner.load(Target.at(contest.campaign()), os.environ.get("HALFWEAVE_DEVICE")))
             for repeat in range(_REPEATS):
                 random.Random(repeat).shuffle(variants)
                 for start in range(0, len(variants), _BATCH):
-                    for one, _ in runner.measure(Timed(variants=tuple(variants[start : start + _BATCH]), confirm=True)):
-                        if one.error is not None:
-                            self.errors[one.key] = one.error
-                            speedups[one.key].append(one.gain)
+                    request = Timed(variants=tuple(variants[start : start + _BATCH]), confirm=True)
+                    for outcome in runner.measure(request):
+                        measurement = outcome.measurement
+                        if measurement.error is not None:
+                            self.errors[measurement.key] = measurement.error
+                            speedups[measurement.key].append(measurement.gain)
         self._speedups = {key: statistics.median(gains) for key, gains in speedups.items()}
 
     def volume(self, front: Iterable[Variant], zero: float = ZEROS[0]) -> float:
-        """Every front gets the original for free."""
-        keys = {one.key for one in (self._problem.space.original, *front)} & self.errors.keys()
+        """A front's hypervolume. Every front gets the original for free."""
+        keys = {variant.key for variant in (self._contest.space.original, *front)} & self.errors.keys()
         points = [(math.log10(max(self.errors[key], zero)), -self._speedups[key]) for key in keys]
-        return float(moocore.hypervolume(points, ref=(math.log10(10 * self._problem.budget), -SLOWEST)))
+        return float(moocore.hypervolume(points, ref=(math.log10(10 * self._contest.budget), -SLOWEST)))
 
     def best(self, front: Iterable[Variant]) -> float:
         """The highest speedup within the budget."""
-        within = (one.key for one in front if self.errors.get(one.key, math.inf) <= self._problem.budget)
-        return max(map(self._speedups.__getitem__, within), default=1)
+        within = (variant.key for variant in front if self.errors.get(variant.key, math.inf) <= self._contest.budget)
+        return max((self._speedups[key] for key in within), default=1)

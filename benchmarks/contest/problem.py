@@ -51,11 +51,12 @@ class Contest:
             "constants": self._document["constants"] | dict(constants),
             "search": {"vectorize": False, "cheap_math": False, **search},  # the peer has neither
         }
-        (path := self._scratch / f"{self.name}.json").write_text(json.dumps(document))
+        path = self._scratch / f"{self.name}.json"
+        path.write_text(json.dumps(document))
         return path
 
     def tuned(self, **search: Any) -> Run:
-        """By Halfweave. Its variants with half arithmetic or private sums are left out, as the peer has none."""
+        """A run of Halfweave. Its variants with half arithmetic or private sums are left out, as the peer has none."""
 
         def run() -> Any:
             results, seconds, _ = cold_command("tune", self.campaign(**search))
@@ -63,16 +64,16 @@ class Contest:
 
         kept = self._kept("halfweave", search, run)
         trials = [
-            Trial(Variant(formats=one["formats"]), one["error"], 1 / one["speedup"]["value"], kept["seconds"])
-            for one in kept["variants"]
-            if one["status"] == "ok" and one["arithmetic"] == "float" and not one["parameters"]
+            Trial(Variant(formats=entry["formats"]), entry["error"], 1 / entry["speedup"]["value"], kept["seconds"])
+            for entry in kept["variants"]
+            if entry["status"] == "ok" and entry["arithmetic"] == "float" and not entry["parameters"]
         ]
         return Run(trials, kept["seconds"])
 
     def tuned_by_peer(
         self, platform: str, strategy: str, seed: int, seconds: float, ties: Mapping[str, str] = {}
     ) -> Run:
-        """`ties` gives sites that take another's format."""
+        """A run of Kernel Tuner. `ties` gives sites that take another's format."""
         names = {site.name.rpartition(".")[2]: site.name for site in self.space.sites}
         job = {
             "groups": {name: ties.get(name, name) for name in names},
@@ -83,25 +84,27 @@ class Contest:
         }
         kept = self._kept("peer", {"strategy": strategy, "seed": seed}, lambda: self._run_peer(job))
         firsts: dict[str, Trial] = {}
-        for one in kept["trials"]:
-            variant = Variant(formats={names[name]: format_ for name, format_ in one["formats"].items()})
-            firsts.setdefault(variant.key, Trial(variant, one["error"], one["seconds"], one["at"]))
+        for entry in kept["trials"]:
+            variant = Variant(formats={names[name]: format_ for name, format_ in entry["formats"].items()})
+            firsts.setdefault(variant.key, Trial(variant, entry["error"], entry["seconds"], entry["at"]))
         return Run(list(firsts.values()), kept["seconds"])
 
     def _run_peer(self, job: dict[str, Any]) -> Any:
-        """It is handed Halfweave's inputs ready-made, and its driver gets the same environment."""
+        """The peer is handed Halfweave's inputs ready-made, and its driver gets the same environment."""
         plan = self._problem(job["seed"]).plan
-        assert plan is not None and plan.unrolled is not None
+        assert plan.unrolled is not None
         [call] = plan.unrolled[0]
         assert isinstance(call, Call)
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            arrays = {name: one.data().get((), np.zeros(plan.count(name))) for name, one in plan.inputs.items()}
+            arrays = {name: input_.data().get((), np.zeros(plan.count(name))) for name, input_ in plan.inputs.items()}
             np.savez(folder / "arrays.npz", allow_pickle=False, **arrays)
             job |= {
                 "kernel": call.kernel,
                 "source": (KERNELS / "peer.h").read_text() + (self._folder / "peer.cl").read_text(),
-                "arguments": [one.data[()].item() if isinstance(one, Element) else one for one in call.arguments],
+                "arguments": [
+                    given.data[()].item() if isinstance(given, Element) else given for given in call.arguments
+                ],
                 "global": call.global_,
                 "local": call.local,
                 "outputs": plan.outputs,
@@ -128,7 +131,8 @@ class Contest:
 
     def _kept(self, tool: str, settings: Mapping[str, Any], run: Callable[[], Any]) -> Any:
         """With HALFWEAVE_BENCHMARK_DIR, a benchmark that was cut short goes on from the runs that it had finished."""
-        if not (folder := os.environ.get("HALFWEAVE_BENCHMARK_DIR")):
+        folder = os.environ.get("HALFWEAVE_BENCHMARK_DIR")
+        if not folder:
             return run()
         path = Path(folder, "-".join(map(str, [self.name, tool, *settings.values()])) + ".json")
         if not path.exists():

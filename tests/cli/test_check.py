@@ -1,3 +1,5 @@
+"""`halfweave check`, and the archives that it and `run` take."""
+
 import json
 import zipfile
 
@@ -18,19 +20,19 @@ def campaign(desk):
 def failures(*arguments, status=1):
     document = halfweave_json("check", *arguments, status=status)
     assert document["passed"] == (status == 0)
-    return [one["about"] for one in document["checks"] if not one["passed"]], document["warnings"]
+    return [check["about"] for check in document["checks"] if not check["passed"]], document["warnings"]
 
 
-def test_a_shipped_variant_passes_until_its_kernel_loses_accuracy_or_speed(campaign, desk):
-    shipped = desk.folder / "shipped"
-    halfweave("export", campaign, "--set", "x=half", "--out", shipped)
-    assert failures(campaign, "--against", shipped, "--speedup", 0, status=0) == ([], [])
+def test_an_exported_variant_passes_until_its_kernel_loses_accuracy_or_speed(campaign, desk):
+    exported = desk.folder / "exported"
+    halfweave("export", campaign, "--set", "x=half", "--out", exported)
+    assert failures(campaign, "--against", exported, "--speedup", 0, status=0) == ([], [])
 
-    interface = json.loads((shipped / "interface.json").read_text())
+    interface = json.loads((exported / "interface.json").read_text())
     interface["variant"]["speedup"] = {"value": 1000, "low": 900, "high": 1100}
-    (shipped / "interface.json").write_text(json.dumps(interface))
+    (exported / "interface.json").write_text(json.dumps(interface))
     desk.write("scale.cl", SMALL_KERNEL.replace("by * x[i]", "by * (x[i] - 1.5) * (x[i] > 1.49) * (x[i] < 1.51)"))
-    failed, _ = failures(campaign, "--against", shipped)
+    failed, _ = failures(campaign, "--against", exported)
     assert failed == [
         "error on its own inputs",
         "error on seed 1",
@@ -40,7 +42,7 @@ def test_a_shipped_variant_passes_until_its_kernel_loses_accuracy_or_speed(campa
     ]
 
     desk.write("campaign.toml", SMALL_CAMPAIGN.replace("x = ", "z = ").replace('"x"', '"z"'))
-    assert "unknown site 'x'" in halfweave("check", campaign, "--against", shipped, status=2).stderr
+    assert "unknown site 'x'" in halfweave("check", campaign, "--against", exported, status=2).stderr
 
 
 @pytest.mark.slow
@@ -52,10 +54,10 @@ def test_it_passes_on_a_machine_where_another_spelling_of_half_is_the_fastest(ca
     monkeypatch.setenv("XDG_CACHE_HOME", str(desk.folder / "cache"))
     halfweave("weave", campaign)
     fastest("vload")
-    halfweave("export", campaign, "--set", "x=half", "--out", desk.folder / "shipped")
+    halfweave("export", campaign, "--set", "x=half", "--out", desk.folder / "exported")
     fastest("builtin")
     assert "__builtin_load_halff" in halfweave("weave", campaign, "--set", "x=half").stdout
-    assert failures(campaign, "--against", desk.folder / "shipped", "--speedup", 0, status=0) == ([], [])
+    assert failures(campaign, "--against", desk.folder / "exported", "--speedup", 0, status=0) == ([], [])
 
 
 def test_other_inputs_alone_can_fail_it(campaign, desk):

@@ -1,3 +1,5 @@
+"""Each command, run as a user runs it."""
+
 import numpy as np
 import pytest
 
@@ -13,7 +15,7 @@ def test_devices_lists_each_runtime_with_what_it_was_found_to_do():
     devices = halfweave_json("devices")["devices"]
     assert sum(device["default"] for device in devices) == 1
     assert {device["platform"] for device in devices} >= {
-        opened.description.platform for opened in map(open_device, RUNTIMES) if opened
+        runtime.description.platform for runtime in map(open_device, RUNTIMES) if runtime
     }
 
 
@@ -21,9 +23,9 @@ def test_inspect_takes_a_kernel_with_its_options(desk):
     desk.write("with space/t.h", "typedef TYPE real;")
     kernel = desk.write("k.cl", '#include "t.h"\n__kernel void k(__global real *a) { real x = a[0]; }')
     flags = ["-DTYPE=float", "-I", desk.folder / "with space"]
-    found = halfweave_json("inspect", kernel, *flags)
-    assert "space" not in found
-    assert [(site["name"], site["declared"], site["choices"], site["pinned"]) for site in found["sites"]] == [
+    document = halfweave_json("inspect", kernel, *flags)
+    assert "space" not in document
+    assert [(site["name"], site["declared"], site["choices"], site["pinned"]) for site in document["sites"]] == [
         ("k.a", "float", ["float", "half"], None),
         ("k.x", "float", ["float", "half"], None),
     ]
@@ -60,24 +62,22 @@ def test_run_saves_the_outputs_and_reports_their_error(runtime, tmp_path):
 def test_a_float_original_has_an_error_of_its_own(desk, reference, wanted):
     source = "__kernel void k(__global float *out, float x) { out[0] = 1 + x; }"
     quality = {"metric": "max_abs", "reference": reference}
-    assert (
-        halfweave_json("run", desk.campaign_file(source, {"out": 1}, ["out", 2**-25], quality=quality))["error"]
-        == wanted
-    )
+    campaign = desk.campaign_file(source, {"out": 1}, ["out", 2**-25], quality=quality)
+    assert halfweave_json("run", campaign)["error"] == wanted
 
 
 def test_tune_gives_the_results_document():
     results = halfweave_json("tune", CASES / "gemm" / "fixed_scalars.toml")
-    variants = {one["id"]: one for one in results["variants"]}
+    variants = {variant["id"]: variant for variant in results["variants"]}
     assert (results["format"], results["space"], results["stopped"]) == (1, 8, "exhausted")
     assert set(variants[results["original"]]["formats"].values()) == {"float"}
     assert variants[results["best"]]["error"] <= 1e-2
     # The original lies outside this space.
-    assert len({tuple(one["formats"].values()) for one in variants.values()}) == 9
-    assert any(one["parameters"] == {"gemm.c.sum": "float"} for one in variants.values())
-    for one in variants.values():
-        assert one["speedup"]["low"] <= one["speedup"]["value"] <= one["speedup"]["high"]
-        assert one["confirmed"] or not one["on_front"]
+    assert len({tuple(variant["formats"].values()) for variant in variants.values()}) == 9
+    assert any(variant["parameters"] == {"gemm.c.sum": "float"} for variant in variants.values())
+    for variant in variants.values():
+        assert variant["speedup"]["low"] <= variant["speedup"]["value"] <= variant["speedup"]["high"]
+        assert variant["confirmed"] or not variant["on_front"]
 
 
 def test_the_table_has_the_front_and_a_verdict_and_names_stay_text(desk):

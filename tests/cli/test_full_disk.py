@@ -30,7 +30,7 @@ def test_earlier_files_stay_whole_and_the_other_writes_are_made(disk, campaign, 
     commands = [
         ["tune", campaign, "--save", out / "r.zip", "--save", tmp_path / "r.csv", "--report", out / "r.html"],
         ["run", campaign, "--save", out / "y.npz"],
-        ["export", campaign, "--set", "y=half", "--out", out / "shipped"],
+        ["export", campaign, "--set", "y=half", "--out", out / "exported"],
     ]
     for words in commands:
         halfweave(*words, prefix=disk.prefix)

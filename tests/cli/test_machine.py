@@ -1,3 +1,5 @@
+"""`halfweave devices` and `halfweave doctor`."""
+
 import os
 
 import pytest
@@ -9,19 +11,19 @@ from tests.support import halfweave, halfweave_json
 @pytest.mark.slow
 def test_a_profile_has_each_format_and_width_and_is_kept(runtime):
     def profile():
-        (device,) = (
-            one for one in halfweave_json("devices", "--profile", "--device", runtime)["devices"] if one["profile"]
-        )
+        devices = halfweave_json("devices", "--profile", "--device", runtime)["devices"]
+        (device,) = (device for device in devices if device["profile"])
         return device["profile"]
 
     found = profile()
-    rates = {(one["format"], one["width"]): one for one in found["rates"]}
-    assert len(rates) == 4 * 5 and all(1e8 < one["bytes_per_second"] < 1e14 for one in rates.values())
-    computed = {format_ for (format_, _), one in rates.items() if one["operations_per_second"]}
-    kept = {one["format"]: one["kept"] for one in found["subnormals"]}
-    assert computed == kept.keys() == {"double", "float", *["half"] * (runtime != "pocl")}
+    rates = {(rate["format"], rate["width"]): rate for rate in found["rates"]}
+    assert len(rates) == 4 * 5 and all(1e8 < rate["bytes_per_second"] < 1e14 for rate in rates.values())
+    computed = {format_ for (format_, _), rate in rates.items() if rate["operations_per_second"]}
+    kept = {entry["format"]: entry["kept"] for entry in found["subnormals"]}
+    native = {"double", "float"} if runtime == "pocl" else {"double", "float", "half"}
+    assert computed == kept.keys() == native
     assert kept["double"]  # as OpenCL demands
-    assert {one["narrow"] for one in found["conversions"]} == {"float", "half", "bfloat16"}
+    assert {conversion["narrow"] for conversion in found["conversions"]} == {"float", "half", "bfloat16"}
     assert profile() == found
     assert "G operations a second" in halfweave("devices", "--profile", "--device", runtime).stdout
 
@@ -30,7 +32,7 @@ def test_the_doctor_explains_a_driver_that_does_not_load(desk):
     entry = desk.write("vendors/gone.icd", "libgone.so\r\n")
     hidden = {"OCL_ICD_VENDORS": str(entry.parent), "OCL_ICD_FILENAMES": ""}
     found = halfweave_json("doctor", env=hidden, status=3)
-    problems = {one["subject"]: one for one in found["findings"] if one["level"] == "problem"}
+    problems = {finding["subject"]: finding for finding in found["findings"] if finding["level"] == "problem"}
     assert "libgone.so: cannot open shared object file" in problems[str(entry)]["text"]
     assert "pocl-opencl-icd" in problems["OpenCL"]["remedy"]
 
@@ -48,7 +50,8 @@ def test_a_gpu_on_the_bus_that_opencl_does_not_list_is_explained(desk):
         ("2", "0x030000", "0x1002"),
         ("3", "0x020000", "0x8086"),
     ):
-        desk.write(f"pci/{address}/class", kind), desk.write(f"pci/{address}/vendor", f"{vendor}\n")
+        desk.write(f"pci/{address}/class", kind)
+        desk.write(f"pci/{address}/vendor", f"{vendor}\n")
     node = desk.write("dev/kfd", "")
     amd, nvidia = unused_gpus([], desk.folder / "pci", node.parent)
     assert "rocm-opencl-runtime" in amd.remedy

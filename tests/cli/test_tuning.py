@@ -19,11 +19,15 @@ RANDOM = {"a": {"shape": "n", "init": "uniform(1, top)"}, "out": {"shape": "n"}}
 
 
 def by_id(results):
-    return {one["id"]: one for one in results["variants"]}
+    return {variant["id"]: variant for variant in results["variants"]}
 
 
 def by_formats(results):
-    return {" ".join(one["formats"].values()): one for one in results["variants"] if one["arithmetic"] == "float"}
+    return {
+        " ".join(variant["formats"].values()): variant
+        for variant in results["variants"]
+        if variant["arithmetic"] == "float"
+    }
 
 
 def scaling(desk, **keys):
@@ -117,10 +121,8 @@ def test_inputs_that_the_reference_fails_on_show_before_the_search(desk):
 
 @pytest.mark.quiet
 def test_with_no_other_inputs_the_results_say_so(desk):
-    assert (
-        "It was not checked on other inputs"
-        in halfweave("tune", desk.campaign_file(SCALE, {"a": np.ones(1), "out": 1})).stdout
-    )
+    campaign = desk.campaign_file(SCALE, {"a": np.ones(1), "out": 1})
+    assert "It was not checked on other inputs" in halfweave("tune", campaign).stdout
 
 
 def test_the_worst_element_and_the_whole_cost_are_given(desk):
@@ -141,11 +143,8 @@ def test_each_site_gets_its_own_error_its_range_and_its_flags(desk):
     campaign = desk.campaign_file(source, {"a": values, "out": 4}, size=4)
     sites = {site["name"]: site for site in halfweave_json("tune", campaign)["sites"]}
     assert sites["k.big"]["range"] == pytest.approx({"lowest": -7e4, "highest": 9e4, "smallest": 3e4})
-    flags = {
-        name: (half["status"], half["overflow"], half["underflow"])
-        for name in sites
-        for half in [sites[name]["alone"]["half"]]
-    }
+    in_half = {name: site["alone"]["half"] for name, site in sites.items()}
+    flags = {name: (half["status"], half["overflow"], half["underflow"]) for name, half in in_half.items()}
     assert flags == {
         "a": ("ok", False, False),
         "out": ("ok", False, False),
@@ -190,9 +189,9 @@ def test_a_work_group_size_and_its_macro_are_tuned_together(desk, runtime):
     campaign = reduction(desk, search)
     results = halfweave_json("tune", campaign, "--device", runtime)
     variants = by_id(results)
-    outcomes = {(one["parameters"]["group"], one["status"], one["error"]) for one in variants.values()}
+    outcomes = {(variant["parameters"]["group"], variant["status"], variant["error"]) for variant in variants.values()}
     assert outcomes == {(4, "ok", 0), (7, "build_failed", None), (32, "ok", 0)}
-    assert "is not a multiple of [7]" in next(one["message"] for one in variants.values() if one["message"])
+    assert "is not a multiple of [7]" in next(variant["message"] for variant in variants.values() if variant["message"])
     tuned, best = variants[results["tuned_original"]], variants[results["best"]]
     assert tuned["parameters"] == {"group": 32}
     assert tuned["speedup_over_tuned"] == {"value": 1, "low": 1, "high": 1}

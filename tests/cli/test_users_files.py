@@ -115,7 +115,7 @@ def test_outputs_are_replaced_and_a_variant_that_gives_none_leaves_them(campaign
 
 def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign):
     shutil.unpack_archive(RELEASED / "export.zip", "old")
-    folder = shutil.copytree("old/export", campaign.parent / "shipped")
+    folder = shutil.copytree("old/export", campaign.parent / "exported")
     (folder / "notes.txt").write_text("mine")
     for format_ in ("float", "half"):
         halfweave("export", campaign, "--set", f"y={format_}", "--out", folder)
@@ -138,24 +138,24 @@ def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign)
 
 
 def test_another_kernels_export_stays_in_the_folder_and_can_be_replaced_later(campaign):
-    shipped = campaign.parent / "shipped"
+    exported = campaign.parent / "exported"
     shutil.copy("scale.cl", "blend.cl")
     other = campaign.with_name("blend.toml")
     other.write_text(SMALL_CAMPAIGN.replace("scale.cl", "blend.cl"))
-    halfweave("export", campaign, "--set", "y=half", "--out", shipped)
-    first = {name: (shipped / name).read_bytes() for name in ("scale.cl", "scale_host.h")}
+    halfweave("export", campaign, "--set", "y=half", "--out", exported)
+    first = {name: (exported / name).read_bytes() for name in ("scale.cl", "scale_host.h")}
 
     for setting in ("y=half", "y=float"):
-        printed = halfweave("export", other, "--set", setting, "--out", shipped, "--json").stdout
-        assert printed == (shipped / "interface.json").read_text()
-        assert {name: (shipped / name).read_bytes() for name in first} == first
+        printed = halfweave("export", other, "--set", setting, "--out", exported, "--json").stdout
+        assert printed == (exported / "interface.json").read_text()
+        assert {name: (exported / name).read_bytes() for name in first} == first
 
-    with (shipped / "blend.cl").open("a") as kernel:
+    with (exported / "blend.cl").open("a") as kernel:
         kernel.write("// tuned by hand\n")
-    halfweave("export", campaign, "--set", "y=float", "--out", shipped)
-    assert (shipped / "scale.cl").read_bytes() != first["scale.cl"]
-    assert "blend.cl: this is not" in halfweave("export", other, "--set", "y=half", "--out", shipped, status=2).stderr
-    assert (shipped / "blend.cl").read_text().endswith("// tuned by hand\n")
+    halfweave("export", campaign, "--set", "y=float", "--out", exported)
+    assert (exported / "scale.cl").read_bytes() != first["scale.cl"]
+    assert "blend.cl: this is not" in halfweave("export", other, "--set", "y=half", "--out", exported, status=2).stderr
+    assert (exported / "blend.cl").read_text().endswith("// tuned by hand\n")
 
 
 @pytest.mark.slow

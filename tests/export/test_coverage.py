@@ -23,21 +23,13 @@ BUFFER = {"a": {"shape": 1024, "init": "i", "output": True}}
 LAUNCH = {"kernel": "k", "args": ["a"], "global": 1024}
 
 
-class Counted(Measurement):
-    launches: dict[str, int]
-
-
 def exported(loaded, *settings, launches=None, checks=(), without=None):
-    """The export and the page, from an export that has been stored."""
-    variant, summary, device = (
-        loaded.space.variant(settings),
-        loaded.summary("device"),
-        made_up.results().device,
-    )
+    """A variant's exported files and its page, after its `Export` was stored `without` some fields and read back."""
+    variant, summary, device = loaded.space.variant(settings), loaded.summary("device"), made_up.DEVICE
     packed = pack(loaded.problem, variant, loaded.woven(*settings), Capabilities())
     export = Export.model_validate_json(packed.model_dump_json(exclude_defaults=True, exclude=without))
     checks = [Check(case=summary.cases[number].fingerprint, status="ok", error=error) for number, error in checks]
-    measured = Counted(**variant.model_dump(), status="ok", error=1e-4, launches=launches or {}, checks=checks)
+    measured = Measurement(**variant.model_dump(), status="ok", error=1e-4, launches=launches or {}, checks=checks)
     files = {name: text.decode() for name, text in bundle(summary, device, measured, export).items()}
     record = CampaignRecord(Results(summary, device, [measured], "exhausted"), lambda _: export, "campaign.json", {})
     page, header = variant_html(record, measured, {}), files["k_host.h"]
@@ -164,7 +156,7 @@ def test_counts_that_the_data_decides_have_their_limit_and_what_was_measured(des
     assert says(export, "The measured pass launched k 8 times.")
 
 
-def test_a_export_with_no_workload_still_names_its_unlaunched_kernels(desk):
+def test_an_export_with_no_sizes_still_names_its_unlaunched_kernels(desk):
     loaded = desk.campaign(SCALE + SCALE.replace(" k(", " shift("), BUFFER, size=1024)
     export = exported(loaded, "a=float", without={"sizes"})
     assert (export.interface["workload"], export.interface["unmeasured_kernels"]) == (None, ["shift"])
@@ -177,6 +169,14 @@ def test_a_name_with_comment_marks_leaves_the_header_valid(desk):
     subprocess.run(
         ["cc", "-std=c99", "-Wall", "-Werror", "-fsyntax-only", "-xc", "-"], input=header, text=True, check=True
     )
+
+
+def test_an_export_is_stored_under_the_keys_that_archives_and_databases_hold():
+    sizes = {"launches": [], "shapes": {"a": [4]}, "constants": {}}
+    stored = {"sources": {}, "other_duties": ["Launch it."], "workload": sizes, "other_workloads": {"0": sizes}}
+    export = Export.model_validate(stored)
+    assert (export.host_changes, export.sizes.shapes) == (["Launch it."], {"a": (4,)})
+    assert json.loads(export.model_dump_json(exclude_defaults=True)) == stored
 
 
 def test_what_the_first_release_stored_still_exports(tmp_path):

@@ -1,3 +1,5 @@
+"""What `halfweave export` writes, down to hosts in C that are built with it."""
+
 import ctypes
 import json
 import os
@@ -57,7 +59,7 @@ def opencl_flags():
 )
 @pytest.mark.slow
 def test_a_c_host_gets_the_outputs_that_run_saved(lab, runtime, flags, packing):
-    campaign, out = campaign_file(lab, packing), lab.folder / "shipped"
+    campaign, out = campaign_file(lab, packing), lab.folder / "exported"
     halfweave("run", campaign, *flags, "--device", runtime, "--save", lab.folder / "saved.npz")
     halfweave("export", campaign, *flags, "--device", runtime, "--out", out)
     command = ["cc", "-std=c99", *STRICT, "-I.", Path(__file__).with_name("host.c"), *opencl_flags(), "-o", "host"]
@@ -71,7 +73,7 @@ def test_a_c_host_runs_a_vector_variant_from_the_header_and_the_json(lab, runtim
     source = """__kernel void k(__global const float *x, __global float *out) {
         size_t i = get_global_id(0); out[i] = 3 * x[i] + get_global_size(0); }"""
     campaign = lab.campaign_file(source, {"x": {"shape": 1000, "init": "i / 7"}, "out": 1000}, size=1000, local=10)
-    out = lab.folder / "shipped"
+    out = lab.folder / "exported"
     settings = ["--set", "vector-width=8", "--set", "x=half"]
     interface = halfweave_json("export", campaign, *settings, "--device", runtime, "--out", out)
     (kernel,), (launch,) = interface["kernels"], interface["workload"]["launches"]
@@ -92,18 +94,22 @@ def test_a_c_host_runs_a_vector_variant_from_the_header_and_the_json(lab, runtim
 
 
 def test_the_interface_has_old_and_new_types_sizes_and_offsets(desk):
-    out = desk.folder / "shipped"
+    out = desk.folder / "exported"
     table = halfweave("export", campaign_file(desk), "--set", "*=half", "--out", out).stdout
     interface = json.loads((out / "interface.json").read_text())
     bodies, field, _, step, shared = interface["kernels"][0]["arguments"]
 
     def offsets(side):
-        return side["size"], {one["name"]: one["offset"] for one in side["fields"]}
+        return side["size"], {member["name"]: member["offset"] for member in side["fields"]}
 
     names = ["tag", "at", "mass", "springs.other", "springs.stiffness"]
     assert offsets(bodies["old"]) == (64, dict(zip(names, [0, 16, 32, 40, 44], strict=True)))
     assert offsets(bodies["new"]) == (32, dict(zip(names, [0, 8, 16, 18, 20], strict=True)))
-    assert [(one["new"]["type"], one["old"]["size"], one["new"]["size"]) for one in (field, step, shared)] == [
+    types_and_sizes = [
+        (argument["new"]["type"], argument["old"]["size"], argument["new"]["size"])
+        for argument in (field, step, shared)
+    ]
+    assert types_and_sizes == [
         ("half3", 32, 8),
         ("float", 8, 4),
         ("half", 8, 2),
@@ -117,15 +123,15 @@ def test_the_interface_has_old_and_new_types_sizes_and_offsets(desk):
 
 
 def test_a_struct_that_stays_is_not_among_the_changes(desk):
-    table = halfweave("export", campaign_file(desk), "--set", "out=half", "--out", desk.folder / "shipped").stdout
+    table = halfweave("export", campaign_file(desk), "--set", "out=half", "--out", desk.folder / "exported").stdout
     assert "`bodies`" in table and "### struct" not in table
 
 
 def test_the_diff_turns_the_users_file_into_the_variant(tmp_path):
     campaign = copy_of_case("heat", tmp_path)
-    halfweave("export", campaign, "--set", "u=half", "--out", tmp_path / "shipped")
+    halfweave("export", campaign, "--set", "u=half", "--out", tmp_path / "exported")
     woven = halfweave("weave", campaign, "--set", "u=half").stdout
-    subprocess.run(["git", "apply", tmp_path / "shipped" / "changes.diff"], cwd=campaign.parent, check=True)
+    subprocess.run(["git", "apply", tmp_path / "exported" / "changes.diff"], cwd=campaign.parent, check=True)
     assert campaign.with_name("heat.cl").read_text() == woven
 
 
@@ -133,10 +139,10 @@ def test_the_diff_turns_the_users_file_into_the_variant(tmp_path):
 def test_export_finds_the_variants_that_tune_measured(desk):
     campaign = desk.campaign_file("__kernel void k(__global float *out) { *out = 0.1f; }", {"out": 1})
     results = halfweave_json("tune", campaign)
-    other = next(one for one in results["variants"] if one["id"] != results["original"])
+    other = next(variant for variant in results["variants"] if variant["id"] != results["original"])
     for wish, id_ in [("best", results["best"]), (other["id"], other["id"])]:
         exported = halfweave_json("export", campaign, "--variant", wish, "--out", desk.folder / wish)["variant"]
-        assert exported.items() <= next(one for one in results["variants"] if one["id"] == id_).items()
+        assert exported.items() <= next(variant for variant in results["variants"] if variant["id"] == id_).items()
     desk.write("k.cl", "__kernel void k(__global float *out) { *out = 0.2f; }")
     stale = halfweave("export", campaign, "--variant", other["id"], "--out", desk.folder / "stale", status=2)
     assert "no variant of this id was measured here, with these files" in stale.stderr
@@ -153,7 +159,7 @@ def test_a_copy_between_buffers_that_now_differ_is_pointed_out(desk):
     steps = [{"copy": "a", "to": "out"}, {"kernel": "k", "args": ["a", "out"], "global": 1}]
     source = "__kernel void k(__global float *a, __global float *out) { *out += *a; }"
     campaign = desk.campaign_file(source, {"a": 1, "out": 1}, steps=steps)
-    table = halfweave("export", campaign, "--set", "a=half", "--out", desk.folder / "shipped").stdout
+    table = halfweave("export", campaign, "--set", "a=half", "--out", desk.folder / "exported").stdout
     assert "The copy from a to out has to convert" in table
 
 
@@ -204,8 +210,8 @@ def test_the_headers_array_functions_round_correctly(array_functions, format_, w
     def numbers(bits):
         return bits.view("f2") if format_ == "half" else (bits.astype("u4") << 16).view("f4")
 
-    every = np.arange(2**16, dtype="u2")
-    finite = np.unique(numbers(every)[np.isfinite(numbers(every))].astype("f8"))
+    all_bits = np.arange(2**16, dtype="u2")
+    finite = np.unique(numbers(all_bits)[np.isfinite(numbers(all_bits))].astype("f8"))
     ties = ((finite[1:] + finite[:-1]) / 2).astype(dtype)
     noise = np.random.default_rng(0).integers(0, 256, 80_000, "u1").view(dtype)
     nans = (np.array([np.inf, -np.inf], dtype).view(f"u{ties.itemsize}") + 1).view(dtype)
@@ -213,7 +219,7 @@ def test_the_headers_array_functions_round_correctly(array_functions, format_, w
     values = np.concatenate([nans, ties, *around, noise, near_ties(format_, dtype).astype(dtype)])
     for part in (values, values[1:12], values[:3], values[:0]):
         assert_same_bits(numbers(array_functions(f"{format_}_from_{wide}s", part, "u2")), rounded(part, format_))
-    assert_same_bits(array_functions(f"{format_}_to_{wide}s", every[3:], dtype), numbers(every[3:]))
+    assert_same_bits(array_functions(f"{format_}_to_{wide}s", all_bits[3:], dtype), numbers(all_bits[3:]))
 
 
 def test_the_headers_array_functions_convert_between_double_and_float(array_functions):

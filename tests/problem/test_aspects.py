@@ -1,3 +1,5 @@
+"""The aspect language: what its selects reach, what its actions offer, and how it explains mistakes."""
+
 import pytest
 
 from halfweave.core.errors import InputError
@@ -74,6 +76,18 @@ def test_selects_reach_their_sites_and_no_others(load, select, sites):
     assert campaign.summary().warnings == ()
 
 
+@pytest.mark.parametrize(("level", "sites"), [(0, "k.a k.b k.c k.d"), (1, "k.b k.c")])
+def test_a_loop_that_starts_where_another_ends_is_not_inside_it(desk, level, sites):
+    def loop(name, inner=""):
+        return f"for (int i = 0; i < 2; i++) {{ double {name} = i; *out += {name}; {inner}}}"
+
+    source = f"__kernel void k(__global double *out) {{ {loop('a', loop('b') + loop('c'))}{loop('d')} }}"
+    desk.write("a.lara", rule(f"loop{{nestedLevel == {level}}}.vardecl"))
+    assert list(offered(desk.campaign(source, {"out": 1}, aspect="a.lara"))) == sites.split()
+    desk.write("a.lara", rule("loop{nestedLevel > 1}.vardecl"))
+    assert offered(desk.campaign(source, {"out": 1}, aspect="a.lara")) == {}
+
+
 def test_a_condition_sees_the_whole_chain(load):
     text = rule("function.($v = vardecl)", '$v.def type = "float";', '$function.name == "k" && $v.isParam')
     assert offered(load(text)) == dict.fromkeys(["out", "k.alpha", "k.beta"], "float")
@@ -140,7 +154,9 @@ def test_keeping_the_interface_fixes_what_the_host_sees(load):
     campaign = load("", aspect=None, search={"interface": "keep"})
     assert set(EVERY_SITE) - set(offered(campaign)) == {"Point.x", "Point.y", "out"}
     narrowest = campaign.woven(*(f"{site}=half" for site in offered(campaign)))
-    assert [one.layout for one in narrowest.kernels["k"]] == [one.layout for one in campaign.woven().kernels["k"]]
+    assert [argument.layout for argument in narrowest.kernels["k"]] == [
+        argument.layout for argument in campaign.woven().kernels["k"]
+    ]
 
 
 def test_a_select_that_matches_nothing_names_the_nearest(load):
@@ -204,5 +220,5 @@ def test_a_filter_that_matches_nothing_names_the_values_of_its_attribute(load):
 
 def test_a_tie_that_takes_choices_away_says_so(load):
     text = "aspectdef A call Everything(); select param end apply exec tie(); end call B(); end aspectdef B "
-    warnings = load(text + 'select function{"k"}.param{isFloating && isPointer} end apply def type = "half"; end end')
-    assert any("which leaves all only half" in warning for warning in warnings.summary().warnings)
+    campaign = load(text + 'select function{"k"}.param{isFloating && isPointer} end apply def type = "half"; end end')
+    assert any("which leaves all only half" in warning for warning in campaign.summary().warnings)

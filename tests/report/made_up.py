@@ -34,7 +34,7 @@ GRID = spread_of("absolute", np.arange(12.0), np.ones(12, bool), (3, 4))
 def variant(formats, error=None, gain=None, energy=None, **more):
     figures = {"status": "ok", "error": error, "confirmed": True, "bounds_checked": True, "buffer_bytes": 1024}
     if gain:
-        reach = 0.1 * (gain != 1)
+        reach = 0 if gain == 1 else 0.1
         figures |= {"seconds": 4e-3 / gain, "speedup": {"value": gain, "low": gain - reach, "high": gain + reach}}
         figures |= {
             "samples": [4e-3 / gain] * 6,
@@ -60,13 +60,16 @@ VARIANTS = {
     "overflows": variant("half double double", status="nonfinite", message=HOSTILE),
     "crashes": variant("double half double", status="crashed", message="\t@SUM(A1)"),
 }
-IDS = {name: one.key for name, one in VARIANTS.items()}
+IDS = {name: measurement.key for name, measurement in VARIANTS.items()}
 
 
 def results():
     marks = [Mark(file="scale.cl", line=2, word=word) for word in ("x", "y", "by")]
     choices = ("double", "float", "half")
-    sites = [Site(name=n, declared="double", choices=choices, marks=[m]) for n, m in zip(SITES, marks, strict=True)]
+    sites = [
+        Site(name=name, declared="double", choices=choices, marks=[mark])
+        for name, mark in zip(SITES, marks, strict=True)
+    ]
     summary = Summary(
         name=HOSTILE,
         space=Space(sites=sites),

@@ -2,7 +2,7 @@
 
 import pytest
 
-from halfweave.report import limits, speed
+from halfweave.report import limits
 from halfweave.results.results import Results
 from tests.report.made_up import DEVICE, results, variant
 
@@ -37,13 +37,3 @@ def test_the_original_stands_where_its_counts_put_it():
     assert (traces["limit in float"]["x"][1], traces["limit in float"]["y"][1]) == (10, 1000)
     assert limits.figure(with_work(0.2, 0)) is None
     assert "Half arithmetic is 50 times slower than float's" in limits.explanations(with_work(0.2, 0))[0]
-
-
-def test_an_extra_that_gives_nothing_is_not_praised():
-    shares = {"formats": {"value": 2, "low": 1.9, "high": 2.1}, "vectors": {"value": 1.02, "low": 0.99, "high": 1.1}}
-    one = variant("half half half", 0, 2, 1, parameters={"k.vector-width": 4}, speedup_from=shares)
-    assert "alone give 2.00× (1.90–2.10); vectors a further 1.02× (0.99–1.10), which is no clear" in speed.speedup_from(
-        one
-    )
-    shares["mathematics"] = shares["formats"]
-    assert "no clear gain" not in speed.speedup_from(variant("half half half", 0, 4, 1, speedup_from=shares))

@@ -1,3 +1,5 @@
+"""Source listings, with the sites marked in them."""
+
 import re
 
 from halfweave.report.listing import listing

@@ -1,3 +1,5 @@
+"""A report shows the best under any budget, without the campaign being run again."""
+
 from itertools import product
 
 from hypothesis import given
@@ -13,7 +15,7 @@ FIGURES = st.tuples(ERRORS, st.none() | ERRORS, st.booleans())
 
 @given(st.lists(FIGURES, min_size=8, max_size=8), st.permutations(range(7)), ERRORS, st.sampled_from(["nrmse", "psnr"]))
 def test_the_pick_for_a_budget_is_what_a_campaign_with_that_budget_calls_best(figures, order, budget, metric):
-    gains = [1, *((0.5, 0.95, 1.05, 1.08, 1.5, 2, 3)[at] for at in order)]
+    gains = [1, *((0.5, 0.95, 1.05, 1.08, 1.5, 2, 3)[position] for position in order)]
     measured = [
         variant(" ".join(formats), error, gain, 1, emulated=emulated, **({} if other is None else checked(other)))
         for formats, gain, (error, other, emulated) in zip(

@@ -1,3 +1,5 @@
+"""The CSV and the T4 file of made-up results."""
+
 import csv
 import io
 import json

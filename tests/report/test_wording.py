@@ -1,5 +1,7 @@
+"""What the verdict, the findings and the plots say of made-up results."""
+
 from halfweave.campaign.quality import Quality
-from halfweave.report import accuracy, findings
+from halfweave.report import accuracy, findings, speed
 from halfweave.report.comparison import Entry, Front, compared
 from halfweave.report.figures import speedup_figure
 from halfweave.report.verdict import verdict
@@ -12,42 +14,52 @@ def results_of(quality, *variants):
 
 
 def test_a_psnr_is_never_called_an_error():
-    found = results_of(
+    outcome = results_of(
         {"metric": "psnr", "budget": 40},
         variant("double double double", 300, 1, 1),
         variant("half half half", 62, 2, 1, **checked(55)),
     )
-    said = " ".join([verdict(found), *findings.about_best(found)])
+    said = " ".join([verdict(outcome), *findings.about_best(outcome)])
     assert "PSNR (dB) 62" in said and "PSNR (dB) 55 at worst" in said and " error" not in said
 
 
 def test_a_share_of_a_budget_names_the_rule_that_it_comes_from():
     rules = {"budget": 1e-3, "outputs": {"force": {"metric": "max_rel", "budget": 0.1}}}
-    one = variant("half half half", 0.5, 2, 1, outputs={"y": {"nrmse": 1e-4}, "force": {"max_rel": 0.05}})
-    assert accuracy.binding_rule(results_of(rules, one), one) == (
+    measured = variant("half half half", 0.5, 2, 1, outputs={"y": {"nrmse": 1e-4}, "force": {"max_rel": 0.05}})
+    assert accuracy.binding_rule(results_of(rules, measured), measured) == (
         "The output force uses most of its budget: max_rel 0.05, where its rule says 0.1."
     )
 
 
 def test_times_side_by_side_agree_with_their_speedups_though_the_machine_slowed_down():
     faster = variant("half half half", 1e-4, 4, 1).model_copy(update={"seconds": 3e-3})
-    found = results_of({}, variant("double double double", 0, 1, 1), variant("float half half", 1e-5, 2, 1), faster)
-    assert [one.seconds for one in Front.of(found).members] == [4e-3, 2e-3, 1e-3]
+    outcome = results_of({}, variant("double double double", 0, 1, 1), variant("float half half", 1e-5, 2, 1), faster)
+    assert [member.seconds for member in Front.of(outcome).members] == [4e-3, 2e-3, 1e-3]
 
 
 def test_plots_mark_the_variants_that_are_worse_than_their_errors_look():
     frozen = variant("half half half", 2e-4, 4, 1, shares_of_change={"y": 1})
     unsafe = variant("float half half", 1e-4, 3, 1, **checked(0.5))
     sound = variant("float float float", 1e-7, 2, 1, **checked(1e-7))
-    found = results_of({}, variant("double double double", 0, 1, 1), sound, unsafe, frozen)
-    (front,) = compared([Entry("one", "/one", Front.of(found))], by_time=False)["data"]
+    outcome = results_of({}, variant("double double double", 0, 1, 1), sound, unsafe, frozen)
+    (front,) = compared([Entry("one", "/one", Front.of(outcome))], by_time=False)["data"]
     assert front["marker"]["symbol"] == ["circle", "circle", "x", "x"]
-    marked = {trace["name"]: trace["customdata"] for trace in speedup_figure(found)["data"]}
+    marked = {trace["name"]: trace["customdata"] for trace in speedup_figure(outcome)["data"]}
     assert (marked["loses the change"], marked["fails on other inputs"]) == ([frozen.key], [unsafe.key])
 
 
 def test_nothing_that_is_true_of_the_original_alone_follows_a_candidate():
     timed_once = variant("half half half", 2e-4, 4, 1, confirmed=False)
-    found = results_of({}, variant("double double double", 0, 1, 1), timed_once)
-    assert f"The candidate, {timed_once.key}" in verdict(found)
-    assert findings.about_best(found) == findings.about_pick(found, found.history.picks[-1]) == []
+    outcome = results_of({}, variant("double double double", 0, 1, 1), timed_once)
+    assert f"The candidate, {timed_once.key}" in verdict(outcome)
+    assert findings.about_best(outcome) == findings.about_pick(outcome, outcome.history.picks[-1]) == []
+
+
+def test_a_transformation_that_gives_nothing_is_not_praised():
+    shares = {"formats": {"value": 2, "low": 1.9, "high": 2.1}, "vectors": {"value": 1.02, "low": 0.99, "high": 1.1}}
+    measured = variant("half half half", 0, 2, 1, parameters={"k.vector-width": 4}, speedup_from=shares)
+    assert "alone give 2.00× (1.90–2.10); vectors a further 1.02× (0.99–1.10), which is no clear" in speed.speedup_from(
+        measured
+    )
+    shares["mathematics"] = shares["formats"]
+    assert "no clear gain" not in speed.speedup_from(variant("half half half", 0, 4, 1, speedup_from=shares))

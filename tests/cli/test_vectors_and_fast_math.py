@@ -24,12 +24,12 @@ BUFFERS = {"x": {"shape": 1001, "init": "uniform(1, 2)"}, "out": 1001}
 def offered(desk, rules, **keys):
     desk.write("a.lara", f"aspectdef A {rules} end")
     loaded = desk.campaign(SOURCE, BUFFERS, size=1001, aspect="a.lara", **keys)
-    return {one.name: one.choices for one in loaded.space.extras if one.choices}, loaded
+    return {parameter.name: parameter.choices for parameter in loaded.space.extras if parameter.choices}, loaded
 
 
 def test_a_call_changes_alone_and_only_where_it_runs_in_float(desk):
     loaded = desk.campaign(SOURCE, BUFFERS, size=1001)
-    assert [one.name for one in loaded.space.offered(CHEAPER_CALL)] == ["bell.exp()", "k.sqrt()@6", "k.sqrt()@6.2"]
+    assert [call.name for call in loaded.space.offered(CHEAPER_CALL)] == ["bell.exp()", "k.sqrt()@6", "k.sqrt()@6.2"]
     source = loaded.source("*=float", "k.sqrt()@6.2=half", "exp()=native")
     assert "native_exp(-v * v)" in source and "+ sqrt(x[i]) * half_sqrt(x[i] + 1)" in source
     assert loaded.source("*()=native") == SOURCE
@@ -42,7 +42,7 @@ def test_an_aspect_offers_what_it_selects_and_says_what_is_declined(desk):
     choices, loaded = offered(desk, rules, steps=steps)
     native = dict.fromkeys(("k.sqrt()@6", "k.sqrt()@6.2"), ("native",))
     assert choices == {"k.vector-width": (2, 4), **native, "relaxed-math": ("fast",)}
-    assert loaded.space.count == len({one.key for one in loaded.space.variants()}) == 3 * 2 * 2 * 2
+    assert loaded.space.count == len({variant.key for variant in loaded.space.variants()}) == 3 * 2 * 2 * 2
     assert "a.lara: total cannot be vectorised: all work-items write to out[0] (k.cl:8)" in loaded.summary().warnings
     assert offered(desk, "select vardecl end apply exec tune(); end")[0] == {}
     assert offered(desk, rules, search={"interface": "keep"})[0] == native
@@ -60,29 +60,29 @@ def test_auto_tries_both_and_each_reported_speedup_is_taken_apart(desk):
     buffers = {"x": {"shape": 50_000, "init": "uniform(1, 2)"}, "out": 50_000}
     campaign = desk.campaign_file(source, buffers, size=50_000, search={"formats": ["float"], "other_seeds": 0})
     results = halfweave_json("tune", campaign)
-    tried = {name for one in results["variants"] for name in one["parameters"]}
+    tried = {name for variant in results["variants"] for name in variant["parameters"]}
     assert tried >= {"k.vector-width", "bell.exp()", "relaxed-math"}
-    assert {one["status"] for one in results["variants"]} == {"ok"}
-    assert all(bool(one["speedup_from"]) == bool(one["parameters"]) for one in results["variants"] if one["confirmed"])
+    assert {variant["status"] for variant in results["variants"]} == {"ok"}
+    assert all(
+        bool(variant["speedup_from"]) == bool(variant["parameters"])
+        for variant in results["variants"]
+        if variant["confirmed"]
+    )
     assert results["roofline"]["bound"] != "memory"
 
 
 @pytest.mark.slow
 def test_a_host_that_follows_the_export_gets_what_was_measured(desk):
-    campaign, saved = (
-        desk.campaign_file(SOURCE, BUFFERS | {"x": np.linspace(1, 2, 1001)}, size=1001),
-        desk.folder / "out.npz",
-    )
+    campaign = desk.campaign_file(SOURCE, BUFFERS | {"x": np.linspace(1, 2, 1001)}, size=1001)
+    saved, out = desk.folder / "out.npz", desk.folder / "out"
     settings = ("--set", "vector-width=8", "--set", "relaxed-math=mad")
     variant = halfweave_json("run", campaign, *settings, "--save", saved)
     assert list(variant["speedup_from"]) == ["formats", "vectors", "mathematics"]
-    changes = halfweave("export", campaign, *settings, "--out", out := desk.folder / "out").stdout
+    changes = halfweave("export", campaign, *settings, "--out", out).stdout
     assert "divided by 8" in changes and "a ulong at position 2" in changes and "no change" not in changes
     interface = json.loads((out / "interface.json").read_text())
-    assert ([one["vector_width"] for one in interface["kernels"]], interface["build_options"]) == (
-        [8, 1],
-        "-cl-mad-enable",
-    )
+    assert [kernel["vector_width"] for kernel in interface["kernels"]] == [8, 1]
+    assert interface["build_options"] == "-cl-mad-enable"
 
     device = any_device()
     import pyopencl as cl
