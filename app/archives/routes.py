@@ -8,7 +8,7 @@ from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 from halfweave.core.errors import InputError
-from halfweave.export.archive import CAMPAIGN, opened
+from halfweave.export.archive import CAMPAIGN, open_archive
 from halfweave.report.verdict import verdict
 from halfweave.results.results import Results
 
@@ -31,7 +31,7 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
     with context.database.read() as session:
         team_id = destination_team(session, caller, form.team)
     name = form.file.filename or "file"
-    with opened(form.file.file, name, _UNPACKED * context.settings.max_upload_mib * 2**20) as archive:
+    with open_archive(form.file.file, name, _UNPACKED * context.settings.max_upload_mib * 2**20) as archive:
         manifest = archive.manifest
         rows, measurements = {}, []
         for measured in archive.measured():

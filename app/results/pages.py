@@ -7,7 +7,7 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy.orm import Session
 
-from halfweave.report import standing
+from halfweave.report import proof
 from halfweave.results.measurement import Measurement
 from halfweave.results.rule import Rule
 
@@ -68,7 +68,7 @@ def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, obj
     campaign = session.get_one(Campaign, campaign_id)
     variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
     return {
-        "standing_of_choice": standing.sentence(campaign.summary, variant),
+        "standing_of_choice": proof.sentence(campaign.summary, variant),
         "is_choice_proven": Rule(campaign.summary).assess(variant).is_proven,
     }
 

@@ -6,7 +6,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 
-from halfweave.report.standing import why_not
+from halfweave.report.proof import why_not
 from halfweave.results.measurement import Measurement
 from halfweave.results.rule import Rule
 

@@ -187,6 +187,3 @@ def open_archive(file: Path | IO[bytes], name: str, most_bytes: int = 4 * MAX_BU
         raise InputError(f"not a readable zip file: {error}", name) from None
     except OSError as error:
         raise file_error(error, "it cannot be unpacked", name) from None
-
-
-opened = open_archive  # TEMPORARY
