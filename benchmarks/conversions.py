@@ -11,15 +11,15 @@ from pathlib import Path
 
 import numpy as np
 
-from halfweave.core.formats import BFLOAT16, DOUBLE, FLOAT, FORMATS, HALF
+from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, STORAGE_FORMATS
 from halfweave.core.layouts import Layout, Member
-from halfweave.export.header import conversion_code
+from halfweave.export.c_formats import conversion_code
 from halfweave.measure.conversion_time import stand_in
 
 from .common import Figures
 
 COUNTS, ROUNDS, FACTOR = (2**16, 2**23), 7, 2
-PAIRS = [*product((DOUBLE, FLOAT), (HALF, BFLOAT16)), (DOUBLE, FLOAT)]
+PAIRS = [*product((DOUBLE, FLOAT), STORAGE_FORMATS), (DOUBLE, FLOAT)]
 # Arrays go through the header's array functions, and a struct's fields through those for one value.
 _ARRAYS = """
 void narrow_{wide}_{narrow}(void *to, void *from, size_t n) {{ halfweave_{narrow}_from_{wide}s(to, from, n); }}

@@ -25,7 +25,7 @@ from halfweave.transforms.instruments import ranges
 from halfweave.transforms.instruments.divergence import Profiling
 from halfweave.transforms.instruments.operations import Counting
 from halfweave.transforms.stragglers.controls import Controls
-from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 
 from .common import Figures
 from .growth_kernels import SHAPES, write_campaign

@@ -80,14 +80,18 @@ def variants_to_weave(space):
 
     together = {}
     for mark, words in SETTINGS.items():
-        names = [extra.name for extra in space.extras if mark in extra.name]
+        names = [parameter.name for parameter in space.parameters if mark in parameter.name]
         for name in names[:2]:
             yield [f"{name}={words[0]}"], "float", "portable"
             yield ["*=half", f"{name}={words[-1]}"], "float", "hidden"
             if mark in ("vector-width", "protect-product"):
                 yield ["*=bfloat16", f"{name}={words[0]}"], "float", "native"
                 yield ["*=half", f"{name}={words[0]}"], "half", "native"
-        together |= {extra.name: words[0] for extra in space.extras if extra.name in names and not extra.declined}
+        together |= {
+            parameter.name: words[0]
+            for parameter in space.parameters
+            if parameter.name in names and not parameter.declined
+        }
     settings = [f"{name}={word}" for name, word in together.items() if word != "exact" or "()" in name]
     settings += [f"{private_sum.name}=float" for private_sum in space.sums]
     yield ["*=half", *settings], "float", "portable"

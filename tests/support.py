@@ -53,19 +53,6 @@ def confinable(confinement):
     return confinement
 
 
-# TEMPORARY from here
-def _as_pyopencl_too(opened):
-    cl, context = importlib.import_module("pyopencl"), opened.context
-
-    class Both(cl.Context):
-        def __getattr__(self, name):
-            return getattr(context, name)
-
-    opened.device, opened.context = context.device, Both([context.device])
-    opened.queue = cl.CommandQueue(opened.context)
-
-
-# TEMPORARY to here
 @cache
 def open_device(wish):
     scratch = cache_folder() / f"in-process-{os.getpid()}"
@@ -75,7 +62,6 @@ def open_device(wish):
         for listed in list_devices():
             if listed.description.answers_to(wish):
                 opened = OpenDevice(listed, cache_folder(), scratch, SILENT)
-                _as_pyopencl_too(opened)  # TEMPORARY
                 opened.exclusive = nullcontext  # nothing is timed here
                 return opened
     return None
@@ -92,7 +78,7 @@ class Loaded:
     """A parsed campaign or source file, with short ways to weave and run its variants."""
 
     def __init__(self, problem, device):
-        self.problem = self.subject = problem  # TEMPORARY
+        self.problem = problem
         self.device = device
         self.space = problem.space
         self.sites = {site.name: site for site in problem.space.sites}

@@ -12,11 +12,11 @@ def main() -> None:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     command = sys.argv[1] if len(sys.argv) > 1 else None
     if command in (*_USING_A_DEVICE, "submit"):
-        from halfweave.runner.process import start_ahead
+        from halfweave.runner.parent.process import prestart_child
 
         # This process and its child each take half a second to load their modules, and now do so side by side.
         with suppress(OSError):  # the command will meet it again, and say what it is
-            start_ahead(with_device=command in _USING_A_DEVICE)
+            prestart_child(with_device=command in _USING_A_DEVICE)
     from .commands import run_command
 
     run_command()

@@ -4,11 +4,11 @@ from typing import Annotated
 
 import typer
 
+from halfweave.backends.registry import BACKEND_TITLES, DEFAULT_BACKEND
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.report import profiles
 from halfweave.runner.handle import Runner
-from halfweave.runner.supervisor import NO_DEVICE
 
 from .options import AsJson, DeviceWish
 from .output import print_json, print_table, progress_bar, say
@@ -30,7 +30,8 @@ def devices(
         working = [device for device in listed if device.problem is None]
         if not working:
             problems = "".join(f"; {device.model}: {device.problem}" for device in listed)
-            raise MachineError(f"this machine has no working OpenCL device{problems}; {NO_DEVICE}")
+            advice = DEFAULT_BACKEND.advice.no_device
+            raise MachineError(f"this machine has no working {BACKEND_TITLES} device{problems}; {advice}")
         if profile or fresh:
             wanted = [runner.choose_device(wish)] if wish else working
             profiled = {device.number: _profiled(runner, device, fresh=fresh) for device in wanted}

@@ -39,7 +39,7 @@ def print_sites(summary: Summary) -> None:
     for sum_ in summary.space.sums:
         say(f"{sum_.name} ({sum_.place}) is a sum into global memory that can be kept in a private variable.")
     has_aspect = summary.aspect is not None
-    for parameter in summary.space.extras:
+    for parameter in summary.space.parameters:
         type_ = type_of(parameter.name)
         # Most branches are bounds checks, which nobody means to herd.
         if parameter.declined and (has_aspect or not type_.needs_aspect) and type_ is not HERD:

@@ -26,7 +26,9 @@ from .header import c_header
 
 def file_names(summary: Summary) -> list[str]:
     """The names that the export of any variant may have."""
-    added = [file for transformation in TRANSFORMATIONS for file in transformation.added_files(summary.space.extras)]
+    added = [
+        file for transformation in TRANSFORMATIONS for file in transformation.added_files(summary.space.parameters)
+    ]
     file_of = kernel_files([*summary.sources, *added])
     return [*file_of.values(), _header_name(summary.sources[0]), *FIXED_NAMES]
 

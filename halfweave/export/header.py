@@ -12,8 +12,7 @@ from halfweave.core.layouts import Layout, Member
 from halfweave.problem.host.arguments import AddedArgument, Argument
 from halfweave.report.coverage import Coverage
 
-from .c_formats import c_type
-from .c_formats import conversion_code as conversion_code  # TEMPORARY: "as", for those who import it from here
+from .c_formats import c_type, conversion_code
 
 
 def c_header(stem: str, variant: str, coverage: Coverage) -> str:
@@ -78,7 +77,7 @@ class _Writer:
         ]
         if added:
             lines += [
-                f"/* {kernel}, argument {added.position}: {added.name}, which is added; {added.duty} */",
+                f"/* {kernel}, argument {added.position}: {added.name}, which is added; {added.host_change} */",
                 f"#define {kernel}_ADDED_ARGUMENT {added.position}",
                 f"typedef uint64_t {self._unused(f'{kernel}_added_argument')}_t;",
             ]
@@ -98,7 +97,7 @@ class _Writer:
         if argument.kernel in coverage.unlaunched:
             note += " Not measured."
         if coverage.misfits(argument):
-            note += f" The host must {coverage.duty(argument)}."
+            note += f" The host must {coverage.host_change(argument)}."
         lines = [_comment([note])]
         if lanes := _lanes(layout):
             lines.append(f"typedef struct {{ {element} s{lanes}; }} {name}_t;")

@@ -7,9 +7,9 @@ prefix of the added names.
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import NamedTuple, Protocol
 
-from halfweave.source.terms import Call, CType, Term
+from halfweave.source.tree import Call, CType, Term
 
 # Stands for the prefix until the text is complete. No source has it, as sources are Latin-1.
 PREFIX_MARK = "\u2063"
@@ -130,11 +130,3 @@ class BoundsText(ABC):
     @abstractmethod
     def returns_its_pointer(self, call: Call) -> bool:
         """Whether a built-in only changes the type of the pointer that it is given."""
-
-
-@runtime_checkable
-class HasBoundsText(Protocol):
-    """The frontend of a language whose kernels can be checked."""
-
-    @property
-    def bounds_text(self) -> BoundsText: ...

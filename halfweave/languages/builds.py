@@ -5,7 +5,6 @@ In all of this text, `$` stands for the prefix of the added names.
 
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Protocol, runtime_checkable
 
 
 class RestoringText(ABC):
@@ -19,11 +18,3 @@ class RestoringText(ABC):
     @abstractmethod
     def reset_function(self, variables: Sequence[str]) -> str:
         """Return `$reset`, which saves the variables in the first pass and restores them once in each later one."""
-
-
-@runtime_checkable
-class HasRestoringText(Protocol):
-    """The frontend of a language whose programs can have variables that outlive a launch."""
-
-    @property
-    def restoring_text(self) -> RestoringText: ...

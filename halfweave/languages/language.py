@@ -9,6 +9,8 @@ from .capabilities import Capabilities
 if TYPE_CHECKING:
     from halfweave.source.frontend import Frontend
 
+    from .bounds import BoundsText
+    from .builds import RestoringText
     from .prelude import Prelude
 
 
@@ -35,6 +37,16 @@ class Language(ABC):
     @abstractmethod
     def prelude(self, capabilities: Capabilities, source: str, *, half_type: bool = False) -> "Prelude":
         """Return an empty prelude for this source text."""
+
+    @property
+    @abstractmethod
+    def bounds_text(self) -> "BoundsText":
+        """The text that checks a kernel's accesses against its arrays' bounds."""
+
+    @property
+    @abstractmethod
+    def restoring_text(self) -> "RestoringText":
+        """The text that resets a program's variables between passes."""
 
     def checksum_program(self, settings: ChecksumSettings) -> str:
         """Return the program that checks a matrix product. Only the languages that `Checksums` lists have one."""

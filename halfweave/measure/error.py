@@ -7,10 +7,8 @@ import numpy as np
 
 from halfweave.core.arrays import Array, as_doubles
 
-from .metrics import CUSTOM, METRICS, metric_of
+from .metrics import METRICS, metric_of
 from .metrics.differences import Differences, FiniteReference, Settings
-
-__all__ = ["CUSTOM", "METRICS", "Comparison", "NonFinite", "Reference"]
 
 
 class NonFinite(Exception):
@@ -37,14 +35,14 @@ class Reference(FiniteReference):
         """Some of its finite values, by their positions among those."""
         return Reference(self.values[members], self.declared, self.settings)
 
-    def against(self, values: Array) -> "Comparison":
+    def against(self, values: Array) -> "OutputComparison":
         got = values.reshape(-1)
         if got.dtype.kind not in "iu":
             got = as_doubles(got)
             if self.left_out or not np.isfinite(got).all():
                 self._check_finite_alike(got)
                 got = got[self.finite]
-        return Comparison(got, self)
+        return OutputComparison(got, self)
 
     def _check_finite_alike(self, got: Array) -> None:
         is_equal = (got == self.all) | (np.isnan(got) & np.isnan(self.all))
@@ -54,7 +52,7 @@ class Reference(FiniteReference):
             raise NonFinite(int(np.count_nonzero(is_wrong)), first, float(got[first]), float(self.all[first]))
 
 
-class Comparison:
+class OutputComparison:
     """The finite values of an output beside the reference's. Its methods take metrics by name."""
 
     def __init__(self, got: Array, reference: Reference) -> None:

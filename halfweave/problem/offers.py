@@ -20,7 +20,7 @@ from .aspects import KEEP, MAX_ASPECT_BYTES, STOCK
 from .space import Space
 
 if TYPE_CHECKING:
-    from .aspects.interpreter import Offers
+    from .aspects.actions import Offers
 
 
 def search_space(
@@ -65,7 +65,7 @@ class _SpaceBuilder:
         for parameter in self._parameters({}):
             type_ = type_of(parameter.name)
             parameters.append(self._offered(parameter, () if type_.needs_aspect else type_.choices))
-        return Space(sites=sites, extras=tuple(parameters), sums=self._sums(sites, has_aspect=False))
+        return Space(sites=sites, parameters=tuple(parameters), sums=self._sums(sites, has_aspect=False))
 
     def from_aspect(self, offers: "Offers") -> Space:
         offered = self._offered_sites(offers.choices)
@@ -79,8 +79,8 @@ class _SpaceBuilder:
             sites=sites,
             ties=ties,
             arithmetics=widest_first(offers.arithmetics),
-            extras=parameters,
-            asks_for_extras=any(
+            parameters=parameters,
+            asks_for_parameters=any(
                 parameter.choices and type_of(parameter.name).tried is not Tried.ON_DISAGREEMENT
                 for parameter in parameters
             ),

@@ -20,7 +20,8 @@ from halfweave.source.parse import DeviceMacros, parse_sources
 from halfweave.source.sources import Sources
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.weave import weave
-from halfweave.transforms.weaving import WeaveSettings, unchanged
+from halfweave.transforms.weaving import WeaveSettings
+from halfweave.transforms.woven import unchanged
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .offers import search_space
@@ -118,11 +119,6 @@ class Problem:
         settings = WeaveSettings(self.base.space.parameters_by_name, search.seed, search.interface == "keep")
         return weave(self.under(variant.setting).kernels, variant, capabilities, settings)
 
-    def summary(self, device: object = None) -> Any:  # TEMPORARY
-        from .summarise import summarise
-
-        return summarise(self, device)
-
     def site_at(self, parameter: Parameter, path: FieldPath) -> str | None:
         """The site of an argument's values, or of one of their fields."""
         declaration = self.sources.field_at(parameter.declaration, path)
@@ -157,18 +153,3 @@ class Problem:
         if other_files := sorted(set(problem.sources.files) - set(self.sources.files)):
             raise InputError("only other values of the tuned constants include it; include it always", other_files[0])
         return problem
-
-
-class Subject:
-    """TEMPORARY"""
-
-    of_campaign = Problem.read
-
-    @staticmethod
-    def of_kernel(*arguments: Any) -> Any:
-        from .source_file import SourceFile
-
-        return SourceFile(*arguments)
-
-
-__all__ = ["Problem", "SourceReader", "Subject", "WovenVariant"]

@@ -11,7 +11,7 @@ from halfweave.core.errors import InputError, suggest
 from halfweave.core.formats import format_named
 from halfweave.core.sites import PrivateSum, Site
 from halfweave.core.variants import Choice, Setting, Variant
-from halfweave.transforms.fast_math.transformation import EXACT_CALL
+from halfweave.transforms.fast_math.parameters import EXACT_CALL
 from halfweave.transforms.parameters import ParameterType, TunableParameter
 from halfweave.transforms.registry import find_type
 from halfweave.transforms.sums.transformation import PRIVATE_SUM

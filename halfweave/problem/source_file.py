@@ -17,7 +17,8 @@ from halfweave.source.options import Options
 from halfweave.source.parse import DeviceMacros, parse_sources
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.weave import weave
-from halfweave.transforms.weaving import WeaveSettings, unchanged
+from halfweave.transforms.weaving import WeaveSettings
+from halfweave.transforms.woven import unchanged
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .offers import search_space

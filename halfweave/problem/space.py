@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import product
 from typing import Any
 
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
 from halfweave.campaign.tuning import Tuning
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
@@ -23,32 +23,32 @@ from .settings import SettingsReader
 
 
 class Space(Frozen):
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)  # the aliases are the stored keys
+
     sites: tuple[Site, ...]
     ties: tuple[tuple[str, ...], ...] = ()  # sites that change together, and so have the same choices
     arithmetics: tuple[str, ...] = ()  # what an aspect asks for, if it does
     sums: tuple[PrivateSum, ...] = ()
     tuning: Tuning = Field(default_factory=Tuning)
-    # The transformations' parameters, under the name that results give them.
-    extras: tuple[TunableParameter, ...] = ()
-    asks_for_extras: bool = False  # an aspect has offered some, so an exhaustive search tries them too
+    parameters: tuple[TunableParameter, ...] = Field(default=(), alias="extras")  # of the transformations
+    # An aspect has offered some, so an exhaustive search tries them too.
+    asks_for_parameters: bool = Field(default=False, alias="asks_for_extras")
 
     @cached_property
     def parameters_by_name(self) -> dict[str, TunableParameter]:
-        return {parameter.name: parameter for parameter in self.extras}
+        return {parameter.name: parameter for parameter in self.parameters}
 
-    def parameters(self, *types: ParameterType[Any]) -> list[TunableParameter]:
-        return [parameter for parameter in self.extras if find_type(parameter.name) in types]
+    def parameters_of(self, *types: ParameterType[Any]) -> list[TunableParameter]:
+        return [parameter for parameter in self.parameters if find_type(parameter.name) in types]
 
     def offered(self, *types: ParameterType[Any]) -> list[TunableParameter]:
         """The parameters of these types that have choices."""
-        if types == ("vector",):  # type: ignore[comparison-overlap]  # TEMPORARY
-            types = (type_of("vector-width"),)
-        return [parameter for parameter in self.parameters(*types) if parameter.choices]
+        return [parameter for parameter in self.parameters_of(*types) if parameter.choices]
 
     @property
     def _asked_parameters(self) -> list[TunableParameter]:
         """Those that an exhaustive search goes through."""
-        if not self.asks_for_extras:
+        if not self.asks_for_parameters:
             return []
         return self.offered(*types_tried(Tried.MODELLED, Tried.ALONE_FIRST, Tried.ON_LEADERS))
 
@@ -59,12 +59,14 @@ class Space(Frozen):
 
     def with_thresholds(self, thresholds: Mapping[str, Iterable[int]]) -> "Space":
         """Give their thresholds to the cuts that take them from the divergence profile."""
-        parameters = list(self.extras)
+        parameters = list(self.parameters)
         for position, parameter in enumerate(parameters):
             if CUT.waits_for_profile(parameter):
                 parameters[position] = CUT.with_thresholds(parameter, thresholds.get(parameter.name, ()))
         # A copy would take along what was cached from the old parameters.
-        return Space(**{**{name: getattr(self, name) for name in self.model_fields_set}, "extras": tuple(parameters)})
+        return Space(
+            **{**{name: getattr(self, name) for name in self.model_fields_set}, "parameters": tuple(parameters)}
+        )
 
     @cached_property
     def dimensions(self) -> dict[Dimension, tuple[str, ...]]:
@@ -169,7 +171,7 @@ class Space(Frozen):
 
     def variant(self, settings: Iterable[str], arithmetic: str = FLOAT) -> Variant:
         """The original, changed by words such as SITE=FORMAT, CONSTANT=VALUE and PARAMETER=CHOICE."""
-        reader = SettingsReader(self.sites, self.sums, self.extras, self.tuning)
+        reader = SettingsReader(self.sites, self.sums, self.parameters, self.tuning)
         for setting in settings:
             reader.read(setting)
         return reader.variant(arithmetic)

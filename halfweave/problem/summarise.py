@@ -6,8 +6,8 @@ from math import prod
 from halfweave.campaign.load import place_in
 from halfweave.core.garbage import collector_paused
 from halfweave.measure.metrics import metric_of
-from halfweave.source.dataflow import Dataflow
-from halfweave.source.flows import dataflow_of
+from halfweave.source.flows.dataflow import Dataflow
+from halfweave.source.flows.estimate import dataflow_of
 from halfweave.transforms.fast_math.calls import calls_with_cheaper_forms
 
 from .aspects import STOCK

@@ -8,7 +8,7 @@ from halfweave.core.devices import Device
 from halfweave.core.frozen import Frozen
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.divergence import Divergence
-from halfweave.source.dataflow import Dataflow
+from halfweave.source.flows.dataflow import Dataflow
 
 from .space import Space
 

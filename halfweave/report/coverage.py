@@ -56,8 +56,6 @@ class Coverage:
             changes.append(f"not pass it the buffer {' or '.join(misfits)}: it {_takes(argument)}")
         return "; ".join(changes)
 
-    duty = host_change  # TEMPORARY
-
     @property
     def unmeasured(self) -> list[str]:
         """A paragraph for each kernel that the pass does not launch."""

@@ -9,7 +9,7 @@ from halfweave.core.formats import FORMATS, HALF
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.roofline import Standing
-from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 
 from . import wording
 from .axes import BLUE, FRAME, GREEN, GREY, GRID, VIOLET, Figure, Trace
@@ -56,7 +56,7 @@ def explanations(results: Results) -> list[str]:
     if profile and HALF in results.offered_formats:
         sentences.append(about_half(profile))
     if results.summary.search.vectorize:
-        for parameter in results.summary.space.parameters(VECTOR_WIDTH):
+        for parameter in results.summary.space.parameters_of(VECTOR_WIDTH):
             if parameter.declined:
                 sentences.append(f"{VECTOR_WIDTH.why_declined(parameter)}.")
     return sentences

@@ -98,7 +98,9 @@ def _energy_columns(energy: Energy | None) -> dict[str, Any]:
 def _parameters(results: Results, variant: Measurement) -> dict[str, Any]:
     """Every constant and parameter that the space offers, with None for those that the variant leaves off."""
     space = results.summary.space
-    offered = [sum_.name for sum_ in space.sums] + [parameter.name for parameter in space.extras if parameter.choices]
+    offered = [sum_.name for sum_ in space.sums] + [
+        parameter.name for parameter in space.parameters if parameter.choices
+    ]
     return {**space.tuning.own, **dict.fromkeys(offered), **variant.parameters}
 
 

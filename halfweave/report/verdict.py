@@ -6,7 +6,7 @@ from halfweave.results.history import Pick
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
-from halfweave.transforms.fast_math.transformation import called_function
+from halfweave.transforms.fast_math.parameters import called_function
 
 from . import proof, wording
 from .wording import changes, error, figure, speedup
@@ -77,7 +77,7 @@ def _by_how_much(summary: Summary, disagreement: Disagreement) -> str:
 
 def _cause(summary: Summary, disagreement: Disagreement) -> str | None:
     if disagreement.calls:
-        places = {parameter.name: parameter.place for parameter in summary.space.extras}
+        places = {parameter.name: parameter.place for parameter in summary.space.parameters}
         calls = wording.listed([f"{called_function(name)} ({places[name]})" for name in disagreement.calls], 6)
         cause = f"The cause is {calls}; variants with the exact form are among those tried."
         if disagreement.replaced:

@@ -32,7 +32,7 @@ def sites_document(summary: Summary, *, with_space: bool = True) -> dict[str, An
         **({"space": space.size} if with_space else {}),
         "ties": [list(tie) for tie in space.ties],
         "private_sums": [sum_.model_dump(mode="json") for sum_ in space.sums],
-        "extras": [parameter.model_dump(mode="json") for parameter in space.extras],
+        "extras": [parameter.model_dump(mode="json") for parameter in space.parameters],
         "tuned_constants": [
             {"name": name, "original": space.tuning.own[name], "choices": list(choices)}
             for name, choices in space.tuning.choices.items()

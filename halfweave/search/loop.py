@@ -20,7 +20,7 @@ _MARGIN = 0.98  # leaves time to start and to report
 Reserve = Callable[[Sequence[str]], Set[str]]  # gives those of these variants' ids that no other worker got first
 
 
-class Measurer(Protocol):
+class SearchRunner(Protocol):
     """What a search needs of a runner. Each method leaves out the variants that it has no time for."""
 
     def measure(self, request: Timed, seconds: float) -> list[Outcome]: ...
@@ -36,7 +36,7 @@ class Search:
     """Iterating does the work, a batch at a time. One may stop after any, and go on later from the history."""
 
     def __init__(
-        self, setup: Setup, measurements: Iterable[Measurement], runner: Measurer, worked: Callable[[], float]
+        self, setup: Setup, measurements: Iterable[Measurement], runner: SearchRunner, worked: Callable[[], float]
     ) -> None:
         """`worked` tells the working time that the campaign has used so far."""
         self.history = History(setup.summary, measurements)

@@ -7,9 +7,9 @@ from itertools import pairwise
 from halfweave.core.graphs import reachable
 
 from .frontend import Frontend
+from .program import Branch, Program, Role
 from .text import NestedSpans, Rope, Span
 from .tokens import Token, Tokens
-from .tree import Branch, Program, Role
 
 _OPENING = ("if", "ifdef", "ifndef")
 _TESTING = (*_OPENING, "elif")
@@ -32,7 +32,7 @@ def tested_macros(tokens: Tokens, frontend: Frontend) -> set[str]:
 
 def note_directives(program: Program) -> None:
     """Fill in the branches and the disabled extensions of a program whose functions are known."""
-    tokens = program.terms.tokens
+    tokens = program.tree.tokens
     end = max((function.body.end for function in program.functions), default=0)
     for directive in tokens.active_directives:
         if _keyword(directive) == "pragma" and directive[0].span.start < end:

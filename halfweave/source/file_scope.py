@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from .terms import Declared
-from .tree import Program
+from .program import Program
+from .tree import Declared
 
 # What these mean depends on all that comes before them.
 _POSITIONAL = ("__COUNTER__", "_Pragma", "overloadable")
@@ -11,9 +11,9 @@ _POSITIONAL = ("__COUNTER__", "_Pragma", "overloadable")
 
 def note_file_scope(program: Program) -> None:
     """Fill in `undefined` and `file_names`. The second stays empty if a second copy could mean something else."""
-    frontend, names = program.frontend, set(_declared_names(program.terms.declarations))
+    frontend, names = program.frontend, set(_declared_names(program.tree.declarations))
     first_function = min((program.declarations[function.result].offset for function in program.functions), default=0)
-    for sign, *tokens in program.terms.tokens.directives:
+    for sign, *tokens in program.tree.tokens.directives:
         keyword, *words = [token.text for token in tokens] or [""]
         if keyword == "undef":
             program.undefined.update(words[:1])

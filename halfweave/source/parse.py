@@ -5,15 +5,15 @@ from collections.abc import Sequence
 from halfweave.core.folder import Folder
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
 
-from .clang.reader import DeviceMacros, Reading, read_source
+from .clang.reader import DeviceMacros, ParsedText, read_source
 from .directives import note_directives
 from .file_scope import note_file_scope
 from .floats.statements import analyse_floats
 from .frontend import Frontend
 from .options import Options
+from .program import CHANGED_BY_EXPANSION, Program
 from .sources import Sources
 from .text import Span
-from .tree import CHANGED_BY_EXPANSION, Program
 
 __all__ = ["DeviceMacros", "parse_sources"]
 
@@ -28,38 +28,38 @@ def parse_sources(
 ) -> Sources:
     programs: list[Program] = []
     for number, name in enumerate(names):
-        reading = read_source(folder, name, frontend, options, device)
+        parsed = read_source(folder, name, frontend, options, device)
         first = programs[0] if programs else None
         program = Program(
             name=name,
             number=number,
-            files=reading.files,
+            files=parsed.files,
             frontend=frontend,
             options=options,
-            text=reading.text,
-            terms=reading.terms,
-            parse_woven=reading.parse_woven,
-            macro_names=reading.macro_names,
+            text=parsed.text,
+            tree=parsed.tree,
+            parse_woven=parsed.parse_woven,
+            macro_names=parsed.macro_names,
             declarations=first.declarations if first else [],
             records=first.records if first else [],
             aliases=first.aliases if first else [],
             pins=first.pins if first else {},
         )
-        analyse_floats(program, _doubts(reading, frontend))
+        analyse_floats(program, _doubts(parsed, frontend))
         note_directives(program)
         note_file_scope(program)
         programs.append(program)
     return Sources(tuple(programs))
 
 
-def _doubts(reading: Reading, frontend: Frontend) -> dict[Span, str]:
+def _doubts(parsed: ParsedText, frontend: Frontend) -> dict[Span, str]:
     """Return the parts of the text that cannot be edited, each with the reason."""
-    uses = reading.terms.tokens.macro_uses.items()
-    doubts = {use: f"the macro {name} cannot be expanded in place" for use, name in uses if name in reading.macro_names}
-    doubts |= dict.fromkeys(reading.changed_by_expansion, CHANGED_BY_EXPANSION)
+    uses = parsed.tree.tokens.macro_uses.items()
+    doubts = {use: f"the macro {name} cannot be expanded in place" for use, name in uses if name in parsed.macro_names}
+    doubts |= dict.fromkeys(parsed.changed_by_expansion, CHANGED_BY_EXPANSION)
     type_names = {frontend.type_name(base, lanes) for base in (DOUBLE, FLOAT, HALF) for lanes in frontend.vector_lanes}
-    if redefined := reading.macro_names & type_names:
-        doubts[reading.text.whole] = f"'{min(redefined)}' is itself a macro"
-    if reading.terms.errors:
-        doubts[reading.text.whole] = "a constant is made by reinterpreting bits"
+    if redefined := parsed.macro_names & type_names:
+        doubts[parsed.text.whole] = f"'{min(redefined)}' is itself a macro"
+    if parsed.tree.errors:
+        doubts[parsed.text.whole] = "a constant is made by reinterpreting bits"
     return doubts

@@ -5,7 +5,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
-from .tree import Declaration, Function, Program, Role, Struct, Type
+from .program import Declaration, FunctionSummary, Program, Role, Struct, Type
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Sources:
         return tuple(dict.fromkeys(file for program in self.programs for file in program.files))
 
     @cached_property
-    def kernels(self) -> dict[str, Function]:
+    def kernels(self) -> dict[str, FunctionSummary]:
         return {name: kernel for program in self.programs for name, kernel in program.kernels.items()}
 
     def fields_of(self, type_: Type) -> set[int]:

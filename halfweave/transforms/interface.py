@@ -6,10 +6,10 @@ from functools import cached_property
 
 from halfweave.core.formats import NUMBERS
 from halfweave.core.layouts import Layout, Member, Parameter
-from halfweave.source.terms import CType, Variable
 from halfweave.source.text import from_bytes
+from halfweave.source.tree import CType, Variable
 
-from .weaving import Woven
+from .woven import Woven
 
 _BYTES = Layout.of("uchar")
 
@@ -54,8 +54,8 @@ class _Layouts:
     @cached_property
     def _woven_parameters(self) -> dict[str, list[Variable]]:
         """The parser lays the structs out, so that `packed`, `aligned` and `#pragma pack` all count."""
-        terms = self._program.parse_woven(from_bytes(self._woven.standalone()))
-        return {function.name: function.parameters for function in terms.functions}
+        tree = self._program.parse_woven(from_bytes(self._woven.standalone()))
+        return {function.name: function.parameters for function in tree.functions}
 
     def _struct(self, woven_type: CType, number: int) -> Layout:
         """`number` is that of the same struct in the original."""

@@ -29,10 +29,6 @@ class TunableParameter(BaseModel):
     can_run_out: bool = False  # a loop has a bound, and a counter that is seen after it
     formula: str | None = None  # of a matrix product
 
-    @property
-    def kind(self) -> str:  # TEMPORARY
-        return "cut" if "cut-loop" in self.name else "vector" if "vector-width" in self.name else ""
-
 
 class Offer(NamedTuple):
     """What an aspect's action says of one parameter."""

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from halfweave.source.program import Binding, Constant, Node
 from halfweave.source.text import Rope, splice
-from halfweave.source.tree import Binding, Constant, Node
 
 from .wraps import Edits
 

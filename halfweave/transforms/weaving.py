@@ -6,14 +6,13 @@ from dataclasses import dataclass
 from halfweave.core.formats import DOUBLE, FORMATS, HALF
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
+from halfweave.source.program import Program, Sum
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
-from halfweave.source.tree import Program, Sum
 
 from .kernels import ParsedKernels
 from .parameters import TunableParameter
 from .values import Value
-from .woven import Woven as Woven  # TEMPORARY: "as", for those who import it from here
-from .woven import unchanged as unchanged  # TEMPORARY
+from .woven import Woven
 from .wraps import Edits, Wrap, wrapped
 
 

@@ -4,9 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.language import Language
 from halfweave.languages.registry import language_of
+from halfweave.source.program import Program
 from halfweave.source.text import BYTE_ORDER_MARK, Rope, to_bytes
-from halfweave.source.tree import Program
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,10 @@ class Woven:
     @classmethod
     def in_declared_formats(cls, program: Program, prelude: str, prefix: str, rope: Rope) -> "Woven":
         return cls(program, formats={}, passed_as={}, emulated=False, prelude=prelude, prefix=prefix, rope=rope)
+
+    @property
+    def language(self) -> Language:
+        return language_of(self.program.name)
 
     @property
     def build_words(self) -> tuple[str, ...]:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import NamedTuple
 
-from halfweave.source.control_flow import Control
-from halfweave.source.terms import Term
+from halfweave.source.dependence.control_flow import Control
 from halfweave.source.text import Rope, Span, splice_all
 from halfweave.source.tokens import Token, Tokens
+from halfweave.source.tree import Term
 
 Edits = list[tuple[Span, Rope]]  # spans of the original text, and what takes the place of each
 
@@ -50,7 +50,7 @@ def closing_brace(body: Span) -> Span:
 
 def around_loop(loop: Control, before: str, each_iteration: str) -> list[Wrap]:
     """Add statements before a loop, in a block with it, and at the start of its body."""
-    tokens, text = loop.routine.terms.tokens, loop.routine.program.text
+    tokens, text = loop.routine.tree.tokens, loop.routine.program.text
     keyword, body = tokens.index(loop.term.span.start), tokens.index(loop.body.span.start)
     first = _start_of_hint(tokens, keyword) if loop.term.has_hint else tokens.code[keyword].span
     line_break = text.line_break_at(loop.term.span.start)
@@ -65,7 +65,7 @@ def around_loop(loop: Control, before: str, each_iteration: str) -> list[Wrap]:
 
 def around_condition(branch: Control, opening: str, closing: str) -> Wrap:
     """Make a condition's truth the last argument of a call, which `opening` starts and `closing` ends."""
-    tokens = branch.routine.terms.tokens
+    tokens = branch.routine.tree.tokens
     first = tokens.code[tokens.index(branch.term.span.start) + 1].span
     last = tokens.find((")",), first.end)
     assert last is not None

@@ -81,7 +81,7 @@ def test_a_host_that_follows_the_export_mends_a_fault(protected, tmp_path):
     changes = halfweave("export", protected.campaign, "--set", "protect-product=checksums", "--out", tmp_path).stdout
     pattern = r"size (\d+) and local size (\d+).* 1 to (\d+) after.* L \((\d+) \+ L / (\d+) \+ L / (\d+)"
     items, group, last, base, band, span = map(int, re.search(pattern, changes).groups())
-    device, n = any_device(), 128
+    context, n = any_device().context, 128
     import pyopencl as cl
 
     a, b = np.random.default_rng(0).normal(size=(2, n, n)).astype(np.float32)
@@ -89,20 +89,20 @@ def test_a_host_that_follows_the_export_mends_a_fault(protected, tmp_path):
     work = np.full(int(2 * (n + 7) * (base + (n + 7) / band + (n + 7) / span)), np.nan)
     flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
     *matrices, on_work, on_status = (
-        cl.Buffer(device.context, flags, hostbuf=array) for array in (a, b, c, work, status)
+        cl.Buffer(context.native, flags, hostbuf=array) for array in (a, b, c, work, status)
     )
     product, check = (
-        cl.Kernel(cl.Program(device.context, (tmp_path / f"{name}.cl").read_text()).build(), name)
+        cl.Kernel(cl.Program(context.native, (tmp_path / f"{name}.cl").read_text()).build(), name)
         for name in ("gemm", "gemm_checksums")
     )
     arguments = (*matrices, None, on_work, on_status, *np.uint32([n, n, n]), *np.float64([1, 0]))
-    check(device.queue, (items,), (group,), *arguments, np.int32(0))
-    product(device.queue, (n // 4, n // 16), None, *matrices, np.int32(n))
-    cl.enqueue_copy(device.queue, matrices[2], np.float32([np.nan]), dst_offset=4 * 777)
+    check(context.queue, (items,), (group,), *arguments, np.int32(0))
+    product(context.queue, (n // 4, n // 16), None, *matrices, np.int32(n))
+    cl.enqueue_copy(context.queue, matrices[2], np.float32([np.nan]), dst_offset=4 * 777)
     for stage in range(1, last + 1):
-        check(device.queue, (items,), (group,), *arguments, np.int32(stage))
-    cl.enqueue_copy(device.queue, c, matrices[2])
-    cl.enqueue_copy(device.queue, status, on_status)
+        check(context.queue, (items,), (group,), *arguments, np.int32(stage))
+    cl.enqueue_copy(context.queue, c, matrices[2])
+    cl.enqueue_copy(context.queue, status, on_status)
     assert status[:2].tolist() == [0, 1]
     np.testing.assert_allclose(c, a.astype(np.float64) @ b, atol=1e-4)
     halfweave("check", protected.campaign, "--against", tmp_path, "--speedup", "0")

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.transforms.fast_math.transformation import CHEAPER_CALL
+from halfweave.transforms.fast_math.parameters import CHEAPER_CALL
 from tests.support import any_device, assert_same_bits, halfweave, halfweave_json
 
 SOURCE = """#pragma OPENCL FP_CONTRACT OFF
@@ -24,7 +24,7 @@ BUFFERS = {"x": {"shape": 1001, "init": "uniform(1, 2)"}, "out": 1001}
 def offered(desk, rules, **keys):
     desk.write("a.lara", f"aspectdef A {rules} end")
     loaded = desk.campaign(SOURCE, BUFFERS, size=1001, aspect="a.lara", **keys)
-    return {parameter.name: parameter.choices for parameter in loaded.space.extras if parameter.choices}, loaded
+    return {parameter.name: parameter.choices for parameter in loaded.space.parameters if parameter.choices}, loaded
 
 
 def test_a_call_changes_alone_and_only_where_it_runs_in_float(desk):
@@ -84,13 +84,13 @@ def test_a_host_that_follows_the_export_gets_what_was_measured(desk):
     assert [kernel["vector_width"] for kernel in interface["kernels"]] == [8, 1]
     assert interface["build_options"] == "-cl-mad-enable"
 
-    device = any_device()
+    context = any_device().context
     import pyopencl as cl
 
     flags, got = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, np.zeros(1001)
-    x, y = (cl.Buffer(device.context, flags, hostbuf=values) for values in (np.linspace(1, 2, 1001), got))
-    program = cl.Program(device.context, (out / "k.cl").read_text()).build(interface["build_options"])
-    program.k(device.queue, (128,), (32,), x, y, np.uint64(1001))
-    cl.enqueue_copy(device.queue, got, y)
+    x, y = (cl.Buffer(context.native, flags, hostbuf=values) for values in (np.linspace(1, 2, 1001), got))
+    program = cl.Program(context.native, (out / "k.cl").read_text()).build(interface["build_options"])
+    program.k(context.queue, (128,), (32,), x, y, np.uint64(1001))
+    cl.enqueue_copy(context.queue, got, y)
     assert_same_bits(got, np.load(saved)["out"])
     halfweave("check", campaign, "--against", out, "--speedup", "0")

@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from halfweave.export.header import conversion_code
+from halfweave.export.c_formats import conversion_code
 from halfweave.runner.environment import child_environment
 from tests.support import CASES, ROOT, assert_same_bits, copy_of_case, halfweave, halfweave_json, unavailable
 from tests.transforms.rules import rounded

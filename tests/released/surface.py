@@ -14,7 +14,7 @@ from halfweave.cli.commands import app
 from halfweave.core.formats import FORMATS
 from halfweave.measure.metrics import METRICS
 from halfweave.problem.aspects import STOCK
-from halfweave.problem.aspects.interpreter import ALL_ACTIONS
+from halfweave.problem.aspects.actions import ALL_ACTIONS
 from halfweave.problem.aspects.join_points import INSIDE
 from halfweave.workers.settings import Settings as WorkerSettings
 

@@ -5,7 +5,6 @@ import io
 import numpy as np
 import pytest
 
-from halfweave.problem.problem import WovenVariant
 from halfweave.runner.child.bounds.checked_pass import CheckedPass, CheckedTexts
 from halfweave.runner.child.bounds.checker import BoundsChecker
 from halfweave.runner.child.bounds.noise import differ_beyond_noise
@@ -15,13 +14,14 @@ from halfweave.runner.child.execution.memory import Buffers
 from halfweave.runner.messages import decode
 from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
 from halfweave.transforms.bounds.program import instrument
+from halfweave.transforms.woven_variant import WovenVariant
 from tests.support import SILENT, assert_same_bits
 
 N = 64
 
 
 def checker_of(loaded):
-    return BoundsChecker(loaded.subject, Builds(loaded.device.context), loaded.memory())
+    return BoundsChecker(loaded.problem, Builds(loaded.device.context), loaded.memory())
 
 
 def found_in(loaded, *settings, arithmetic="float"):
@@ -145,7 +145,7 @@ def test_each_way_to_reach_memory_passes_inside_its_array_and_is_found_outside(l
     buffers["wrong"] = np.array([-1], np.int32)
     loaded = lab.campaign(HEAD + "\n".join(kernels), buffers, steps=steps, options=[f"-cl-std={standard}"])
     memory, original = loaded.memory(), loaded.space.original
-    checker = BoundsChecker(loaded.subject, Builds(lab.device.context), memory)
+    checker = BoundsChecker(loaded.problem, Builds(lab.device.context), memory)
     assert checker.check(original, SILENT) is None
     for number, (name, (_, *wanted)) in enumerate(CONSTRUCTS.items()):
         memory.inputs["wrong"] = {(): np.array([number], np.int32)}
@@ -264,10 +264,10 @@ def test_the_instrumented_build_computes_the_same_bits(lab):
     loaded = lab.campaign(source, {"x": np.random.default_rng(1).normal(size=N), "out": N}, size=N)
     for settings in ([], ["*=half"]):
         memory = loaded.memory()
-        checker = BoundsChecker(loaded.subject, Builds(lab.device.context), memory)
+        checker = BoundsChecker(loaded.problem, Builds(lab.device.context), memory)
         assert checker.check(loaded.space.variant(settings), SILENT) is None
-        layouts = loaded.woven(*settings).buffer_layouts(loaded.subject.plan)
-        assert_same_bits(Buffers(memory, loaded.subject.plan, layouts).read("out")[()], loaded.run(*settings)["out"])
+        layouts = loaded.woven(*settings).buffer_layouts(loaded.problem.plan)
+        assert_same_bits(Buffers(memory, loaded.problem.plan, layouts).read("out")[()], loaded.run(*settings)["out"])
 
 
 @pytest.mark.parametrize("width", [4, 32])
@@ -285,7 +285,7 @@ def test_vectors_touch_no_element_that_the_scalar_form_does_not(lab, width):
     woven = loaded.woven(f"k.vector-width={width}")
     assert woven.widths == {"k": width}
     program = instrument(woven.programs[0], {"k"}, detailed=False)
-    texts = CheckedTexts(loaded.subject.plan, woven, WovenVariant((program.woven,)), {"k": program.legend}, False)
+    texts = CheckedTexts(loaded.problem.plan, woven, WovenVariant((program.woven,)), {"k": program.legend}, False)
     assert not CheckedPass(texts, Builds(lab.device.context), loaded.memory(), SILENT).strays()
 
 

@@ -19,7 +19,7 @@ from halfweave.results.measurement import Evaluation, Measurement, Ranges
 from halfweave.results.requests import Outcome
 from halfweave.results.results import Results
 from halfweave.search.loop import Search
-from halfweave.source.dataflow import Dataflow
+from halfweave.source.flows.dataflow import Dataflow
 from halfweave.transforms.parameters import without
 from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 from tests.support import ROOT

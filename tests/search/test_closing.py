@@ -129,7 +129,7 @@ def test_vectors_stay_only_if_the_timing_that_is_reported_shows_their_gain(kerne
         rival = truth(request.rival, 1.07)[1]
         return {variant.key: interval(truth(variant, 1.07)[1] / rival) for variant in request.variants}
 
-    stand_in = StandIn(summary_of(1, space={"extras": widths}), truth)
+    stand_in = StandIn(summary_of(1, space={"parameters": widths}), truth)
     stand_in.compare = favouring_vectors
     results = stand_in.finished()
     best = results.history.best

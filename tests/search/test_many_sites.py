@@ -6,7 +6,7 @@ import pytest
 
 from halfweave.campaign.strategies import STRATEGIES
 from halfweave.report import wording
-from halfweave.source.dataflow import Conversions, Dataflow, Operand, Operations
+from halfweave.source.flows.dataflow import Conversions, Dataflow, Operand, Operations
 from tests.search.devices import BUDGET, StandIn, modelled, summary_of
 
 

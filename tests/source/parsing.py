@@ -11,5 +11,5 @@ def sources_of(folder, text):
     return parse_sources(Folder(folder), ["k.cl"], Options(), frontend=OpenCLFrontend())
 
 
-def terms_of(folder, text):
-    return sources_of(folder, text).programs[0].terms
+def tree_of(folder, text):
+    return sources_of(folder, text).programs[0].tree

@@ -2,11 +2,11 @@
 
 from halfweave.languages.opencl.frontend import OpenCLFrontend
 from halfweave.source.dependence.effects import FunctionEffects
-from tests.source.parsing import sources_of, terms_of
+from tests.source.parsing import sources_of, tree_of
 
 
 def test_a_function_is_pure_if_it_and_its_callees_change_nothing(tmp_path):
-    terms = terms_of(
+    tree = tree_of(
         tmp_path,
         """
         typedef struct { float *p; } Holder;
@@ -20,7 +20,7 @@ def test_a_function_is_pure_if_it_and_its_callees_change_nothing(tmp_path):
         """,
     )
     effects = FunctionEffects(OpenCLFrontend())
-    assert [function.name for function in terms.functions if effects.is_pure(function)] == ["computes", "reads"]
+    assert [function.name for function in tree.functions if effects.is_pure(function)] == ["computes", "reads"]
 
 
 def test_a_barrier_in_a_function_after_the_kernel_rules_out_a_private_sum(tmp_path):

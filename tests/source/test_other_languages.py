@@ -4,7 +4,7 @@ import pytest
 
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
-from halfweave.problem.problem import Subject
+from halfweave.problem.source_file import SourceFile
 
 SCALE = "__kernel void k(__global float *y) { y[get_global_id(0)] *= 2; }"
 OTHERS = {
@@ -29,7 +29,7 @@ FOR_BOTH = "// From CUDA's __global__ scale\n#ifdef __CUDACC__\n#define HELPER _
 
 def parse(desk, name, text):
     desk.write(name, text)
-    return Subject.of_kernel(Folder(desk.folder), name, (), None)
+    return SourceFile(Folder(desk.folder), name, (), None)
 
 
 @pytest.mark.parametrize("language", OTHERS)

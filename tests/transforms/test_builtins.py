@@ -31,7 +31,7 @@ def campaign_of(lab, body, x, head="", **keys):
     ],
 )
 def test_group_functions_run_in_double(lab, call, x, wanted):
-    if "portable" in lab.device.device.platform.name.lower():
+    if "portable" in lab.device.context.device.platform.name.lower():
         pytest.skip("PoCL has no work-group functions")
     campaign = campaign_of(lab, f"{REFINED} out[i] = {call};", x, local=8, options=["-cl-std=CL2.0"])
     assert_same_bits(campaign.run("*=double")["out"], wanted)
@@ -110,9 +110,7 @@ def test_exact_forms_are_always_offered_and_never_counted(desk, keys):
     plain = campaign_of(desk, "out[i] = 1 / x[i];", np.ones(4), **keys).space
     head = "float unused(float v) { return native_log(v); } "
     space = campaign_of(desk, "out[i] = native_recip(x[i]) + half_exp(x[i]);", np.ones(4), head, **keys).space
-    offered = [
-        (extra.name, extra.choices, extra.place, called_function(extra.name)) for extra in space.offered(EXACT_CALL)
-    ]
+    offered = [(call.name, call.choices, call.place, called_function(call.name)) for call in space.offered(EXACT_CALL)]
     assert offered == [
         ("k.native_recip()@3", ("exact",), "k.cl:3", "native_recip"),
         ("k.half_exp()@3", ("exact",), "k.cl:3", "half_exp"),

@@ -273,7 +273,7 @@ def test_buffers_that_are_half_already_can_change(lab, format_):
 @pytest.mark.parametrize("format_", EVERY_FORMAT)
 def test_a_kernel_with_half_arithmetic_of_its_own_can_change(lab, format_):
     if not lab.device.capabilities.native_half:
-        assert "cl_khr_fp16" not in lab.device.device.extensions
+        assert "cl_khr_fp16" not in lab.device.context.device.extensions
         return
     source = """#pragma OPENCL EXTENSION cl_khr_fp16 : enable
         __kernel void k(__global const half *a, __global float *out) {
@@ -335,6 +335,6 @@ def test_the_branch_that_the_device_takes_is_woven(lab):
         #endif
         }"""
     campaign = lab.campaign(source, {"out": 1})
-    has_half = "cl_khr_fp16" in lab.device.device.extensions
+    has_half = "cl_khr_fp16" in lab.device.context.device.extensions
     assert set(campaign.sites) == {"out", "k.with_half" if has_half else "k.without"}
     assert campaign.run("*=half")["out"] == (1 if has_half else 2)

@@ -56,7 +56,7 @@ def campaign(runtime, tmp_path_factory):
 
 def parameters_of(space, type_):
     """A space lists its private sums apart from the other parameters."""
-    return [parameter for parameter in (*space.extras, *space.sums) if type_.owns(parameter.name)]
+    return [parameter for parameter in (*space.parameters, *space.sums) if type_.owns(parameter.name)]
 
 
 def offered(space, type_):

@@ -18,8 +18,8 @@ LAUNCH = {"kernel": "k", "args": list(BUFFERS), "global": 8}
 
 def ignores_floats(desk, statements, *steps, **buffers):
     source = SOURCE.replace("STATEMENTS", statements)
-    subject = desk.campaign(source, BUFFERS | buffers, steps=[LAUNCH, *steps]).subject
-    return accesses_ignore_floats(subject.sources, subject.plan)
+    problem = desk.campaign(source, BUFFERS | buffers, steps=[LAUNCH, *steps]).problem
+    return accesses_ignore_floats(problem.sources, problem.plan)
 
 
 @pytest.mark.parametrize(

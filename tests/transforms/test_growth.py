@@ -9,6 +9,8 @@ import pytest
 from benchmarks.growth import analyse
 from benchmarks.growth_kernels import SHAPES, write_campaign
 from halfweave.core.errors import InputError
+from halfweave.transforms.stragglers.parameters import CUT
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 from tests.support import halfweave, halfweave_json
 
 KERNEL = "__kernel void k(__global float *y, int n) {{\nfloat a = y[get_global_id(0)];\n{}\ny[get_global_id(0)] = a; }}"
@@ -45,7 +47,7 @@ def test_each_of_many_loops_gets_its_own_verdict(desk):
     lines[100] = "for (int j = 0; j < 8; j++) barrier(CLK_GLOBAL_MEM_FENCE);"
     lines[200] = "int at = 0; while (at < n) at++; a += y[at];"
     lines[300] = "float last; for (int j = 0; j < n; j++) if (j > 2) last = j; a += last;"
-    loops = [extra for extra in desk.kernel(KERNEL.format("\n".join(lines))).space.extras if extra.kind == "cut"]
+    loops = desk.kernel(KERNEL.format("\n".join(lines))).space.parameters_of(CUT)
     assert len(loops) == 350
     assert {loop.place: loop.declined for loop in loops if loop.declined} == {
         "k.cl:103": "it decides who gets to the barrier in line 103",
@@ -85,4 +87,4 @@ def test_a_long_table_is_no_chain(desk):
 )
 def test_vectors_are_declined_where_compilers_would_refuse_their_brackets(desk, deep_recursion, terms, declined):
     campaign = desk.campaign(KERNEL.format(f"a = a{' + a' * terms};"), {"out": 4}, ["out", 1], size=4)
-    assert [extra.declined for extra in campaign.space.extras if extra.kind == "vector"] == [declined]
+    assert [width.declined for width in campaign.space.parameters_of(VECTOR_WIDTH)] == [declined]

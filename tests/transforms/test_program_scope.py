@@ -55,7 +55,7 @@ def test_every_pass_of_every_variant_starts_afresh(lab, source, together):
         builds.prepare(variants, SILENT)
         assert len({builds.kernels(variant, {"k"})["k"].program for variant in variants}) == 1
     for woven in variants * 2:
-        executable = Executable("it", woven, campaign.subject.plan, builds, memory, SILENT)
+        executable = Executable("it", woven, campaign.problem.plan, builds, memory, SILENT)
         assert [out_of(executable), out_of(executable)] == [[10], [10]]
     assert campaign.source() == source
     assert b"program_scope" not in variants[1].standalone["k.cl"]
@@ -64,12 +64,12 @@ def test_every_pass_of_every_variant_starts_afresh(lab, source, together):
 def test_instrumented_builds_start_afresh(lab):
     campaign = campaign_of(lab, SOURCES["static in functions"])
     shared = (Builds(lab.device.context), campaign.memory(), SILENT)
-    original = Executable("it", campaign.woven(), campaign.subject.plan, *shared)
+    original = Executable("it", campaign.woven(), campaign.problem.plan, *shared)
     original.run()
     for _ in range(2):
-        assert RangeProfiler(campaign.subject, *shared).ranges()["out"].highest == 10
+        assert RangeProfiler(campaign.problem, *shared).ranges()["out"].highest == 10
         for instrumented in (OperationProfiler, DivergenceProfiler):
-            assert out_of(instrumented(campaign.subject, *shared, original)) == [10]
+            assert out_of(instrumented(campaign.problem, *shared, original)) == [10]
 
 
 def test_variables_last_through_the_launches_of_a_pass(lab):

@@ -5,8 +5,9 @@ import pytest
 
 from halfweave.core.errors import InputError
 from halfweave.languages.capabilities import Capabilities
-from halfweave.runner.builds import Builds
-from halfweave.runner.execution import Executable
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.profilers.divergence import DivergenceProfiler
 from tests.support import ROOT, SILENT, assert_same_bits
 
 LIMIT = 40
@@ -182,7 +183,7 @@ def test_helpers_and_other_kernels_are_followed(desk):
     steps = [{"kernel": name, "args": ["found", "out"], "global": 4} for name in ("k", "use")]
     declined = {
         parameter.name: parameter.declined
-        for parameter in desk.campaign(source, {"found": 4, "out": 4}, steps=steps).space.extras
+        for parameter in desk.campaign(source, {"found": 4, "out": 4}, steps=steps).space.parameters
     }
     assert "barrier in line 1" in declined["k.cut-loop@4"]
     assert "out[where[0]] in line 8" in declined["k.cut-loop@6"]
@@ -203,7 +204,7 @@ def test_herding_needs_a_local_size(desk):
 def test_an_aspect_always_gets_the_plain_cap_and_hears_what_is_declined(desk):
     desk.write("a.lara", "aspectdef A exec cutStragglers([5], 0.25); select if end apply exec herd(); end end")
     loaded = load(desk, f"{LOOPS['while']}\nif (i < n) out[i] = count;", aspect="a.lara")
-    assert {parameter.name: set(parameter.choices) for parameter in loaded.space.extras if parameter.choices} == {
+    assert {parameter.name: set(parameter.choices) for parameter in loaded.space.parameters if parameter.choices} == {
         "k.cut-loop@4": {"5:1:keep", "5:1:run-out", "5:0.25:keep", "5:0.25:run-out"}
     }
     assert any("cannot be herded: it may be the bounds check" in warning for warning in loaded.summary().warnings)
@@ -220,12 +221,10 @@ def test_a_wrong_cut_is_refused_at_its_line(desk, arguments, cause):
 
 
 def test_the_profile_has_the_rounds_and_the_idle_lanes(lab):
-    from halfweave.runner.divergence import Lockstep
-
     loaded = load(lab, f"{LOOPS['hint']}\nif (need > 50) count = 0; else count++;\nout[i] = count;")
     builds, memory = Builds(lab.device.context), loaded.memory()
     (original := Executable("it", loaded.woven(), loaded.problem.plan, builds, memory, SILENT)).run()
-    loop, branch = Lockstep(loaded.problem, builds, memory, SILENT, original).divergence()
+    loop, branch = DivergenceProfiler(loaded.problem, builds, memory, SILENT, original).divergence()
     groups, taken = ROUNDS.reshape(-1, loop.lanes), (NEEDS > 50).reshape(-1, loop.lanes)
     assert (loop.line, loop.visits, loop.rounds[:2], loop.rounds[4]) == (6, 4096, (0, np.sort(ROUNDS)[2047]), LIMIT)
     assert loop.idle == pytest.approx(1 - groups.mean() / groups.max(1).mean())

@@ -6,8 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from halfweave.core.errors import InputError
+from halfweave.runner.child.execution.builds import Builds
 from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
-from tests.support import assert_same_bits
+from tests.support import SILENT, assert_same_bits
 
 HEAD = "#pragma OPENCL FP_CONTRACT OFF\n"
 SIGNATURE = "__kernel void k(__global const double *x, __global const int *at, __global double *out, double a, int n)"
@@ -57,9 +58,6 @@ def campaign(lab, body, size=N, **keys):
 
 
 def assert_merged_alike(loaded, cases):
-    from halfweave.runner.builds import Builds
-    from tests.support import SILENT
-
     pairs = [
         [((*sets, *more), arithmetic) for more in ((), (f"vector-width={width}",))]
         for (sets, arithmetic), width in cases

@@ -12,7 +12,7 @@ from halfweave.core.arrays import Array
 from halfweave.core.errors import MachineError
 from halfweave.core.formats import DOUBLE, FLOAT, HALF, round_to
 from halfweave.languages.capabilities import Capabilities
-from halfweave.languages.opencl.prelude import Prelude
+from halfweave.languages.opencl.prelude import OpenCLPrelude
 from halfweave.languages.opencl.words import SPELLINGS
 from halfweave.transforms.builds.together import part_of
 
@@ -60,7 +60,7 @@ class _Programs:
 
 
 def _access_text(spelling: str) -> str:
-    prelude = Prelude(Capabilities(spelling), "", half_type=False)
+    prelude = OpenCLPrelude(Capabilities(spelling), "", half_type=False)
     load, store = prelude.conversion(HALF, FLOAT, 1), prelude.conversion(FLOAT, HALF, 1)
     kernels = kernel_text("half_access.cl", half=prelude.type(HALF), load=load, store=store, side=_SIDE)
     # The prelude would fall back to the portable spelling in silence. This way there are no kernels.
@@ -68,7 +68,7 @@ def _access_text(spelling: str) -> str:
 
 
 def _arithmetic_text(*, hidden: bool) -> str:
-    prelude = Prelude(Capabilities(native_half=True, hidden_half=hidden), "", half_type=True)
+    prelude = OpenCLPrelude(Capabilities(native_half=True, hidden_half=hidden), "", half_type=True)
     prelude.type(HALF)
     return prelude.text() + kernel_text("half_arithmetic.cl")
 

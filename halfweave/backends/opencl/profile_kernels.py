@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from halfweave.core.formats import FORMATS
 from halfweave.languages.capabilities import Capabilities
-from halfweave.languages.opencl.prelude import Prelude
+from halfweave.languages.opencl.prelude import OpenCLPrelude
 from halfweave.languages.opencl.words import vector
 
 from .texts import kernel_text
@@ -46,7 +46,7 @@ class ProfileSource:
     """The text of one program, to which kernels are added."""
 
     def __init__(self, capabilities: Capabilities, *, half_type: bool) -> None:
-        self._prelude = Prelude(capabilities, "", half_type=half_type)
+        self._prelude = OpenCLPrelude(capabilities, "", half_type=half_type)
         if capabilities.double:
             self._prelude.enable_double()
         self.kernels = {EMPTY_KERNEL: f"__kernel void {EMPTY_KERNEL}() {{}}"}

@@ -26,7 +26,6 @@ FORMATS: dict[str, Format] = {class_.name: class_() for class_ in _CLASSES}
 
 # The formats that languages compute in.
 DOUBLE, FLOAT, HALF = "double", "float", "half"
-BFLOAT16 = "bfloat16"  # TEMPORARY
 
 # Kernels convert these whenever they load or store a value.
 STORAGE_FORMATS = tuple(name for name, format_ in FORMATS.items() if format_.is_storage_only)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from halfweave.languages.bounds import BoundsText, Operands, Reports
-from halfweave.source.terms import Call
+from halfweave.source.tree import Call
 
 from .bounds_builtins import checked_builtin
 from .bounds_prelude import prelude

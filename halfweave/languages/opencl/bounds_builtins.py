@@ -4,7 +4,7 @@ import re
 
 from halfweave.languages.bounds import Operands, Reach, Reports, code, lane_size, let, size_of, typeof
 from halfweave.source.builtins import BuiltinKind
-from halfweave.source.terms import BOOL, Call, CType
+from halfweave.source.tree import BOOL, Call, CType
 
 from .builtins import describe
 

@@ -10,8 +10,6 @@ from halfweave.core.formats import NUMBERS
 from halfweave.source.builtins import Builtin
 from halfweave.source.frontend import Frontend
 
-from .bounds import OpenCLBoundsText
-from .builds import OpenCLRestoringText
 from .builtins import LANES, describe
 from .other_languages import other_language
 
@@ -54,10 +52,6 @@ class OpenCLFrontend(Frontend):
     global_id = "get_global_id"
     global_size = "get_global_size"
     reserved_prefixes = ("__", "cl_", "CL_")
-
-    # The passes that edit a parsed program find their text here.
-    bounds_text = OpenCLBoundsText()
-    restoring_text = OpenCLRestoringText()
 
     def clang_arguments(self) -> Sequence[str]:
         return _CLANG_ARGUMENTS

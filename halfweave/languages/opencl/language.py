@@ -7,6 +7,8 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.language import ChecksumSettings, Language
 
 if TYPE_CHECKING:
+    from halfweave.languages.bounds import BoundsText
+    from halfweave.languages.builds import RestoringText
     from halfweave.languages.prelude import Prelude
     from halfweave.source.frontend import Frontend
 
@@ -32,6 +34,18 @@ class OpenCL(Language):
         from .prelude import OpenCLPrelude
 
         return OpenCLPrelude(capabilities, source, half_type=half_type)
+
+    @cached_property
+    def bounds_text(self) -> "BoundsText":
+        from .bounds import OpenCLBoundsText
+
+        return OpenCLBoundsText()
+
+    @cached_property
+    def restoring_text(self) -> "RestoringText":
+        from .builds import OpenCLRestoringText
+
+        return OpenCLRestoringText()
 
     def checksum_program(self, settings: ChecksumSettings) -> str:
         from .checksums import checksum_program

@@ -2,8 +2,7 @@
 
 from collections.abc import Iterable
 
-from halfweave.core.formats import FLOAT, FORMATS, HALF, unsigned_like, width
-from halfweave.core.formats import STORAGE_FORMATS as STORAGE_FORMATS  # TEMPORARY
+from halfweave.core.formats import FLOAT, FORMATS, HALF, STORAGE_FORMATS, unsigned_like, width
 from halfweave.core.formats.encoded import EncodedFormat
 from halfweave.languages import prelude as interface
 
@@ -154,6 +153,3 @@ class OpenCLPrelude(interface.Prelude):
     def vector_hint(self, lanes: int) -> str:
         # Without the hint, Intel's compiler takes the vectors apart to make its own.
         return f"__attribute__((vec_type_hint({words.vector(FLOAT, lanes)}))) "
-
-
-Prelude = OpenCLPrelude  # TEMPORARY

@@ -1,7 +1,7 @@
 """Tell which declarations are accumulators."""
 
+from halfweave.source.program import Assignment, Cast, Node, Operation, Program, Role, Wrapper
 from halfweave.source.text import NestedSpans
-from halfweave.source.tree import Assignment, Cast, Node, Operation, Program, Role, Wrapper
 
 
 def accumulators(program: Program) -> set[int]:

@@ -11,13 +11,11 @@ from lark import Token
 from halfweave.core.errors import InputError, suggest
 from halfweave.transforms.kernels import ParsedKernels
 
-from .actions import ALL_ACTIONS, Actions, Offers
+from .actions import Actions, Offers
 from .expressions import Evaluator
 from .join_points import JoinPoint, join_points
 from .selection import Selector
 from .syntax import Node, parse_aspects
-
-__all__ = ["ALL_ACTIONS", "Offers", "run_aspect", "stock_aspects"]  # TEMPORARY
 
 Scope = ChainMap[str, Any]
 

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from halfweave.core.formats import FORMATS
-from halfweave.source.control_flow import Control
+from halfweave.source.dependence.control_flow import Control
+from halfweave.source.program import Declaration, FunctionSummary, MathCall, Program, Role
 from halfweave.source.sites import Sites
 from halfweave.source.text import NestedSpans, Span, Spans
-from halfweave.source.tree import Declaration, Function, MathCall, Program, Role
 from halfweave.transforms.fast_math.calls import calls_with_cheaper_forms
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.stragglers.controls import Controls
@@ -154,7 +154,7 @@ class _JoinPointBuilder:
     def _file_at(self, offset: int) -> JoinPoint:
         return self._files[self._program.text.line_at(offset).file]
 
-    def _add_function(self, function: Function) -> None:
+    def _add_function(self, function: FunctionSummary) -> None:
         program = self._program
         start = program.declarations[function.result].offset
         attributes = {

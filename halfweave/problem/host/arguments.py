@@ -82,7 +82,6 @@ class AddedArgument:
 
     layout = Layout.of("ulong")
     host_change = "pass the undivided global size of dimension 0"
-    duty = host_change  # TEMPORARY
 
     @property
     def launch(self) -> str:

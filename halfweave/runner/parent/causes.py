@@ -8,7 +8,7 @@ from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.problem.space import Space
 from halfweave.results.requests import Checked
-from halfweave.transforms.fast_math.transformation import EXACT_CALL
+from halfweave.transforms.fast_math.parameters import EXACT_CALL
 from halfweave.transforms.precision import EXACT
 
 from . import batches

@@ -9,7 +9,7 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.formats import DOUBLE, FORMATS
 from halfweave.search.grid import Grid
-from halfweave.source.dataflow import Dataflow, Operand
+from halfweave.source.flows.dataflow import Dataflow, Operand
 
 # An operand's class, as a size in bytes. All formats below float are in the narrow one.
 _NARROW, _FLOAT, _DOUBLE = 2, 4, 8

@@ -5,7 +5,7 @@ from typing import Any
 
 from halfweave.core.variants import Choice, Variant
 from halfweave.search.axes import Axis, TransformationAxis, by_type, transformation_axes
-from halfweave.source.dataflow import Dataflow
+from halfweave.source.flows.dataflow import Dataflow
 from halfweave.transforms.parameters import ParameterType
 from halfweave.transforms.registry import find_type
 

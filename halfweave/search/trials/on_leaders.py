@@ -35,7 +35,7 @@ def trials(history: History, all_axes: Sequence[Axis], profile: Profile | None) 
         to_try = applicable(axes, leader, dataflow)
         has_calls = any(axis.name in dataflow.calls for axis in to_try)
         # Where nothing can be gained, noise would still make some of them the best.
-        if not space.asks_for_extras and not _arithmetic_matters(leader, has_calls, profile):
+        if not space.asks_for_parameters and not _arithmetic_matters(leader, has_calls, profile):
             to_try = [axis for axis in to_try if not axis.type_.only_saves_arithmetic]
         yield from _LeaderTrials(history, leader).variants(to_try)
 

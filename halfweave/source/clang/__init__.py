@@ -1,1 +1,1 @@
-"""Parse with Clang, and lower its tree to that of `terms`. No other package imports Clang or sees a cursor."""
+"""Parse with Clang, and lower its tree to that of `source.tree`. No other package imports Clang or sees a cursor."""

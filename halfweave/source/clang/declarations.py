@@ -8,9 +8,9 @@ from typing import Any
 from clang.cindex import StorageClass
 
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import Contents, Declared, Function, Member, Variable
-from halfweave.source.terms.nodes import DeclaredKind
 from halfweave.source.tokens import Tokens
+from halfweave.source.tree import Contents, Declared, Function, Member, Variable
+from halfweave.source.tree.nodes import DeclaredKind
 
 from . import library
 from .library import Cursor, Kind, identity, kind_of

@@ -8,8 +8,8 @@ from clang.cindex import TokenKind
 
 from halfweave.source.frontend import Frontend
 from halfweave.source.options import Options
-from halfweave.source.terms import Declared, Diagnostic, Terms
 from halfweave.source.tokens import Token, Tokens
+from halfweave.source.tree import Declared, Diagnostic, SyntaxTree
 
 from . import library
 from .declarations import Declarations
@@ -43,8 +43,8 @@ class Parser:
         unit = library.parse(main, arguments, {main: text, **self.forced_headers, **headers})
         return Parsed(unit, text, self.frontend)
 
-    def terms(self, text: str) -> Terms:
-        return self.parse(text).terms()
+    def tree(self, text: str) -> SyntaxTree:
+        return self.parse(text).tree()
 
     def predefined(self, name: str) -> list[str] | None:
         """Return the tokens of one of the compiler's or the device's macros."""
@@ -69,8 +69,8 @@ class Parsed:
         self.macro_definitions = [cursor for cursor in own if kind_of(cursor) == Kind.MACRO_DEFINITION]
         self._macro_uses = [cursor for cursor in own if kind_of(cursor) == Kind.MACRO_INSTANTIATION]
 
-    def terms(self) -> Terms:
-        return Terms(self, self.errors)
+    def tree(self) -> SyntaxTree:
+        return SyntaxTree(self, self.errors)
 
     def declarations(self) -> list[Declared]:
         return Declarations(self._frontend, lambda: self.tokens).at_file_scope(self.top_level)

@@ -9,8 +9,8 @@ from halfweave.source.directives import tested_macros
 from halfweave.source.expansion.limits import check_expansion
 from halfweave.source.frontend import Frontend
 from halfweave.source.options import Options
-from halfweave.source.terms import Terms
 from halfweave.source.text import Span, Text
+from halfweave.source.tree import SyntaxTree
 
 from . import library, macros
 from .headers import read_with_headers
@@ -20,18 +20,18 @@ from .parser import Parsed, Parser
 DeviceMacros = Callable[[tuple[str, ...], tuple[str, ...]], Mapping[str, str]]
 
 
-class Reading(NamedTuple):
+class ParsedText(NamedTuple):
     text: Text
     files: tuple[str, ...]
-    terms: Terms
+    tree: SyntaxTree
     macro_names: set[str]  # that the author or the options define
     changed_by_expansion: list[Span]  # the declarations that mean something else with their macros expanded
-    parse_woven: Callable[[str], Terms]
+    parse_woven: Callable[[str], SyntaxTree]
 
 
 def read_source(
     folder: Folder, source: str, frontend: Frontend, options: Options, device: DeviceMacros | None
-) -> Reading:
+) -> ParsedText:
     parser = Parser(frontend, options)
     asked = options.defined_names
     while True:
@@ -51,8 +51,8 @@ def read_source(
     if expanded_text is not text:
         expanded = parser.parse(expanded_text.expanded)
         if not expanded.errors and len(expanded.top_level) == len(written.top_level):
-            return Reading(expanded_text, files, expanded.terms(), names, _changed(written, expanded), parser.terms)
-    return Reading(text, files, written.terms(), names, [], parser.terms)
+            return ParsedText(expanded_text, files, expanded.tree(), names, _changed(written, expanded), parser.tree)
+    return ParsedText(text, files, written.tree(), names, [], parser.tree)
 
 
 def _changed(written: Parsed, expanded: Parsed) -> list[Span]:

@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 from halfweave.source.builtins import BuiltinKind
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import POINTER, Call, CType, Declared, Designation, Field, Form, Term, TypeName, Variable
 from halfweave.source.text import Span
 from halfweave.source.tokens import Tokens
+from halfweave.source.tree import POINTER, Call, CType, Declared, Designation, Field, Form, Term, TypeName, Variable
 
 from . import library
 from .library import Cursor, Kind, children_of, kind_of

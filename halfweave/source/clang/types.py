@@ -4,7 +4,7 @@ from clang.cindex import TypeKind
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import BOOL, CType, Field, Record
+from halfweave.source.tree import BOOL, CType, Field, Record
 
 from .library import ClangType, Cursor, Kind, identity, offset_of
 

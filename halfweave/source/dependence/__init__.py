@@ -5,7 +5,7 @@ more dependence: it does not tell elements, fields or the calls of one helper ap
 about single functions.
 """
 
-from .graph import POSITION, Edge, Effect, Governors, Held, Source, declares
+from .graph import POSITION, Dependency, Edge, Governors, Hazard, Held, declares
 from .queries import Dependence
 
-__all__ = ["POSITION", "Dependence", "Edge", "Effect", "Governors", "Held", "Source", "declares"]
+__all__ = ["POSITION", "Dependence", "Dependency", "Edge", "Governors", "Hazard", "Held", "declares"]

@@ -3,12 +3,12 @@
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from halfweave.source.builtins import BuiltinKind
-from halfweave.source.control_flow import Routine
-from halfweave.source.terms import ARRAY, POINTER, Term, Variable
 from halfweave.source.text import Span
+from halfweave.source.tree import ARRAY, POINTER, Term, Variable
 
+from .control_flow import Routine
 from .governors import ControlDependence
-from .graph import Effect, Graph, Held, Source
+from .graph import Dependency, Graph, Hazard, Held
 from .values import Values, points
 
 _DIVISIONS = ("/", "%", "/=", "%=")
@@ -19,8 +19,8 @@ class EdgeFinder:
     """On the way it collects the function's hazards and barriers."""
 
     def __init__(self, routine: Routine, graph: Graph, values: Values, control: ControlDependence) -> None:
-        self.hazards: list[Effect] = []
-        self.barriers: list[Effect] = []
+        self.hazards: list[Hazard] = []
+        self.barriers: list[Hazard] = []
         self._routine = routine
         self._graph = graph
         self._values = values
@@ -45,7 +45,7 @@ class EdgeFinder:
             self._store(term, [Held(routine)], parts)
             self._alias(Held(routine), parts[0])
         elif callee := self._values.callee(routine, term):
-            self._graph.add("control", map(Source, self._control.governors(term)), [callee], routine, term)
+            self._graph.add("control", map(Dependency, self._control.governors(term)), [callee], routine, term)
             for parameter, argument in zip(callee.function.parameters, parts, strict=False):
                 self._graph.add("data", self._sources([argument]), [parameter], routine, argument)
                 self._alias(Held(parameter), argument)
@@ -68,9 +68,9 @@ class EdgeFinder:
     def _note_builtin(self, call: Term) -> None:
         routine, builtin = self._routine, self._routine.builtin(call)
         if builtin.is_collective:
-            self.barriers.append(Effect(routine, call))
+            self.barriers.append(Hazard(routine, call))
         if address := _address_of(call, builtin.kind):
-            self.hazards.append(Effect(routine, call, tuple(self._sources(address))))
+            self.hazards.append(Hazard(routine, call, tuple(self._sources(address))))
         if builtin.kind not in _ONLY_READING:
             cells = [cell for pointer in filter(points, call.parts) for cell in self._values.cells(routine, pointer)]
             self._store(call, cells, [call])
@@ -78,21 +78,21 @@ class EdgeFinder:
     def _note_hazard(self, term: Term) -> None:
         if term.is_access and term.type != ARRAY:
             if address := tuple(self._values.address(self._routine, term)):
-                self.hazards.append(Effect(self._routine, term, address))
+                self.hazards.append(Hazard(self._routine, term, address))
         elif term.name in _DIVISIONS and not any(part.is_floating for part in term.parts):
             # A bounded divisor can still be 0.
             divisor = (source._replace(is_bounded=False) for source in self._sources([term.parts[1]]))
-            self.hazards.append(Effect(self._routine, term, tuple(divisor)))
+            self.hazards.append(Hazard(self._routine, term, tuple(divisor)))
 
-    def _sources(self, expressions: Iterable[Term]) -> Iterator[Source]:
+    def _sources(self, expressions: Iterable[Term]) -> Iterator[Dependency]:
         for expression in expressions:
             yield from self._values.sources(self._routine, expression)
 
-    def _condition_sources(self, condition: Term) -> Iterator[Source]:
+    def _condition_sources(self, condition: Term) -> Iterator[Dependency]:
         """In `a && b && c`, the decision after `a` stands for all that `a` depends on."""
         term = condition.bare
         if term.name in ("&&", "||") and not term.is_floating:
-            yield Source(self._control.control_at[term])
+            yield Dependency(self._control.control_at[term])
             term = term.parts[1]
         yield from self._sources([term])
 
@@ -105,7 +105,7 @@ class EdgeFinder:
                 # Those that do not get to a variable's declaration never see its value.
                 declaring = control.governing(Span(target.offset, target.offset + 1))
                 governors = control.as_nodes(control.governing(term.span) & ~declaring)
-            self._graph.add("control", map(Source, governors), [target], self._routine, term)
+            self._graph.add("control", map(Dependency, governors), [target], self._routine, term)
 
     def _alias(self, cell: Hashable, value: Term) -> None:
         for pointer in filter(points, value.parts if value.kind == "list" else [value]):

@@ -6,7 +6,7 @@ These facts need no campaign and no graph, so they are there while a source is s
 from collections.abc import Iterable
 
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import JUMPS, Call, Function, Term, Variable
+from halfweave.source.tree import JUMPS, Call, Function, Term, Variable
 
 # With these, a statement may be left out or entered halfway.
 _JUMPS_AND_LABELS = (*JUMPS, "goto", "label", "case", "default")

@@ -1,12 +1,12 @@
 """Find the controls that decide whether each part of a function runs."""
 
-from halfweave.source import bitsets
-from halfweave.source.bitsets import Regions
-from halfweave.source.control_flow import Control, Routine, find_controls
-from halfweave.source.terms import Term
 from halfweave.source.text import Span
+from halfweave.source.tree import Term
 
-from .graph import Governors, Graph, Source
+from . import bitsets
+from .bitsets import Regions
+from .control_flow import Control, Routine, find_controls
+from .graph import Dependency, Governors, Graph
 
 
 class ControlDependence:
@@ -39,7 +39,9 @@ class ControlDependence:
             lower = _lower_half(controls)
             [before], [after] = self.as_nodes(lower), self.as_nodes(controls ^ lower)
             group = self._groups[controls] = Governors((before, after))
-            self._graph.add("control", map(Source, group.halves), [group], self._routine, self._routine.function.body)
+            self._graph.add(
+                "control", map(Dependency, group.halves), [group], self._routine, self._routine.function.body
+            )
         return [self._groups[controls]]
 
 

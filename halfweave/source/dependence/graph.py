@@ -5,9 +5,10 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from halfweave.source.control_flow import Control, Routine
-from halfweave.source.terms import Term, Variable
 from halfweave.source.text import Span
+from halfweave.source.tree import Term, Variable
+
+from .control_flow import Control, Routine
 
 POSITION = "position"  # the node for all that differs among the work-items of a group from the start
 
@@ -27,7 +28,7 @@ class Held(NamedTuple):
     by: Variable | Routine | str
 
 
-class Source(NamedTuple):
+class Dependency(NamedTuple):
     """A node that a value depends on."""
 
     node: Hashable
@@ -37,18 +38,18 @@ class Source(NamedTuple):
 
 class Edge(NamedTuple):
     kind: EdgeKind
-    source: Source
+    source: Dependency
     target: Hashable
     routine: Routine
     span: Span
 
 
-class Effect(NamedTuple):
+class Hazard(NamedTuple):
     """An access, an integer division or a barrier. Wrong values, or work-items that disagree, make it undefined."""
 
     routine: Routine
     term: Term
-    sources: tuple[Source, ...] = ()  # of the address or the divisor
+    sources: tuple[Dependency, ...] = ()  # of the address or the divisor
 
 
 class Graph:
@@ -56,15 +57,15 @@ class Graph:
         self.edges: dict[Hashable, list[Edge]] = defaultdict(list)  # by their source
 
     def add(
-        self, kind: EdgeKind, sources: Iterable[Source], targets: Sequence[Hashable], routine: Routine, term: Term
+        self, kind: EdgeKind, sources: Iterable[Dependency], targets: Sequence[Hashable], routine: Routine, term: Term
     ) -> None:
         for source in set(sources):
             self.edges[source.node] += [Edge(kind, source, target, routine, term.span) for target in targets]
 
     def join(self, cell: Hashable, others: Sequence[Hashable], routine: Routine, term: Term) -> None:
         """Make these nodes names of the same memory."""
-        self.add("alias", [Source(cell)], others, routine, term)
-        self.add("alias", map(Source, others), [cell], routine, term)
+        self.add("alias", [Dependency(cell)], others, routine, term)
+        self.add("alias", map(Dependency, others), [cell], routine, term)
 
 
 def declares(span: Span, variable: Variable) -> bool:

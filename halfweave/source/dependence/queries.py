@@ -4,17 +4,17 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from functools import cached_property
 
-from halfweave.source import bitsets
 from halfweave.source.builtins import BuiltinKind
-from halfweave.source.control_flow import Control, Routine
+from halfweave.source.program import FunctionSummary, Program
 from halfweave.source.sources import Sources
-from halfweave.source.terms import ARRAY, OTHER, POINTER, Term, Variable
 from halfweave.source.text import Span
-from halfweave.source.tree import Function, Program
+from halfweave.source.tree import ARRAY, OTHER, POINTER, Term, Variable
 
+from . import bitsets
+from .control_flow import Control, Routine
 from .edges import EdgeFinder
 from .governors import ControlDependence
-from .graph import POSITION, Edge, Effect, Governors, Graph, Held, Source
+from .graph import POSITION, Dependency, Edge, Governors, Graph, Hazard, Held
 from .values import Origins, Values
 
 
@@ -28,8 +28,8 @@ class Dependence:
     ) -> None:
         """`buffers` are those that the campaign binds to each declaration. `origins` adds nodes of the caller's own."""
         self.routines: dict[tuple[int, str], Routine] = {}  # by their program's number and their name
-        self.hazards: list[Effect] = []
-        self.barriers: list[Effect] = []
+        self.hazards: list[Hazard] = []
+        self.barriers: list[Hazard] = []
         self._graph = Graph()
         self._values = Values(self.routines, origins)
         self._aliases: dict[Hashable, set[Hashable]] = {}
@@ -46,8 +46,8 @@ class Dependence:
         self.controls = {routine: control.controls for routine, control in self._control.items()}
         self.first_opaque = next((routine for routine in self.routines.values() if routine.opaque), None)
 
-    def _add_routine(self, program: Program, summary: Function, buffers: Mapping[int, Collection[str]]) -> None:
-        function = program.terms.function(summary.name)
+    def _add_routine(self, program: Program, summary: FunctionSummary, buffers: Mapping[int, Collection[str]]) -> None:
+        function = program.tree.function(summary.name)
         assert function is not None
         routine = self.routines[program.number, summary.name] = Routine(program, function, summary.kernel)
         for index, parameter in zip(summary.parameters, function.parameters, strict=False):
@@ -116,11 +116,11 @@ class Dependence:
 
     # Values and memory
 
-    def sources(self, routine: Routine, term: Term) -> Iterator[Source]:
+    def sources(self, routine: Routine, term: Term) -> Iterator[Dependency]:
         """Yield what an expression's value depends on directly."""
         return self._values.sources(routine, term)
 
-    def address(self, routine: Routine, place: Term) -> Iterator[Source]:
+    def address(self, routine: Routine, place: Term) -> Iterator[Dependency]:
         """Yield what a place's address depends on directly."""
         return self._values.address(routine, place)
 

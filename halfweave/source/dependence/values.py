@@ -3,10 +3,10 @@
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 
 from halfweave.source.builtins import BuiltinKind
-from halfweave.source.control_flow import Routine
-from halfweave.source.terms import ARRAY, POINTER, SCALARS, Term
+from halfweave.source.tree import ARRAY, POINTER, SCALARS, Term
 
-from .graph import POSITION, Held, Source
+from .control_flow import Routine
+from .graph import POSITION, Dependency, Held
 
 _LARGEST_LIMIT = 4096  # a larger mask more likely aligns an index than keeps it in a table
 
@@ -22,41 +22,41 @@ class Values:
     def callee(self, routine: Routine, term: Term) -> Routine | None:
         return self._routines.get((routine.program.number, term.name)) if term.kind == "call" else None
 
-    def sources(self, routine: Routine, expression: Term) -> Iterator[Source]:
+    def sources(self, routine: Routine, expression: Term) -> Iterator[Dependency]:
         pending = [(expression, False, False)]
         while pending:
             term, is_floating, is_bounded = pending.pop()
             is_floating = is_floating or term.is_floating
             is_bounded = is_bounded or _is_limited(routine, term)
             for source in self._own_sources(routine, term):
-                yield Source(source.node, source.is_floating or is_floating, source.is_bounded or is_bounded)
+                yield Dependency(source.node, source.is_floating or is_floating, source.is_bounded or is_bounded)
             if self._origins:
-                yield from (Source(node, is_floating, is_bounded) for node in self._origins(routine, term))
+                yield from (Dependency(node, is_floating, is_bounded) for node in self._origins(routine, term))
             if not (term.variable or term.is_address or term.is_access or self.callee(routine, term)):
                 is_clamp = routine.builtin_kind(term) is BuiltinKind.CLAMP
                 for position, part in reversed(list(enumerate(term.parts))):
                     pending.append((part, is_floating, is_bounded or (is_clamp and position == 0)))
 
-    def _own_sources(self, routine: Routine, term: Term) -> Iterator[Source]:
+    def _own_sources(self, routine: Routine, term: Term) -> Iterator[Dependency]:
         """Yield those apart from the values of the parts that it is made of."""
         if term.variable:
             if term.variable.type != ARRAY:
-                yield Source(term.variable)
+                yield Dependency(term.variable)
         elif term.is_address:
             yield from self.address(routine, term.parts[0])
         elif term.is_access:
             yield from self.address(routine, term)
             if term.type != ARRAY:
-                yield from map(Source, self.cells(routine, term))
+                yield from map(Dependency, self.cells(routine, term))
         elif callee := self.callee(routine, term):
-            yield Source(Held(callee))
+            yield Dependency(Held(callee))
         elif term.kind == "call":
             for pointer in filter(points, term.parts):
-                yield from map(Source, self.cells(routine, pointer))
+                yield from map(Dependency, self.cells(routine, pointer))
             if routine.builtin(term).varies:
-                yield Source(POSITION)
+                yield Dependency(POSITION)
 
-    def address(self, routine: Routine, place: Term) -> Iterator[Source]:
+    def address(self, routine: Routine, place: Term) -> Iterator[Dependency]:
         if routine.builtin_kind(place) in (BuiltinKind.LOAD, BuiltinKind.STORE):
             for part in place.parts[-2:]:
                 yield from self.sources(routine, part)

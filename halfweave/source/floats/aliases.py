@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Iterable
 
-from halfweave.source.tree import Constant, Node, Struct, Type, Wrapper
+from halfweave.source.program import Constant, Node, Struct, Type, Wrapper
 
 from .registry import Registry
 

@@ -4,16 +4,16 @@ from dataclasses import replace
 
 from halfweave.core.formats import FLOAT
 from halfweave.source.builtins import Builtin, BuiltinKind
-from halfweave.source.terms import Call, Function
-from halfweave.source.tree import Cast, Constant, HalfAccess, MathCall, Node, Use
+from halfweave.source.program import Cast, Constant, HalfAccess, MathCall, Node, Use
+from halfweave.source.tree import Call, Function
 
-from .context import Context, at_home
+from .context import AnalysisContext, at_home
 from .copies import UNNAMED, Components
 
 _LAST_AXIS = 2
 
 
-def call_node(context: Context, call: Call, node: Node) -> Node:
+def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
     result = context.registry.find(call.callee)
     if call.callee and result is not None:
         return _own_function(context, call, call.callee, at_home(node, result))
@@ -52,7 +52,7 @@ def call_node(context: Context, call: Call, node: Node) -> Node:
     return _with_fixed_types(context, call, builtin, node, operands)
 
 
-def _own_function(context: Context, call: Call, callee: Function, node: Node) -> Node:
+def _own_function(context: AnalysisContext, call: Call, callee: Function, node: Node) -> Node:
     context.program.calls.append(context.opening(callee.name, call.name_span.end, empty=not call.arguments))
     context.callees.add(callee.name)
     parameters = [context.registry.find(parameter) for parameter in callee.parameters]
@@ -67,7 +67,7 @@ def _own_function(context: Context, call: Call, callee: Function, node: Node) ->
     return replace(node, uses=uses)
 
 
-def _generic(context: Context, call: Call, builtin: Builtin, node: Node, format_: str) -> Node:
+def _generic(context: AnalysisContext, call: Call, builtin: Builtin, node: Node, format_: str) -> Node:
     """Analyse a built-in that can run in whichever format its operands have."""
     operands, uses = [], []
     mask = output = None
@@ -108,14 +108,14 @@ def _generic(context: Context, call: Call, builtin: Builtin, node: Node, format_
     )
 
 
-def _store(context: Context, call: Call, node: Node) -> Node:
+def _store(context: AnalysisContext, call: Call, node: Node) -> Node:
     offset, pointer = map(context.node_of, call.arguments[1:])
     context.aliases.moves(pointer)
     value = context.stored(call.arguments[0], pointer.home, exact=True)
     return replace(node, uses=(value, Use(offset), Use(pointer)))
 
 
-def _note_query(context: Context, call: Call, builtin: Builtin, dimension: int) -> None:
+def _note_query(context: AnalysisContext, call: Call, builtin: Builtin, dimension: int) -> None:
     program, frontend = context.program, context.frontend
     if builtin.is_position and context.function:
         known = program.dimensions.get(context.function, 1)
@@ -124,7 +124,7 @@ def _note_query(context: Context, call: Call, builtin: Builtin, dimension: int) 
         program.positions.append((call.span, call.name))
 
 
-def _half_access(context: Context, node: Node, operands: list[Node], lanes: int) -> Node:
+def _half_access(context: AnalysisContext, node: Node, operands: list[Node], lanes: int) -> Node:
     *value, offset, pointer = operands
     context.aliases.moves(pointer)
     return HalfAccess(
@@ -137,7 +137,7 @@ def _half_access(context: Context, node: Node, operands: list[Node], lanes: int)
     )
 
 
-def _with_fixed_types(context: Context, call: Call, builtin: Builtin, node: Node, operands: list[Node]) -> Node:
+def _with_fixed_types(context: AnalysisContext, call: Call, builtin: Builtin, node: Node, operands: list[Node]) -> Node:
     """Analyse a built-in that has to get each argument in the type that it got in the original."""
     uses = []
     for argument, operand in zip(call.arguments, operands, strict=True):
@@ -153,7 +153,7 @@ def _with_fixed_types(context: Context, call: Call, builtin: Builtin, node: Node
     return replace(node, uses=tuple(uses), components=_follow_bits(context, call.name, builtin, node, operands))
 
 
-def _follow_bits(context: Context, name: str, builtin: Builtin, node: Node, operands: list[Node]) -> Components:
+def _follow_bits(context: AnalysisContext, name: str, builtin: Builtin, node: Node, operands: list[Node]) -> Components:
     """Note whose bits such a built-in reads, makes or copies, and return the components of its result."""
     copies, offset = context.copies, node.span.start
     result = copies.result(node)

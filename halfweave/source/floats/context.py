@@ -7,9 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from halfweave.source.dependence.effects import FunctionEffects
-from halfweave.source.terms import CType, Term
+from halfweave.source.program import Node, Opening, Operation, Type, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import Node, Opening, Operation, Type, Use
+from halfweave.source.tree import CType, Term
 
 from .aliases import Aliases
 from .copies import UNNAMED
@@ -17,7 +17,7 @@ from .literals import WideningLiterals
 from .registry import Registry
 
 
-class Context(ABC):
+class AnalysisContext(ABC):
     def __init__(self, registry: Registry, aliases: Aliases, effects: FunctionEffects) -> None:
         self.registry = registry
         self.program = registry.program
@@ -71,7 +71,7 @@ class Context(ABC):
 
     def opening(self, function: str, after: int, *, empty: bool) -> Opening:
         """Find the first parenthesis from `after` on. Inside a macro that stayed as it is, the spans are empty."""
-        tokens = self.program.terms.tokens
+        tokens = self.program.tree.tokens
         index = tokens.index(after)
         while index < len(tokens.code) and tokens.code[index].text == ")":
             index += 1

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from halfweave.core.formats import FORMATS, width
+from halfweave.source.program import Assignment, Cast, Component, Copy, Declaration, Node, Program, Wrapper
 from halfweave.source.text import Span
-from halfweave.source.tree import Assignment, Cast, Component, Copy, Declaration, Node, Program, Wrapper
 
 _IMAGE_CHANNELS = 4  # red, green, blue and alpha
 

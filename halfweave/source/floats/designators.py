@@ -1,7 +1,7 @@
 """Work out which field each element of an initialiser list sets, by C's rules for designators and braces."""
 
-from halfweave.source.terms import ARRAY, CType, Designation, Field, Term
 from halfweave.source.tokens import Tokens
+from halfweave.source.tree import ARRAY, CType, Designation, Field, Term
 
 
 class _Level:

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 from halfweave.core.formats import FORMATS, HALF
 from halfweave.source.dependence.effects import FunctionEffects
-from halfweave.source.terms import Call, Term
-from halfweave.source.tree import Assignment, Binding, Cast, Constant, Declaration, Node, Role, Type, Use, Wrapper
+from halfweave.source.program import Assignment, Binding, Cast, Constant, Declaration, Node, Role, Type, Use, Wrapper
+from halfweave.source.tree import Call, Term
 
 from .aliases import Aliases, Null, is_null
 from .calls import call_node
-from .context import Context, at_home
+from .context import AnalysisContext, at_home
 from .initialisers import compound_literal, vector_literal
 from .registry import Registry
 from .specifiers import Declarator, Specifiers
@@ -18,7 +18,7 @@ from .specifiers import Declarator, Specifiers
 _ARITHMETIC = ("+", "-", "*", "/", "<", ">", "<=", ">=", "==", "!=")
 
 
-class Expressions(Context):
+class Expressions(AnalysisContext):
     def __init__(
         self,
         registry: Registry,
@@ -31,7 +31,7 @@ class Expressions(Context):
         super().__init__(registry, aliases, effects)
         self._specifiers = specifiers
         self._statement = statement
-        self._tokens = registry.program.terms.tokens
+        self._tokens = registry.program.tree.tokens
 
     def node_of(self, term: Term, *, discarded: bool = False) -> Node:
         outer = term.unconverted

@@ -3,15 +3,15 @@
 from dataclasses import replace
 
 from halfweave.core.formats import round_to
-from halfweave.source.terms import Designation, Term
+from halfweave.source.program import Constant, Node, Type, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import Constant, Node, Type, Use
+from halfweave.source.tree import Designation, Term
 
-from .context import Context
+from .context import AnalysisContext
 from .designators import fields_set_by, value_of
 
 
-def initialiser(context: Context, term: Term, into: int | None, *, static: bool) -> Use:
+def initialiser(context: AnalysisContext, term: Term, into: int | None, *, static: bool) -> Use:
     """With `static`, its value has to be known at compile time."""
     if term.expanded.form == "list":
         return _list(context, term.expanded, into, static)
@@ -25,11 +25,11 @@ def initialiser(context: Context, term: Term, into: int | None, *, static: bool)
     return use
 
 
-def _list(context: Context, list_: Term, into: int | None, static: bool) -> Use:
+def _list(context: AnalysisContext, list_: Term, into: int | None, static: bool) -> Use:
     registry, type_, elements = context.registry, context.wanted_type(list_), list_.children
     targets = [into] * len(elements)
     if type_.record is not None:
-        fields = fields_set_by(list_, context.program.terms.tokens)
+        fields = fields_set_by(list_, context.program.tree.tokens)
         if fields is None:
             registry.pin_fields(type_, "an initialiser does not show which field it sets", list_.span.start)
             context.copies.share_with_unnamed(sorted(context.program.fields_of(type_)), list_.span.start)
@@ -46,13 +46,13 @@ def _list(context: Context, list_: Term, into: int | None, static: bool) -> Use:
     return Use(Node(span=list_.span, type=Type("other"), uses=tuple(uses)))
 
 
-def compound_literal(context: Context, node: Node, list_: Term) -> Node:
+def compound_literal(context: AnalysisContext, node: Node, list_: Term) -> Node:
     if node.type.floating and node.type.lanes > 1:
         return vector_literal(context, node, [context.node_of(child) for child in list_.expanded.children])
     return replace(node, uses=(initialiser(context, list_, None, static=False),))
 
 
-def vector_literal(context: Context, node: Node, parts: list[Node]) -> Node:
+def vector_literal(context: AnalysisContext, node: Node, parts: list[Node]) -> Node:
     base = node.type.base
     constants = [part for part in parts if isinstance(part, Constant) and not part.sizes]
     if len(constants) == len(parts):
@@ -62,6 +62,6 @@ def vector_literal(context: Context, node: Node, parts: list[Node]) -> Node:
     if any(part.type.floating and part.type.base != base and part not in constants for part in parts):
         # It converts on purpose, like a cast to another type.
         return replace(node, uses=tuple(Use(part, format=base) for part in parts))
-    closing = context.program.terms.tokens.find((")",), node.span.start + 1)
+    closing = context.program.tree.tokens.find((")",), node.span.start + 1)
     assert closing is not None
     return context.operation(node, "vector", parts, base, name=Span(node.span.start + 1, closing.span.start))

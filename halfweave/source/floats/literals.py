@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from halfweave.core.formats import DOUBLE
-from halfweave.source.tree import Constant, Declaration, Node, Role, Type, Wrapper
+from halfweave.source.program import Constant, Declaration, Node, Role, Type, Wrapper
 
 from .registry import Registry
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 
-from halfweave.source.terms import ARRAY, CType, Declared, Field, Record
-from halfweave.source.tree import Declaration, Node, Program, Role, Struct, Type
+from halfweave.source.program import Declaration, Node, Program, Role, Struct, Type
+from halfweave.source.tree import ARRAY, CType, Declared, Field, Record
 
 from .copies import Copies, reinterpret
 

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
-from halfweave.source.terms import Declared, Term, TypeName, Variable
+from halfweave.source.program import Group, Specifier, Typedef
 from halfweave.source.text import Span
-from halfweave.source.tree import Group, Specifier, Typedef
+from halfweave.source.tree import Declared, Term, TypeName, Variable
 
 from .aliases import Aliases
 from .registry import Registry
@@ -35,7 +35,7 @@ class Specifiers:
     def __init__(self, registry: Registry, aliases: Aliases) -> None:
         self._registry = registry
         self._aliases = aliases
-        self._tokens = registry.program.terms.tokens
+        self._tokens = registry.program.tree.tokens
         self._typedefs: dict[Declared | None, Typedef | None] = {}  # None: it cannot have a twin
 
     def add_group(self, declarators: Sequence[Declarator], indices: Sequence[int], *, separable: bool = True) -> bool:

@@ -4,11 +4,10 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import groupby
 
 from halfweave.core.formats import HALF
-from halfweave.source import terms
 from halfweave.source.dependence.effects import FunctionEffects
-from halfweave.source.terms import LOOPS, Declared, Member, Term, Variable
+from halfweave.source.program import FunctionSummary, Loop, Program, Role, Statement, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import Function, Loop, Program, Role, Statement, Use
+from halfweave.source.tree import LOOPS, Declared, Function, Member, Term, Variable
 
 from .aliases import Aliases
 from .expressions import Expressions
@@ -24,7 +23,7 @@ def analyse_floats(program: Program, doubts: Mapping[Span, str]) -> None:
     registry = Registry(program)
     aliases = Aliases(registry)
     analysis = _Analysis(registry, aliases)
-    for group in _by_statement(program.terms.declarations):
+    for group in _by_statement(program.tree.declarations):
         start, end = group[0].span.start, group[-1].span.end
         doubt = next((doubt for doubt in doubts if doubt.start < end and start < doubt.end), None)
         if doubt is None:
@@ -48,7 +47,7 @@ class _Analysis:
         self._effects = FunctionEffects(self._program.frontend)
         self._specifiers = Specifiers(registry, aliases)
         self._expressions = Expressions(registry, aliases, self._effects, self._specifiers, self._statement)
-        self._signatures: dict[terms.Function, list[int]] = {}  # by each function's first declaration
+        self._signatures: dict[Function, list[int]] = {}  # by each function's first declaration
         self._seen_types: set[Declared] = set()
         # These are about the function that is being analysed.
         self._result: int | None = None
@@ -67,7 +66,7 @@ class _Analysis:
         understood = self._specifiers.add_group(declarators, indices, separable=separable)
         self._type_expressions(named, understood=understood)
         for declared, index in zip(named, indices, strict=True):
-            if isinstance(declared, terms.Function):
+            if isinstance(declared, Function):
                 self._function(declared, index)
             elif isinstance(declared, Variable) and declared.initialiser:
                 self._initialise(index, declared.initialiser)
@@ -129,7 +128,7 @@ class _Analysis:
                     self._begin()
                     self._add(Use(self._expressions.node_of(expression), discarded=True))
 
-    def _function(self, function: terms.Function, result: int) -> None:
+    def _function(self, function: Function, result: int) -> None:
         name, registry = function.name, self._registry
         parameters = [self._parameter(function, parameter) for parameter in function.parameters]
         self._program.signatures.append(self._expressions.opening(name, function.name_span.end, empty=not parameters))
@@ -150,7 +149,7 @@ class _Analysis:
         self._sums = SumFinder(registry, self._effects, function) if function.is_kernel else None
         with self._expressions.inside(name) as callees:
             self._statement(function.body)
-        summary = Function(
+        summary = FunctionSummary(
             name=name,
             kernel=function.is_kernel,
             parameters=tuple(parameters),
@@ -161,7 +160,7 @@ class _Analysis:
         )
         self._program.functions.append(summary)
 
-    def _parameter(self, function: terms.Function, parameter: Variable) -> int:
+    def _parameter(self, function: Function, parameter: Variable) -> int:
         index = self._registry.declare(parameter, Role.PARAMETER, function.name, listed=function.is_definition)
         self._specifiers.add_group([Declarator.of(parameter)], [index])
         type_ = self._program.declarations[index].type
@@ -210,7 +209,7 @@ class _Analysis:
         if term.form == "do":
             return term.children[-1]
         if term.form == "for":
-            tokens = self._program.terms.tokens
+            tokens = self._program.tree.tokens
             for clause in term.children[:-1]:
                 after = tokens.at(clause.span.end)
                 if tokens.before(clause.span.start).text == ";" and after and after.text == ";":

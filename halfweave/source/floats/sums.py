@@ -7,9 +7,9 @@ from functools import cached_property
 from halfweave.core.graphs import reachable
 from halfweave.source.builtins import BuiltinKind
 from halfweave.source.dependence.effects import Effects, FunctionEffects
-from halfweave.source.terms import Call, Function, Term, Variable
+from halfweave.source.program import Sum
 from halfweave.source.text import Span
-from halfweave.source.tree import Sum
+from halfweave.source.tree import Call, Function, Term, Variable
 
 from .registry import Registry
 
@@ -32,7 +32,7 @@ class SumFinder:
     def __init__(self, registry: Registry, effects: FunctionEffects, kernel: Function) -> None:
         self._registry = registry
         self._frontend = registry.program.frontend
-        self._tokens = registry.program.terms.tokens
+        self._tokens = registry.program.tree.tokens
         self._effects = effects
         self._kernel = kernel
 

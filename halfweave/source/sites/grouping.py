@@ -9,8 +9,8 @@ from halfweave.core.formats import FLOAT
 from halfweave.core.graphs import connected
 from halfweave.core.sites import Site
 from halfweave.source.floats.copies import components_of, copies_among, copies_between, reinterpret
+from halfweave.source.program import Component, Copy, Declaration, Role
 from halfweave.source.sources import Sources
-from halfweave.source.tree import Component, Copy, Declaration, Role
 
 from .names import Marks, declaration_names
 from .pins import spread_pins

@@ -6,8 +6,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 
 from halfweave.core.sites import Mark
+from halfweave.source.program import Declaration, Role
 from halfweave.source.sources import Sources
-from halfweave.source.tree import Declaration, Role
 
 
 def declaration_names(sources: Sources, candidates: Iterable[int]) -> dict[int, str]:

@@ -4,13 +4,13 @@ from collections import defaultdict, deque
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from halfweave.source.tree import Component, Copy, Declaration, Expression
+from halfweave.source.program import Component, Copy, Declaration, Expression
 
 _FROM, _TO, _SHARES, _BESIDE = "is copied from", "is copied to", "shares memory with", "is copied to the same place as"
 _STEPS_TOLD = 3
 
 
-class Spread(NamedTuple):
+class SpreadPins(NamedTuple):
     pins: dict[int, str]  # by one declaration of each site
     expressions: frozenset[Expression]  # that such bits pass through, so they have to keep their type
 
@@ -31,7 +31,7 @@ def spread_pins(
     sites: Sequence[tuple[str | None, set[int]]],
     bits: Mapping[Component, str],
     copies: Iterable[Copy],
-) -> Spread:
+) -> SpreadPins:
     """`sites` has each one's name and declarations. This is one breadth-first search, so paths are shortest."""
     names: dict[int | Expression, str | None] = {min(members): name for name, members in sites}
     leader_of: dict[int, int] = {}
@@ -71,7 +71,7 @@ def spread_pins(
     for (holder, _), path in paths.items():
         if isinstance(holder, int):
             pins.setdefault(holder, _explanation(path))
-    return Spread(pins, frozenset(holder for holder, _ in paths if not isinstance(holder, int)))
+    return SpreadPins(pins, frozenset(holder for holder, _ in paths if not isinstance(holder, int)))
 
 
 def _extended(path: _Path, site: str | None, relation: str, place: str) -> _Path:

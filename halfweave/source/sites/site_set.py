@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from halfweave.core.sites import Site
+from halfweave.source.program import Expression, Program, Sum
 from halfweave.source.sources import Sources
 from halfweave.source.text import Span
-from halfweave.source.tree import Expression, Program, Sum
 
 from .names import told_apart
 

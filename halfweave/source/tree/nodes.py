@@ -1,126 +1,344 @@
-"""Expressions as a change of precision sees them: the result of the floating-point analysis of a `Term`.
+"""The statements, expressions and declarations of the syntax tree."""
 
-A node says which declaration holds a value, which format an operation runs in, and where its result goes. All that
-has no bearing on formats is a plain `Node`, with its subexpressions as its `uses`.
-"""
-
-from dataclasses import dataclass
-from enum import IntEnum, auto
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Literal, NamedTuple
 
 from halfweave.source.text import Span
 
-from .declarations import Type
+from .types import ARRAY, NO_TYPE, OTHER, POINTER, SCALARS, CType, Field
 
-Expression = tuple[int, Span]  # with the number of its Program
+ExpressionForm = Literal[
+    "integer",  # a literal
+    "literal",  # of any other number
+    "string",
+    "enumerator",
+    "function",  # its name, where it is not called
+    "variable",
+    "macro",  # a use of one that was not expanded in the text; all of its one child has the same span
+    "parentheses",
+    "conversion",  # an implicit one to another category of type
+    "cast",
+    "unary",
+    "binary",
+    "assignment",  # also a compound one, `++` and `--`
+    "choice",
+    "element",
+    "field",
+    "swizzle",
+    "intrinsic",  # of the compiler, with one operand, as `__builtin_convertvector`
+    "call",
+    "size",
+    "list",
+    "designation",  # `.x = 1` or `[2] = 1` in a list
+    "compound_literal",  # also a vector literal with several components
+    "statement_expression",
+    "block_literal",
+    "other",
+]
+StatementForm = Literal[
+    "block",
+    "empty",
+    "declarations",
+    "declaration",  # of one variable
+    "other_declaration",  # of a type or a function
+    "if",
+    "for",
+    "while",
+    "do",
+    "switch",
+    "case",
+    "default",
+    "return",
+    "break",
+    "continue",
+    "goto",
+    "label",
+    "assembly",
+    "other_statement",
+]
+Form = ExpressionForm | StatementForm
+
+LOOPS, JUMPS = ("for", "while", "do"), ("return", "break", "continue")
+SWITCHES = ("switch", "case", "default")
+
+# The forms that dependence treats alike share a kind. Any other form is a kind of its own.
+_KINDS = {
+    **dict.fromkeys(["integer", "literal", "string", "enumerator", "function"], "constant"),
+    **dict.fromkeys(["macro", "other_declaration"], "constant"),
+    **dict.fromkeys(["field", "swizzle", "intrinsic"], "member"),
+    **dict.fromkeys(["statement_expression", "block_literal"], "unknown"),
+    **dict.fromkeys([*SWITCHES, "goto", "label", "assembly", "other_statement"], "unknown"),
+    "compound_literal": "other",
+    "conversion": "cast",
+    "empty": "block",
+}
 
 
-class Component(NamedTuple):
-    """A scalar, or one lane of a vector, in a declaration or in an expression's result."""
+class TypeName(NamedTuple):
+    """A typedef's, a record's or an enumeration's name, where it is used."""
 
-    holder: int | Expression
-    lane: int
-
-
-class Copy(NamedTuple):
-    """A value gets from one component to another with its bits unchanged."""
-
-    source: Component
-    target: Component
-    place: str
-    shared: bool = False  # they are views of the same memory
-
-
-class Binding(IntEnum):
-    """How tightly an expression holds together, which tells when it needs parentheses."""
-
-    COMMA = auto()
-    LOOSE = auto()
-    TIGHT = auto()
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Node:
     span: Span
-    type: Type  # in the original, before any implicit conversion
-    home: int | None = None  # the declaration that holds this value, or that this pointer points into
-    binding: Binding = Binding.TIGHT
-    uses: tuple["Use", ...] = ()  # the subexpressions that have no special meaning to this node
-    components: tuple[Component, ...] | None = None  # what its lanes are copies of, where `home` does not tell
+    ctype: CType
+    declared: "Declared | None"  # None if the language declares it
 
 
-@dataclass(frozen=True)
-class Use:
-    """An expression and where its value goes. With neither `into` nor `format`, any number will do."""
+@dataclass(eq=False, slots=True)
+class Term:
+    """An expression or a statement.
 
-    node: Node
-    into: int | None = None
-    format: str | None = None
-    exact: bool = False  # no implicit conversion follows
-    static: bool = False  # must be known at compile time
-    discarded: bool = False
+    `form` and `children` are the whole syntax. `kind`, `parts` and `type` are a coarser view of the same terms, for
+    following values and control. In that view a constant and a `sizeof` have no parts, and a `for` loop has all three
+    clauses. What cannot be followed, such as a `goto`, has the kind "unknown".
+    """
+
+    form: Form
+    span: Span
+    ctype: CType = NO_TYPE
+    children: list["Term"] = field(default_factory=list)
+    name: str = ""  # of an operator, of a function that is called, or of what is unknown
+    declared: "Declared | None" = None  # what it names, calls or declares, unless the language declares that
+    member: Field | None = None
+    # Of an expression that is made of literals alone, or of `sizeof`. A query has that of its dimension.
+    value: int | float | None = None
+    type_names: Sequence[TypeName] = ()  # in a cast, a `sizeof` or a compound literal
+    is_postfix: bool = False
+    is_read: bool = False  # only its value is used, and not its place
+    with_hint: Span | None = None  # a loop's span with the pragma or the attribute before it
+
+    used_as: CType = field(init=False)  # after the implicit conversions that have no term, as from array to pointer
+    variable: "Variable | None" = field(init=False)
+    kind: str = field(init=False)
+    parts: list["Term"] = field(init=False)
+    type: str = field(init=False)  # the category of its type
+    is_floating: bool = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.used_as = self.ctype
+        self.variable = self.declared if isinstance(self.declared, Variable) else None
+        self.kind = _KINDS.get(self.form, self.form)
+        self.parts = self.children
+        self.type = self.ctype.category
+        self.is_floating = self.ctype.is_floating
+        if self.form == "designation":
+            self.kind = "member" if len(self.children) == 1 else "other"
+        elif self.kind == "other" and not self.children:
+            self.kind = "constant"
+        elif self.kind in ("constant", "size"):
+            self.parts = []
+        elif self.kind == "unknown" and self.name not in SWITCHES:
+            self.make_unknown(self.name)
+
+    def make_unknown(self, name: str) -> None:
+        """Say that values and control cannot be followed through it. Messages call it `name`."""
+        self.kind, self.name, self.parts = "unknown", name, []
+        self.type, self.is_floating = OTHER, False
+
+    def walk(self) -> Iterator["Term"]:
+        """Yield it and its parts at every depth, in the order of the text."""
+        pending = [self]
+        while pending:
+            term = pending.pop()
+            yield term
+            pending += reversed(term.parts)
+
+    def walk_all(self) -> Iterator["Term"]:
+        """Yield it and its children at every depth, in the order of the text."""
+        pending = [self]
+        while pending:
+            term = pending.pop()
+            yield term
+            pending += reversed(term.children)
+
+    @property
+    def is_expression(self) -> bool:
+        return self.ctype is not NO_TYPE
+
+    @property
+    def has_hint(self) -> bool:
+        return self.with_hint is not None
+
+    @property
+    def bare(self) -> "Term":
+        """It without parentheses."""
+        return self.parts[0].bare if self.kind == "parentheses" else self
+
+    @property
+    def plain(self) -> "Term":
+        """It without parentheses, casts and conversions."""
+        return self.parts[-1].plain if self.kind in ("cast", "parentheses") else self
+
+    @property
+    def unconverted(self) -> "Term":
+        return self.children[0].unconverted if self.form == "conversion" else self
+
+    @property
+    def expanded(self) -> "Term":
+        """What a macro stands for, and otherwise the term itself."""
+        return self.children[0] if self.form == "macro" else self
+
+    @property
+    def is_address(self) -> bool:
+        return self.form == "unary" and self.name == "&"
+
+    @property
+    def is_access(self) -> bool:
+        return self.kind in ("element", "member") or (self.kind == "unary" and self.name == "*")
+
+    @property
+    def root(self) -> "Variable | None":
+        """The variable that this place or pointer is reached from."""
+        if self.kind == "variable":
+            return self.variable
+        if not (self.is_access or self.kind in ("parentheses", "binary", "cast") or self.name == "&"):
+            return None
+        # Of two parts, the other is an index.
+        return next((part.root for part in self.parts if part.type not in SCALARS or len(self.parts) == 1), None)
+
+    def asks(self, query: str) -> bool:
+        """Whether it calls this built-in for a position or a size in dimension 0."""
+        return self.kind == "call" and self.name == query and self.value == 0
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Constant(Node):
-    values: tuple[float, ...]
-    literal: bool = False
-    sizes: frozenset[int] = frozenset()  # the declarations whose `sizeof` it contains
+@dataclass(eq=False, slots=True, kw_only=True)
+class Call(Term):
+    """Its children are the arguments, after the expression that is called if that is not a function's name."""
+
+    arguments: list[Term]
+    name_span: Span
+
+    @property
+    def callee(self) -> "Function | None":
+        """The declaration that the call sees, or None for a built-in."""
+        return self.declared if isinstance(self.declared, Function) else None
+
+    @property
+    def is_indirect(self) -> bool:
+        return len(self.children) > len(self.arguments)
+
+    @property
+    def definition(self) -> "Function | None":
+        return self.callee.definition if self.callee else None
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Wrapper(Node):
-    """Parentheses, a swizzle or the comma operator: the value keeps its format."""
+@dataclass(eq=False, slots=True, kw_only=True)
+class Designation(Term):
+    """Its children are the indices among its designators, and then the value."""
 
-    value: Node
-
-
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Cast(Node):
-    """A cast to the type that its operand has already."""
-
-    value: Node
+    designators: list[Field | int | None]  # None for an index that is not constant
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Operation(Node):
-    operator: str  # a C operator, "vector" for a vector literal, or a built-in's name
-    operands: tuple[Node, ...]
-    format: str  # what it runs in, in the original
-    name: Span | None = None  # a built-in's name, or the type of a vector literal
-    builtin: bool = False
-    cost: int = 1  # of a built-in, in additions for each lane
-    mask: Node | None = None  # an integer operand whose width must match the format's
-    output: Node | None = None  # a pointer to a second result
-    space: str = ""  # the qualifiers of what `output` points to
+class Declined(Exception):
+    """Why a change cannot be shown to be safe, and at which term."""
+
+    def __init__(self, reason: str, where: Term) -> None:
+        super().__init__(reason)
+        self.offset = where.span.start
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class Assignment(Node):
-    """`=`, a compound assignment, `++` or `--`."""
+class Contents(NamedTuple):
+    """All that is written inside a declaration."""
 
-    target: Node
-    value: Node | None
-    operator: str  # empty for `=`
-    format: str
-    postfix: bool  # the old value is the result, and something uses it
-    repeatable: bool  # it may be written as `a = a + b`
-    space: str
+    type_names: Sequence[TypeName]
+    type_expressions: Sequence[Term]  # array lengths, operands of `typeof`, and enumerators' values
+    members: Sequence["Declared"]  # a record's, an enumeration's, or a function's parameters
+    value: Term | None  # a variable's initialiser, or a function's body
 
 
-@dataclass(frozen=True, eq=False, kw_only=True)
-class HalfAccess(Node):
-    """A built-in that loads halves as floats or, with a `value`, stores floats as halves."""
-
-    offset: Use
-    pointer: Use
-    value: Node | None
-    lanes: int
+DeclaredKind = Literal[
+    "variable", "function", "field", "typedef", "record", "enumeration", "enumerator", "assertion", "other"
+]
 
 
-@dataclass(frozen=True)
-class Statement:
-    """A whole expression that involves floating-point declarations, or a call that has an exact form."""
+@dataclass(eq=False, kw_only=True)
+class Declared:
+    """One declaration. Its contents are lowered when they are first asked for."""
 
-    use: Use
-    touches: frozenset[int]
+    kind: DeclaredKind
+    name: str
+    offset: int  # of its name
+    span: Span
+    ctype: CType
+    is_definition: bool
+    lower_contents: Callable[[], Contents] = field(repr=False)
+
+    @cached_property
+    def contents(self) -> Contents:
+        return self.lower_contents()
+
+    @property
+    def name_span(self) -> Span:
+        return Span(self.offset, self.offset + len(self.name))
+
+    def walk(self) -> Iterator["Declared"]:
+        """Yield it and its members at every depth."""
+        yield self
+        for member in self.contents.members:
+            yield from member.walk()
+
+    def terms(self) -> list[Term]:
+        """Return the outermost terms in it and in its members."""
+        terms = [term for declared in self.walk() for term in declared.contents.type_expressions]
+        return [*terms, self.contents.value] if self.contents.value else terms
+
+
+@dataclass(eq=False, kw_only=True)
+class Member(Declared):
+    """The declaration of a record's field."""
+
+    field: Field
+
+
+@dataclass(eq=False, kw_only=True)
+class Variable(Declared):
+    is_parameter: bool
+    storage: str  # "static", "extern", or empty
+    first: "Variable | None"  # an earlier declaration of the same variable
+    position: int | None = None  # among its function's parameters
+    start: Term | None = None  # its initialiser, if it is declared inside a function
+
+    def __post_init__(self) -> None:
+        held = self.ctype.held
+        # An array as a parameter is a pointer.
+        self.type = POINTER if self.is_parameter and self.ctype.kind == ARRAY else self.ctype.category
+        self.element = held.element.category  # of a pointer or an array
+        self.lengths = held.lengths
+        self.space = held.space  # of what it holds, or points to
+        self.is_volatile = held.element.is_volatile
+
+    @property
+    def initialiser(self) -> Term | None:
+        return self.contents.value
+
+    @property
+    def is_memory(self) -> bool:
+        return self.type == POINTER or self.space != "private"
+
+    @property
+    def outlives_launch(self) -> bool:
+        """Whether this defines a variable in global memory that kernels can change."""
+        ctype = self.ctype
+        if self.is_parameter or ctype.space != "global" or ctype.is_const or ctype.kind == "sampler":
+            return False
+        return self.storage != "extern" or self.initialiser is not None
+
+
+@dataclass(eq=False, kw_only=True)
+class Function(Declared):
+    """A definition or a prototype. Its `ctype` is that of its result."""
+
+    parameters: list[Variable]
+    is_kernel: bool
+    is_overloadable: bool
+    first: "Function | None"  # an earlier declaration of the same function
+    definition: "Function | None" = field(default=None, repr=False)
+
+    @property
+    def result(self) -> str:
+        return self.ctype.category
+
+    @property
+    def body(self) -> Term:
+        assert self.contents.value is not None, "a prototype has no body"
+        return self.contents.value

@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 from halfweave.core.graphs import reachable
 from halfweave.source.dependence.effects import Effects, FunctionEffects
-from halfweave.source.terms import Term
+from halfweave.source.tree import Term
 
 from .source import WovenSource
 
@@ -14,7 +14,7 @@ class CallGraph:
     def __init__(self, source: WovenSource, kernels: Collection[str]) -> None:
         self._frontend = source.frontend
         self.effects = FunctionEffects(source.frontend)
-        definitions = [function for function in source.terms.functions if function.is_definition]
+        definitions = [function for function in source.tree.functions if function.is_definition]
         callees = {function: self.effects.of(function).callees for function in definitions}
         self.launched = {function for function in definitions if function.name in kernels}
         self.called = {callee for function in reachable(self.launched, callees) for callee in callees[function]}

@@ -1,7 +1,7 @@
 """The statements that keep track of bounds in one function, and those that report an access outside them."""
 
 from halfweave.languages.bounds import Pointer, Reach, code, lane_size, let, size_of, then
-from halfweave.source.terms import CType, Term, Variable
+from halfweave.source.tree import CType, Term, Variable
 
 from .report import UNKNOWN_ARRAY, ArrayName, Legend
 from .source import WovenSource

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Mapping
 from typing import NamedTuple
 
 from halfweave.languages.bounds import BoundsText, Pointer, Reach, code, size_of, then, typeof
-from halfweave.source.terms import POINTER, Call, Field, Function, Term, Variable
+from halfweave.source.tree import POINTER, Call, Field, Function, Term, Variable
 
 from . import syntax
 from .checks import NO_BOUNDS, StrayReports, Tracking

@@ -9,10 +9,10 @@ from halfweave.campaign.plan import Plan
 from halfweave.core.formats import FORMATS
 from halfweave.core.garbage import collector_paused
 from halfweave.source.builtins import BuiltinKind
-from halfweave.source.control_flow import Routine
 from halfweave.source.dependence import Dependence, Held, declares
+from halfweave.source.dependence.control_flow import Routine
 from halfweave.source.sources import Sources
-from halfweave.source.terms import ARRAY, POINTER, Term
+from halfweave.source.tree import ARRAY, POINTER, Term
 
 _FLOATS = "floats"  # the node that stands for all that a variant changes
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from halfweave.source.terms import CType, Term
+from halfweave.source.tree import CType, Term
 
 from .syntax import bare, base_and_index, is_fixed, points
 

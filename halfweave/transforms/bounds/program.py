@@ -10,13 +10,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from halfweave.core.garbage import collector_paused
-from halfweave.languages.bounds import PREFIX_MARK, BoundsText, HasBoundsText, code, marked, size_of
-from halfweave.source.terms import LOOPS, Function, Term, Variable
+from halfweave.languages.bounds import PREFIX_MARK, BoundsText, code, marked, size_of
 from halfweave.source.text import Span
-from halfweave.transforms.weaving import Woven
+from halfweave.source.tree import LOOPS, Function, Term, Variable
+from halfweave.transforms.woven import Woven
 
 from . import report
-from .access import CannotCheck
 from .calls import CallGraph
 from .checks import NO_BOUNDS, StrayReports, Tracking
 from .expressions import CheckedExpressions, Surroundings
@@ -40,10 +39,7 @@ class Instrumented(NamedTuple):
 @collector_paused()
 def instrument(woven: Woven, kernels: Collection[str], *, detailed: bool) -> Instrumented:
     """Only what these kernels run is kept. Without details, they report no more than that they strayed."""
-    frontend = woven.program.frontend
-    if not isinstance(frontend, HasBoundsText):
-        raise CannotCheck(f"there are no bounds checks for {frontend.name}")
-    program = _CheckedProgram(woven, frontend.bounds_text, kernels, detailed=detailed)
+    program = _CheckedProgram(woven, woven.language.bounds_text, kernels, detailed=detailed)
     text = program.text().replace(PREFIX_MARK, f"{woven.prefix}bounds_")
     return Instrumented(replace(woven, prelude="", rope=[text]), program.legend, program.has_private_arrays)
 
@@ -61,7 +57,7 @@ class _CheckedProgram:
         self._callees = {callee: self._name(callee) for callee in self._calls.called if self._needs_checks(callee)}
         reports = StrayReports(self._source, self.legend, detailed=detailed)
         self._surroundings = Surroundings(self._source, language, reports, self._callees)
-        self._variables = [declared for declared in self._source.terms.declarations if isinstance(declared, Variable)]
+        self._variables = [declared for declared in self._source.tree.declarations if isinstance(declared, Variable)]
         self._stores_pointers = False
         self._starts: dict[str, str] = {}  # a mark in each kernel, and the statements that may take its place
 
@@ -76,7 +72,7 @@ class _CheckedProgram:
 
     def text(self) -> str:
         source = self._source
-        edits = [edit for function in source.terms.functions for edit in self._function(function)]
+        edits = [edit for function in source.tree.functions for edit in self._function(function)]
         if self._detailed and self.has_private_arrays:
             attribute = f" {self._language.exact_addresses} "
             edits += [(Span(kernel.offset, kernel.offset), attribute) for kernel in self._calls.launched]

@@ -3,10 +3,10 @@
 from bisect import bisect_right
 from collections.abc import Iterable
 
-from halfweave.source.terms import Term
+from halfweave.source.program import CHANGED_BY_EXPANSION
 from halfweave.source.text import BYTE_ORDER_MARK, Line, Span, Spans, would_merge
-from halfweave.source.tree import CHANGED_BY_EXPANSION
-from halfweave.transforms.weaving import Woven
+from halfweave.source.tree import Term
+from halfweave.transforms.woven import Woven
 
 from .access import CannotCheck
 
@@ -27,11 +27,11 @@ class WovenSource:
         self._pieces: list[tuple[int, Span]] = []  # where each stretch of the author's text starts in this one
         self._prelude_end = len(woven.prelude)
         self.text = self._joined(woven)
-        self.terms = program.parse_woven(self.text)
-        for error in self.terms.errors:
+        self.tree = program.parse_woven(self.text)
+        for error in self.tree.errors:
             if not self.frontend.is_harmless_error(error.message):
                 raise self.refusal(error.offset, f"Clang does not take the woven text: {error.message}")
-        self.tokens = self.terms.tokens
+        self.tokens = self.tree.tokens
         self._macro_ends = {use.start: use.end for use in self.tokens.macro_uses}
         self._blank_directives()
 
@@ -86,7 +86,7 @@ class WovenSource:
 
     def _blank_directives(self) -> None:
         """Conditionals could not be copied with an expression, and unrolling would only slow the build."""
-        functions = Spans(function.span for function in self.terms.functions)
+        functions = Spans(function.span for function in self.tree.functions)
         needless = list(self.tokens.skipped)
         for directive in self.tokens.directives:
             span = Span(directive[0].span.start, directive[-1].span.end)

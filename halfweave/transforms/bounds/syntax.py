@@ -1,6 +1,6 @@
 """The questions about terms that bounds checks ask."""
 
-from halfweave.source.terms import ARRAY, CType, Term
+from halfweave.source.tree import ARRAY, CType, Term
 
 _TRANSPARENT = ("parentheses", "conversion", "macro")
 

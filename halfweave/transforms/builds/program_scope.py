@@ -6,12 +6,12 @@ It is only in the text that is built, and never in one that is shown or exported
 from collections.abc import Iterator
 from dataclasses import replace
 
-from halfweave.languages.builds import HasRestoringText, RestoringText
+from halfweave.languages.builds import RestoringText
 from halfweave.source.dependence.effects import Effects
-from halfweave.source.terms import Function
 from halfweave.source.text import Rope, Span, from_bytes, splice, to_bytes
 from halfweave.source.tokens import Tokens
-from halfweave.transforms.weaving import Woven
+from halfweave.source.tree import Function
+from halfweave.transforms.woven import Woven
 
 from .statics import Statics
 
@@ -26,8 +26,7 @@ def restorable(woven: Woven, *, shared: bool) -> bytes:
     launch does nothing but restore the variables, unless that has been done for this pass.
     """
     program, prefix = woven.program, woven.prefix
-    assert isinstance(program.frontend, HasRestoringText)
-    language = program.frontend.restoring_text
+    language = woven.language.restoring_text
     variables = [program.declarations[index] for index in program.program_scope]
     names = list(dict.fromkeys(variable.name for variable in variables if variable.owner is None))
     if shared and all(variable.owner is None for variable in variables):
@@ -47,14 +46,14 @@ def _with_variables_at_file_scope(woven: Woven, language: RestoringText, *, take
     # With macros expanded, every use of a name has a place of its own.
     program = replace(woven.program, text=replace(woven.program.text, macros=()))
     text = from_bytes(replace(woven, program=program).standalone())
-    terms, statics = program.parse_woven(text), Statics(woven, text)
+    tree, statics = program.parse_woven(text), Statics(woven, text)
     edits: list[tuple[Span, Rope]] = []
-    for function in terms.functions:
+    for function in tree.functions:
         edits += statics.edits(function)
         if takes_pass:
             edits += _pass_arguments(function, woven)
             if function.name in program.kernels:
-                edits += _pass_parameter(function, terms.tokens, language, woven.prefix)
+                edits += _pass_parameter(function, tree.tokens, language, woven.prefix)
     rope = splice(Span(0, len(text)), edits)
     edited = "".join(piece if isinstance(piece, str) else text[piece.start : piece.end] for piece in rope)
     return edited, statics.names

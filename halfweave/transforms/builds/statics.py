@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from halfweave.core.errors import InputError
-from halfweave.source.terms import Declared, Function, Term, Variable
 from halfweave.source.text import Rope, Span, splice
-from halfweave.transforms.weaving import Woven
+from halfweave.source.tree import Declared, Function, Term, Variable
+from halfweave.transforms.woven import Woven
 
 _RENAMED_KINDS = ("variable", "typedef", "record", "enumeration", "enumerator")
 

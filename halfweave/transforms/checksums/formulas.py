@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from halfweave.core.errors import InputError, suggest
-from halfweave.source.tree import Declaration
+from halfweave.source.program import Declaration
 
 _USAGE = "write it as in `c = alpha * a @ b.T + beta * c` or `c += a @ b`"
 _LONGEST_FORMULA = 300

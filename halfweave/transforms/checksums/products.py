@@ -5,9 +5,9 @@ from collections.abc import Sequence
 
 from halfweave.campaign.plan import Plan
 from halfweave.core.errors import InputError
-from halfweave.source.control_flow import Routine
 from halfweave.source.dependence import Held
-from halfweave.source.tree import Declaration
+from halfweave.source.dependence.control_flow import Routine
+from halfweave.source.program import Declaration
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.weaving import Weaving
 

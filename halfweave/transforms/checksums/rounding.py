@@ -4,10 +4,10 @@ from collections.abc import Hashable, Iterable, Iterator
 from typing import NamedTuple
 
 from halfweave.core.formats import FORMATS, HALF
-from halfweave.source.control_flow import Control, Routine
 from halfweave.source.dependence import Held
-from halfweave.source.terms import POINTER, Term, Variable
-from halfweave.source.tree import Role
+from halfweave.source.dependence.control_flow import Control, Routine
+from halfweave.source.program import Role
+from halfweave.source.tree import POINTER, Term, Variable
 from halfweave.transforms.weaving import Weaving
 
 from .formulas import Product

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _NEEDS_FORMULA = "an aspect's `protect` says what the product is"
 
 
-class Protection(ParameterType[str]):
+class ProductProtection(ParameterType[str]):
     mark = "protect-product"
     choices = ("checksums",)
     tried = Tried.ALWAYS
@@ -99,7 +99,7 @@ class FaultRate(ParameterType[float]):
         return f"injected faults, {value:g} to a product, in ", function_of(name)
 
 
-PROTECT, FAULTS = Protection(), FaultRate()
+PROTECT, FAULTS = ProductProtection(), FaultRate()
 
 
 class Checksums(Transformation):

@@ -4,9 +4,9 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from halfweave.source.program import MathCall, Program
 from halfweave.source.sites import told_apart
 from halfweave.source.text import Spans
-from halfweave.source.tree import MathCall, Program
 from halfweave.transforms.kernels import ParsedKernels
 
 

@@ -7,10 +7,7 @@ from halfweave.transforms.parameters import Offer, TunableParameter
 from halfweave.transforms.precision import EXACT
 from halfweave.transforms.transformation import Transformation
 
-from .parameters import CHEAPER_CALL as CHEAPER_CALL  # TEMPORARY: "as", for those who import it from here
-from .parameters import EXACT_CALL as EXACT_CALL  # TEMPORARY: "as", for those who import it from here
-from .parameters import RELAXED_MATH as RELAXED_MATH  # TEMPORARY: "as", for those who import it from here
-from .parameters import called_function as called_function  # TEMPORARY: "as", for those who import it from here
+from .parameters import CHEAPER_CALL, EXACT_CALL, RELAXED_MATH
 
 if TYPE_CHECKING:
     from halfweave.transforms.kernels import ParsedKernels

@@ -7,9 +7,9 @@ branch's truth, so 0 means that there was no such visit.
 from collections.abc import Iterable, Sequence
 
 from halfweave.languages.capabilities import Capabilities
-from halfweave.source.control_flow import Control
+from halfweave.source.dependence.control_flow import Control
+from halfweave.source.program import Program, Use
 from halfweave.source.text import Rope
-from halfweave.source.tree import Program, Use
 from halfweave.transforms.wraps import Wrap, around_condition, around_loop
 
 from .instrument import Instrument

@@ -10,8 +10,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from halfweave.core.garbage import collector_paused
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.registry import language_of
+from halfweave.source.program import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
-from halfweave.source.tree import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
 from halfweave.transforms.woven import Woven
 from halfweave.transforms.wraps import Edits, Wrap, closing_brace, opening_brace, wrapped
 

@@ -8,10 +8,10 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from halfweave.languages.capabilities import Capabilities
-from halfweave.source.dataflow import Operand
-from halfweave.source.flows import cost_of, operands_of
+from halfweave.source.flows.dataflow import Operand
+from halfweave.source.flows.estimate import cost_of, operands_of
+from halfweave.source.program import Assignment, Cast, Constant, HalfAccess, Node, Operation, Program, Use, Wrapper
 from halfweave.source.text import Rope, splice
-from halfweave.source.tree import Assignment, Cast, Constant, HalfAccess, Node, Operation, Program, Use, Wrapper
 
 from .instrument import Instrument, is_target_of, operands_in
 

@@ -13,8 +13,8 @@ from halfweave.core.arrays import Array
 from halfweave.core.formats import DOUBLE
 from halfweave.core.garbage import collector_paused
 from halfweave.languages.capabilities import Capabilities
+from halfweave.source.program import Assignment, Constant, Node, Operation, Program, Use, Wrapper
 from halfweave.source.text import Rope, splice
-from halfweave.source.tree import Assignment, Constant, Node, Operation, Program, Use, Wrapper
 from halfweave.transforms.woven import Woven
 
 from .instrument import Instrument, every_node, is_target_of, operands_in

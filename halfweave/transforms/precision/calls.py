@@ -2,8 +2,8 @@
 
 from halfweave.core.formats import FLOAT, signed_like, unsigned_like
 from halfweave.source.builtins import BuiltinKind
+from halfweave.source.program import Binding, Node, Operation
 from halfweave.source.text import Rope
-from halfweave.source.tree import Binding, Node, Operation
 from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
 

@@ -7,8 +7,8 @@ import numpy as np
 
 from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, STORAGE_FORMATS, round_to, width
 from halfweave.languages.prelude import Prelude
+from halfweave.source.program import Binding, Constant
 from halfweave.source.text import Text
-from halfweave.source.tree import Binding, Constant
 from halfweave.transforms.values import Value
 
 from .constants import Numbers, are_same, rounded

@@ -3,8 +3,8 @@
 from collections import defaultdict
 from itertools import chain, pairwise
 
+from halfweave.source.program import FunctionSummary, Group, Specifier, Typedef
 from halfweave.source.text import Rope, Span, splice
-from halfweave.source.tree import Function, Group, Specifier, Typedef
 from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
 from halfweave.transforms.wraps import Edits, opening_brace
@@ -74,7 +74,7 @@ class DeclarationRewriter:
         self._new_typedefs[typedef.semicolon][name] = [line_break, *shared, *declarator, ";"]
         return name
 
-    def _convert_arguments(self, kernel: Function) -> None:
+    def _convert_arguments(self, kernel: FunctionSummary) -> None:
         """Give each parameter that arrives in another format a new name, and its old one to a variable."""
         parameters = [index for index in kernel.parameters if index in self._passed_as]
         if not parameters:

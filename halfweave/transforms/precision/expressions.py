@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from halfweave.core.formats import FLOAT, HALF, STORAGE_FORMATS, width
+from halfweave.source.program import Assignment, Binding, Cast, Constant, HalfAccess, Node, Operation, Use, Wrapper
 from halfweave.source.text import Rope, splice
-from halfweave.source.tree import Assignment, Binding, Cast, Constant, HalfAccess, Node, Operation, Use, Wrapper
 from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
 from halfweave.transforms.wraps import Edits

@@ -5,9 +5,9 @@ A set of candidates is an integer with a bit for each, so one pass over the grap
 
 from collections.abc import Hashable, Iterator, Mapping, Sequence
 
-from halfweave.source.bitsets import members
-from halfweave.source.control_flow import Control
-from halfweave.source.dependence import Dependence, Effect, Governors
+from halfweave.source.dependence import Dependence, Governors, Hazard
+from halfweave.source.dependence.bitsets import members
+from halfweave.source.dependence.control_flow import Control
 
 from .repeats import RepeatedAccess, Repeats
 
@@ -46,7 +46,7 @@ class BoundsChecks:
         # The same for a repeated access, without the decisions that it is known to be made in spite of.
         self._still_affected: dict[tuple[RepeatedAccess | None, Hashable], int] = {}
 
-    def of(self, hazard: Effect, wanted: int) -> Iterator[tuple[Hashable, int]]:
+    def of(self, hazard: Hazard, wanted: int) -> Iterator[tuple[Hashable, int]]:
         """Yield each such decision, with those of the wanted candidates that have a say in it."""
         for governor in self._dependence.governors(hazard.routine, hazard.term):
             if self._affected.get(governor, 0) & wanted:
@@ -74,5 +74,5 @@ class BoundsChecks:
         return self._still_affected.get((access, governor), self._affected.get(governor, 0))
 
 
-def in_words(hazard: Effect) -> str:
+def in_words(hazard: Hazard) -> str:
     return f"{hazard.routine.text(hazard.term)} in line {hazard.routine.line(hazard.term)}"

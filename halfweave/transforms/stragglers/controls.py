@@ -7,11 +7,11 @@ from itertools import product
 
 from halfweave.core.errors import InputError
 from halfweave.core.variants import Variant
-from halfweave.source.control_flow import Control
 from halfweave.source.dependence import Held
+from halfweave.source.dependence.control_flow import Control
+from halfweave.source.program import Program
 from halfweave.source.sites import told_apart
-from halfweave.source.terms import Declined
-from halfweave.source.tree import Program
+from halfweave.source.tree import Declined
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.parameters import TunableParameter, stored_choices
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from halfweave.core.formats import INTEGERS
-from halfweave.source.control_flow import Control
 from halfweave.source.dependence import declares
-from halfweave.source.terms import Term, Variable
+from halfweave.source.dependence.control_flow import Control
+from halfweave.source.tree import Term, Variable
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<=", "!=": "!="}
 # How far past its bound a counter ends, by the loop's comparison and the counter's step.

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable
 from functools import cache
 
-from halfweave.source.bitsets import EVERY, Regions, members
-from halfweave.source.control_flow import Control, Routine
 from halfweave.source.dependence import Dependence, Edge, Governors, Held, declares
-from halfweave.source.terms import OTHER, POINTER, SCALARS, Term, Variable
+from halfweave.source.dependence.bitsets import EVERY, Regions, members
+from halfweave.source.dependence.control_flow import Control, Routine
 from halfweave.source.text import Span
+from halfweave.source.tree import OTHER, POINTER, SCALARS, Term, Variable
 
 from .candidates import BoundsChecks, Candidates, in_words
 from .repeats import Repeats

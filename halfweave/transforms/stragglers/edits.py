@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from halfweave.languages.prelude import Prelude
-from halfweave.source.control_flow import Control
+from halfweave.source.dependence.control_flow import Control
 from halfweave.transforms.wraps import Wrap, around_condition, around_loop, opening_brace
 
 from .counters import running_out

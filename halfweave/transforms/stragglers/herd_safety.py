@@ -3,9 +3,9 @@
 Herded work-items run a side that their own values would not, so the side has to be safe for any of them.
 """
 
-from halfweave.source.bitsets import EVERY, members
-from halfweave.source.control_flow import Control
 from halfweave.source.dependence import POSITION, Dependence
+from halfweave.source.dependence.bitsets import EVERY, members
+from halfweave.source.dependence.control_flow import Control
 
 from .candidates import BoundsChecks, Candidates, in_words
 from .repeats import Repeats

@@ -6,11 +6,11 @@ from collections.abc import Hashable, Sequence
 from functools import cache, cached_property
 from typing import NamedTuple
 
-from halfweave.source.bitsets import members
-from halfweave.source.control_flow import Control, Routine
-from halfweave.source.dependence import Dependence, Effect
-from halfweave.source.terms import Term
+from halfweave.source.dependence import Dependence, Hazard
+from halfweave.source.dependence.bitsets import members
+from halfweave.source.dependence.control_flow import Control, Routine
 from halfweave.source.text import Span
+from halfweave.source.tree import Term
 
 
 class _Position(NamedTuple):
@@ -115,7 +115,7 @@ class Repeats:
         self._statements = cache(_StoresAndReturns)
         self._accesses: dict[Hashable, RepeatedAccess] = {}
 
-    def of(self, hazard: Effect) -> RepeatedAccess | None:
+    def of(self, hazard: Hazard) -> RepeatedAccess | None:
         """Return None if the access may not have the same address in two places."""
         if not self._changing.isdisjoint(source.node for source in hazard.sources):
             return None
@@ -147,5 +147,5 @@ class Repeats:
         return dependence.written | {variable for variable, count in values.items() if count > 1}
 
 
-def _key(hazard: Effect) -> Hashable:
+def _key(hazard: Hazard) -> Hashable:
     return hazard.routine, frozenset(hazard.sources), hazard.routine.text(hazard.term)

@@ -2,9 +2,9 @@
 
 from functools import cached_property
 
-from halfweave.source.control_flow import Control
 from halfweave.source.dependence import Dependence
-from halfweave.source.terms import Declined
+from halfweave.source.dependence.control_flow import Control
+from halfweave.source.tree import Declined
 
 from .cut_safety import reasons_against_cuts
 from .herd_safety import reasons_against_herding

@@ -4,8 +4,8 @@ from collections import defaultdict
 from typing import NamedTuple
 
 from halfweave.core.formats import DOUBLE
+from halfweave.source.program import Program, Sum
 from halfweave.source.text import Rope, Span
-from halfweave.source.tree import Program, Sum
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.precision.conversions import Converter
 from halfweave.transforms.values import Value

@@ -1,7 +1,7 @@
 """Write scalar tests for whether all lanes agree on a condition, so that they can take a branch together."""
 
 from halfweave.core.formats import is_unsigned
-from halfweave.source.terms import POINTER, Term
+from halfweave.source.tree import POINTER, Term
 
 from .lanes import COMPARISONS, LOGIC, ORDERS, Lanes, operator_of
 from .shapes import Shape

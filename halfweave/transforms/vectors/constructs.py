@@ -1,21 +1,21 @@
 """The calls and the constructs that rule out merging a kernel's work-items."""
 
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import ARRAY, BOOL, POINTER, SCALARS, Declined, Function, Term, Terms, Variable
+from halfweave.source.tree import ARRAY, BOOL, POINTER, SCALARS, Declined, Function, SyntaxTree, Term, Variable
 
 # Vector code has a pair of brackets for each level, and compilers that are built on Clang take 256 of those.
 _MOST_LEVELS = 256
 _UNKNOWN_POINTER = "it is not known where a pointer points"
 
 
-def check_constructs(terms: Terms, frontend: Frontend, kernel: Function, prefix: str) -> None:
+def check_constructs(tree: SyntaxTree, frontend: Frontend, kernel: Function, prefix: str) -> None:
     """Look through a kernel and all that it calls. `prefix` starts the names of the weaver's own functions."""
     checked: set[str] = set()
 
     def check(function: Function, *, is_kernel: bool) -> None:
         _check_depth(function.body)
         for term in function.body.walk():
-            callee = terms.function(term.name) if term.kind == "call" else None
+            callee = tree.function(term.name) if term.kind == "call" else None
             if callee:
                 is_conversion = term.name.startswith(prefix) and all(part.type in SCALARS for part in term.parts)
                 if term.name not in checked and not is_conversion:

@@ -5,9 +5,9 @@ from contextlib import suppress
 from typing import NamedTuple
 
 from halfweave.languages.prelude import Prelude
-from halfweave.source.terms import SCALARS, Declined, Term
+from halfweave.source.program import Program
 from halfweave.source.text import Span
-from halfweave.source.tree import Program
+from halfweave.source.tree import SCALARS, Declined, Term
 from halfweave.transforms.wraps import Edits, closing_brace
 
 from .lanes import Lanes
@@ -54,9 +54,9 @@ class VectorHelpers:
         return [(brace, [brace, newline.join(["", *lines])]) for brace, lines in self._definitions.items()]
 
     def _write_form(self, caller: Lanes, name: str, varying: tuple[bool, ...]) -> _VectorForm:
-        prelude, function = self._prelude, caller.terms.function(name)
+        prelude, function = self._prelude, caller.tree.function(name)
         assert function is not None and function.result in SCALARS
-        lanes = Lanes(caller.terms, self._program.frontend, prelude, caller.width, self.call)
+        lanes = Lanes(caller.tree, self._program.frontend, prelude, caller.width, self.call)
         for parameter, is_varying in zip(function.parameters, varying, strict=True):
             lanes.shapes.assign(parameter, Shape.VARYING if is_varying else Shape.UNIFORM)
         body = VectorBody(lanes).write(function)

@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterator
 from typing import NamedTuple
 
 from halfweave.core.graphs import connected, reachable
-from halfweave.source.terms import ARRAY, POINTER, SCALARS, Declined, Function, Term, Terms, Variable
+from halfweave.source.tree import ARRAY, POINTER, SCALARS, Declined, Function, SyntaxTree, Term, Variable
 
 from .shapes import Shapes
 
@@ -21,19 +21,19 @@ class _Access(NamedTuple):
     reads: bool
 
 
-def check_independence(terms: Terms, kernel: Function, shared: SharedBuffers, shapes: Shapes) -> None:
+def check_independence(tree: SyntaxTree, kernel: Function, shared: SharedBuffers, shapes: Shapes) -> None:
     """A buffer that is both read and written may be touched only at one element, of the work-item's own."""
     changing = _changing_variables(kernel.body)
     for accesses in _accesses_by_buffer(kernel, shared):
         written = next((access.place for access in accesses if access.writes), None)
         if written is None or not any(access.reads for access in accesses):
             continue
-        own_address = _address(terms, _element_of(written))
+        own_address = _address(tree, _element_of(written))
         for access in accesses:
             element = _element_of(access.place)
             is_fixed = changing.isdisjoint(_variables_in(element))
-            if not (is_fixed and shapes.is_contiguous(element) and _address(terms, element) == own_address):
-                updated, used = terms.text(written.span, {}), terms.text(access.place.span, {})
+            if not (is_fixed and shapes.is_contiguous(element) and _address(tree, element) == own_address):
+                updated, used = tree.text(written.span, {}), tree.text(access.place.span, {})
                 what = updated if used == updated else f"{updated}, and uses {used}"
                 raise Declined(f"it updates {what}, which other work-items may do too", access.place)
 
@@ -119,11 +119,11 @@ def _buffer_of(place: Term) -> Variable | None:
     return _buffer_of(root.start) if root.type == POINTER and root.start else root
 
 
-def _address(terms: Terms, element: Term) -> Hashable:
+def _address(tree: SyntaxTree, element: Term) -> Hashable:
     """Return a key that two accesses to one buffer share if they are of the same element, through any parameter."""
     root = element.root
     parameter = root if root and root.position is not None else None
     mentions = [term for term in element.walk() if term.variable]
     left_out = {term.span: "" for term in mentions if term.variable is parameter}
     variables = tuple(term.variable for term in mentions if term.span not in left_out)
-    return terms.text(element.span, left_out).replace(" ", ""), variables
+    return tree.text(element.span, left_out).replace(" ", ""), variables

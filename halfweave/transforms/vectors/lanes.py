@@ -6,8 +6,8 @@ from halfweave.core.formats import HALF, NUMBERS, signed_like
 from halfweave.languages.prelude import Prelude
 from halfweave.source.builtins import BuiltinKind
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import ARRAY, BOOL, SCALARS, Declined, Term, Terms
 from halfweave.source.text import Span
+from halfweave.source.tree import ARRAY, BOOL, SCALARS, Declined, SyntaxTree, Term
 
 from .shapes import Shape, Shapes
 from .speculation import Speculation
@@ -23,11 +23,13 @@ HelperCall = Callable[["Lanes", Term], str | None]
 class Lanes:
     """Writes the expressions of one function, for `count` work-items at once."""
 
-    def __init__(self, terms: Terms, frontend: Frontend, prelude: Prelude, count: int, helper_call: HelperCall) -> None:
-        self.terms = terms
+    def __init__(
+        self, tree: SyntaxTree, frontend: Frontend, prelude: Prelude, count: int, helper_call: HelperCall
+    ) -> None:
+        self.tree = tree
         self.prelude = prelude
         self.shapes = Shapes(frontend)
-        self.speculation = Speculation(terms, prelude.prefix)
+        self.speculation = Speculation(tree, prelude.prefix)
         self.count = count
         # More lanes than the language's widest vector has are several vectors, whose operations can overlap.
         self.width = min(count, frontend.vector_lanes[-1])
@@ -62,7 +64,7 @@ class Lanes:
 
     def scalar(self, term: Term, lane: int | None = 0) -> str:
         """Return a term's text in one lane. With no lane, variables that are vectors are taken whole."""
-        return self.terms.text(term.span, self._changes(term, lane))
+        return self.tree.text(term.span, self._changes(term, lane))
 
     def _changes(self, term: Term, lane: int | None) -> dict[Span, str]:
         prefix = self.prelude.prefix
@@ -80,7 +82,7 @@ class Lanes:
                 return {term.span: name if lane is None or term.type == ARRAY else self._component(name, lane)}
         changes = {span: text for part in term.parts for span, text in self._changes(part, lane).items()}
         if lane is not None and self._is_held_in_vector(term):
-            return {term.span: self._component(self.terms.text(term.span, changes), lane)}
+            return {term.span: self._component(self.tree.text(term.span, changes), lane)}
         return changes
 
     def _component(self, vector: str, lane: int) -> str:
@@ -168,7 +170,7 @@ class Lanes:
         return f"({test} ? {self.vector(sides[0])} : {self.vector(sides[1])})"
 
     def _call(self, term: Term) -> str | None:
-        if self.terms.function(term.name):
+        if self.tree.function(term.name):
             return self._helper_call(self, term)
         builtin = self._frontend.builtin(term.name)
         if not builtin.is_lanewise and builtin.kind is not BuiltinKind.REINTERPRETATION:

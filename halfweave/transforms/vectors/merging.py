@@ -7,9 +7,9 @@ from typing import NamedTuple
 from halfweave.core.errors import InputError
 from halfweave.core.formats import HALF
 from halfweave.languages.prelude import Prelude
-from halfweave.source.terms import Declined
+from halfweave.source.program import FunctionSummary, Opening, Program
 from halfweave.source.text import Rope, Span, Spans
-from halfweave.source.tree import Function, Opening, Program
+from halfweave.source.tree import Declined
 from halfweave.transforms.wraps import Edits, closing_brace, opening_brace
 
 from .constructs import check_constructs
@@ -76,20 +76,20 @@ class Merger:
             raise InputError("another function calls it", place)
         if program.doubts:
             raise InputError(program.doubts[0], place)
-        terms = self._scalar.terms
-        kernel = terms.function(name)
+        tree = self._scalar.tree
+        kernel = tree.function(name)
         assert kernel is not None
-        lanes = Lanes(terms, program.frontend, self._prelude, merge.width, self._helpers.call)
+        lanes = Lanes(tree, program.frontend, self._prelude, merge.width, self._helpers.call)
         try:
-            check_constructs(terms, program.frontend, kernel, self._prefix)
+            check_constructs(tree, program.frontend, kernel, self._prefix)
             streamed = never_read(kernel, merge.shared) if lanes.count > lanes.width else ()
             lines = VectorBody(lanes, self._start_over, streamed).write(kernel)
-            check_independence(terms, kernel, merge.shared, lanes.shapes)
+            check_independence(tree, kernel, merge.shared, lanes.shapes)
         except Declined as declined:
             raise InputError(str(declined), self._scalar.place(declined.offset)) from None
         return lines
 
-    def _around_scalar_body(self, kernel: Function, width: int, vector_body: Lines) -> Edits:
+    def _around_scalar_body(self, kernel: FunctionSummary, width: int, vector_body: Lines) -> Edits:
         lines = [*self._lines_of(_BEFORE_VECTOR_BODY, width), *indented([*vector_body, "return;"]), "}"]
         if any(self._start_over in line for line in vector_body):
             lines.append(f"{self._prefix}one_by_one:")
@@ -103,14 +103,14 @@ class Merger:
     def _lines_of(self, code: str, width: int) -> Lines:
         return self._prelude.spell(code, width=width).replace("$", self._prefix).split("\n")
 
-    def _in_scalar_body(self, kernel: Function) -> Edits:
+    def _in_scalar_body(self, kernel: FunctionSummary) -> Edits:
         """The loop's counter takes the place of the position, and the next iteration that of a return."""
         frontend, prefix = self._program.frontend, self._prefix
         answers = {frontend.global_id: f"{prefix}item", frontend.global_size: f"(size_t){prefix}items"}
         edits: Edits = [(call, [answers[self._queries[call]]]) for call in self._query_spans.within(kernel.body)]
         return edits + [(keyword, [f"goto {prefix}next"]) for keyword in self._returns.within(kernel.body)]
 
-    def _in_signatures(self, kernel: Function, width: int) -> Edits:
+    def _in_signatures(self, kernel: FunctionSummary, width: int) -> Edits:
         program = self._program
         last_parameter = self._prelude.spell(f"const @u64 {self._prefix}items)")
         edits: Edits = [

@@ -6,9 +6,9 @@ from dataclasses import replace
 from functools import cached_property
 
 from halfweave.core.errors import InputError
-from halfweave.source.terms import Terms, terms_of
+from halfweave.source.program import Program
 from halfweave.source.text import Expansion, Rope
-from halfweave.source.tree import Program
+from halfweave.source.tree import SyntaxTree
 
 
 class ScalarText:
@@ -18,11 +18,11 @@ class ScalarText:
         self._rope = rope
 
     @cached_property
-    def terms(self) -> Terms:
-        terms = terms_of(self._program, self._text)
-        if terms is None:
+    def tree(self) -> SyntaxTree:
+        tree = self._program.parse_woven(self._text)
+        if tree.errors:
             raise InputError("Clang does not take its woven text", self._program.name)
-        return terms
+        return tree
 
     def place(self, offset: int) -> str:
         """Return the author's file and line for an offset here. Weaving has kept the author's line breaks."""

@@ -4,7 +4,7 @@ from enum import Enum, auto
 
 from halfweave.core.formats import INTEGERS, is_unsigned
 from halfweave.source.frontend import Frontend
-from halfweave.source.terms import Term, Variable
+from halfweave.source.tree import Term, Variable
 
 _SHIFTS = (("+", 0), ("+", 1), ("-", 0))  # an operator, and the position of the operand that it only shifts
 

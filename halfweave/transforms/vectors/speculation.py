@@ -1,13 +1,13 @@
 """What may be worked out in all lanes, even in those whose work-items would not get to it."""
 
 from halfweave.core.formats import INTEGERS
-from halfweave.source.terms import ARRAY, LOOPS, POINTER, Term, Terms
+from halfweave.source.tree import ARRAY, LOOPS, POINTER, SyntaxTree, Term
 
 
 class Speculation:
-    def __init__(self, terms: Terms, prefix: str) -> None:
+    def __init__(self, tree: SyntaxTree, prefix: str) -> None:
         """`prefix` starts the names of the weaver's own functions, which are all safe."""
-        self._terms = terms
+        self._tree = tree
         self._prefix = prefix
         self._safe_to_call: dict[str, bool] = {}
 
@@ -26,7 +26,7 @@ class Speculation:
             return True
         if name not in self._safe_to_call:
             self._safe_to_call[name] = False  # in case it calls itself
-            callee = self._terms.function(name)
+            callee = self._tree.function(name)
             self._safe_to_call[name] = callee is None or self.is_safe(callee.body)
         return self._safe_to_call[name]
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterable
 from typing import NamedTuple
 
 from halfweave.core.formats import INTEGERS
-from halfweave.source.terms import ARRAY, BOOL, JUMPS, LOOPS, POINTER, SCALARS, Declined, Function, Term, Variable
+from halfweave.source.tree import ARRAY, BOOL, JUMPS, LOOPS, POINTER, SCALARS, Declined, Function, Term, Variable
 
 from .agreement import in_all_lanes
 from .lanes import Lanes
@@ -36,7 +36,7 @@ class VectorBody:
         """
         self._lanes = lanes
         self._shapes = lanes.shapes
-        self._terms = lanes.terms
+        self._tree = lanes.tree
         self._prelude = lanes.prelude
         self._start_over = start_over
         self._streamed = streamed
@@ -57,7 +57,7 @@ class VectorBody:
     def _contents(self, body: Term) -> Lines:
         if body.kind != "block" or not body.parts:
             return self._statement(body)
-        pragmas = self._terms.pragmas_before(self._terms.next_token(body.span.start + 1))
+        pragmas = self._tree.pragmas_before(self._tree.next_token(body.span.start + 1))
         lines = [pragma for pragma in pragmas if _CONTRACTION in pragma]
         return lines + [line for statement in body.parts for line in self._statement(statement)]
 
@@ -146,7 +146,7 @@ class VectorBody:
             self._has_stored = True
             is_scalar = self._shapes.is_uniform(term)
             if self._shapes.is_uniform(target) and not is_scalar:
-                raise Declined(f"all work-items write to {self._terms.text(target.span, {})}", term)
+                raise Declined(f"all work-items write to {self._tree.text(target.span, {})}", term)
         else:
             self._note_value(root, self._shape_after(term, target, root), term)
             is_scalar = not self._shapes.is_vector(root)
@@ -215,7 +215,7 @@ class VectorBody:
     def _loop(self, loop: Term) -> Lines:
         # What a later iteration finds stored counts as stored from the first.
         self._has_stored |= any(map(_is_store, loop.walk()))
-        pragmas = [pragma for pragma in self._terms.pragmas_before(loop.span.start) if _CONTRACTION not in pragma]
+        pragmas = [pragma for pragma in self._tree.pragmas_before(loop.span.start) if _CONTRACTION not in pragma]
         if loop.kind == "for":
             return self._for_loop(loop, pragmas)
         if loop.kind == "while":

@@ -8,7 +8,7 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.transforms.parameters import Offer, TunableParameter, function_of
 from halfweave.transforms.transformation import Transformation
 
-from .parameters import VECTOR_WIDTH as VECTOR_WIDTH  # TEMPORARY: "as", for those who import it from here
+from .parameters import VECTOR_WIDTH
 
 if TYPE_CHECKING:
     from halfweave.transforms.kernels import ParsedKernels

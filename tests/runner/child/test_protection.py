@@ -9,7 +9,7 @@ from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.errors import PassFailed
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.memory import Memory
-from halfweave.transforms.checksums.guards import Guard
+from halfweave.transforms.checksums.program import ChecksumProgram
 from tests.support import SILENT, Lab, any_device
 
 PROTECT = "protect-product=checksums"
@@ -131,7 +131,7 @@ def test_a_thousand_clean_runs_raise_no_alarm(product, mix):
         assert (executable.protector.counts["faults"], executable.protector.counts["repeats"]) == (0, 0), number
     # The same checksums do see a fault.
     executable = product.on(woven, *product.normal(random))
-    clean, format_ = output(executable), woven.for_runner(Guard)[0].formats[2]
+    clean, format_ = output(executable), woven.for_runner(ChecksumProgram)[0].formats[2]
     at, bit = int(np.argmin(abs(abs(clean) - 1.5))), {"double": 62, "float": 30}.get(format_, 14)
     assert output(executable, [(at, bit)])[at] == pytest.approx(clean[at], abs=1)
 

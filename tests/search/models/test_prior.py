@@ -6,7 +6,7 @@ from halfweave.search.axes import all_axes
 from halfweave.search.grid import Grid
 from halfweave.search.models.features import Features, GridDataflow
 from halfweave.search.models.prior import Prior
-from halfweave.source.dataflow import Dataflow, Operand, Operations
+from halfweave.source.flows.dataflow import Dataflow, Operand, Operations
 from tests.report.made_up import DEVICE, PROFILE, results, variant
 
 

@@ -11,7 +11,7 @@ from halfweave.core.sites import Site
 from halfweave.problem.space import Space
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import Outcome
-from halfweave.source.dataflow import Dataflow
+from halfweave.source.flows.dataflow import Dataflow
 from tests.search.devices import BUDGET, BYTES, ROUNDING, StandIn, area, halves, modelled, recorded, summary_of
 
 

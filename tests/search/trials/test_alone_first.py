@@ -21,7 +21,7 @@ def measured():
         TunableParameter(name=HERD, choices=["majority"]),
         TunableParameter(name=CUT, choices=CUTS),
     ]
-    return StandIn(summary_of(4, space={"extras": parameters}), truth).finished().history.latest.values()
+    return StandIn(summary_of(4, space={"parameters": parameters}), truth).finished().history.latest.values()
 
 
 def test_plain_caps_come_first_and_cuts_by_chance_get_the_better_ending():

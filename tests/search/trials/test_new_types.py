@@ -30,7 +30,9 @@ def unrolling(monkeypatch):
 
 def summary_with_unrolling(strategy="auto"):
     parameters = [TunableParameter(name=name, choices=Unrolling.choices) for name in EFFECTS]
-    return summary_of(2, strategy=strategy, space={"extras": parameters, "asks_for_extras": strategy == "exhaustive"})
+    return summary_of(
+        2, strategy=strategy, space={"parameters": parameters, "asks_for_parameters": strategy == "exhaustive"}
+    )
 
 
 def truth(variant):

@@ -3,7 +3,7 @@
 from halfweave.results.history import History
 from halfweave.search.axes import all_axes
 from halfweave.search.trials import on_leaders
-from halfweave.source.dataflow import Dataflow, Operand
+from halfweave.source.flows.dataflow import Dataflow, Operand
 from halfweave.transforms.parameters import TunableParameter
 from tests.report.made_up import DEVICE, results, variant
 
@@ -24,7 +24,7 @@ def test_the_one_call_that_is_too_coarse_is_found_and_left_out():
 
     summary = results().summary
     space = summary.space.model_copy(
-        update={"extras": [TunableParameter(name=name, choices=["native"]) for name in errors]}
+        update={"parameters": [TunableParameter(name=name, choices=["native"]) for name in errors]}
     )
     summary = summary.model_copy(update={"space": space, "dataflow": Dataflow(calls=dict.fromkeys(errors, OF_X))})
     history = History(summary, [variant("double double double", 0, 1, 1), variant("float float float", 1e-7, 2, 1)])
@@ -38,7 +38,7 @@ def test_the_one_call_that_is_too_coarse_is_found_and_left_out():
 
 def test_a_kernel_that_hardly_computes_is_not_tried_with_relaxed_mathematics():
     summary = results().summary
-    space = summary.space.model_copy(update={"extras": [TunableParameter(name="relaxed-math", choices=["fast"])]})
+    space = summary.space.model_copy(update={"parameters": [TunableParameter(name="relaxed-math", choices=["fast"])]})
 
     def tried(operations):
         original = variant("double double double", 0, 1, 1, work={"bytes": 100, "operations": {"double": operations}})

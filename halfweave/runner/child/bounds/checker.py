@@ -19,8 +19,8 @@ from halfweave.transforms.bounds.independence import accesses_ignore_floats
 from halfweave.transforms.bounds.program import Instrumented, instrument
 from halfweave.transforms.parameters import stored_choices, without
 from halfweave.transforms.registry import CHANGING_CONTROL_FLOW
-from halfweave.transforms.vectors.transformation import VECTOR_WIDTH
-from halfweave.transforms.weaving import Woven
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
+from halfweave.transforms.woven import Woven
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .checked_pass import CheckedPass, CheckedTexts, HarmfulAccess

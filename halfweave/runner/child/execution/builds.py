@@ -17,7 +17,7 @@ from halfweave.runner.child.channel import Channel
 from halfweave.transforms.bounds.program import Instrumented
 from halfweave.transforms.builds.program_scope import restorable
 from halfweave.transforms.builds.together import Part, part_of
-from halfweave.transforms.weaving import Woven
+from halfweave.transforms.woven import Woven
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .variables import ProgramVariables

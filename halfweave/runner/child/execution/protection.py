@@ -13,10 +13,10 @@ from halfweave.campaign.walk import Call, Element
 from halfweave.core.formats import dtype_of, round_to, width
 from halfweave.core.layouts import Parameter
 from halfweave.results.measurement import Protection
-from halfweave.transforms.checksums import guards
+from halfweave.transforms.checksums import program as layout
 from halfweave.transforms.checksums.formulas import Factor
-from halfweave.transforms.checksums.guards import Guard, InjectedFaults
 from halfweave.transforms.checksums.products import sizes_of
+from halfweave.transforms.checksums.program import ChecksumProgram, InjectedFaults
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
@@ -36,7 +36,7 @@ class Survey(NamedTuple):
 
 
 def needs_protector(woven: WovenVariant) -> bool:
-    return bool(woven.for_runner(Guard) or woven.for_runner(InjectedFaults))
+    return bool(woven.for_runner(ChecksumProgram) or woven.for_runner(InjectedFaults))
 
 
 class Protector:
@@ -45,20 +45,22 @@ class Protector:
         self._context = memory.context
         self._scratch = memory.scratch
         self._buffers = buffers
-        self._guards = {guard.kernel: guard for guard in woven.for_runner(Guard)}
+        self._programs = {program.kernel: program for program in woven.for_runner(ChecksumProgram)}
         self._faults = {faults.kernel: faults for faults in woven.for_runner(InjectedFaults)}
-        self._kernels = {name: builds.alone(guard.text).kernel(guard.name) for name, guard in self._guards.items()}
-        for guard in self._guards.values():
+        self._kernels = {
+            name: builds.alone(program.text).kernel(program.name) for name, program in self._programs.items()
+        }
+        for program in self._programs.values():
             # Some drivers compile at the first launch, which must not count against a pass.
-            self._set_arguments(guard, [None] * _BUFFER_ARGUMENTS, (0, 0, 0), (0, 0))
-            self._launch_stage(guard, guards.RESTORE)
+            self._set_arguments(program, [None] * _BUFFER_ARGUMENTS, (0, 0, 0), (0, 0))
+            self._launch_stage(program, layout.RESTORE)
             self._context.finish()
         self.flips: ChooseFlips = self._random_flips
         self._unseen_limits: list[float] | None = None  # of each product, during a survey
         self.begin_pass()
 
     def covers(self, kernel: str) -> bool:
-        return kernel in self._guards or kernel in self._faults
+        return kernel in self._programs or kernel in self._faults
 
     def begin_pass(self) -> None:
         self.counts: Counter[str] = Counter()  # by the fields of `Protection`
@@ -70,36 +72,36 @@ class Protector:
     def launch(self, call: Call, launch_product: Callable[[], Event]) -> list[Event]:
         """Launch the product with its checksums, and give all events."""
         self.counts["products"] += 1
-        guard = self._guards.get(call.kernel)
-        if guard is None:
+        program = self._programs.get(call.kernel)
+        if program is None:
             events = [launch_product()]
             self._inject(call, self._faults[call.kernel].product.c)
             return events
-        sizes = sizes_of(guard.product, self._buffers.plan, call.arguments)
-        work, status_buffer = self._bind(guard, call, sizes)
-        events = [self._launch_stage(guard, guards.BEFORE), launch_product()]
-        self._inject(call, guard.product.c)
-        status = np.empty(guards.STATUS_INTS, np.int32)
-        for repeats in range(guards.TRIES):
-            events += [self._launch_stage(guard, stage) for stage in range(1, guard.last_stage + 1)]
+        sizes = sizes_of(program.product, self._buffers.plan, call.arguments)
+        work, status_buffer = self._bind(program, call, sizes)
+        events = [self._launch_stage(program, layout.BEFORE), launch_product()]
+        self._inject(call, program.product.c)
+        status = np.empty(layout.STATUS_INTS, np.int32)
+        for repeats in range(layout.TRIES):
+            events += [self._launch_stage(program, stage) for stage in range(1, program.last_stage + 1)]
             self._context.read(status_buffer, status)
-            self.counts.update(faults=int(status[guards.FAULTS]), replaced=int(status[guards.REPLACED]))
-            self._correction_seconds += self._context.seconds(events[-guards.MENDING_STAGES :])
-            if status[guards.AGAIN] <= repeats:
+            self.counts.update(faults=int(status[layout.FAULTS]), replaced=int(status[layout.REPLACED]))
+            self._correction_seconds += self._context.seconds(events[-layout.CORRECTION_STAGES :])
+            if status[layout.AGAIN] <= repeats:
                 self.product_seconds += self._context.seconds([events[1]])
                 if self._unseen_limits is not None:
-                    self._unseen_limits.append(self._largest_unseen(guard, work, sizes))
+                    self._unseen_limits.append(self._largest_unseen(program, work, sizes))
                 return events
             self.counts["repeats"] += 1
-            events += [self._launch_stage(guard, guards.RESTORE), launch_product()]
+            events += [self._launch_stage(program, layout.RESTORE), launch_product()]
         raise self._uncorrectable()
 
     def survey(self, whole_pass: Callable[[], object]) -> Survey:
         """Make a pass with no fault and one with a fault in each product."""
-        if not self._guards:
+        if not self._programs:
             return Survey()
         with self._flipping(lambda *_: ()):
-            for _ in range(guards.TRIES):  # the device may have faults of its own
+            for _ in range(layout.TRIES):  # the device may have faults of its own
                 limits: list[float] = []
                 self._unseen_limits = limits
                 whole_pass()
@@ -128,9 +130,9 @@ class Protector:
             self.flips = before
 
     def _uncorrectable(self) -> UncorrectableFault:
-        formulas = " or ".join(f"`{guard.formula}`" for guard in self._guards.values())
+        formulas = " or ".join(f"`{program.formula}`" for program in self._programs.values())
         cause = f"the kernel does not compute {formulas}, or the device is faulty"
-        return UncorrectableFault(f"its checksums fail {guards.TRIES} times in a row: {cause}")
+        return UncorrectableFault(f"its checksums fail {layout.TRIES} times in a row: {cause}")
 
     def _random_flips(self, kernel: str, elements: int, bits: int) -> list[Flip]:
         rate = self._faults[kernel].rate if kernel in self._faults else 0
@@ -148,49 +150,49 @@ class Protector:
             self._context.write(buffer, value ^ value.dtype.type(1 << bit), element * size)
             self.counts["injected"] += 1
 
-    def _bind(self, guard: Guard, call: Call, sizes: tuple[int, int, int]) -> tuple[Buffer, Buffer]:
+    def _bind(self, program: ChecksumProgram, call: Call, sizes: tuple[int, int, int]) -> tuple[Buffer, Buffer]:
         """Set the checksum kernel's arguments for this product, and give its work and status buffers."""
-        product, parameters = guard.product, self._woven.kernels[call.kernel]
+        product, parameters = program.product, self._woven.kernels[call.kernel]
         a, b, c = (str(call.arguments[position]) for position in (product.a.position, product.b.position, product.c))
-        old = self._scratch_buffer("old", self._buffers.size(c)) if guard.keeps_old else None
-        work = self._scratch_buffer("work", guard.work_values(max(sizes)) * width(guard.real))
-        status = self._scratch_buffer("status", 4 * guards.STATUS_INTS)
+        old = self._scratch_buffer("old", self._buffers.size(c)) if program.keeps_old else None
+        work = self._scratch_buffer("work", program.work_values(max(sizes)) * width(program.real))
+        status = self._scratch_buffer("status", 4 * layout.STATUS_INTS)
         factors = [_value_of(factor, call, parameters) for factor in (product.alpha, product.beta)]
         working = self._buffers.working
-        self._set_arguments(guard, [working[a], working[b], working[c], old, work, status], sizes, factors)
+        self._set_arguments(program, [working[a], working[b], working[c], old, work, status], sizes, factors)
         return work, status
 
     def _set_arguments(
-        self, guard: Guard, buffers: Sequence[Argument], sizes: Sequence[int], factors: Sequence[float]
+        self, program: ChecksumProgram, buffers: Sequence[Argument], sizes: Sequence[int], factors: Sequence[float]
     ) -> None:
-        real = dtype_of(guard.real).type
-        self._kernels[guard.kernel].set_arguments([*buffers, *map(np.uint32, sizes), *map(real, factors)])
+        real = dtype_of(program.real).type
+        self._kernels[program.kernel].set_arguments([*buffers, *map(np.uint32, sizes), *map(real, factors)])
 
     def _scratch_buffer(self, name: str, size: int) -> Buffer:
         if name not in self._scratch or self._scratch[name].size < size:
             self._scratch[name] = self._context.allocate(size)
         return self._scratch[name]
 
-    def _launch_stage(self, guard: Guard, stage: int) -> Event:
-        kernel = self._kernels[guard.kernel]
-        work_items, group_size = guard.launch
+    def _launch_stage(self, program: ChecksumProgram, stage: int) -> Event:
+        kernel = self._kernels[program.kernel]
+        work_items, group_size = program.launch
         kernel.set_arguments([np.int32(stage)], _STAGE_POSITION)
         return kernel.launch((work_items,), (group_size,))
 
-    def _largest_unseen(self, guard: Guard, work: Buffer, sizes: tuple[int, int, int]) -> float:
+    def _largest_unseen(self, program: ChecksumProgram, work: Buffer, sizes: tuple[int, int, int]) -> float:
         """The largest single fault that neither its row nor its column has to show, over the result's RMS."""
         rows, columns, _ = sizes
-        vectors = np.empty((guards.C_ROWS + 1, 2, guards.padded(max(sizes))), dtype_of(guard.real))
+        vectors = np.empty((layout.C_ROWS + 1, 2, layout.padded(max(sizes))), dtype_of(program.real))
         self._context.read(work, vectors)
         limits = []
         with np.errstate(all="ignore"):
-            for side, lines in ((guards.ROWS, rows), (guards.COLUMNS, columns)):
+            for side, lines in ((layout.ROWS, rows), (layout.COLUMNS, columns)):
                 residuals, thresholds = np.abs(vectors[side, :, :lines].astype(np.float64))
                 # It has to get ahead of the lines that rounding has made suspects.
                 excess = np.max(residuals / thresholds, initial=1)
-                headroom = 1 - min(excess * vectors[guards.NOTES, 0, side], 1)
+                headroom = 1 - min(excess * vectors[layout.NOTES, 0, side], 1)
                 limits.append(np.max(residuals + excess * thresholds) / headroom)
-            rms = np.sqrt(vectors[guards.C_ROWS, 1, :rows].sum(dtype=np.float64) / (rows * columns))
+            rms = np.sqrt(vectors[layout.C_ROWS, 1, :rows].sum(dtype=np.float64) / (rows * columns))
             return float(np.nan_to_num(np.min(limits) / rms, nan=math.inf, posinf=math.inf))
 
 

@@ -9,7 +9,7 @@ from halfweave.core.variants import Variant
 from halfweave.measure.work import Work
 from halfweave.problem.problem import Problem
 from halfweave.runner.child.execution.executable import Executable
-from halfweave.source.dataflow import Operand
+from halfweave.source.flows.dataflow import Operand
 
 _COMPUTED_NARROWEST_FIRST = [format_ for format_ in reversed(FORMATS.values()) if not format_.is_storage_only]
 

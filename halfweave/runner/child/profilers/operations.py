@@ -16,7 +16,7 @@ from halfweave.runner.child.channel import Channel
 from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.executable import SAMPLE_SECONDS, Executable, StopPass
 from halfweave.runner.child.execution.memory import Memory
-from halfweave.source.dataflow import Operand
+from halfweave.source.flows.dataflow import Operand
 from halfweave.transforms.instruments.operations import Access, Counting
 from halfweave.transforms.woven_variant import WovenVariant
 

@@ -58,7 +58,7 @@ class Profilers:
     def divergence(self, seconds: float) -> DivergenceProfile:
         workload = self._workload
         controls = self._problem.kernels.analysis(Controls)
-        is_needed_for_cuts = any(map(CUT.waits_for_profile, workload.space.extras))
+        is_needed_for_cuts = any(map(CUT.waits_for_profile, workload.space.parameters))
         if self._doubts or not (is_needed_for_cuts or controls.may_diverge):
             return DivergenceProfile()
         if not is_needed_for_cuts:

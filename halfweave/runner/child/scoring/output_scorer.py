@@ -10,7 +10,7 @@ from halfweave.campaign.plan import Plan
 from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.formats import FORMATS
 from halfweave.core.layouts import Data
-from halfweave.measure.error import Comparison, NonFinite, Reference
+from halfweave.measure.error import NonFinite, OutputComparison, Reference
 from halfweave.measure.metrics import CUSTOM
 from halfweave.measure.outliers import huge_from
 
@@ -54,10 +54,10 @@ class OutputScorer:
     def starts_from_data(self) -> bool:
         return bool(self._untouched)
 
-    def figures(self, values: Array, comparison: Comparison, metrics: Iterable[str]) -> list[Figures]:
+    def figures(self, values: Array, comparison: OutputComparison, metrics: Iterable[str]) -> list[Figures]:
         """The figures of each group of values, or else of all. A custom metric always gets the whole output."""
         built_in = [name for name in metrics if name != CUSTOM]
-        parts = [Comparison(comparison.got[members], reference) for members, reference in self._groups]
+        parts = [OutputComparison(comparison.got[members], reference) for members, reference in self._groups]
         figures = [part.figures(built_in) for part in parts or [comparison]]
         if self.metric == CUSTOM:
             shape = self.output.shape
@@ -75,7 +75,7 @@ class OutputScorer:
         )
         return max((share for share in shares if share is not None), default=None)
 
-    def worst_position(self, comparison: Comparison, figures: Sequence[Figures]) -> int | None:
+    def worst_position(self, comparison: OutputComparison, figures: Sequence[Figures]) -> int | None:
         """The position of the value that is furthest off, in the group that decides the error."""
         if not self._groups:
             return comparison.worst(self.metric)
@@ -110,7 +110,7 @@ class OutputScorer:
             return False
         with suppress(NonFinite):
             got = reference.against(self.output.of(original())).got[members]
-            return Comparison(got, reference.part(members)).figures(["nrmse"])["nrmse"] > _NOISE
+            return OutputComparison(got, reference.part(members)).figures(["nrmse"])["nrmse"] > _NOISE
         return False
 
 

@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Iterator, Mapping
 from itertools import accumulate
 from operator import or_
 
-from .text import Span
+from halfweave.source.text import Span
 
 EVERY = -1  # has all bits set
 

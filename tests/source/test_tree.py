@@ -2,13 +2,13 @@
 
 from halfweave.source.clang import library
 from halfweave.source.dependence import Dependence
-from tests.source.parsing import sources_of, terms_of
+from tests.source.parsing import sources_of, tree_of
 
 KERNEL = "__kernel void k(__global float *y, int n) {{ {} }}"
 
 
 def statements(folder, code):
-    return terms_of(folder, KERNEL.format(code)).function("k").body.children
+    return tree_of(folder, KERNEL.format(code)).function("k").body.children
 
 
 def forms(terms):
@@ -48,14 +48,14 @@ def test_what_cannot_be_followed_keeps_its_children(tmp_path):
 
 
 def test_a_call_leads_from_a_prototype_to_the_definition(tmp_path):
-    terms = terms_of(tmp_path, "float f(float);" + KERNEL.format("f(sqrt(y[0]));") + "float f(float x) { return x; }")
-    prototype, kernel, definition = terms.functions
+    tree = tree_of(tmp_path, "float f(float);" + KERNEL.format("f(sqrt(y[0]));") + "float f(float x) { return x; }")
+    prototype, kernel, definition = tree.functions
     [call] = kernel.body.children
     assert (call.callee, call.definition, call.arguments[0].callee) == (prototype, definition, None)
 
 
 def test_an_anonymous_member_lends_its_fields_at_their_offsets(tmp_path):
-    struct = terms_of(tmp_path, "struct S { char c; struct { short s; float2 v; }; };").declarations[0]
+    struct = tree_of(tmp_path, "struct S { char c; struct { short s; float2 v; }; };").declarations[0]
     offsets = {field.name: offset for field, offset in struct.ctype.record.byte_offsets.items()}
     assert (offsets["c"], offsets["s"], offsets["v"], struct.ctype.size) == (0, 8, 16, 24)
 

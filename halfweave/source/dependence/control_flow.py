@@ -3,10 +3,10 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from .builtins import Builtin, BuiltinKind
-from .terms import JUMPS, LOOPS, SWITCHES, Function, Term, Terms, Variable
-from .text import Span
-from .tree import Program
+from halfweave.source.builtins import Builtin, BuiltinKind
+from halfweave.source.program import Program
+from halfweave.source.text import Span
+from halfweave.source.tree import JUMPS, LOOPS, SWITCHES, Function, SyntaxTree, Term, Variable
 
 
 @dataclass(eq=False)
@@ -19,8 +19,8 @@ class Routine:
     opaque: Term | None = None  # the first thing in it that cannot be followed
 
     @property
-    def terms(self) -> Terms:
-        return self.program.terms
+    def tree(self) -> SyntaxTree:
+        return self.program.tree
 
     def builtin(self, call: Term) -> Builtin:
         return self.program.frontend.builtin(call.name)
@@ -30,7 +30,7 @@ class Routine:
         return self.builtin(term).kind if term.kind == "call" else None
 
     def text(self, term: Term) -> str:
-        return self.terms.text(term.span, {})
+        return self.tree.text(term.span, {})
 
     def line(self, term: Term) -> int:
         return self.program.text.line_at(term.span.start).number

@@ -5,11 +5,11 @@ from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from halfweave.core.formats import FLOAT, width
+from halfweave.source.program import Assignment, Cast, Constant, MathCall, Node, Operation, Program, Use, Wrapper
+from halfweave.source.sources import Sources
+from halfweave.source.text import Span, Spans
 
 from .dataflow import Conversions, Dataflow, Operand, Operations
-from .sources import Sources
-from .text import Span, Spans
-from .tree import Assignment, Cast, Constant, MathCall, Node, Operation, Program, Use, Wrapper
 
 # Guesses. They only tell the search's model of time where to start.
 _ITERATIONS_OF_A_LOOP, _MOST_LOOPS = 8, 3

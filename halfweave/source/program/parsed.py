@@ -9,8 +9,8 @@ from typing import NamedTuple
 from halfweave.core.graphs import reachable
 from halfweave.source.frontend import Frontend
 from halfweave.source.options import Options
-from halfweave.source.terms import Terms
 from halfweave.source.text import Span, Text
+from halfweave.source.tree import SyntaxTree
 
 from .declarations import Declaration, Group, Struct, Type
 from .nodes import Component, Copy, Statement
@@ -19,7 +19,7 @@ CHANGED_BY_EXPANSION = "a macro here cannot be expanded in place"  # one of the 
 
 
 @dataclass(frozen=True)
-class Function:
+class FunctionSummary:
     """A summary of a function's definition. Its numbers are those of declarations."""
 
     name: str
@@ -85,8 +85,8 @@ class Program:
     frontend: Frontend
     options: Options
     text: Text
-    terms: Terms = field(repr=False)  # the syntax tree of the expanded text
-    parse_woven: Callable[[str], Terms] = field(repr=False)  # with the same options and device
+    tree: SyntaxTree = field(repr=False)  # the syntax tree of the expanded text
+    parse_woven: Callable[[str], SyntaxTree] = field(repr=False)  # with the same options and device
     macro_names: set[str]
     # The programs of one campaign share these four, so that an index means the same in all of them.
     declarations: list[Declaration]
@@ -95,7 +95,7 @@ class Program:
     pins: dict[int, str]
 
     groups: list[Group] = field(default_factory=list)
-    functions: list[Function] = field(default_factory=list)
+    functions: list[FunctionSummary] = field(default_factory=list)
     loops: list[Loop] = field(default_factory=list)
     ifs: list[Span] = field(default_factory=list)
     sums: list[Sum] = field(default_factory=list)
@@ -121,11 +121,11 @@ class Program:
 
     # These are kept, so they are for a program whose analysis is complete.
     @cached_property
-    def kernels(self) -> dict[str, Function]:
+    def kernels(self) -> dict[str, FunctionSummary]:
         return {function.name: function for function in self.functions if function.kernel}
 
     @cached_property
-    def functions_named(self) -> dict[str, list[Function]]:
+    def functions_named(self) -> dict[str, list[FunctionSummary]]:
         """The functions by name, which overloads share."""
         namesakes = defaultdict(list)
         for function in self.functions:
@@ -156,7 +156,7 @@ class Program:
                 pending += [self.declarations[index].type for index in unseen]
         return fields
 
-    def reached_from(self, names: Collection[str]) -> list[Function]:
+    def reached_from(self, names: Collection[str]) -> list[FunctionSummary]:
         """Return these functions, and all that they call in turn."""
         reached = reachable(names, self._callees)
         functions = (function for name in reached for function in self.functions_named.get(name, ()))

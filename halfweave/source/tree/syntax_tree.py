@@ -1,6 +1,6 @@
 """The syntax tree of one whole text."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple, Protocol
 
@@ -24,7 +24,7 @@ class Lowering(Protocol):
     def declarations(self) -> Sequence[Declared]: ...
 
 
-class Terms:
+class SyntaxTree:
     """A text's declarations, its tokens, and the errors that it has."""
 
     def __init__(self, lowering: Lowering, errors: Sequence[Diagnostic]) -> None:
@@ -67,14 +67,3 @@ class Terms:
 
     def next_token(self, offset: int) -> int:
         return self.tokens.code[self.tokens.index(offset)].span.start
-
-
-class _Parsed(Protocol):
-    @property
-    def parse_woven(self) -> Callable[[str], Terms]: ...
-
-
-def terms_of(program: _Parsed, woven: str) -> Terms | None:
-    """Return the tree of a text that was woven from this program, or None if it has errors."""
-    terms = program.parse_woven(woven)
-    return None if terms.errors else terms

@@ -1,0 +1,53 @@
+"""A `Program`, and the parts of it that decide what a variant changes.
+
+These are results of the floating-point analysis in `floats`. The syntax tree that it reads is that of `tree`.
+"""
+
+from .declarations import Declaration, Group, Role, Specifier, Struct, Type, Typedef
+from .nodes import (
+    Assignment,
+    Binding,
+    Cast,
+    Component,
+    Constant,
+    Copy,
+    Expression,
+    HalfAccess,
+    Node,
+    Operation,
+    Statement,
+    Use,
+    Wrapper,
+)
+from .parsed import CHANGED_BY_EXPANSION, Branch, FunctionSummary, Loop, MathCall, Opening, Program, Sum
+
+__all__ = [
+    "CHANGED_BY_EXPANSION",
+    "Assignment",
+    "Binding",
+    "Branch",
+    "Cast",
+    "Component",
+    "Constant",
+    "Copy",
+    "Declaration",
+    "Expression",
+    "FunctionSummary",
+    "Group",
+    "HalfAccess",
+    "Loop",
+    "MathCall",
+    "Node",
+    "Opening",
+    "Operation",
+    "Program",
+    "Role",
+    "Specifier",
+    "Statement",
+    "Struct",
+    "Sum",
+    "Type",
+    "Typedef",
+    "Use",
+    "Wrapper",
+]
