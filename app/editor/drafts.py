@@ -9,6 +9,7 @@ from sqlalchemy.orm import Session
 
 from halfweave.campaign.files import DATA_ENDINGS
 from halfweave.core.errors import InputError
+from halfweave.languages.registry import SOURCE_SUFFIXES
 
 from ..auth.callers import Caller
 from ..models.base import now
@@ -21,7 +22,7 @@ from ..web.context import Context
 from .schemas import Draft, DraftFile
 
 _EDITABLE_BYTES = 2**19
-TEXT_ENDINGS = (".cl", ".h", ".lara", ".toml", ".json")
+TEXT_ENDINGS = (*SOURCE_SUFFIXES, ".h", ".lara", ".toml", ".json")
 _KEPT = 4  # times the limit on an upload, for each person
 
 

@@ -8,6 +8,7 @@ from halfweave.campaign.load import build_options, parse_document
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
 from halfweave.core.sites import Site
+from halfweave.languages.registry import language_of
 from halfweave.problem.summary import Summary
 from halfweave.report import wording
 from halfweave.results.record import beside
@@ -80,7 +81,7 @@ class Inspection:
             raise InputError("Paste or drop a kernel to start.")
         options = self._parse_kernel()
         if self._question.is_unnamed and self._signatures:
-            name = f"{next(iter(self._signatures))}.cl"
+            name = next(iter(self._signatures)) + language_of(answer.main).suffix
             if name not in self._names:
                 (self._folder / answer.main).rename(self._folder / name)
                 self._names.append(name)

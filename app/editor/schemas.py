@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from halfweave.core.sites import Site
+from halfweave.languages.registry import DEFAULT_LANGUAGE
 
 from ..schemas import In
 from .faults import Fault
@@ -35,7 +36,7 @@ class DraftToSubmit(Draft):
 
 class InspectionIn(Draft):
     edits: list[Edit] = Field([], max_length=50)
-    main: str = Field("kernel.cl", description="The source to draft from.")
+    main: str = Field(f"kernel{DEFAULT_LANGUAGE.suffix}", description="The source to draft from.")
     is_unnamed: bool = Field(False, description="It was pasted, and gets the name of its first kernel.")
     redraft: bool = False
     is_typed: bool = Field(False, description="Somebody has typed in the campaign's text.")

@@ -10,6 +10,7 @@ from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, build_options
 from halfweave.core.errors import HalfweaveError, InputError, suggest
 from halfweave.core.folder import Folder
 from halfweave.core.layouts import Parameter
+from halfweave.languages.registry import DEFAULT_LANGUAGE, SOURCE_SUFFIXES
 from halfweave.measure.metrics import CUSTOM
 from halfweave.problem.aspects import STOCK
 from halfweave.runner.handle import Runner
@@ -22,8 +23,7 @@ from .options import Options, Size, Source, checked_options, is_path, picked
 from .references import add_reference
 from .workspace import CAMPAIGN_FILE, Workspace
 
-_SOURCE_ENDING = ".cl"
-_SOURCE_FILE = f"kernel{_SOURCE_ENDING}"
+_SOURCE_FILE = f"kernel{DEFAULT_LANGUAGE.suffix}"
 _ASPECT_FILE = "aspect.lara"
 
 
@@ -33,7 +33,7 @@ def lay_out(
     """Put a campaign's files into the workspace, from whatever `tune` was given."""
     options = checked_options(options)
     if is_path(source):
-        if args is not None or size is not None or options or Path(source).suffix == _SOURCE_ENDING:
+        if args is not None or size is not None or options or Path(source).suffix in SOURCE_SUFFIXES:
             raise InputError("give a kernel's text with its arguments, or a campaign file's path alone", "source")
         return _copied(workspace, runner, Path(source))
     if args is None:
@@ -138,7 +138,7 @@ class _CampaignWriter:
     def _chosen_kernel(self) -> tuple[str, tuple[Parameter, ...]]:
         kernels = self._kernels()
         if not kernels:
-            raise InputError("there is no __kernel function in it", "source")
+            raise InputError(f"there is no {DEFAULT_LANGUAGE.kernel_keyword} function in it", "source")
         if "kernel" not in self._options and len(kernels) > 1:
             raise InputError(f"the source has several, so name one: {', '.join(kernels)}", "kernel")
         name = self._options.get("kernel", next(iter(kernels)))
@@ -148,7 +148,7 @@ class _CampaignWriter:
 
     def _name_source_after(self, kernel: str) -> str:
         """An export's files and a server's library of kernels go by the source's name. A header may have taken it."""
-        named = self._folder / f"{kernel[:50]}{_SOURCE_ENDING}"
+        named = self._folder / f"{kernel[:50]}{DEFAULT_LANGUAGE.suffix}"
         if named.exists():
             return _SOURCE_FILE
         (self._folder / _SOURCE_FILE).rename(named)

@@ -112,7 +112,7 @@ class Binder:
                 return self._buffer_argument(written, parameter, place)
             case "local":
                 if not isinstance(written, dict) or list(written) != ["local"]:
-                    raise _takes(parameter, "__local memory, written as { local = ELEMENTS }", place)
+                    raise _takes(parameter, "local memory, written as { local = ELEMENTS }", place)
                 return Local(self._expression(written["local"], f"{place}.local"))
             case "sampler":
                 if not isinstance(written, dict) or list(written) != ["sampler"]:

@@ -30,8 +30,8 @@ def check_name(name: str, place: str) -> None:
         raise InputError(f"'{name}' cannot be a name in expressions", place)
 
 
-def read_document(folder: Folder, file: str) -> dict[str, Any]:
-    return parse_document(folder.read_text(file, MAX_CAMPAIGN_BYTES), file)
+def read_document(folder: Folder, file: str, *, is_named_as_kernel: bool = False) -> dict[str, Any]:
+    return parse_document(folder.read_text(file, MAX_CAMPAIGN_BYTES), file, is_named_as_kernel=is_named_as_kernel)
 
 
 def campaign_of(document: Mapping[str, Any], file: str) -> Campaign:
@@ -68,7 +68,7 @@ def explained(error: ValidationError, file: str) -> InputError:
     return InputError(message[0].lower() + message[1:].replace(" after validation", ""), place_in(file, path))
 
 
-def parse_document(text: str, file: str) -> dict[str, Any]:
+def parse_document(text: str, file: str, *, is_named_as_kernel: bool = False) -> dict[str, Any]:
     def without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
         table: dict[str, Any] = {}
         for key, value in pairs:
@@ -88,18 +88,18 @@ def parse_document(text: str, file: str) -> dict[str, Any]:
     except json.JSONDecodeError as error:
         raise InputError(f"not valid JSON: {error.msg}", f"{file}:{error.lineno}:{error.colno}") from None
     except tomllib.TOMLDecodeError as error:
-        raise _not_toml(error, text, file) from None
+        raise _not_toml(error, text, file, is_named_as_kernel) from None
     except (RecursionError, ValueError):
         raise InputError("it nests too deeply, or holds a number with too many digits", file) from None
 
 
-def _not_toml(error: tomllib.TOMLDecodeError, text: str, file: str) -> InputError:
+def _not_toml(error: tomllib.TOMLDecodeError, text: str, file: str, is_named_as_kernel: bool) -> InputError:
     cause, _, where = str(error).rpartition(" (at ")
     # It is a line and a column, or else "end of document".
     position = re.findall(r"\d+", where) or [str(len(text.splitlines()))]
     lines, number = text.split("\n"), int(position[0])
     line = lines[number - 1] if number <= len(lines) else ""
-    if file.lower().endswith(".cl"):
+    if is_named_as_kernel:
         cause += "; this is a kernel, and `halfweave init` drafts its campaign"
     elif any(quote in line for quote in "\u201c\u201d\u2018\u2019"):
         cause += "; the line has typographic quotes"

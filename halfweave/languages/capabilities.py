@@ -7,7 +7,7 @@ from dataclasses import dataclass
 class Capabilities:
     """What a device was found to do right, and fastest."""
 
-    spelling: str = "vload"  # of conversions between float and the bits of a half
+    spelling: str | None = None  # of conversions between float and the bits of a half; None for the portable one
     native_half: bool = False  # it computes in half
     hidden_half: bool = False  # half arithmetic works, but the driver does not advertise it
     double: bool = True

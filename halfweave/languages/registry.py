@@ -5,6 +5,7 @@ from .opencl.language import OpenCL
 
 DEFAULT_LANGUAGE: Language = OpenCL()
 LANGUAGES = (DEFAULT_LANGUAGE,)
+SOURCE_SUFFIXES = tuple(language.suffix for language in LANGUAGES)
 
 
 def language_of(file: str) -> Language:

@@ -14,7 +14,7 @@ from halfweave.core.garbage import collector_paused
 from halfweave.core.layouts import FieldPath, Parameter
 from halfweave.core.variants import Setting, Variant
 from halfweave.languages.capabilities import Capabilities
-from halfweave.languages.registry import language_of
+from halfweave.languages.registry import SOURCE_SUFFIXES, language_of
 from halfweave.source.options import Options
 from halfweave.source.parse import DeviceMacros, parse_sources
 from halfweave.source.sources import Sources
@@ -77,7 +77,8 @@ class Problem:
     @classmethod
     @collector_paused()
     def read(cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> "Problem":
-        return cls(SourceReader(folder, options, device), file, read_document(folder, file))
+        document = read_document(folder, file, is_named_as_kernel=file.lower().endswith(SOURCE_SUFFIXES))
+        return cls(SourceReader(folder, options, device), file, document)
 
     @property
     def space(self) -> Space:

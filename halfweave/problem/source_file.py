@@ -70,7 +70,7 @@ def draft(kernels: ParsedKernels, name: str, source: str, options: Sequence[str]
     """A first campaign file for the first source, for its author to fill in."""
     program = kernels.sources.programs[0]
     if not program.kernels:
-        raise InputError("there is no __kernel function in this file", program.name)
+        raise InputError(f"there is no {kernels.language.kernel_keyword} function in this file", program.name)
     dimensions = {
         kernel: max(program.dimensions.get(function.name, 1) for function in program.reached_from([kernel]))
         for kernel in program.kernels

@@ -62,7 +62,8 @@ def _warnings(problem: Problem) -> list[str]:
     }
     for launch in plan.launches:
         if launch.local is None and launch.kernel in with_local_arrays:
-            cause = f"'{launch.kernel}' has a __local array, and with no `local` the driver picks the work-group size"
+            array = f"{problem.kernels.language.frontend.local_keyword} array"
+            cause = f"'{launch.kernel}' has a {array}, and with no `local` the driver picks the work-group size"
             warnings.append(f"{launch.place}: {cause}")
     goal, place = quality.goal, place_in(plan.file, ["quality"])
     if goal.budget is None:

@@ -19,6 +19,7 @@ class Frontend(ABC):
     vector_lanes: tuple[int, ...]  # that its types can have, in rising order from 1
     global_id: str  # the built-in that gives the work-item's position in the whole launch
     global_size: str
+    local_keyword: str  # declares memory that a work-group shares
     reserved_prefixes: tuple[str, ...]  # of the macros that a compiler or a device may define
 
     # Setting Clang up

@@ -122,7 +122,7 @@ def test_images_are_read_through_samplers_and_are_pinned(lab):
         ([launch("ad", "out", 1)], r"steps\[0\].kernel: unknown kernel 'ad'; did you mean 'add'\?"),
         ([launch("add", "out", "out")], r"steps\[0\].args\[1\]: the parameter 'y' takes a value of type float"),
         ([launch("add", 1, 1)], r"args\[0\]: the parameter 'x' takes a buffer's name"),
-        ([launch("total", "out", "out", 4)], r"args\[2\]: the parameter 'part' takes __local memory"),
+        ([launch("total", "out", "out", 4)], r"args\[2\]: the parameter 'part' takes local memory"),
         ([launch("add", "out", "t")], r"args\[1\]: in 't': unknown name 't'"),
         ([launch("add", "out", 1, size=2.5)], r"global\[0\]: in '2.5': an integer is needed"),
         ([{**launch("add", "out", 1), "local": 3}], r"local: the global size \[4\] is not a multiple of \[3\]"),

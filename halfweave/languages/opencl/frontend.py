@@ -51,6 +51,7 @@ class OpenCLFrontend(Frontend):
     vector_lanes = LANES
     global_id = "get_global_id"
     global_size = "get_global_size"
+    local_keyword = "__local"
     reserved_prefixes = ("__", "cl_", "CL_")
 
     def clang_arguments(self) -> Sequence[str]:

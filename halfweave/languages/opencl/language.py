@@ -18,6 +18,7 @@ class OpenCL(Language):
 
     name = "opencl"
     suffix = ".cl"
+    kernel_keyword = "__kernel"
     relaxed_math_flags = {
         "mad": "-cl-mad-enable",
         "unsafe": "-cl-unsafe-math-optimizations",

@@ -58,7 +58,8 @@ class OpenCLPrelude(interface.Prelude):
         if self.half_type:
             return "\n".join([enabling(FP16), _NATIVE_HALF])
         typedef = "typedef ushort $half; /* the bits of an IEEE 754 half */"
-        fastest, portable = words.SPELLINGS[self.capabilities.spelling], words.SPELLINGS[words.PORTABLE]
+        fastest = words.SPELLINGS[self.capabilities.spelling or words.PORTABLE]
+        portable = words.SPELLINGS[words.PORTABLE]
         if fastest.condition is None:
             return "\n".join([typedef, portable.functions])
         lines = [typedef, f"#if {fastest.condition}"]

@@ -112,7 +112,7 @@ def _summand(node: ast.expr, sign: int, parameters: Sequence[Declaration]) -> _S
                 elif parameter.type.floating and parameter.type.lanes == 1 and not transposed:
                     scalars.append(position)
                 else:
-                    cause = f"'{name}' is neither a floating-point scalar nor a __global buffer of such values"
+                    cause = f"'{name}' is neither a floating-point scalar nor a global buffer of such values"
                     raise InputError(cause)
             case _:
                 raise InputError(_USAGE)

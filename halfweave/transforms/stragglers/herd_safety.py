@@ -43,7 +43,8 @@ def _check_votes(dependence: Dependence, branches: Candidates) -> None:
     for branch in branches.remaining_among(EVERY):
         routine, bit = branch.routine, branches.bits[branch]
         if not routine.is_kernel or routine.function.name in routine.program.called:
-            branches.decline(bit, "it is in a helper, and a vote needs the kernel's __local memory")
+            memory = f"{routine.program.frontend.local_keyword} memory"
+            branches.decline(bit, f"it is in a helper, and a vote needs the kernel's {memory}")
             continue
         for number in members(dependence.varying_governors(routine, branch.condition.span)):
             governor = dependence.controls[routine][number]

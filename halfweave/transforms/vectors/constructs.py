@@ -23,7 +23,7 @@ def check_constructs(tree: SyntaxTree, frontend: Frontend, kernel: Function, pre
                     check(callee, is_kernel=False)
             elif term.kind == "call" and (reason := _against_builtin(term, frontend, is_kernel=is_kernel)):
                 raise Declined(reason, term)
-            if reason := _against_construct(term, is_kernel=is_kernel):
+            if reason := _against_construct(term, frontend, is_kernel=is_kernel):
                 raise Declined(reason, term)
 
     check(kernel, is_kernel=True)
@@ -58,10 +58,10 @@ def _against_builtin(call: Term, frontend: Frontend, *, is_kernel: bool) -> str 
     return None
 
 
-def _against_construct(term: Term, *, is_kernel: bool) -> str | None:
+def _against_construct(term: Term, frontend: Frontend, *, is_kernel: bool) -> str | None:
     if term.kind == "unknown":
         return f"it uses `{term.name}`"
-    if term.variable and (reason := _against_variable(term.variable, is_declared=term.kind == "declaration")):
+    if term.variable and (reason := _against_variable(term.variable, frontend, is_declared=term.kind == "declaration")):
         return reason
     if reason := _against_pointers(term):
         return reason
@@ -70,11 +70,11 @@ def _against_construct(term: Term, *, is_kernel: bool) -> str | None:
     return None
 
 
-def _against_variable(variable: Variable, *, is_declared: bool) -> str | None:
+def _against_variable(variable: Variable, frontend: Frontend, *, is_declared: bool) -> str | None:
     if variable.is_volatile:
         return f"'{variable.name}' is volatile"
     if variable.space == "local":
-        return f"'{variable.name}' is in __local memory"
+        return f"'{variable.name}' is in {frontend.local_keyword} memory"
     if is_declared and variable.is_memory:
         if variable.type != POINTER:
             return f"'{variable.name}' is a constant of the kernel's own; move it out of the function"
