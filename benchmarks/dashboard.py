@@ -13,9 +13,9 @@ from playwright.sync_api import Page
 from halfweave.export.archive import write_archive
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import Results
-from tests.backends import Store
 from tests.browsers import chromium
 from tests.servers import serving
+from tests.stores import Store
 
 from .common import Figures
 from .simulated import Simulation

@@ -20,8 +20,8 @@ from sqlalchemy import MetaData, Table, create_engine, select
 
 from halfweave.core.variants import Variant
 from halfweave.service.protocol import PRESENCE_SECONDS, Presence, Report
-from tests.backends import new_store, postgres
 from tests.servers import serving
+from tests.stores import new_store, postgres
 
 from .common import Figures
 from .simulated import CAMPAIGN, KERNEL, Simulation

@@ -9,8 +9,8 @@ from collections.abc import Sequence
 from itertools import chain, permutations
 from pathlib import Path
 
-from tests.backends import new_store, postgres
 from tests.servers import serving, until
+from tests.stores import new_store, postgres
 
 from .common import ROOT, Figures
 

@@ -6,9 +6,9 @@ import time
 from pathlib import Path
 from typing import Any
 
-from tests.backends import new_store, postgres
 from tests.mishaps import DOWN_SECONDS, ENDLESS, LONG, LONG_KERNEL, PARTS, Service, runners_of
 from tests.servers import until
+from tests.stores import new_store, postgres
 
 from .common import Figures
 

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any
 
 import halfweave
-from tests.backends import Store
 from tests.browsers import chromium
 from tests.servers import serving
+from tests.stores import Store
 from tests.support import python_sample
 
 with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):

@@ -1,6 +1,6 @@
-# The server's helper processes load this file by its path, where a relative import fails.
+"""`python -m halfweave`. The server's helper processes load this file by its path, where a relative import fails."""
+
 from halfweave.cli import main
 
-# The server's helper processes load this file too.
 if __name__ == "__main__":
     main()

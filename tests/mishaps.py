@@ -6,8 +6,8 @@ import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from tests.backends import free_port
 from tests.servers import FOUR_FORMATS, SMALL_CAMPAIGN, SMALL_KERNEL, descendants, serving, until
+from tests.stores import free_port
 
 LONG = FOUR_FORMATS + "reuse = false\n"
 LONG_KERNEL = SMALL_KERNEL.replace("y[i] = by * x[i];", "double scaled = by * x[i];\n    y[i] = scaled + x[i];")

@@ -15,8 +15,8 @@ import httpx
 import pytest
 from packaging.requirements import Requirement
 
-from tests.backends import Store
 from tests.servers import SMALL_KERNEL, Holder, secret_of, serving, until
+from tests.stores import Store
 from tests.support import ROOT, copy_of_case
 
 pytestmark = pytest.mark.install

@@ -1,4 +1,4 @@
-"""Energy meters: the processor's RAPL counters, NVIDIA's NVML, and other GPUs' hwmon files."""
+"""Energy meters: the processor's RAPL counters, and GPUs' hwmon files. NVIDIA's meter is in `backends.nvml`."""
 
 import threading
 import time
@@ -59,14 +59,6 @@ def rapl_packages(root: Path) -> list[Path]:
     return [zone for zone in zones if (zone / "name").read_text().startswith("package")]
 
 
-def nvml_handle(pci_address: str) -> object:
-    """Find a board by its address, since NVML numbers boards differently from the APIs that run kernels."""
-    import pynvml  # only where there is such a board
-
-    pynvml.nvmlInit()
-    return pynvml.nvmlDeviceGetHandleByPciBusId(f"0000{pci_address}")  # its domains have eight digits
-
-
 class Rapl(Counter):
     """The processor packages' counters."""
 
@@ -101,37 +93,6 @@ class Rapl(Counter):
             self._microjoules += (after - before) % wraps_at
         self._last = now
         return self._microjoules / 1e6
-
-
-class Nvml(Counter):
-    """An NVIDIA board's counter. It moves only every 20 to 100 ms, so work has to last a second."""
-
-    source = "nvml"
-    seconds = 1.0
-    period = 0.1
-
-    def __init__(self, pci_address: str) -> None:
-        import pynvml
-
-        self._read = pynvml.nvmlDeviceGetTotalEnergyConsumption
-        self._error = pynvml.NVMLError
-        remedies = {
-            pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "install libnvidia-ml, or give the container the capability utility",
-            pynvml.NVML_ERROR_NOT_SUPPORTED: "it needs a whole GPU, Volta or later",
-            pynvml.NVML_ERROR_NO_PERMISSION: "ask for access to /dev/nvidia*, and to the whole GPU",
-        }
-        try:
-            self._handle = nvml_handle(pci_address)
-            self._read(self._handle)
-        except pynvml.NVMLError as error:
-            remedy = remedies.get(error.value, "see whether nvidia-smi works")
-            raise NoMeter(f"NVML gives no energy for this GPU: {error}", remedy) from None
-
-    def joules(self) -> float:
-        try:
-            return float(self._read(self._handle)) / 1e3
-        except self._error as error:
-            raise OSError(f"NVML: {error}") from None
 
 
 class HwmonCounter(Counter):

@@ -1,12 +1,12 @@
 """The clocks, power limit and voltage that a device reports. Nothing here, or anywhere else, changes them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
 from halfweave.core.frozen import Frozen
 
-from .meters import PCI_DEVICES, POWERCAP, nvml_handle, rapl_packages
+from .meters import PCI_DEVICES, POWERCAP, rapl_packages
 
 PROCESSORS = Path("/sys/devices/system/cpu")
 
@@ -19,22 +19,6 @@ class OperatingPoint(Frozen):
     power_limit_watts: float | None = None
     volts: float | None = None
     nominal_mhz: float | None = None  # the most that the driver says the cores are set to
-
-
-def of_nvidia(pci_address: str) -> OperatingPoint:
-    """An NVIDIA board's operating point. NVML tells no voltage."""
-    import pynvml  # only where there is such a board
-
-    def reported(function: Callable[..., int], *arguments: int, unit: float = 1) -> float | None:
-        with suppress(pynvml.NVMLError):
-            return function(nvml_handle(pci_address), *arguments) / unit
-        return None
-
-    return OperatingPoint(
-        core_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
-        memory_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
-        power_limit_watts=reported(pynvml.nvmlDeviceGetEnforcedPowerLimit, unit=1e3),
-    )
 
 
 def of_hwmon(pci_address: str, root: Path = PCI_DEVICES) -> OperatingPoint:

@@ -1,24 +1,21 @@
 """The transformations that there are. The space, aspects, `--set`, the search and reports all read this list."""
 
 from functools import lru_cache
+from pkgutil import resolve_name
 from typing import Any
 
-from .checksums.transformation import Checksums
-from .fast_math.transformation import FastMath
 from .parameters import ParameterType, Tried
-from .stragglers.transformation import Stragglers
-from .sums.transformation import PrivateSums
 from .transformation import Transformation
-from .vectors.transformation import Vectors
 
-# In the order in which results list their parameters, and in which their shares of a speedup are told apart.
-TRANSFORMATIONS: tuple[Transformation, ...] = (
-    PrivateSums(),
-    Vectors(),
-    FastMath(),
-    Stragglers(),
-    Checksums(),
+# Each is "module:class". Results list their parameters in this order, and split a speedup among them in it.
+_CLASSES = (
+    "sums.transformation:PrivateSums",
+    "vectors.transformation:Vectors",
+    "fast_math.transformation:FastMath",
+    "stragglers.transformation:Stragglers",
+    "checksums.transformation:Checksums",
 )
+TRANSFORMATIONS: tuple[Transformation, ...] = tuple(resolve_name(f"{__package__}.{path}")() for path in _CLASSES)
 
 PARAMETER_TYPES = tuple(type_ for transformation in TRANSFORMATIONS for type_ in transformation.parameter_types)
 CHANGING_CONTROL_FLOW = tuple(type_ for type_ in PARAMETER_TYPES if type_.changes_control_flow)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.backends import new_store, postgres
+from tests.stores import new_store, postgres
 
 
 @pytest.fixture(scope="session")

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from tests.backends import Store, new_store
 from tests.servers import serving
+from tests.stores import Store, new_store
 from tests.support import ROOT, halfweave
 
 pytestmark = pytest.mark.slow

@@ -8,10 +8,10 @@ import pytest
 from playwright.sync_api import expect
 
 import halfweave
-from tests.backends import Store
 from tests.browsers import HOSTILE, assert_accessible, click_point, downloaded, press
 from tests.mishaps import LONG_KERNEL
 from tests.servers import PASSWORD, SMALL_CAMPAIGN, SMALL_KERNEL, serving
+from tests.stores import Store
 from tests.support import any_device, halfweave_json
 
 pytestmark = pytest.mark.slow

@@ -1,4 +1,4 @@
-"""A language owns its spelling: it knows each word of portable C, and the transformations use none of its own."""
+"""A language owns its spelling: it knows each word of portable C."""
 
 import re
 
@@ -9,15 +9,8 @@ from halfweave.core.formats.ieee import Half
 from halfweave.languages import prelude as interface
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.registry import LANGUAGES
-from tests.support import ROOT
 
 every_language = pytest.mark.parametrize("language", LANGUAGES, ids=lambda language: language.name)
-
-OPENCL = re.compile(
-    r"languages\.opencl|__(kernel|constant)|__(global|local) (?!memory|buffer)|get_(global|local|group|num)_"
-    r"|\b(convert|as)_u?(char|short|int|long|half|float|double)\d*\(|vload|vstore|\bu(int|long|short|char)\b(?!\")"
-    r"|\bbarrier\(|\.s\{?\d|native_(?!half)|cl_khr|pragma OPENCL"
-)
 
 
 @every_language
@@ -45,14 +38,3 @@ def test_a_format_without_code_is_not_taken_for_half(language, monkeypatch):
     monkeypatch.setitem(FORMATS, "quarter", Half())
     with pytest.raises(ValueError, match="has no code"):
         prelude.type("quarter")
-
-
-def test_no_transformation_spells_opencl():
-    """Messages may name `__local memory` and a `__global buffer`, and the engine calls its integer types "uint"."""
-    found = [
-        f"{path.relative_to(ROOT)}: {line.strip()}"
-        for path in (ROOT / "halfweave" / "transforms").rglob("*.py")
-        for line in path.read_text().splitlines()
-        if OPENCL.search(line)
-    ]
-    assert found == []

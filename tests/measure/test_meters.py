@@ -7,7 +7,8 @@ from pathlib import Path
 import pynvml
 import pytest
 
-from halfweave.measure.meters import NoMeter, Nvml, Rapl, hwmon
+from halfweave.backends.nvml import Nvml
+from halfweave.measure.meters import NoMeter, Rapl, hwmon
 
 FIRST, SECOND = "0000:03:00.0", "0000:c1:00.0"
 

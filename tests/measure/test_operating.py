@@ -2,7 +2,8 @@
 
 import pynvml
 
-from halfweave.measure.operating import OperatingPoint, of_hwmon, of_nvidia, of_processor
+from halfweave.backends import nvml
+from halfweave.measure.operating import OperatingPoint, of_hwmon, of_processor
 
 
 def write(folder, **files):
@@ -37,4 +38,4 @@ def test_what_nvml_refuses_is_unknown(monkeypatch):
     monkeypatch.setattr(pynvml, "nvmlDeviceGetHandleByPciBusId", {"00000000:3b:00.0": "board"}.__getitem__)
     monkeypatch.setattr(pynvml, "nvmlDeviceGetClockInfo", clock)
     monkeypatch.setattr(pynvml, "nvmlDeviceGetEnforcedPowerLimit", {"board": 350_000}.__getitem__)
-    assert of_nvidia("0000:3b:00.0") == OperatingPoint(core_mhz=1980, power_limit_watts=350)
+    assert nvml.operating_point("0000:3b:00.0") == OperatingPoint(core_mhz=1980, power_limit_watts=350)

@@ -10,9 +10,9 @@ import tempfile
 from importlib.metadata import version
 from pathlib import Path
 
-from tests.backends import Store, new_store, postgres, program
 from tests.released import surface
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, secret_of, serving
+from tests.stores import Store, new_store, postgres, program
 from tests.support import ROOT, halfweave
 
 SMALLER = {

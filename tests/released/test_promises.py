@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 import halfweave as package
-from tests.backends import Store, new_store, postgres, program
 from tests.released import surface
 from tests.servers import OWN_PAGE, PASSWORD, Holder, browser, serving
+from tests.stores import Store, new_store, postgres, program
 from tests.support import halfweave, halfweave_json
 
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/surface.txt"))

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection
 from functools import cache
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any
 
 import numpy as np
@@ -13,16 +13,16 @@ from halfweave.core.errors import InputError, suggest
 
 from .format import Format
 
-# Each format's module and class. Widest first, which is the order of a site's choices.
-_REGISTRY = (
-    ("ieee", "Double"),
-    ("ieee", "Float"),
-    ("ieee", "Half"),
-    ("bfloat16", "BFloat16"),
+# Each is "module:class". Widest first, which is the order of a site's choices.
+_CLASSES = (
+    "ieee:Double",
+    "ieee:Float",
+    "ieee:Half",
+    "bfloat16:BFloat16",
 )
+_INSTANCES: list[Format] = [resolve_name(f"{__name__}.{path}")() for path in _CLASSES]
 
-_CLASSES = [getattr(import_module(f".{module}", __name__), name) for module, name in _REGISTRY]
-FORMATS: dict[str, Format] = {class_.name: class_() for class_ in _CLASSES}
+FORMATS = {format_.name: format_ for format_ in _INSTANCES}
 
 # The formats that languages compute in.
 DOUBLE, FLOAT, HALF = "double", "float", "half"

@@ -13,7 +13,7 @@ from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.languages.capabilities import Capabilities
 from halfweave.measure import operating
-from halfweave.measure.meters import Meter, NoMeter, Nvml, Rapl, hwmon
+from halfweave.measure.meters import Meter, NoMeter, Rapl, hwmon
 
 from . import lock
 from .channel import Channel
@@ -94,8 +94,12 @@ class OpenDevice:
             point = operating.of_processor(os.sched_getaffinity(0), self._powercap)
         elif address is None:
             point = operating.OperatingPoint()
+        elif self._is_nvidia:
+            from halfweave.backends import nvml
+
+            point = nvml.operating_point(address)
         else:
-            point = operating.of_nvidia(address) if self._is_nvidia else operating.of_hwmon(address)
+            point = operating.of_hwmon(address)
         return point.model_copy(update={"nominal_mhz": self.context.hardware.nominal_mhz})
 
     @property
@@ -128,4 +132,8 @@ class OpenDevice:
         if address is None:
             remedy = "meters are read for processors, and for NVIDIA's and AMD's GPUs under their makers' drivers"
             raise NoMeter("the driver does not say which board this device is", remedy)
-        return Nvml(address) if self._is_nvidia else hwmon(address)
+        if not self._is_nvidia:
+            return hwmon(address)
+        from halfweave.backends import nvml  # only where there is such a board
+
+        return nvml.Nvml(address)

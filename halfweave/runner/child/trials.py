@@ -93,4 +93,4 @@ def ending_process_on_failure() -> Iterator[None]:
     except (PassFailed, MachineError) as error:
         raise ContextCorrupted(str(error)) from None
     except InputError as error:
-        raise ContextCorrupted(f"its results derail the host's steps: {error}") from None
+        raise ContextCorrupted(f"the host's steps failed on this variant's results: {error}") from None

@@ -16,8 +16,8 @@ import redis
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.backends import Redis, free_port, postgres, program
 from tests.servers import OWN_PAGE, PASSWORD, SMALL_KERNEL, Holder, browser, running, secret_of, until
+from tests.stores import Redis, free_port, postgres, program
 from tests.support import ROOT, unavailable
 
 pytestmark = pytest.mark.deployment

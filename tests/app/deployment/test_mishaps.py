@@ -4,9 +4,9 @@ from itertools import product
 
 import pytest
 
-from tests.backends import new_store
 from tests.mishaps import LONG, LONG_KERNEL, PARTS, Service
 from tests.servers import until
+from tests.stores import new_store
 from tests.support import EVERY_FORMAT
 
 pytestmark = pytest.mark.deployment

@@ -12,8 +12,8 @@ import pytest
 import redis
 import trustme
 
-from tests.backends import Store, free_port, program
 from tests.servers import OWN_PAGE, PASSWORD, Holder, secret_of, serving, until
+from tests.stores import Store, free_port, program
 from tests.support import ROOT, halfweave
 
 pytestmark = pytest.mark.deployment

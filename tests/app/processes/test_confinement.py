@@ -12,8 +12,8 @@ import scipy.io
 import tifffile
 
 from halfweave.runner.confinement import Confinement
-from tests.backends import Store
 from tests.servers import COMMAND, SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving, until
+from tests.stores import Store
 from tests.support import confinable
 
 pytestmark = pytest.mark.slow

@@ -4,10 +4,10 @@ import pytest
 from playwright.sync_api import expect
 
 from halfweave.export.archive import write_archive
-from tests.backends import Store
 from tests.browsers import HOSTILE, assert_accessible, click_point, press
 from tests.report.made_up import IDS, record
 from tests.servers import serving
+from tests.stores import Store
 
 pytestmark = pytest.mark.slow
 

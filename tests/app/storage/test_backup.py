@@ -4,8 +4,8 @@ import zipfile
 
 import pytest
 
-from tests.backends import new_store
 from tests.servers import OWN_PAGE, PASSWORD, SMALL_CAMPAIGN, Holder, browser, secret_of, serving
+from tests.stores import new_store
 from tests.support import halfweave
 
 pytestmark = pytest.mark.slow

@@ -11,10 +11,10 @@ import numpy as np
 import psycopg
 import pytest
 
-from tests.backends import Store, new_store, postgres
 from tests.mishaps import LONG, LONG_KERNEL
 from tests.servers import COMMAND, OWN_PAGE, PASSWORD, SMALL_CAMPAIGN, SMALL_KERNEL, browser, problem, serving, until
 from tests.small_disk import small_disk
+from tests.stores import Store, new_store, postgres
 from tests.support import halfweave
 
 pytestmark = pytest.mark.slow

@@ -1,0 +1,57 @@
+"""An NVIDIA board's energy and clocks, from its driver's NVML. Any back end's device may be such a board."""
+
+from collections.abc import Callable
+from contextlib import suppress
+
+import pynvml
+
+from halfweave.measure.meters import Counter, NoMeter
+from halfweave.measure.operating import OperatingPoint
+
+
+class Nvml(Counter):
+    """An NVIDIA board's counter. It moves only every 20 to 100 ms, so work has to last a second."""
+
+    source = "nvml"
+    seconds = 1.0
+    period = 0.1
+
+    def __init__(self, pci_address: str) -> None:
+        remedies = {
+            pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: "install libnvidia-ml, or give the container the capability utility",
+            pynvml.NVML_ERROR_NOT_SUPPORTED: "it needs a whole GPU, Volta or later",
+            pynvml.NVML_ERROR_NO_PERMISSION: "ask for access to /dev/nvidia*, and to the whole GPU",
+        }
+        try:
+            self._handle = _handle_of(pci_address)
+            pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle)
+        except pynvml.NVMLError as error:
+            remedy = remedies.get(error.value, "see whether nvidia-smi works")
+            raise NoMeter(f"NVML gives no energy for this GPU: {error}", remedy) from None
+
+    def joules(self) -> float:
+        try:
+            return float(pynvml.nvmlDeviceGetTotalEnergyConsumption(self._handle)) / 1e3
+        except pynvml.NVMLError as error:
+            raise OSError(f"NVML: {error}") from None
+
+
+def operating_point(pci_address: str) -> OperatingPoint:
+    """An NVIDIA board's operating point. NVML tells no voltage."""
+
+    def reported(function: Callable[..., int], *arguments: int, unit: float = 1) -> float | None:
+        with suppress(pynvml.NVMLError):
+            return function(_handle_of(pci_address), *arguments) / unit
+        return None
+
+    return OperatingPoint(
+        core_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
+        memory_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
+        power_limit_watts=reported(pynvml.nvmlDeviceGetEnforcedPowerLimit, unit=1e3),
+    )
+
+
+def _handle_of(pci_address: str) -> object:
+    """Find a board by its address, since NVML numbers boards differently from the APIs that run kernels."""
+    pynvml.nvmlInit()
+    return pynvml.nvmlDeviceGetHandleByPciBusId(f"0000{pci_address}")  # its domains have eight digits
