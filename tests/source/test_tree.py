@@ -1,5 +1,7 @@
 """The syntax tree has all of a source, and Clang's tree is lowered to it once."""
 
+import pytest
+
 from halfweave.source.clang import library
 from halfweave.source.dependence import Dependence
 from tests.source.parsing import sources_of, tree_of
@@ -30,6 +32,12 @@ def test_an_array_is_used_as_a_pointer(tmp_path):
 def test_expressions_of_literals_have_values(tmp_path):
     code = "-(1 + 2) * 0.5f; sizeof(float4); CHAR_BIT; n + 1;"
     assert [term.value for term in statements(tmp_path, code)] == [-1.5, 16, 8, None]
+
+
+@pytest.mark.parametrize("code", ["n++", "n ++", "n\n--", "n /* on */ ++", "(n) ++", "++ n", "y[0] ++", "n  +=  1"])
+def test_an_update_is_an_assignment_however_it_is_spaced(tmp_path, code):
+    [update] = statements(tmp_path, f"{code};")
+    assert update.kind == "assignment"
 
 
 def test_a_for_loop_has_three_clauses_whichever_are_written(tmp_path):

@@ -45,6 +45,8 @@ BODIES = {
     "helpers": "int i = get_global_id(0); out[i] = soft(x[i], 1) - soft(a, x[i]) + first_over(x[i]) + read(x, i);",
     "pointers and sizes": """__global const double *p = x + get_global_id(0); __global double *q = &out[0];
         q[get_global_id(0)] = *p * get_global_size(0) + sizeof(double) + sizeof n;""",
+    "spaced increments": """int i = get_global_id(0), j = at[i], count = 0;
+        j ++; if (x[i] > 1) count /* one less */ --; out[i] = j + 100 * count;""",
 }
 VARIANTS = [((), "float"), (("*=float",), "float"), (("x=half", "out=half"), "float")]
 VARIANTS += [(("*=half",), "half"), (("*=bfloat16",), "float")]

@@ -174,9 +174,6 @@ class TermLowering:
         if name in ("=", "++", "--"):
             form = "assignment"
         term = Term(form, span, ctype, children, name, is_postfix=is_postfix)
-        if is_postfix and self._tokens.before(span.end).span.start > children[0].span.end:
-            # A known fault: dependence and vectors do not see that `i ++`, with a space, changes `i`.
-            term.kind = "unary"
         if len(cursors) > len(children):
             term.type_names = self.type_names(cursors)
         if form == "field":
