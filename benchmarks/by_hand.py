@@ -62,7 +62,7 @@ def _figures_of(name: str, device: Any) -> Figures:
     for executable in (tuned, *by_hand.values()):
         distance = np.linalg.norm(_first_output(executable) - reference)
         assert distance <= results["quality"]["budget"] * np.linalg.norm(reference)
-    original.buffers.spare_copies(original.run)
+    original.buffers.use_inputs_in_place(original.run)
     runs = [executable.run for executable in (original, tuned, *by_hand.values())]
     original_times, tuned_times, *times_by_hand = time_rounds(runs, _ROUNDS)
 

@@ -10,7 +10,7 @@ import statistics
 import tempfile
 from pathlib import Path
 
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
@@ -47,11 +47,11 @@ def run() -> Figures:
             for round_, confirm in (("as reported", True), ("first look", False)):
                 for slower in (False, True):
                     variant = space.variant(["k.selector=half"] if slower else [])
-                    request = Timed(variants=(variant,), confirm=confirm, against_itself=True)
+                    request = MeasureRequest(variants=(variant,), confirm=confirm, against_itself=True)
                     yield _trials(runner, request, f"{kind}, {round_}", slower=slower)
 
 
-def _trials(runner: Runner, request: Timed, title: str, *, slower: bool) -> tuple[str, bool | None]:
+def _trials(runner: Runner, request: MeasureRequest, title: str, *, slower: bool) -> tuple[str, bool | None]:
     outcomes = (outcome for _ in range(TRIALS) for outcome in runner.measure(request))
     intervals = [measurement.speedup for measurement, _ in outcomes if measurement.speedup]
     if slower:

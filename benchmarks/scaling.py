@@ -15,7 +15,7 @@ def run() -> Figures:
     with tempfile.TemporaryDirectory() as scratch:
         contest, medians = Contest("wave", Path(scratch)), []
         for rows in (_ROWS, 10 * _ROWS):
-            # A ceiling that either search met would hide its growth.
+            # A time limit that either search met would hide its growth.
             runs = [cold_command("tune", contest.campaign({"rows": rows}, seed=seed, seconds=3600)) for seed in SEEDS]
             figures = [(seconds, peak / 2**20, len(results["variants"])) for results, seconds, peak in runs]
             median = [statistics.median(column) for column in zip(*figures, strict=True)]

@@ -46,9 +46,9 @@ FOUR_FORMATS = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "h
 
 
 def until(condition, seconds=180):
-    give_up = time.monotonic() + seconds
+    deadline = time.monotonic() + seconds
     while not (found := condition()):
-        assert time.monotonic() < give_up, "it never happened"
+        assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.1)
     return found
 

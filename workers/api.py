@@ -63,7 +63,7 @@ class ServerApi:
     def _retrying(self, lease: Lease, call: Callable[[], Answer]) -> Answer:
         """A server whose disk is full is still there, so that is waited out however long it takes."""
         patience = _PATIENCE * lease.expires_after
-        give_up = time.monotonic() + patience
+        deadline = time.monotonic() + patience
         while True:
             started = time.monotonic()
             try:
@@ -72,8 +72,8 @@ class ServerApi:
                 if isinstance(error, Refused) and error.status not in _ENDED:
                     raise
                 if isinstance(error, DiskFullError) and not self.stopping.is_set():
-                    give_up = time.monotonic() + patience
-                elif isinstance(error, Refused | DiskFullError) or time.monotonic() > give_up:
+                    deadline = time.monotonic() + patience
+                elif isinstance(error, Refused | DiskFullError) or time.monotonic() > deadline:
                     raise JobLost from None
                 time.sleep(0.5)
                 self.waited += time.monotonic() - started

@@ -14,7 +14,7 @@ from halfweave.core.errors import MachineError
 from halfweave.problem.summary import Setup
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import Peers, Timed
+from halfweave.results.requests import MeasureRequest, Peers
 from halfweave.results.results import Results
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.handle import Runner
@@ -79,7 +79,7 @@ class CampaignRun:
     def _run_trial(self, search: Search) -> None:
         original = search.history.summary.space.original
         self.report(wanted=[original.key])
-        ((measurement, export),) = self.runner.measure(Timed(variants=(original,)))
+        ((measurement, export),) = self.runner.measure(MeasureRequest(variants=(original,)))
         end = (
             End(stopped="exhausted")
             if measurement.status == "ok"

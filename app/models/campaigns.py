@@ -76,7 +76,7 @@ class Campaign(Identified, Base):
         self.list_figures = {
             "space": space.size,
             "count": max(space.count, 1),
-            "seconds": None if search.ceiling == float("inf") else search.ceiling,
+            "seconds": None if search.time_limit == float("inf") else search.time_limit,
             "warnings": list(summary.warnings),
         }
 

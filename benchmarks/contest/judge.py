@@ -12,7 +12,7 @@ import moocore
 from halfweave.core.devices import Device
 from halfweave.core.variants import Variant
 from halfweave.results.fronts import undominated
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
@@ -57,7 +57,7 @@ class Judge:
             for repeat in range(_REPEATS):
                 random.Random(repeat).shuffle(variants)
                 for start in range(0, len(variants), _BATCH):
-                    request = Timed(variants=tuple(variants[start : start + _BATCH]), confirm=True)
+                    request = MeasureRequest(variants=tuple(variants[start : start + _BATCH]), confirm=True)
                     for outcome in runner.measure(request):
                         measurement = outcome.measurement
                         if measurement.error is not None:

@@ -48,7 +48,7 @@ class OfflineSearch:
             try:
                 # The fingerprint covers the weaver, so weaving again gives the text that was measured.
                 return exports.get(key) or runner.export(results.history.latest[key].variant)
-            except InputError:  # under its constants, which is its status already
+            except InputError:  # it cannot be woven with its constants, and is marked build_failed already
                 return None
 
         folder = target.folder

@@ -134,7 +134,7 @@ class SearchSettings(Table):
     cheap_math: StrictBool = True
 
     @property
-    def ceiling(self) -> float:
+    def time_limit(self) -> float:
         """The most seconds that the search may take."""
         return self.seconds or (math.inf if self.strategy == "exhaustive" else 60)
 

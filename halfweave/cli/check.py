@@ -12,7 +12,7 @@ from halfweave.problem.summary import Case, Summary
 from halfweave.report import proof, wording
 from halfweave.report.verdict import about_reference, warnings_of
 from halfweave.results.measurement import Check, Evaluation, Measurement
-from halfweave.results.requests import Checked, Outcome, Timed
+from halfweave.results.requests import CheckRequest, MeasureRequest, Outcome
 from halfweave.results.results import variant_document
 from halfweave.results.rule import Assessment, Flaw, Rule
 from halfweave.runner.handle import Runner
@@ -65,7 +65,9 @@ def check(
         variant = exported.in_space(space) if exported else variant_named(space, settings, arithmetic)
         setup = runner.prepare(setup)
         summary = setup.summary
-        [outcome] = runner.measure(Timed(variants=(variant,), confirm=True, against_itself=variant != space.original))
+        [outcome] = runner.measure(
+            MeasureRequest(variants=(variant,), confirm=True, against_itself=variant != space.original)
+        )
         measurement, warnings = outcome.measurement, warnings_of(summary)
         if measurement.status == "ok":
             measurement, about_references = _on_other_inputs(runner, summary, measurement)
@@ -103,7 +105,7 @@ def _on_other_inputs(runner: Runner, summary: Summary, measurement: Measurement)
     variants = (original,) if measurement.key == original.key else (original, measurement.variant)
     checks, warnings = [], []
     for number, case in enumerate(summary.cases):
-        results = runner.check(Checked(variants=variants, case=number))
+        results = runner.check(CheckRequest(variants=variants, case=number))
         checks.append(Check(case=case.fingerprint, **dict(results[measurement.key])))
         if disagreement := results[original.key].disagreement:
             warnings.append(about_reference(summary, case, disagreement))

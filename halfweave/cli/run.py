@@ -12,7 +12,7 @@ from halfweave.export.replaceable import OUTPUTS, check_can_save
 from halfweave.export.saving import save_outputs
 from halfweave.report.verdict import warnings_of
 from halfweave.results.cache import MeasurementCache
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.results.results import variant_document
 from halfweave.runner.handle import Runner
 
@@ -47,7 +47,7 @@ def run(
             variant = variant_named(setup.summary.space, settings, arithmetic)
         setup = runner.prepare(setup)
         arrays = runner.scratch / "outputs.npz"
-        request = Timed(variants=(variant,), confirm=True, against_itself=True)
+        request = MeasureRequest(variants=(variant,), confirm=True, against_itself=True)
         [outcome] = runner.measure(request, save=arrays if outputs else None)
         # A variant that has crashed has no outputs.
         if outputs and zipfile.is_zipfile(arrays):

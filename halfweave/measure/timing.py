@@ -33,9 +33,9 @@ class Effort(NamedTuple):
     fewest: int  # rounds
     most: int
 
-    def rounds(self, seconds_each: float, ceiling: float = math.inf) -> int:
+    def rounds(self, seconds_each: float, time_limit: float = math.inf) -> int:
         """An even count, fixed before the timing starts: stopping when an interval looks good would bias it."""
-        wanted = min(max(self.seconds / seconds_each, self.fewest), self.most, ceiling / seconds_each)
+        wanted = min(max(self.seconds / seconds_each, self.fewest), self.most, time_limit / seconds_each)
         return max(2 * int(wanted / 2), FEWEST_PAIRS)
 
 
@@ -79,7 +79,7 @@ def time_rounds(
 
 
 def against_rival(
-    rival: Callable[[], float], runs: Sequence[Callable[[], float]], rounds: int, give_up: float = math.inf
+    rival: Callable[[], float], runs: Sequence[Callable[[], float]], rounds: int, deadline: float = math.inf
 ) -> tuple[list[Interval], list[float]]:
     """Each run's speedup over the rival, and the rival's times.
 
@@ -97,7 +97,7 @@ def against_rival(
         rival_times += of_rival
         done, now = len(rival_times), time.monotonic()
         seconds_to_double = (now - started) * done / rounds
-        if done >= _MOST_PAIRS_WITH_RIVAL or now + seconds_to_double > give_up:
+        if done >= _MOST_PAIRS_WITH_RIVAL or now + seconds_to_double > deadline:
             break
         undecided = [position for position in undecided if _is_open(median_interval(ratios[position]))]
         rounds = min(done, _MOST_PAIRS_WITH_RIVAL - done)
@@ -115,10 +115,10 @@ def median_interval(values: Sequence[float]) -> Interval:
     ordered, count = sorted(values), len(values)
     if count < FEWEST_PAIRS:
         raise ValueError(f"an interval needs {FEWEST_PAIRS} values")
-    # Values are dropped from each end while the binomial tail that this opens stays within 1 in 40.
+    # Values are dropped from each end while the binomial tail that this opens stays within 2.5%.
     dropped = 0
     tail = 1 + count
-    while tail * 40 <= 2**count:
+    while tail / 2**count <= 0.025:
         dropped += 1
         tail += math.comb(count, dropped + 1)
     return Interval(value=statistics.median(ordered), low=ordered[dropped], high=ordered[-1 - dropped])

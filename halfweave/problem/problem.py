@@ -48,6 +48,8 @@ class SourceReader:
 
 
 class Problem:
+    """A campaign with its parsed sources, its plan and its space. It weaves any variant, and needs no device."""
+
     def __init__(
         self,
         reader: SourceReader,

@@ -54,9 +54,9 @@ class Summary(Frozen):
         return (*self.kernel_files, *aspect, *self.data_files)
 
 
-def progress(measured: int, count: int, worked: float, ceiling: float) -> float:
+def progress(measured: int, count: int, elapsed: float, time_limit: float) -> float:
     """A share from 0 to 1, by whichever end is nearer: the space's or the time's."""
-    return min(max(measured / count, worked / ceiling), 0.99)
+    return min(max(measured / count, elapsed / time_limit), 0.99)
 
 
 class Setup(Frozen):

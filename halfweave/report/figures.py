@@ -17,12 +17,12 @@ from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis,
 
 
 def error_axis(results: Results) -> ErrorAxis:
-    return ErrorAxis(results.goal, (variant.error for variant in results.history.working))
+    return ErrorAxis(results.goal, (variant.error for variant in results.history.successful))
 
 
 def speedup_figure(results: Results) -> Figure:
     history = results.history
-    speedups = {variant.key: variant.gain for variant in history.working}
+    speedups = {variant.key: variant.gain for variant in history.successful}
     figure = _figure(results, speedups, history.front, "Speedup over the original")
     _front_trace(figure)["error_y"] = speedup_whiskers(history.front, BLUE)
     _add_failures(figure, results)
@@ -30,7 +30,7 @@ def speedup_figure(results: Results) -> Figure:
 
 
 def energy_figure(results: Results) -> Figure | None:
-    ratios = {variant.key: variant.energy.ratio for variant in results.history.working if variant.energy}
+    ratios = {variant.key: variant.energy.ratio for variant in results.history.successful if variant.energy}
     if not ratios or results.device is None:
         return None
     front, meter = results.history.energy_front, results.device.meter

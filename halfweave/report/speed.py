@@ -27,7 +27,7 @@ def speedup_from(variant: Measurement) -> str | None:
     clauses = [f"its {formats} alone give {wording.speedup(variant.speedup_from['formats'])}"]
     for name, title in _OPTIMISATIONS.items():
         if share := variant.speedup_from.get(name):
-            unclear = ", which is no clear gain" if name == variant.idle_stage else ""
+            unclear = ", which is no clear gain" if name == variant.ineffective_transformation else ""
             clauses.append(f"{title} a further {wording.speedup(share)}{unclear}")
     share = variant.speedup_from.get(Checksums.name)
     if share and PROTECT.chosen(variant):

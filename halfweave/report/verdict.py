@@ -100,7 +100,7 @@ def _under_own_budget(results: Results) -> str:
     history, goal = results.history, results.goal
     if not history.latest:
         return "Nothing is measured yet."
-    if not history.working and results.original:
+    if not history.successful and results.original:
         return f"Not even the original gives a result: {results.original.message}."
     if goal.budget is None:
         metric = wording.metric_title(goal.metric)
@@ -117,7 +117,7 @@ def _under_own_budget(results: Results) -> str:
 
 def _closest(results: Results) -> str:
     history = results.history
-    closest = min((variant for variant in history.working if not variant.emulated), key=history.loss, default=None)
+    closest = min((variant for variant in history.successful if not variant.emulated), key=history.loss, default=None)
     if closest is None:
         return ""
     reason = proof.why_not(history.rule, history.assessments[closest.key])

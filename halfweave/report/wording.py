@@ -164,7 +164,7 @@ def energy_title(results: Results) -> str:
 
 def no_energy(results: Results) -> str | None:
     """Why no energy is measured, if none is."""
-    sources = {variant.energy.source for variant in results.history.working if variant.energy}
+    sources = {variant.energy.source for variant in results.history.successful if variant.energy}
     if results.device is None or sources - {MODEL}:
         return None
     if results.device.no_meter:

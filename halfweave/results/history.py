@@ -50,7 +50,7 @@ class History:
         return variant.key in self.latest
 
     @cached_property
-    def working(self) -> list[Measurement]:
+    def successful(self) -> list[Measurement]:
         """Those that ran to the end, with finite results."""
         return [measurement for measurement in self.latest.values() if measurement.status == "ok"]
 
@@ -114,12 +114,12 @@ class History:
 
     @cached_property
     def front(self) -> list[Measurement]:
-        return undominated([(self.loss(variant), -variant.gain, variant) for variant in self.working])
+        return undominated([(self.loss(variant), -variant.gain, variant) for variant in self.successful])
 
     @cached_property
     def energy_front(self) -> list[Measurement]:
         return undominated(
-            [(self.loss(variant), variant.energy.ratio, variant) for variant in self.working if variant.energy]
+            [(self.loss(variant), variant.energy.ratio, variant) for variant in self.successful if variant.energy]
         )
 
     @cached_property
@@ -134,7 +134,7 @@ class History:
 
     @cached_property
     def _right(self) -> list[Measurement]:
-        return [variant for variant in self.eligible if self.assessments[variant.key].is_right]
+        return [variant for variant in self.eligible if self.assessments[variant.key].passed_checks]
 
     @cached_property
     def contenders(self) -> list[Measurement]:
@@ -187,7 +187,7 @@ class History:
     def picks(self) -> list[Pick]:
         """What the rule gives under any budget, the tightest first."""
         direction = -1 if self.goal.is_floor else 1
-        worst_errors = ((self.worst_error(variant), variant) for variant in self.working)
+        worst_errors = ((self.worst_error(variant), variant) for variant in self.successful)
         errors = [(error, variant) for error, variant in worst_errors if error is not None]
         picks: dict[float, Pick] = {}
         assessed: list[Assessment] = []
@@ -221,7 +221,7 @@ class History:
             return None
         tuned = [
             variant
-            for variant in self.working
+            for variant in self.successful
             if variant.formats == original.formats and variant.arithmetic == original.arithmetic
             if variant.parameters == variant.setting and variant.clearly_faster
             if self.holds(variant) or self.loss(variant) <= self.loss(original)

@@ -159,7 +159,7 @@ class Measurement(Variant, Evaluation):
         return self.speedup is not None and self.speedup.low > 1
 
     @property
-    def idle_stage(self) -> str | None:
+    def ineffective_transformation(self) -> str | None:
         """Its last transformation, if that showed no clear gain. Earlier ones may be needed by what comes on top."""
         stages = [name for name in _OPTIONAL_STAGES if name in self.speedup_from]
         if not stages:
@@ -168,8 +168,12 @@ class Measurement(Variant, Evaluation):
         return stages[-1] if share.low <= 1 and share.value < _SURE_GAIN else None
 
     @property
-    def without_idle_stage(self) -> Variant:
-        return without(self, *TIMED_APART[self.idle_stage]) if self.idle_stage else self.variant
+    def without_ineffective_transformation(self) -> Variant:
+        return (
+            without(self, *TIMED_APART[self.ineffective_transformation])
+            if self.ineffective_transformation
+            else self.variant
+        )
 
     @property
     def whole_seconds(self) -> float | None:

@@ -26,7 +26,7 @@ def runners_up(history: History) -> list[Measurement]:
         ahead = history.front[bisect_right(losses, history.loss(variant)) - 1]
         return variant.gain > CLOSE * ahead.gain
 
-    others = (variant for variant in history.working if not variant.confirmed and variant.key not in reported)
+    others = (variant for variant in history.successful if not variant.confirmed and variant.key not in reported)
     return list(filter(is_close, others))
 
 

@@ -11,7 +11,7 @@ from halfweave.problem.host.export import Export
 from .measurement import Measurement
 
 
-class Timed(Frozen):
+class MeasureRequest(Frozen):
     """Measure these variants. The runner may leave some out, if time runs short or one of them crashes."""
 
     variants: tuple[Variant, ...]
@@ -22,14 +22,14 @@ class Timed(Frozen):
     against_itself: bool = False  # time even the original in pairs, which shows the machine's noise
 
 
-class Checked(Frozen):
+class CheckRequest(Frozen):
     """Find these variants' errors on other inputs."""
 
     variants: tuple[Variant, ...]
     case: int | None  # its place among the summary's, or None for the campaign's own inputs
 
 
-class Compared(Frozen):
+class CompareRequest(Frozen):
     """Time these variants against a rival, until it is clear whether they are as fast."""
 
     variants: tuple[Variant, ...]
@@ -37,11 +37,11 @@ class Compared(Frozen):
     number: int  # of the rival
 
 
-class Traced(Frozen):
+class RangeRequest(Frozen):
     """Find the ranges of the original's values."""
 
 
-Request = Timed | Checked | Compared | Traced
+Request = MeasureRequest | CheckRequest | CompareRequest | RangeRequest
 Stopped = Literal["exhausted", "converged", "time"]
 
 
@@ -65,7 +65,10 @@ class Proposal(NamedTuple):
 
     request: Request | None = None
     seconds: float = math.inf  # the runner shortens its timing to fit, and gives up beyond it
-    stopped: Stopped | None = None  # why there is no request. With neither, the next one waits for other workers.
+    stopped: Stopped | None = None  # why there is no request
+
+
+WAIT = Proposal()  # for other workers
 
 
 class Outcome(NamedTuple):

@@ -80,12 +80,12 @@ def _as_reported(history: History) -> History:
     says anything once a better one is known.
     """
     changed = []
-    paired = [variant.original_seconds for variant in history.working if variant.original_seconds is not None]
+    paired = [variant.original_seconds for variant in history.successful if variant.original_seconds is not None]
     original = history.latest.get(history.original_id)
     if paired and original and original.seconds:
         changed.append(original.model_copy(update={"seconds": statistics.median(paired)}))
     tuned_id = _id_of(history.tuned_original)
-    for variant in history.working:
+    for variant in history.successful:
         if variant.tuned_original not in (None, tuned_id):
             changed.append(variant.model_copy(update={"speedup_over_tuned": None}))
     return history.plus(changed)
@@ -142,7 +142,7 @@ class Results:
         history = self.history
         if history.best and history.best is not self.original:
             return history.best.busy  # it needs no speedup if the original misses the budget
-        timed = [variant for variant in history.working if variant.pairs]
+        timed = [variant for variant in history.successful if variant.pairs]
         if confirmed := [variant for variant in timed if variant.confirmed]:
             if history.leader and history.leader in confirmed:
                 return history.leader.busy
@@ -167,8 +167,8 @@ class Results:
         if best and best is not self.original and history.assessments[best.key].is_proven and not is_finished(history):
             cause = "the time ran out" if self.stopped == "time" else "the device was busy, or the time ran out,"
             found.append(f"{cause} before each of the best's changes was timed by itself, so some may gain nothing")
-        busy = sum(variant.busy for variant in history.working)
-        if not self.stayed_busy and busy > _MUCH_BUSY * len(history.working):
+        busy = sum(variant.busy for variant in history.successful)
+        if not self.stayed_busy and busy > _MUCH_BUSY * len(history.successful):
             found.append(f"the device was busy while {busy} variants were timed, so a faster one may have been missed")
         settings = self.summary.space.tuned_originals
         if untried := sum(variant not in history for variant in settings):

@@ -91,7 +91,11 @@ def _comparisons(latest: Mapping[str, Measurement]) -> tuple[dict[int, str], dic
 
 def _from_last_timing(rival: Measurement) -> dict[str, Interval]:
     """If its longest timing shows no gain from a transformation, that overrules a comparison, which stops early."""
-    if rival.idle_stage is None or rival.confirmations < MOST_CONFIRMATIONS or rival.busy:
+    if rival.ineffective_transformation is None or rival.confirmations < MOST_CONFIRMATIONS or rival.busy:
         return {}
-    share = rival.speedup_from[rival.idle_stage]
-    return {rival.without_idle_stage.key: Interval(value=1 / share.value, low=1 / share.high, high=1 / share.low)}
+    share = rival.speedup_from[rival.ineffective_transformation]
+    return {
+        rival.without_ineffective_transformation.key: Interval(
+            value=1 / share.value, low=1 / share.high, high=1 / share.low
+        )
+    }

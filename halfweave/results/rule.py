@@ -65,16 +65,18 @@ class Assessment(NamedTuple):
         return self.is_within_budget and self.flaw not in _NEVER
 
     @property
-    def is_right(self) -> bool:
+    def passed_checks(self) -> bool:
         """Whether its results passed every check, whatever its speed."""
         return self.flaw in _RIGHT
 
     @property
-    def is_right_and_faster(self) -> bool:
+    def passed_checks_and_is_faster(self) -> bool:
         return self.flaw in _FASTER
 
 
 class Rule:
+    """Says whether a variant may be recommended under a budget, and if not, what is in the way."""
+
     def __init__(self, summary: Summary, budget: float | None = None) -> None:
         """The default `budget` is the campaign's own."""
         self._summary = summary
@@ -131,7 +133,8 @@ class Rule:
     def _gap_in_proof(self, variant: Measurement, checks: int) -> Flaw | None:
         if variant.emulated:
             return Flaw.EMULATED
-        if not self._summary.space.required.items() <= variant.parameters.items():
+        required = self._summary.space.required
+        if any(variant.parameters.get(name) != choice for name, choice in required.items()):
             return Flaw.UNPROTECTED
         if not variant.confirmed:
             return Flaw.FIRST_TIMING
@@ -146,9 +149,9 @@ class Rule:
     def best(self, assessed: Sequence[Assessment], rivals: Rivals) -> Measurement | None:
         """If the original misses the budget, a variant has only to be right."""
         if self._has_original(assessed):
-            proven = [assessment.variant for assessment in assessed if assessment.is_right_and_faster]
+            proven = [assessment.variant for assessment in assessed if assessment.passed_checks_and_is_faster]
         else:
-            proven = [assessment.variant for assessment in assessed if assessment.is_right]
+            proven = [assessment.variant for assessment in assessed if assessment.passed_checks]
         return self._simplest_of_fastest(proven, rivals)
 
     def contenders(self, assessed: Sequence[Assessment], rivals: Rivals) -> list[Measurement]:
@@ -210,4 +213,4 @@ def wants_another_timing(variant: Measurement) -> bool:
         return False
     if variant.speedup.low <= CLEAR_GAIN:
         return variant.busy or variant.gain > _WORTH_ANOTHER_TIMING
-    return variant.busy or variant.idle_stage is not None
+    return variant.busy or variant.ineffective_transformation is not None

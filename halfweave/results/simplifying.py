@@ -8,7 +8,7 @@ from halfweave.core.variants import Variant
 
 from .history import History
 from .measurement import Measurement
-from .requests import Compared, Timed
+from .requests import CompareRequest, MeasureRequest
 from .simpler import Change, changes_of, count_changes, without
 
 _MOST_RIVALS = 12
@@ -23,7 +23,7 @@ _NEEDED = 0.92  # of a rival's speed without a change. Its simpler successors ne
 Additions = Callable[[History, Measurement], Iterable[Variant]]  # that might make a leader faster still
 
 
-def next_step(history: History, additions: Additions, most: int) -> Timed | Compared | None:
+def next_step(history: History, additions: Additions, most: int) -> MeasureRequest | CompareRequest | None:
     """A request of up to `most` variants. None once nothing is faster than the rival, or as fast and simpler."""
     rivals = history.rivals
     if None in rivals.speedups.values() and not any(rivals.speedups.values()):
@@ -75,7 +75,7 @@ class _Round:
         self._changes = changes_of(self._space, rival)
         self._speedups = history.rivals.speedups if number == history.rivals.number else {}
 
-    def step(self, most: int, *, is_new: bool) -> Timed | Compared | None:
+    def step(self, most: int, *, is_new: bool) -> MeasureRequest | CompareRequest | None:
         if self._rival.key == self._history.original_id:
             return None
         if step := self._request(self._other_leaders(), most):
@@ -93,7 +93,7 @@ class _Round:
                 return step
             if not is_new and any(self._is_as_fast(variant) for variant in groups):
                 return None
-        challengers = chain(self._without_each(self._changes), [self._rival.without_idle_stage])
+        challengers = chain(self._without_each(self._changes), [self._rival.without_ineffective_transformation])
         return self._request(challengers, most) or self._request(self._without_idle_changes(), most)
 
     def _has_lost(self) -> bool:
@@ -193,7 +193,7 @@ class _Round:
             return False
         return variant.key in history.eligible_ids and measured.gain > _FAR_BEHIND * self._rival.gain
 
-    def _request(self, variants: Iterable[Variant], most: int) -> Timed | Compared | None:
+    def _request(self, variants: Iterable[Variant], most: int) -> MeasureRequest | CompareRequest | None:
         """A first timing for those that have had none, and after that the comparison with the rival."""
         found: dict[str, Variant] = {}
         for variant in filter(self._is_worth_timing, variants):
@@ -203,5 +203,7 @@ class _Round:
         wanted = list(found.values())
         if new := [variant for variant in wanted if variant not in self._history]:
             # Against this front, what is far behind the rival is timed briefly.
-            return Timed(variants=tuple(new), front=((0, self._rival.gain),))
-        return Compared(variants=tuple(wanted), rival=self._rival.variant, number=self._number) if wanted else None
+            return MeasureRequest(variants=tuple(new), front=((0, self._rival.gain),))
+        return (
+            CompareRequest(variants=tuple(wanted), rival=self._rival.variant, number=self._number) if wanted else None
+        )

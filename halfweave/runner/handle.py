@@ -16,7 +16,7 @@ from halfweave.measure.timing import Interval
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Evaluation, Ranges
-from halfweave.results.requests import Checked, Compared, Outcome, Timed
+from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequest, Outcome
 
 from .messages import CheckAspect, DraftCampaign, ListSignatures, MakeExport, SaveInputs, Weave
 from .parent import batches, causes, devices, original
@@ -31,7 +31,7 @@ class Runner:
     """One child process, which is started again whenever it is lost.
 
     `load` chooses a device and parses a campaign, and `prepare` puts it on the device. After that, `measure`, `check`,
-    `compare` and `trace` carry out a search's requests.
+    `compare` and `profile_ranges` carry out a search's requests.
     """
 
     def __init__(self, confinement: "Confinement | None" = None) -> None:
@@ -131,23 +131,23 @@ class Runner:
         """Make the inputs, run the reference and study the original, all of which may add warnings."""
         return original.prepare(self._supervisor, setup)
 
-    def measure(self, request: Timed, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
+    def measure(self, request: MeasureRequest, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
         """The outcomes of as many of the variants as come to a result within `seconds`."""
         return batches.measure(self._supervisor, request, self.clock() + seconds, save)
 
-    def check(self, request: Checked, seconds: float = math.inf) -> dict[str, Evaluation]:
-        give_up = self.clock() + seconds
-        results = batches.check(self._supervisor, request, give_up)
+    def check(self, request: CheckRequest, seconds: float = math.inf) -> dict[str, Evaluation]:
+        deadline = self.clock() + seconds
+        results = batches.check(self._supervisor, request, deadline)
         for key, result in results.items():
             if result.disagreement:
-                explained = causes.explain(self._supervisor, result.disagreement, request.case, give_up)
+                explained = causes.explain(self._supervisor, result.disagreement, request.case, deadline)
                 results[key] = result.model_copy(update={"disagreement": explained})
         return results
 
-    def compare(self, request: Compared, seconds: float = math.inf) -> dict[str, Interval | None]:
+    def compare(self, request: CompareRequest, seconds: float = math.inf) -> dict[str, Interval | None]:
         """Each variant's speedup over the rival, or None if it could not be timed."""
         return batches.compare(self._supervisor, request, self.clock() + seconds)
 
-    def trace(self, seconds: float = math.inf) -> Ranges:
+    def profile_ranges(self, seconds: float = math.inf) -> Ranges:
         """The range of each site's values in the original."""
         return original.ranges(self._supervisor, self.clock() + seconds)

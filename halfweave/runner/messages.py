@@ -23,7 +23,7 @@ from halfweave.measure.timing import Interval
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Evaluation, Measurement, Protection, Ranges
-from halfweave.results.requests import Checked, Compared, Timed
+from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequest
 
 from .target import Target
 
@@ -144,7 +144,7 @@ class StartSession(Command[Done]):
 
     scratch: str  # what is in this folder outlasts a crash
     bandwidth: float | None  # the device's, for estimates of energy
-    lost_reference: str | None  # how the default reference has ended an earlier child
+    reference_crash: str | None  # how the default reference has ended an earlier child
 
 
 class StudyOriginal(Command[OriginalStudy]):
@@ -164,24 +164,24 @@ class ProfileRanges(Command[Ranges]):
 
 
 class MeasureVariants(Command[Done]):
-    request: Timed
+    request: MeasureRequest
     seconds: float
     save: str | None  # a file for the outputs
 
 
 class CheckVariants(Command[Done]):
-    request: Checked
-    lost_reference: str | None
+    request: CheckRequest
+    reference_crash: str | None
 
 
 class CheckBounds(Command[Done]):
     """Look for stray accesses in variants that have crashed."""
 
-    request: Checked
+    request: CheckRequest
 
 
 class CompareVariants(Command[Done]):
-    request: Compared
+    request: CompareRequest
     seconds: float
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from halfweave.results import pending
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import Checked, Proposal, Traced
+from halfweave.results.requests import CheckRequest, Proposal, RangeRequest
 from halfweave.results.simpler import count_changes
 from halfweave.results.simplifying import Additions, next_step
 from halfweave.results.single_sites import single_sites_among
@@ -30,7 +30,7 @@ class Closing:
         """Timings come first, since they decide who the winners are. None if all is done, or the time is up."""
         if self._seconds <= 0:
             return None
-        return self._time() or self._check_winners() or self._trace() or self._check_single_sites()
+        return self._time() or self._check_winners() or self._profile_ranges() or self._check_single_sites()
 
     def _time(self) -> Proposal | None:
         """Short of time, a first proof comes before all else, and the leader's before the rest of the front."""
@@ -100,7 +100,7 @@ class Closing:
         if changes >= _TOO_MANY_CHANGES and changes * costs.comparison > seconds:
             if self._waiting_for_confirmation() or pending.unchecked(history):
                 return None
-            seconds -= costs.trace
+            seconds -= costs.range_profile
         count = int(min(seconds / costs.comparison, LARGEST_BATCH))
         request = next_step(history, self._additions, count) if count > 0 else None
         return Proposal(request, seconds) if request else None
@@ -118,11 +118,11 @@ class Closing:
         count = max(self._affordable_checks(len(variants)), 1)
         return Proposal(check_request(history, variants[:count]), self._seconds)
 
-    def _trace(self) -> Proposal | None:
+    def _profile_ranges(self) -> Proposal | None:
         history = self._history
         if history.latest[history.original_id].ranges is not None:
             return None
-        return Proposal(Traced(), min(self._seconds, _SHARE_FOR_RANGES * history.summary.search.ceiling))
+        return Proposal(RangeRequest(), min(self._seconds, _SHARE_FOR_RANGES * history.summary.search.time_limit))
 
     def _check_single_sites(self) -> Proposal | None:
         """Users read from these whether a site can be narrow, and inputs that they wrote down can change that."""
@@ -130,7 +130,7 @@ class Closing:
         count = self._affordable_checks(LARGEST_BATCH)
         if count <= 0:
             return None
-        single_sites = single_sites_among(history.summary.space, history.working).values()
+        single_sites = single_sites_among(history.summary.space, history.successful).values()
         for number, case in enumerate(history.summary.cases):
             unchecked = {
                 measurement.key: measurement.variant
@@ -138,7 +138,7 @@ class Closing:
                 if case.named and history.within_budget(measurement) and not measurement.check_on(case.fingerprint)
             }
             if unchecked:
-                return Proposal(Checked(variants=tuple(unchecked.values())[:count], case=number), self._seconds)
+                return Proposal(CheckRequest(variants=tuple(unchecked.values())[:count], case=number), self._seconds)
         return None
 
     def _has_time_to_check(self) -> bool:

@@ -24,12 +24,12 @@ class Costs(NamedTuple):
     first_timing: float
     confirmation: float
     check: float  # on all other inputs
-    trace: float  # of the original's ranges
+    range_profile: float  # of the original's ranges
 
     @classmethod
     def of(cls, history: History) -> "Costs":
         original = history.latest[history.original_id]
-        others = [variant for variant in history.working if variant is not original]
+        others = [variant for variant in history.successful if variant is not original]
 
         first_timings = [variant.cost for variant in others if not variant.confirmed][-100:]
         guess = _BUILD_SECONDS + 2 * FEWEST_PAIRS * (original.seconds or 0)
@@ -41,9 +41,11 @@ class Costs(NamedTuple):
 
         on_each_case = []
         for case in history.summary.cases:
-            checks = (variant.check_on(case.fingerprint) for variant in history.working)
+            checks = (variant.check_on(case.fingerprint) for variant in history.successful)
             on_each_case.append(_median([check.cost for check in checks if check], default=first_timing))
-        return cls(first_timing, confirmation, sum(on_each_case), trace=0 if original.ranges else 5 * first_timing)
+        return cls(
+            first_timing, confirmation, sum(on_each_case), range_profile=0 if original.ranges else 5 * first_timing
+        )
 
     @property
     def comparison(self) -> float:
@@ -59,18 +61,18 @@ class Costs(NamedTuple):
         return min(max(fitting, _SMALLEST_BATCH), LARGEST_BATCH)
 
 
-def reserve_for_end(history: History, costs: Costs, ceiling: float) -> float:
+def reserve_for_end(history: History, costs: Costs, time_limit: float) -> float:
     """The seconds that it will take to simplify, confirm and check the winners, up to half of the search's."""
-    if ceiling == math.inf:
+    if time_limit == math.inf:
         return 0
     # A confirmation that shows a first timing to be too high lets others onto the front, which need their turn too.
     to_confirm = len(pending.unconfirmed(history)) + len(pending.runners_up(history)) + _NEW_WINNERS
     # Each of the leader's changes is dropped in turn, and timed against it.
     changes = sum(count_changes(history.summary.space, history.leader)) if history.leader else 0
-    seconds = 3 * costs.first_timing * changes + costs.confirmation * to_confirm + costs.trace
+    seconds = 3 * costs.first_timing * changes + costs.confirmation * to_confirm + costs.range_profile
     seconds += costs.of_checks(len(pending.unchecked(history)) + _NEW_WINNERS)
-    for_restart = min(_RESTART_SECONDS, 0.1 * ceiling)
-    return min(for_restart + seconds, 0.5 * ceiling)
+    for_restart = min(_RESTART_SECONDS, 0.1 * time_limit)
+    return min(for_restart + seconds, 0.5 * time_limit)
 
 
 def _median(seconds: list[float], default: float) -> float:

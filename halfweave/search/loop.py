@@ -10,7 +10,17 @@ from halfweave.measure.timing import Interval
 from halfweave.problem.summary import Setup, progress
 from halfweave.results.history import History
 from halfweave.results.measurement import Check, Comparison, Evaluation, Measurement, Ranges
-from halfweave.results.requests import ALONE, Checked, Compared, Outcome, Peers, Request, Stopped, Timed, Traced
+from halfweave.results.requests import (
+    ALONE,
+    CheckRequest,
+    CompareRequest,
+    MeasureRequest,
+    Outcome,
+    Peers,
+    RangeRequest,
+    Request,
+    Stopped,
+)
 
 from .samplers.sampler import Sampler
 from .scheduler import Scheduler
@@ -20,37 +30,41 @@ _MARGIN = 0.98  # leaves time to start and to report
 Reserve = Callable[[Sequence[str]], Set[str]]  # gives those of these variants' ids that no other worker got first
 
 
+def _grant_all(ids: Sequence[str]) -> Set[str]:
+    return set(ids)
+
+
 class SearchRunner(Protocol):
     """What a search needs of a runner. Each method leaves out the variants that it has no time for."""
 
-    def measure(self, request: Timed, seconds: float) -> list[Outcome]: ...
+    def measure(self, request: MeasureRequest, seconds: float) -> list[Outcome]: ...
 
-    def check(self, request: Checked, seconds: float) -> dict[str, Evaluation]: ...
+    def check(self, request: CheckRequest, seconds: float) -> dict[str, Evaluation]: ...
 
-    def compare(self, request: Compared, seconds: float) -> dict[str, Interval | None]: ...
+    def compare(self, request: CompareRequest, seconds: float) -> dict[str, Interval | None]: ...
 
-    def trace(self, seconds: float) -> Ranges: ...
+    def profile_ranges(self, seconds: float) -> Ranges: ...
 
 
 class Search:
     """Iterating does the work, a batch at a time. One may stop after any, and go on later from the history."""
 
     def __init__(
-        self, setup: Setup, measurements: Iterable[Measurement], runner: SearchRunner, worked: Callable[[], float]
+        self, setup: Setup, measurements: Iterable[Measurement], runner: SearchRunner, elapsed: Callable[[], float]
     ) -> None:
-        """`worked` tells the working time that the campaign has used so far."""
+        """`elapsed` tells the working time that the campaign has used so far."""
         self.history = History(setup.summary, measurements)
         self.stopped: Stopped | None = None
         self._summary = setup.summary
         self._runner = runner
-        self._worked = worked
+        self._elapsed = elapsed
         sampler: Sampler = resolve_name(STRATEGIES[setup.summary.search.strategy])(setup)
         self._scheduler = Scheduler(setup, sampler)
 
     @property
     def progress(self) -> float:
         return progress(
-            len(self.history.latest), self._summary.space.count, self._worked(), self._summary.search.ceiling
+            len(self.history.latest), self._summary.space.count, self._elapsed(), self._summary.search.time_limit
         )
 
     def __iter__(self) -> Iterator[list[Outcome]]:
@@ -58,17 +72,17 @@ class Search:
             if outcomes := self.step():
                 yield outcomes
 
-    def step(self, peers: Peers = ALONE, reserve: Reserve = frozenset) -> list[Outcome] | None:
+    def step(self, peers: Peers = ALONE, reserve: Reserve = _grant_all) -> list[Outcome] | None:
         """One batch. None if it has stopped, or has to wait for the variants that other workers have taken."""
-        before = self._worked()
-        seconds_left = _MARGIN * self._summary.search.ceiling - before
+        before = self._elapsed()
+        seconds_left = _MARGIN * self._summary.search.time_limit - before
         request, seconds, self.stopped = self._scheduler.propose(self.history, seconds_left, peers)
         if request is None:
             return None
         request = self._reserved(request, reserve)
         if request is None:
             return []
-        outcomes = self._run(request, seconds - (self._worked() - before))
+        outcomes = self._run(request, seconds - (self._elapsed() - before))
         self.learn(outcome.measurement for outcome in outcomes)
         return outcomes
 
@@ -77,7 +91,7 @@ class Search:
 
     def _reserved(self, request: Request, reserve: Reserve) -> Request | None:
         """The request without the variants that another worker got first, or None if that leaves nothing."""
-        if isinstance(request, Traced):
+        if isinstance(request, RangeRequest):
             return request if reserve([self.history.original_id]) else None
         granted = reserve([variant.key for variant in request.variants])
         if not granted:
@@ -87,17 +101,17 @@ class Search:
 
     def _run(self, request: Request, seconds: float) -> list[Outcome]:
         match request:
-            case Timed():
+            case MeasureRequest():
                 outcomes = self._runner.measure(request, seconds)
                 return [Outcome(self._merged(timed), export) for timed, export in outcomes]
-            case Checked():
+            case CheckRequest():
                 return self._check(request, seconds)
-            case Compared():
+            case CompareRequest():
                 return self._compare(request, seconds)
-            case Traced():
-                return [self._updated(self.history.original_id, ranges=self._runner.trace(seconds))]
+            case RangeRequest():
+                return [self._updated(self.history.original_id, ranges=self._runner.profile_ranges(seconds))]
 
-    def _check(self, request: Checked, seconds: float) -> list[Outcome]:
+    def _check(self, request: CheckRequest, seconds: float) -> list[Outcome]:
         assert request.case is not None
         case = self._summary.cases[request.case].fingerprint
         outcomes = []
@@ -106,7 +120,7 @@ class Search:
             outcomes.append(self._updated(key, checks=(*self.history.latest[key].checks, check)))
         return outcomes
 
-    def _compare(self, request: Compared, seconds: float) -> list[Outcome]:
+    def _compare(self, request: CompareRequest, seconds: float) -> list[Outcome]:
         outcomes = []
         for key, speedup in self._runner.compare(request, seconds).items():
             comparison = Comparison(rival=request.rival.key, number=request.number, speedup=speedup)

@@ -4,17 +4,17 @@ from collections.abc import Sequence
 
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import Checked, Request, Timed
+from halfweave.results.requests import CheckRequest, MeasureRequest, Request
 from halfweave.results.rule import wants_another_timing
 
 
-def confirmation_request(history: History, variants: Sequence[Measurement]) -> Timed:
+def confirmation_request(history: History, variants: Sequence[Measurement]) -> MeasureRequest:
     """A leader whose confirmation has settled nothing gets more rounds, by itself."""
     is_second = variants[0] is history.leader and wants_another_timing(variants[0])
     if is_second:
         variants = variants[:1]
     tuned = history.tuned_original
-    return Timed(
+    return MeasureRequest(
         variants=tuple(measurement.variant for measurement in variants),
         confirm=True,
         thorough=is_second,
@@ -22,7 +22,7 @@ def confirmation_request(history: History, variants: Sequence[Measurement]) -> T
     )
 
 
-def check_request(history: History, variants: Sequence[Measurement]) -> Checked:
+def check_request(history: History, variants: Sequence[Measurement]) -> CheckRequest:
     """On the next inputs that the first of them has not met. The original comes along, as it decides the reference."""
     cases = history.summary.cases
     number = next(number for number, case in enumerate(cases) if not variants[0].check_on(case.fingerprint))
@@ -31,15 +31,15 @@ def check_request(history: History, variants: Sequence[Measurement]) -> Checked:
         for measurement in (history.latest[history.original_id], *variants)
         if not measurement.check_on(cases[number].fingerprint)
     }
-    return Checked(variants=tuple(unchecked.values()), case=number)
+    return CheckRequest(variants=tuple(unchecked.values()), case=number)
 
 
-def first_checks(history: History) -> Checked | None:
+def first_checks(history: History) -> CheckRequest | None:
     """The original meets the inputs that the user wrote down at once, so that a mistake in them costs no search."""
     original = history.latest[history.original_id]
     for number, case in enumerate(history.summary.cases):
         if case.named and not original.check_on(case.fingerprint):
-            return Checked(variants=(original.variant,), case=number)
+            return CheckRequest(variants=(original.variant,), case=number)
     return None
 
 
@@ -48,7 +48,7 @@ def checkpoint(history: History) -> Request | None:
     leader = history.leader
     if leader is None or leader.key == history.original_id:
         return None
-    others = [variant for variant in history.working if variant.key != history.original_id]
+    others = [variant for variant in history.successful if variant.key != history.original_id]
     if not any(variant.confirmed for variant in others):
         return confirmation_request(history, [leader])
     if all(history.validated(variant) is None for variant in others):
@@ -56,7 +56,7 @@ def checkpoint(history: History) -> Request | None:
     return None
 
 
-def first_proof(history: History) -> Checked | None:
+def first_proof(history: History) -> CheckRequest | None:
     """While no variant is proven, the fastest one that only lacks its checks gets them."""
     if history.candidate is None:
         return None

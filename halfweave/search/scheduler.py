@@ -13,44 +13,50 @@ from itertools import chain, islice
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Setup
 from halfweave.results.history import History
-from halfweave.results.requests import ALONE, Peers, Proposal, Request, Stopped, Timed
+from halfweave.results.requests import ALONE, WAIT, MeasureRequest, Peers, Proposal, Request, Stopped
 from halfweave.results.single_sites import single_site_variants
 
 from .closing import Closing
 from .costs import Costs, reserve_for_end
+from .heuristics import on_disagreement
 from .proofs import check_request, checkpoint, first_checks
 from .samplers.sampler import Sampler, unmeasured
-from .trials import on_disagreement
 
 # Shares of the search's time:
 _FOR_FIRST_CHECKS = 0.5  # at most
 _FOR_TUNED_ORIGINALS = 0.3  # at most
 _LEFT_AT_CHECKPOINT = 0.6  # when the best so far is first confirmed and checked
 
+_TIMING_MARGIN = 1.3  # a batch is sized as if its variants took this much longer than the earlier ones
+_UNTOUCHED_RESERVE = 0.7  # the share of the time for the end that even a late batch has to leave
 _SMALLEST_SHARE = 4  # variants for one of several workers; fewer are not worth a build
 
 
 class Scheduler:
-    """It has no state of its own, so any worker can go on with a search from its history."""
+    """Picks a search's next request. It has no state of its own, so any worker can go on from the history."""
 
     def __init__(self, setup: Setup, sampler: Sampler) -> None:
         self._sampler = sampler
         self._space = setup.summary.space
-        self._ceiling = setup.summary.search.ceiling
+        self._time_limit = setup.summary.search.time_limit
         self._seed = setup.summary.search.seed
 
     def propose(self, history: History, seconds_left: float, peers: Peers = ALONE) -> Proposal:
-        """The next request, or why there is none."""
+        """The next request, or why there is none.
+
+        In order: the original, its checks on other inputs, a proof of the best so far, a comparison of leaders that
+        has begun, new variants, and the closing steps.
+        """
         if self._space.original not in history:
-            return Proposal() if peers.taken else Proposal(Timed(variants=(self._space.original,), confirm=True))
+            return WAIT if peers.taken else Proposal(MeasureRequest(variants=(self._space.original,), confirm=True))
         if proposal := self._first_checks(history, seconds_left, peers):
             return proposal
 
         costs = Costs.of(history)
-        reserve = reserve_for_end(history, costs, self._ceiling)
-        count = int(min((seconds_left - reserve) / (1.3 * costs.first_timing), costs.batch_size))
+        reserve = reserve_for_end(history, costs, self._time_limit)
+        count = int(min((seconds_left - reserve) / (_TIMING_MARGIN * costs.first_timing), costs.batch_size))
         # A batch may run into the reserve. Ending one that is a little late would lose it, and the runner too.
-        seconds = seconds_left - 0.7 * reserve
+        seconds = seconds_left - _UNTOUCHED_RESERVE * reserve
         if count > 0 and (request := self._proof_on_the_way(history, costs, seconds_left, peers)):
             return Proposal(request, seconds)
 
@@ -64,15 +70,15 @@ class Scheduler:
         for_all = max(count * peers.workers, max(count, 1) + len(peers.taken))
         wanted = self._wanted(history, costs, for_all)
         if count > 0 and (batch := _own_share(wanted, count, peers)):
-            return Proposal(Timed(variants=batch, front=_front_to_beat(history)), seconds)
+            return Proposal(MeasureRequest(variants=batch, front=_front_to_beat(history)), seconds)
         if peers.taken:
-            return Proposal()  # their results may change who the winners are
+            return WAIT  # their results may change who the winners are
         return closing.next_proposal() or Proposal(stopped=self._why_stopped(history, wanted))
 
     def _first_checks(self, history: History, seconds_left: float, peers: Peers) -> Proposal | None:
         seconds = math.inf
-        if self._ceiling < math.inf:
-            seconds = seconds_left - (1 - _FOR_FIRST_CHECKS) * self._ceiling
+        if self._time_limit < math.inf:
+            seconds = seconds_left - (1 - _FOR_FIRST_CHECKS) * self._time_limit
         if seconds <= 0 or history.original_id in peers.taken:
             return None
         request = first_checks(history)
@@ -80,7 +86,7 @@ class Scheduler:
 
     def _proof_on_the_way(self, history: History, costs: Costs, seconds_left: float, peers: Peers) -> Request | None:
         # A checkpoint leaves an answer whatever happens later, and tells what the end will cost.
-        is_due = seconds_left < _LEFT_AT_CHECKPOINT * self._ceiling and not peers.taken
+        is_due = seconds_left < _LEFT_AT_CHECKPOINT * self._time_limit and not peers.taken
         if is_due and (request := checkpoint(history)):
             return request
         to_check = [variant for variant in self._sampler.checks_wanted(history) if variant.key not in peers.taken]
@@ -89,7 +95,7 @@ class Scheduler:
     def _wanted(self, history: History, costs: Costs, count: int) -> Sequence[Variant]:
         """The sampler's variants, and before and after them those that the results of every strategy need."""
         tried = sum(variant in history for variant in self._tuned_originals)
-        has_time = tried * costs.first_timing < _FOR_TUNED_ORIGINALS * self._ceiling
+        has_time = tried * costs.first_timing < _FOR_TUNED_ORIGINALS * self._time_limit
         if has_time and (wanted := unmeasured(self._tuned_originals, history, count)):
             return wanted
         if wanted := unmeasured(on_disagreement.first_trials(history), history, count):

@@ -10,7 +10,7 @@ _POSITIONAL = ("__COUNTER__", "_Pragma", "overloadable")
 
 
 def note_file_scope(program: Program) -> None:
-    """Fill in `undefined` and `file_names`. The second stays empty if a second copy could mean something else."""
+    """Fill in `undefined` and `file_scope_names`. The second stays empty if a second copy could mean something else."""
     frontend, names = program.frontend, set(_declared_names(program.tree.declarations))
     first_function = min((program.declarations[function.result].offset for function in program.functions), default=0)
     for sign, *tokens in program.tree.tokens.directives:
@@ -25,7 +25,7 @@ def note_file_scope(program: Program) -> None:
             return
     is_positional = any(word in program.text.expanded for word in _POSITIONAL)
     if not is_positional and names.isdisjoint(program.macro_names | program.undefined):
-        program.file_names.update(names)
+        program.file_scope_names.update(names)
 
 
 def _declared_names(declarations: Iterable[Declared]) -> Iterator[str]:

@@ -63,10 +63,10 @@ class Weaving:
 
         # The edits, in the order in which they are made.
         self.expressions: Edits = []
-        self.first_edits: Edits = []
-        self.wraps: list[Wrap] = []
-        self.edits: Edits = []
-        self.last_edits: Edits = []
+        self.around_bodies: Edits = []  # of kernels, for vectors
+        self.wraps: list[Wrap] = []  # text before and after a statement or a condition
+        self.edits: Edits = []  # of declarations, private sums and most else
+        self.inside_bodies: Edits = []  # of kernels, for vectors
 
         # What the result has beside its text.
         self.computes_in_half = False
@@ -85,13 +85,13 @@ class Weaving:
         outer_wraps = [wrap for wrap in self.wraps if summing_loops.within(wrap.span)]
         inner_wraps = [wrap for wrap in self.wraps if not summing_loops.within(wrap.span)]
         text = splice(self.program.text.whole, self.expressions)
-        if self.first_edits:
-            text = splice_all(text, self.first_edits)
+        if self.around_bodies:
+            text = splice_all(text, self.around_bodies)
         text = wrapped(text, outer_wraps)
         text = splice_all(text, self.edits)
         text = wrapped(text, inner_wraps)
-        if self.last_edits:
-            text = splice_all(text, self.last_edits)
+        if self.inside_bodies:
+            text = splice_all(text, self.inside_bodies)
         return text
 
     def result(self) -> Woven:

@@ -43,4 +43,4 @@ def test_three_pairs_get_students_interval():
 
 def test_pairs_are_even_and_enough_however_little_time_there_is():
     limits = [(1e-6, 9), (1, 99), (1, 11), (1, 0)]
-    assert [CONFIRMATION.rounds(seconds, ceiling) for seconds, ceiling in limits] == [100, 18, 10, 6]
+    assert [CONFIRMATION.rounds(seconds, time_limit) for seconds, time_limit in limits] == [100, 18, 10, 6]

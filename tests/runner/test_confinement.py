@@ -12,7 +12,7 @@ from pathlib import Path
 import pytest
 
 from halfweave.core.errors import HalfweaveError, InputError
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
@@ -102,7 +102,7 @@ def test_a_confined_runner_measures(confinement, runtime):
     runner, target = loaded(confinement, runtime, SMALL_CAMPAIGN, {"scale.cl": SMALL_KERNEL})
     with runner:
         space = runner.prepare(runner.load(target, runtime)).summary.space
-        ((measurement, _),) = runner.measure(Timed(variants=(space.variant(["*=half"]),)))
+        ((measurement, _),) = runner.measure(MeasureRequest(variants=(space.variant(["*=half"]),)))
     assert 1e-4 < measurement.error < 1e-3
 
 
@@ -130,7 +130,7 @@ def test_a_batch_that_meets_the_cap_on_time_blames_no_variant(confinement, runti
         space = runner.prepare(runner.load(target, runtime)).summary.space
         for child in set(descendants(os.getpid())) - others:
             os.kill(child, signal.SIGSTOP)
-        outcomes = runner.measure(Timed(variants=(space.variant(["x=half"]), space.variant(["y=half"]))))
+        outcomes = runner.measure(MeasureRequest(variants=(space.variant(["x=half"]), space.variant(["y=half"]))))
     assert [measurement.status for measurement, _ in outcomes] == ["ok", "ok"]
 
 

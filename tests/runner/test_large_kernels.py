@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from halfweave.core.errors import InputError
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.profilers.operations import OperationProfiler
@@ -78,7 +78,7 @@ def test_the_original_is_timed_after_counting_has_run_out_of_time(desk, runtime,
     campaign = desk.campaign_file(chain(2), {"x": X, "out": 4}, size=4)
     with Runner() as runner:
         summary = runner.prepare(runner.load(Target.at(campaign), runtime)).summary
-        [(original, _)] = runner.measure(Timed(variants=(summary.space.original,), confirm=True))
+        [(original, _)] = runner.measure(MeasureRequest(variants=(summary.space.original,), confirm=True))
     assert any("operations were not counted" in warning for warning in summary.warnings)
     assert original.status == "ok"
     assert original.seconds > 0

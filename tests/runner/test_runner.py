@@ -5,7 +5,7 @@ import threading
 import numpy as np
 import pytest
 
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.runner.child import lock
 from halfweave.runner.child.execution import memory
 from halfweave.runner.child.execution.builds import Builds
@@ -23,7 +23,7 @@ def measure(runtime):
 
         def of(*variants, **request):
             """Each variant is its settings in one string."""
-            timed = Timed(variants=tuple(space.variant(settings.split()) for settings in variants), **request)
+            timed = MeasureRequest(variants=tuple(space.variant(settings.split()) for settings in variants), **request)
             return [measurement for measurement, _ in runner.measure(timed)]
 
         return of
@@ -141,6 +141,6 @@ def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all
         Executable("it", campaign.woven(*settings), campaign.problem.plan, builds, shared, SILENT)
         for settings in ([], ["*=half"])
     )
-    original.buffers.spare_copies(original.run)
+    original.buffers.use_inputs_in_place(original.run)
     assert shared.in_place == {"a"}
     assert [variant.checked_outputs()["out"][()][0] for variant in (narrow, original, narrow, original)] == [4] * 4

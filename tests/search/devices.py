@@ -99,7 +99,7 @@ class StandIn:
             for variant in request.variants
         }
 
-    def trace(self, seconds):
+    def profile_ranges(self, seconds):
         return Ranges()
 
     def search(self, history=()):

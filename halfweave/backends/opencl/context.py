@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 
+from halfweave import backends, languages
 from halfweave.backends.context import Argument, Buffer, Context, Event, Hardware, Image, Limits, Program
 from halfweave.campaign.images import ImageFormat, Sampler
 from halfweave.core import formats
 from halfweave.core.arrays import Array
 from halfweave.core.device_profile import Profile
-from halfweave.languages import opencl
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.words import SPELLINGS
 
@@ -34,7 +34,7 @@ class OpenCLContext(Context):
     unoptimised_flags = ("-cl-opt-disable",)
     local_memory_name = "__local memory"
     half_spellings = tuple(SPELLINGS)
-    probe_folders = tuple(Path(file).parent for file in (__file__, opencl.__file__, formats.__file__))
+    probe_folders = tuple(Path(package.__path__[0]) for package in (backends, languages, formats))
 
     @calls_driver
     def __init__(self, device: Any) -> None:

@@ -68,7 +68,7 @@ class Commands:
             case messages.CompareVariants():
                 self._session.measurer.compare(command.request, command.seconds)
             case messages.CheckVariants():
-                self._session.checker.check(command.request, command.lost_reference)
+                self._session.checker.check(command.request, command.reference_crash)
             case messages.CheckBounds():
                 self._session.checker.check_bounds(command.request)
             case _:

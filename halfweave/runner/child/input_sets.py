@@ -39,7 +39,10 @@ class InputSet(NamedTuple):
 
 
 class InputSets:
-    """The caller holds the device's lock. A `lost_reference` says how the default one has ended an earlier child."""
+    """The campaign's own inputs and the other sets, each with its reference. The caller holds the device's lock.
+
+    A `reference_crash` says how the default reference has ended an earlier child.
+    """
 
     def __init__(
         self,
@@ -48,7 +51,7 @@ class InputSets:
         builds: Builds,
         scratch: Path,
         channel: Channel,
-        lost_reference: str | None,
+        reference_crash: str | None,
     ) -> None:
         self._problem = problem
         self._device = device
@@ -62,10 +65,10 @@ class InputSets:
         self.build_seconds = builds.last_seconds  # of the original
         bounds = BoundsFindings(workload)
         with workload.required("the original"):
-            self.original.buffers.spare_copies(self.original.run)
-        self.own = InputSet(workload, bounds, WorkloadReference(workload, None, lost_reference))
+            self.original.buffers.use_inputs_in_place(self.original.run)
+        self.own = InputSet(workload, bounds, WorkloadReference(workload, None, reference_crash))
 
-    def at(self, case: int | None, lost_reference: str | None = None) -> InputSet:
+    def at(self, case: int | None, reference_crash: str | None = None) -> InputSet:
         if case is None:
             return self.own
         if case in self._others:
@@ -75,7 +78,7 @@ class InputSets:
         with within(other_inputs.place):
             workload = self._workload(problem, self._scratch / f"case-{case}")
             bounds = BoundsFindings(workload)
-            inputs = InputSet(workload, bounds, WorkloadReference(workload, replacement, lost_reference))
+            inputs = InputSet(workload, bounds, WorkloadReference(workload, replacement, reference_crash))
         inputs.reference.forget_original()
         if sum(kept.workload.plan.buffer_bytes for kept in (inputs, *self._others.values())) <= _KEPT_BYTES:
             self._others[case] = inputs

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from halfweave.core.variants import Variant
 from halfweave.results.measurement import Evaluation
-from halfweave.results.requests import Compared, Timed
+from halfweave.results.requests import CompareRequest, MeasureRequest
 from halfweave.runner.messages import MeasurementNote, SpeedupNote
 from halfweave.transforms.parameters import stored_choices, without
 from halfweave.transforms.registry import TIMED_APART
@@ -16,10 +16,10 @@ from .execution.executable import Executable
 from .input_sets import InputSet
 from .profilers.profilers import Profilers
 from .screening import Screener
+from .steps import VariantSteps, ending_process_on_failure
 from .timing.candidates import Candidate
 from .timing.energies import Energies
 from .timing.stopwatch import Stopwatch
-from .trials import Trials, ending_process_on_failure
 
 # Seconds. A strategy sizes its first batch before it knows how slowly a kernel weaves and builds.
 _LONGEST_WEAVING, _LONGEST_BUILD = 3.0, 6.0
@@ -39,44 +39,44 @@ class _Built(NamedTuple):
 
 
 class Measurer:
-    """It tells the parent each result as soon as it has it."""
+    """Carries out the requests that time variants, and sends the parent each result as soon as it has it."""
 
     def __init__(
-        self, trials: Trials, inputs: InputSet, original: Executable, profilers: Profilers, energies: Energies
+        self, steps: VariantSteps, inputs: InputSet, original: Executable, profilers: Profilers, energies: Energies
     ) -> None:
-        self._trials = trials
-        self._channel = trials.channel
+        self._steps = steps
+        self._channel = steps.channel
         self._workload = workload = inputs.workload
         self._bounds = inputs.bounds
         self._original = original
         self._profilers = profilers
         self._energies = energies
-        self._screener = Screener(trials, inputs)
+        self._screener = Screener(steps, inputs)
         self._stopwatch = Stopwatch(workload, original, energies)
 
-    def measure(self, request: Timed, seconds: float, save: str | None) -> None:
+    def measure(self, request: MeasureRequest, seconds: float, save: str | None) -> None:
         """Variants at the end of the request are left out if they do not fit into about `seconds`."""
-        give_up = time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
         weaving_seconds = min(seconds / 6, _LONGEST_WEAVING)
-        woven = self._trials.weave(self._workload, request.variants, weaving_seconds, send_exports=True)
+        woven = self._steps.weave(self._workload, request.variants, weaving_seconds, send_exports=True)
         with self._workload.device.exclusive():
             self._run_original()
             built = self._build(request, woven, min(seconds / 3, _LONGEST_BUILD))
-            candidates = self._screen(built, request, give_up, save)
-            self._time(candidates, request, give_up)
+            candidates = self._screen(built, request, deadline, save)
+            self._time(candidates, request, deadline)
 
-    def compare(self, request: Compared, seconds: float) -> None:
-        give_up = time.monotonic() + seconds
+    def compare(self, request: CompareRequest, seconds: float) -> None:
+        deadline = time.monotonic() + seconds
         workload = self._workload
         woven = {variant.key: workload.weave(variant) for variant in (request.rival, *request.variants)}
         with workload.device.exclusive(), ending_process_on_failure():
             workload.builds.prepare(woven.values(), self._channel)
-            rival = self._trials.executable(workload, request.rival, woven[request.rival.key])
+            rival = self._steps.executable(workload, request.rival, woven[request.rival.key])
             executables = {
-                variant.key: self._trials.executable(workload, variant, woven[variant.key])
+                variant.key: self._steps.executable(workload, variant, woven[variant.key])
                 for variant in request.variants
             }
-            for key, speedup in self._stopwatch.against_rival(rival, executables, give_up):
+            for key, speedup in self._stopwatch.against_rival(rival, executables, deadline):
                 self._channel.send(SpeedupNote(key=key, speedup=speedup))
 
     def _run_original(self) -> None:
@@ -86,8 +86,8 @@ class Measurer:
         if not self._energies.original_work:
             self._energies.original_work = self._profilers.work_of(self._workload.space.original, self._original)
 
-    def _build(self, request: Timed, woven: Mapping[str, WovenVariant], seconds: float) -> list[_Built]:
-        """Build as many of the first as take about `seconds`."""
+    def _build(self, request: MeasureRequest, woven: Mapping[str, WovenVariant], seconds: float) -> list[_Built]:
+        """Build them in order, and leave out those that do not fit into about `seconds`."""
         built = [
             _Built(variant, woven[variant.key], self._stages(variant) if request.confirm else {})
             for variant in request.variants
@@ -105,19 +105,21 @@ class Measurer:
                 stages[name] = _Stage(variant, self._workload.weave(variant))
         return dict(reversed(stages.items()))
 
-    def _screen(self, built: Sequence[_Built], request: Timed, give_up: float, save: str | None) -> list[Candidate]:
+    def _screen(
+        self, built: Sequence[_Built], request: MeasureRequest, deadline: float, save: str | None
+    ) -> list[Candidate]:
         with_bounds_check = {
             variant.key: variant
             for variant, _, _ in built
-            if request.confirm or self._screener.checks_bounds_early(variant)
+            if request.confirm or self._screener.gets_bounds_verdict_early(variant)
         }
         self._bounds.prepare(with_bounds_check.values())
         candidates: list[Candidate] = []
         for variant, woven, stages in built:
-            if candidates and time.monotonic() + self._stopwatch.least_seconds(candidates) > give_up:
+            if candidates and time.monotonic() + self._stopwatch.least_seconds(candidates) > deadline:
                 break
-            with self._trials.trying(variant):
-                executable = self._trials.executable(self._workload, variant, woven)
+            with self._steps.trying(variant):
+                executable = self._steps.executable(self._workload, variant, woven)
                 check_bounds = variant.key in with_bounds_check
                 result = self._screener.screen(
                     variant, executable, check_bounds=check_bounds, confirm=request.confirm, save=save
@@ -130,15 +132,15 @@ class Measurer:
         self, variant: Variant, executable: Executable, result: Evaluation, stages: Mapping[str, _Stage]
     ) -> Candidate:
         stage_executables = {
-            name: self._trials.executable(self._workload, stage.variant, stage.woven, blamed=variant)
+            name: self._steps.executable(self._workload, stage.variant, stage.woven, blamed=variant)
             for name, stage in stages.items()
         }
         return Candidate(variant, executable, result, self._profilers.work_of(variant, executable), stage_executables)
 
-    def _time(self, candidates: Sequence[Candidate], request: Timed, give_up: float) -> None:
+    def _time(self, candidates: Sequence[Candidate], request: MeasureRequest, deadline: float) -> None:
         with ending_process_on_failure():
             tuned_original = None
             if request.tuned_original and request.tuned_original != self._workload.space.original:
-                tuned_original = self._trials.executable(self._workload, request.tuned_original)
-            for measurement in self._stopwatch.measurements(candidates, request, tuned_original, give_up):
+                tuned_original = self._steps.executable(self._workload, request.tuned_original)
+            for measurement in self._stopwatch.measurements(candidates, request, tuned_original, deadline):
                 self._channel.send(MeasurementNote(key=measurement.key, measurement=measurement))

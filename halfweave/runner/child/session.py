@@ -12,8 +12,8 @@ from .execution.builds import Builds
 from .input_sets import InputSets
 from .measuring import Measurer
 from .profilers.profilers import Profilers
+from .steps import VariantSteps
 from .timing.energies import Energies
-from .trials import Trials
 
 
 class Session:
@@ -23,14 +23,14 @@ class Session:
         with device.exclusive():
             channel.working("reading the idle power")
             energies = Energies(device.meter, command.bandwidth)
-            self._inputs = InputSets(problem, device, Builds(device.context), scratch, channel, command.lost_reference)
+            self._inputs = InputSets(problem, device, Builds(device.context), scratch, channel, command.reference_crash)
         original = self._inputs.original
         # From here on, a pass that fails is a variant's doing.
         original.label = "the variant"
-        trials = Trials(problem, device, channel)
+        steps = VariantSteps(problem, device, channel)
         self.profilers = Profilers(self._inputs.own.workload, original, self._inputs.build_seconds)
-        self.measurer = Measurer(trials, self._inputs.own, original, self.profilers, energies)
-        self.checker = Checker(trials, self._inputs, device)
+        self.measurer = Measurer(steps, self._inputs.own, original, self.profilers, energies)
+        self.checker = Checker(steps, self._inputs, device)
 
     def study_original(self) -> OriginalStudy:
         with self._device.exclusive():

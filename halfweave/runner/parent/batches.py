@@ -9,7 +9,7 @@ from halfweave.core.variants import Variant
 from halfweave.measure.pictures import Picture
 from halfweave.measure.timing import Interval
 from halfweave.results.measurement import Evaluation, Measurement, Protection, Status
-from halfweave.results.requests import Checked, Compared, Outcome, Timed
+from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequest, Outcome
 from halfweave.runner.messages import (
     CheckBounds,
     CheckVariants,
@@ -29,15 +29,15 @@ from .errors import ChildLost, OutOfTime
 from .supervisor import Supervisor
 
 
-def measure(supervisor: Supervisor, request: Timed, give_up: float, save: Path | None) -> list[Outcome]:
-    return [notes.outcome() for notes in _Batch(supervisor, request, give_up, save).run()]
+def measure(supervisor: Supervisor, request: MeasureRequest, deadline: float, save: Path | None) -> list[Outcome]:
+    return [notes.outcome() for notes in _Batch(supervisor, request, deadline, save).run()]
 
 
-def check(supervisor: Supervisor, request: Checked, give_up: float) -> dict[str, Evaluation]:
-    return {notes.variant.key: notes.result for notes in _Batch(supervisor, request, give_up).run() if notes.result}
+def check(supervisor: Supervisor, request: CheckRequest, deadline: float) -> dict[str, Evaluation]:
+    return {notes.variant.key: notes.result for notes in _Batch(supervisor, request, deadline).run() if notes.result}
 
 
-def compare(supervisor: Supervisor, request: Compared, give_up: float) -> dict[str, Interval | None]:
+def compare(supervisor: Supervisor, request: CompareRequest, deadline: float) -> dict[str, Interval | None]:
     speedups: dict[str, Interval | None] = dict.fromkeys(variant.key for variant in request.variants)
 
     def take(note: VariantNote) -> None:
@@ -45,8 +45,8 @@ def compare(supervisor: Supervisor, request: Compared, give_up: float) -> dict[s
             speedups[note.key] = note.speedup
 
     with suppress(OutOfTime, ChildLost):
-        supervisor.ensure_session(give_up)
-        seconds = give_up - supervisor.clock()
+        supervisor.ensure_session(deadline)
+        seconds = deadline - supervisor.clock()
         command = CompareVariants(request=request, seconds=_seconds_to_plan_for(supervisor, seconds))
         supervisor.connection.ask(command, seconds, take)
     return speedups
@@ -78,6 +78,8 @@ class _Notes:
             case EvaluationNote():
                 self.result = note.evaluation
             case MeasurementNote():
+                if note.measurement.key != self.variant.key:
+                    raise ValueError("the measurement is of another variant")
                 self.result = note.measurement
 
     def outcome(self) -> Outcome:
@@ -94,13 +96,13 @@ class _Batch:
     """One request. A variant that ends the child has that as its result."""
 
     def __init__(
-        self, supervisor: Supervisor, request: Timed | Checked, give_up: float, save: Path | None = None
+        self, supervisor: Supervisor, request: MeasureRequest | CheckRequest, deadline: float, save: Path | None = None
     ) -> None:
         self._supervisor = supervisor
         self._request = request
-        self._give_up = give_up
+        self._give_up = deadline
         self._save = save
-        self._case = request.case if isinstance(request, Checked) else None
+        self._case = request.case if isinstance(request, CheckRequest) else None
         self._notes = {variant.key: _Notes(variant) for variant in request.variants}
         self._to_repeat: list[tuple[Variant, ...]] = []  # in groups that are asked for together
 
@@ -123,9 +125,9 @@ class _Batch:
         return finished
 
     def _command(self, seconds: float) -> MeasureVariants | CheckVariants:
-        if isinstance(self._request, Checked):
-            lost_reference = self._supervisor.retries.lost_references.get(self._case)
-            return CheckVariants(request=self._request, lost_reference=lost_reference)
+        if isinstance(self._request, CheckRequest):
+            reference_crash = self._supervisor.retries.reference_crashes.get(self._case)
+            return CheckVariants(request=self._request, reference_crash=reference_crash)
         save = str(self._save.absolute()) if self._save else None
         return MeasureVariants(
             request=self._request, seconds=_seconds_to_plan_for(self._supervisor, seconds), save=save
@@ -150,11 +152,13 @@ class _Batch:
         if not waiting:
             return
         suspect = lost.progress.variant
-        if supervisor.retries.forgives(lost, suspect or waiting[0].key) or supervisor.has_another_way(lost, self._case):
+        if supervisor.retries.should_retry(lost, suspect or waiting[0].key) or supervisor.take_fallback(
+            lost, self._case
+        ):
             self._to_repeat = [waiting]
             return
         were_too_slow_together = lost.timeout == supervisor.connection.longest_command and len(variants) > 1
-        if not were_too_slow_together and isinstance(self._request, Checked) and suspect is None:
+        if not were_too_slow_together and isinstance(self._request, CheckRequest) and suspect is None:
             raise RunError(f"on other inputs, {lost}", supervisor.file) from None
         keys = [variant.key for variant in waiting]
         if len(variants) == 1:
@@ -183,5 +187,5 @@ class _Batch:
         supervisor = self._supervisor
         with suppress(ChildLost):
             supervisor.ensure_session(self._give_up)
-            command = CheckBounds(request=Checked(variants=(crashed,), case=self._case))
+            command = CheckBounds(request=CheckRequest(variants=(crashed,), case=self._case))
             supervisor.connection.ask(command, self._give_up - supervisor.clock(), self._take)

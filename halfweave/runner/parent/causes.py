@@ -7,7 +7,7 @@ from halfweave.core.formats import DOUBLE
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.problem.space import Space
-from halfweave.results.requests import Checked
+from halfweave.results.requests import CheckRequest
 from halfweave.transforms.fast_math.parameters import EXACT_CALL
 from halfweave.transforms.precision import EXACT
 
@@ -25,19 +25,19 @@ class _NoTime(Exception):
 
 
 def explain(
-    supervisor: Supervisor, disagreement: Disagreement, case: int | None, give_up: float = math.inf
+    supervisor: Supervisor, disagreement: Disagreement, case: int | None, deadline: float = math.inf
 ) -> Disagreement:
     """Add its causes, as far as the device can find them in time."""
     summary, device = supervisor.summary, supervisor.device
     if disagreement.is_race or not (device and device.double):
         return disagreement
-    seconds = min(_SHARE_OF_SEARCH * summary.search.ceiling, _MOST_SECONDS) + _BUILD_SECONDS
-    give_up = min(give_up, supervisor.clock() + seconds)
+    seconds = min(_SHARE_OF_SEARCH * summary.search.time_limit, _MOST_SECONDS) + _BUILD_SECONDS
+    deadline = min(deadline, supervisor.clock() + seconds)
 
     def meets_budget(variant: Variant) -> bool | None:
-        if supervisor.clock() >= give_up:
+        if supervisor.clock() >= deadline:
             return None
-        result = batches.check(supervisor, Checked(variants=(variant,), case=case), give_up).get(variant.key)
+        result = batches.check(supervisor, CheckRequest(variants=(variant,), case=case), deadline).get(variant.key)
         return summary.quality.is_met_by(result.error, result.share_of_change) if result else None
 
     return with_causes(disagreement, summary.space, meets_budget)

@@ -84,7 +84,7 @@ class Connection:
         running.send(encode(command))
         running.replies.begin_command()
         answer_class = command.answer_class()
-        give_up, hard_deadline = time.monotonic() + seconds, time.monotonic() + self.longest_command
+        deadline, hard_deadline = time.monotonic() + seconds, time.monotonic() + self.longest_command
         progress, is_waiting = Progress(doing="the runner"), False
         try:
             while True:
@@ -93,9 +93,9 @@ class Connection:
                     line = self._wait_for_device(running, hard_deadline)
                     waited = time.monotonic() - started
                     self.seconds_waited += waited
-                    give_up += waited
+                    deadline += waited
                 else:
-                    line = running.replies.read_line(min(started + progress.seconds_left, give_up, hard_deadline))
+                    line = running.replies.read_line(min(started + progress.seconds_left, deadline, hard_deadline))
                 message = decode(line)
                 if isinstance(message, Progress):
                     progress, is_waiting = message, False
@@ -111,7 +111,7 @@ class Connection:
         except TimeoutError:
             self._child.stop()
             is_past_hard_deadline = time.monotonic() >= hard_deadline
-            if time.monotonic() >= give_up and not is_past_hard_deadline:
+            if time.monotonic() >= deadline and not is_past_hard_deadline:
                 raise OutOfTime from None
             limit = self.longest_command if is_past_hard_deadline else progress.limit
             raise ChildLost(f"{progress.doing} did not end within {limit:g} s", progress, limit) from None

@@ -18,7 +18,7 @@ from . import causes, devices
 from .errors import ChildLost, OutOfTime
 from .supervisor import Supervisor
 
-_SHARE_FOR_COUNTING, _BUILD_SECONDS = 0.15, 3  # of the search's ceiling, and on top of that
+_SHARE_FOR_COUNTING, _BUILD_SECONDS = 0.15, 3  # of the search's time limit, and on top of that
 _NO_ROOFLINE = "there is no roofline, and no estimate of energy"
 
 
@@ -35,7 +35,7 @@ def prepare(supervisor: Supervisor, setup: Setup) -> Setup:
     warnings += study.warnings
     disagreement = causes.explain(supervisor, study.disagreement, None) if study.disagreement else None
 
-    seconds = min(_SHARE_FOR_COUNTING * summary.search.ceiling, 3 * summary.search.timeout) + _BUILD_SECONDS
+    seconds = min(_SHARE_FOR_COUNTING * summary.search.time_limit, 3 * summary.search.timeout) + _BUILD_SECONDS
 
     def ask_or_warn(command: Command[Answer], consequence: str) -> Answer | None:
         try:
@@ -64,13 +64,13 @@ def prepare(supervisor: Supervisor, setup: Setup) -> Setup:
     return Setup(summary=summary.model_copy(update=found), device=supervisor.device or setup.device)
 
 
-def ranges(supervisor: Supervisor, give_up: float) -> Ranges:
+def ranges(supervisor: Supervisor, deadline: float) -> Ranges:
     try:
-        supervisor.ensure_session(give_up)
-        return supervisor.connection.ask(ProfileRanges(), give_up - supervisor.clock())
+        supervisor.ensure_session(deadline)
+        return supervisor.connection.ask(ProfileRanges(), deadline - supervisor.clock())
     except ChildLost as lost:
-        if supervisor.retries.forgives(lost, ProfileRanges):
-            return ranges(supervisor, give_up)
+        if supervisor.retries.should_retry(lost, ProfileRanges):
+            return ranges(supervisor, deadline)
         return Ranges(problem=str(lost))
     except OutOfTime:
         return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
@@ -81,6 +81,6 @@ def _study(supervisor: Supervisor) -> OriginalStudy:
         supervisor.ensure_session()
         return supervisor.connection.ask(StudyOriginal())
     except ChildLost as lost:
-        if not supervisor.retries.forgives(lost, StudyOriginal):
+        if not supervisor.retries.should_retry(lost, StudyOriginal):
             raise RunError(str(lost), supervisor.file) from None
         return _study(supervisor)

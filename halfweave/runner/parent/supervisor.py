@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 
 class Supervisor:
-    """A `give_up` is a time on its `clock`."""
+    """Keeps a child running, and sets a new one up as the last one was. A `deadline` is a time on its `clock`."""
 
     def __init__(self, confinement: "Confinement | None") -> None:
         self.child = new_child(confinement)
@@ -47,7 +47,7 @@ class Supervisor:
         try:
             answer = self.connection.ask(command, seconds)
         except ChildLost as lost:
-            if not self.retries.forgives(lost, type(command)):
+            if not self.retries.should_retry(lost, type(command)):
                 raise failure(str(lost), self.file) from None
             self.revive()
             return self.ask(command, failure, seconds)
@@ -73,41 +73,41 @@ class Supervisor:
         self._target = target
         return self.ask(Parse(target=target), InputError, seconds)
 
-    def revive(self, give_up: float = math.inf) -> None:
+    def revive(self, deadline: float = math.inf) -> None:
         """Make sure that there is a child with the device open and the target parsed."""
         if self.child.alive:
             return
         self.child.stop()
         self._has_session = False
-        if self.device and (cause := self.try_device(self.device, give_up - self.clock()).problem):
+        if self.device and (cause := self.try_device(self.device, deadline - self.clock()).problem):
             raise MachineError(f"the device stopped working: {cause}")
         if self._target:
-            self.parse(self._target, give_up - self.clock())
+            self.parse(self._target, deadline - self.clock())
 
-    def ensure_session(self, give_up: float = math.inf) -> None:
+    def ensure_session(self, deadline: float = math.inf) -> None:
         """Make sure that there is a child with the campaign on its device."""
-        self.revive(give_up)
+        self.revive(deadline)
         if not self._has_session:
-            self.start_session(give_up)
+            self.start_session(deadline)
 
-    def start_session(self, give_up: float = math.inf) -> None:
-        seconds = give_up - self.clock()
+    def start_session(self, deadline: float = math.inf) -> None:
+        seconds = deadline - self.clock()
         self.revive()
         profile = self.device.profile if self.device else None
         command = StartSession(
             scratch=str(self.child.scratch),
             bandwidth=profile.bandwidth() if profile else None,
-            lost_reference=self.retries.lost_references.get(None),
+            reference_crash=self.retries.reference_crashes.get(None),
         )
         try:
             self.connection.ask(command, seconds)
         except ChildLost as lost:
-            if not (self.retries.forgives(lost, StartSession) or self.has_another_way(lost, None)):
+            if not (self.retries.should_retry(lost, StartSession) or self.take_fallback(lost, None)):
                 raise RunError(str(lost), self.file) from None
-            self.start_session(give_up)
+            self.start_session(deadline)
         self.retries.has_ended(StartSession)
         self._has_session = True
 
-    def has_another_way(self, lost: ChildLost, case: int | None) -> bool:
+    def take_fallback(self, lost: ChildLost, case: int | None) -> bool:
         has_default_reference = self.summary.quality.has_default_reference
-        return self.retries.has_another_way(lost, case, has_default_reference=has_default_reference)
+        return self.retries.take_fallback(lost, case, has_default_reference=has_default_reference)

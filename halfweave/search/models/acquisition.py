@@ -97,7 +97,7 @@ class _Fantasy:
 
 def _smaller(surrogate: Surrogate, history: History, features: Features, prediction: Prediction) -> list[int]:
     """For each of the two smallest sizes of the buffers that may meet the budget, the candidate likeliest to."""
-    eligible = [row for row, variant in surrogate.working.items() if variant.key in history.eligible_ids]
+    eligible = [row for row, variant in surrogate.successful.items() if variant.key in history.eligible_ids]
     smallest_so_far = Features(surrogate.dataflow, np.array(eligible, int)).bytes.min() if eligible else math.inf
     limit = surrogate.scale.highest_working if surrogate.log_budget is None else surrogate.log_budget + 1e-9
     chance = normal_cdf((limit - prediction.log_errors.mean) / prediction.log_errors.deviation)

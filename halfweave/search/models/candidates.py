@@ -98,9 +98,9 @@ class CandidateRows:
         rows = _distinct(rows)
         keep = np.array([row not in measured for row in as_tuples(rows)])
         keep &= ~Features(self._dataflow, rows).is_redundant
-        working = np.array(list(self._surrogate.working), int)
+        successful = np.array(list(self._surrogate.successful), int)
         for row, variant in measured.items():
-            if variant.status not in ("ok", "nonfinite") and not self._share_cause(working, row).any():
+            if variant.status not in ("ok", "nonfinite") and not self._share_cause(successful, row).any():
                 keep &= ~self._share_cause(rows, row)
         if self._grid.space.tuning.restrictions:
             keep &= self._meet_restrictions(rows)

@@ -32,7 +32,7 @@ class Surrogate:
         """At least one of the measured variants has to work."""
         self.dataflow = dataflow
         self.measured = measured
-        self.working = {row: variant for row, variant in measured.items() if variant.status == "ok"}
+        self.successful = {row: variant for row, variant in measured.items() if variant.status == "ok"}
 
         losses = {row: _worst_loss(history, variant) for row, variant in measured.items()}
         goal = history.goal
@@ -40,7 +40,7 @@ class Surrogate:
         self.scale = ErrorScale.around(list(losses.values()), budget)
         self.log_budget = None if budget is None else float(self.scale.decades(np.array(budget)))
 
-        fitted = _rows_to_fit(self.working, losses)
+        fitted = _rows_to_fit(self.successful, losses)
         overflowed = [row for row, variant in measured.items() if variant.status == "nonfinite"][-_MOST_FITTED // 4 :]
         self.fitted_rows = np.array(fitted, int)
         features = Features(dataflow, self.fitted_rows)
@@ -80,12 +80,12 @@ def _loss(history: History, result: Evaluation) -> float:
     return max(history.loss(result), goal.loss(goal.budget) * share / limit)
 
 
-def _rows_to_fit(working: Mapping[Row, Measurement], losses: Mapping[Row, float]) -> list[Row]:
+def _rows_to_fit(successful: Mapping[Row, Measurement], losses: Mapping[Row, float]) -> list[Row]:
     """In the order of measuring. Of too many, those nearest to the front and the latest."""
-    rows = list(working)
+    rows = list(successful)
     if len(rows) <= _MOST_FITTED:
         return rows
-    speedups = np.array([working[row].gain for row in rows], float)
+    speedups = np.array([successful[row].gain for row in rows], float)
     by_loss = np.lexsort((-speedups, np.array([losses[row] for row in rows], float)))
     share_of_front = np.empty(len(rows))
     share_of_front[by_loss] = speedups[by_loss] / np.maximum.accumulate(speedups[by_loss])

@@ -12,13 +12,13 @@ from halfweave.results.single_sites import single_sites_among
 from halfweave.search.axes import TransformationAxis, all_axes
 from halfweave.search.costs import Costs
 from halfweave.search.grid import Grid, Row
+from halfweave.search.heuristics import alone_first, on_leaders
+from halfweave.search.heuristics.combining import additions_to
 from halfweave.search.models.acquisition import next_batch
 from halfweave.search.models.features import GridDataflow
 from halfweave.search.models.initial_design import likely_variants, single_change_variants
 from halfweave.search.models.prior import Prior
 from halfweave.search.models.surrogate import Surrogate
-from halfweave.search.trials import alone_first, on_leaders
-from halfweave.search.trials.combining import additions_to
 from halfweave.transforms.parameters import Tried
 
 from .sampler import Sampler, unmeasured
@@ -45,7 +45,7 @@ class Auto(Sampler):
         self._converged_on: list[tuple[str, float, bool]] | None = None
 
     def sample(self, history: History, count: int) -> Sequence[Variant]:
-        seconds = _SHARE_FOR_SINGLE_CHANGES * history.summary.search.ceiling
+        seconds = _SHARE_FOR_SINGLE_CHANGES * history.summary.search.time_limit
         affordable = int(min(seconds / Costs.of(history).first_timing, 2**20))
         first = chain(
             self._likely,
@@ -80,7 +80,7 @@ class Auto(Sampler):
         )
         if not is_much_worse:
             return ()
-        telling = [*single_sites_among(self.space, history.working).values(), *history.eligible[:1]]
+        telling = [*single_sites_among(self.space, history.successful).values(), *history.eligible[:1]]
         unchecked = {
             variant.key: variant
             for variant in telling
@@ -96,6 +96,7 @@ class Auto(Sampler):
         """A work-group that is too large for the original's local memory may not be for a narrower variant's."""
         for measured in history.latest.values():
             if measured.status == "crashed" and measured.setting and measured.formats == self.space.original.formats:
+                # The first of these is the original, and the next are the likeliest narrower ones.
                 for variant in self._likely[1:3]:
                     yield variant.with_parameters(measured.setting)
 

@@ -54,8 +54,8 @@ class Vectors(Transformation):
         }
         if merges:
             around_bodies, inside_bodies = Merger(weaving.program, weaving.prelude, weaving.text()).edits(merges)
-            weaving.first_edits += around_bodies
-            weaving.last_edits += inside_bodies
+            weaving.around_bodies += around_bodies
+            weaving.inside_bodies += inside_bodies
             weaving.widths |= {kernel: merge.width for kernel, merge in merges.items()}
 
 

@@ -138,7 +138,7 @@ class CheckedPass(Executable):
     def _size_table(self, call: Call) -> Buffer:
         """The bytes behind each argument, or 0 for one that is no array."""
         sizes: list[int] = []
-        for argument, parameter in zip(call.arguments, self.parameters[call.kernel], strict=True):
+        for argument, parameter in zip(call.arguments, self.signatures[call.kernel], strict=True):
             if isinstance(argument, str):
                 sizes.append(self.buffers.size(argument))
             elif isinstance(argument, int):

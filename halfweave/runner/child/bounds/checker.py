@@ -34,7 +34,7 @@ _MANY_CHECKS = 2**17  # bytes of them. Optimising more, for a single pass, takes
 
 
 class BoundsChecker:
-    """It works on one set of inputs. Of a variant with vectors it runs the scalar form, which has the same accesses."""
+    """Checks variants on one set of inputs. With vectors it runs the scalar form, which has the same accesses."""
 
     def __init__(self, problem: Problem, builds: Builds, memory: Memory) -> None:
         self.timeout = problem.plan.campaign.search.timeout  # for one of its passes

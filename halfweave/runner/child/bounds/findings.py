@@ -34,7 +34,7 @@ class _OriginalCheck(Frozen):
 
 
 class BoundsFindings:
-    """They hold for one set of inputs."""
+    """What the bounds checks have found so far, on one set of inputs."""
 
     def __init__(self, workload: Workload) -> None:
         """It checks the original, so it comes before any plain pass of that."""

@@ -12,7 +12,7 @@ from .errors import PassFailed
 
 
 class ArgumentPacker:
-    """It packs each value once, however many launches have it."""
+    """Turns a launch's arguments into the driver's, each value once, however many launches have it."""
 
     def __init__(self, context: Context, buffers: Mapping[str, Argument]) -> None:
         self._context = context

@@ -65,7 +65,7 @@ class Builds:
                 break
             taken += 1
             for text, woven in new.items():
-                if woven.program.file_names:
+                if woven.program.file_scope_names:
                     groups[text.options][text] = woven
         for options, group in groups.items():
             if len(group) > 1:
@@ -94,7 +94,7 @@ class Builds:
                 variables.append(build.variables)
         return variables
 
-    def restoring_themselves(self, variant: WovenVariant) -> set[str]:
+    def kernels_with_reset_argument(self, variant: WovenVariant) -> set[str]:
         """The kernels that have variables of their own, and so take a pass's number as their last argument."""
         if self._context.shares_variables:
             return set()
@@ -128,7 +128,7 @@ class Builds:
     def _part(self, text: _Text, woven: Woven) -> Part:
         program = woven.program
         macros = program.macro_names | program.undefined
-        return part_of(self._source(text, woven), woven.prefix, program.file_names, macros)
+        return part_of(self._source(text, woven), woven.prefix, program.file_scope_names, macros)
 
     @contextmanager
     def _timing(self, texts: Collection[_Text]) -> Iterator[None]:

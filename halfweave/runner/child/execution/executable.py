@@ -54,7 +54,7 @@ class Executable:
         """`label` names it in messages. An instrumented text is built in the woven one's place, and has its layouts."""
         self.label = label
         self.channel = channel
-        self.parameters = woven.kernels
+        self.signatures = woven.kernels
         self._plan = plan
         self._context = memory.context
         self._widths = woven.widths
@@ -66,7 +66,7 @@ class Executable:
             variables = builds.variables(built, plan.kernels)
         except DeviceError as error:
             raise PassFailed(f"its program-scope variables cannot be saved: {error}") from None
-        self._restoring_themselves = builds.restoring_themselves(built)
+        self._kernels_with_reset_argument = builds.kernels_with_reset_argument(built)
         self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan), variables)
         self._packer = ArgumentPacker(self._context, memory.working)
         try:
@@ -127,6 +127,7 @@ class Executable:
 
     def _begin_pass(self) -> None:
         if not self.buffers.ready:
+            # The first restore also converts the inputs, which must not count against the timeout.
             self.channel.working(f"preparing the buffers of {self.label}")
             self.buffers.restore()
         self._started = time.monotonic()
@@ -204,7 +205,7 @@ class Executable:
                 arguments.append(np.uint64(size[0]))
                 size = (merged_size(size[0], width, call.local[0] if call.local else 1), *size[1:])
             kernel.set_arguments(arguments)
-            if call.kernel in self._restoring_themselves:
+            if call.kernel in self._kernels_with_reset_argument:
                 self._restore_variables(kernel, call, size, len(arguments))
             return kernel.launch(size, call.local)
         except DeviceError as error:
@@ -224,4 +225,4 @@ class Executable:
         kernel.set_arguments([np.uint64(0)], position)
 
     def _arguments(self, call: Call) -> list[Argument]:
-        return list(map(self._packer.pack, call.arguments, self.parameters[call.kernel]))
+        return list(map(self._packer.pack, call.arguments, self.signatures[call.kernel]))

@@ -105,7 +105,7 @@ class Buffers:
                 self._restore_buffer(name, pristine)
         self._context.finish()
 
-    def spare_copies(self, whole_pass: Callable[[], object]) -> None:
+    def use_inputs_in_place(self, whole_pass: Callable[[], object]) -> None:
         """Have large inputs read in place. A kernel can cast `const` away, so a pass has to show that it does not."""
         if sum(map(self.size, self.layouts)) < _BEYOND_CACHES:
             return

@@ -35,7 +35,7 @@ class Counts(Frozen):
             for operand, count in counts.operations:
                 operations[_computed_in(operand, variant)] += launches * count
             for position, elements in counts.elements.items():
-                total_bytes += launches * elements * executable.parameters[name][position].layout.size
+                total_bytes += launches * elements * executable.signatures[name][position].layout.size
         return Work(
             bytes=round(total_bytes),
             operations={format_: round(count) for format_, count in operations.items() if count},
@@ -46,7 +46,7 @@ class Counts(Frozen):
         sizes: dict[str, float] = defaultdict(float)
         for name, counts in self.kernels.items():
             for position, elements in counts.elements.items():
-                parameter = executable.parameters[name][position]
+                parameter = executable.signatures[name][position]
                 for leaf in parameter.layout.leaves:
                     if site := problem.site_at(parameter, leaf.path):
                         sizes[site] += executable.launches[name] * elements * math.prod(leaf.shape) * width(leaf.base)

@@ -86,7 +86,7 @@ class OperationProfiler(Executable):
             for counted, share in shares.items()
         }
         accesses = {counted: count for counted, count in counts.items() if isinstance(counted, Access)}
-        parameters, launches = self.parameters[kernel], self.launches[kernel]
+        parameters, launches = self.signatures[kernel], self.launches[kernel]
         return KernelCounts(
             operations=tuple((counted, count) for counted, count in counts.items() if isinstance(counted, Operand)),
             elements={

@@ -56,7 +56,7 @@ class RangeProfiler(Executable):
 
     def _act(self, action: Action) -> None:
         if isinstance(action, Call):
-            for argument, parameter in zip(action.arguments, self.parameters[action.kernel], strict=True):
+            for argument, parameter in zip(action.arguments, self.signatures[action.kernel], strict=True):
                 if isinstance(argument, Element):
                     self._record_element(parameter, argument)
         elif isinstance(action, Fill):

@@ -105,7 +105,7 @@ class OutputScorer:
             return False
         members = np.flatnonzero(reference.magnitudes < start)
         rounding = 2.0 ** (1 - FORMATS[reference.declared].significand_bits) * start
-        # Next to a marker, even wrong values are far smaller than its rounding.
+        # Next to a sentinel value, even wrong values are far smaller than its rounding.
         if not rounding / _ROUNDINGS**3 < reference.magnitudes[members].max() < _ROUNDINGS * rounding:
             return False
         with suppress(NonFinite):

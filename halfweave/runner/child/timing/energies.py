@@ -29,14 +29,14 @@ class Energies:
         return estimate(work, self.original_work, original_seconds, speedup, self._bandwidth)
 
     def measured(
-        self, own: Executable | None, original: Executable, give_up: float, *, thorough: bool
+        self, own: Executable | None, original: Executable, deadline: float, *, thorough: bool
     ) -> Energy | None:
         """The energy of `own`, or else the original's. A slow meter is kept for the variants that will be reported."""
         gauge = self._gauge
         if gauge is None or (gauge.is_slow and not thorough):
             return None
         windows = _FEW_WINDOWS if self._original and gauge.is_slow else _MOST_WINDOWS
-        if time.monotonic() + windows * gauge.meter.seconds > give_up:
+        if time.monotonic() + windows * gauge.meter.seconds > deadline:
             return None
         thorough = thorough and not gauge.is_slow
 

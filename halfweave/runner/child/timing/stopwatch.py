@@ -10,7 +10,7 @@ from typing import NamedTuple
 from halfweave.measure import timing
 from halfweave.measure.operating import OperatingPoint
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import Timed
+from halfweave.results.requests import MeasureRequest
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.workload import Workload
 from halfweave.transforms.parameters import stored_choices
@@ -43,6 +43,8 @@ class _Times(NamedTuple):
 
 
 class Stopwatch:
+    """Times variants in rounds with the original, or with a rival, and turns the times into measurements."""
+
     def __init__(self, workload: Workload, original: Executable, energies: Energies) -> None:
         self._device = workload.device
         self._original = original
@@ -58,13 +60,17 @@ class Stopwatch:
         return timing.FEWEST_PAIRS * (sum(passes) + max(passes) + self._original.pass_seconds) / _SHARE_OF_TIME
 
     def measurements(
-        self, candidates: Sequence[Candidate], request: Timed, tuned_original: Executable | None, give_up: float
+        self,
+        candidates: Sequence[Candidate],
+        request: MeasureRequest,
+        tuned_original: Executable | None,
+        deadline: float,
     ) -> Iterator[Measurement]:
         """`tuned_original` is a second baseline."""
         paired = []
         for candidate in candidates:
             if self._is_timed_alone(candidate, request):
-                yield self._completed(self._time_alone(candidate), candidate, request, give_up)
+                yield self._completed(self._time_alone(candidate), candidate, request, deadline)
             else:
                 paired.append(candidate)
         baselines = [self._original, tuned_original] if tuned_original else [self._original]
@@ -72,35 +78,35 @@ class Stopwatch:
         # The most accurate go first, since their speedups tell which of the others are hopeless.
         batches = timing_batches(sorted(paired, key=self._loss), baselines)
         for number, batch in enumerate(batches):
-            seconds = _seconds_for_next(len(batches) - number, give_up)
+            seconds = _seconds_for_next(len(batches) - number, deadline)
             all_times = self._time_batch(batch, baselines, request, front, seconds)
             point = self._device.operating_point()  # before an idle device lowers its clocks
             for candidate, times in zip(batch, all_times, strict=True):
                 measurement = _paired_measurement(candidate, times, point, request)
                 assert measurement.speedup is not None
                 front.append((self._loss(candidate), measurement.speedup.low))
-                yield self._completed(measurement, candidate, request, give_up)
+                yield self._completed(measurement, candidate, request, deadline)
 
     def against_rival(
-        self, rival: Executable, executables: Mapping[str, Executable], give_up: float
+        self, rival: Executable, executables: Mapping[str, Executable], deadline: float
     ) -> Iterator[tuple[str, timing.Interval | None]]:
         """Each one's speedup over the rival, or None if the device stayed busy."""
         batches = batches_with_rival(executables, rival)
         for number, batch in enumerate(batches):
             for executable in (rival, *batch.values()):
                 executable.run()
-            seconds = _seconds_for_next(len(batches) - number, give_up)
+            seconds = _seconds_for_next(len(batches) - number, deadline)
             patience = _LITTLE_PATIENCE if self._watch.has_given_up else _PATIENCE
             watched = self._watch.batch(patience, _SHARE_FOR_WAITING * seconds)
             runs = [watched.steady(executable.run) for executable in batch.values()]
             rounds = timing.WITH_RIVAL.rounds(rival.pass_seconds, seconds / (1 + len(batch)))
-            deadline = time.monotonic() + seconds
-            speedups, rival_times = timing.against_rival(watched.steady(rival.run), runs, rounds, deadline)
+            own_deadline = time.monotonic() + seconds
+            speedups, rival_times = timing.against_rival(watched.steady(rival.run), runs, rounds, own_deadline)
             busy = watched.was_busy(rival_times)
             for key, speedup in zip(batch, speedups, strict=True):
                 yield key, None if busy else speedup
 
-    def _is_timed_alone(self, candidate: Candidate, request: Timed) -> bool:
+    def _is_timed_alone(self, candidate: Candidate, request: MeasureRequest) -> bool:
         return candidate.variant.key == self._original_key and not request.against_itself
 
     def _time_alone(self, original: Candidate) -> Measurement:
@@ -115,7 +121,12 @@ class Stopwatch:
         )
 
     def _time_batch(
-        self, batch: Sequence[Candidate], baselines: Sequence[Executable], request: Timed, front: Front, seconds: float
+        self,
+        batch: Sequence[Candidate],
+        baselines: Sequence[Executable],
+        request: MeasureRequest,
+        front: Front,
+        seconds: float,
     ) -> list[_Times]:
         stages = [stage for candidate in batch for stage in candidate.stages.values()]
         executables = [*baselines, *(candidate.executable for candidate in batch), *stages]
@@ -164,7 +175,9 @@ class Stopwatch:
     def _loss(self, candidate: Candidate) -> float:
         return self._goal.loss(candidate.result.error or 0)
 
-    def _completed(self, timed: Measurement, candidate: Candidate, request: Timed, give_up: float) -> Measurement:
+    def _completed(
+        self, timed: Measurement, candidate: Candidate, request: MeasureRequest, deadline: float
+    ) -> Measurement:
         """Add its energy, its transfers and what its pass does."""
         executable = candidate.executable
         executable.channel.working("measuring the variant's energy and transfers")
@@ -174,7 +187,7 @@ class Stopwatch:
         was_hopeless = timed.pairs == timing.EARLY_PAIRS
         if energy is None and not was_hopeless:
             own = None if self._is_timed_alone(candidate, request) else executable
-            energy = self._energies.measured(own, self._original, give_up, thorough=request.confirm)
+            energy = self._energies.measured(own, self._original, deadline, thorough=request.confirm)
         # If it skips work, the original's counts only serve for an estimate of energy, which is on the safe side.
         does_all_work = not stored_choices(candidate.variant, *CHANGING_CONTROL_FLOW)
         return timed.model_copy(
@@ -189,11 +202,13 @@ class Stopwatch:
         )
 
 
-def _seconds_for_next(batches_left: int, give_up: float) -> float:
-    return _SHARE_OF_TIME * (give_up - time.monotonic()) / batches_left
+def _seconds_for_next(batches_left: int, deadline: float) -> float:
+    return _SHARE_OF_TIME * (deadline - time.monotonic()) / batches_left
 
 
-def _paired_measurement(candidate: Candidate, times: _Times, point: OperatingPoint, request: Timed) -> Measurement:
+def _paired_measurement(
+    candidate: Candidate, times: _Times, point: OperatingPoint, request: MeasureRequest
+) -> Measurement:
     original = times.original[: len(times.own)]  # a hopeless candidate leaves the rounds early
     speedup_from = {}
     if candidate.stages:

@@ -26,7 +26,9 @@ def trials_on_leaders(history: History) -> Iterator[Variant]:
     most = _NO_WORSE * history.loss(history.latest[history.original_id])
     types = types_tried(Tried.ON_DISAGREEMENT)
     variants = [
-        variant for variant in history.working if history.loss(variant) <= most and not stored_choices(variant, *types)
+        variant
+        for variant in history.successful
+        if history.loss(variant) <= most and not stored_choices(variant, *types)
     ]
     variants.sort(key=lambda variant: -variant.gain)
     remedy = _remedy(history)

@@ -2,7 +2,7 @@
 
 from halfweave.results.history import History
 from halfweave.search.axes import all_axes
-from halfweave.search.trials import on_leaders
+from halfweave.search.heuristics import on_leaders
 from halfweave.source.flows.dataflow import Dataflow, Operand
 from halfweave.transforms.parameters import TunableParameter
 from tests.report.made_up import DEVICE, results, variant

@@ -22,21 +22,23 @@ from .execution.executable import Executable
 from .execution.workload import Workload
 
 
-class Trials:
+class VariantSteps:
+    """Weaves, builds and checks variants, and reports a failure in any of these steps as the variant's result."""
+
     def __init__(self, problem: Problem, device: OpenDevice, channel: Channel) -> None:
         self._problem = problem
         self._device = device
         self.channel = channel
-        self.any_has_strayed = False  # outside its arrays
+        self.saw_out_of_bounds = False  # outside its arrays
 
     def weave(
         self, workload: Workload, variants: Sequence[Variant], seconds: float = math.inf, *, send_exports: bool = False
     ) -> dict[str, WovenVariant]:
-        """Weave as many of the first as take about `seconds`, and one at least. They come back by their ids."""
+        """Weave them in order for about `seconds`, and one at least. They come back by their ids."""
         woven: dict[str, WovenVariant] = {}
-        give_up = time.monotonic() + seconds
+        deadline = time.monotonic() + seconds
         for variant in variants:
-            if woven and time.monotonic() > give_up:
+            if woven and time.monotonic() > deadline:
                 break
             key = variant.key
             self.channel.blaming(key).building("weaving the variant")
@@ -61,7 +63,7 @@ class Trials:
         """A stray access is reported as the variant's result, and the variant must then not be run."""
         verdict = bounds.verdict_on(variant, self.channel.blaming(variant.key))
         if verdict.stray:
-            self.any_has_strayed = True
+            self.saw_out_of_bounds = True
             message = f"it {verdict.stray.sentence}"
             self.report(variant, Evaluation(status="out_of_bounds", message=message, bounds_checked=True))
         return verdict
