@@ -55,8 +55,8 @@ def sign_in(request: Request, response: Response, context: WithContext, body: Si
     with context.throttle.guarding(request, name):
         with context.database.read() as session:
             user = user_named(session, name)
-        passed_checks = passwords.matches(body.password, user.password_hash if user else None)
-        if not passed_checks or user is None or user.is_disabled:
+        is_right = passwords.matches(body.password, user.password_hash if user else None)
+        if not is_right or user is None or user.is_disabled:
             logger.warning("A sign-in from %s is refused", request.client.host if request.client else None)
             raise HTTPException(401, "the name or the password is wrong")
     with context.database.write_even_if_full() as session:

@@ -16,7 +16,7 @@ from .drafts import TEXT_ENDINGS
 from .toml_text import as_field
 
 
-def render_form(campaign: str, signatures: Mapping[str, Sequence[Parameter]], file_scope_names: Iterable[str]) -> str:
+def render_form(campaign: str, signatures: Mapping[str, Sequence[Parameter]], file_names: Iterable[str]) -> str:
     """`campaign` is valid TOML, though its keys may hold anything. `signatures` are by the kernel's name."""
     document = tomlkit.parse(campaign)
 
@@ -32,7 +32,7 @@ def render_form(campaign: str, signatures: Mapping[str, Sequence[Parameter]], fi
         quality=table("quality"),
         search=table("search"),
         signatures=signatures,
-        data_files=[name for name in file_scope_names if PurePosixPath(name).suffix.lower() not in TEXT_ENDINGS],
+        data_files=[name for name in file_names if PurePosixPath(name).suffix.lower() not in TEXT_ENDINGS],
         formats=list(FORMATS),
         metrics=list(METRICS),
         default_metric=DEFAULT_METRIC,

@@ -7,7 +7,7 @@ from fastapi import APIRouter, Request, Response, UploadFile
 from sqlalchemy import select
 
 from halfweave.campaign.draft import escaped_option
-from halfweave.problem.aspects import STOCK
+from halfweave.problem.aspects import ALL_ACTIONS, STOCK
 from halfweave.report import wording
 from halfweave.report.verdict import about_reference
 from halfweave.results.measurement import Measurement
@@ -55,6 +55,7 @@ def _editor(
         teams=teams,
         devices=devices,
         stock=STOCK,
+        actions=ALL_ACTIONS,
         aspects=latest_aspects.values(),
         examples=examples(),
         limit=context.settings.max_upload_mib,

@@ -130,6 +130,7 @@ function drawAspect() {
   const file = aspectFile();
   byId("aspect-choice").value = file ? "own" : (answer.aspect ?? "");
   aspect.holder.hidden = !file;
+  byId("actions").hidden = !file;
   if (file) aspect.show(state.files[file].text, notesFor(file));
   byId("space").textContent = answer.space ?? "";
   const sites = answer.space ? answer.sites : [];

@@ -9,7 +9,7 @@ import typer
 from halfweave.core.errors import InputError, RunError
 from halfweave.core.formats import FLOAT
 from halfweave.core.variants import Variant
-from halfweave.export.bundle import bundle, file_scope_names
+from halfweave.export.bundle import bundle, file_names
 from halfweave.export.folder import CHANGES, FIXED_NAMES, INTERFACE, check_folder, write_export
 from halfweave.problem.summary import Setup, Summary
 from halfweave.report import proof
@@ -51,7 +51,7 @@ def export(
     check_folder(out, FIXED_NAMES)
     with open_campaign(campaign) as files, Runner() as runner:
         setup = files.load(runner, device)
-        names = file_scope_names(setup.summary)
+        names = file_names(setup.summary)
         files.check_not_among(setup, (out / name for name in names))
         check_folder(out, names)
         cache = MeasurementCache(setup.summary)

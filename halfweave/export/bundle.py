@@ -24,7 +24,7 @@ from .folder import BUILD_OPTIONS, CHANGES, DIFF, FIXED_NAMES, INTERFACE, interf
 from .header import c_header
 
 
-def file_scope_names(summary: Summary) -> list[str]:
+def file_names(summary: Summary) -> list[str]:
     """The names that the export of any variant may have."""
     added = [
         file for transformation in TRANSFORMATIONS for file in transformation.added_files(summary.space.parameters)

@@ -13,8 +13,7 @@ from halfweave.campaign.operations import FUNCTIONS
 from halfweave.cli.commands import app
 from halfweave.core.formats import FORMATS
 from halfweave.measure.metrics import METRICS
-from halfweave.problem.aspects import STOCK
-from halfweave.problem.aspects.actions import ALL_ACTIONS
+from halfweave.problem.aspects import ALL_ACTIONS, STOCK
 from halfweave.problem.aspects.join_points import INSIDE
 from halfweave.workers.settings import Settings as WorkerSettings
 

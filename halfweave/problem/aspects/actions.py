@@ -15,15 +15,13 @@ from halfweave.transforms.parameters import Action, Offer, ParameterType, Tried,
 from halfweave.transforms.registry import PARAMETER_TYPES, TRANSFORMATIONS
 from halfweave.transforms.transformation import Transformation
 
-from . import KEEP
+from . import ALL_ACTIONS, KEEP, TYPE_OF_ACTION
 from .join_points import JoinPoint, TypeName
 from .syntax import Node, left_out, place_of
 
-_TYPE_OF_ACTION = {type_.action: type_ for type_ in PARAMETER_TYPES if type_.action}
 _TRANSFORMATION_OF = {
     type_: transformation for transformation in TRANSFORMATIONS for type_ in transformation.parameter_types
 }
-ALL_ACTIONS = ("tune", "keep", "tie", "arithmetic", *_TYPE_OF_ACTION)
 # A rule often sweeps over all of these, so it is no mistake if an action finds nothing in one.
 _SWEPT_KINDS = ("function", "loop", "body", "file")
 
@@ -75,7 +73,7 @@ class Actions:
             self._offers.arithmetics = _formats(arguments, place)
             if not arguments or not {FLOAT, HALF}.issuperset(self._offers.arithmetics):
                 raise InputError('`arithmetic` takes "float", "half" or both', place)
-        elif action in _TYPE_OF_ACTION:
+        elif action in TYPE_OF_ACTION:
             self._offer_parameters(action, arguments, point or self._root, place)
         elif point is None:
             raise InputError(f"`{action}` belongs inside an `apply`", place)
@@ -109,7 +107,7 @@ class Actions:
                 self._offers.ties[label] += _declarations_in(label)
 
     def _offer_parameters(self, action: Token, arguments: list[Any], point: JoinPoint, place: str) -> None:
-        type_ = _TYPE_OF_ACTION[action]
+        type_ = TYPE_OF_ACTION[action]
         offers = type_.offer(
             Action(
                 arguments=arguments,

@@ -102,7 +102,7 @@ class Program:
     branches: list[Branch] = field(default_factory=list)
     disabled: dict[Span, str] = field(default_factory=dict)  # extensions, by the `#` of the pragma that disables them
     undefined: set[str] = field(default_factory=set)  # by #undef
-    file_scope_names: set[str] = field(default_factory=set)  # at file scope; none if copies cannot share a program
+    file_scope_names: set[str] = field(default_factory=set)  # none if copies cannot share a program
     signatures: list[Opening] = field(default_factory=list)
     calls: list[Opening] = field(default_factory=list)  # of its own functions
     returns: list[Span] = field(default_factory=list)  # the keyword, where no value follows

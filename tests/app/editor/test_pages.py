@@ -6,6 +6,7 @@ import pytest
 from sqlalchemy import text as sql
 
 from halfweave.app.storage.database import Database
+from halfweave.transforms.registry import PARAMETER_TYPES
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving, until
 
 pytestmark = pytest.mark.slow
@@ -19,6 +20,16 @@ def server(module_store):
 
 def post(person, route, **body):
     return person.api.post(f"{person.address}/editor/{route}", json=body)
+
+
+def test_the_page_and_the_schema_name_every_transformations_action(server):
+
+    page = server.api.get(f"{server.address}/new").text
+    on_page = page.partition('id="actions"')[2].partition("</p>")[0]
+    schemas = server.api.get(f"{server.address}/openapi.json").json()["components"]["schemas"]
+    in_schema = schemas["AspectIn"]["properties"]["file"]["description"]
+    for action in filter(None, (type_.action for type_ in PARAMETER_TYPES)):
+        assert action in on_page and action in in_schema
 
 
 def test_a_kernel_that_needs_an_option_is_drafted_once_it_has_it(server):
