@@ -8,9 +8,9 @@ from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval
 from halfweave.measure.work import MODEL, Energy, Work
 from halfweave.results.measurement import Measurement, Worst
+from halfweave.results.requests import Measured
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.service.protocol import Measured
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL
 
 CAMPAIGN = SMALL_CAMPAIGN.replace('"double", "half"', '"double", "float", "half"') + "reuse = false"

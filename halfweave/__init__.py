@@ -4,6 +4,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from .core.errors import HalfweaveError, InputError, MachineError, RunError
+from .core.garbage import collector_paused
 
 if TYPE_CHECKING:
     from .api.client import Client
@@ -19,7 +20,8 @@ _HOMES = {"tune": ".api.tuning", "Client": ".api.client", **dict.fromkeys(("Resu
 def __getattr__(name: str) -> Any:
     if name not in _HOMES:
         raise AttributeError(f"module 'halfweave' has no attribute '{name}'")
-    return getattr(import_module(_HOMES[name], __name__), name)
+    with collector_paused():
+        return getattr(import_module(_HOMES[name], __name__), name)
 
 
 def __dir__() -> list[str]:

@@ -14,13 +14,13 @@ from halfweave.core.errors import MachineError
 from halfweave.problem.summary import Setup
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import MeasureRequest, Peers
+from halfweave.results.requests import Measured, MeasureRequest, Peers
 from halfweave.results.results import Results
 from halfweave.runner.confinement import Confinement
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from halfweave.search.loop import Search
-from halfweave.service.protocol import End, Lease, Measured, News, Report
+from halfweave.service.protocol import End, Lease, News, Report
 
 from .api import ServerApi
 from .file_cache import FileCache

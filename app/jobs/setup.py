@@ -4,8 +4,8 @@ from sqlalchemy import select
 
 from halfweave.problem.summary import Setup
 from halfweave.results.measurement import Measurement
+from halfweave.results.requests import Measured
 from halfweave.results.reuse import without_older_proofs
-from halfweave.service.protocol import Measured
 
 from ..models.campaigns import Campaign, Variant, variant_row
 from ..web.context import Context

@@ -11,8 +11,7 @@ from halfweave.core.devices import Device
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import Stopped
-from halfweave.service.protocol import Measured
+from halfweave.results.requests import Measured, Stopped
 
 from .base import Base, Identified, Json, SafeText, belonging_to, now
 

@@ -4,6 +4,8 @@ import os
 import sys
 from contextlib import suppress
 
+from halfweave.core.garbage import loading_modules
+
 _USING_A_DEVICE = ("run", "tune", "export", "check")
 
 
@@ -17,6 +19,7 @@ def main() -> None:
         # This process and its child each take half a second to load their modules, and now do so side by side.
         with suppress(OSError):  # the command will meet it again, and say what it is
             prestart_child(with_device=command in _USING_A_DEVICE)
-    from .commands import run_command
+    with loading_modules():
+        from .commands import run_command
 
     run_command()

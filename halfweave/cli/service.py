@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from halfweave.core.errors import InputError
+from halfweave.core.garbage import loading_modules
 from halfweave.results.record import named_together
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
@@ -23,7 +24,8 @@ _LOCAL = f"http://127.0.0.1:{DEFAULT_PORT}"
 
 
 def load_module(module: str) -> Any:
-    return importlib.import_module(f"halfweave.{module}")
+    with loading_modules():
+        return importlib.import_module(f"halfweave.{module}")
 
 
 def serve(

@@ -1,4 +1,4 @@
-"""Keep Python's garbage collector from going through a large tree again and again while it is being built."""
+"""Keep Python's garbage collector from going again and again through a large tree, or through all modules."""
 
 import gc
 from collections.abc import Iterator
@@ -15,3 +15,11 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+@contextmanager
+def loading_modules() -> Iterator[None]:
+    """For the imports at the start of our own processes. All that exists by then is kept, and never searched again."""
+    with collector_paused():
+        yield
+        gc.freeze()

@@ -24,9 +24,8 @@ from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
-from halfweave.results.requests import Stopped
+from halfweave.results.requests import Measured, Stopped
 from halfweave.results.results import Results
-from halfweave.service.protocol import Measured
 
 from .bundle import exported_files
 

@@ -4,6 +4,8 @@ import math
 from collections.abc import Set
 from typing import Literal, NamedTuple
 
+from pydantic import ConfigDict, Field
+
 from halfweave.core.frozen import Frozen
 from halfweave.core.variants import Variant
 from halfweave.problem.host.export import Export
@@ -76,3 +78,12 @@ class Outcome(NamedTuple):
 
     measurement: Measurement
     export: Export | None = None  # none if it was told before, or the variant cannot be woven
+
+
+class Measured(Frozen):
+    """An `Outcome` as a worker sends it, and as a line of an archive has it."""
+
+    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
+
+    measurement: Measurement
+    export: Export | None = Field(default=None, alias="shipment")  # none if it was sent before

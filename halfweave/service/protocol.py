@@ -8,10 +8,8 @@ from pydantic import ConfigDict, Field
 
 from halfweave.core.devices import Device
 from halfweave.core.frozen import Frozen
-from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Setup, Summary
-from halfweave.results.measurement import Measurement
-from halfweave.results.requests import Stopped
+from halfweave.results.requests import Measured, Stopped
 
 VERSION = metadata.version("halfweave")
 WORK_TASK = "halfweave.work"  # Celery's doorbell. It has no arguments: the database knows what there is to do.
@@ -51,15 +49,6 @@ class Lease(Message):
     peers: int = 0  # other workers with this device that are idle, or on this campaign
     expires_after: float  # seconds without a word
     is_trial: bool = False  # then only the original is run
-
-
-class Measured(Message):
-    """A variant's measurement and its export. It is also a line of an archive, where the export has an older key."""
-
-    model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
-
-    measurement: Measurement
-    export: Export | None = Field(default=None, alias="shipment")  # none if it was sent before
 
 
 class End(Message):

@@ -1,6 +1,6 @@
 """The child process's side of a runner.
 
-`__main__` reads commands, and `commands` hands each to the `device`, the `sources` or the `session`. A variant's
+`main` reads commands, and `commands` hands each to the `device`, the `sources` or the `session`. A variant's
 measurement starts in `measuring`, goes through `screening` for its error, and ends in `timing`.
 """
 

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from halfweave.backends.registry import list_devices
 from halfweave.core.frozen import Frozen
+from halfweave.core.garbage import collector_paused
 from halfweave.runner import messages
 
 from .channel import Channel
@@ -76,13 +77,15 @@ class Commands:
         return messages.Done()
 
     def _open_device(self, command: messages.UseDevice) -> "OpenDevice":
-        from .device import OpenDevice
+        with collector_paused():
+            from .device import OpenDevice
 
         listed = list_devices()[command.number]
         return OpenDevice(listed, Path(command.cache), Path(command.powercap), self._channel, command.half_spelling)
 
     def _parse(self, command: messages.Parse) -> "ParsedTarget":
-        from .sources import ParsedTarget
+        with collector_paused():
+            from .sources import ParsedTarget
 
         return ParsedTarget(command.target, self._device, self._channel)
 
@@ -92,7 +95,8 @@ class Commands:
         parse_aspects(command.text, command.file)
 
     def _start_session(self, command: messages.StartSession) -> "Session":
-        from .session import Session
+        with collector_paused():
+            from .session import Session
 
         assert self._device is not None
         return Session(self._parsed.problem, self._device, self._channel, command)
