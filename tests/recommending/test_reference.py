@@ -56,7 +56,7 @@ def test_a_reference_that_the_user_wrote_is_kept(desk):
 
 @pytest.mark.slow
 def test_a_reference_that_does_not_fit_gives_way_and_its_site_is_named(desk):
-    size = any_device().device.local_mem_size // 6
+    size = any_device().context.limits.local_bytes // 6
     parameters = f"{X_AND_OUT}, __local float *tile"
     source = kernel(parameters, "float twice = 2 * x[i]; tile[i] = twice; out[i] = tile[i];")
     arguments = ["x", "out", {"local": size}]

@@ -7,8 +7,13 @@ from halfweave.transforms.parameters import without
 from halfweave.transforms.registry import PARAMETER_TYPES, TRANSFORMATIONS
 from tests.support import Lab, open_device
 
-# Every parameter type needs a place in here.
+# Every parameter type needs a place in here. The first kernel calls no built-in, whose vector form may round otherwise.
 SOURCE = """#pragma OPENCL FP_CONTRACT OFF
+__kernel void scale(__global const float *a, __global float *scaled)
+{
+    int i = get_global_id(0);
+    scaled[i] = a[i] * 0.3f + 1;
+}
 __kernel void k(__global const float *a, __global float *out)
 {
     int i = get_global_id(0);
@@ -29,6 +34,7 @@ __kernel void product(__global const float *a, __global const float *b, __global
 }
 """
 STEPS = [
+    {"kernel": "scale", "args": ["a", "scaled"], "global": 64},
     {"kernel": "k", "args": ["a", "out"], "global": 64},
     {"kernel": "diverge", "args": ["a", "steps"], "global": 64, "local": 8},
     {"kernel": "product", "args": ["a", "b", "c"], "global": [8, 8]},
@@ -50,7 +56,7 @@ def campaign(runtime, tmp_path_factory):
     lab.write("all.lara", "\n".join(["aspectdef All", "call Everything();", *actions, "end"]))
     matrix = {"shape": [8, 8], "init": "uniform(0, 1)"}
     buffers = {"a": matrix, "b": matrix, "c": {**matrix, "output": True}, "out": 64}
-    buffers["steps"] = {"shape": 64, "output": True}
+    buffers["scaled"] = buffers["steps"] = {"shape": 64, "output": True}
     return lab.campaign(SOURCE, buffers, steps=STEPS, aspect="all.lara")
 
 

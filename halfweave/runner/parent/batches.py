@@ -100,7 +100,7 @@ class _Batch:
     ) -> None:
         self._supervisor = supervisor
         self._request = request
-        self._give_up = deadline
+        self._deadline = deadline
         self._save = save
         self._case = request.case if isinstance(request, CheckRequest) else None
         self._notes = {variant.key: _Notes(variant) for variant in request.variants}
@@ -111,9 +111,9 @@ class _Batch:
         supervisor = self._supervisor
         started = supervisor.clock()
         with suppress(OutOfTime):
-            supervisor.ensure_session(self._give_up)
+            supervisor.ensure_session(self._deadline)
             started = supervisor.clock()
-            seconds = self._give_up - started
+            seconds = self._deadline - started
             try:
                 supervisor.connection.ask(self._command(seconds), seconds, self._take)
             except ChildLost as lost:
@@ -121,7 +121,7 @@ class _Batch:
         finished = self._finished(supervisor.clock() - started)
         for variants in filter(None, self._to_repeat):
             request = self._request.model_copy(update={"variants": variants})
-            finished += _Batch(supervisor, request, self._give_up, self._save).run()
+            finished += _Batch(supervisor, request, self._deadline, self._save).run()
         return finished
 
     def _command(self, seconds: float) -> MeasureVariants | CheckVariants:
@@ -152,9 +152,8 @@ class _Batch:
         if not waiting:
             return
         suspect = lost.progress.variant
-        if supervisor.retries.should_retry(lost, suspect or waiting[0].key) or supervisor.take_fallback(
-            lost, self._case
-        ):
+        work = suspect or waiting[0].key
+        if supervisor.retries.should_retry(lost, work) or supervisor.take_fallback(lost, self._case):
             self._to_repeat = [waiting]
             return
         were_too_slow_together = lost.timeout == supervisor.connection.longest_command and len(variants) > 1
@@ -186,6 +185,6 @@ class _Batch:
         """Most crashes are stray accesses, whose array and line are of more use than the signal."""
         supervisor = self._supervisor
         with suppress(ChildLost):
-            supervisor.ensure_session(self._give_up)
+            supervisor.ensure_session(self._deadline)
             command = CheckBounds(request=CheckRequest(variants=(crashed,), case=self._case))
-            supervisor.connection.ask(command, self._give_up - supervisor.clock(), self._take)
+            supervisor.connection.ask(command, self._deadline - supervisor.clock(), self._take)
