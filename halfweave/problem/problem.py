@@ -21,8 +21,7 @@ from halfweave.source.sources import Sources
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.weave import weave
 from halfweave.transforms.weaving import WeaveSettings
-from halfweave.transforms.woven import unchanged
-from halfweave.transforms.woven_variant import WovenVariant
+from halfweave.transforms.woven_variant import WovenVariant, original_signatures
 
 from .offers import search_space
 from .space import Space
@@ -44,7 +43,7 @@ class SourceReader:
 
     def _parse(self, names: tuple[str, ...], options: Options) -> tuple[Sources, Signatures]:
         sources = parse_sources(self.folder, names, options, self._device, frontend=language_of(names[0]).frontend)
-        return sources, WovenVariant(tuple(map(unchanged, sources.programs))).kernels
+        return sources, original_signatures(sources)
 
 
 class Problem:

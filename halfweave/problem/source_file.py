@@ -18,8 +18,7 @@ from halfweave.source.parse import DeviceMacros, parse_sources
 from halfweave.transforms.kernels import ParsedKernels
 from halfweave.transforms.weave import weave
 from halfweave.transforms.weaving import WeaveSettings
-from halfweave.transforms.woven import unchanged
-from halfweave.transforms.woven_variant import WovenVariant
+from halfweave.transforms.woven_variant import WovenVariant, original_signatures
 
 from .offers import search_space
 from .space import Space
@@ -54,7 +53,7 @@ class SourceFile:
 @collector_paused()
 def signatures(kernels: ParsedKernels) -> dict[str, tuple[Parameter, ...]]:
     """Each kernel's parameters. A buffer that it never writes counts as const, and so as no output."""
-    by_kernel = dict(WovenVariant(tuple(map(unchanged, kernels.sources.programs))).kernels)
+    by_kernel = original_signatures(kernels.sources)
     dependence = kernels.dependence
     for (_, name), routine in dependence.routines.items():
         if routine.is_kernel and not routine.program.doubts:

@@ -6,9 +6,10 @@ from typing import TypeVar
 
 from halfweave.campaign.plan import Plan
 from halfweave.core.layouts import Layout, Parameter
+from halfweave.source.sources import Sources
 
 from .interface import interface_of
-from .woven import Woven
+from .woven import Woven, unchanged
 
 Note = TypeVar("Note")
 
@@ -57,3 +58,8 @@ class WovenVariant:
         for name, input_ in plan.inputs.items():
             layouts[name] = input_.layout if input_.image else by_declaration[plan.parameters[name][0].declaration]
         return layouts
+
+
+def original_signatures(sources: Sources) -> dict[str, tuple[Parameter, ...]]:
+    """Each kernel's parameters, as its author declared them."""
+    return WovenVariant(tuple(map(unchanged, sources.programs))).kernels
