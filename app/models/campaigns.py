@@ -71,11 +71,11 @@ class Campaign(Identified, Base):
     @summary.setter
     def summary(self, summary: Summary) -> None:
         self.summary_json = summary.model_dump(mode="json", exclude_unset=True)
-        search, space = summary.search, summary.space
+        time_limit, space = summary.time_limit, summary.space
         self.list_figures = {
             "space": space.size,
             "count": max(space.count, 1),
-            "seconds": None if search.time_limit == float("inf") else search.time_limit,
+            "seconds": None if time_limit == float("inf") else time_limit,
             "warnings": list(summary.warnings),
         }
 

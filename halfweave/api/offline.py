@@ -17,7 +17,10 @@ from halfweave.search.loop import Search
 class OfflineSearch:
     """A search on this machine, which goes on from the measurements in the cache."""
 
-    def __init__(self, runner: Runner, target: Target, setup: Setup, *, fresh: bool = False) -> None:
+    def __init__(
+        self, runner: Runner, target: Target, setup: Setup, *, fresh: bool = False, seconds: float | None = None
+    ) -> None:
+        """`seconds` take the place of the campaign's own."""
         self._runner = runner
         self._target = target
         self._cache = MeasurementCache(setup.summary)
@@ -25,12 +28,15 @@ class OfflineSearch:
         starts_afresh = fresh or not setup.summary.search.reuse or setup.summary.quality.is_custom
         if starts_afresh:
             self._cache.forget()
-        self._setup = runner.prepare(setup)
-        self.known = [] if starts_afresh else self._cache.reusable_for(self._setup.summary)
+        if seconds is not None:
+            search = setup.summary.search.model_copy(update={"seconds": seconds})
+            setup = setup.model_copy(update={"summary": setup.summary.model_copy(update={"search": search})})
+        self.setup = runner.prepare(setup)
+        self.known = [] if starts_afresh else self._cache.reusable_for(self.setup.summary)
 
     def run(self, after_batch: Callable[[Search], None]) -> CampaignRecord:
         """Search until the end, or until Ctrl-C. The record can export variants only while the runner is open."""
-        runner, target, setup = self._runner, self._target, self._setup
+        runner, target, setup = self._runner, self._target, self.setup
         search = Search(setup, self.known, runner, runner.clock)
         exports: dict[str, Export] = {}
         try:

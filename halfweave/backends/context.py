@@ -53,8 +53,8 @@ class Kernel(ABC):
         """Set them from the position `first` on. They hold for all later launches, while the caller keeps them."""
 
     @abstractmethod
-    def launch(self, global_size: Size, local_size: Size | None = None) -> Event:
-        """Start it. With no `local_size`, the back end chooses one."""
+    def launch(self, global_size: Size, local_size: Size | None = None, offset: Size | None = None) -> Event:
+        """Start it. With no `local_size`, the back end chooses one. `offset` is the first work-item's global id."""
 
     @property
     @abstractmethod

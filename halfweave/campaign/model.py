@@ -135,7 +135,7 @@ class SearchSettings(Table):
 
     @property
     def time_limit(self) -> float:
-        """The most seconds that the search may take."""
+        """The most seconds that the search may take, unless its passes turn out to be long."""
         return self.seconds or (math.inf if self.strategy == "exhaustive" else 60)
 
 

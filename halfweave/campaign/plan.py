@@ -1,7 +1,7 @@
 """A campaign bound to its kernels' signatures: typed buffers, and steps that are known to fit."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, NoReturn
@@ -19,8 +19,9 @@ from .data import Input
 from .images import ImageFormat
 from .load import place_in
 from .model import MAX_STEPS, Buffer, Campaign
+from .parts import Part
 from .shapes import Shape
-from .steps import Copy, Launch, Step, Swap
+from .steps import Copy, For, Launch, Let, Step, Swap, While
 from .walk import Action, Call, Walk, least_steps, too_many_steps
 
 _WITH_NAMED_ARRAYS = (".npz", ".h5", ".hdf5", ".mat")
@@ -34,7 +35,7 @@ class Unrolled(NamedTuple):
     """A pass that is the same for every variant."""
 
     actions: list[Action]
-    memory_of: Mapping[str, str]  # the memory that each buffer's name means at the end
+    walk: Walk  # at its end
 
 
 @dataclass(frozen=True)
@@ -53,10 +54,20 @@ class Plan:
     handled: set[str]  # the buffers that the host swaps, copies or fills
     partners: dict[str, set[str]]  # of each buffer: itself, and those that it is swapped with or copied from or to
     warnings: tuple[str, ...]
+    part: Part | None = None  # if a pass goes through only that
 
     @cached_property
     def kernels(self) -> set[str]:
         return {launch.kernel for launch in self.launches}
+
+    @property
+    def has_loops(self) -> bool:
+        return any(isinstance(step, For | While) for step in self.steps)
+
+    @cached_property
+    def fixed_names(self) -> set[str]:
+        """The constants that no step gives another value."""
+        return self.campaign.constants.keys() - set(_assigned_names(self.steps))
 
     @property
     def outputs(self) -> list[str]:
@@ -101,13 +112,25 @@ class Plan:
         raw = input_.layout.pack(input_.data(), self.count(buffer))
         return as_array(input_.layout.unpack(raw), self.shapes[buffer])
 
-    def walk(self, read: Callable[[str], Array]) -> tuple[Iterable[Action], Mapping[str, str]]:
-        """A pass's actions, and the memory that each name means once they are through."""
+    def walk(self, read: Callable[[str], Array]) -> tuple[Iterable[Action], Walk]:
+        """A pass's actions, and the walk that makes them, which tells how the pass ended once they are through."""
         return self.unrolled or self._walk(read)
 
-    def _walk(self, read: Callable[[str], Array]) -> tuple[Iterable[Action], Mapping[str, str]]:
-        walk = Walk(self.campaign.constants, {name: input_.layout for name, input_ in self.inputs.items()}, read)
-        return walk.actions(self.steps, place_in(self.file, ["steps"])), walk.memory_of
+    def _walk(self, read: Callable[[str], Array]) -> tuple[Iterable[Action], Walk]:
+        layouts = {name: input_.layout for name, input_ in self.inputs.items()}
+        walk = Walk(self.campaign.constants, layouts, read, self.part)
+        return walk.actions(self.steps, place_in(self.file, ["steps"])), walk
+
+    def cut_to(self, part: Part | None) -> "Plan":
+        if part is None:
+            return self
+        if part not in self._parts:
+            self._parts[part] = replace(self, part=part)
+        return self._parts[part]
+
+    @cached_property
+    def _parts(self) -> dict[Part, "Plan"]:
+        return {}
 
     @cached_property
     def unrolled(self) -> Unrolled | None:
@@ -116,9 +139,9 @@ class Plan:
         def refuse(_: str) -> NoReturn:
             raise _NeedsResults
 
-        actions, memory_of = self._walk(refuse)
+        actions, walk = self._walk(refuse)
         try:
-            return Unrolled(list(actions), memory_of)
+            return Unrolled(list(actions), walk)
         except _NeedsResults:
             return None
 
@@ -169,6 +192,14 @@ def make_plan(
     check_outputs({name: inputs[name].layout for name in plan.outputs}, campaign.quality, file)
     _check_length_of_pass(plan)
     return plan
+
+
+def _assigned_names(body: Sequence[Step]) -> Iterator[str]:
+    for step in body:
+        if isinstance(step, Let):
+            yield from (name for name, _ in step.values)
+        elif isinstance(step, For | While):
+            yield from _assigned_names(step.steps)
 
 
 def _parameters_reached(binder: Binder) -> dict[str, list[Parameter]]:

@@ -193,5 +193,8 @@ class Goal(Table):
         """A figure that grows as the result gets worse, whatever the metric."""
         return metric_of(self.metric).loss(error)
 
+    def error_of(self, loss: float) -> float:
+        return metric_of(self.metric).figure_of(loss)
+
     def met_by(self, error: float) -> bool:
         return self.budget is None or metric_of(self.metric).meets(error, self.budget)

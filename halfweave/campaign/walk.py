@@ -1,7 +1,7 @@
 """One pass of a campaign's steps, as the plain actions that a device carries out."""
 
 import math
-from collections import ChainMap
+from collections import ChainMap, Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from .elements import Assignment, assignments_of, element_of
 from .expressions import Expression, Scope
 from .images import Sampler
 from .model import MAX_STEPS
+from .parts import Part, shortened
 from .steps import Step
 
 _MAX_WORK_ITEMS = 2**40
@@ -35,6 +36,7 @@ class Call(NamedTuple):
     global_: tuple[int, ...]
     local: tuple[int, ...] | None
     place: str
+    offset: tuple[int, ...] | None = None  # only of a slice of a launch
 
 
 class Copy(NamedTuple):
@@ -56,8 +58,14 @@ class Walk:
     A swap is no action, because actions name a buffer's memory by the name that it had at the start.
     """
 
-    def __init__(self, constants: Scope, layouts: Mapping[str, Layout], read: Callable[[str], Array]) -> None:
+    def __init__(
+        self, constants: Scope, layouts: Mapping[str, Layout], read: Callable[[str], Array], part: Part | None = None
+    ) -> None:
         self.memory_of = {name: name for name in layouts}
+        self._part = part
+        # Of each `while`, by the place of its condition.
+        self._while_entries: Counter[str] = Counter()
+        self._while_iterations: Counter[str] = Counter()
         self._scope = dict(constants)
         self._layouts = layouts
         self._read = read
@@ -65,22 +73,26 @@ class Walk:
         self._elements: dict[Hashable, Element] = {}
         self._has_read_results = False  # from then on, a NaN is the variant's doing and no mistake of the file
 
-    def actions(self, body: Sequence[Step], place: str) -> Iterator[Action]:
+    @property
+    def while_iterations(self) -> dict[str, float]:
+        """How often each `while` has gone round, on average."""
+        return {place: self._while_iterations[place] / entries for place, entries in self._while_entries.items()}
+
+    def actions(self, body: Sequence[Step], place: str, share: float | None = None) -> Iterator[Action]:
+        """Inside a loop, `share` is what a part still wants of each iteration."""
+        is_outermost = share is None
+        if share is None:
+            share = self._part.share if self._part else 1
         for step in body:
             self._count_step(place)
             match step:
                 case steps.Launch():
-                    if call := self._call(step):
+                    if call := self._call(step, share):
                         yield call
                 case steps.For():
-                    for value in loop_range(step, self._scope):
-                        self._scope[step.variable] = value
-                        yield from self.actions(step.steps, place)
+                    yield from self._for(step, place, share, is_outermost=is_outermost)
                 case steps.While():
-                    for _ in range(step.limit):
-                        if not self._value_of(step.condition):
-                            break
-                        yield from self.actions(step.steps, place)
+                    yield from self._while(step, place, share, is_outermost=is_outermost)
                 case steps.Let():
                     for name, expression in step.values:
                         self._scope[name] = self._value_of(expression)
@@ -94,6 +106,28 @@ class Walk:
         if not body:  # or loops around nothing could go on without limit
             self._count_step(place)
 
+    def _for(self, loop: steps.For, place: str, share: float, *, is_outermost: bool) -> Iterator[Action]:
+        values = loop_range(loop, self._scope)
+        if self._part:
+            kept, share = self._part.iterations(len(values), share, is_outermost=is_outermost)
+            values = values[:kept]
+        for value in values:
+            self._scope[loop.variable] = value
+            yield from self.actions(loop.steps, place, share)
+
+    def _while(self, loop: steps.While, place: str, share: float, *, is_outermost: bool) -> Iterator[Action]:
+        name, limit = str(loop.condition.place), loop.limit
+        if self._part and self._part.share < 1:
+            usual = math.ceil(self._part.while_iterations.get(name, limit))
+            kept, share = self._part.iterations(usual, share, is_outermost=is_outermost)
+            limit = min(kept, limit)
+        self._while_entries[name] += 1
+        for _ in range(limit):
+            if not self._value_of(loop.condition):
+                break
+            self._while_iterations[name] += 1
+            yield from self.actions(loop.steps, place, share)
+
     def _count_step(self, place: str) -> None:
         self._steps_taken += 1
         if self._steps_taken > MAX_STEPS:
@@ -104,7 +138,7 @@ class Walk:
         self._has_read_results |= bool(buffers)
         return expression.number(ChainMap(buffers, self._scope), finite=not self._has_read_results)
 
-    def _call(self, launch: steps.Launch) -> Call | None:
+    def _call(self, launch: steps.Launch, share: float) -> Call | None:
         """None for a launch of no work-items, which is skipped."""
         global_ = tuple(size.integer(self._scope, least=0) for size in launch.global_)
         if not all(global_):
@@ -115,6 +149,8 @@ class Walk:
         if local and any(whole % group for whole, group in zip(global_, local, strict=True)):
             cause = f"the global size {list(global_)} is not a multiple of {list(local)}; round_up(n, m) makes one"
             raise InputError(cause, f"{launch.place}.local")
+        if self._part and launch.place in self._part.shortened:
+            global_ = shortened(global_, local, share)
         return Call(launch.kernel, tuple(map(self._argument, launch.arguments)), global_, local, launch.place)
 
     def _argument(self, argument: steps.Argument) -> str | int | Sampler | Element:

@@ -78,6 +78,9 @@ def print_variant(variant: Measurement, summary: Summary) -> None:
         say(f"buffers  {', '.join(f'{wording.duration(seconds)} to {step}' for step, seconds in steps.items())}")
     if variant.worst and variant.worst.got != variant.worst.reference:
         say(f"worst    {accuracy.element(variant.worst)}")
+    if len(variant.growth) > 1 and any(goal.loss(point.error) for point in variant.growth):
+        points = (f"{wording.figure(point.error)} after {wording.count(point.launches)}" for point in variant.growth)
+        say(f"growth   {', '.join(points)} launches")
     if variant.energy:
         say(f"energy   {wording.energy(variant.energy)}")
     _print_metrics(variant)
@@ -96,6 +99,7 @@ def _print_metrics(variant: Measurement) -> None:
 def print_results(results: Results) -> None:
     if results.device:
         say(f"{results.summary.name} on {results.device.model}".strip(), style="bold")
+    _print_kernels(results)
     _print_sensitivities(results)
     _print_divergence(results.summary)
     _print_reported_variants(results)
@@ -108,6 +112,23 @@ def print_results(results: Results) -> None:
     say(verdict(results), style="bold")
     for finding in findings.about_best(results):
         say(finding)
+
+
+def _print_kernels(results: Results) -> None:
+    if len(results.kernels) < 2:
+        return
+    rows = [
+        [
+            kernel.name,
+            wording.count(kernel.launches),
+            wording.duration(kernel.seconds),
+            wording.percent(kernel.share),
+            limits.of_kernel(kernel),
+        ]
+        for kernel in results.kernels[:_MOST_ROWS]
+    ]
+    print_table(["kernel", "launches", "time", "share", "limit"], rows, numbers=(1, 2, 3))
+    say("")
 
 
 def _print_sensitivities(results: Results) -> None:
@@ -126,7 +147,7 @@ def _print_sensitivities(results: Results) -> None:
             f"These are {len(shown)} of {len(free):,} sites, the most sensitive first;"
             f" {alone:,} were measured alone. --report and --json have all."
         )
-    say(annotations.why_no_ranges(results) or "")
+    say(annotations.about_ranges(results) or "")
 
 
 def _harm(results: Results, sensitivity: Sensitivity) -> tuple[bool, float]:
@@ -195,9 +216,9 @@ def _tags_or_failure(results: Results, variant: Measurement) -> str:
 
 
 def _extent_of_search(results: Results) -> str:
-    variants, size = results.history.latest.values(), results.summary.space.size
+    variants, size = results.tried.latest.values(), results.summary.space.size
     failures = Counter(wording.STATUSES[variant.status] for variant in variants if variant.status != "ok")
     failed = "".join(f", {number} {status}" for status, number in failures.items())
     stopped = f"; {wording.STOPPED[results.stopped]}" if results.stopped else ""
     mixes = "one mix" if size == 1 else f"{wording.count(size)} mixes"
-    return f"{wording.counted(len(variants), 'variant')} measured{failed}{stopped}. The sites' formats have {mixes}."
+    return f"{wording.tried(results)}{failed}{stopped}. The sites' formats have {mixes}."

@@ -79,8 +79,8 @@ def write_archive(path: Path, record: CampaignRecord, only: Measurement | None =
             archive.writestr(_README, _readme(record, chosen))
         if only is None:
             with archive.open(_RESULTS, "w", force_zip64=True) as lines:
-                for key, variant in results.history.latest.items():
-                    line = Measured(measurement=variant, export=record.export_of(key))
+                for key, variant in results.tried.latest.items():
+                    line = Measured(measurement=variant, export=None if variant.is_screened else record.export_of(key))
                     lines.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
 
 
@@ -174,7 +174,8 @@ def _is_whole(variant: Measurement, export: Export | None, original: Variant) ->
         return False
     if variant.status != "ok":
         return True
-    return None not in (variant.error, variant.seconds, variant.speedup) and bool(export and export.sources)
+    has_text = variant.is_screened or bool(export and export.sources)
+    return None not in (variant.error, variant.seconds, variant.speedup) and has_text
 
 
 @contextmanager

@@ -5,6 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Collection, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from halfweave.core.frozen import Frozen
@@ -13,6 +14,8 @@ from halfweave.core.frozen import Frozen
 FEWEST_PAIRS = 6
 EARLY_PAIRS = 3  # after which a hopeless variant is dropped
 _STUDENT = 4.303  # the 97.5% quantile of t, for that many
+# What more samples do not remove: a stretch is not the whole pass, and each turn starts with other caches.
+DOUBT_OF_STRETCH, _DOUBT_OF_TURNS = 0.04, 0.02
 
 
 class Interval(Frozen):
@@ -122,6 +125,26 @@ def median_interval(values: Sequence[float]) -> Interval:
         dropped += 1
         tail += math.comb(count, dropped + 1)
     return Interval(value=statistics.median(ordered), low=ordered[dropped], high=ordered[-1 - dropped])
+
+
+def speedup_of_sums(baseline: Sequence[float], variant: Sequence[float]) -> Interval:
+    """The speedup of whole passes, from the times of the turns that they were made in."""
+    count, speedup = len(variant), sum(baseline) / sum(variant)
+    residuals = [before - speedup * after for before, after in zip(baseline, variant, strict=True)]
+    # Parts of a pass may really gain more than others. Neighbours' differences leave most of that out of the noise.
+    variance = statistics.fmean((second - first) ** 2 for first, second in pairwise(residuals)) / 2
+    # Such a variance has about two thirds of the usual degrees of freedom. This is within 3% of t's quantile for them.
+    freedom = 2 * (count - 1) / 3
+    student = 1.96 + 2.4 / freedom + 4 / freedom**2
+    margin = student * math.sqrt(variance * count) / sum(baseline)
+    return widened(Interval(value=speedup, low=speedup / (1 + margin), high=speedup * (1 + margin)), _DOUBT_OF_TURNS)
+
+
+def widened(interval: Interval, doubt: float) -> Interval:
+    """With room for a further relative error, which is independent of the noise."""
+    below = math.hypot(math.log(interval.value / interval.low), doubt)
+    above = math.hypot(math.log(interval.high / interval.value), doubt)
+    return Interval(value=interval.value, low=interval.value / math.exp(below), high=interval.value * math.exp(above))
 
 
 def speedup_of(baseline: Sequence[float], variant: Sequence[float]) -> Interval:

@@ -17,6 +17,7 @@ class Energy(Frozen):
     ratio_low: float | None = None
     ratio_high: float | None = None
     idle_watts: float | None = None  # which `joules` includes
+    from_stretch: bool = False  # read on a stretch of a long pass, and scaled to the whole
 
     @property
     def is_estimate(self) -> bool:
@@ -29,6 +30,7 @@ class Work(Frozen):
     bytes: int  # that have to come from or go to memory
     operations: dict[str, int]  # by the format that they run in
     bytes_of_sites: dict[str, int] = {}  # only of the original
+    of_kernels: dict[str, "Work"] = {}  # if there are several
 
     @property
     def all_operations(self) -> int:

@@ -1,6 +1,6 @@
 """Make the summary of a problem, which is all that the parent process learns of its sources."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from math import prod
 
 from halfweave.campaign.load import place_in
@@ -9,6 +9,7 @@ from halfweave.measure.metrics import metric_of
 from halfweave.source.flows.dataflow import Dataflow
 from halfweave.source.flows.estimate import dataflow_of
 from halfweave.transforms.fast_math.calls import calls_with_cheaper_forms
+from halfweave.transforms.parameters import function_of
 
 from .aspects import STOCK
 from .fingerprint import Fingerprints
@@ -82,4 +83,24 @@ def _dataflow(problem: Problem) -> Dataflow:
                 values_in_buffers[site] += plan.count(buffer) * prod(leaf.shape)
     site_of = {index: site.name for index, site in problem.sites.site_of.items()}
     calls = problem.kernels.analysis(calls_with_cheaper_forms)
-    return dataflow_of(problem.sources, plan.kernels, site_of, dict(values_in_buffers), calls)
+    dataflow = dataflow_of(problem.sources, plan.kernels, site_of, dict(values_in_buffers), calls)
+    return dataflow.model_copy(update={"kernels_of": _kernels_of(problem)}) if len(plan.kernels) > 1 else dataflow
+
+
+def _kernels_of(problem: Problem) -> dict[str, tuple[str, ...]]:
+    callers: dict[str | None, set[str]] = defaultdict(set)  # the kernels that run each function
+    for program in problem.sources.programs:
+        for kernel in program.kernels.keys() & problem.plan.kernels:
+            for function in program.reached_from([kernel]):
+                callers[function.name].add(kernel)
+    declarations = problem.sources.declarations
+    owners = {
+        site: {declarations[index].owner for index in indices} for site, indices in problem.sites.declarations.items()
+    }
+    for name in [*problem.space.parameters_by_name, *(sum_.name for sum_ in problem.space.sums)]:
+        owners[name] = {function_of(name)}
+    return {
+        name: tuple(sorted({kernel for function in functions for kernel in callers[function]}))
+        for name, functions in owners.items()
+        if functions <= callers.keys()
+    }

@@ -8,9 +8,12 @@ from halfweave.core.devices import Device
 from halfweave.core.frozen import Frozen
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.divergence import Divergence
+from halfweave.measure.passes import OriginalPass
 from halfweave.source.flows.dataflow import Dataflow
 
 from .space import Space
+
+_LEAST_PASSES = 60  # of the original, that a search may take by default
 
 
 class Case(Frozen):
@@ -41,6 +44,18 @@ class Summary(Frozen):
     divergence: tuple[Divergence, ...] = ()
     disagreement: Disagreement | None = None
     huge_elements: dict[str, int] = {}  # how many of each output's values are scored apart
+    original_pass: OriginalPass | None = None
+
+    @property
+    def has_long_pass(self) -> bool:
+        return self.original_pass is not None and self.original_pass.is_long
+
+    @property
+    def time_limit(self) -> float:
+        """The most seconds that the search may take."""
+        if self.search.seconds or self.original_pass is None:
+            return self.search.time_limit
+        return max(self.search.time_limit, _LEAST_PASSES * self.original_pass.seconds)
 
     @property
     def against_original(self) -> bool:

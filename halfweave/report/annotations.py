@@ -17,9 +17,17 @@ def value_range(range_: Range | None) -> str:
     return f"{wording.figure(range_.lowest)} to {wording.figure(range_.highest)}"
 
 
-def why_no_ranges(results: Results) -> str | None:
+def about_ranges(results: Results) -> str | None:
     ranges = results.original.ranges if results.original else None
+    if ranges and ranges.share < 1:
+        return (
+            f"The values are from the first {_share_of_pass(ranges.share)} of the pass, and later ones may go further."
+        )
     return f"The ranges are not known: {ranges.problem}." if ranges and ranges.problem else None
+
+
+def _share_of_pass(share: float) -> str:
+    return f"{100 * share:.2g}%"
 
 
 def error_alone(results: Results, effect: Effect) -> str:
@@ -27,6 +35,9 @@ def error_alone(results: Results, effect: Effect) -> str:
     history, alone = results.history, effect.alone
     if alone is None:
         return wording.UNKNOWN
+    if alone.screened_on is not None:
+        found = wording.figure(alone.error) if alone.status == "ok" else wording.STATUSES[alone.status]
+        return f"{found} on {_share_of_pass(alone.screened_on)} of the pass"
     if alone.status != "ok":
         return wording.STATUSES[alone.status]
     words = [wording.figure(alone.error)]

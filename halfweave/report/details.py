@@ -15,6 +15,13 @@ _DISTANCE_TITLES = {
     "in_ulps": "error in ULPs",
     "logarithmic": "error of the logarithm",
 }
+HOW_TIMED = {
+    "passes": "Each round ran both. The speedup is the median of the rounds' ratios.",
+    "stretch": "Each round ran a short stretch of both, which is scaled to the whole pass. The speedup is the median of"
+    " the rounds' ratios.",
+    "turns": "Both made whole passes, taking turns. Each turn's time is scaled to a pass, and the speedup is the"
+    " ratio of the sums.",
+}
 
 
 def _axis(title: str, **more: Any) -> dict[str, Any]:

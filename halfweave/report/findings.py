@@ -7,7 +7,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
 
-from . import accuracy, checksums, proof, speed, wording
+from . import accuracy, checksums, growth, proof, speed, wording
 
 
 def about_best(results: Results) -> list[str]:
@@ -21,6 +21,7 @@ def about_best(results: Results) -> list[str]:
             None if best is results.original else proof.sentence(results.summary, best),
             _faster_unproven(results, best),
             speed.speedup_from(best),
+            growth.sentence(results, best),
             accuracy.binding_rule(results, best),
             accuracy.share_of_change(best),
             accuracy.huge_elements(results),
@@ -47,6 +48,7 @@ def about_pick(results: Results, pick: Pick) -> list[str]:
         [
             f"Not proven: {flaw}." if flaw else None,
             speed.speedup_from(best),
+            growth.sentence(results, best, with_budget=False),
             checksums.faults_in_pass(best),
             accuracy.binding_rule(results, best),
             accuracy.share_of_change(best),
@@ -63,6 +65,8 @@ def about_variant(results: Results, variant: Measurement) -> list[str]:
     return _those_that_apply(
         [
             speed.speedup_from(variant),
+            speed.by_kernel(results, variant),
+            growth.sentence(results, variant),
             checksums.faults_in_pass(variant),
             speed.against_cap(results, variant),
             accuracy.binding_rule(results, variant),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from halfweave.core.device_profile import Profile
 from halfweave.core.formats import FORMATS, HALF
+from halfweave.results.kernels import Evidence, KernelShare, main_bound
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.roofline import Standing
@@ -17,6 +18,7 @@ from .figures import hover
 from .profiles import NOTABLE, about_half
 
 _LEAST_GAIN = 1.05  # that is worth telling of
+_BOUNDS = {"memory": "memory-bound", "compute": "compute-bound", "neither": "neither memory-bound nor compute-bound"}
 _DASHES = dict(zip(FORMATS, cycle(("solid", "dash", "dot", "dashdot", "longdash"))))
 
 
@@ -26,6 +28,15 @@ def verdict(results: Results) -> str | None:
     if roofline is None:
         return None
     reaches = f"The original reaches {_shares_of_limits(roofline.standing)}."
+    kernels = results.kernels
+    bound = main_bound(kernels) or roofline.standing.bound
+    if len(kernels) > 1:
+        limited = [kernel for kernel in kernels if kernel.bound == bound]
+        names = wording.listed([kernel.name for kernel in limited], 4)
+        share = wording.percent(sum(kernel.share for kernel in limited))
+        return f"{_BOUNDS[bound].capitalize()} for {share} of its time, in {names}. {reaches}"
+    if kernels and kernels[0].evidence and bound != roofline.standing.bound:
+        return f"{_BOUNDS[bound].capitalize()}, as measured: {_as_measured(kernels[0].evidence)}. {reaches}"
     if roofline.standing.bound == "neither":
         cause = "Something else holds it back, such as scalar code, scattered accesses or small launches"
         return f"Neither memory-bound nor compute-bound. {reaches} {cause}."
@@ -43,6 +54,22 @@ def verdict(results: Results) -> str | None:
     if roofline.from_caches > NOTABLE:
         gain += f", or {wording.times(roofline.from_bytes * roofline.from_caches)} as more of them fits into the caches"
     return f"Memory-bound: narrower buffers can give at most {gain}. {reaches}"
+
+
+def of_kernel(kernel: KernelShare) -> str:
+    """What limits one of several kernels, and how that is known."""
+    if kernel.evidence:
+        return f"{_BOUNDS[kernel.evidence.bound]}: {_as_measured(kernel.evidence)}"
+    if kernel.standing is None:
+        return wording.UNKNOWN
+    return f"{_BOUNDS[kernel.standing.bound]} by its counts: {_shares_of_limits(kernel.standing)}"
+
+
+def _as_measured(evidence: Evidence) -> str:
+    if evidence.bound == "compute":
+        return f"variants that move as many bytes run {evidence.speedup:.1f}× as fast"
+    share = wording.percent(1 / evidence.fewer_bytes)
+    return f"variants that move {share} of the bytes run {evidence.speedup:.1f}× as fast"
 
 
 def explanations(results: Results) -> list[str]:
@@ -67,10 +94,7 @@ def _profile_of(results: Results) -> Profile | None:
 
 
 def _shares_of_limits(reached: Standing) -> str:
-    def percent(share: float) -> str:
-        return f"{share:.0%}" if share >= 0.01 else "under 1%"
-
-    memory, arithmetic = percent(reached.of_bandwidth), percent(reached.of_arithmetic)
+    memory, arithmetic = wording.percent(reached.of_bandwidth), wording.percent(reached.of_arithmetic)
     text = f"{memory} of the device's bandwidth and {arithmetic} of its arithmetic rate"
     if reached.of_arithmetic > 1:
         text += " (a division or a function counts as 8 operations, however cheap)"

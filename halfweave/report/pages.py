@@ -16,7 +16,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
-from . import accuracy, annotations, details, findings, limits, profiles, proof, tags, wording
+from . import accuracy, annotations, details, duration, findings, growth, limits, profiles, proof, tags, wording
 from .coverage import Coverage
 from .listing import listing
 from .sources import diff_html
@@ -46,6 +46,8 @@ def environment(*loaders: BaseLoader) -> Environment:
         "proof": proof,
         "tags": tags,
         "details": details,
+        "duration": duration,
+        "growth": growth,
         "limits": limits,
         "profiles": profiles,
         "listing": listing,
@@ -127,7 +129,10 @@ def _embedded_variants(record: CampaignRecord) -> dict[str, str]:
     picked = [variant for pick in history.picks for variant in (pick.best, pick.candidate) if variant]
     needed = {variant.key for variant in (*history.reported, *picked)}
     with_one_site_changed = [
-        effect.alone.key for site in results.sensitivities for effect in site.effects.values() if effect.alone
+        effect.alone.key
+        for site in results.sensitivities
+        for effect in site.effects.values()
+        if effect.alone and not effect.alone.is_screened
     ]
     embedded = {}
     room = _EMBEDDED_BYTES

@@ -33,7 +33,19 @@ def speedup_from(variant: Measurement) -> str | None:
     if share and PROTECT.chosen(variant):
         what = "checksums and injected faults" if FAULTS.chosen(variant) else "checksums"
         clauses.append(f"{what} add {_as_added_time(share)} to its time")
-    return f"Of its speedup, {'; '.join(clauses)}."
+    where = ", as timed on a stretch of the pass" if variant.speedup_from_stretch else ""
+    return f"Of its speedup{where}, {'; '.join(clauses)}."
+
+
+def by_kernel(results: Results, variant: Measurement) -> str | None:
+    """Where its time goes, if the campaign has several kernels."""
+    total = sum(variant.kernel_seconds.values())
+    if len(variant.kernel_seconds) < 2 or not total or variant is results.original:
+        return None
+    kernels = sorted(variant.kernel_seconds.items(), key=lambda entry: -entry[1])
+    shares = [f"{wording.percent(seconds / total)} to {name}" for name, seconds in kernels]
+    where = ", on a stretch of the pass" if variant.timed_on == "stretch" else ""
+    return f"Of its time{where}, {shares[0].replace(' to ', ' goes to ', 1)}, {wording.listed(shares[1:], 5)}."
 
 
 def _as_added_time(speedup: Interval) -> str:

@@ -68,6 +68,7 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
             "share_of_change": variant.share_of_change,
             "busy": variant.busy,
             "is_candidate": variant is history.candidate,
+            "timed_on": variant.timed_on,
         }
         for key, variant in history.latest.items()
     ]
@@ -166,6 +167,8 @@ def _t4_measurements(results: Results, variant: Measurement) -> list[dict[str, A
             ("estimated_relative_energy" if energy.is_estimate else "relative_energy", energy.ratio, "ratio")
         )
     figures += [(f"speedup_from_{name}", share.value, "ratio") for name, share in variant.speedup_from.items()]
+    if variant.timed_on == "stretch":
+        figures.append(("timed_on_stretch", 1, "flag"))
     figures.append(("emulated", int(variant.emulated), "flag"))
     figures.append(("proven", int(results.history.assessments[variant.key].is_proven), "flag"))
     return [{"name": name, "value": value, "unit": unit} for name, value, unit in figures if value is not None]

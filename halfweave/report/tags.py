@@ -41,6 +41,7 @@ def under_any_budget(results: Results, variant: Measurement) -> list[str]:
     tags = {
         "best-tuned original": is_working and variant is results.history.tuned_original,
         "emulated": variant.emulated,
+        "timed on a stretch": variant.timed_on == "stretch",
         "unprotected": bool(results.summary.space.required) and not PROTECT.chosen(variant),
         "injected faults": bool(FAULTS.chosen(variant)),
     }

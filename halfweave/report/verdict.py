@@ -8,7 +8,7 @@ from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 from halfweave.transforms.fast_math.parameters import called_function
 
-from . import proof, wording
+from . import duration, proof, wording
 from .wording import changes, error, figure, speedup
 
 _STAYED_BUSY = (
@@ -21,17 +21,19 @@ _OLDER_CHECKS = (
 
 
 def verdict(results: Results) -> str:
-    return " ".join([*caveats(results), _under_own_budget(results)])
+    return " ".join(filter(None, [*caveats(results), _under_own_budget(results)]))
 
 
 def verdict_under(results: Results, pick: Pick) -> str:
     """The verdict for every budget that gives this pick."""
-    return " ".join([*caveats(results), _recommendation(results, pick.best, pick.candidate, None)])
+    return " ".join(filter(None, [*caveats(results), _recommendation(results, pick.best, pick.candidate, None)]))
 
 
 def caveats(results: Results) -> list[str]:
     """What has to be known before any figure."""
     history, sentences = results.history, []
+    if too_short := duration.too_short(results):
+        sentences.append(too_short)
     if any(assessment.flaw is Flaw.OLDER_CHECKS for assessment in history.assessments.values()):
         sentences.append(_OLDER_CHECKS)
     if results.stayed_busy:
@@ -105,10 +107,10 @@ def _under_own_budget(results: Results) -> str:
     if goal.budget is None:
         metric = wording.metric_title(goal.metric)
         return f"There is no budget for {metric}, so the original stays the best. Give one to have a variant picked."
-    if history.best and results.stopped == "time" and len(history.latest) == 1:
-        return "The time ran out before any variant was measured; `seconds` under [search] allows more."
     if history.best or history.candidate:
         return _recommendation(results, history.best, history.candidate, goal.budget)
+    if duration.too_short(results):
+        return "The original misses the budget, and so do the variants that there was time for."
     no_variant = f"No variant{_so_far(results)} meets the budget of {figure(goal.budget)}"
     if history.failed_elsewhere:
         return f"{no_variant} on the other inputs too."
@@ -141,6 +143,8 @@ def _recommendation(
         leads = f"The candidate, {candidate.key}, runs at {speedup(candidate.speedup)} {described(candidate)}."
         return f"No variant is proven{so_far}{stays}. {leads} But {reason}.{_cut_short(results)}"
     assert best is not None
+    if best is results.original and duration.too_short(results):
+        return ""  # finding nothing means nothing
     if best is results.original:
         has = f"The original has {error(results.goal, best.error)}{allowed}"
         nothing = "Nothing within the budget" if budget is None else _nothing_that(results)
@@ -174,7 +178,7 @@ def _so_far(results: Results) -> str:
 
 def _cut_short(results: Results) -> str:
     """Finding nothing proves less after little search."""
-    if results.stopped != "time":
+    if results.stopped != "time" or duration.too_short(results):  # which has said so already
         return ""
-    others = wording.counted(len(results.history.latest) - 1, "other variant")
-    return f" The time ran out after the original and {others}; `seconds` under [search] allows more."
+    others = wording.counted(len(results.tried.latest) - 1, "other variant")
+    return f" The time ran out after the original and {others}. {duration.how_to_go_on(results)}"

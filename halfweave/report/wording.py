@@ -18,7 +18,7 @@ from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
 UNKNOWN = "–"
 STOPPED = {
-    "exhausted": "every variant of the space was measured",
+    "exhausted": "every variant of the space was tried",
     "converged": "the front had stopped moving",
     "time": "the time ran out",
 }
@@ -81,6 +81,18 @@ def count(number: int) -> str:
         return f"{number:,}"
     digits = Decimal(number).as_tuple().digits  # `str` refuses an integer of over 4,300 digits
     return f"{digits[0]}.{digits[1]}e{len(digits) - 1}"
+
+
+def percent(share: float) -> str:
+    return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def tried(results: Results) -> str:
+    """How many variants were measured."""
+    whole = counted(len(results.history.latest), "variant")
+    if not results.screened:
+        return f"{whole} measured"
+    return f"{whole} run on the whole pass, and {count(len(results.screened))} more screened on a part of it"
 
 
 def counted(number: int, noun: str) -> str:
@@ -155,6 +167,8 @@ def energy(used: Energy) -> str:
         return f"{used.ratio:.2f}×, estimated by a model"
     ends = f" ({used.ratio_low:.2f}–{used.ratio_high:.2f})" if used.ratio_low != used.ratio_high else ""
     joules = f"{figure(used.joules)} J ({figure(used.joules_low)}–{figure(used.joules_high)})"
+    if used.from_stretch:
+        joules += ", scaled up from a stretch of the pass,"
     return f"{used.ratio:.2f}×{ends}, {joules} by {used.source}, which shows {figure(used.idle_watts)} W when idle"
 
 

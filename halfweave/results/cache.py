@@ -43,7 +43,14 @@ class MeasurementCache:
 
     def measurement(self, key: str, prepared: Summary) -> Measurement | None:
         """None if its error is against another reference than the campaign has now."""
-        return next((found for found in with_valid_errors(prepared, self._latest().values()) if found.key == key), None)
+        return next(
+            (
+                found
+                for found in with_valid_errors(prepared, self._latest().values())
+                if found.key == key and not found.is_screened
+            ),
+            None,
+        )
 
     def keep(self, measurements: list[Measurement]) -> None:
         # Starting with a line break keeps a line that was cut short from spoiling the next.
@@ -63,7 +70,7 @@ class MeasurementCache:
                 path.unlink()
 
     def note_end(self, results: Results) -> None:
-        measurements = tuple(results.history.latest.values())
+        measurements = tuple(results.tried.latest.values())
         end = _SearchEnd(
             parsed=self._summary, prepared=results.summary, stopped=results.stopped, measurements=measurements
         )

@@ -229,11 +229,9 @@ class History:
         return max(tuned, key=lambda variant: variant.gain, default=original)
 
     @cached_property
-    def reported(self) -> list[Measurement]:
-        """What users are shown first, and what may yet take those places, the most important first."""
-        members = [*self.front, *self.energy_front]
-        members.sort(key=lambda variant: (not self.within_budget(variant), -variant.gain))
-        ordered = [
+    def winners(self) -> list[Measurement]:
+        """Those that results name, and those that may yet take their places, the most important first."""
+        return _each_once(
             self.leader,
             self.best,
             _first_protected(self.eligible),
@@ -241,10 +239,26 @@ class History:
             self._smallest_of(self.eligible, self.leader),
             self.smallest,
             self.tuned_original,
-            *members,
-            self.latest.get(self.original_id),
-        ]
-        return list({variant.key: variant for variant in ordered if variant}.values())
+        )
+
+    @cached_property
+    def reported(self) -> list[Measurement]:
+        """What users are shown first: the winners, the fronts and the original."""
+        members = [*self.front, *self.energy_front]
+        members.sort(key=lambda variant: (not self.within_budget(variant), -variant.gain))
+        return _each_once(*self.winners, *members, self.latest.get(self.original_id))
+
+    def without_screened(self) -> "History":
+        """Only the variants whose errors are from the whole pass. What was timed against the others still counts."""
+        listed = History(
+            self.summary, {key: variant for key, variant in self.latest.items() if not variant.is_screened}
+        )
+        listed.rivals = self.rivals
+        return listed
+
+
+def _each_once(*variants: Measurement | None) -> list[Measurement]:
+    return list({variant.key: variant for variant in variants if variant}.values())
 
 
 def _first_protected(variants: Iterable[Measurement]) -> Measurement | None:

@@ -8,6 +8,7 @@ from halfweave.core.frozen import Frozen
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.operating import OperatingPoint
+from halfweave.measure.passes import ErrorSoFar
 from halfweave.measure.pictures import Picture
 from halfweave.measure.spread import Spread
 from halfweave.measure.timing import Interval
@@ -16,6 +17,8 @@ from halfweave.transforms.parameters import Tried, without
 from halfweave.transforms.registry import TIMED_APART
 
 Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "crashed", "timed_out"]
+# Whole passes in rounds; a short stretch that stands for the pass; or whole passes that take turns, a piece at a time.
+TimedOn = Literal["passes", "stretch", "turns"]
 Metrics = dict[str, dict[str, float]]  # by output, then by metric
 MOST_CONFIRMATIONS = 2
 _SURE_GAIN = 1.1  # is not put down to noise, however wide its interval
@@ -75,6 +78,8 @@ class Ranges(Frozen):
     of_sites: dict[str, Range] = {}
     problem: str | None = None  # why they are not known
     ran_out: bool = False  # of time, so a later search may try again
+    share: float = 1  # of the pass, that they were found on
+    cost: float = 0  # seconds of running that
 
 
 class Evaluation(Frozen):
@@ -120,7 +125,15 @@ class Measurement(Variant, Evaluation):
     """A variant with all that is known of it."""
 
     emulated: bool = False
+    # The share of the pass that its status and error are from, if that is not all of it. Such figures only steer.
+    screened_on: float | None = None
+    first_errors: tuple[ErrorSoFar, ...] = ()  # from its screening, on a sample of the outputs
+    gave_up: Literal["error", "time"] | None = None  # what ended a run that was meant to be whole
+    growth: tuple[ErrorSoFar, ...] = ()
+    reused: bool = False  # from an earlier search, and this one has at most timed it again
+    timed_on: TimedOn = "passes"
     seconds: float | None = None
+    kernel_seconds: dict[str, float] = Field(default_factory=dict)
     original_seconds: float | None = None  # in the same rounds
     samples: tuple[float, ...] = ()  # the seconds of each round
     original_samples: tuple[float, ...] = ()
@@ -129,6 +142,7 @@ class Measurement(Variant, Evaluation):
     speedup_over_tuned: Interval | None = None
     # Of a confirmed variant with transformations: what `formats` give alone, and then each of the stages on top.
     speedup_from: dict[str, Interval] = Field(default_factory=dict)
+    speedup_from_stretch: bool = False  # those were timed on a stretch of the pass
     energy: Energy | None = None
     work: Work | None = None
     confirmed: bool = False  # timed in fresh rounds of this run, after it was picked
@@ -148,6 +162,10 @@ class Measurement(Variant, Evaluation):
     @property
     def variant(self) -> Variant:
         return Variant(formats=self.formats, arithmetic=self.arithmetic, parameters=self.parameters)
+
+    @property
+    def is_screened(self) -> bool:
+        return self.screened_on is not None
 
     @property
     def gain(self) -> float:

@@ -7,11 +7,11 @@ from .measurement import Measurement
 from .rule import Flaw, may_be_faster, wants_another_timing
 
 
-def unconfirmed(history: History) -> list[Measurement]:
+def unconfirmed(history: History, *, only_winners: bool = False) -> list[Measurement]:
     """The reported variants that have to be timed afresh, the most important first."""
     return [
         variant
-        for variant in history.reported
+        for variant in _to_prove(history, only_winners)
         if variant.status == "ok"
         if not variant.confirmed or (variant is history.leader and wants_another_timing(variant))
     ]
@@ -30,9 +30,16 @@ def runners_up(history: History) -> list[Measurement]:
     return list(filter(is_close, others))
 
 
-def unchecked(history: History) -> list[Measurement]:
+def unchecked(history: History, *, only_winners: bool = False) -> list[Measurement]:
     """The reported variants within the budget that still have other inputs to face."""
-    return [variant for variant in history.reported if history.within_budget(variant) and history.lacks_checks(variant)]
+    variants = (variant for variant in _to_prove(history, only_winners) if not variant.is_screened)
+    return [variant for variant in variants if history.within_budget(variant) and history.lacks_checks(variant)]
+
+
+def _to_prove(history: History, only_winners: bool) -> list[Measurement]:
+    """Of the variants that are only screened, that is just the leader. The others' turn comes with a whole pass."""
+    variants = history.winners if only_winners else history.reported
+    return [variant for variant in variants if variant is history.leader or not variant.is_screened]
 
 
 def unchecked_over_budget(history: History) -> list[Measurement]:

@@ -18,6 +18,9 @@ class MeasureRequest(Frozen):
 
     variants: tuple[Variant, ...]
     confirm: bool = False
+    screen: bool = False  # find their errors on a part, if the pass is long
+    give_up: bool = False  # on one that proves slower than the original, before the end of a long pass
+    give_up_beyond: float | None = None  # and on one whose error is growing, and has more than this loss
     thorough: bool = False  # with more rounds than the front gets, and more patience for a busy device
     front: tuple[tuple[float, float], ...] = ()  # losses and speedups; what is far behind them is timed briefly
     tuned_original: Variant | None = None  # to time them against as well
@@ -41,6 +44,8 @@ class CompareRequest(Frozen):
 
 class RangeRequest(Frozen):
     """Find the ranges of the original's values."""
+
+    on_part: bool = False  # if the pass is long
 
 
 Request = MeasureRequest | CheckRequest | CompareRequest | RangeRequest

@@ -10,7 +10,9 @@ from halfweave.core.variants import Variant
 from halfweave.problem.summary import Summary
 
 from . import pending
+from .expectations import Expectations
 from .history import History, Measurements
+from .kernels import KernelShare, kernel_shares, main_bound
 from .measurement import Evaluation, Measurement
 from .requests import Stopped
 from .roofline import Roofline
@@ -23,6 +25,7 @@ _MUCH_BUSY = 0.25  # of the variants
 # The fields of a measurement that its document leaves out.
 _INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case", "worst_of_each", "spreads", "pictures"}
 _INTERNAL |= {"confirmations", "comparisons", "disagreement", "bounds_problem", "shares_of_change"}
+_INTERNAL |= {"first_errors", "gave_up", "reused", "screened_on"}
 
 
 def sites_document(summary: Summary, *, with_space: bool = True) -> dict[str, Any]:
@@ -105,7 +108,10 @@ class Results:
         self.device = device
         self.stopped = stopped
         self.goal = summary.quality.goal
-        self.history = _as_reported(History(summary, measurements))
+        self.tried = _as_reported(History(summary, measurements))
+        self.screened = [variant for variant in self.tried.latest.values() if variant.is_screened]
+        # Only variants whose errors are from the whole pass are listed.
+        self.history = self.tried.without_screened() if self.screened else self.tried
         self.original = self.history.latest.get(self.history.original_id)
 
     def comparable_seconds(self, variant: Measurement) -> float | None:
@@ -120,8 +126,14 @@ class Results:
         return Roofline.of(self.original, self.summary.space, profile) if self.original and profile else None
 
     @cached_property
+    def kernels(self) -> list[KernelShare]:
+        """Those with the largest share of the original's time first."""
+        profile = self.device.profile if self.device else None
+        return kernel_shares(self.tried, profile) if self.original else []
+
+    @cached_property
     def sensitivities(self) -> list[Sensitivity]:
-        return sensitivities(self.history)
+        return sensitivities(self.tried)
 
     @cached_property
     def sensitivity_of(self) -> dict[str, Sensitivity]:
@@ -158,20 +170,24 @@ class Results:
     def _what_was_left_undone(self) -> list[str]:
         history = self.history
         found = []
-        unconfirmed = [variant for variant in pending.unconfirmed(history) if not variant.confirmed]
+        is_long = self.summary.has_long_pass  # so the rest of the front is only proven with time to spare
+        unconfirmed = [
+            variant for variant in pending.unconfirmed(history, only_winners=is_long) if not variant.confirmed
+        ]
         if count := sum(variant is not self.original for variant in unconfirmed):
             found.append(f"the time ran out before {count} of the front's variants were timed again")
-        if count := sum(variant is not self.original for variant in pending.unchecked(history)):
+        if count := sum(variant is not self.original for variant in pending.unchecked(history, only_winners=is_long)):
             found.append(f"the time ran out before {count} of the front's variants were checked on other inputs")
         best = history.best
-        if best and best is not self.original and history.assessments[best.key].is_proven and not is_finished(history):
+        is_proven = best and best is not self.original and history.assessments[best.key].is_proven
+        if is_proven and not is_finished(Expectations(self.tried).history):
             cause = "the time ran out" if self.stopped == "time" else "the device was busy, or the time ran out,"
             found.append(f"{cause} before each of the best's changes was timed by itself, so some may gain nothing")
-        busy = sum(variant.busy for variant in history.successful)
-        if not self.stayed_busy and busy > _MUCH_BUSY * len(history.successful):
+        busy = sum(variant.busy for variant in self.tried.successful)
+        if not self.stayed_busy and busy > _MUCH_BUSY * len(self.tried.successful):
             found.append(f"the device was busy while {busy} variants were timed, so a faster one may have been missed")
         settings = self.summary.space.tuned_originals
-        if untried := sum(variant not in history for variant in settings):
+        if untried := sum(variant not in self.tried for variant in settings):
             found.append(
                 f"the original was not timed with {untried} of the {len(settings) + 1} combinations of constants,"
                 " so the speedup over the best-tuned original may be too high"
@@ -208,12 +224,15 @@ class Results:
             ],
             "huge_elements": self.summary.huge_elements,
             "busy": self.stayed_busy,
+            "ranges_from": self.original.ranges.share if self.original and self.original.ranges else None,
             **sites,
             "warnings": self.warnings,
             "stopped": self.stopped,
-            "roofline": _roofline_document(self.roofline) if self.roofline else None,
+            "roofline": _roofline_document(self.roofline, self.kernels) if self.roofline else None,
             "divergence": [divergence.model_dump(mode="json") for divergence in self.summary.divergence],
+            "kernels": [_kernel_document(kernel) for kernel in self.kernels],
             "variants": variants,
+            "screened": len(self.screened),
             "original": history.original_id,
             "best": _id_of(history.best),
             "candidate": _id_of(history.candidate),
@@ -231,9 +250,21 @@ def _mostly_busy(variants: list[Measurement]) -> bool:
     return 2 * sum(variant.busy for variant in variants) > len(variants)
 
 
-def _roofline_document(roofline: Roofline) -> dict[str, Any]:
+def _kernel_document(kernel: KernelShare) -> dict[str, Any]:
     return {
-        "bound": roofline.standing.bound,
+        "name": kernel.name,
+        "launches": kernel.launches,
+        "seconds": kernel.seconds,
+        "share": kernel.share,
+        "bound": kernel.bound,
+        "share_of_bandwidth": kernel.standing.of_bandwidth if kernel.standing else None,
+        "share_of_arithmetic": kernel.standing.of_arithmetic if kernel.standing else None,
+    }
+
+
+def _roofline_document(roofline: Roofline, kernels: list[KernelShare]) -> dict[str, Any]:
+    return {
+        "bound": main_bound(kernels) or roofline.standing.bound,
         "share_of_bandwidth": roofline.standing.of_bandwidth,
         "share_of_arithmetic": roofline.standing.of_arithmetic,
         "most_from_bytes": roofline.from_bytes,
@@ -250,7 +281,9 @@ def _sensitivity_document(rule: Rule, sensitivity: Sensitivity) -> dict[str, Any
 
 def _effect_document(rule: Rule, effect: Effect) -> dict[str, Any]:
     measured: dict[str, Any] = dict.fromkeys(("variant", "status", "error", "within_budget", "failed_on"))
-    if effect.alone:
+    if effect.alone and effect.alone.is_screened:  # which is not listed, and not known to be within the budget
+        measured |= {"status": effect.alone.status, "error": effect.alone.error}
+    elif effect.alone:
         assessment = rule.assess(effect.alone)
         measured = {
             "variant": effect.alone.key,
@@ -259,4 +292,9 @@ def _effect_document(rule: Rule, effect: Effect) -> dict[str, Any]:
             "within_budget": assessment.is_within_budget,
             "failed_on": assessment.case.name if assessment.case else None,
         }
-    return {**measured, "overflow": effect.overflow, "underflow": effect.underflow}
+    return {
+        **measured,
+        "screened_on": effect.alone.screened_on if effect.alone else None,
+        "overflow": effect.overflow,
+        "underflow": effect.underflow,
+    }

@@ -22,11 +22,11 @@ _NOT_TIMED_IN_THIS_RUN = {
 def reusable(summary: Summary, earlier: Iterable[Measurement]) -> list[Measurement]:
     """Those of the measurements with this campaign's fingerprint that a search of it can start from."""
     return [
-        variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, "ranges": _whole_ranges(variant)})
+        variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, "ranges": _whole_ranges(variant), "reused": True})
         for variant in with_valid_errors(summary, earlier)
         # No reading shows every change of a device's voltage, and a protected product is run to find out about those.
         if not (summary.space.required or variant.protection or variant.busy)
-        if summary.space.holds(variant)
+        if summary.space.holds(variant) and (summary.has_long_pass or not variant.is_screened)
         if not (variant.status == "timed_out" and (variant.timeout or 0) < summary.search.timeout)
     ]
 

@@ -11,6 +11,8 @@ from .measurement import Measurement
 
 _BOUND_FROM = 0.4  # the share of a limit from which it is taken to bind
 
+Bound = Literal["memory", "compute", "neither"]
+
 
 class Standing(NamedTuple):
     """The shares of the device's limits that one variant reaches."""
@@ -20,14 +22,20 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, variant: Measurement, seconds: float | None, profile: Profile) -> "Standing | None":
-        if not (variant.work and seconds):
+        return cls.of_work(variant.work, variant.buffer_bytes, seconds, profile)
+
+    @classmethod
+    def of_work(
+        cls, work: Work | None, buffer_bytes: int | None, seconds: float | None, profile: Profile
+    ) -> "Standing | None":
+        if not (work and seconds):
             return None
-        moving = variant.work.bytes / profile.bandwidth(variant.buffer_bytes or 0)
-        computing = sum(count / profile.rate(format_) for format_, count in variant.work.operations.items())
+        moving = work.bytes / profile.bandwidth(buffer_bytes or 0)
+        computing = sum(count / profile.rate(format_) for format_, count in work.operations.items())
         return cls(moving / seconds, computing / seconds)
 
     @property
-    def bound(self) -> Literal["memory", "compute", "neither"]:
+    def bound(self) -> Bound:
         if max(self.of_bandwidth, self.of_arithmetic) < _BOUND_FROM:
             return "neither"
         return "memory" if self.of_bandwidth >= self.of_arithmetic else "compute"

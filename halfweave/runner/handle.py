@@ -127,9 +127,12 @@ class Runner:
         """Give the function for the campaign's custom metric."""
         self._supervisor.connection.custom_metric = metric
 
-    def prepare(self, setup: Setup) -> Setup:
-        """Make the inputs, run the reference and study the original, all of which may add warnings."""
-        return original.prepare(self._supervisor, setup)
+    def prepare(self, setup: Setup, *, for_search: bool = True) -> Setup:
+        """Make the inputs, run the reference and study the original, all of which may add warnings.
+
+        Only a search has the device, the operations and the divergence profiled.
+        """
+        return original.prepare(self._supervisor, setup, for_search=for_search)
 
     def measure(self, request: MeasureRequest, seconds: float = math.inf, save: Path | None = None) -> list[Outcome]:
         """The outcomes of as many of the variants as come to a result within `seconds`."""
@@ -148,6 +151,6 @@ class Runner:
         """Each variant's speedup over the rival, or None if it could not be timed."""
         return batches.compare(self._supervisor, request, self.clock() + seconds)
 
-    def profile_ranges(self, seconds: float = math.inf) -> Ranges:
+    def profile_ranges(self, seconds: float = math.inf, *, on_part: bool = False) -> Ranges:
         """The range of each site's values in the original."""
-        return original.ranges(self._supervisor, self.clock() + seconds)
+        return original.ranges(self._supervisor, self.clock() + seconds, on_part=on_part)

@@ -18,6 +18,7 @@ from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.divergence import Divergence
+from halfweave.measure.passes import OriginalPass
 from halfweave.measure.pictures import Picture
 from halfweave.measure.timing import Interval
 from halfweave.problem.host.export import Export
@@ -65,6 +66,7 @@ class OriginalStudy(Message):
     warnings: tuple[str, ...]
     disagreement: Disagreement | None
     huge_elements: dict[str, int]
+    original_pass: OriginalPass | None = None
 
 
 class DivergenceProfile(Message):
@@ -160,7 +162,7 @@ class ProfileDivergence(Command[DivergenceProfile]):
 
 
 class ProfileRanges(Command[Ranges]):
-    pass
+    on_part: bool
 
 
 class MeasureVariants(Command[Done]):

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from halfweave.results import pending
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import CheckRequest, Proposal, RangeRequest
+from halfweave.results.requests import CheckRequest, MeasureRequest, Proposal, RangeRequest
 from halfweave.results.simpler import count_changes
 from halfweave.results.simplifying import Additions, next_step
 from halfweave.results.single_sites import single_sites_among
@@ -45,8 +45,14 @@ class Closing:
             return proposal
         return self._confirm(waiting, self._seconds - for_checks)
 
+    def _unconfirmed(self) -> list[Measurement]:
+        return pending.unconfirmed(self._history)
+
+    def _unchecked(self) -> list[Measurement]:
+        return pending.unchecked(self._history)
+
     def _reserve_for_checks(self) -> float:
-        unchecked = pending.unchecked(self._history)
+        unchecked = self._unchecked()
         seconds = min(self._costs.of_checks(len(unchecked)), self._seconds / 2)
         # Those that were timed afresh lack nothing else, so further timings never take the time for their checks.
         if confirmed := sum(variant.confirmed for variant in unchecked):
@@ -58,15 +64,15 @@ class Closing:
         history = self._history
         tuned = history.tuned_original
         if tuned is None:
-            return pending.unconfirmed(history)
+            return self._unconfirmed()
         if not tuned.confirmed:
             return [tuned]  # the others are timed against it, so it has to be settled
-        unconfirmed = {variant.key for variant in pending.unconfirmed(history)}
+        unconfirmed = {variant.key for variant in self._unconfirmed()}
         return [
             variant
             for variant in history.reported
             if variant.key in unconfirmed
-            or (variant.status == "ok" and variant.key != history.original_id and variant.tuned_original != tuned.key)
+            or (variant.confirmed and variant.key != history.original_id and variant.tuned_original != tuned.key)
         ]
 
     def _prove_leader(self) -> Proposal | None:
@@ -75,9 +81,9 @@ class Closing:
             return Proposal(request, self._seconds)
         if leader is None or leader.key == history.original_id:
             return None
-        if leader in pending.unconfirmed(history):
+        if leader in self._unconfirmed():
             return self._confirm([leader], self._seconds - min(self._costs.of_checks(1), self._seconds / 2))
-        if self._has_time_to_check() and history.lacks_checks(leader):
+        if self._has_time_to_check() and leader in self._unchecked():
             return Proposal(check_request(history, [leader]), self._seconds)
         return None
 
@@ -91,23 +97,25 @@ class Closing:
         history, costs, leader = self._history, self._costs, self._history.leader
         may_fail = any(case.named for case in history.summary.cases) or history.failed_elsewhere
         # All that is timed against a rival is lost if that fails on other inputs.
-        if may_fail and leader in pending.unchecked(history) and history.rivals.current not in history.eligible_ids:
+        if may_fail and leader in self._unchecked() and history.rivals.current not in history.eligible_ids:
             return self._check_winners()
         # It leaves the time to prove what it finds.
         seconds = self._seconds - (1.5 * costs.confirmation + costs.of_checks(1))
         # With this many changes it would never end, so it only gets what the rest of the front and the ranges leave.
         changes = sum(count_changes(history.summary.space, leader)) if leader else 0
         if changes >= _TOO_MANY_CHANGES and changes * costs.comparison > seconds:
-            if self._waiting_for_confirmation() or pending.unchecked(history):
+            if self._waiting_for_confirmation() or self._unchecked():
                 return None
             seconds -= costs.range_profile
         count = int(min(seconds / costs.comparison, LARGEST_BATCH))
         request = next_step(history, self._additions, count) if count > 0 else None
+        if isinstance(request, MeasureRequest):
+            request = request.model_copy(update={"screen": True})
         return Proposal(request, seconds) if request else None
 
     def _check_winners(self) -> Proposal | None:
         history = self._history
-        variants = pending.unchecked(history)
+        variants = self._unchecked()
         # Once one has failed, those behind the leader may yet take its place.
         if variants and history.failed_elsewhere:
             variants += filter(history.lacks_checks, history.eligible[: self._costs.batch_size])
@@ -122,7 +130,7 @@ class Closing:
         history = self._history
         if history.latest[history.original_id].ranges is not None:
             return None
-        return Proposal(RangeRequest(), min(self._seconds, _SHARE_FOR_RANGES * history.summary.search.time_limit))
+        return Proposal(RangeRequest(), min(self._seconds, _SHARE_FOR_RANGES * history.summary.time_limit))
 
     def _check_single_sites(self) -> Proposal | None:
         """Users read from these whether a site can be narrow, and inputs that they wrote down can change that."""

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from halfweave.measure.timing import CONFIRMATION, FEWEST_PAIRS
 from halfweave.results import pending
+from halfweave.results.durations import LongPassCosts
 from halfweave.results.history import History
 from halfweave.results.simpler import count_changes
 
@@ -15,6 +16,7 @@ _BUILD_SECONDS = 0.1  # a guess, until there is a measured one
 _BATCH_SECONDS = 4.0
 _SMALLEST_BATCH, LARGEST_BATCH = 12, 32
 _CHECKS_TO_SET_UP = 5  # making other inputs and their reference takes about as long as this many checks
+_CHECKS_TO_SET_UP_IF_LONG = 3
 _NEW_WINNERS = 4  # that the end of a search is likely to bring up
 
 
@@ -25,9 +27,13 @@ class Costs(NamedTuple):
     confirmation: float
     check: float  # on all other inputs
     range_profile: float  # of the original's ranges
+    whole_run: float = 0  # of a screened variant
+    checks_to_set_up: float = _CHECKS_TO_SET_UP
 
     @classmethod
     def of(cls, history: History) -> "Costs":
+        if history.summary.has_long_pass:
+            return cls._of_long_pass(history)
         original = history.latest[history.original_id]
         others = [variant for variant in history.successful if variant is not original]
 
@@ -47,13 +53,30 @@ class Costs(NamedTuple):
             first_timing, confirmation, sum(on_each_case), range_profile=0 if original.ranges else 5 * first_timing
         )
 
+    @classmethod
+    def _of_long_pass(cls, history: History) -> "Costs":
+        """Whole passes are too few for their costs to be learned."""
+        summary = history.summary
+        assert summary.original_pass is not None
+        long = LongPassCosts.of(summary.original_pass)
+        screenings = [variant.cost for variant in history.successful if variant.is_screened and not variant.gave_up]
+        is_set_up = not history.lacks_checks(history.latest[history.original_id])
+        return cls(
+            first_timing=_median(screenings[-100:], default=2 * _BUILD_SECONDS),
+            confirmation=long.confirmation,
+            check=long.check * len(summary.cases),
+            range_profile=0,
+            whole_run=long.whole_run,
+            checks_to_set_up=0 if is_set_up else _CHECKS_TO_SET_UP_IF_LONG,
+        )
+
     @property
     def comparison(self) -> float:
         """A first timing, and then more rounds against a rival."""
         return 2.5 * self.first_timing
 
     def of_checks(self, count: int) -> float:
-        return self.check * (count + _CHECKS_TO_SET_UP)
+        return self.check * (count + self.checks_to_set_up)
 
     @property
     def batch_size(self) -> int:
@@ -62,13 +85,17 @@ class Costs(NamedTuple):
 
 
 def reserve_for_end(history: History, costs: Costs, time_limit: float) -> float:
-    """The seconds that it will take to simplify, confirm and check the winners, up to half of the search's."""
+    """The seconds that it will take to simplify, confirm and check the winners, up to a share of the search's."""
     if time_limit == math.inf:
         return 0
+    changes = sum(count_changes(history.summary.space, history.leader)) if history.leader else 0
+    if history.summary.has_long_pass:
+        # One winner, after another has failed on the whole pass.
+        seconds = 2 * costs.whole_run + costs.confirmation + costs.of_checks(1) + costs.first_timing * changes
+        return min(seconds, 0.7 * time_limit)
     # A confirmation that shows a first timing to be too high lets others onto the front, which need their turn too.
     to_confirm = len(pending.unconfirmed(history)) + len(pending.runners_up(history)) + _NEW_WINNERS
     # Each of the leader's changes is dropped in turn, and timed against it.
-    changes = sum(count_changes(history.summary.space, history.leader)) if history.leader else 0
     seconds = 3 * costs.first_timing * changes + costs.confirmation * to_confirm + costs.range_profile
     seconds += costs.of_checks(len(pending.unchecked(history)) + _NEW_WINNERS)
     for_restart = min(_RESTART_SECONDS, 0.1 * time_limit)

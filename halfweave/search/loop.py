@@ -43,7 +43,7 @@ class SearchRunner(Protocol):
 
     def compare(self, request: CompareRequest, seconds: float) -> dict[str, Interval | None]: ...
 
-    def profile_ranges(self, seconds: float) -> Ranges: ...
+    def profile_ranges(self, seconds: float, *, on_part: bool) -> Ranges: ...
 
 
 class Search:
@@ -63,9 +63,7 @@ class Search:
 
     @property
     def progress(self) -> float:
-        return progress(
-            len(self.history.latest), self._summary.space.count, self._elapsed(), self._summary.search.time_limit
-        )
+        return progress(len(self.history.latest), self._summary.space.count, self._elapsed(), self._summary.time_limit)
 
     def __iter__(self) -> Iterator[list[Outcome]]:
         while self.stopped is None:
@@ -75,7 +73,7 @@ class Search:
     def step(self, peers: Peers = ALONE, reserve: Reserve = _grant_all) -> list[Outcome] | None:
         """One batch. None if it has stopped, or has to wait for the variants that other workers have taken."""
         before = self._elapsed()
-        seconds_left = _MARGIN * self._summary.search.time_limit - before
+        seconds_left = _MARGIN * self._summary.time_limit - before
         request, seconds, self.stopped = self._scheduler.propose(self.history, seconds_left, peers)
         if request is None:
             return None
@@ -109,7 +107,14 @@ class Search:
             case CompareRequest():
                 return self._compare(request, seconds)
             case RangeRequest():
-                return [self._updated(self.history.original_id, ranges=self._runner.profile_ranges(seconds))]
+                return self._profile_ranges(request, seconds)
+
+    def _profile_ranges(self, request: RangeRequest, seconds: float) -> list[Outcome]:
+        original = self.history.latest[self.history.original_id]
+        ranges = self._runner.profile_ranges(seconds, on_part=request.on_part)
+        if ranges.problem and original.ranges and original.ranges.of_sites:  # those from a part still hold
+            ranges = original.ranges.model_copy(update={"ran_out": True})
+        return [self._updated(original.key, ranges=ranges)]
 
     def _check(self, request: CheckRequest, seconds: float) -> list[Outcome]:
         assert request.case is not None
@@ -117,7 +122,9 @@ class Search:
         outcomes = []
         for key, evaluation in self._runner.check(request, seconds).items():
             check = Check(case=case, **dict(evaluation))
-            outcomes.append(self._updated(key, checks=(*self.history.latest[key].checks, check)))
+            earlier = self.history.latest[key]
+            reused = earlier.reused and key == self.history.original_id  # a variant's new check is progress
+            outcomes.append(self._updated(key, checks=(*earlier.checks, check), reused=reused))
         return outcomes
 
     def _compare(self, request: CompareRequest, seconds: float) -> list[Outcome]:
@@ -139,4 +146,9 @@ class Search:
         if earlier is None:
             return timed.model_copy(update={"confirmations": confirmations})
         kept = {"checks": earlier.checks, "comparisons": earlier.comparisons, "ranges": earlier.ranges}
-        return timed.model_copy(update={**kept, "confirmations": earlier.confirmations + confirmations})
+        more = {
+            "confirmations": earlier.confirmations + confirmations,
+            "first_errors": earlier.first_errors or timed.first_errors,
+            "reused": earlier.reused and not earlier.is_screened,
+        }
+        return timed.model_copy(update={**kept, **more})

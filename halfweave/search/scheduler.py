@@ -12,24 +12,31 @@ from itertools import chain, islice
 
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Setup
+from halfweave.results.expectations import Expectations
 from halfweave.results.history import History
-from halfweave.results.requests import ALONE, WAIT, MeasureRequest, Peers, Proposal, Request, Stopped
+from halfweave.results.requests import ALONE, WAIT, MeasureRequest, Peers, Proposal, RangeRequest, Request, Stopped
 from halfweave.results.single_sites import single_site_variants
 
 from .closing import Closing
 from .costs import Costs, reserve_for_end
 from .heuristics import on_disagreement
-from .proofs import check_request, checkpoint, first_checks
+from .long_closing import LongClosing
+from .proofs import check_request, checkpoint, confirmation_request, first_checks
 from .samplers.sampler import Sampler, unmeasured
+from .whole_runs import WholeRuns
 
 # Shares of the search's time:
 _FOR_FIRST_CHECKS = 0.5  # at most
+_FOR_RANGES = 0.2  # at most
 _FOR_TUNED_ORIGINALS = 0.3  # at most
 _LEFT_AT_CHECKPOINT = 0.6  # when the best so far is first confirmed and checked
 
 _TIMING_MARGIN = 1.3  # a batch is sized as if its variants took this much longer than the earlier ones
 _UNTOUCHED_RESERVE = 0.7  # the share of the time for the end that even a late batch has to leave
 _SMALLEST_SHARE = 4  # variants for one of several workers; fewer are not worth a build
+_SCREENED_BEFORE_WHOLE_RUN = 24
+# By default, what no winner needs is measured on long passes only until the search has taken this many seconds.
+_SPARE_UNTIL = 40
 
 
 class Scheduler:
@@ -38,29 +45,36 @@ class Scheduler:
     def __init__(self, setup: Setup, sampler: Sampler) -> None:
         self._sampler = sampler
         self._space = setup.summary.space
-        self._time_limit = setup.summary.search.time_limit
+        self._time_limit = setup.summary.time_limit
+        self._is_long = setup.summary.has_long_pass
+        self._has_own_limit = setup.summary.search.seconds is not None or self._time_limit == math.inf
         self._seed = setup.summary.search.seed
 
     def propose(self, history: History, seconds_left: float, peers: Peers = ALONE) -> Proposal:
         """The next request, or why there is none.
 
-        In order: the original, its checks on other inputs, a proof of the best so far, a comparison of leaders that
-        has begun, new variants, and the closing steps.
+        In order: the original, its checks on other inputs, its ranges, a proof of the best so far, a comparison of
+        leaders that has begun, new variants, and the closing steps.
         """
         if self._space.original not in history:
             return WAIT if peers.taken else Proposal(MeasureRequest(variants=(self._space.original,), confirm=True))
         if proposal := self._first_checks(history, seconds_left, peers):
             return proposal
 
-        costs = Costs.of(history)
+        expectations = Expectations(history)
+        history, costs = expectations.history, Costs.of(history)
+        if proposal := self._first_ranges(history, costs, seconds_left, peers):
+            return proposal
         reserve = reserve_for_end(history, costs, self._time_limit)
-        count = int(min((seconds_left - reserve) / (_TIMING_MARGIN * costs.first_timing), costs.batch_size))
+        count = _fitting(costs, seconds_left - reserve)
+        if count <= 0 and not peers.taken and (request := self._step_beyond_earlier_search(expectations, costs)):
+            return Proposal(request)
         # A batch may run into the reserve. Ending one that is a little late would lose it, and the runner too.
         seconds = seconds_left - _UNTOUCHED_RESERVE * reserve
-        if count > 0 and (request := self._proof_on_the_way(history, costs, seconds_left, peers)):
+        if count > 0 and (request := self._proof_on_the_way(expectations, costs, seconds_left, peers)):
             return Proposal(request, seconds)
 
-        closing = Closing(history, costs, seconds_left, self._sampler.additions)
+        closing = self._closing(expectations, costs, seconds_left)
         # Once the leaders are being timed against each other, that is finished first.
         is_closing = history.rivals.current in history.eligible_ids and not peers.taken
         if is_closing and (proposal := closing.next_proposal()):
@@ -70,10 +84,48 @@ class Scheduler:
         for_all = max(count * peers.workers, max(count, 1) + len(peers.taken))
         wanted = self._wanted(history, costs, for_all)
         if count > 0 and (batch := _own_share(wanted, count, peers)):
-            return Proposal(MeasureRequest(variants=batch, front=_front_to_beat(history)), seconds)
+            return Proposal(_first_look(history, batch), seconds)
         if peers.taken:
             return WAIT  # their results may change who the winners are
-        return closing.next_proposal() or Proposal(stopped=self._why_stopped(history, wanted))
+        if proposal := closing.next_proposal():
+            return proposal
+        # The end has taken less than was kept for it. Half of the rest is kept again, for what this batch brings.
+        if wanted and seconds_left > _TIMING_MARGIN * costs.first_timing:
+            batch = tuple(self._wanted(history, costs, count := max(_fitting(costs, seconds_left / 2), 1)))[:count]
+            return Proposal(_first_look(history, batch or wanted[:1]), seconds_left)
+        return Proposal(stopped=self._why_stopped(history, wanted))
+
+    def _closing(self, expectations: Expectations, costs: Costs, seconds_left: float) -> Closing:
+        if not self._is_long:
+            return Closing(expectations.history, costs, seconds_left, self._sampler.additions)
+        spare = seconds_left if self._has_own_limit else _SPARE_UNTIL - (self._time_limit - seconds_left)
+        return LongClosing(expectations, costs, seconds_left, self._sampler.additions, spare)
+
+    def _first_ranges(self, history: History, costs: Costs, seconds_left: float, peers: Peers) -> Proposal | None:
+        """A sampler that skips what overflows needs them first. If they would take long, they wait for the end."""
+        seconds = min(_FOR_RANGES * self._time_limit, seconds_left)
+        is_first = len(history.latest) == 1 and history.latest[history.original_id].ranges is None
+        if is_first and self._sampler.uses_ranges and seconds > 2 * costs.range_profile + 1 and not peers.taken:
+            return Proposal(RangeRequest(on_part=True), seconds)
+        return None
+
+    def _step_beyond_earlier_search(self, expectations: Expectations, costs: Costs) -> Request | None:
+        """A search that goes on from another gets further, even if starting has taken all of its time."""
+        history = expectations.history
+        others = [variant for key, variant in history.latest.items() if key != history.original_id]
+        if not all(variant.reused for variant in others or history.latest.values()):
+            return None
+        if wanted := self._wanted(history, costs, _SMALLEST_SHARE):
+            return _first_look(history, wanted[:_SMALLEST_SHARE])
+        leader = history.leader
+        if leader is None or leader.key == history.original_id:
+            return None
+        if leader.is_screened:
+            return WholeRuns(expectations).for_variant(leader)
+        # A later search keeps checks, and times the winners again, so that comes last.
+        if history.lacks_checks(leader):
+            return check_request(history, [leader])
+        return None if any(variant.confirmed for variant in others) else confirmation_request(history, [leader])
 
     def _first_checks(self, history: History, seconds_left: float, peers: Peers) -> Proposal | None:
         seconds = math.inf
@@ -84,7 +136,12 @@ class Scheduler:
         request = first_checks(history)
         return Proposal(request, seconds) if request else None
 
-    def _proof_on_the_way(self, history: History, costs: Costs, seconds_left: float, peers: Peers) -> Request | None:
+    def _proof_on_the_way(
+        self, expectations: Expectations, costs: Costs, seconds_left: float, peers: Peers
+    ) -> Request | None:
+        history = expectations.history
+        if self._is_long:
+            return None if peers.taken else _whole_run_on_the_way(expectations)
         # A checkpoint leaves an answer whatever happens later, and tells what the end will cost.
         is_due = seconds_left < _LEFT_AT_CHECKPOINT * self._time_limit and not peers.taken
         if is_due and (request := checkpoint(history)):
@@ -112,11 +169,31 @@ class Scheduler:
         return random.Random(self._seed).sample(variants, len(variants))
 
     def _why_stopped(self, history: History, wanted: Sequence[Variant]) -> Stopped:
-        if wanted:
+        unproven = history.candidate if self._is_long else None
+        if wanted or (unproven and (not unproven.confirmed or history.lacks_checks(unproven))):
             return "time"
         # If the space is larger than the history, a new variant is among this many.
         variants = islice(self._space.variants(), len(history.latest) + 1)
         return "exhausted" if all(variant in history for variant in variants) else "converged"
+
+
+def _fitting(costs: Costs, seconds: float) -> int:
+    return int(min(seconds / (_TIMING_MARGIN * costs.first_timing), costs.batch_size))
+
+
+def _first_look(history: History, variants: Sequence[Variant]) -> MeasureRequest:
+    return MeasureRequest(variants=tuple(variants), screen=True, front=_front_to_beat(history))
+
+
+def _whole_run_on_the_way(expectations: Expectations) -> Request | None:
+    """An early whole pass shows what errors on parts are worth, while there is time to search with that in mind."""
+    if len(expectations.history.latest) < _SCREENED_BEFORE_WHOLE_RUN:
+        return None
+    runs = WholeRuns(expectations)
+    has_one_that_holds = any(
+        known.clearly_faster and not expectations.disappoints(known) for known in expectations.known
+    )
+    return runs.for_suspect() or (None if has_one_that_holds else runs.for_leader())
 
 
 def _own_share(wanted: Sequence[Variant], count: int, peers: Peers) -> tuple[Variant, ...]:

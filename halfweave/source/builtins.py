@@ -39,6 +39,7 @@ class Builtin:
     is_own_position: bool  # of the work-item itself
     varies: bool  # the work-items of a group may get different results from the same arguments
     depends_on_groups: bool  # its result changes if the same work is launched as fewer work-items
+    depends_on_slices: bool  # or if it is launched in slices, each with whole groups and an offset
 
     # Work-items that act together
     is_collective: bool  # all work-items of a group have to call it

@@ -99,7 +99,7 @@ class StandIn:
             for variant in request.variants
         }
 
-    def profile_ranges(self, seconds):
+    def profile_ranges(self, seconds, on_part):
         return Ranges()
 
     def search(self, history=()):

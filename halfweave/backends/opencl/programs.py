@@ -45,9 +45,9 @@ class OpenCLKernel(Kernel):
         except cl.Error as error:
             raise device_error(error) from None
 
-    def launch(self, global_size: Size, local_size: Size | None = None) -> Event:
+    def launch(self, global_size: Size, local_size: Size | None = None, offset: Size | None = None) -> Event:
         try:
-            return cl.enqueue_nd_range_kernel(self._queue, self._native, global_size, local_size)
+            return cl.enqueue_nd_range_kernel(self._queue, self._native, global_size, local_size, offset)
         except cl.Error as error:
             if error.code in WRONG_LAUNCH_SIZE:
                 raise LaunchFailed(str(error), self._group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE)) from None

@@ -74,6 +74,7 @@ _ACTING = ("atom_", "atomic_", "printf", "vstore", "write_", "read_pipe", *COLLE
 _ATOMIC_COPIES = ("atom_xchg", "atomic_xchg", "atomic_exchange", "atomic_init", "atomic_load", "atomic_store")
 _VARYING = tuple("get_global_id get_local_id get_global_linear get_local_linear get_sub_group atom sub_group_".split())
 _OF_GROUPS = tuple("get_global_linear get_local_ get_enqueued_ get_group_id get_num_groups get_global_offset".split())
+_OF_LAUNCH = tuple("get_global_linear get_global_size get_global_offset get_group_id get_num_groups".split())
 _COOPERATING = (*COLLECTIVE, "get_sub_group", "mem_fence", "read_mem_")
 _OF_HALVES = ("vload_half", "vloada_half", "vstore_half", "vstorea_half")
 # Their vector forms mean something else than the scalar one in each lane.
@@ -98,6 +99,7 @@ def describe(name: str) -> Builtin:
         is_own_position=name in ("get_global_id", "get_local_id"),
         varies=name.startswith(_VARYING),
         depends_on_groups=name.startswith(_OF_GROUPS),
+        depends_on_slices=name.startswith(_OF_LAUNCH),
         is_collective=name.startswith(COLLECTIVE),
         cooperates=name.startswith(_COOPERATING),
         synchronises=bool(_SYNCHRONISING.search(name)),

@@ -40,6 +40,10 @@ class Metric(ABC):
         """The figure on a scale that starts at zero, and grows in proportion to the error."""
         return self.perfect - figure if self.higher_is_better else figure
 
+    def figure_of(self, loss: float) -> float:
+        """The figure that has this loss."""
+        return self.perfect - loss if self.higher_is_better else loss
+
     def share_of_budget(self, figure: float, budget: float) -> float:
         """The figure's loss over the budget's."""
         loss, allowed = self.loss(figure), self.loss(budget)

@@ -27,6 +27,9 @@ class Psnr(Metric):
     def loss(self, figure: float) -> float:
         return _ratio_of(-figure)
 
+    def figure_of(self, loss: float) -> float:
+        return min(-20 * math.log10(loss), self.perfect) if loss else self.perfect
+
     def share_of_budget(self, figure: float, budget: float) -> float:
         return _ratio_of(budget - figure)
 

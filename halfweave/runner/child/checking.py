@@ -27,6 +27,7 @@ class Checker:
             for variant in variants:
                 with self._steps.trying(variant):
                     self._check_variant(inputs, variant, woven[variant.key])
+            inputs.reference.forget_original()
 
     def check_bounds(self, request: CheckRequest) -> None:
         """Name the cause for variants that have crashed, if it is a stray access."""
@@ -43,7 +44,10 @@ class Checker:
         verdict = self._steps.check_bounds(inputs.bounds, variant)
         if verdict.stray:
             return
-        result = verdict.added_to(inputs.reference.score(executable.checked_outputs(), every_metric=False))
-        disagreement = inputs.reference.disagreement if variant == inputs.workload.space.original else None
+        is_original = variant == inputs.workload.space.original
+        # Settling the reference has taken a pass of the original already.
+        outputs = inputs.reference.original_outputs() if is_original else executable.checked_outputs()
+        result = verdict.added_to(inputs.reference.score(outputs, every_metric=False))
+        disagreement = inputs.reference.disagreement if is_original else None
         cost = time.monotonic() - started
         self._steps.report(variant, result.model_copy(update={"disagreement": disagreement, "cost": cost}))

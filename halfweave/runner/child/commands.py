@@ -63,7 +63,7 @@ class Commands:
             case messages.ProfileDivergence():
                 return self._session.profilers.divergence(command.seconds)
             case messages.ProfileRanges():
-                return self._session.profilers.ranges()
+                return self._session.profilers.ranges(on_part=command.on_part)
             case messages.MeasureVariants():
                 self._session.measurer.measure(command.request, command.seconds, command.save)
             case messages.CompareVariants():

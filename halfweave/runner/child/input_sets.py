@@ -32,7 +32,6 @@ class InputSet(NamedTuple):
         if element := first_difference(workload.plan, first, second):
             warnings.append(race_warning(element))
             disagreement = reference.disagreement_in_race(first, second) or disagreement
-        reference.forget_original()
         return OriginalStudy(
             warnings=tuple(warnings), disagreement=disagreement, huge_elements=reference.scorer.huge_elements
         )
@@ -60,12 +59,11 @@ class InputSets:
         self._channel = channel
         self._others: dict[int, InputSet] = {}
         workload = self._workload(problem, scratch)
-        with workload.required("the original"):
-            self.original = workload.executable(problem.space.original, "the original", channel)
+        original = workload.original
         self.build_seconds = builds.last_seconds  # of the original
         bounds = BoundsFindings(workload)
         with workload.required("the original"):
-            self.original.buffers.use_inputs_in_place(self.original.run)
+            original.buffers.use_inputs_in_place(workload.run_original)
         self.own = InputSet(workload, bounds, WorkloadReference(workload, None, reference_crash))
 
     def at(self, case: int | None, reference_crash: str | None = None) -> InputSet:
@@ -77,9 +75,10 @@ class InputSets:
         replacement = self.own.reference.disagreement if self.own.reference.is_original else None
         with within(other_inputs.place):
             workload = self._workload(problem, self._scratch / f"case-{case}")
-            bounds = BoundsFindings(workload)
+            if workload.has_default_timeout:
+                workload.memory.least_timeout = self.own.workload.memory.least_timeout
+            bounds = BoundsFindings(workload, self.own.bounds)
             inputs = InputSet(workload, bounds, WorkloadReference(workload, replacement, reference_crash))
-        inputs.reference.forget_original()
         if sum(kept.workload.plan.buffer_bytes for kept in (inputs, *self._others.values())) <= _KEPT_BYTES:
             self._others[case] = inputs
         return inputs

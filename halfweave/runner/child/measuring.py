@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from halfweave.core.variants import Variant
-from halfweave.results.measurement import Evaluation
 from halfweave.results.requests import CompareRequest, MeasureRequest
 from halfweave.runner.messages import MeasurementNote, SpeedupNote
 from halfweave.transforms.parameters import stored_choices, without
@@ -14,10 +13,11 @@ from halfweave.transforms.woven_variant import WovenVariant
 
 from .execution.executable import Executable
 from .input_sets import InputSet
+from .parts.choice import Parts
 from .profilers.profilers import Profilers
-from .screening import Screener
+from .screening import Scored, Screener
 from .steps import VariantSteps, ending_process_on_failure
-from .timing.candidates import Candidate
+from .timing.candidates import Candidate, Timed
 from .timing.energies import Energies
 from .timing.stopwatch import Stopwatch
 
@@ -42,17 +42,18 @@ class Measurer:
     """Carries out the requests that time variants, and sends the parent each result as soon as it has it."""
 
     def __init__(
-        self, steps: VariantSteps, inputs: InputSet, original: Executable, profilers: Profilers, energies: Energies
+        self, steps: VariantSteps, inputs: InputSet, parts: Parts, profilers: Profilers, energies: Energies
     ) -> None:
         self._steps = steps
         self._channel = steps.channel
         self._workload = workload = inputs.workload
         self._bounds = inputs.bounds
-        self._original = original
+        self._reference = inputs.reference
+        self._parts = parts
         self._profilers = profilers
         self._energies = energies
-        self._screener = Screener(steps, inputs)
-        self._stopwatch = Stopwatch(workload, original, energies)
+        self._screener = Screener(steps, inputs, parts)
+        self._stopwatch = Stopwatch(workload, parts, energies)
 
     def measure(self, request: MeasureRequest, seconds: float, save: str | None) -> None:
         """Variants at the end of the request are left out if they do not fit into about `seconds`."""
@@ -63,6 +64,7 @@ class Measurer:
             self._run_original()
             built = self._build(request, woven, min(seconds / 3, _LONGEST_BUILD))
             candidates = self._screen(built, request, deadline, save)
+            self._reference.forget_original()
             self._time(candidates, request, deadline)
 
     def compare(self, request: CompareRequest, seconds: float) -> None:
@@ -70,21 +72,26 @@ class Measurer:
         workload = self._workload
         woven = {variant.key: workload.weave(variant) for variant in (request.rival, *request.variants)}
         with workload.device.exclusive(), ending_process_on_failure():
+            self._run_original()
             workload.builds.prepare(woven.values(), self._channel)
-            rival = self._steps.executable(workload, request.rival, woven[request.rival.key])
-            executables = {
-                variant.key: self._steps.executable(workload, variant, woven[variant.key])
-                for variant in request.variants
-            }
-            for key, speedup in self._stopwatch.against_rival(rival, executables, deadline):
+            rival = self._to_compare(request.rival, woven[request.rival.key])
+            others = {variant.key: self._to_compare(variant, woven[variant.key]) for variant in request.variants}
+            for key, speedup in self._stopwatch.against_rival(rival, others, deadline):
                 self._channel.send(SpeedupNote(key=key, speedup=speedup))
+
+    def _to_compare(self, variant: Variant, woven: WovenVariant) -> Timed:
+        executable = self._steps.executable(self._workload, variant, woven)
+        return self._parts.stretch(executable, self._screener.record_of(variant)) or executable
 
     def _run_original(self) -> None:
         """Timings are planned by the length of its pass. After a restart, nothing else has run it yet."""
+        workload = self._workload
+        workload.original.label = "the variant"  # from here on, a pass that fails is a variant's doing
         with ending_process_on_failure():
-            self._original.run_once()
+            workload.run_original()
         if not self._energies.original_work:
-            self._energies.original_work = self._profilers.work_of(self._workload.space.original, self._original)
+            original = workload.original
+            self._energies.original_work = self._profilers.work_of(workload.space.original, original, original.launches)
 
     def _build(self, request: MeasureRequest, woven: Mapping[str, WovenVariant], seconds: float) -> list[_Built]:
         """Build them in order, and leave out those that do not fit into about `seconds`."""
@@ -109,9 +116,7 @@ class Measurer:
         self, built: Sequence[_Built], request: MeasureRequest, deadline: float, save: str | None
     ) -> list[Candidate]:
         with_bounds_check = {
-            variant.key: variant
-            for variant, _, _ in built
-            if request.confirm or self._screener.gets_bounds_verdict_early(variant)
+            variant.key: variant for variant, _, _ in built if self._screener.gets_bounds_verdict(variant, request)
         }
         self._bounds.prepare(with_bounds_check.values())
         candidates: list[Candidate] = []
@@ -121,21 +126,27 @@ class Measurer:
             with self._steps.trying(variant):
                 executable = self._steps.executable(self._workload, variant, woven)
                 check_bounds = variant.key in with_bounds_check
-                result = self._screener.screen(
-                    variant, executable, check_bounds=check_bounds, confirm=request.confirm, save=save
-                )
-                if result:
-                    candidates.append(self._candidate(variant, executable, result, stages))
+                if scored := self._screener.screen(variant, executable, request, check_bounds=check_bounds, save=save):
+                    candidates.append(self._candidate(variant, executable, scored, stages))
         return candidates
 
     def _candidate(
-        self, variant: Variant, executable: Executable, result: Evaluation, stages: Mapping[str, _Stage]
+        self, variant: Variant, executable: Executable, scored: Scored, stages: Mapping[str, _Stage]
     ) -> Candidate:
-        stage_executables = {
-            name: self._steps.executable(self._workload, stage.variant, stage.woven, blamed=variant)
+        def timed(executable: Executable) -> Timed:
+            return self._parts.stretch(executable, scored.record) or executable
+
+        timed_stages = {
+            name: timed(self._steps.executable(self._workload, stage.variant, stage.woven, blamed=variant))
             for name, stage in stages.items()
         }
-        return Candidate(variant, executable, result, self._profilers.work_of(variant, executable), stage_executables)
+        own = timed(executable)
+        if own is not executable:
+            own.run()
+        record = scored.record or self._parts.expected_record(executable)
+        launches = record.counts_by_kernel(record.launches)
+        work = self._profilers.work_of(variant, executable, launches)
+        return Candidate(variant, executable, own, scored.evaluation, scored.extent, launches, work, timed_stages)
 
     def _time(self, candidates: Sequence[Candidate], request: MeasureRequest, deadline: float) -> None:
         with ending_process_on_failure():

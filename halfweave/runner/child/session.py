@@ -11,6 +11,7 @@ from .device import OpenDevice
 from .execution.builds import Builds
 from .input_sets import InputSets
 from .measuring import Measurer
+from .parts.choice import Parts
 from .profilers.profilers import Profilers
 from .steps import VariantSteps
 from .timing.energies import Energies
@@ -24,14 +25,17 @@ class Session:
             channel.working("reading the idle power")
             energies = Energies(device.meter, command.bandwidth)
             self._inputs = InputSets(problem, device, Builds(device.context), scratch, channel, command.reference_crash)
-        original = self._inputs.original
-        # From here on, a pass that fails is a variant's doing.
-        original.label = "the variant"
+        own = self._inputs.own
+        self._parts = Parts(own.workload, own.bounds)
         steps = VariantSteps(problem, device, channel)
-        self.profilers = Profilers(self._inputs.own.workload, original, self._inputs.build_seconds)
-        self.measurer = Measurer(steps, self._inputs.own, original, self.profilers, energies)
+        self.profilers = Profilers(own.workload, self._parts, self._inputs.build_seconds)
+        self.measurer = Measurer(steps, own, self._parts, self.profilers, energies)
         self.checker = Checker(steps, self._inputs, device)
 
     def study_original(self) -> OriginalStudy:
-        with self._device.exclusive():
-            return self._inputs.own.study_original()
+        own = self._inputs.own
+        with self._device.exclusive(), own.workload.required("the original"):
+            study = own.study_original()
+            if not self._parts.is_long:  # or its outputs save the first measurement a pass
+                own.reference.forget_original()
+            return study.model_copy(update={"original_pass": self._parts.original_pass()})

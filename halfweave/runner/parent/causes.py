@@ -31,7 +31,7 @@ def explain(
     summary, device = supervisor.summary, supervisor.device
     if disagreement.is_race or not (device and device.double):
         return disagreement
-    seconds = min(_SHARE_OF_SEARCH * summary.search.time_limit, _MOST_SECONDS) + _BUILD_SECONDS
+    seconds = min(_SHARE_OF_SEARCH * summary.time_limit, _MOST_SECONDS) + _BUILD_SECONDS
     deadline = min(deadline, supervisor.clock() + seconds)
 
     def meets_budget(variant: Variant) -> bool | None:

@@ -1,7 +1,7 @@
 """Have the child study the original: its reference, its operations, its divergence and its ranges."""
 
 from halfweave.core.errors import MachineError, RunError
-from halfweave.problem.summary import Setup
+from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Ranges
 from halfweave.runner.messages import (
     Answer,
@@ -22,20 +22,32 @@ _SHARE_FOR_COUNTING, _BUILD_SECONDS = 0.15, 3  # of the search's time limit, and
 _NO_ROOFLINE = "there is no roofline, and no estimate of energy"
 
 
-def prepare(supervisor: Supervisor, setup: Setup) -> Setup:
+def prepare(supervisor: Supervisor, setup: Setup, *, for_search: bool) -> Setup:
     """Start a session, and add to the summary what only a device can tell."""
     summary = supervisor.summary = setup.summary
     warnings = list(summary.warnings)
-    try:
-        devices.profile(supervisor, complete=False)
-    except MachineError as error:
-        warnings.append(f"{_NO_ROOFLINE}: {error}")
+    if for_search:
+        try:
+            devices.profile(supervisor, complete=False)
+        except MachineError as error:
+            warnings.append(f"{_NO_ROOFLINE}: {error}")
     supervisor.start_session()
     study = _study(supervisor)
-    warnings += study.warnings
-    disagreement = causes.explain(supervisor, study.disagreement, None) if study.disagreement else None
+    summary = supervisor.summary = summary.model_copy(update={"original_pass": study.original_pass})
+    found = {
+        "warnings": (*warnings, *study.warnings),
+        "disagreement": causes.explain(supervisor, study.disagreement, None) if study.disagreement else None,
+        "huge_elements": study.huge_elements,
+    }
+    summary = summary.model_copy(update=found)
+    if for_search:
+        summary = _with_profiles(supervisor, summary)
+    return Setup(summary=summary, device=supervisor.device or setup.device)
 
-    seconds = min(_SHARE_FOR_COUNTING * summary.search.time_limit, 3 * summary.search.timeout) + _BUILD_SECONDS
+
+def _with_profiles(supervisor: Supervisor, summary: Summary) -> Summary:
+    warnings = list(summary.warnings)
+    seconds = min(_SHARE_FOR_COUNTING * summary.time_limit, 3 * summary.search.timeout) + _BUILD_SECONDS
 
     def ask_or_warn(command: Command[Answer], consequence: str) -> Answer | None:
         try:
@@ -54,23 +66,16 @@ def prepare(supervisor: Supervisor, setup: Setup) -> Setup:
     if asked_cuts and not space.offered(CUT):
         places = ", ".join(cut.place for cut in asked_cuts)
         warnings.append(f"no loop is cut: the divergence profile shows no stragglers at {places}")
-    found = {
-        "warnings": tuple(warnings),
-        "divergence": divergence,
-        "space": space,
-        "disagreement": disagreement,
-        "huge_elements": study.huge_elements,
-    }
-    return Setup(summary=summary.model_copy(update=found), device=supervisor.device or setup.device)
+    return summary.model_copy(update={"warnings": tuple(warnings), "divergence": divergence, "space": space})
 
 
-def ranges(supervisor: Supervisor, deadline: float) -> Ranges:
+def ranges(supervisor: Supervisor, deadline: float, *, on_part: bool) -> Ranges:
     try:
         supervisor.ensure_session(deadline)
-        return supervisor.connection.ask(ProfileRanges(), deadline - supervisor.clock())
+        return supervisor.connection.ask(ProfileRanges(on_part=on_part), deadline - supervisor.clock())
     except ChildLost as lost:
         if supervisor.retries.should_retry(lost, ProfileRanges):
-            return ranges(supervisor, deadline)
+            return ranges(supervisor, deadline, on_part=on_part)
         return Ranges(problem=str(lost))
     except OutOfTime:
         return Ranges(problem="finding them took longer than the search could spare", ran_out=True)

@@ -25,14 +25,23 @@ _RECENT, _STILL = 16, 0.002
 _FAIR_CHANCE = 0.1  # that a smaller variant meets the budget
 
 
-def next_batch(surrogate: Surrogate, history: History, count: int, seed: int) -> list[Variant]:
-    """It is empty once the front has stopped moving, and nothing smaller is likely to meet the budget."""
+def next_batch(surrogate: Surrogate, history: History, count: int, seed: int, *, insist: bool = False) -> list[Variant]:
+    """It is empty once the front has stopped moving, and nothing smaller is likely to meet the budget.
+
+    If the caller `insist`s, it has the `count` best candidates, however little they promise.
+    """
     rows = CandidateRows(surrogate, np.random.default_rng([seed, len(surrogate.measured)])).rows()
     if not len(rows):
         return []
     features = Features(surrogate.dataflow, rows)
     prediction = surrogate.predict(features)
-    picks = [*_smaller(surrogate, history, features, prediction), *_improving(surrogate, history, prediction, count)]
+    if insist:
+        picks = list(_greedy_batch(surrogate, prediction, count, least=0))
+    else:
+        picks = [
+            *_smaller(surrogate, history, features, prediction),
+            *_improving(surrogate, history, prediction, count),
+        ]
     return [surrogate.dataflow.grid.variant(rows[pick]) for pick in dict.fromkeys(picks)]
 
 

@@ -1,14 +1,15 @@
 """The default strategy: measure each site alone, then only what models of error and time expect on the front."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
 from itertools import chain, islice
 
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Setup
+from halfweave.results.durations import USUAL_VARIANTS
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
 from halfweave.results.single_sites import single_sites_among
+from halfweave.search import pruning
 from halfweave.search.axes import TransformationAxis, all_axes
 from halfweave.search.costs import Costs
 from halfweave.search.grid import Grid, Row
@@ -27,30 +28,43 @@ _SMALL_SPACE = 32  # one build measures all of it, so there is nothing to predic
 _SHARE_FOR_SINGLE_CHANGES = 0.35  # of the search's time; the rest of them waits until the front has settled
 # A search is long after this many variants, or this share of its time.
 _LONG_SEARCH, _SHARE_OF_LONG_SEARCH = 100, 0.25
+_MOST_SITES_FOR_RANGES = 150
 _MUCH_WORSE = 2.0  # times a variant's own error, on other inputs
 
 
 class Auto(Sampler):
     def __init__(self, setup: Setup) -> None:
         super().__init__(setup)
-        self._axes = all_axes(self.space, setup.device)
+        # A small space is measured whole, and a very large kernel's ranges take much of a search's time.
+        self.uses_ranges = self.space.count > _SMALL_SPACE and len(self.space.sites) <= _MOST_SITES_FOR_RANGES
+        self._all_axes = pruning.where_time_goes(all_axes(self.space, setup.device), setup.summary)
+        self._leave_out(frozenset())
+
+    def _leave_out(self, overflows: frozenset[pruning.Overflow]) -> None:
+        self._left_out = overflows
+        self._axes = list(pruning.without_overflows(self._all_axes, overflows))
         modelled = [
             axis
             for axis in self._axes
             if not isinstance(axis, TransformationAxis) or axis.type_.tried is Tried.MODELLED
         ]
         self._grid = Grid(self.space, modelled)
-        self._dataflow = GridDataflow(self._grid, setup.summary.dataflow)
+        self._dataflow = GridDataflow(self._grid, self.setup.summary.dataflow)
+        self._likely = likely_variants(self._dataflow)
         self._row_of: dict[str, Row | None] = {}  # by a variant's id
-        self._converged_on: list[tuple[str, float, bool]] | None = None
+        self._converged_on: list[tuple[str, float, float | None, bool]] | None = None
 
     def sample(self, history: History, count: int) -> Sequence[Variant]:
-        seconds = _SHARE_FOR_SINGLE_CHANGES * history.summary.search.time_limit
+        overflows = pruning.overflows(history) if self.uses_ranges else []
+        if self.uses_ranges and (ruled_out := pruning.ruled_out(history)) != self._left_out:
+            self._leave_out(ruled_out)
+        seconds = _SHARE_FOR_SINGLE_CHANGES * history.summary.time_limit
         affordable = int(min(seconds / Costs.of(history).first_timing, 2**20))
         first = chain(
             self._likely,
             alone_first.first_trials(history, self._axes),
             islice(single_change_variants(self._dataflow), affordable),
+            (pruning.alone(history, overflow) for overflow in overflows),
             self._retries(history),
             self.space.variants() if self.space.count <= _SMALL_SPACE else (),
         )
@@ -66,7 +80,11 @@ class Auto(Sampler):
             alone_first.combined_trials(history, self._axes),
             on_leaders.trials(history, self._axes, self.setup.device.profile),
         )
-        return [*unmeasured(trials, history, count), *suggested]
+        if wanted := [*unmeasured(trials, history, count), *suggested]:
+            return wanted
+        # Beside the whole passes that will follow, screening costs little, and the models have only seen parts.
+        missing = USUAL_VARIANTS + 1 - len(history.latest) if history.summary.has_long_pass else 0
+        return self._suggested_by_models(history, min(count, missing), insist=True) if missing > 0 else []
 
     def additions(self, history: History, leader: Measurement) -> Iterator[Variant]:
         return additions_to(leader, self._axes, history.summary.dataflow)
@@ -88,10 +106,6 @@ class Auto(Sampler):
         }
         return list(unchecked.values())
 
-    @cached_property
-    def _likely(self) -> list[Variant]:
-        return likely_variants(self._dataflow)
-
     def _retries(self, history: History) -> Iterator[Variant]:
         """A work-group that is too large for the original's local memory may not be for a narrower variant's."""
         for measured in history.latest.values():
@@ -100,19 +114,22 @@ class Auto(Sampler):
                 for variant in self._likely[1:3]:
                     yield variant.with_parameters(measured.setting)
 
-    def _suggested_by_models(self, history: History, count: int) -> list[Variant]:
+    def _suggested_by_models(self, history: History, count: int, *, insist: bool = False) -> list[Variant]:
         if not self._grid.axes:
             return []
         measured = self._by_row(history)
         # Checks that pass change nothing here, and a fit takes a moment.
-        evidence = [(variant.key, variant.gain, history.validated(variant) is False) for variant in measured.values()]
-        if evidence == self._converged_on:
+        evidence = [
+            (variant.key, variant.gain, variant.error, history.validated(variant) is False)
+            for variant in measured.values()
+        ]
+        if evidence == self._converged_on and not insist:
             return []
         suggested = []
         if any(variant.status == "ok" for variant in measured.values()):
             surrogate = Surrogate(self._dataflow, history, measured, self._prior(history))
-            suggested = next_batch(surrogate, history, count, self.seed)
-        self._converged_on = None if suggested else evidence
+            suggested = next_batch(surrogate, history, count, self.seed, insist=insist)
+        self._converged_on = None if suggested and not insist else evidence
         return suggested
 
     def _by_row(self, history: History) -> dict[Row, Measurement]:

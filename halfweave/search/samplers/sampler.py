@@ -15,6 +15,8 @@ from halfweave.results.measurement import Measurement
 class Sampler(ABC):
     """The history is a search's only state. A sampler may cache what it derives from it, and nothing else."""
 
+    uses_ranges = False  # so the original's are found before it is asked
+
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
         self.space = setup.summary.space

@@ -1,10 +1,12 @@
-"""Find out whether a campaign's accesses are the same whatever its floating-point values are."""
+"""Find out what a campaign's accesses can depend on: floating-point values, other data, or only the launches."""
 
 import re
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from halfweave.campaign import steps
+from halfweave.campaign.expressions import Expression
 from halfweave.campaign.plan import Plan
 from halfweave.core.formats import FORMATS
 from halfweave.core.garbage import collector_paused
@@ -17,31 +19,70 @@ from halfweave.source.tree import ARRAY, POINTER, Term
 _FLOATS = "floats"  # the node that stands for all that a variant changes
 
 
-@collector_paused()
+class Independence(NamedTuple):
+    """What is known not to decide any address, or any branch or loop around an access."""
+
+    of_floats: bool = False  # which decide no step of the host's either, so all variants make the same accesses
+    of_progress: bool = False  # every launch of one step makes the same accesses, in any formats
+    of_data: bool = False  # and also on any inputs of the same shapes
+
+
 def accesses_ignore_floats(sources: Sources, plan: Plan) -> bool:
-    """Whether no address, no branch or loop around an access, and no step of the host's can depend on one."""
+    return independence_of(sources, plan).of_floats
+
+
+@collector_paused()
+def independence_of(sources: Sources, plan: Plan) -> Independence:
     if any(program.doubts or re.search(r"\?\s*:", program.text.expanded) for program in sources.programs):
-        return False
+        return Independence()
     buffers = defaultdict(list)
     for name, parameters in plan.parameters.items():
         for parameter in parameters:
             buffers[parameter.declaration].append(name)
     dependence = Dependence(sources, plan.kernels, buffers, origins=_float_origins)
     if dependence.first_opaque:
-        return False
+        return Independence()
     changing = _changing(dependence, plan)
-    if any(Held(name) in changing for name in _names_read(plan.steps)):
-        return False
+    deciding: set[Hashable] = set()
     for routine in dependence.routines.values():
         for term in routine.function.body.walk():
             if _is_not_followed(routine, term):
-                return False
+                return Independence()
             parts = _address_parts(dependence, routine, term)
             if parts is not None:
-                nodes = [source.node for part in parts for source in dependence.sources(routine, part)]
-                if not changing.isdisjoint([*nodes, *dependence.governors(routine, term)]):
-                    return False
-    return True
+                nodes: list[Hashable] = [source.node for part in parts for source in dependence.sources(routine, part)]
+                nodes += dependence.governors(routine, term)
+                if not changing.isdisjoint(nodes):
+                    return Independence()
+                deciding.update(nodes)
+    of_floats = not any(Held(name) in changing for name in _names_read(plan.steps))
+    if any(_varies(size, plan) for launch in plan.launches for size in _sizes_of(launch)):
+        return Independence(of_floats)
+
+    def decide_nothing(nodes: Iterable[Hashable]) -> bool:
+        return deciding.isdisjoint(dependence.reach(nodes))
+
+    stored_into = [Held(name) for name in plan.inputs if name in plan.handled or Held(name) in dependence.written]
+    of_progress = decide_nothing([*stored_into, *_varying_parameters(dependence, plan)])
+    return Independence(of_floats, of_progress, of_progress and decide_nothing(map(Held, plan.inputs)))
+
+
+def _varies(expression: Expression, plan: Plan) -> bool:
+    """Whether it can have several values in one pass."""
+    return not expression.names <= plan.fixed_names
+
+
+def _sizes_of(launch: steps.Launch) -> list[Expression]:
+    of_local_memory = [argument.elements for argument in launch.arguments if isinstance(argument, steps.Local)]
+    return [*launch.global_, *(launch.local or ()), *of_local_memory]
+
+
+def _varying_parameters(dependence: Dependence, plan: Plan) -> Iterator[Hashable]:
+    kernels = {name: routine for (_, name), routine in dependence.routines.items() if routine.is_kernel}
+    for launch in plan.launches:
+        for argument, parameter in zip(launch.arguments, kernels[launch.kernel].function.parameters, strict=False):
+            if isinstance(argument, list) and any(_varies(expression, plan) for _, _, expression in argument):
+                yield from (parameter, Held(parameter))
 
 
 def _float_origins(routine: Routine, term: Term) -> list[Hashable]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from halfweave.backends.errors import BuildFailed
+from halfweave.campaign.parts import Part
 from halfweave.campaign.plan import Plan
 from halfweave.core.variants import Variant
 from halfweave.problem.problem import Problem
@@ -15,7 +16,7 @@ from halfweave.runner.child.execution.memory import Memory
 from halfweave.runner.child.execution.workload import moved_constants, with_own_constants
 from halfweave.transforms.bounds import report
 from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
-from halfweave.transforms.bounds.independence import accesses_ignore_floats
+from halfweave.transforms.bounds.independence import Independence, independence_of
 from halfweave.transforms.bounds.program import Instrumented, instrument
 from halfweave.transforms.parameters import stored_choices, without
 from halfweave.transforms.registry import CHANGING_CONTROL_FLOW
@@ -31,6 +32,7 @@ from .noise import differ_at_all, differ_beyond_noise
 _FILLS = (0xFF, 0x7B, 0xFB, 0x3F, report.ONES)
 _REPEATS = 3
 _MANY_CHECKS = 2**17  # bytes of them. Optimising more, for a single pass, takes from seconds to minutes.
+_FIRST_ITERATIONS = Part(share=0, fewest_iterations=2)
 
 
 class BoundsChecker:
@@ -38,6 +40,7 @@ class BoundsChecker:
 
     def __init__(self, problem: Problem, builds: Builds, memory: Memory) -> None:
         self.timeout = problem.plan.campaign.search.timeout  # for one of its passes
+        self.is_open_ended = False  # so that only applies while no launch ends
         self.may_skip_optimiser = True
         self._problem = problem
         self._builds = builds
@@ -45,9 +48,16 @@ class BoundsChecker:
 
     def needs_own_check(self, variant: Variant) -> bool:
         """False if it is known to make the same accesses as the original."""
-        if variant.setting or stored_choices(variant, *CHANGING_CONTROL_FLOW):
+        return _changes_control_flow(variant) or not self.independence.of_floats
+
+    def is_safe(self, part: Part, channel: Channel) -> bool:
+        """Whether the original stays inside its arrays in this part, given that it does in a whole pass."""
+        if self.independence.of_progress and not part.shortened:
             return True
-        return not self._accesses_ignore_floats
+        try:
+            return not self._pass(self._problem.base.space.original, channel, detailed=False).on(part).strays()
+        except CannotCheck:
+            return False
 
     def prepare(self, variants: Iterable[Variant], channel: Channel) -> None:
         """Build them as one program, where they can share one. `check` tells of any that cannot be built."""
@@ -59,8 +69,8 @@ class BoundsChecker:
         self._builds.prepare(instrumented, channel)
 
     def check(self, variant: Variant, channel: Channel) -> OutOfBounds | None:
-        """Make one whole pass, and after a stray access another build that finds it. No stray access is ever made."""
-        if not self._pass(variant, channel, detailed=False).strays():
+        """Make one pass, and after a stray access another build that finds it. No stray access is ever made."""
+        if not self._strays(variant, self._pass(variant, channel, detailed=False)):
             return None
         detailed = self._pass(variant, channel, detailed=True)
         for _ in range(_REPEATS):
@@ -88,16 +98,29 @@ class BoundsChecker:
         return False
 
     @cached_property
-    def _accesses_ignore_floats(self) -> bool:
+    def independence(self) -> Independence:
         problem = self._problem.under(moved_constants(self._problem))
-        return accesses_ignore_floats(problem.sources, problem.plan)
+        return independence_of(problem.sources, problem.plan)
+
+    def _strays(self, variant: Variant, checked: CheckedPass) -> bool:
+        """Where each step's launches all make the same accesses, the first ones stand for the rest."""
+        if self._problem.plan.has_loops and self.independence.of_progress and not _changes_control_flow(variant):
+            first = checked.on(_FIRST_ITERATIONS)
+            with suppress(CannotCheck):  # the host's steps may need the whole loop's results
+                if first.strays():
+                    return True
+                if len(first.record.launches) == len(first.record.kernel_at):
+                    return False
+        return checked.strays()
 
     def _pass(self, variant: Variant, channel: Channel, *, detailed: bool) -> CheckedPass:
         channel.working("adding bounds checks")
         try:
-            return CheckedPass(self._texts(variant, detailed=detailed), self._builds, self._memory, channel)
+            checked = CheckedPass(self._texts(variant, detailed=detailed), self._builds, self._memory, channel)
         except BuildFailed as error:
             raise CannotCheck(f"the kernels do not build with bounds checks: {error}") from None
+        checked.is_open_ended = self.is_open_ended
+        return checked
 
     def _texts(self, variant: Variant, *, detailed: bool) -> CheckedTexts:
         scalar = with_own_constants(without(variant, VECTOR_WIDTH), self._problem)
@@ -116,7 +139,7 @@ class BoundsChecker:
     def _quick_to_build(self, woven: Woven) -> Woven:
         """The optimiser may round differently, so it is left out only where no access depends on that."""
         added_bytes = len(woven.standalone()) - len(woven.program.text.expanded)
-        if self.may_skip_optimiser and added_bytes > _MANY_CHECKS and self._accesses_ignore_floats:
+        if self.may_skip_optimiser and added_bytes > _MANY_CHECKS and self.independence.of_floats:
             return replace(woven, flags=(*woven.flags, *self._memory.context.unoptimised_flags))
         return woven
 
@@ -126,6 +149,10 @@ class BoundsChecker:
         if key not in cache:
             cache[key] = instrument(woven, kernels, detailed=detailed)
         return cache[key]
+
+
+def _changes_control_flow(variant: Variant) -> bool:
+    return bool(variant.setting or stored_choices(variant, *CHANGING_CONTROL_FLOW))
 
 
 def _with_timeout(plan: Plan, seconds: float) -> Plan:

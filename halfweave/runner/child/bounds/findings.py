@@ -4,6 +4,7 @@ import time
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from halfweave.campaign.parts import Part
 from halfweave.core.errors import InputError
 from halfweave.core.frozen import Frozen
 from halfweave.core.variants import Variant
@@ -36,14 +37,16 @@ class _OriginalCheck(Frozen):
 class BoundsFindings:
     """What the bounds checks have found so far, on one set of inputs."""
 
-    def __init__(self, workload: Workload) -> None:
-        """It checks the original, so it comes before any plain pass of that."""
+    def __init__(self, workload: Workload, elsewhere: "BoundsFindings | None" = None) -> None:
+        """It checks the original, so it comes before any plain pass of that. `elsewhere` is on other inputs."""
         self._workload = workload
         self._checker = BoundsChecker(workload.problem, workload.builds, workload.memory)
         file = workload.folder / "bounds.json"
         if not file.exists():
-            file.write_text(self._check_original().model_dump_json())
-        self._original = _OriginalCheck.model_validate_json(file.read_bytes())
+            found = elsewhere._original if elsewhere and elsewhere._holds_for(workload) else self._check_original()
+            file.write_text(found.model_dump_json())
+        self._original: _OriginalCheck = _OriginalCheck.model_validate_json(file.read_bytes())
+        self._checker.is_open_ended = False
         self._checker.timeout = max(workload.plan.campaign.search.timeout, _SLOWER_VARIANT * self._original.seconds)
 
     @property
@@ -53,6 +56,12 @@ class BoundsFindings:
         if cause := self._original.why_unchecked:
             return [f"it is not known whether the original stays inside its arrays: {cause}"]
         return []
+
+    def is_safe(self, part: Part) -> bool:
+        """Whether the original can be run on this part. Later kernels may rely on what a whole loop has computed."""
+        if self._original.harmless or self._original.why_unchecked:
+            return True  # it runs unchecked as it is
+        return self._checker.is_safe(part, self._workload.channel)
 
     def needs_check(self, variant: Variant) -> bool:
         return variant != self._workload.space.original and self._checker.needs_own_check(variant)
@@ -77,8 +86,14 @@ class BoundsFindings:
             return False
         return not self._checker.outputs_depend_on_it(variant, channel)
 
+    def _holds_for(self, other: Workload) -> bool:
+        own_plan, plan = self._workload.plan, other.plan
+        is_alike = (own_plan.campaign.constants, own_plan.shapes) == (plan.campaign.constants, plan.shapes)
+        return is_alike and self._original.harmless is None and self._checker.independence.of_data
+
     def _check_original(self) -> _OriginalCheck:
         workload = self._workload
+        self._checker.is_open_ended = workload.has_default_timeout
         original, channel = workload.space.original, workload.channel
         marker = workload.folder / "bounds-tried"
         # If a first try has run out of time, a plain pass tells whether the original ends at all.

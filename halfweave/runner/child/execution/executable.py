@@ -1,16 +1,20 @@
 """One variant, built for the device, and its passes through the campaign's steps."""
 
+import copy
 import itertools
 import math
 import time
-from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Hashable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
+from typing import Self
 
 import numpy as np
 
 from halfweave.backends.context import Argument, Event, Kernel, Size
 from halfweave.backends.errors import DeviceError, LaunchFailed
+from halfweave.campaign.parts import Part
 from halfweave.campaign.plan import Plan
 from halfweave.campaign.walk import Action, Call, Copy
 from halfweave.core.arrays import Array
@@ -23,16 +27,22 @@ from .arguments import ArgumentPacker
 from .builds import Builds
 from .errors import PassFailed, UncorrectableFault
 from .memory import Buffers, Memory
+from .pass_record import PassRecord
 from .protection import Protector, needs_protector
 
 SAMPLE_SECONDS = 0.2  # of an instrumented pass, after which its launches so far can stand for the rest
 _QUEUE_DEPTH = 512  # launches
+_SIGN_OF_LIFE = 0.5  # seconds between looks at a pass whose length is not known yet
 _SLOWEST_COPY = 2e8  # bytes a second; restoring the buffers does not count against `timeout`
 _PASS_NUMBERS = itertools.count(1)  # of the whole process, as a driver may keep a compiled kernel for as long
 
 
 class StopPass(Exception):
     """Ends an instrumented pass that has shown enough."""
+
+
+class TooSlow(Exception):
+    """A pass that the host steers has gone on for longer than it was to."""
 
 
 class Executable:
@@ -57,7 +67,13 @@ class Executable:
         self.signatures = woven.kernels
         self._plan = plan
         self._context = memory.context
+        self._memory = memory
         self._widths = woven.widths
+        self._kernel_at = {launch.place: launch.kernel for launch in plan.launches}
+        self.is_open_ended = False  # so the timeout only ends a pass whose launches have stopped ending
+        # A pass that the host steers ends once it has had both these seconds on the device and these launches.
+        self.give_up_after: tuple[float, float] | None = None
+        self.warm_up: frozenset[str] = frozenset()  # the places whose first launch in a pass is not timed
 
         channel.building(f"building {label}")
         built = instrumented or woven
@@ -76,40 +92,78 @@ class Executable:
         self._compiled_shapes: set[Hashable] = set()
 
         # The pass under way, or the last one.
-        self.pass_seconds = 0.0  # on the host's clock, without what is done only once
-        self.launches: Counter[str] = Counter()  # by kernel
-        self.work_items: Counter[str] = Counter()  # by kernel, before any are merged
+        self.record = PassRecord(self._kernel_at)
         self._pass_number = 0
         self._restored_shapes: set[Hashable] = set()  # of the kernels that restore their own variables
-        self._pending_events: list[Event] = []
-        self._device_seconds = self._deadline = self._started = 0.0
-        self._memory_of: Mapping[str, str] = {}
+        self._pending_events: defaultdict[str, list[Event]] = defaultdict(list)  # by place
+        self._pending = 0
+        self._queue_depth = _QUEUE_DEPTH
+        self._deadline = self._started = self._last_drain = 0.0
+
+    def on(self, part: Part | None) -> Self:
+        """The same kernels in the same memory, whose passes go through only that part."""
+        other = copy.copy(self)
+        other._plan = self._plan.cut_to(part)
+        other.record = PassRecord(self._kernel_at)
+        other._pending_events = defaultdict(list)
+        other.give_up_after = None
+        return other
+
+    @property
+    def plan(self) -> Plan:
+        return self._plan
 
     @property
     def buffer_bytes(self) -> int:
         return sum(map(self.buffers.size, self.buffers.layouts))
 
+    @property
+    def pass_seconds(self) -> float:
+        return self.record.host_seconds
+
+    @property
+    def launches(self) -> Counter[str]:
+        """Of each kernel, in the pass under way or the last one."""
+        return self.record.counts_by_kernel(self.record.launches)
+
+    @property
+    def work_items(self) -> Counter[str]:
+        return self.record.counts_by_kernel(self.record.work_items)
+
+    @property
+    def kernel_seconds(self) -> dict[str, float]:
+        return self.record.by_kernel(self.record.seconds)
+
     def run(self) -> float:
         """Make one pass from the inputs, and give the sum of the kernels' device times."""
-        try:
+        with _as_failure_of_pass():
             self._begin_pass()
-            actions, self._memory_of = self._plan.walk(self._read_for_host)
+            actions, walk = self._plan.walk(self._read_for_host)
+            taken = []
+            for action in actions:
+                self._act(action)
+                taken.append(action)
+            self._drain()
+        record = self.record
+        record.host_seconds = time.monotonic() - self._started
+        record.actions, record.memory_of, record.while_iterations = taken, walk.memory_of, walk.while_iterations
+        if self._plan.unrolled is None:  # so each pass has new values
+            self._packer.forget()
+        return record.device_seconds
+
+    def replay(self, actions: Iterable[Action]) -> float:
+        """Carry out some of an earlier pass's actions on the buffers as they are, and give their device time."""
+        with _as_failure_of_pass():
+            self._start_clock(self._timeout)
+            self.record = PassRecord(self._kernel_at)
             for action in actions:
                 self._act(action)
             self._drain()
-        except DeviceError as error:
-            raise PassFailed(f"the device failed: {error}") from None
-        except UncorrectableFault as error:
-            raise PassFailed(str(error), refused=True) from None
-        self.pass_seconds = time.monotonic() - self._started
-        if self._plan.unrolled is None:  # so each pass has new values
-            self._packer.forget()
-        # Event clocks are too coarse for some tiny kernels, and a ratio needs more than zero.
-        return max(self._device_seconds, 1e-9)
+        return self.record.device_seconds
 
     def run_once(self) -> None:
         """Make a pass, unless it has made one."""
-        if not self.launches:
+        if not self.record.launches:
             self.run()
 
     def checked_outputs(self) -> dict[str, Data]:
@@ -123,27 +177,32 @@ class Executable:
     @property
     def output_memories(self) -> dict[str, str]:
         """The memory that each output's name meant at the end of the last pass."""
-        return {name: self._memory_of[name] for name in self._plan.outputs}
+        return {name: self.record.memory_of[name] for name in self._plan.outputs}
 
     def _begin_pass(self) -> None:
         if not self.buffers.ready:
             # The first restore also converts the inputs, which must not count against the timeout.
             self.channel.working(f"preparing the buffers of {self.label}")
             self.buffers.restore()
-        self._started = time.monotonic()
+        self._started = self._last_drain = time.monotonic()
         # The parent wakes for each message. Sent before the copying, that is not while a kernel is timed.
-        self._start_clock(self._plan.campaign.search.timeout + self.buffer_bytes / _SLOWEST_COPY)
+        self._start_clock(self._timeout + self.buffer_bytes / _SLOWEST_COPY)
         self.buffers.restore()
         self._pass_number = next(_PASS_NUMBERS)
         self._restored_shapes = set()
-        self._device_seconds = 0
-        self.launches, self.work_items = Counter(), Counter()
+        self.record = PassRecord(self._kernel_at)
+        self._pending_events.clear()
+        self._pending, self._queue_depth = 0, 1 if self.is_open_ended else _QUEUE_DEPTH
         if self.protector:
             self.protector.begin_pass()
 
+    @property
+    def _timeout(self) -> float:
+        return max(self._plan.campaign.search.timeout, self._memory.least_timeout)
+
     def _start_clock(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds
-        self.channel.running(f"a pass of {self.label}", seconds, self._plan.campaign.search.timeout)
+        self.channel.running(f"a pass of {self.label}", seconds, self._timeout)
 
     def _act(self, action: Action) -> None:
         if isinstance(action, Call):
@@ -154,6 +213,11 @@ class Executable:
             self.buffers.fill(action.buffer, action.element.data)
 
     def _read_for_host(self, memory: str) -> Array:
+        if self.give_up_after:
+            self._drain()
+            seconds, launches = self.give_up_after
+            if self.record.device_seconds > seconds and self.record.launches.total() > launches:
+                raise TooSlow
         data = dict(self.buffers.read(memory))
         for path, values in data.items():
             # Narrow integers would wrap around in an expression.
@@ -164,26 +228,41 @@ class Executable:
     def _drain(self) -> None:
         """Wait for the launches so far, and add up their times."""
         self._context.finish()
-        self._device_seconds += self._context.seconds(self._pending_events)
+        for place, events in self._pending_events.items():
+            self.record.seconds[place] += self._context.seconds(events)
         self._pending_events.clear()
+        self._pending = 0
+
+    def _show_sign_of_life(self) -> None:
+        """Start the timeout again, and queue more launches at a time for as long as those are quick."""
+        now = time.monotonic()
+        if now - self._last_drain < _SIGN_OF_LIFE:
+            self._queue_depth = min(2 * self._queue_depth, _QUEUE_DEPTH)
+        self._last_drain = now
+        self._start_clock(self._timeout)
 
     def _launch(self, call: Call) -> None:
-        self.launches[call.kernel] += 1
-        self.work_items[call.kernel] += math.prod(call.global_)
+        record, place = self.record, call.place
+        record.launches[place] += 1
+        record.work_items[place] += math.prod(call.global_)
         enqueue, shape = self._enqueue, None
         if self._context.compiles_at_launch:
             # Such a driver compiles apart for grids that are large in any dimension.
-            shape = (call.kernel, call.local or call.global_, max(call.global_) >= 2**16)
+            shape = (call.kernel, call.local or call.global_, max(call.global_) >= 2**16, call.offset is None)
             if shape not in self._compiled_shapes:
                 enqueue = self._enqueue_first_of_shape
         if self.protector and self.protector.covers(call.kernel):
-            self._pending_events += self.protector.launch(call, partial(enqueue, call))
+            events = self.protector.launch(call, partial(enqueue, call))
         else:
-            event = enqueue(call)
-            self._pending_events.append(event)
+            events = [enqueue(call)]
+        if record.launches[place] > 1 or place not in self.warm_up:
+            self._pending_events[place] += events
         self._compiled_shapes.add(shape)
-        if len(self._pending_events) >= _QUEUE_DEPTH:
+        self._pending += 1
+        if self._pending >= self._queue_depth:
             self._drain()
+            if self.is_open_ended:
+                self._show_sign_of_life()
 
     def _enqueue_first_of_shape(self, call: Call) -> Event:
         """The driver compiles for this launch now, which is not the kernel's time."""
@@ -200,14 +279,15 @@ class Executable:
     def _enqueue(self, call: Call) -> Event:
         kernel = self._kernels[call.kernel]
         try:
-            arguments, size = self._arguments(call), call.global_
+            arguments, size, offset = self._arguments(call), call.global_, call.offset
             if width := self._widths.get(call.kernel):
-                arguments.append(np.uint64(size[0]))
+                arguments.append(np.uint64(size[0] + offset[0] if offset else size[0]))
+                offset = (offset[0] // width, *offset[1:]) if offset else None
                 size = (merged_size(size[0], width, call.local[0] if call.local else 1), *size[1:])
             kernel.set_arguments(arguments)
             if call.kernel in self._kernels_with_reset_argument:
                 self._restore_variables(kernel, call, size, len(arguments))
-            return kernel.launch(size, call.local)
+            return kernel.launch(size, call.local, offset)
         except DeviceError as error:
             cause = f"the device refuses to launch '{call.kernel}': {error}"
             if isinstance(error, LaunchFailed) and error.largest_group is not None:
@@ -226,3 +306,13 @@ class Executable:
 
     def _arguments(self, call: Call) -> list[Argument]:
         return list(map(self._packer.pack, call.arguments, self.signatures[call.kernel]))
+
+
+@contextmanager
+def _as_failure_of_pass() -> Iterator[None]:
+    try:
+        yield
+    except DeviceError as error:
+        raise PassFailed(f"the device failed: {error}") from None
+    except UncorrectableFault as error:
+        raise PassFailed(str(error), refused=True) from None

@@ -31,6 +31,9 @@ _FEWEST_COPIES, _MOST_COPIES, _BYTES_OF_COPIES = 4, 32, 2**28
 _BEYOND_CACHES = 2**28  # bytes as declared, so 64 MiB even if all go from double to half
 
 
+Saved = dict[str, Any]  # by a buffer's name: its copy on the device, or for an image its bytes on the host
+
+
 class BufferForm(NamedTuple):
     layout: Layout
     elements: int
@@ -48,6 +51,7 @@ class Memory:
         self.pristine: dict[str, LRUCache[BufferForm, Any]] = {name: LRUCache(_MOST_COPIES) for name in inputs}
         self.in_place: set[str] = set()  # the buffers that kernels read straight from `pristine`
         self.scratch: dict[str, Buffer] = {}  # of the checksums
+        self.least_timeout = 0.0  # for a pass on these inputs, whatever the plan says
 
 
 class Buffers:
@@ -103,6 +107,29 @@ class Buffers:
                 self.working[name] = pristine
             else:
                 self._restore_buffer(name, pristine)
+        self._context.finish()
+
+    def save(self, earlier: Saved | None = None) -> Saved:
+        """A copy of what kernels can have changed. It takes the memory of an `earlier` one."""
+        saved = earlier or {}
+        for name in self.layouts.keys() - self._constant - self._in_place:
+            if name in self._images:
+                saved[name] = self._read_bytes(name)
+            else:
+                if name not in saved:
+                    saved[name] = self._new_buffer(name, self.size(name))
+                self._context.copy(saved[name], self.working[name], self.size(name))
+        return saved
+
+    def load(self, saved: Saved) -> None:
+        """Go back to a saved state, whatever other variants have done to the memory since."""
+        for name in self.layouts:
+            if name not in saved:
+                self.working[name] = self._pristine_copy(name)
+            elif name in self._images:
+                self.write(name, saved[name])
+            else:
+                self._context.copy(self.working[name], saved[name], self.size(name))
         self._context.finish()
 
     def use_inputs_in_place(self, whole_pass: Callable[[], object]) -> None:

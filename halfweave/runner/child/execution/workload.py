@@ -1,7 +1,9 @@
 """One set of a campaign's inputs on a device, on which any variant can be run."""
 
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -27,6 +29,7 @@ from .memory import Memory
 from .stored_arrays import stored_arrays
 
 _KEPT_WOVEN = 32  # variants. A leader is woven for each of its timings, and a large one takes seconds.
+_SLOWEST_PASS = 8  # times the original's, which the default timeout always allows
 
 
 class Workload:
@@ -59,9 +62,33 @@ class Workload:
         plan = self.problem.under(with_own_constants(variant, self.problem).setting).plan
         return Executable(label, woven or self.weave(variant), plan, self.builds, self.memory, channel)
 
-    def original_outputs(self) -> dict[str, Data]:
+    @cached_property
+    def original(self) -> Executable:
         with self.required("the original"):
-            return self.executable(self.space.original, "the original", self.channel).checked_outputs()
+            return self.executable(self.space.original, "the original", self.channel)
+
+    @property
+    def has_default_timeout(self) -> bool:
+        return "timeout" not in self.plan.campaign.search.model_fields_set
+
+    def original_outputs(self) -> dict[str, Data]:
+        with self.required("the original"), self._learning_length():
+            return self.original.checked_outputs()
+
+    def run_original(self) -> None:
+        """Have the original make a pass, unless it has made one."""
+        with self._learning_length():
+            self.original.run_once()
+
+    @contextmanager
+    def _learning_length(self) -> Iterator[None]:
+        """By default, the original may take as long as it does, and the others' timeout follows from that."""
+        original = self.original
+        original.is_open_ended = self.has_default_timeout and not original.record.launches
+        yield
+        if original.is_open_ended:
+            self.memory.least_timeout = max(self.memory.least_timeout, math.ceil(_SLOWEST_PASS * original.pass_seconds))
+        original.is_open_ended = False
 
     def reference_outputs(self) -> dict[str, Data]:
         channel = self.channel.with_role(Role.WIDE_REFERENCE)

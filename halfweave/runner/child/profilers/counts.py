@@ -1,10 +1,12 @@
 """The original's operations and accesses, from which any variant's work follows."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 
 from halfweave.core.formats import FORMATS, width
 from halfweave.core.frozen import Frozen
+from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
 from halfweave.measure.work import Work
 from halfweave.problem.problem import Problem
@@ -25,32 +27,51 @@ class KernelCounts(Frozen):
 class Counts(Frozen):
     kernels: dict[str, KernelCounts]
 
-    def work_of(self, variant: Variant, executable: Executable, problem: Problem | None = None) -> Work:
-        """With the `problem`, it also tells the bytes of each site."""
-        operations: dict[str, float] = defaultdict(float)
-        total_bytes = 0.0
-        for name, counts in self.kernels.items():
-            launches = executable.launches[name]
-            total_bytes += launches * counts.image_bytes
-            for operand, count in counts.operations:
-                operations[_computed_in(operand, variant)] += launches * count
-            for position, elements in counts.elements.items():
-                total_bytes += launches * elements * executable.signatures[name][position].layout.size
+    def work_of(
+        self,
+        variant: Variant,
+        executable: Executable,
+        problem: Problem | None = None,
+        launches: Mapping[str, int] | None = None,
+    ) -> Work:
+        """With the `problem`, it also tells the bytes of each site. The default `launches` are its last pass's."""
+        launches = executable.launches if launches is None else launches
+        of_kernels = {
+            name: _work_of_kernel(counts, launches.get(name, 0), variant, executable.signatures[name], problem)
+            for name, counts in self.kernels.items()
+        }
+        operations: Counter[str] = Counter()
+        bytes_of_sites: Counter[str] = Counter()
+        for work in of_kernels.values():
+            operations.update(work.operations)
+            bytes_of_sites.update(work.bytes_of_sites)
         return Work(
-            bytes=round(total_bytes),
-            operations={format_: round(count) for format_, count in operations.items() if count},
-            bytes_of_sites=self._bytes_of_sites(executable, problem) if problem else {},
+            bytes=sum(work.bytes for work in of_kernels.values()),
+            operations=operations,
+            bytes_of_sites=bytes_of_sites,
+            of_kernels=of_kernels if len(of_kernels) > 1 else {},
         )
 
-    def _bytes_of_sites(self, executable: Executable, problem: Problem) -> dict[str, int]:
-        sizes: dict[str, float] = defaultdict(float)
-        for name, counts in self.kernels.items():
-            for position, elements in counts.elements.items():
-                parameter = executable.signatures[name][position]
-                for leaf in parameter.layout.leaves:
-                    if site := problem.site_at(parameter, leaf.path):
-                        sizes[site] += executable.launches[name] * elements * math.prod(leaf.shape) * width(leaf.base)
-        return {site: round(size) for site, size in sizes.items()}
+
+def _work_of_kernel(
+    counts: KernelCounts, launches: int, variant: Variant, parameters: Sequence[Parameter], problem: Problem | None
+) -> Work:
+    operations: dict[str, float] = defaultdict(float)
+    for operand, count in counts.operations:
+        operations[_computed_in(operand, variant)] += launches * count
+    total_bytes = launches * counts.image_bytes
+    bytes_of_sites: dict[str, float] = defaultdict(float)
+    for position, elements in counts.elements.items():
+        parameter = parameters[position]
+        total_bytes += launches * elements * parameter.layout.size
+        for leaf in parameter.layout.leaves:
+            if problem and (site := problem.site_at(parameter, leaf.path)):
+                bytes_of_sites[site] += launches * elements * math.prod(leaf.shape) * width(leaf.base)
+    return Work(
+        bytes=round(total_bytes),
+        operations={format_: round(count) for format_, count in operations.items() if count},
+        bytes_of_sites={site: round(size) for site, size in bytes_of_sites.items()},
+    )
 
 
 def _computed_in(operand: Operand, variant: Variant) -> str:

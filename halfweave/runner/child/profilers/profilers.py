@@ -1,9 +1,11 @@
 """Run the profilers for a session, if they can work on its kernels in the time that there is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 
 from halfweave.backends.errors import BuildFailed
+from halfweave.campaign.parts import Part
 from halfweave.core.errors import RunError
 from halfweave.core.variants import Variant
 from halfweave.measure.work import Work
@@ -11,6 +13,7 @@ from halfweave.results.measurement import Ranges
 from halfweave.runner.child.execution.errors import PassFailed
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.workload import Workload
+from halfweave.runner.child.parts.choice import Parts
 from halfweave.runner.messages import DivergenceProfile
 from halfweave.transforms.stragglers.controls import Controls
 from halfweave.transforms.stragglers.parameters import CUT
@@ -25,23 +28,24 @@ _SLOW_BUILD = 2.0  # seconds; a shorter one tells more about the driver than abo
 
 
 class Profilers:
-    def __init__(self, workload: Workload, original: Executable, build_seconds: float) -> None:
+    def __init__(self, workload: Workload, parts: Parts, build_seconds: float) -> None:
         """`build_seconds` is how long the original took to build."""
         self._workload = workload
         self._problem = workload.problem
-        self._original = original
+        self._original = workload.original
+        self._parts = parts
         self._build_seconds = build_seconds
         self._counts_file = workload.folder / "counts.json"
         self._counts: Counts | None = None
         with suppress(FileNotFoundError):  # it is there after a crash
             self._counts = Counts.model_validate_json(self._counts_file.read_bytes())
 
-    def work_of(self, variant: Variant, executable: Executable) -> Work | None:
+    def work_of(self, variant: Variant, executable: Executable, launches: Mapping[str, int]) -> Work | None:
         """None unless the operations have been counted. Only the original's has the bytes of each site."""
         if self._counts is None:
             return None
         is_original = variant.key == self._workload.space.original.key
-        return self._counts.work_of(variant, executable, self._problem if is_original else None)
+        return self._counts.work_of(variant, executable, self._problem if is_original else None, launches)
 
     def count_operations(self, seconds: float) -> None:
         if doubts := self._doubts:
@@ -52,7 +56,7 @@ class Profilers:
             profiler = OperationProfiler(
                 self._problem, workload.builds, workload.memory, workload.channel, self._original
             )
-            self._counts = profiler.counts()
+            self._counts = profiler.on(self._sample_with_every_kernel()).counts()
         self._counts_file.write_text(self._counts.model_dump_json())
 
     def divergence(self, seconds: float) -> DivergenceProfile:
@@ -67,16 +71,31 @@ class Profilers:
             profiler = DivergenceProfiler(
                 self._problem, workload.builds, workload.memory, workload.channel, self._original
             )
-            return DivergenceProfile(controls=tuple(profiler.divergence()))
+            part = self._sample_with_every_kernel()
+            if part and part.shortened and is_needed_for_cuts:  # a few work-groups may have none of the stragglers
+                part = replace(part, shortened=frozenset())
+            return DivergenceProfile(controls=tuple(profiler.on(part).divergence()))
 
-    def ranges(self) -> Ranges:
+    def ranges(self, *, on_part: bool) -> Ranges:
         workload = self._workload
         with workload.device.exclusive():
             try:
                 profiler = RangeProfiler(self._problem, workload.builds, workload.memory, workload.channel)
-                return Ranges(of_sites=profiler.ranges())
+                if not on_part:
+                    return Ranges(of_sites=profiler.ranges())
+                workload.run_original()
+                part = self._parts.for_screening[-1] if self._parts.is_long else None
+                profiler = profiler.on(part)
+                of_sites = profiler.ranges()
+                share = self._parts.share_of(part) if part else 1
+                return Ranges(of_sites=of_sites, share=share, cost=profiler.record.device_seconds)
             except (BuildFailed, PassFailed) as error:
                 return Ranges(problem=f"the kernel does not run with its values noted: {error}")
+
+    def _sample_with_every_kernel(self) -> Part | None:
+        """The profilers go on until they have met every kernel, and the last may come at the end of a long pass."""
+        part = self._parts.for_timing
+        return part if part and self._parts.has_every_step(part) else None
 
     @property
     def _doubts(self) -> list[str]:
@@ -93,7 +112,7 @@ class Profilers:
         """Hold the device, once the original has made a pass."""
         with self._workload.device.exclusive():
             try:
-                self._original.run_once()
+                self._workload.run_original()
                 yield
             except (BuildFailed, PassFailed) as error:
                 raise RunError(str(error)) from None

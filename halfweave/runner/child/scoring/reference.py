@@ -73,6 +73,7 @@ class WorkloadReference:
 
     def _find_disagreement(self) -> Disagreement | None:
         workload = self._workload
+        self.original_outputs()  # its length decides the reference's timeout
         try:
             self._configured = self._against_configured()
         except _NoOutputs as failure:

@@ -94,10 +94,14 @@ class WatchedBatch:
         """The same, but it repeats a pass until that is undisturbed, or the patience is used up."""
         return partial(self._timed, run, is_original)
 
+    @property
+    def was_disturbed(self) -> bool:
+        return self._disturbed > _MOST_DISTURBED * self._passes
+
     def was_busy(self, baseline: Sequence[float]) -> bool:
         """`baseline` has the times of the one that ran in every round."""
         fast, _, slow = statistics.quantiles(baseline, n=4, method="inclusive")
-        return self._disturbed > _MOST_DISTURBED * self._passes or self._watch.is_much_slower(fast, slow)
+        return self.was_disturbed or self._watch.is_much_slower(fast, slow)
 
     def _timed(self, run: Run, is_original: bool) -> float:
         watch = self._watch

@@ -6,7 +6,9 @@ from contextlib import suppress
 from halfweave.measure.energy import Gauge, Pass, estimate
 from halfweave.measure.meters import Meter
 from halfweave.measure.work import Energy, Work
-from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.parts.stretch import Stretch
+
+from .candidates import Timed
 
 # How many of the meter's windows a reading may take: any, and one with a slow meter once the original's is known.
 _MOST_WINDOWS, _FEW_WINDOWS = 9, 3
@@ -28,9 +30,7 @@ class Energies:
             return None
         return estimate(work, self.original_work, original_seconds, speedup, self._bandwidth)
 
-    def measured(
-        self, own: Executable | None, original: Executable, deadline: float, *, thorough: bool
-    ) -> Energy | None:
+    def measured(self, own: Timed | None, original: Timed, deadline: float, *, thorough: bool) -> Energy | None:
         """The energy of `own`, or else the original's. A slow meter is kept for the variants that will be reported."""
         gauge = self._gauge
         if gauge is None or (gauge.is_slow and not thorough):
@@ -40,13 +40,16 @@ class Energies:
             return None
         thorough = thorough and not gauge.is_slow
 
-        def read(executable: Executable) -> Pass:
-            forms = tuple(executable.buffers.forms.values())
-            return gauge.read(forms, executable.buffers.restore, executable.run, thorough=thorough)
+        def read(timed: Timed) -> Pass:
+            forms = tuple(timed.buffers.forms.values())
+            readings = gauge.read(forms, timed.buffers.restore, timed.run, thorough=thorough)
+            share = timed.share_of_pass if isinstance(timed, Stretch) else 1
+            return Pass(*(reading._replace(joules=reading.joules / share) for reading in readings))
 
         try:
             if self._original is None or thorough:
                 self._original = read(original)
-            return gauge.energy(read(own) if own else self._original, self._original)
+            energy = gauge.energy(read(own) if own else self._original, self._original)
         except (OSError, ValueError):  # the meter has gone, and the timings still hold
             return None
+        return energy.model_copy(update={"from_stretch": True}) if energy and isinstance(original, Stretch) else energy

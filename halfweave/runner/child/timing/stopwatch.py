@@ -3,22 +3,22 @@
 import statistics
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from functools import partial
-from itertools import pairwise
-from typing import NamedTuple
+from functools import cached_property, partial
 
 from halfweave.measure import timing
-from halfweave.measure.operating import OperatingPoint
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import MeasureRequest
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.workload import Workload
+from halfweave.runner.child.parts.choice import Parts
 from halfweave.transforms.parameters import stored_choices
 from halfweave.transforms.registry import CHANGING_CONTROL_FLOW
 
-from .busy import BusyWatch
-from .candidates import Candidate, batches_with_rival, timing_batches
+from .busy import BusyWatch, Run, WatchedBatch
+from .candidates import Candidate, Timed, batches_with_rival, timing_batches
 from .energies import Energies
+from .long_passes import time_whole_passes
+from .samples import Times, median_by_kernel, paired_measurement, scaled_to
 from .transfers import Transfers
 
 _HOPELESS = 0.9  # even its best time gives less than this share of the speedup that the front has at its error
@@ -29,34 +29,28 @@ _PATIENCE, _LITTLE_PATIENCE = 4.0, 0.3
 _SECONDS_ALONE = 0.02  # for timing the original by itself
 
 Front = Sequence[tuple[float, float]]  # losses and speedups
-Samples = Sequence[float]  # the seconds of each round
-
-
-class _Times(NamedTuple):
-    """One candidate's samples, with the others from the same rounds."""
-
-    own: Samples
-    original: Samples
-    tuned_original: Samples  # the original's again, if there is no second baseline
-    stages: list[Samples]
-    busy: bool  # the device stayed so
 
 
 class Stopwatch:
     """Times variants in rounds with the original, or with a rival, and turns the times into measurements."""
 
-    def __init__(self, workload: Workload, original: Executable, energies: Energies) -> None:
+    def __init__(self, workload: Workload, parts: Parts, energies: Energies) -> None:
         self._device = workload.device
-        self._original = original
+        self._parts = parts
+        self._whole_original = workload.original
         self._original_key = workload.space.original.key
         self._goal = workload.plan.campaign.quality.goal
         self._energies = energies
         self._watch = BusyWatch(is_cpu=workload.device.is_cpu)
         self._transfers = Transfers()
 
+    @cached_property
+    def _original(self) -> Timed:
+        return self._parts.stretch(self._whole_original) or self._whole_original
+
     def least_seconds(self, candidates: Sequence[Candidate]) -> float:
         """How long it takes to time these and one more, with a margin."""
-        passes = [candidate.executable.pass_seconds * (1 + len(candidate.stages)) for candidate in candidates]
+        passes = [candidate.timed.pass_seconds * (1 + len(candidate.stages)) for candidate in candidates]
         return timing.FEWEST_PAIRS * (sum(passes) + max(passes) + self._original.pass_seconds) / _SHARE_OF_TIME
 
     def measurements(
@@ -73,22 +67,29 @@ class Stopwatch:
                 yield self._completed(self._time_alone(candidate), candidate, request, deadline)
             else:
                 paired.append(candidate)
-        baselines = [self._original, tuned_original] if tuned_original else [self._original]
+        baselines = [self._original]
+        if tuned_original:
+            baselines.append(self._parts.stretch(tuned_original) or tuned_original)
         front = list(request.front)
         # The most accurate go first, since their speedups tell which of the others are hopeless.
         batches = timing_batches(sorted(paired, key=self._loss), baselines)
         for number, batch in enumerate(batches):
             seconds = _seconds_for_next(len(batches) - number, deadline)
-            all_times = self._time_batch(batch, baselines, request, front, seconds)
+            if request.confirm and self._parts.for_timing:
+                all_times = self._time_whole_passes(batch, tuned_original, request, seconds)
+                has_stages = any(candidate.stages for candidate in batch)
+                with_stages = self._time_batch(batch, baselines, request, front, seconds) if has_stages else all_times
+            else:
+                all_times = with_stages = self._time_batch(batch, baselines, request, front, seconds)
             point = self._device.operating_point()  # before an idle device lowers its clocks
-            for candidate, times in zip(batch, all_times, strict=True):
-                measurement = _paired_measurement(candidate, times, point, request)
+            for candidate, times, of_stages in zip(batch, all_times, with_stages, strict=True):
+                measurement = paired_measurement(candidate, times, of_stages, point, request)
                 assert measurement.speedup is not None
                 front.append((self._loss(candidate), measurement.speedup.low))
                 yield self._completed(measurement, candidate, request, deadline)
 
     def against_rival(
-        self, rival: Executable, executables: Mapping[str, Executable], deadline: float
+        self, rival: Timed, executables: Mapping[str, Timed], deadline: float
     ) -> Iterator[tuple[str, timing.Interval | None]]:
         """Each one's speedup over the rival, or None if the device stayed busy."""
         batches = batches_with_rival(executables, rival)
@@ -111,11 +112,20 @@ class Stopwatch:
 
     def _time_alone(self, original: Candidate) -> Measurement:
         """The original needs no ratio, and the variants' rounds will tell its time better."""
-        count = min(max(int(_SECONDS_ALONE / self._original.pass_seconds), 1), timing.FEWEST_PAIRS)
+        whole = self._whole_original
+        records = [self._parts.whole]
+        if self._parts.for_timing is None:
+            records = []
+            for _ in range(min(max(int(_SECONDS_ALONE / whole.pass_seconds), 1), timing.FEWEST_PAIRS)):
+                whole.run()
+                records.append(whole.record)
+        seconds = statistics.median(record.device_seconds for record in records)
+        by_kernel = median_by_kernel([record.by_kernel(record.seconds) for record in records])
         return Measurement(
             **dict(original.variant),
             **dict(original.result),
-            seconds=statistics.median(self._original.run() for _ in range(count)),
+            seconds=seconds,
+            kernel_seconds=scaled_to(by_kernel, seconds),
             speedup=timing.EQUAL,
             operating_point=self._device.operating_point(),
         )
@@ -123,42 +133,66 @@ class Stopwatch:
     def _time_batch(
         self,
         batch: Sequence[Candidate],
-        baselines: Sequence[Executable],
+        baselines: Sequence[Timed],
         request: MeasureRequest,
         front: Front,
         seconds: float,
-    ) -> list[_Times]:
+    ) -> list[Times]:
         stages = [stage for candidate in batch for stage in candidate.stages.values()]
-        executables = [*baselines, *(candidate.executable for candidate in batch), *stages]
+        members = [*baselines, *(candidate.timed for candidate in batch), *stages]
         # The compiler has had the caches since these last ran.
-        for executable in executables if request.confirm else baselines:
-            executable.run()
+        for member in members if request.confirm else baselines:
+            member.run()
 
-        thorough = request.against_itself or request.thorough
         if request.confirm:
-            effort = timing.THOROUGH if thorough else timing.CONFIRMATION
+            effort = timing.THOROUGH if _is_thorough(request) else timing.CONFIRMATION
             hopeless = None
         else:
             effort = timing.FIRST_LOOK
             hopeless = partial(self._hopeless, batch, len(baselines), front)
-        round_seconds = sum(executable.pass_seconds for executable in executables)
+        round_seconds = sum(member.pass_seconds for member in members)
         rounds = effort.rounds(round_seconds / len(batch), seconds / len(batch))
-        is_patient = thorough or (request.confirm and not self._watch.has_given_up)
-        watched = self._watch.batch(_PATIENCE if is_patient else _LITTLE_PATIENCE, _SHARE_FOR_WAITING * seconds)
-        runs = [watched.steady(executable.run, is_original=executable is self._original) for executable in executables]
-        samples = dict(zip(executables, timing.time_rounds(runs, rounds, hopeless), strict=True))
+        watched = self._watched(request, seconds)
+        by_kernel: dict[Timed, list[dict[str, float]]] = {member: [] for member in members}
+
+        def noted(member: Timed, steady: Run) -> float:
+            seconds = steady()
+            by_kernel[member].append(member.kernel_seconds)
+            return seconds
+
+        runs = [
+            partial(noted, member, watched.steady(member.run, is_original=member is self._original))
+            for member in members
+        ]
+        samples = dict(zip(members, timing.time_rounds(runs, rounds, hopeless), strict=True))
 
         busy = watched.was_busy(samples[self._original])
         return [
-            _Times(
-                own=samples[candidate.executable],
+            Times(
+                timed_on="stretch" if self._parts.for_timing else "passes",
+                own=samples[candidate.timed],
                 original=samples[self._original],
                 tuned_original=samples[baselines[-1]],
                 stages=[samples[stage] for stage in candidate.stages.values()],
+                kernel_seconds=median_by_kernel(by_kernel[candidate.timed]),
                 busy=busy,
             )
             for candidate in batch
         ]
+
+    def _time_whole_passes(
+        self, batch: Sequence[Candidate], tuned_original: Executable | None, request: MeasureRequest, seconds: float
+    ) -> list[Times]:
+        baselines = [self._whole_original]
+        if tuned_original:
+            tuned_original.run_once()
+            baselines.append(tuned_original)
+        watched = self._watched(request, seconds)
+        return time_whole_passes(batch, baselines, self._parts, watched, thorough=request.thorough)
+
+    def _watched(self, request: MeasureRequest, seconds: float) -> WatchedBatch:
+        is_patient = _is_thorough(request) or (request.confirm and not self._watch.has_given_up)
+        return self._watch.batch(_PATIENCE if is_patient else _LITTLE_PATIENCE, _SHARE_FOR_WAITING * seconds)
 
     def _hopeless(self, batch: Sequence[Candidate], first: int, front: Front, times: timing.Times) -> list[int]:
         """The positions in `times` of the candidates that are far behind the front. They start at `first`."""
@@ -186,16 +220,17 @@ class Stopwatch:
         energy = self._energies.estimated(candidate.work, original_seconds, timed.gain)
         was_hopeless = timed.pairs == timing.EARLY_PAIRS
         if energy is None and not was_hopeless:
-            own = None if self._is_timed_alone(candidate, request) else executable
+            own = None if self._is_timed_alone(candidate, request) else candidate.timed
             energy = self._energies.measured(own, self._original, deadline, thorough=request.confirm)
         # If it skips work, the original's counts only serve for an estimate of energy, which is on the safe side.
         does_all_work = not stored_choices(candidate.variant, *CHANGING_CONTROL_FLOW)
         return timed.model_copy(
             update={
+                **candidate.extent._asdict(),
                 "energy": energy,
                 "work": candidate.work if does_all_work else None,
                 "confirmed": request.confirm,
-                "launches": dict(executable.launches),
+                "launches": dict(candidate.launches),
                 "buffer_bytes": executable.buffer_bytes,
                 "transfer": self._transfers.of(executable) if request.confirm else None,
             }
@@ -206,37 +241,5 @@ def _seconds_for_next(batches_left: int, deadline: float) -> float:
     return _SHARE_OF_TIME * (deadline - time.monotonic()) / batches_left
 
 
-def _paired_measurement(
-    candidate: Candidate, times: _Times, point: OperatingPoint, request: MeasureRequest
-) -> Measurement:
-    original = times.original[: len(times.own)]  # a hopeless candidate leaves the rounds early
-    speedup_from = {}
-    if candidate.stages:
-        steps = pairwise([times.original, *times.stages, times.own])
-        for name, (before, after) in zip(("formats", *candidate.stages), steps, strict=True):
-            speedup_from[name] = timing.speedup_of(before, after)
-    tuned_key = over_tuned = None
-    if request.tuned_original:
-        tuned_key = request.tuned_original.key
-        is_tuned_original = candidate.variant.key == tuned_key
-        over_tuned = timing.EQUAL if is_tuned_original else timing.speedup_of(times.tuned_original, times.own)
-    return Measurement(
-        **dict(candidate.variant),
-        **dict(candidate.result),
-        seconds=statistics.median(times.own),
-        original_seconds=statistics.median(original),
-        speedup=timing.speedup_of(times.original, times.own),
-        pairs=len(times.own),
-        busy=times.busy,
-        operating_point=point,
-        samples=_in_whole_nanoseconds(times.own),
-        original_samples=_in_whole_nanoseconds(original),
-        speedup_from=speedup_from,
-        tuned_original=tuned_key,
-        speedup_over_tuned=over_tuned,
-    )
-
-
-def _in_whole_nanoseconds(samples: Samples) -> tuple[float, ...]:
-    """That makes them short as text. Devices count nanoseconds, so no digit of theirs is lost."""
-    return tuple(round(seconds, 9) for seconds in samples)
+def _is_thorough(request: MeasureRequest) -> bool:
+    return request.against_itself or request.thorough

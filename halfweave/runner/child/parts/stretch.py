@@ -1,0 +1,97 @@
+"""A short stretch that is timed in a long pass's place: each step's time in it, weighted by that step's work."""
+
+import statistics
+from collections import Counter
+from collections.abc import Mapping
+from math import prod
+from typing import NamedTuple
+
+from halfweave.campaign.parts import Part
+from halfweave.campaign.walk import Call
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.execution.pass_record import PassRecord
+
+_RUNS_FOR_WEIGHTS = 3
+
+
+class Weights(NamedTuple):
+    """From the original, by place."""
+
+    whole: PassRecord
+    warm_up: frozenset[str]  # the places with several launches in the stretch
+    # How much longer a work-item takes in the whole pass than in the stretch, as where the launches shrink.
+    corrections: Mapping[str, float]
+
+    @classmethod
+    def of(cls, original: Executable, part: Part, whole: PassRecord) -> "Weights":
+        trial = original.on(part)
+        trial.run()
+        trial.warm_up = frozenset(place for place, count in trial.record.launches.items() if count > 1)
+        records = []
+        for _ in range(_RUNS_FOR_WEIGHTS):
+            trial.run()
+            records.append(trial.record)
+        corrections = {}
+        for place, items in _timed_items(trial).items():
+            seconds = statistics.median(record.seconds[place] for record in records)
+            if seconds and place in whole.work_items:
+                corrections[place] = whole.seconds[place] / whole.work_items[place] * items / seconds
+        return cls(whole, trial.warm_up, corrections)
+
+
+class Stretch:
+    """It is timed as an `Executable` is, and gives what a whole pass would take."""
+
+    def __init__(self, executable: Executable, part: Part, weights: Weights, work_items: Mapping[str, int]) -> None:
+        """`work_items` are those of a whole pass."""
+        self._executable = executable.on(part)
+        self._executable.warm_up = weights.warm_up
+        self._weights = weights
+        self._work_items = work_items
+        self.buffers = executable.buffers
+        self.kernel_seconds: dict[str, float] = {}
+
+    @property
+    def pass_seconds(self) -> float:
+        return self._executable.pass_seconds
+
+    @property
+    def share_of_pass(self) -> float:
+        """Of its time on the device, with the launches that only warm up."""
+        record = self._executable.record
+        seconds = self._seconds_of_pass()
+        done = sum(
+            seconds[place] * items / self._work_items[place]
+            for place, items in record.work_items.items()
+            if place in seconds
+        )
+        return done / sum(seconds.values())
+
+    def run(self) -> float:
+        self._executable.run()
+        seconds = self._seconds_of_pass()
+        self.kernel_seconds = self._executable.record.by_kernel(seconds)
+        return max(sum(seconds.values()), 1e-9)
+
+    def _seconds_of_pass(self) -> dict[str, float]:
+        """By place. A step that the stretch lacks is taken to be as fast as in the original."""
+        whole, corrections = self._weights.whole, self._weights.corrections
+        record, timed = self._executable.record, _timed_items(self._executable)
+        seconds = {}
+        for place, items in self._work_items.items():
+            if timed[place]:
+                seconds[place] = record.seconds[place] / timed[place] * items * corrections.get(place, 1)
+            elif place in whole.work_items:
+                seconds[place] = whole.seconds[place] / whole.work_items[place] * items
+        return seconds
+
+
+def _timed_items(executable: Executable) -> Counter[str]:
+    """By place, the work-items of its last run without those of the launches that only warm up."""
+    items = executable.record.work_items.copy()
+    waiting = set(executable.warm_up)
+    for action in executable.record.actions:
+        if isinstance(action, Call) and action.place in waiting:
+            waiting.remove(action.place)
+            items[action.place] -= prod(action.global_)
+    return +items

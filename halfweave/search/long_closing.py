@@ -1,0 +1,97 @@
+"""The end of a search whose passes are long: the winners come first, and the rest of the front if time is to spare."""
+
+from collections.abc import Sequence
+
+from halfweave.results import pending
+from halfweave.results.expectations import Expectations
+from halfweave.results.measurement import Measurement
+from halfweave.results.requests import MeasureRequest, Proposal, RangeRequest
+from halfweave.results.simplifying import Additions
+
+from .closing import Closing
+from .costs import Costs
+from .proofs import check_request
+from .whole_runs import WholeRuns
+
+_AT_LEAST = 0.6  # of a step's expected seconds have to be left, or it is not begun
+_SPARE_BATCH = 4.0  # seconds
+
+
+class LongClosing(Closing):
+    def __init__(
+        self, expectations: Expectations, costs: Costs, seconds: float, additions: Additions, spare: float
+    ) -> None:
+        """`spare` are the seconds that may go into what no winner needs."""
+        super().__init__(expectations.history, costs, seconds, additions)
+        self._whole_runs = WholeRuns(expectations)
+        self._spare = min(spare, seconds)
+
+    def next_proposal(self) -> Proposal | None:
+        if self._seconds <= 0:
+            return None
+        return self._find_leader() or self._time() or self._check_winners() or self._other_winner() or self._use_spare()
+
+    def _find_leader(self) -> Proposal | None:
+        """Whole passes settle who leads, before any time goes into simplifying it."""
+        costs, runs = self._costs, self._whole_runs
+        has_time_to_explore = self._seconds > 2 * costs.whole_run + costs.confirmation + costs.of_checks(1)
+        if not has_time_to_explore:
+            return None
+        request = runs.for_suspect() or runs.for_leader() or runs.for_near_miss()
+        return Proposal(request, self._seconds) if request else None
+
+    def _unconfirmed(self) -> list[Measurement]:
+        return pending.unconfirmed(self._history, only_winners=True)
+
+    def _unchecked(self) -> list[Measurement]:
+        return pending.unchecked(self._history, only_winners=True)
+
+    def _prove_leader(self) -> Proposal | None:
+        """With no time for a screened leader to fail, the fastest that has made a whole pass is proven instead."""
+        history, costs, leader = self._history, self._costs, self._history.leader
+        is_too_late = self._seconds < costs.whole_run + costs.confirmation + costs.of_checks(1)
+        if leader and leader.is_screened and is_too_late and history.candidate:
+            listed = history.without_screened()
+            if (safe := listed.candidate) and not safe.confirmed:
+                return self._confirm([safe], self._seconds)
+        return super()._prove_leader()
+
+    def _confirm(self, variants: Sequence[Measurement], seconds: float) -> Proposal | None:
+        """One at a time. A step that ran out of time would be lost, so it may take what was kept for later ones."""
+        if not variants:
+            return None
+        if variants[0].is_screened:
+            has_time = self._seconds > _AT_LEAST * self._costs.whole_run
+            return Proposal(self._whole_runs.for_variant(variants[0]), self._seconds) if has_time else None
+        if self._seconds < _AT_LEAST * self._costs.confirmation:
+            return None
+        return super()._confirm(variants[:1], self._seconds)
+
+    def _check_winners(self) -> Proposal | None:
+        variants = self._unchecked()
+        if not variants or not self._has_time_to_check():
+            return None
+        return Proposal(check_request(self._history, variants[: max(self._affordable_checks(2), 1)]), self._seconds)
+
+    def _other_winner(self) -> Proposal | None:
+        costs = self._costs
+        has_time = self._seconds > costs.whole_run + costs.confirmation + costs.of_checks(1)
+        request = self._whole_runs.for_other_winner() if has_time else None
+        return Proposal(request, self._seconds) if request else None
+
+    def _use_spare(self) -> Proposal | None:
+        history, costs = self._history, self._costs
+        waiting = {variant.key: variant.variant for variant in self._whole_runs.for_spare_time()}
+        if waiting and self._spare > costs.whole_run:
+            count = max(int(min(self._spare, _SPARE_BATCH) / costs.whole_run), 1)
+            return Proposal(MeasureRequest(variants=tuple(waiting.values())[:count], give_up=True), self._seconds)
+        ranges = history.latest[history.original_id].ranges
+        is_from_part = ranges is not None and ranges.share < 1 and not ranges.ran_out
+        if ranges is None or (is_from_part and self._spare > 1.5 * ranges.cost / ranges.share):
+            return Proposal(RangeRequest(on_part=ranges is None), self._seconds)
+        unchecked = [variant for variant in pending.unchecked(history) if variant.confirmed]
+        if unchecked and self._has_time_to_check():
+            return Proposal(check_request(history, unchecked[:1]), self._seconds)
+        if self._spare > costs.confirmation + costs.of_checks(1):
+            return self._confirm([variant for variant in pending.unconfirmed(history) if variant.pairs], self._seconds)
+        return None
