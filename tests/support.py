@@ -104,7 +104,8 @@ class Loaded:
 
     def run(self, *settings, arithmetic="float", builds=None):
         """The output buffers, as `halfweave run --save` has them."""
-        plan, woven = self.problem.plan, self.woven(*settings, arithmetic=arithmetic)
+        plan = self.problem.under(self.space.variant(settings, arithmetic).setting).plan
+        woven = self.woven(*settings, arithmetic=arithmetic)
         executable = Executable("it", woven, plan, builds or Builds(self.device.context), self.memory(), SILENT)
         return {name: as_array(data, plan.shapes[name]) for name, data in executable.checked_outputs().items()}
 

@@ -1,6 +1,7 @@
 """The problem that a search solves: a campaign bound to its parsed sources, with its space of variants."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
@@ -71,7 +72,7 @@ class Problem:
         self.sources, signatures = reader.parse(tuple(dict.fromkeys(campaign.source)), options)
         self.plan = make_plan(campaign, file, reader.folder, signatures, checked_shapes or {})
         self._check_kernels_are_unique()
-        self.kernels = ParsedKernels(language, self.sources, self.plan)
+        self.kernels = ParsedKernels(language, self.sources, self.plan, self._kernels_on_other_inputs)
         self.sites = self.kernels.sites
         self._with_constants = lru_cache(_KEPT)(self._read_with_constants)
 
@@ -127,6 +128,12 @@ class Problem:
         if declaration is None or declaration not in self.sites.site_of:
             return None
         return self.sites.site_of[declaration].name
+
+    def _kernels_on_other_inputs(self) -> Iterator[tuple[str, ParsedKernels]]:
+        for inputs, case in self.base.cases:
+            if inputs.named:  # another seed changes no source and no step
+                with suppress(InputError):  # a variant's check on these inputs fails, and says why
+                    yield inputs.name, case.under(self.base.tuning.own).kernels
 
     def _check_kernels_are_unique(self) -> None:
         for kernel in self.plan.kernels:

@@ -19,6 +19,11 @@ class Frontend(ABC):
     vector_lanes: tuple[int, ...]  # that its types can have, in rising order from 1
     global_id: str  # the built-in that gives the work-item's position in the whole launch
     global_size: str
+    group_id: str
+    local_id: str  # gives the work-item's position in its group
+    local_size: str
+    integer_multiply: str  # the built-in for a * b on small integers
+    integer_multiply_add: str  # and that for a * b + c
     local_keyword: str  # declares memory that a work-group shares
     reserved_prefixes: tuple[str, ...]  # of the macros that a compiler or a device may define
 

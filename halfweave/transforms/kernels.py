@@ -1,7 +1,7 @@
 """What every transformation starts from: the parsed sources, their sites, and how a campaign launches them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -12,14 +12,18 @@ from halfweave.source.sites import find_sites
 from halfweave.source.sources import Sources
 
 Analysis = TypeVar("Analysis")
+OnOtherInputs = Callable[[], Iterable[tuple[str, "ParsedKernels"]]]  # by the inputs' name; parses only when called
 
 
 class ParsedKernels:
-    def __init__(self, language: Language, sources: Sources, plan: Plan | None) -> None:
+    def __init__(
+        self, language: Language, sources: Sources, plan: Plan | None, on_other_inputs: OnOtherInputs = tuple
+    ) -> None:
         """A bare source file has no plan. All of its kernels then count as launched."""
         self.language = language
         self.sources = sources
         self.plan = plan
+        self.on_other_inputs = on_other_inputs
         self.launched: Collection[str] = plan.kernels if plan else sources.kernels.keys()
         if plan is None:
             self.sites = find_sites(sources, {}, None, ())

@@ -51,6 +51,11 @@ class OpenCLFrontend(Frontend):
     vector_lanes = LANES
     global_id = "get_global_id"
     global_size = "get_global_size"
+    group_id = "get_group_id"
+    local_id = "get_local_id"
+    local_size = "get_local_size"
+    integer_multiply = "mul24"
+    integer_multiply_add = "mad24"
     local_keyword = "__local"
     reserved_prefixes = ("__", "cl_", "CL_")
 

@@ -27,8 +27,6 @@ def check_constructs(tree: SyntaxTree, frontend: Frontend, kernel: Function, pre
                 raise Declined(reason, term)
 
     check(kernel, is_kernel=True)
-    if not any(term.asks(frontend.global_id) for term in kernel.body.walk()):
-        raise Declined(f"it does not use {frontend.global_id}(0)", kernel.body)
 
 
 def _check_depth(body: Term) -> None:
@@ -46,9 +44,11 @@ def _against_builtin(call: Term, frontend: Frontend, *, is_kernel: bool) -> str 
         return f"its work-items work together, through {name}"
     # Only dimension 0 is merged. A dimension that is not constant may be that one.
     may_ask_about_merged = not call.value
-    if builtin.depends_on_groups and may_ask_about_merged:
+    # What a kernel does with these is for `positions` to judge.
+    gives_position = name in (frontend.group_id, frontend.local_id, frontend.local_size)
+    if builtin.depends_on_groups and may_ask_about_merged and not gives_position:
         return f"{name} would mean something else in a smaller launch"
-    if name in (frontend.global_id, frontend.global_size) and may_ask_about_merged:
+    if (gives_position or name in (frontend.global_id, frontend.global_size)) and may_ask_about_merged:
         if not is_kernel:
             return f"{name} is called in a helper"
         if call.value != 0:

@@ -72,7 +72,9 @@ class Lanes:
             return {term.span: f"{term.value}UL"}
         if term.asks(self._frontend.global_size):
             return {term.span: f"(size_t){prefix}items"}
-        if term.asks(self._frontend.global_id):
+        if term.asks(self._frontend.group_id):  # `positions` says why these answers do
+            return {term.span: "(size_t)0"}
+        if term.asks(self._frontend.global_id) or term.asks(self._frontend.local_id):
             return {term.span: f"({prefix}first + {lane})" if lane else f"{prefix}first"}
         if term.variable and term.kind == "variable":
             if self.shapes.of(term) is Shape.CONSECUTIVE:

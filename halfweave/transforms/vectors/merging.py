@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from halfweave.campaign.plan import Plan
 from halfweave.core.errors import InputError
 from halfweave.core.formats import HALF
 from halfweave.languages.prelude import Prelude
@@ -14,8 +15,10 @@ from halfweave.transforms.wraps import Edits, closing_brace, opening_brace
 
 from .constructs import check_constructs
 from .helpers import VectorHelpers
-from .independence import SharedBuffers, check_independence, never_read
+from .independence import check_independence, never_read
 from .lanes import Lanes
+from .local_sizes import check_local_size
+from .positions import Positions
 from .scalar_text import ScalarText
 from .statements import Lines, VectorBody, indented
 
@@ -27,48 +30,48 @@ if ($first + @width <= $items) {"""
 _SCALAR_LOOP = "for (size_t $item = $first; $item < $first + @width && $item < $items; $item++) {"
 
 
-class Merge(NamedTuple):
-    """What is asked of one kernel."""
+class AssumedSize(NamedTuple):
+    """What a merged kernel takes for its local size in dimension 0."""
 
-    width: int
-    shared: SharedBuffers = ()
+    kernel: str
+    name: str
 
 
 class Merger:
     """Merges the work-items of one program's kernels."""
 
-    def __init__(self, program: Program, prelude: Prelude, scalar: Rope) -> None:
+    def __init__(self, program: Program, prelude: Prelude, scalar: Rope, plan: Plan | None) -> None:
         """`scalar` is the variant without vectors."""
+        self.assumed_sizes: list[AssumedSize] = []  # of the kernels so far
         self._program = program
+        self._plan = plan
         self._prelude = prelude
         self._prefix = prelude.prefix
         self._scalar = ScalarText(program, prelude.text(), scalar)
         self._helpers = VectorHelpers(program, prelude)
         self._start_over = f"goto {prelude.prefix}one_by_one;"
         self._returns = Spans(program.returns)
-        self._queries = dict(program.positions)
-        self._query_spans = Spans(self._queries)
         self._signatures: dict[str, list[Opening]] = defaultdict(list)
         for signature in program.signatures:
             self._signatures[signature.function].append(signature)
 
-    def edits(self, merges: Mapping[str, Merge]) -> tuple[Edits, Edits]:
+    def edits(self, widths: Mapping[str, int]) -> tuple[Edits, Edits]:
         """Return the edits to make before the variant's own, around the kernels' bodies, and those to make after."""
         around: Edits = []
         inside: Edits = []
         if self._prelude.half_type:
             self._prelude.type(HALF)  # the prelude's vectors need the extension before the author enables it
-        for name, merge in merges.items():
+        for name, width in widths.items():
             try:
-                vector_body = self.vector_body(name, merge)
+                vector_body = self.vector_body(name, width)
             except InputError as error:
                 raise InputError(f"{name} cannot be vectorised: {error.cause}", error.place) from None
             kernel = self._program.kernels[name]
-            around += self._around_scalar_body(kernel, merge.width, vector_body)
-            inside += [*self._in_scalar_body(kernel), *self._in_signatures(kernel, merge.width)]
+            around += self._around_scalar_body(kernel, width, vector_body)
+            inside += [*self._in_scalar_body(kernel), *self._in_signatures(kernel, width)]
         return around + self._helpers.edits(), inside
 
-    def vector_body(self, name: str, merge: Merge) -> Lines:
+    def vector_body(self, name: str, width: int) -> Lines:
         """Raises InputError, with the reason, if the kernel's work-items cannot be merged."""
         program = self._program
         place = program.text.place(program.kernels[name].body.start)
@@ -79,14 +82,20 @@ class Merger:
         tree = self._scalar.tree
         kernel = tree.function(name)
         assert kernel is not None
-        lanes = Lanes(tree, program.frontend, self._prelude, merge.width, self._helpers.call)
+        lanes = Lanes(tree, program.frontend, self._prelude, width, self._helpers.call)
+        shared = self._plan.shared.get(name, ()) if self._plan else ()
         try:
             check_constructs(tree, program.frontend, kernel, self._prefix)
-            streamed = never_read(kernel, merge.shared) if lanes.count > lanes.width else ()
+            positions = Positions(program.frontend, kernel)
+            for stand_in in positions.stand_ins:
+                check_local_size(self._plan, name, stand_in)
+            lanes.shapes.never_wrapped = positions.unshifted
+            streamed = never_read(kernel, shared) if lanes.count > lanes.width else ()
             lines = VectorBody(lanes, self._start_over, streamed).write(kernel)
-            check_independence(tree, kernel, merge.shared, lanes.shapes)
+            check_independence(tree, kernel, shared, lanes.shapes)
         except Declined as declined:
             raise InputError(str(declined), self._scalar.place(declined.offset)) from None
+        self.assumed_sizes += dict.fromkeys(AssumedSize(name, stand_in.name) for stand_in in positions.stand_ins)
         return lines
 
     def _around_scalar_body(self, kernel: FunctionSummary, width: int, vector_body: Lines) -> Edits:
@@ -106,8 +115,16 @@ class Merger:
     def _in_scalar_body(self, kernel: FunctionSummary) -> Edits:
         """The loop's counter takes the place of the position, and the next iteration that of a return."""
         frontend, prefix = self._program.frontend, self._prefix
-        answers = {frontend.global_id: f"{prefix}item", frontend.global_size: f"(size_t){prefix}items"}
-        edits: Edits = [(call, [answers[self._queries[call]]]) for call in self._query_spans.within(kernel.body)]
+        answers = {
+            frontend.global_id: f"{prefix}item",
+            frontend.global_size: f"(size_t){prefix}items",
+            frontend.group_id: "(size_t)0",
+            frontend.local_id: f"{prefix}item",
+        }
+        function = self._program.tree.function(kernel.name)
+        assert function is not None
+        queries = (term for term in function.body.walk() if term.name in answers and term.asks(term.name))
+        edits: Edits = [(query.span, [answers[query.name]]) for query in queries]
         return edits + [(keyword, [f"goto {prefix}next"]) for keyword in self._returns.within(kernel.body)]
 
     def _in_signatures(self, kernel: FunctionSummary, width: int) -> Edits:

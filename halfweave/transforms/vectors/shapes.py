@@ -20,7 +20,8 @@ class Shapes:
 
     def __init__(self, frontend: Frontend) -> None:
         self.variables: dict[Variable, Shape] = {}
-        self._global_id = frontend.global_id
+        self.never_wrapped: set[Term] = set()  # casts of values that are known to lie in the range of an int
+        self._frontend = frontend
         self._terms: dict[Term, Shape] = {}
 
     def assign(self, variable: Variable, shape: Shape) -> None:
@@ -52,23 +53,24 @@ class Shapes:
     def _worked_out(self, term: Term) -> Shape:
         if term.variable:
             return self.variables.get(term.variable, Shape.UNIFORM)
-        if term.asks(self._global_id):
+        if term.asks(self._frontend.global_id) or term.asks(self._frontend.local_id):
             return Shape.CONSECUTIVE
         shapes = [self.of(part) for part in term.parts]
         differing = [shape for shape in shapes if shape is not Shape.UNIFORM]
         if not differing:
             return Shape.UNIFORM
-        if differing == [Shape.CONSECUTIVE] and _keeps_step(term, shapes.index(Shape.CONSECUTIVE)):
+        if differing == [Shape.CONSECUTIVE] and self._keeps_step(term, shapes.index(Shape.CONSECUTIVE)):
             return Shape.CONSECUTIVE
         return Shape.VARYING
 
-
-def _keeps_step(term: Term, position: int) -> bool:
-    """Whether a term is consecutive, given that only its part at this position is."""
-    if term.kind != "cast":
-        return term.kind == "parentheses" or (term.kind == "binary" and (term.name, position) in _SHIFTS)
-    source, target_size = term.parts[position].type, INTEGERS.get(term.type, 0)
-    if source not in INTEGERS or target_size < INTEGERS["int"]:
-        return False
-    # An unsigned number may have wrapped around, which a wider one would show.
-    return target_size <= INTEGERS[source] or not is_unsigned(source)
+    def _keeps_step(self, term: Term, position: int) -> bool:
+        """Whether a term is consecutive, given that only its part at this position is."""
+        if term.kind == "call":
+            return (term.name, position) == (self._frontend.integer_multiply_add, 2) and term.declared is None
+        if term.kind != "cast":
+            return term.kind == "parentheses" or (term.kind == "binary" and (term.name, position) in _SHIFTS)
+        source, target_size = term.parts[position].type, INTEGERS.get(term.type, 0)
+        if source not in INTEGERS or target_size < INTEGERS["int"]:
+            return False
+        # An unsigned number may have wrapped around, which a wider one would show.
+        return target_size <= INTEGERS[source] or not is_unsigned(source) or term in self.never_wrapped
