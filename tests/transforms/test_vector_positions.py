@@ -88,6 +88,12 @@ def test_lanes_that_disagree_and_narrow_formats_get_the_right_positions(lab):
     assert_same_bits(campaign(lab, body).run("out=half", "vector-width=8")["out"], wanted)
 
 
+def test_a_private_sum_keeps_the_position(lab):
+    element = "out[get_group_id(0) * BLOCK + get_local_id(0)]"
+    loaded = campaign(lab, f"for (int j = 0; j < 3; j++) {element} += x[POSITION];")
+    assert_same_bits(loaded.run("k.out.sum=double", "vector-width=4")["out"], OUT + X + X + X)
+
+
 ELSE = "would mean something else"
 
 
