@@ -7,7 +7,7 @@ import sys
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -22,6 +22,18 @@ class Finished(NamedTuple):
     document: Any
     seconds: float  # from the start of the process to its end
     peak: int  # bytes: the sum of its and its children's largest resident sizes
+
+
+def kept(name: str, run: Callable[[], Any]) -> Any:
+    """With HALFWEAVE_BENCHMARK_DIR, a benchmark that was cut short goes on from the runs that it had finished."""
+    folder = os.environ.get("HALFWEAVE_BENCHMARK_DIR")
+    if not folder:
+        return run()
+    path = Path(folder, f"{name}.json")
+    if not path.exists():
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(json.dumps(run()))
+    return json.loads(path.read_text())
 
 
 def cold_command(*arguments: str | Path) -> Finished:

@@ -10,6 +10,7 @@ from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, parse_document
 from halfweave.core.errors import InputError
 from halfweave.core.folder import decode
 from halfweave.problem.aspects import STOCK
+from halfweave.results.durations import seconds_for_longer_search
 
 from ..auth.callers import Caller
 from ..models.aspects import Aspect
@@ -71,6 +72,14 @@ def submit_again(context: Context, caller: Caller, id_: str, again: Again) -> Ca
     device = earlier.device_wish if again.device is None else again.device
     submission = Submission(caller, earlier.team_id, device, kernel, aspect, earlier.tags)
     return submit_uploads(context, submission, [campaign_file, *paths.items()])
+
+
+def submit_longer(context: Context, caller: Caller, id_: str, seconds: float | None) -> CampaignOut:
+    if seconds is None:
+        with context.database.read() as session:
+            seconds = seconds_for_longer_search(find_campaign(session, caller, id_, "member").summary)
+    changes = {"search": {"seconds": seconds, "reuse": None}}
+    return submit_again(context, caller, id_, Again(campaign=None, changes=changes, device=None))
 
 
 def _merged(document: Any, changes: Any, depth: int = 0) -> Any:

@@ -18,9 +18,9 @@ from ..teams.service import visible_teams
 from ..web.context import WithContext
 from ..web.headers import attachment
 from .control import change_state
-from .derived import submit_again, submit_json
+from .derived import submit_again, submit_json, submit_longer
 from .filters import Listing, stored_tags
-from .schemas import Again, CampaignOut, Tags
+from .schemas import Again, CampaignOut, Longer, Tags
 from .service import describe, find_campaign, newest_first
 from .submission import Submission, submit_uploads
 
@@ -147,6 +147,12 @@ def tag_campaign(context: WithContext, caller: WithCaller, campaign: str, body: 
 def run_again(context: WithContext, caller: WithCaller, campaign: str, body: Again) -> CampaignOut:
     """Submit a new campaign from the same files. It starts from the team's measurements that still hold."""
     return submit_again(context, caller, campaign, body)
+
+
+@router.post("/{campaign}/longer", status_code=201)
+def search_longer(context: WithContext, caller: WithCaller, campaign: str, body: Longer) -> CampaignOut:
+    """Submit it again with more `seconds`. The new campaign goes on from this one's measurements."""
+    return submit_longer(context, caller, campaign, body.seconds)
 
 
 @router.delete("/{campaign}", status_code=204)

@@ -53,5 +53,14 @@ class Again(In):
     device: str | None = Field(None, description="The default is as before. An empty one means any.")
 
 
+class Longer(In):
+    seconds: float | None = Field(
+        None,
+        gt=0,
+        allow_inf_nan=False,
+        description="The default is what it needs, and at least twice as many as it had.",
+    )
+
+
 class Tags(In):
     tags: list[str] | str = Field(description="A list, or one text with commas.")

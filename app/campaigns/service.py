@@ -11,6 +11,7 @@ from sqlalchemy import ColumnElement, Row, Text, bindparam, cast, select
 from sqlalchemy.orm import Session
 
 from halfweave.problem.summary import progress
+from halfweave.results.measurement import Measurement
 
 from ..auth.callers import Caller, not_found
 from ..devices.service import Fleet
@@ -30,6 +31,8 @@ def find_campaign(session: Session, caller: Caller, id_: str, rank: Rank) -> Cam
 def find_variant(session: Session, campaign: Campaign, key: str) -> Variant:
     if (variant := session.get(Variant, (campaign.id, key))) is None:
         raise HTTPException(404, "the campaign has no variant of this id")
+    if Measurement.model_validate_json(variant.measurement).is_screened:
+        raise HTTPException(404, "this variant was only screened on a part of the pass, so the results do not list it")
     return variant
 
 

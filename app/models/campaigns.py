@@ -76,6 +76,7 @@ class Campaign(Identified, Base):
             "space": space.size,
             "count": max(space.count, 1),
             "seconds": None if time_limit == float("inf") else time_limit,
+            "long_pass": summary.has_long_pass,
             "warnings": list(summary.warnings),
         }
 

@@ -51,8 +51,14 @@ def campaign_page(
         rank = caller.rank_in(found.team_id, found.id)
         about_comments = {} if rank == "guest" else _page_of_comments(session, found.id, comments)
         links = tokens.listed(session, "link", campaign_id=found.id) if rank in ("member", "owner") else ()
-    values = {"links": links, "stored": stored, **about_choice, **about_comments}
+        can_go_on = found.state == "done" and _has_more_to_search(session.get_one(Campaign, found.id))
+    values = {"links": links, "can_go_on": can_go_on, "stored": stored, **about_choice, **about_comments}
     return render_page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
+
+
+def _has_more_to_search(campaign: Campaign) -> bool:
+    """With long passes, more time also goes into the whole passes of the front's variants."""
+    return campaign.kind == "search" and (campaign.stopped == "time" or bool(campaign.list_figures.get("long_pass")))
 
 
 def _page_of_comments(session: Session, campaign_id: str, number: int) -> dict[str, object]:

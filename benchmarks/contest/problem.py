@@ -1,7 +1,6 @@
 """One of the benchmark's kernels, and runs of both tuners on it: whole processes, with cold caches."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -19,6 +18,7 @@ from halfweave.core.variants import Variant
 from halfweave.problem.problem import Problem
 from halfweave.runner.environment import child_environment
 
+from .. import common
 from ..common import ROOT, cold_command
 
 KERNELS = ROOT / "benchmarks" / "kernels"
@@ -130,12 +130,4 @@ class Contest:
         return Problem.read(Folder(self._scratch), self.campaign(seed=seed).name, (), None)
 
     def _kept(self, tool: str, settings: Mapping[str, Any], run: Callable[[], Any]) -> Any:
-        """With HALFWEAVE_BENCHMARK_DIR, a benchmark that was cut short goes on from the runs that it had finished."""
-        folder = os.environ.get("HALFWEAVE_BENCHMARK_DIR")
-        if not folder:
-            return run()
-        path = Path(folder, "-".join(map(str, [self.name, tool, *settings.values()])) + ".json")
-        if not path.exists():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(json.dumps(run()))
-        return json.loads(path.read_text())
+        return common.kept("-".join(map(str, [self.name, tool, *settings.values()])), run)

@@ -132,6 +132,7 @@ class SearchSettings(Table):
     reuse: StrictBool = True
     vectorize: StrictBool = True
     cheap_math: StrictBool = True
+    whole_passes: StrictBool = False
 
     @property
     def time_limit(self) -> float:

@@ -3,7 +3,7 @@
 import math
 
 from halfweave.problem.summary import Summary
-from halfweave.results.durations import expected_seconds, rounded_up
+from halfweave.results.durations import expected_seconds, rounded_up, seconds_for_longer_search
 from halfweave.results.expectations import Expectations
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
@@ -11,7 +11,7 @@ from halfweave.results.rivals import CLEAR_GAIN
 from . import wording
 
 _FEW = 30  # variants
-_MORE = 1.5  # times the seconds that were too few, at least
+_FAR_MORE = 1.5
 
 
 def forecast(summary: Summary) -> str | None:
@@ -26,15 +26,9 @@ def forecast(summary: Summary) -> str | None:
         return f"{a_pass}. The search should take about {expected:,} s."
     if expected < limit:
         return f"{a_pass}. The search should take about {expected:,} s, and {limit:,.0f} s at most."
-    if expected < _MORE * limit:
+    if expected < _FAR_MORE * limit:
         return f"{a_pass}. The search should take about all of its {limit:,.0f} s."
     return f"{a_pass}. The search has {limit:,g} s, and could use about {expected:,} s."
-
-
-def seconds_needed(results: Results) -> int:
-    summary = results.summary
-    expected = expected_seconds(summary, results.tried.successful)
-    return rounded_up(max(expected, _MORE * summary.time_limit) if summary.time_limit < math.inf else expected)
 
 
 def too_short(results: Results) -> str | None:
@@ -52,7 +46,8 @@ def too_short(results: Results) -> str | None:
 
 
 def how_to_go_on(results: Results) -> str:
-    return f"It needs about {seconds_needed(results)} s, as `seconds` under [search] or as --seconds, and then goes on."
+    seconds = seconds_for_longer_search(results.summary, results.tried.successful)
+    return f"With `seconds` = {seconds} under [search], or --seconds {seconds}, it goes on from here."
 
 
 def _has_only_screened_leader(results: Results) -> bool:

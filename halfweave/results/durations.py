@@ -13,6 +13,7 @@ from .measurement import Measurement
 USUAL_VARIANTS = 100  # that a search tries, if its space has as many
 _FOR_A_VARIANT = 0.12  # seconds to weave and build it, and as many to screen it on a part
 _LONGEST_RUN = 0.02  # seconds of each sample. A longer pass is timed on a stretch.
+_LONGER = 2  # times the seconds that were too few, at least
 _FEWEST_WITH_PARAMETERS = 30  # variants. Transformations add them to the smallest space.
 
 
@@ -44,6 +45,12 @@ def expected_seconds(summary: Summary, measured: Iterable[Measurement] = ()) -> 
     if costs:
         for_a_variant = statistics.median(costs)
     return 3 + 4 * seconds + _variants(summary) * for_a_variant + for_proofs
+
+
+def seconds_for_longer_search(summary: Summary, measured: Iterable[Measurement] = ()) -> int:
+    """After one whose time has run out."""
+    expected = expected_seconds(summary, measured)
+    return rounded_up(max(expected, _LONGER * summary.time_limit) if summary.time_limit < math.inf else expected)
 
 
 def _variants(summary: Summary) -> int:

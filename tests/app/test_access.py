@@ -45,6 +45,7 @@ TABLE = {
     f"POST {C}/resume": MEMBERS,
     f"POST {C}/cancel": (MEMBERS, lambda lab, _: {"campaign": lab.spare()}),
     f"POST {C}/again": (MEMBERS, lambda *_: {"json": {"device": "none such"}}),
+    f"POST {C}/longer": (MEMBERS, lambda lab, _: {"campaign": lab.spare(), "json": {}}),
     f"DELETE {C}": (OWNERS, lambda lab, _: {"campaign": lab.spare()}),  # it is the owner's own
     f"POST {C}/links": (MEMBERS, lambda *_: {"json": {}}),
     f"GET {C}/links": MEMBERS,

@@ -31,7 +31,7 @@ def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
     node = replace(node, uses=tuple(map(Use, operands)))
     match builtin.kind:
         case BuiltinKind.QUERY if operands and isinstance(operands[0], Constant):
-            _note_query(context, call, builtin, int(operands[0].values[0]))
+            _note_query(context, builtin, int(operands[0].values[0]))
         case BuiltinKind.LOAD | BuiltinKind.STORE if builtin.lanes and builtin.accesses_halves:
             return _half_access(context, node, operands, builtin.lanes)
         case BuiltinKind.LOAD if builtin.lanes:
@@ -115,13 +115,11 @@ def _store(context: AnalysisContext, call: Call, node: Node) -> Node:
     return replace(node, uses=(value, Use(offset), Use(pointer)))
 
 
-def _note_query(context: AnalysisContext, call: Call, builtin: Builtin, dimension: int) -> None:
-    program, frontend = context.program, context.frontend
+def _note_query(context: AnalysisContext, builtin: Builtin, dimension: int) -> None:
+    program = context.program
     if builtin.is_position and context.function:
         known = program.dimensions.get(context.function, 1)
         program.dimensions[context.function] = max(known, min(dimension, _LAST_AXIS) + 1)
-    if call.name in (frontend.global_id, frontend.global_size) and dimension == 0:
-        program.positions.append((call.span, call.name))
 
 
 def _half_access(context: AnalysisContext, node: Node, operands: list[Node], lanes: int) -> Node:

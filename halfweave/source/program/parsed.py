@@ -108,7 +108,6 @@ class Program:
     returns: list[Span] = field(default_factory=list)  # the keyword, where no value follows
     statements: list[Statement] = field(default_factory=list)
     dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
-    positions: list[tuple[Span, str]] = field(default_factory=list)  # calls for the global id or size in dimension 0
     math_calls: list[MathCall] = field(default_factory=list)
     inexact_calls: list[MathCall] = field(default_factory=list)  # of the cheaper forms of built-ins
     copies: list[Copy] = field(default_factory=list)

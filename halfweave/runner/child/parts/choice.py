@@ -153,6 +153,8 @@ class Parts:
     def _choose(self) -> _Choice:
         whole, original = self.whole, self._workload.original
         seconds = whole.device_seconds
+        if self._workload.plan.campaign.search.whole_passes:
+            return _Choice()
         # Checksums hold for a whole product, and faults are counted in a whole pass.
         if seconds < _TIMED_ON_STRETCH or self._workload.space.offered(PROTECT, FAULTS):
             return _Choice()
