@@ -34,8 +34,8 @@ def searches() -> Figures:
         is_proven = best is not original and best["proven"]
         yield (
             f"{name}, a pass of {original['seconds']:.2f} s: {tried} variants in {seconds:.0f} s of {ceiling:.0f},"
-            f" {len(results['variants']) - 1} of them on the whole pass; the best is {'' if is_proven else 'not '}proven,"
-            f" at {best['speedup']['value']:.2f}×",
+            f" {len(results['variants']) - 1} of them on the whole pass;"
+            f" the best is {'' if is_proven else 'not '}proven, at {best['speedup']['value']:.2f}×",
             tried >= min(100, results["space"]) and is_proven and seconds <= ceiling,
         )
 
@@ -105,8 +105,9 @@ def ten_times_the_steps() -> Figures:
         results, longer = _searched(name, constants={STEPS[name]: 10 * _document(name)["constants"][STEPS[name]]})
         a_pass, best = _entry(results, "original")["seconds"], _entry(results, "best")
         yield (
-            f"{name}: {seconds:.0f} s, and {longer:.0f} s with ten times the steps: {longer / seconds:.1f} times as long,"
-            f" or {longer / a_pass:.0f} passes of {a_pass:.1f} s; its best runs at {best['speedup']['value']:.2f}×",
+            f"{name}: {seconds:.0f} s, and {longer:.0f} s with ten times the steps:"
+            f" {longer / seconds:.1f} times as long, or {longer / a_pass:.0f} passes of {a_pass:.1f} s;"
+            f" its best runs at {best['speedup']['value']:.2f}×",
             longer <= 3 * seconds or longer < 20 * a_pass,
         )
 
