@@ -8,13 +8,33 @@ from .core.garbage import collector_paused
 
 if TYPE_CHECKING:
     from .api.client import Client
+    from .api.one_variant import Check, Run, check, run
     from .api.result import Result, Variant, load
     from .api.tuning import tune
 
-__all__ = ["Client", "HalfweaveError", "InputError", "MachineError", "Result", "RunError", "Variant", "load", "tune"]
+__all__ = [
+    "Check",
+    "Client",
+    "HalfweaveError",
+    "InputError",
+    "MachineError",
+    "Result",
+    "Run",
+    "RunError",
+    "Variant",
+    "check",
+    "load",
+    "run",
+    "tune",
+]
 
 # Every command and child process passes through here, and most need none of these.
-_HOMES = {"tune": ".api.tuning", "Client": ".api.client", **dict.fromkeys(("Result", "Variant", "load"), ".api.result")}
+_HOMES = {
+    "tune": ".api.tuning",
+    "Client": ".api.client",
+    **dict.fromkeys(("Result", "Variant", "load"), ".api.result"),
+    **dict.fromkeys(("Check", "Run", "check", "run"), ".api.one_variant"),
+}
 
 
 def __getattr__(name: str) -> Any:

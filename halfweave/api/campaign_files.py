@@ -18,8 +18,9 @@ from halfweave.runner.target import Target
 
 from .arguments import Arguments, parameters_of_buffers, plain
 from .buffers import BufferTables
+from .campaigns import CampaignFiles
 from .launch import LaunchArguments, launch_arguments
-from .options import Options, Size, Source, checked_options, is_path, picked
+from .options import Options, Size, Source, is_path, picked
 from .references import add_reference
 from .workspace import CAMPAIGN_FILE, Workspace
 
@@ -27,37 +28,44 @@ _SOURCE_FILE = f"kernel{DEFAULT_LANGUAGE.suffix}"
 _ASPECT_FILE = "aspect.lara"
 
 
-def lay_out(
-    workspace: Workspace, runner: Runner, source: Source, args: Arguments | None, size: Size | None, options: Options
+def stored_campaign(
+    workspace: Workspace,
+    source: Source,
+    args: Arguments | None,
+    size: Size | None,
+    options: Options,
+    largest_copy: int | None = None,
+) -> CampaignFiles:
+    """Put a campaign file or an archive into the workspace, so that a result keeps its files as they were measured."""
+    if args is not None or size is not None or Path(source).suffix in SOURCE_SUFFIXES:
+        raise InputError("give a kernel's text with its arguments, or a campaign file's path alone", "source")
+    for key, value in options.items():
+        if not (key == "metric" and callable(value)):
+            raise InputError("a campaign file or an archive has its own, and takes only the functions it lacks", key)
+    return CampaignFiles.at(Path(source), workspace.path, largest_copy)
+
+
+def write_campaign(
+    workspace: Workspace, runner: Runner, source: str, args: Arguments | None, size: Size | None, options: Options
 ) -> Target:
-    """Put a campaign's files into the workspace, from whatever `tune` was given."""
-    options = checked_options(options)
-    if is_path(source):
-        if args is not None or size is not None or options or Path(source).suffix in SOURCE_SUFFIXES:
-            raise InputError("give a kernel's text with its arguments, or a campaign file's path alone", "source")
-        return _copied(workspace, runner, Path(source))
+    """Put the files for a kernel's text into the workspace."""
     if args is None:
         raise InputError("the kernel's arguments are missing", "args")
-    return _CampaignWriter(workspace.path, runner, options).write(str(source), args, size)
+    return _CampaignWriter(workspace.path, runner, options).write(source, args, size)
 
 
 @contextmanager
-def without_file_name(source: Source) -> Iterator[None]:
-    """Keep the campaign file's name out of errors, if the caller gave a kernel's text and has never seen that file."""
+def in_callers_words(source: Source) -> Iterator[None]:
+    """Name an argument in errors, and not a command's flag or a campaign file that the caller has never seen."""
     try:
         yield
     except HalfweaveError as error:
-        place, prefix = error.place or "", f"{CAMPAIGN_FILE}: "
-        if is_path(source) or not place.startswith(prefix):
+        place = (error.place or "").removeprefix("--")
+        if not is_path(source):
+            place = place.removeprefix(f"{CAMPAIGN_FILE}: ")
+        if place == (error.place or ""):
             raise
-        raise type(error)(error.cause, place.removeprefix(prefix)) from None
-
-
-def _copied(workspace: Workspace, runner: Runner, campaign: Path) -> Target:
-    """Copy a campaign, so that the result keeps its files as they were measured."""
-    target = Target.at(campaign, is_campaign=True).copied_to(workspace.path)
-    workspace.originals += map(target.folder.path, (target.file, *runner.parse(target).files))
-    return target
+        raise type(error)(error.cause, place) from error.__cause__
 
 
 class _CampaignWriter:

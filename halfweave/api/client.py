@@ -10,9 +10,9 @@ from halfweave.results.record import named_together
 from halfweave.runner.handle import Runner
 
 from .arguments import Arguments
-from .campaign_files import lay_out, without_file_name
+from .campaign_files import in_callers_words, stored_campaign, write_campaign
 from .connection import LOCAL_SERVER, Connection
-from .options import Options, Size, Source
+from .options import Options, Size, Source, checked_options, is_path
 from .result import PathLike, Result, load
 from .workspace import Workspace
 
@@ -61,13 +61,17 @@ class Client:
         **options: Unpack[Options],
     ) -> str:
         """As `tune`, but gives the campaign's id at once."""
+        options = checked_options(options)
         if callable(options.get("metric")):
             raise InputError(
                 "a server runs no Python of yours; use `halfweave.tune`, and `upload` its result", "metric"
             )
         workspace = Workspace()
-        with without_file_name(source), Runner() as runner:
-            target = lay_out(workspace, runner, source, args, size, options)
+        with in_callers_words(source), Runner() as runner:
+            if is_path(source):
+                target = stored_campaign(workspace, source, args, size, options).target
+            else:
+                target = write_campaign(workspace, runner, str(source), args, size, options)
             paths = [target.folder.path(name) for name in (target.file, *runner.parse(target).files)]
         file, files = named_together(paths[0], paths)
         return str(self._connection.send_campaign(file, files, self._team, device)["id"])

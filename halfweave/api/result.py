@@ -23,7 +23,7 @@ from halfweave.results.measurement import Measurement, Protection
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import standing_document
 
-from .workspace import CAMPAIGN_FILE, Workspace
+from .workspace import Workspace
 
 PathLike = str | os.PathLike[str]
 
@@ -67,6 +67,12 @@ class Variant:
             raise InputError(f"it has no kernel: {self.message}", f"variant {self.id}")
         return joined(export.texts).decode(errors="replace")
 
+    @property
+    def settings(self) -> list[str]:
+        """The words for `--set` that give this variant, but for its arithmetic."""
+        results = self._record.results
+        return results.summary.space.settings_of(results.history.latest[self.id])
+
     def export(self, folder: PathLike) -> None:
         """Write what `halfweave export` does: the kernel, its diff, the host's changes and a C header."""
         files = exported_files(self._record, self._record.results.history.latest[self.id])
@@ -91,9 +97,7 @@ class Result:
 
     @property
     def warnings(self) -> list[str]:
-        if self._workspace.originals:
-            return self._results.warnings
-        return [warning.removeprefix(f"{CAMPAIGN_FILE}: ") for warning in self._results.warnings]
+        return self._workspace.without_file_name(self._results.warnings)
 
     @cached_property
     def variants(self) -> dict[str, Variant]:

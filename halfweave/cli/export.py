@@ -6,6 +6,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from halfweave.api.selection import names_a_variant, variant_named
 from halfweave.core.errors import InputError, RunError
 from halfweave.core.formats import FLOAT
 from halfweave.core.variants import Variant
@@ -21,7 +22,7 @@ from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
 from .campaigns import open_campaign
-from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings, names_a_variant, variant_named
+from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings
 from .output import note, warn
 from .tune import INTERRUPTED, search_with_progress
 

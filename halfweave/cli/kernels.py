@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from halfweave.api.selection import variant_named
 from halfweave.core.errors import InputError, MachineError, suggest
 from halfweave.core.formats import FLOAT
 from halfweave.core.writing import check_replaceable, write_files
@@ -26,7 +27,6 @@ from .options import (
     Includes,
     Settings,
     build_options,
-    variant_named,
 )
 from .output import note, print_json, say, warn
 from .tables import print_sites

@@ -6,14 +6,10 @@ from typing import Annotated
 
 import typer
 
-from halfweave.core.errors import InputError
-from halfweave.core.formats import FLOAT, HALF, format_named
-from halfweave.core.variants import Variant
-from halfweave.problem.space import Space
+from halfweave.api.selection import ARITHMETICS
 from halfweave.transforms.registry import PARAMETER_TYPES
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
-_ARITHMETICS = (FLOAT, HALF)
 _LISTED_FIRST = ("vector-width", "a call", "relaxed-math", "cut-loop")
 
 
@@ -44,7 +40,7 @@ Settings = Annotated[
     ),
 ]
 Arithmetic = Annotated[
-    str, typer.Option(metavar="|".join(_ARITHMETICS), help="The narrowest format that operations run in.")
+    str, typer.Option(metavar="|".join(ARITHMETICS), help="The narrowest format that operations run in.")
 ]
 DeviceWish = Annotated[
     str | None,
@@ -59,16 +55,3 @@ def build_options(defines: list[str] | None, includes: list[Path] | None) -> tup
         *(f"-I{folder.absolute()}" for folder in includes or ()),
     ]
     return tuple(map(shlex.quote, words))
-
-
-def names_a_variant(settings: list[str] | None, arithmetic: str) -> bool:
-    """Whether --set or --arithmetic was given."""
-    return bool(settings) or arithmetic != FLOAT
-
-
-def variant_named(space: Space, settings: list[str] | None, arithmetic: str) -> Variant:
-    """The variant that --set and --arithmetic describe."""
-    format_ = format_named(arithmetic, "--arithmetic")
-    if format_ not in _ARITHMETICS:
-        raise InputError(f"it is {' or '.join(_ARITHMETICS)}, not {format_}", "--arithmetic")
-    return space.variant(settings or (), format_)

@@ -6,13 +6,13 @@ from typing import Annotated, Any
 
 import typer
 
+from halfweave.api.campaigns import is_archive
 from halfweave.core.errors import InputError
 from halfweave.core.garbage import loading_modules
 from halfweave.results.record import named_together
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
-from .campaigns import is_archive
 from .options import AsJson, CampaignFile, DeviceWish
 from .output import note, print_json, progress_bar, say, warn
 

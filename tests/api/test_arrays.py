@@ -8,7 +8,7 @@ import pytest
 from numpy.lib.recfunctions import require_fields
 
 import halfweave
-from halfweave.api.campaign_files import lay_out
+from halfweave.api.campaign_files import write_campaign
 from halfweave.api.workspace import Workspace
 from halfweave.runner.handle import Runner
 from tests.support import any_device
@@ -35,7 +35,7 @@ def runner():
 
 def laid_out(runner, text, args, size=1, **options):
     workspace = Workspace()
-    runner.parse(lay_out(workspace, runner, text, args, size, options))
+    runner.parse(write_campaign(workspace, runner, text, args, size, options))
     return workspace
 
 

@@ -115,7 +115,7 @@ def test_a_metric_function_decides_and_is_never_taken_for_an_earlier_one(tmp_pat
         result = tuned(row)
         assert only(result, "x").error == pytest.approx(0.5 * abs(X.astype(np.float16) - X)[row].sum())
     result.save(tmp_path / "custom.zip")
-    assert "only `halfweave.tune`" in halfweave_json("run", tmp_path / "custom.zip", status=2)["error"]["cause"]
+    assert "to `halfweave.run`" in halfweave_json("run", tmp_path / "custom.zip", status=2)["error"]["cause"]
 
 
 def test_a_reference_gets_every_kind_of_argument_as_c_would_see_it():

@@ -153,7 +153,7 @@ class Connection:
     def _answer(self, question: MetricQuestion) -> MetricAnswer:
         try:
             if self.custom_metric is None:
-                raise InputError("a custom metric is a Python function, which only `halfweave.tune` can be given")
+                raise InputError("the metric is a Python function; give it to `halfweave.run`, `check` or `tune`")
             return MetricAnswer(figure=self.custom_metric(np.load(question.got_file), np.load(question.reference_file)))
         except Exception as error:
             raise _MetricFailed(error) from None

@@ -1,0 +1,61 @@
+"""A campaign whose files are at hand, for the command line and for Python."""
+
+from collections.abc import Iterable
+from pathlib import Path
+from typing import NamedTuple
+
+from halfweave.core.errors import InputError
+from halfweave.problem.summary import Setup
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
+
+from .exported import ExportedVariant
+
+LARGEST_COPY = 64 * 2**20  # bytes of a data file, where no archive will be written
+
+
+class CampaignFiles(NamedTuple):
+    """A campaign's files as they were when they were opened."""
+
+    target: Target
+    exported: ExportedVariant | None  # the variant of an archive
+
+    @classmethod
+    def at(cls, path: Path, folder: Path, largest_copy: int | None = None) -> "CampaignFiles":
+        """Unpack an archive into the folder, or copy a campaign there, since its author may go on editing."""
+        if is_archive(path):
+            return _unpacked(path, folder)
+        return cls(Target.at(path, is_campaign=True).copied_to(folder, largest_copy), None)
+
+    def load(self, runner: Runner, wish: str | None) -> Setup:
+        return runner.load(self.target, wish, spellings_of(self.exported))
+
+    def paths(self, setup: Setup) -> list[Path]:
+        return [self.target.folder.path(name) for name in (self.target.file, *setup.summary.files)]
+
+    def check_not_among(self, setup: Setup, outputs: Iterable[Path]) -> None:
+        """Refuse to write over any of these files."""
+        own = self.paths(setup)
+        for path in outputs:
+            if path.exists() and any(map(path.samefile, own)):
+                cause = "this would overwrite one of the campaign's own files; write somewhere else"
+                raise InputError(cause, str(path))
+
+
+def is_archive(path: Path) -> bool:
+    return path.suffix.lower() == ".zip"
+
+
+def spellings_of(exported: ExportedVariant | None) -> dict[str, str | None]:
+    """A timing chooses how half accesses are spelt. An exported text must not depend on the outcome of another."""
+    return {exported.device.name: exported.device.half_access} if exported else {}
+
+
+def _unpacked(path: Path, folder: Path) -> CampaignFiles:
+    from halfweave.export.archive import CAMPAIGN, EXPORT, open_archive
+
+    with open_archive(path, str(path)) as archive:
+        archive.unpack(CAMPAIGN, folder)
+        has_export = bool(archive.unpack(EXPORT, folder))
+        exported = ExportedVariant.read(folder / EXPORT) if has_export else None
+    return CampaignFiles(Target.inside(folder / CAMPAIGN, archive.manifest.campaign), exported)

@@ -1,0 +1,55 @@
+"""Get from what `tune`, `run` and `check` are given to a campaign that a device has loaded."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+from halfweave.problem.summary import Setup
+from halfweave.runner.handle import Runner
+
+from .arguments import Arguments
+from .campaign_files import in_callers_words, stored_campaign, write_campaign
+from .campaigns import CampaignFiles, is_archive, spellings_of
+from .exported import ExportedVariant
+from .metrics import with_callers_metric
+from .options import Options, Size, Source, checked_options, is_path
+from .workspace import Workspace
+
+
+class Session(NamedTuple):
+    runner: Runner
+    workspace: Workspace
+    files: CampaignFiles
+    setup: Setup
+
+
+@contextmanager
+def open_session(
+    source: Source,
+    args: Arguments | None,
+    size: Size | None,
+    device: str | int | None,
+    options: Options,
+    *,
+    against: ExportedVariant | None = None,
+    largest_copy: int | None = None,
+) -> Iterator[Session]:
+    """`against` takes the place of an archive's own export."""
+    options = checked_options(options)
+    wish = (os.environ.get("HALFWEAVE_DEVICE") or None) if device is None else str(device)
+    workspace = Workspace()
+    with in_callers_words(source), Runner() as runner:
+        runner.warm_up(with_device=True)
+        if is_path(source):
+            files = stored_campaign(workspace, source, args, size, options, largest_copy)
+            files = files._replace(exported=against or files.exported)
+            setup = files.load(runner, wish)
+            if not is_archive(Path(source)):
+                workspace.originals += files.paths(setup)
+        else:
+            chosen = runner.choose_device(wish, spellings_of(against))
+            files = CampaignFiles(write_campaign(workspace, runner, str(source), args, size, options), against)
+            setup = Setup(summary=runner.parse(files.target), device=chosen)
+        yield Session(runner, workspace, files, with_callers_metric(runner, setup, options))
