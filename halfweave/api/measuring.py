@@ -33,7 +33,7 @@ def run_variant(runner: Runner, setup: Setup, variant: Variant, *, with_outputs:
     request = MeasureRequest(variants=(variant,), confirm=True, against_itself=True)
     [outcome] = runner.measure(request, save=arrays if with_outputs else None)
     # Timed against itself, the original shows noise, and not the speedup that a search lists for it.
-    if variant != summary.space.original:
+    if variant != summary.space.original and summary.is_reusable:
         MeasurementCache(summary).keep([outcome.measurement])
     # A variant that has crashed has no outputs.
     return MeasuredVariant(setup, outcome, warnings_of(summary), arrays if zipfile.is_zipfile(arrays) else None)

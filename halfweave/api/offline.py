@@ -24,8 +24,7 @@ class OfflineSearch:
         self._runner = runner
         self._target = target
         self._cache = MeasurementCache(setup.summary)
-        # Nothing tells whether a custom metric is still the same function.
-        starts_afresh = fresh or not setup.summary.search.reuse or setup.summary.quality.is_custom
+        starts_afresh = fresh or not setup.summary.search.reuse or not setup.summary.is_reusable
         if starts_afresh:
             self._cache.forget()
         if seconds is not None:

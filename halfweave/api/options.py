@@ -18,6 +18,7 @@ class Options(TypedDict, total=False):
     outputs: str | Sequence[str]
     budget: float
     metric: str | Callable[[Array, Array], float]
+    metric_name: str  # for a function, whose measurements are then reused
     reference: str | Callable[..., Any] | Array | Mapping[str, Array]
     other_inputs: Sequence[Mapping[str, Any]]
     aspect: Source
@@ -37,6 +38,8 @@ def checked_options(options: Options) -> Options:
     for key in options:
         if key not in known:
             raise InputError(f"unknown argument; {suggest(key, known)}", key)
+    if options.get("metric_name") is not None and not callable(options.get("metric")):
+        raise InputError("it names a function, so give one as `metric`", "metric_name")
     return cast(Options, {key: value for key, value in options.items() if value is not None})
 
 

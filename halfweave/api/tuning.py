@@ -30,6 +30,7 @@ def tune(
     - `budget`: the error that is allowed, by default as NRMSE against the same kernel in double
     - `reference`: a function that takes arguments by name, and returns the right output
     - `metric`: a name, or a function of (got, reference) that is larger for worse
+    - `metric_name`: a name for that function, under which its measurements are reused
     - `search`: as in a campaign file, such as {"seconds": 30}
     """
     with open_session(source, args, size, device, options) as (runner, workspace, files, setup):

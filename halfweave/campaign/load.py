@@ -42,6 +42,9 @@ def campaign_of(document: Mapping[str, Any], file: str) -> Campaign:
         )
     except ValidationError as error:
         raise explained(error, file) from None
+    if campaign.quality.metric_name is not None:
+        cause = "give it in Python, as the argument `metric_name` beside the function"
+        raise InputError(cause, place_in(file, ["quality", "metric_name"]))
     return campaign.model_copy(update={"options": list(build_options(document, file))})
 
 

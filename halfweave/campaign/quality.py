@@ -5,9 +5,10 @@ from pathlib import PurePath
 from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+from pydantic.json_schema import SkipJsonSchema
 
 from halfweave.core.errors import suggest
-from halfweave.measure.metrics import CUSTOM, DEFAULT_METRIC, METRICS, metric_of, own_name
+from halfweave.measure.metrics import CUSTOM, DEFAULT_METRIC, METRICS, metric_of, named_custom, own_name
 from halfweave.measure.metrics.differences import Settings
 
 from .fields import Number, Table
@@ -28,6 +29,13 @@ def _checked_reference(reference: str) -> str:
     if reference not in _COMPUTED and not PurePath(reference).suffix:
         raise ValueError(f"it is double, original, or a file with the outputs; {suggest(reference, _COMPUTED)}")
     return reference
+
+
+def checked_metric_name(name: object) -> str:
+    """It is shown in plots, which would take some characters for markup."""
+    if not (isinstance(name, str) and name.strip() and len(name) <= 60 and name.isprintable()) or {*name} & {*"<>&"}:
+        raise ValueError("a metric's name is one line of up to 60 characters, with no <, > or &")
+    return name
 
 
 class Rule(Table):
@@ -77,6 +85,8 @@ class Quality(Rule):
     reference_keys: Annotated[FileKeys, Field(exclude=True)] = FileKeys()  # how a file of outputs is read
     share_of_change: Annotated[Number, Field(ge=0)] = 0.1
     outputs: Annotated[dict[str, Rule], BeforeValidator(_with_dotted_names)] = {}
+    # Of a custom metric. It vouches for the function, so it comes from whoever gives that, and never from a file.
+    metric_name: SkipJsonSchema[Annotated[str, AfterValidator(checked_metric_name)] | None] = None
 
     @model_validator(mode="before")
     @classmethod
@@ -172,6 +182,8 @@ class Quality(Rule):
     def goal(self) -> "Goal":
         if self.outputs:
             return Goal(metric="share of budget", budget=1)
+        if self.metric == CUSTOM and self.metric_name:
+            return Goal(metric=named_custom(self.metric_name), budget=self.budget)
         return Goal(metric=self.metric, budget=self.budget)
 
 

@@ -34,12 +34,21 @@ class Fingerprints:
             {name: (rule.metric, rule.settings) for name, rule in rules.items()},
             {name: self._of_file(name) for name in files},
         ]
-        return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
+        return _hashed(parts)
 
     def _of_file(self, name: str) -> str:
         if name not in self._files:
             self._files[name] = digest_of(self._folder.as_read(name))
         return self._files[name]
+
+
+def with_metric_name(fingerprint: str, name: str) -> str:
+    """The fingerprint of a campaign under the metric function of this name."""
+    return _hashed([fingerprint, name])
+
+
+def _hashed(parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=str).encode()).hexdigest()[:24]
 
 
 @cache

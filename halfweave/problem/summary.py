@@ -63,6 +63,11 @@ class Summary(Frozen):
         return self.disagreement is not None and self.disagreement.replaced
 
     @property
+    def is_reusable(self) -> bool:
+        """Whether the fingerprint covers all that decides a figure. It cannot see into a Python function."""
+        return not self.quality.is_custom or self.quality.metric_name is not None
+
+    @property
     def files(self) -> tuple[str, ...]:
         """All that the campaign file names."""
         aspect = [self.aspect] if self.aspect else []

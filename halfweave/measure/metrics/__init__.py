@@ -31,13 +31,19 @@ _INSTANCES: list[Metric] = [resolve_name(f"{__name__}.{path}")() for path in _CL
 METRICS = {metric.name: metric for metric in _INSTANCES}
 DEFAULT_METRIC = "nrmse"
 CUSTOM = "custom"  # the metric that a user's Python function computes
+_NAMED_CUSTOM = f"{CUSTOM}: "
 
 
 def metric_of(name: str) -> Metric:
-    """The object for any name that results hold, which may also be `CUSTOM` or a goal's "share of budget"."""
+    """The object for any name that results hold, which may also be a custom one or a goal's "share of budget"."""
     if name in METRICS:
         return METRICS[name]
-    return External(name, "custom metric" if name == CUSTOM else name)
+    return External(name, "custom metric" if name == CUSTOM else name.removeprefix(_NAMED_CUSTOM))
+
+
+def named_custom(title: str) -> str:
+    """What results call a function that its user has named. No built-in metric can be mistaken for it."""
+    return f"{_NAMED_CUSTOM}{title}"
 
 
 def own_name(written: str) -> str:
