@@ -21,7 +21,7 @@ from .buffers import BufferTables
 from .campaigns import CampaignFiles
 from .launch import LaunchArguments, launch_arguments
 from .options import Options, Size, Source, is_path, picked
-from .references import add_reference
+from .references import InputSet, add_references, input_sets, needs_file
 from .workspace import CAMPAIGN_FILE, Workspace
 
 _SOURCE_FILE = f"kernel{DEFAULT_LANGUAGE.suffix}"
@@ -104,15 +104,17 @@ class _CampaignWriter:
 
         if aspect := options.get("aspect"):
             document["aspect"] = self._aspect(aspect)
-        document |= {"source": source_file, "quality": self._quality(), "validate": self._other_inputs(tables)}
+        others = input_sets(options.get("other_inputs", ()), document["buffers"])
+        document |= {"source": source_file, "quality": self._quality(), "validate": _validate_tables(others, tables)}
         self._write_campaign(document)
 
         reference = options.get("reference")
-        if reference is not None and not isinstance(reference, str):
+        if needs_file(reference) or any(needs_file(other.reference) for other in others):
             summary = self._runner.parse(self._target)
-            add_reference(
+            add_references(
                 document,
                 reference,
+                others,
                 folder=self._folder,
                 runner=self._runner,
                 summary=summary,
@@ -187,11 +189,11 @@ class _CampaignWriter:
             quality["reference"] = self._options["reference"]
         return quality
 
-    def _other_inputs(self, tables: BufferTables) -> list[dict[str, Any]]:
-        others = self._options.get("other_inputs", ())
-        if isinstance(others, Mapping) or not all(isinstance(arrays, Mapping) for arrays in others):
-            raise InputError("give a list of dicts, each with arrays by their buffers' names", "other_inputs")
-        return [
-            {"name": f"other inputs {number}", "buffers": tables.of_other_inputs(arrays, number)}
-            for number, arrays in enumerate(others, 1)
-        ]
+
+def _validate_tables(others: Sequence[InputSet], tables: BufferTables) -> list[dict[str, Any]]:
+    """As under [quality], a reference that is no name comes later."""
+    return [
+        {"name": other.name, "buffers": tables.of_other_inputs(other.buffers, number)}
+        | ({"reference": other.reference} if isinstance(other.reference, str) else {})
+        for number, other in enumerate(others, 1)
+    ]

@@ -20,7 +20,7 @@ class Options(TypedDict, total=False):
     metric: str | Callable[[Array, Array], float]
     metric_name: str  # for a function, whose measurements are then reused
     reference: str | Callable[..., Any] | Array | Mapping[str, Array]
-    other_inputs: Sequence[Mapping[str, Any]]
+    other_inputs: Sequence[Mapping[str, Any]]  # arrays by buffer, and maybe a `reference`
     aspect: Source
     headers: Mapping[str, str]
     # As in a campaign file.
