@@ -116,6 +116,9 @@ def check_runnable(context: Context, summary: Summary, file: str) -> None:
     if summary.quality.is_custom:
         cause = "a custom metric is a Python function, which a server cannot run; upload what `halfweave.tune` gives"
         raise InputError(cause, place_in(file, ["quality", "metric"]))
+    if summary.functions:
+        cause = f"'{summary.functions[0]}' is a Python function, which a server cannot run"
+        raise InputError(f"{cause}; upload what `halfweave.tune` gives", place_in(file, ["steps"]))
     limit_mib = context.settings.max_buffers_mib
     needed_mib = (summary.buffer_bytes + 2**20 - 1) // 2**20
     if needed_mib > limit_mib:

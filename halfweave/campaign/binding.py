@@ -1,6 +1,7 @@
 """Check the steps of a campaign file against the kernels that they launch, and compile their expressions."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 from halfweave.core.errors import InputError, suggest
@@ -8,10 +9,10 @@ from halfweave.core.layouts import Parameter
 
 from . import model
 from .elements import Assignment, assignments_of
-from .expressions import Expression
+from .expressions import Expression, names_in
 from .images import Sampler
 from .load import check_name
-from .steps import Argument, Copy, Fill, For, HostStep, Launch, Let, Local, Step, Swap, While
+from .steps import Argument, Copy, Fill, For, HostStep, Launch, Let, Local, Python, Step, Swap, While
 
 MAX_NESTING = 16
 
@@ -25,8 +26,10 @@ class Binder:
         self.parameters: dict[str, list[Parameter]] = {name: [] for name in campaign.buffers}  # that each is given to
         self.launches: list[Launch] = []
         self.host_steps: list[HostStep] = []
+        self.python_steps: list[Python] = []
         self.shared: dict[str, set[tuple[int, int]]] = {}  # by kernel: the positions that are given one buffer
-        self.read: set[str] = set()  # the buffers that expressions read
+        self.read: set[str] = set()  # the buffers that expressions and Python functions read
+        self._campaign = campaign
         self._buffers = campaign.buffers
         self._signatures = kernels
         self._names = set(campaign.constants)  # that have a value at the current step
@@ -35,6 +38,10 @@ class Binder:
         if depth > MAX_NESTING:
             raise InputError(f"loops nest deeper than the limit of {MAX_NESTING}", place)
         return tuple(self._step(step, f"{place}[{position}]", depth) for position, step in enumerate(steps))
+
+    def written_by_python(self, typed: Collection[str]) -> set[str]:
+        """The buffers that Python functions may write. One that does not say may write any that has a type."""
+        return {name for step in self.python_steps for name in (typed if step.writes is None else step.writes)}
 
     def _step(self, step: model.Step, place: str, depth: int) -> Step:
         match step:
@@ -47,6 +54,8 @@ class Binder:
                 return While(condition, step.limit, self.bind(step.steps, f"{place}.steps", depth + 1))
             case model.Let():
                 return self._let(step, place)
+            case model.Python():
+                return self._python(step, place)
             case model.Swap():
                 first, second = (self._buffer(name, f"{place}.swap") for name in step.swap)
                 return self._noted(Swap(first, second, place))
@@ -80,6 +89,25 @@ class Binder:
             values.append((name, self._expression_of_buffers(written, f"{place}.let.{name}")))
             self._names.add(name)
         return Let(tuple(values))
+
+    def _python(self, step: model.Python, place: str) -> Python:
+        reads = tuple(name for name in step.takes if name in self._buffers)
+        self._note_read(set(reads), place)
+        writes = None if step.writes is None else tuple(self._buffer(name, f"{place}.writes") for name in step.writes)
+        bound = Python(step.python, tuple(step.takes), reads, writes, self._variables, place)
+        self.python_steps.append(bound)
+        return bound
+
+    @cached_property
+    def _variables(self) -> frozenset[str]:
+        """All names in the steps that are neither a constant's nor a buffer's."""
+        mentioned = _names_in_steps(self._campaign.steps)
+        return frozenset(mentioned - self._campaign.constants.keys() - self._buffers.keys())
+
+    @property
+    def _known(self) -> set[str]:
+        """The names that may have a value. After a Python function, only a pass can tell."""
+        return self._names | self._variables if self.python_steps else self._names
 
     def _launch(self, step: model.Launch, place: str) -> Launch:
         parameters = self._signatures.get(step.kernel)
@@ -139,7 +167,7 @@ class Binder:
             raise _takes(parameter, f"a table with the fields of {parameter.layout.name}", place)
         assignments = assignments_of(written, parameter.layout, place, complete=True)
         for assignment in assignments:
-            assignment.expression.check_names(self._names)
+            assignment.expression.check_names(self._known)
         return assignments
 
     def _buffer(self, name: str, place: str) -> str:
@@ -149,7 +177,7 @@ class Binder:
 
     def _expression(self, written: Any, place: str) -> Expression:
         expression = Expression(written, place)
-        expression.check_names(self._names)
+        expression.check_names(self._known)
         return expression
 
     def _expressions(self, written: Sequence[Any], place: str) -> tuple[Expression, ...]:
@@ -158,12 +186,22 @@ class Binder:
     def _expression_of_buffers(self, written: Any, place: str) -> Expression:
         """An expression that may read buffers, as only those of `let` and `while` do."""
         expression = Expression(written, place)
-        expression.check_names(self._names | self._buffers.keys())
-        buffers = expression.names & self._buffers.keys()
+        expression.check_names(self._known | self._buffers.keys())
+        self._note_read(expression.names & self._buffers.keys(), place)
+        return expression
+
+    def _note_read(self, buffers: set[str], place: str) -> None:
         if both := sorted(buffers & self._names):
             raise InputError(f"'{both[0]}' is both a buffer and a constant; rename one", place)
         self.read |= buffers
-        return expression
+
+
+def _names_in_steps(steps: Sequence[model.Step]) -> set[str]:
+    names: set[str] = set()
+    for step in steps:
+        fields = dict(step)
+        names |= _names_in_steps(fields.pop("steps", ())) | names_in(fields)
+    return names
 
 
 def _takes(parameter: Parameter, what: str, place: str) -> InputError:

@@ -105,7 +105,7 @@ class Input:
         count = math.prod(shape)
         data = {}
         for leaf in self.layout.leaves:
-            values = _field(array, leaf.path, place)
+            values = field_at(array, leaf.path, place)
             if values.size != count * math.prod(leaf.shape):
                 raise InputError(f"the field '{'.'.join(leaf.path)}' needs the shape {list(leaf.shape)}", place)
             data[leaf.path] = self._as_declared(values, leaf, place).reshape(count, *leaf.shape)
@@ -157,7 +157,7 @@ class Input:
         }
 
 
-def _field(array: Array, path: FieldPath, place: str) -> Array:
+def field_at(array: Array, path: FieldPath, place: str) -> Array:
     for name in path:
         if array.dtype.names is None:
             raise InputError("a struct needs data with named fields: a structured dtype, or tables", place)

@@ -89,7 +89,15 @@ class Let(Table):
     let: dict[str, Written]
 
 
-STEP_KEYS = ("kernel", "for", "while", "swap", "copy", "fill", "let")
+class Python(Table):
+    """A function of the program that runs the campaign. The file has only its name."""
+
+    python: Annotated[str, Field(min_length=1, max_length=200)]
+    takes: Annotated[list[str], OneOrMore] = []
+    writes: Annotated[list[str], OneOrMore] | None = None
+
+
+STEP_KEYS = ("kernel", "for", "while", "swap", "copy", "fill", "let", "python")
 
 
 def _kind_of_step(step: Any) -> str | None:
@@ -106,7 +114,8 @@ Step = Annotated[
     | Annotated[Swap, Tag("<swap>")]
     | Annotated[Copy, Tag("<copy>")]
     | Annotated[Fill, Tag("<fill>")]
-    | Annotated[Let, Tag("<let>")],
+    | Annotated[Let, Tag("<let>")]
+    | Annotated[Python, Tag("<python>")],
     Discriminator(
         _kind_of_step,
         custom_error_type="step",

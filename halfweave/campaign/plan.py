@@ -20,6 +20,7 @@ from .images import ImageFormat
 from .load import place_in
 from .model import MAX_STEPS, Buffer, Campaign
 from .parts import Part
+from .python_steps import CallPython, no_python
 from .shapes import Shape
 from .steps import Copy, For, Launch, Let, Step, Swap, While
 from .walk import Action, Call, Walk, least_steps, too_many_steps
@@ -51,7 +52,8 @@ class Plan:
     shared: dict[str, set[tuple[int, int]]]  # by kernel: the positions of arguments that are the same buffer
     copies: tuple[Copy, ...]
     steps: tuple[Step, ...]
-    handled: set[str]  # the buffers that the host swaps, copies or fills
+    handled: set[str]  # the buffers that the host swaps, copies, fills or may write
+    functions: tuple[str, ...]  # the names of the steps that are Python functions
     partners: dict[str, set[str]]  # of each buffer: itself, and those that it is swapped with or copied from or to
     warnings: tuple[str, ...]
     part: Part | None = None  # if a pass goes through only that
@@ -112,13 +114,13 @@ class Plan:
         raw = input_.layout.pack(input_.data(), self.count(buffer))
         return as_array(input_.layout.unpack(raw), self.shapes[buffer])
 
-    def walk(self, read: Callable[[str], Array]) -> tuple[Iterable[Action], Walk]:
+    def walk(self, read: Callable[[str], Array], python: CallPython = no_python) -> tuple[Iterable[Action], Walk]:
         """A pass's actions, and the walk that makes them, which tells how the pass ended once they are through."""
-        return self.unrolled or self._walk(read)
+        return self.unrolled or self._walk(read, python)
 
-    def _walk(self, read: Callable[[str], Array]) -> tuple[Iterable[Action], Walk]:
+    def _walk(self, read: Callable[[str], Array], python: CallPython) -> tuple[Iterable[Action], Walk]:
         layouts = {name: input_.layout for name, input_ in self.inputs.items()}
-        walk = Walk(self.campaign.constants, layouts, read, self.part)
+        walk = Walk(self.campaign.constants, layouts, read, python, self.part)
         return walk.actions(self.steps, place_in(self.file, ["steps"])), walk
 
     def cut_to(self, part: Part | None) -> "Plan":
@@ -136,10 +138,10 @@ class Plan:
     def unrolled(self) -> Unrolled | None:
         """The whole pass, or None if the steps read buffers, since each variant then takes its own way through them."""
 
-        def refuse(_: str) -> NoReturn:
+        def refuse(*_: object) -> NoReturn:
             raise _NeedsResults
 
-        actions, walk = self._walk(refuse)
+        actions, walk = self._walk(refuse, refuse)
         try:
             return Unrolled(list(actions), walk)
         except _NeedsResults:
@@ -158,6 +160,7 @@ def make_plan(
     steps = binder.bind(campaign.steps, place_in(file, ["steps"]))
     parameters = _parameters_reached(binder)
     handled = {name for step in binder.host_steps for name in step.buffers}
+    handled |= binder.written_by_python([name for name in parameters if parameters[name]])
 
     inputs, warnings = {}, []
     for name, buffer in campaign.buffers.items():
@@ -184,6 +187,7 @@ def make_plan(
         copies=tuple(step for step in binder.host_steps if isinstance(step, Copy)),
         steps=steps,
         handled=handled,
+        functions=tuple(dict.fromkeys(step.function for step in binder.python_steps)),
         partners={name: group for group in groups for name in group},
         warnings=tuple(warnings),
     )

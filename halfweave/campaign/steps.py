@@ -80,5 +80,17 @@ class Let:
     values: tuple[tuple[str, Expression], ...]
 
 
+@dataclass(frozen=True)
+class Python:
+    """A function on the host. Only a call tells which buffers and numbers it gives."""
+
+    function: str
+    takes: tuple[str, ...]
+    reads: tuple[str, ...]  # the buffers among those
+    writes: tuple[str, ...] | None  # the buffers that it may give; None for any
+    may_set: frozenset[str]  # the names that it may give numbers to
+    place: str
+
+
 HostStep = Swap | Copy | Fill  # what the host does to buffers
-Step = Launch | For | While | HostStep | Let
+Step = Launch | For | While | HostStep | Let | Python

@@ -16,6 +16,7 @@ from .expressions import Expression, Scope
 from .images import Sampler
 from .model import MAX_STEPS
 from .parts import Part, shortened
+from .python_steps import CallPython
 from .steps import Step
 
 _MAX_WORK_ITEMS = 2**40
@@ -49,7 +50,14 @@ class Fill(NamedTuple):
     element: Element
 
 
-Action = Call | Copy | Fill
+class Write(NamedTuple):
+    """A buffer's new contents from a Python function, in its declared type."""
+
+    buffer: str
+    data: Data
+
+
+Action = Call | Copy | Fill | Write
 
 
 class Walk:
@@ -59,7 +67,12 @@ class Walk:
     """
 
     def __init__(
-        self, constants: Scope, layouts: Mapping[str, Layout], read: Callable[[str], Array], part: Part | None = None
+        self,
+        constants: Scope,
+        layouts: Mapping[str, Layout],
+        read: Callable[[str], Array],
+        python: CallPython,
+        part: Part | None = None,
     ) -> None:
         self.memory_of = {name: name for name in layouts}
         self._part = part
@@ -69,6 +82,7 @@ class Walk:
         self._scope = dict(constants)
         self._layouts = layouts
         self._read = read
+        self._python = python
         self._steps_taken = 0
         self._elements: dict[Hashable, Element] = {}
         self._has_read_results = False  # from then on, a NaN is the variant's doing and no mistake of the file
@@ -103,6 +117,11 @@ class Walk:
                 case steps.Fill(buffer, value):
                     assignments = assignments_of(value, self._layouts[buffer], f"{step.place}.value", complete=False)
                     yield Fill(self.memory_of[buffer], self._element(assignments))
+                case steps.Python():
+                    buffers, numbers = self._python(step, self.memory_of, self._scope)
+                    self._scope |= numbers
+                    self._has_read_results = True
+                    yield from (Write(self.memory_of[name], data) for name, data in buffers.items())
         if not body:  # or loops around nothing could go on without limit
             self._count_step(place)
 

@@ -128,15 +128,18 @@ class Parameter:
     narrowed_to: str | None = None  # a value's format inside the kernel, if it arrives in another
 
 
-def as_array(data: Data, shape: tuple[int, ...]) -> Array:
-    """A buffer as users see it: floats as float64, a vector as the last axis, a struct as a structured dtype."""
+def as_array(data: Data, shape: tuple[int, ...], *, widen: bool = True) -> Array:
+    """A buffer as users see it: floats as float64, a vector as the last axis, a struct as a structured dtype.
+
+    Without `widen`, floats keep their types.
+    """
     if () in data:
         values = data[()]
         with np.errstate(invalid="ignore"):  # packed bits can spell a signalling NaN
-            wide = values.astype(np.float64) if values.dtype.kind not in "iu" else values
+            wide = values.astype(np.float64) if widen and values.dtype.kind not in "iu" else values
         return wide.reshape(*shape, *values.shape[1:])
     fields = {
-        name: as_array({path[1:]: values for path, values in data.items() if path[0] == name}, shape)
+        name: as_array({path[1:]: values for path, values in data.items() if path[0] == name}, shape, widen=widen)
         for name in dict.fromkeys(path[0] for path in data)
     }
     array = np.zeros(shape, [(name, field.dtype, field.shape[len(shape) :]) for name, field in fields.items()])

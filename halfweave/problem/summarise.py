@@ -46,6 +46,7 @@ def summarise(problem: Problem, device: object = None) -> Summary:
         cases=tuple(
             Case(name=inputs.name, named=inputs.named, fingerprint=fingerprint(case)) for inputs, case in problem.cases
         ),
+        functions=problem.plan.functions,
         warnings=tuple(warnings),
     )
     if device is None:

@@ -37,6 +37,7 @@ class Summary(Frozen):
     quality: Quality = Field(default_factory=Quality)
     search: SearchSettings = Field(default_factory=SearchSettings)
     cases: tuple[Case, ...] = ()
+    functions: tuple[str, ...] = ()  # the names of the steps that are Python functions
     warnings: tuple[str, ...] = ()
     # Only a device's runner works these out.
     fingerprint: str = ""  # equal for campaigns whose measurements hold for each other
@@ -65,7 +66,8 @@ class Summary(Frozen):
     @property
     def is_reusable(self) -> bool:
         """Whether the fingerprint covers all that decides a figure. It cannot see into a Python function."""
-        return not self.quality.is_custom or self.quality.metric_name is not None
+        has_unnamed_metric = self.quality.is_custom and self.quality.metric_name is None
+        return not (has_unnamed_metric or self.functions)
 
     @property
     def files(self) -> tuple[str, ...]:

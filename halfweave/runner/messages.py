@@ -256,6 +256,22 @@ class MetricAnswer(Message):
     figure: float | None
 
 
+# A step that is a function in the parent.
+
+
+class StepQuestion(Message):
+    function: str
+    files: dict[str, str]  # of the buffers that it takes
+    numbers: dict[str, int | float]
+    known: tuple[str, ...]  # all names with a value, for a message
+    folder: str  # for the answer's files
+
+
+class StepAnswer(Message):
+    files: dict[str, str] = {}  # of the arrays and the numbers that it returns
+    failure: str | None = None
+
+
 # Failures.
 
 _ERROR_CLASSES = {kind.__name__: kind for kind in (InputError, MachineError, RunError, DiskFullError)}

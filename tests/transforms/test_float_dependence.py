@@ -72,3 +72,8 @@ def test_floats_are_followed_through_other_kernels_copies_and_the_hosts_steps(de
     assert not ignores_floats(desk, "ids[i] = x[i];", *copied, more=8)
     assert ignores_floats(desk, "ids[i] = i;", {"let": {"n": "sum(ids)"}})
     assert not ignores_floats(desk, "out[i] = x[i];", {"let": {"n": "sum(out)"}})
+
+
+@pytest.mark.parametrize(("takes", "ignores"), [("ids", True), ("x", False)])
+def test_a_python_step_may_make_indices_of_any_floats_that_it_takes(desk, takes, ignores):
+    assert ignores_floats(desk, "out[i] = x[ids[i]];", {"python": "sort", "takes": takes}, LAUNCH) == ignores

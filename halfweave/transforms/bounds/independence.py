@@ -114,6 +114,8 @@ def _names_read(body: Sequence[steps.Step]) -> Iterator[str]:
     for step in body:
         if isinstance(step, steps.Let):
             yield from (name for _, expression in step.values for name in expression.names)
+        if isinstance(step, steps.Python):
+            yield from step.reads
         if isinstance(step, steps.While):
             yield from step.condition.names
         if isinstance(step, steps.For | steps.While):

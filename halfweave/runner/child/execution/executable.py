@@ -14,9 +14,12 @@ import numpy as np
 
 from halfweave.backends.context import Argument, Event, Kernel, Size
 from halfweave.backends.errors import DeviceError, LaunchFailed
+from halfweave.campaign.expressions import Scope
 from halfweave.campaign.parts import Part
 from halfweave.campaign.plan import Plan
-from halfweave.campaign.walk import Action, Call, Copy
+from halfweave.campaign.python_steps import Returned
+from halfweave.campaign.steps import Python
+from halfweave.campaign.walk import Action, Call, Copy, Write
 from halfweave.core.arrays import Array
 from halfweave.core.layouts import Data, as_array
 from halfweave.runner.child.channel import Channel
@@ -29,6 +32,7 @@ from .errors import PassFailed, UncorrectableFault
 from .memory import Buffers, Memory
 from .pass_record import PassRecord
 from .protection import Protector, needs_protector
+from .python_steps import call_in_parent
 
 SAMPLE_SECONDS = 0.2  # of an instrumented pass, after which its launches so far can stand for the rest
 _QUEUE_DEPTH = 512  # launches
@@ -138,7 +142,7 @@ class Executable:
         """Make one pass from the inputs, and give the sum of the kernels' device times."""
         with _as_failure_of_pass():
             self._begin_pass()
-            actions, walk = self._plan.walk(self._read_for_host)
+            actions, walk = self._plan.walk(self._read_for_host, self._call_python)
             taken = []
             for action in actions:
                 self._act(action)
@@ -209,15 +213,30 @@ class Executable:
             self._launch(action)
         elif isinstance(action, Copy):
             self.buffers.copy(action.source, action.target)
+        elif isinstance(action, Write):
+            layout, elements = self.buffers.forms[action.buffer]
+            self.buffers.write(action.buffer, layout.pack(action.data, elements))
         else:
             self.buffers.fill(action.buffer, action.element.data)
 
-    def _read_for_host(self, memory: str) -> Array:
+    def _call_python(self, step: Python, memory_of: Mapping[str, str], scope: Scope) -> Returned:
+        """The function's time does not count against the timeout."""
+        self._drain()
+        self._give_up_if_slow()
+        seconds_left = self._deadline - time.monotonic()
+        returned = call_in_parent(step, memory_of, scope, self.buffers, self.channel)
+        self._start_clock(seconds_left)
+        return returned
+
+    def _give_up_if_slow(self) -> None:
         if self.give_up_after:
             self._drain()
             seconds, launches = self.give_up_after
             if self.record.device_seconds > seconds and self.record.launches.total() > launches:
                 raise TooSlow
+
+    def _read_for_host(self, memory: str) -> Array:
+        self._give_up_if_slow()
         data = dict(self.buffers.read(memory))
         for path, values in data.items():
             # Narrow integers would wrap around in an expression.

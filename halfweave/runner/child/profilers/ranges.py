@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from halfweave.backends.context import Argument
-from halfweave.campaign.walk import Action, Call, Element, Fill
+from halfweave.campaign.walk import Action, Call, Element, Fill, Write
 from halfweave.core.arrays import as_doubles
 from halfweave.core.formats import FORMATS
 from halfweave.core.layouts import Data, Parameter
@@ -61,6 +61,8 @@ class RangeProfiler(Executable):
                     self._record_element(parameter, argument)
         elif isinstance(action, Fill):
             self._record_element(self._plan.parameters[action.buffer][0], action.element)
+        elif isinstance(action, Write):
+            self._record_data(self._plan.parameters[action.buffer][0], action.data)
         super()._act(action)
 
     def _arguments(self, call: Call) -> list[Argument]:
