@@ -40,7 +40,7 @@ def stored_campaign(
     if args is not None or size is not None or Path(source).suffix in SOURCE_SUFFIXES:
         raise InputError("give a kernel's text with its arguments, or a campaign file's path alone", "source")
     for key, value in options.items():
-        if not (key == "metric_name" or (key == "metric" and callable(value))):
+        if not (key in ("metric_name", "functions") or (key == "metric" and callable(value))):
             raise InputError("a campaign file or an archive has its own, and takes only the functions it lacks", key)
     return CampaignFiles.at(Path(source), workspace.path, largest_copy)
 

@@ -1,9 +1,10 @@
 """A campaign whose files are at hand, for the command line and for Python."""
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from halfweave.campaign.load import place_in
 from halfweave.core.errors import InputError
 from halfweave.problem.summary import Setup
 from halfweave.runner.handle import Runner
@@ -27,8 +28,17 @@ class CampaignFiles(NamedTuple):
             return _unpacked(path, folder)
         return cls(Target.at(path, is_campaign=True).copied_to(folder, largest_copy), None)
 
-    def load(self, runner: Runner, wish: str | None) -> Setup:
-        return runner.load(self.target, wish, spellings_of(self.exported))
+    def load(self, runner: Runner, wish: str | None, functions: Container[str] = ()) -> Setup:
+        """`functions` names the Python steps that the runner can call."""
+        setup = runner.load(self.target, wish, spellings_of(self.exported))
+        self.check_has_functions(setup, functions)
+        return setup
+
+    def check_has_functions(self, setup: Setup, functions: Container[str]) -> None:
+        if missing := [name for name in setup.summary.functions if name not in functions]:
+            example = ", ".join(f'"{name}": …' for name in missing)
+            cause = f"the step '{missing[0]}' is a Python function; give it to `halfweave.run`, `check` or `tune`"
+            raise InputError(f"{cause}, as functions={{{example}}}", place_in(self.target.file, ["steps"]))
 
     def paths(self, setup: Setup) -> list[Path]:
         return [self.target.folder.path(name) for name in (self.target.file, *setup.summary.files)]

@@ -13,8 +13,11 @@ from .arguments import Arguments
 from .campaign_files import in_callers_words, stored_campaign, write_campaign
 from .connection import LOCAL_SERVER, Connection
 from .options import Options, Size, Source, checked_options, is_path
+from .python_steps import with_named_steps
 from .result import PathLike, Result, load
 from .workspace import Workspace
+
+_NO_PYTHON = "a server runs no Python of yours; use `halfweave.tune`, and `upload` its result"
 
 
 def _id_of(campaign: str) -> str:
@@ -61,11 +64,11 @@ class Client:
         **options: Unpack[Options],
     ) -> str:
         """As `tune`, but gives the campaign's id at once."""
-        options = checked_options(options)
+        options = with_named_steps(checked_options(options))
         if callable(options.get("metric")):
-            raise InputError(
-                "a server runs no Python of yours; use `halfweave.tune`, and `upload` its result", "metric"
-            )
+            raise InputError(_NO_PYTHON, "metric")
+        if options.get("functions"):
+            raise InputError(_NO_PYTHON, "steps")
         workspace = Workspace()
         with in_callers_words(source), Runner() as runner:
             if is_path(source):

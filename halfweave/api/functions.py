@@ -2,13 +2,13 @@
 
 import inspect
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from halfweave.core.arrays import Array
-from halfweave.core.errors import InputError, suggest
+from halfweave.core.errors import InputError, suggest, within
 
 
 def expected_outputs(
@@ -17,19 +17,8 @@ def expected_outputs(
     """Call a reference with the inputs that its parameters name, and give its arrays by output."""
     if isinstance(function, np.ufunc):
         raise InputError(f"wrap it to say which input it takes, as in lambda x: np.{function.__name__}(x)", "reference")
-    in_order = []
-    by_name: dict[str, Any] = {}
-    for parameter in inspect.signature(function).parameters.values():
-        if parameter.kind is parameter.VAR_KEYWORD:
-            by_name |= inputs
-        elif parameter.name in inputs and parameter.kind is parameter.POSITIONAL_ONLY:
-            in_order.append(inputs[parameter.name])
-        elif parameter.name in inputs:
-            by_name[parameter.name] = inputs[parameter.name]
-        elif parameter.default is parameter.empty:
-            raise InputError(
-                f"its parameter '{parameter.name}' names no input; {suggest(parameter.name, inputs)}", "reference"
-            )
+    with within("reference"):
+        in_order, by_name = arguments_for(function, inputs, inputs)
     given = function(*map(_promoted, in_order), **{name: _promoted(value) for name, value in by_name.items()})
     if not isinstance(given, Mapping):
         if len(outputs) > 1:
@@ -41,6 +30,24 @@ def expected_outputs(
         if values.dtype.kind not in "biuf" and values.dtype.names is None:
             raise InputError(f"it returns no array of real numbers for '{name}'", "reference")
     return expected
+
+
+def arguments_for(
+    function: Callable[..., Any], values: Mapping[str, Any], known: Iterable[str]
+) -> tuple[list[Any], dict[str, Any]]:
+    """The values that a function's parameters name. `known` is for the message if one names none."""
+    in_order = []
+    by_name: dict[str, Any] = {}
+    for parameter in inspect.signature(function).parameters.values():
+        if parameter.kind is parameter.VAR_KEYWORD:
+            by_name |= values
+        elif parameter.name in values and parameter.kind is parameter.POSITIONAL_ONLY:
+            in_order.append(values[parameter.name])
+        elif parameter.name in values:
+            by_name[parameter.name] = values[parameter.name]
+        elif parameter.default is parameter.empty:
+            raise InputError(f"its parameter '{parameter.name}' names no input; {suggest(parameter.name, known)}")
+    return in_order, by_name
 
 
 def _promoted(value: Any) -> Any:

@@ -23,11 +23,12 @@ class Options(TypedDict, total=False):
     other_inputs: Sequence[Mapping[str, Any]]  # arrays by buffer, and maybe a `reference`
     aspect: Source
     headers: Mapping[str, str]
+    functions: Mapping[str, Callable[..., Any]]  # for the steps that a campaign file or an archive only names
     # As in a campaign file.
     name: str
     options: Sequence[str]
     constants: Mapping[str, Any]
-    steps: Sequence[Mapping[str, Any]]
+    steps: Sequence[Mapping[str, Any] | Callable[..., Any]]
     quality: Mapping[str, Any]
     search: Mapping[str, Any]
 

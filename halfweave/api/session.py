@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from halfweave.problem.summary import Setup
 from halfweave.runner.handle import Runner
+from halfweave.runner.python_steps import RunnerWithSteps
 
 from .arguments import Arguments
 from .campaign_files import in_callers_words, stored_campaign, write_campaign
@@ -15,6 +16,7 @@ from .campaigns import CampaignFiles, is_archive, spellings_of
 from .exported import ExportedVariant
 from .metrics import with_callers_metric
 from .options import Options, Size, Source, checked_options, is_path
+from .python_steps import checked_step, with_named_steps
 from .workspace import Workspace
 
 
@@ -37,19 +39,21 @@ def open_session(
     largest_copy: int | None = None,
 ) -> Iterator[Session]:
     """`against` takes the place of an archive's own export."""
-    options = checked_options(options)
+    options = with_named_steps(checked_options(options))
+    functions = {name: checked_step(name, function) for name, function in options.get("functions", {}).items()}
     wish = (os.environ.get("HALFWEAVE_DEVICE") or None) if device is None else str(device)
     workspace = Workspace()
-    with in_callers_words(source), Runner() as runner:
+    with in_callers_words(source), RunnerWithSteps(functions) as runner:
         runner.warm_up(with_device=True)
         if is_path(source):
             files = stored_campaign(workspace, source, args, size, options, largest_copy)
             files = files._replace(exported=against or files.exported)
-            setup = files.load(runner, wish)
+            setup = files.load(runner, wish, functions)
             if not is_archive(Path(source)):
                 workspace.originals += files.paths(setup)
         else:
             chosen = runner.choose_device(wish, spellings_of(against))
             files = CampaignFiles(write_campaign(workspace, runner, str(source), args, size, options), against)
             setup = Setup(summary=runner.parse(files.target), device=chosen)
+            files.check_has_functions(setup, functions)
         yield Session(runner, workspace, files, with_callers_metric(runner, setup, options))

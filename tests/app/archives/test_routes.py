@@ -111,3 +111,16 @@ def test_search_tags_and_filters(server, archive):
     assert f",'{HOSTILE}," in table.text
     assert "<" not in table.headers["content-disposition"]
     assert len(person.get(f"/campaigns/{uploaded}/results?as=t4")["results"]) == 9
+
+
+def test_a_server_refuses_a_step_that_is_a_python_function(server, desk):
+    desk.write("scale.cl", SMALL_KERNEL)
+    campaign = desk.write("campaign.toml", f'{SMALL_CAMPAIGN}\n[[steps]]\npython = "tidy"\ntakes = ["y"]')
+    refusal = command("submit", campaign, "--server", server.address, "--token", server.token, status=2).stderr
+    assert "'tidy' is a Python function, which a server cannot run" in refusal
+    steps = [{"for": "t", "range": 1, "steps": [lambda y: None]}]
+    with (
+        halfweave.Client(server.address, server.token) as client,
+        pytest.raises(halfweave.InputError, match="steps: a server runs no Python of yours"),
+    ):
+        client.submit(SMALL_KERNEL, {"y": X}, steps=steps, outputs="y")
