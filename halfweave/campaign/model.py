@@ -34,6 +34,7 @@ class Buffer(FileKeys):
     file: str | None = None
     image: str | None = None
     output: bool = False
+    whole_elements: StrictBool = False
 
     @property
     def origins(self) -> list[str]:

@@ -11,6 +11,7 @@ from .arrays import Array, is_extension
 from .formats import FORMATS, NUMBERS, dtype_of, round_to
 
 FieldPath = tuple[str, ...]
+ParameterAt = tuple[str, int]  # a kernel, and a position among its parameters
 # A buffer's contents: an array for each leaf of its element type, with the elements on the first axis.
 Data = Mapping[FieldPath, Array]
 

@@ -7,12 +7,13 @@ from typing import Any
 
 from halfweave.campaign.cases import OtherInputs, check_differ, other_inputs
 from halfweave.campaign.load import campaign_of, place_in, read_document
+from halfweave.campaign.offsets import stated_parameters
 from halfweave.campaign.plan import make_plan
 from halfweave.campaign.tuning import Tuning, moving_buffers, tuning_of
 from halfweave.core.errors import InputError, within
 from halfweave.core.folder import Folder
 from halfweave.core.garbage import collector_paused
-from halfweave.core.layouts import FieldPath, Parameter
+from halfweave.core.layouts import FieldPath, Parameter, ParameterAt
 from halfweave.core.variants import Setting, Variant
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.registry import SOURCE_SUFFIXES, language_of
@@ -42,8 +43,11 @@ class SourceReader:
         self._device = device
         self.parse = lru_cache(_KEPT)(self._parse)
 
-    def _parse(self, names: tuple[str, ...], options: Options) -> tuple[Sources, Signatures]:
-        sources = parse_sources(self.folder, names, options, self._device, frontend=language_of(names[0]).frontend)
+    def _parse(
+        self, names: tuple[str, ...], options: Options, stated: frozenset[ParameterAt]
+    ) -> tuple[Sources, Signatures]:
+        frontend = language_of(names[0]).frontend
+        sources = parse_sources(self.folder, names, options, self._device, frontend=frontend, stated=stated)
         return sources, original_signatures(sources)
 
 
@@ -69,9 +73,11 @@ class Problem:
         language = language_of(campaign.source[0])
         words = [*campaign.options, *reader.options]
         options = Options.parse(words, place_in(file, ["options"]), frontend=language.frontend)
-        self.sources, signatures = reader.parse(tuple(dict.fromkeys(campaign.source)), options)
+        names = tuple(dict.fromkeys(campaign.source))
+        self.sources, signatures = reader.parse(names, options, stated_parameters(campaign))
         self.plan = make_plan(campaign, file, reader.folder, signatures, checked_shapes or {})
         self._check_kernels_are_unique()
+        self._check_bytes_are_stated()
         self.kernels = ParsedKernels(language, self.sources, self.plan, self._kernels_on_other_inputs)
         self.sites = self.kernels.sites
         self._with_constants = lru_cache(_KEPT)(self._read_with_constants)
@@ -141,6 +147,16 @@ class Problem:
             if len(files) > 1:
                 place = place_in(self.plan.file, ["source"])
                 raise InputError(f"the kernel '{kernel}' is in both {files[0]} and {files[1]}", place)
+
+    def _check_bytes_are_stated(self) -> None:
+        """One buffer's `whole_elements` must not change what another one's shape and data mean."""
+        for name, parameters in self.plan.parameters.items():
+            declaration = self.sources.declarations[parameters[0].declaration]
+            if declaration.as_bytes and not self.plan.campaign.buffers[name].whole_elements:
+                cause = (
+                    f"'{declaration.name}' also points into a buffer with `whole_elements`, so this one needs that too"
+                )
+                raise InputError(cause, place_in(self.plan.file, ["buffers", name]))
 
     @cached_property
     def _space_and_warnings(self) -> tuple[Space, list[str]]:

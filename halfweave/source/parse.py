@@ -1,9 +1,10 @@
 """From a campaign's source files to Programs."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from halfweave.core.folder import Folder
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
+from halfweave.core.layouts import ParameterAt
 
 from .clang.reader import DeviceMacros, ParsedText, read_source
 from .directives import note_directives
@@ -25,7 +26,9 @@ def parse_sources(
     device: DeviceMacros | None = None,
     *,
     frontend: Frontend,
+    stated: Collection[ParameterAt] = (),
 ) -> Sources:
+    """`stated` has the kernels' parameters whose buffers are said to be reached in whole elements."""
     programs: list[Program] = []
     for number, name in enumerate(names):
         parsed = read_source(folder, name, frontend, options, device)
@@ -45,7 +48,7 @@ def parse_sources(
             aliases=first.aliases if first else [],
             pins=first.pins if first else {},
         )
-        analyse_floats(program, _doubts(parsed, frontend))
+        analyse_floats(program, _doubts(parsed, frontend), stated)
         note_directives(program)
         note_file_scope(program)
         programs.append(program)

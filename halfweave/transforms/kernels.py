@@ -5,10 +5,11 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
+from halfweave.campaign.offsets import integer_arguments, stated_buffers
 from halfweave.campaign.plan import Plan
 from halfweave.languages.language import Language
 from halfweave.source.dependence import Dependence
-from halfweave.source.sites import find_sites
+from halfweave.source.sites import OffsetFacts, find_sites
 from halfweave.source.sources import Sources
 
 Analysis = TypeVar("Analysis")
@@ -28,7 +29,8 @@ class ParsedKernels:
         if plan is None:
             self.sites = find_sites(sources, {}, None, ())
         else:
-            self.sites = find_sites(sources, _declarations_of_buffers(plan), plan.kernels, _host_copies(sources, plan))
+            bindings, copies = _declarations_of_buffers(plan), _host_copies(sources, plan)
+            self.sites = find_sites(sources, bindings, plan.kernels, copies, _offset_facts(sources, plan))
         self._analyses: dict[Callable[[ParsedKernels], Any], Any] = {}
 
     @cached_property
@@ -50,6 +52,11 @@ class ParsedKernels:
 
 def _declarations_of_buffers(plan: Plan) -> dict[str, list[int]]:
     return {buffer: [parameter.declaration for parameter in bound] for buffer, bound in plan.parameters.items()}
+
+
+def _offset_facts(sources: Sources, plan: Plan) -> OffsetFacts:
+    has_offsets = any(program.byte_offsets for program in sources.programs)  # a pass can have very many launches
+    return OffsetFacts(integer_arguments(plan) if has_offsets else {}, stated_buffers(plan.campaign))
 
 
 def _host_copies(sources: Sources, plan: Plan) -> Iterator[tuple[int, int, str]]:

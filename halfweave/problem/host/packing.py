@@ -17,6 +17,7 @@ from halfweave.transforms.woven_variant import WovenVariant
 from .arguments import Argument
 from .export import BufferSize, Export
 from .launches import sizes_of_pass
+from .offsets import offset_changes
 from .sizes import PassSizes
 
 _Constants = tuple[tuple[str, int | float], ...]  # a variant's tuned constants, in a form that a cache can hash
@@ -63,7 +64,7 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
         sizes=sizes,
         other_sizes=other_sizes,
         flags=woven.programs[0].flags,
-        other_host_changes=_host_changes(variant, woven),
+        other_host_changes=(*_host_changes(variant, woven), *offset_changes(tuned.kernels, variant)),
         source_of={kernel: program.name for program in tuned.sources.programs for kernel in program.kernels},
         arguments=_arguments(plan, original, woven),
         buffers=tuple(_buffer_size(name, plan.count(name), before[name], after[name]) for name in plan.inputs),

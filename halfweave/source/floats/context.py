@@ -45,7 +45,7 @@ class AnalysisContext(ABC):
 
     def wanted_type(self, term: Term) -> Type:
         """Return an expression's type after its implicit conversions."""
-        return self.registry.type_of(term.used_as)
+        return self.registry.stands_for(term) or self.registry.type_of(term.used_as)
 
     def qualifiers(self, ctype: CType) -> str:
         return self.frontend.pointee_qualifiers(ctype.space, volatile=ctype.is_volatile)

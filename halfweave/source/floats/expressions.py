@@ -5,7 +5,19 @@ from dataclasses import replace
 
 from halfweave.core.formats import FORMATS, HALF
 from halfweave.source.dependence.effects import FunctionEffects
-from halfweave.source.program import Assignment, Binding, Cast, Constant, Declaration, Node, Role, Type, Use, Wrapper
+from halfweave.source.program import (
+    Assignment,
+    Binding,
+    ByteOffset,
+    Cast,
+    Constant,
+    Declaration,
+    Node,
+    Role,
+    Type,
+    Use,
+    Wrapper,
+)
 from halfweave.source.tree import Call, Term
 
 from .aliases import Aliases, Null, is_null
@@ -36,7 +48,7 @@ class Expressions(AnalysisContext):
     def node_of(self, term: Term, *, discarded: bool = False) -> Node:
         outer = term.unconverted
         term = outer.expanded.unconverted
-        node = Node(span=term.span, type=self.registry.type_of(term.ctype))
+        node = Node(span=term.span, type=self.registry.stands_for(term) or self.registry.type_of(term.ctype))
         if node.type.floating and node.type.base == HALF:
             self.program.half_values.add(term.span)
         if outer.form == "macro" and self._tokens.macro_uses[outer.span] not in self.program.macro_names:
@@ -151,7 +163,17 @@ class Expressions(AnalysisContext):
             return node
         pointer = left if left.type.depth else right
         self.aliases.moves(pointer)
-        return at_home(node, pointer.home)
+        offset = self._offset(term, pointer, *((second, right) if pointer is left else (first, left)))
+        return at_home(
+            replace(node, uses=(Use(pointer), offset) if pointer is left else (offset, Use(pointer))), pointer.home
+        )
+
+    def _offset(self, move: Term, pointer: Node, term: Term, offset: Node) -> Use:
+        """Analyse what `move` adds to a pointer or takes from it."""
+        if pointer.home is None or not self.registry.stands_for(move):
+            return Use(offset)
+        self.program.byte_offsets.append(ByteOffset(pointer.home, term))
+        return Use(offset, bytes_of=pointer.home)
 
     def _assignment(self, term: Term, node: Node, discarded: bool) -> Node:
         left, operator = term.children[0], term.name[:-1]  # `+=` and `++` both add, and `=` has no operator
@@ -172,7 +194,7 @@ class Expressions(AnalysisContext):
 
         common = self.wanted_type(right) if right else target.type
         if not (target.type.floating or (operator and common.floating)):
-            return self._other_assignment(node, target, value, operator)
+            return self._other_assignment(term, node, target, value, operator)
         if value and not operator:
             self.copies.store(value, self.copies.of(target), target.type.base)
         if operator and (postfix or not repeatable) and _is_swizzle(target):
@@ -191,7 +213,7 @@ class Expressions(AnalysisContext):
             self.literals.note(assignment, (target, value), assignment.format)
         return assignment
 
-    def _other_assignment(self, node: Node, target: Node, value: Node | None, operator: str) -> Node:
+    def _other_assignment(self, term: Term, node: Node, target: Node, value: Node | None, operator: str) -> Node:
         """Analyse an assignment of an integer, a pointer or a struct."""
         if value and not operator and (target.type.depth or value.type.depth):
             self.aliases.flow(value, target.type, target.home)
@@ -199,7 +221,7 @@ class Expressions(AnalysisContext):
             self.aliases.moves(target)
         uses = [Use(target, discarded=True)]
         if value:
-            uses.append(Use(value))
+            uses.append(self._offset(term, target, term.children[1], value) if operator else Use(value))
         return at_home(replace(node, uses=tuple(uses)), target.home)
 
     def _may_change(self, pointer: Node, target: Node) -> bool:
@@ -238,10 +260,18 @@ class Expressions(AnalysisContext):
         return replace(node, uses=(Use(operand),), components=self.copies.choice(node, [operand]))
 
     def _pointer_cast(self, term: Term, node: Node, operand: Node) -> Node:
-        home = None
+        registry, home = self.registry, None
         if node.type.has_format:
-            home = self.registry.add(Declaration("", Role.CAST, self.function, node.type, node.span.start))
+            space, as_bytes = term.ctype.held.space, registry.stands_for(term) is not None
+            home = registry.add(
+                Declaration("", Role.CAST, self.function, node.type, node.span.start, space, as_bytes=as_bytes)
+            )
             self._specifiers.add_group([Declarator.of_cast(term)], [home])
+            if as_bytes:
+                self.aliases.moves(operand)
+            elif term.children[-1] in registry.byte_pointers.unstated:
+                advice = f"if that holds only {node.type.base}s, give it `whole_elements = true` in the campaign"
+                registry.pin(home, "it points into a buffer of bytes", node.span.start, advice)
         if node.type.base != "bool" and node.type != Type("void"):
             self.aliases.flow(operand, node.type, home)
         if is_null(operand) and home is None:

@@ -5,8 +5,9 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from halfweave.source.program import Declaration, Node, Program, Role, Struct, Type
-from halfweave.source.tree import ARRAY, CType, Declared, Field, Record
+from halfweave.source.tree import ARRAY, CType, Declared, Field, Record, Term, Variable
 
+from .byte_pointers import BytePointers
 from .copies import Copies, reinterpret
 
 Named = Declared | Field
@@ -15,8 +16,9 @@ Named = Declared | Field
 class Registry:
     """Numbers a program's declarations, and notes which of them the current statement touches."""
 
-    def __init__(self, program: Program) -> None:
+    def __init__(self, program: Program, byte_pointers: BytePointers) -> None:
         self.program = program
+        self.byte_pointers = byte_pointers
         self.touched: set[int] = set()  # by the statement that is being analysed
         self.copies = Copies(program)
         self._indices: dict[Named, int] = {}
@@ -28,6 +30,11 @@ class Registry:
         if ctype not in self._types:
             self._types[ctype] = self._reduced(ctype)
         return self._types[ctype]
+
+    def stands_for(self, pointer: Term | Named) -> Type | None:
+        """Return the type that a pointer to bytes is taken for, if it only ever leads to one format."""
+        format_ = self.byte_pointers.formats.get(pointer) if isinstance(pointer, Term | Variable) else None
+        return Type(format_, depth=1) if format_ else None
 
     def _reduced(self, ctype: CType) -> Type:
         if ctype.points:
@@ -52,7 +59,7 @@ class Registry:
         return self._records[record]
 
     def declare(self, named: Named, role: Role, owner: str | None, *, listed: bool = True) -> int:
-        type_, held = self.type_of(named.ctype), named.ctype.held
+        type_, held = self.stands_for(named) or self.type_of(named.ctype), named.ctype.held
         if named not in self._indices:
             declaration = Declaration(
                 name="return" if role is Role.RETURN else named.name,
@@ -63,6 +70,7 @@ class Registry:
                 space=held.space,
                 const=held.is_const or held.is_read_only,
                 array=named.ctype.kind == ARRAY,
+                as_bytes=self.stands_for(named) is not None,
                 listed=listed,
             )
             self._indices[named] = self.add(declaration)
@@ -92,9 +100,9 @@ class Registry:
                 self.program.pins.setdefault(index, self._pin_everything)
         return index
 
-    def pin(self, index: int | None, reason: str, offset: int) -> None:
+    def pin(self, index: int | None, reason: str, offset: int, advice: str = "") -> None:
         if index is not None:
-            self.program.pins.setdefault(index, self._with_place(reason, offset))
+            self.program.pins.setdefault(index, self._with_place(reason, offset) + (f"; {advice}" if advice else ""))
 
     def pin_fields(self, type_: Type, reason: str, offset: int) -> None:
         for index in self.program.fields_of(type_):

@@ -41,7 +41,8 @@ class Specifiers:
     def add_group(self, declarators: Sequence[Declarator], indices: Sequence[int], *, separable: bool = True) -> bool:
         """Record one declaration statement. Return False if its type is written in a way that cannot change."""
         program, first = self._registry.program, declarators[0]
-        if not program.declarations[indices[0]].type.has_format:
+        declaration = program.declarations[indices[0]]
+        if declaration.as_bytes or not declaration.type.has_format:
             return True
         specifier = self._specifier(first)
         if specifier is None:

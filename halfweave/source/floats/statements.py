@@ -1,15 +1,17 @@
 """Go through a program's declarations and statements, and fill in the Program."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from itertools import groupby
 
 from halfweave.core.formats import HALF
+from halfweave.core.layouts import ParameterAt
 from halfweave.source.dependence.effects import FunctionEffects
 from halfweave.source.program import FunctionSummary, Loop, Program, Role, Statement, Use
 from halfweave.source.text import Span
 from halfweave.source.tree import LOOPS, Declared, Function, Member, Term, Variable
 
 from .aliases import Aliases
+from .byte_pointers import BytePointers
 from .expressions import Expressions
 from .initialisers import initialiser
 from .registry import Registry
@@ -17,10 +19,10 @@ from .specifiers import Declarator, Specifiers
 from .sums import SumFinder
 
 
-def analyse_floats(program: Program, doubts: Mapping[Span, str]) -> None:
+def analyse_floats(program: Program, doubts: Mapping[Span, str], stated: Collection[ParameterAt]) -> None:
     """Fill in `program`. Whatever overlaps a doubt is pinned, with the doubt as the reason."""
     program.doubts.extend(doubts.values())
-    registry = Registry(program)
+    registry = Registry(program, BytePointers(program, stated))
     aliases = Aliases(registry)
     analysis = _Analysis(registry, aliases)
     for group in _by_statement(program.tree.declarations):

@@ -19,13 +19,14 @@ from .nodes import (
     Use,
     Wrapper,
 )
-from .parsed import CHANGED_BY_EXPANSION, Branch, FunctionSummary, Loop, MathCall, Opening, Program, Sum
+from .parsed import CHANGED_BY_EXPANSION, Branch, ByteOffset, FunctionSummary, Loop, MathCall, Opening, Program, Sum
 
 __all__ = [
     "CHANGED_BY_EXPANSION",
     "Assignment",
     "Binding",
     "Branch",
+    "ByteOffset",
     "Cast",
     "Component",
     "Constant",

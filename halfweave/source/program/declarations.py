@@ -51,6 +51,7 @@ class Declaration:
     space: str = "private"
     const: bool = False
     array: bool = False
+    as_bytes: bool = False  # it is written as a pointer to bytes, which no variant changes, and stands for `type`
     listed: bool = True  # false in a prototype
     source: int = 0  # the number of its Program
     line: Line = field(default=Line(0, "", 0))

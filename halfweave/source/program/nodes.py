@@ -59,6 +59,7 @@ class Use:
     exact: bool = False  # no implicit conversion follows
     static: bool = False  # must be known at compile time
     discarded: bool = False
+    bytes_of: int | None = None  # it is a byte offset into this declaration's memory
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

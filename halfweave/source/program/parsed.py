@@ -10,7 +10,7 @@ from halfweave.core.graphs import reachable
 from halfweave.source.frontend import Frontend
 from halfweave.source.options import Options
 from halfweave.source.text import Span, Text
-from halfweave.source.tree import SyntaxTree
+from halfweave.source.tree import SyntaxTree, Term
 
 from .declarations import Declaration, Group, Struct, Type
 from .nodes import Component, Copy, Statement
@@ -67,6 +67,13 @@ class Opening(NamedTuple):
     closing: Span
 
 
+class ByteOffset(NamedTuple):
+    """A number of bytes that is added to a pointer into floating-point memory, or taken from it."""
+
+    home: int
+    term: Term
+
+
 class MathCall(NamedTuple):
     """A call of a built-in that has cheaper forms, or that is one."""
 
@@ -110,6 +117,7 @@ class Program:
     dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
     math_calls: list[MathCall] = field(default_factory=list)
     inexact_calls: list[MathCall] = field(default_factory=list)  # of the cheaper forms of built-ins
+    byte_offsets: list[ByteOffset] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     bits: dict[Component, str] = field(default_factory=dict)  # where a value's bits matter, and why
     program_scope: list[int] = field(default_factory=list)  # the variables that keep their values between launches

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from halfweave.core.errors import InputError
@@ -12,6 +13,7 @@ from halfweave.source.floats.copies import components_of, copies_among, copies_b
 from halfweave.source.program import Component, Copy, Declaration, Role
 from halfweave.source.sources import Sources
 
+from .byte_offsets import Memory, OffsetFacts, doubtful_offsets
 from .names import Marks, declaration_names
 from .pins import spread_pins
 from .site_set import Sites
@@ -31,6 +33,7 @@ def find_sites(
     bindings: Mapping[str, Sequence[int]] | None = None,
     kernels: Collection[str] | None = None,
     host_copies: Iterable[tuple[int, int, str]] = (),
+    offset_facts: OffsetFacts | None = None,
 ) -> Sites:
     """`bindings` has the parameters that each buffer is bound to. With `kernels`, only what they use counts.
 
@@ -40,6 +43,9 @@ def find_sites(
     mixed = _mixed_bindings(sources, bindings or {})
     pins = sources.pins | {index: _mixed_reason(buffer) for buffer, views in mixed.items() for index in views}
     bits, copies = _bits_and_copies(sources, mixed, host_copies)
+    for index, doubt in doubtful_offsets(sources, offset_facts, grouping.memory_of):
+        for component in components_of(sources.declarations, index):
+            bits.setdefault(component, doubt)
     labelled = [(grouping.label(group), group.members) for group in grouping.groups]
     spread = spread_pins(sources.declarations, labelled, bits, copies)
 
@@ -85,6 +91,18 @@ class _Grouping:
             for members in connected(candidates, joins)
         ]
 
+    def memory_of(self, declaration: int) -> Memory:
+        members = self._members_by_declaration[declaration]
+        return Memory(members, self._buffers_among(members))
+
+    @cached_property
+    def _members_by_declaration(self) -> dict[int, set[int]]:
+        return {index: group.members for group in self.groups for index in group.members}
+
+    def _buffers_among(self, members: Iterable[int]) -> tuple[str, ...]:
+        bound = {buffer for index in members for buffer in self._buffers_of[index]}
+        return tuple(sorted(bound, key=lambda buffer: self._buffer_numbers[buffer]))
+
     def label(self, group: _Group) -> str | None:
         """Return what the reasons for other sites' pins call it."""
         if not group.listed:
@@ -94,8 +112,7 @@ class _Grouping:
 
     def site(self, group: _Group, pinned: str | None) -> Site:
         listed = [self._sources.declarations[index] for index in group.listed]
-        bound = {buffer for index in group.members for buffer in self._buffers_of[index]}
-        buffers = tuple(sorted(bound, key=lambda buffer: self._buffer_numbers[buffer]))
+        buffers = self._buffers_among(group.members)
         member_names = tuple(map(self._member_name, group.listed))
         declared = listed[0].type.base if listed[0].type.has_format else FLOAT
         return Site(

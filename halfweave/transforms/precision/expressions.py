@@ -33,6 +33,8 @@ class ExpressionRewriter:
         value = self._value(use.node)
         if use.discarded:
             return value.rope
+        if use.bytes_of is not None:
+            return self._rescaled(value, use.bytes_of)
         target = use.format if use.into is None else self._weaving.format_of(use.into)
         if target is None:
             return self._converter.computable(value).rope
@@ -42,6 +44,14 @@ class ExpressionRewriter:
         if use.into is not None and use.into in self._weaving.passed_as:  # one kernel calls another
             value = self._converter.convert(replace(value, constant=None), self._weaving.passed_as[use.into])
         return value.rope
+
+    def _rescaled(self, offset: Value, home: int) -> Rope:
+        """A byte offset counts bytes of the declared type, and has to reach the same element in the new one."""
+        old, new = width(self._program.declarations[home].type.base), width(self._weaving.format_of(home))
+        if old == new:
+            return offset.rope
+        # An unsigned offset may have wrapped around to step back, and a narrow one may overflow as it grows.
+        return ["(ptrdiff_t)(", *offset.rope, f") / {old // new}" if new < old else f") * {new // old}"]
 
     def _value(self, node: Node) -> Value:
         if node.span in self._weaving.held_in_variables:
