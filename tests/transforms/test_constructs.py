@@ -30,6 +30,11 @@ CONSTRUCTS = {
         np.where(I % 2, A[::-1], 3) + 16,
         "",
     ),
+    "a pointer to vectors as a condition": Construct(
+        "__global const float4 *p = i < 4 ? (__global const float4 *)a : NULL; out[i] = (p ? 2 * p[i] : 1.0f).y;",
+        np.where(I < 4, 2 * A[I % 4 * 4 + 1], 1),
+        "",
+    ),
     "helpers, prototypes and pointer parameters": Construct(
         "float total = 1; add(&total, twice(a, i)); out[i] = total;",
         2 * A + 1,

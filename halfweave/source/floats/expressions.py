@@ -237,7 +237,7 @@ class Expressions(AnalysisContext):
         condition, *branches = operands
         if node.type.floating:
             node = replace(node, components=self.copies.choice(node, branches))
-            if condition.type.lanes > 1:
+            if condition.type.lanes > 1 and not condition.type.depth:
                 return self.operation(node, "?:", branches, node.type.base, mask=condition)
             return self.operation(replace(node, uses=(Use(condition),)), "?:", branches, node.type.base)
         home = next((branch.home for branch in branches if branch.home is not None), None)
