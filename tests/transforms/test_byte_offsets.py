@@ -58,6 +58,10 @@ SHOWN = {
         np.cumsum([0, *(X[4::3][:7] > 31)]),
     ),
     "a void pointer": ("global void *p = (global void *)x; out[i] = *(global float *)(p + 8 * i);", X[2 * I]),
+    "a way back with no cast": (
+        "x = (global void *)((global char *)x + off); global float2 *p = (global void *)x + 8; out[i] = p[i].y;",
+        X[7 + 2 * I],
+    ),
     "vectors": (
         "float4 v = ((global float4 *)((global char *)x + off))[i]; out[i] = v.x - v.w;",
         X[4 + 4 * I] - X[7 + 4 * I],
@@ -130,7 +134,8 @@ NEAR_MISSES = {
         "global char *p = i ? (global char *)x : (global char *)at; out[i] = 2 * *(global float *)(p + 4);",
         "reinterpreted",
     ),
-    "a way back with no cast": ("global float *p = (global void *)x + off; out[i] = 2 * *p;", "reinterpreted"),
+    "another type with no cast": ("global int *p = (global void *)x + off; out[i] = *p;", "reinterpreted"),
+    "a built-in that converts": ("out[i] = 2 * vload_half(i, (global void *)x + off);", "reinterpreted"),
 }
 
 

@@ -36,6 +36,7 @@ class BytePointers:
         self._casts: dict[Pointer, list[tuple[str, int]]] = {}  # the formats that each is cast from or to, and where
         self._obstacles: dict[Pointer, _Obstacle] = {}
         self._followed: set[Pointer] = set()  # all that is done with a term's value, or given to a variable, is known
+        self._converted: set[Term] = set()  # to a pointer to a format
         self._from_host: dict[Pointer, bool] = {}  # kernels' parameters, and whether each is stated
 
         for function in program.tree.functions:
@@ -102,9 +103,10 @@ class BytePointers:
             if variable.ctype.kind == POINTER and variable.ctype.space == "private":
                 self._followed.add(variable)
         elif pointers := list(filter(_is_byte_pointer, children)):
-            if form == "cast" and (format_ := _format_behind(term.ctype)):
+            if format_ := _format_converted_to(term):
                 self._cast(pointers[-1], format_)
                 self._followed.add(pointers[-1])
+                self._converted.add(pointers[-1])
             elif form == "cast" and term.ctype.points:
                 self._block(pointers[-1], f"it is cast to {term.ctype.spelling}")
             elif form == "binary" and term.name in _COMPARISONS:
@@ -153,7 +155,7 @@ class BytePointers:
         for pointer in group:
             if pointer in self._obstacles:
                 yield self._obstacles[pointer]
-            elif isinstance(pointer, Term) and not _points_to_bytes(pointer.used_as):
+            elif isinstance(pointer, Term) and not (_points_to_bytes(pointer.used_as) or pointer in self._converted):
                 yield _Obstacle("it changes its type with no cast", pointer.span.start)
             elif pointer not in self._followed:
                 yield _Obstacle("it is used as bytes", _offset_of(pointer))
@@ -189,6 +191,13 @@ def _is_byte_pointer(term: Term) -> bool:
 def _format_behind(ctype: CType) -> str | None:
     """Return the format of the numbers or the vectors that a pointer points to."""
     return ctype.pointee.base if ctype.points and ctype.pointee.is_floating else None
+
+
+def _format_converted_to(term: Term) -> str | None:
+    """Return the format behind the pointer that a cast, an assignment or an initialiser makes of its operand."""
+    if term.form == "declaration" and term.variable and term.children == [term.variable.start]:
+        return _format_behind(term.variable.ctype)
+    return _format_behind(term.ctype) if term.form == "cast" or (term.form, term.name) == ("assignment", "=") else None
 
 
 def _is_null(term: Term) -> bool:
