@@ -28,7 +28,7 @@ class MeasuredVariant(NamedTuple):
 
 def run_variant(runner: Runner, setup: Setup, variant: Variant, *, with_outputs: bool) -> MeasuredVariant:
     """Measure it on the campaign's own inputs, and keep that for later searches and exports."""
-    setup = runner.prepare(setup)
+    setup = runner.prepare(setup, for_search=False)
     summary, arrays = setup.summary, runner.scratch / "outputs.npz"
     request = MeasureRequest(variants=(variant,), confirm=True, against_itself=True)
     [outcome] = runner.measure(request, save=arrays if with_outputs else None)
@@ -40,7 +40,7 @@ def run_variant(runner: Runner, setup: Setup, variant: Variant, *, with_outputs:
 
 
 def measure_on_all_inputs(runner: Runner, setup: Setup, variant: Variant) -> MeasuredVariant:
-    setup = runner.prepare(setup)
+    setup = runner.prepare(setup, for_search=False)
     summary = setup.summary
     request = MeasureRequest(variants=(variant,), confirm=True, against_itself=variant != summary.space.original)
     [outcome] = runner.measure(request)

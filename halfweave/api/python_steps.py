@@ -9,7 +9,7 @@ import numpy as np
 
 from halfweave.core.arrays import Array, is_extension
 from halfweave.core.errors import InputError
-from halfweave.runner.python_steps import StepFunction
+from halfweave.runner.parent.python_steps import StepFunction
 
 from .functions import arguments_for
 from .options import Options

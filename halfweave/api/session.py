@@ -8,7 +8,6 @@ from typing import NamedTuple
 
 from halfweave.problem.summary import Setup
 from halfweave.runner.handle import Runner
-from halfweave.runner.python_steps import RunnerWithSteps
 
 from .arguments import Arguments
 from .campaign_files import in_callers_words, stored_campaign, write_campaign
@@ -43,7 +42,8 @@ def open_session(
     functions = {name: checked_step(name, function) for name, function in options.get("functions", {}).items()}
     wish = (os.environ.get("HALFWEAVE_DEVICE") or None) if device is None else str(device)
     workspace = Workspace()
-    with in_callers_words(source), RunnerWithSteps(functions) as runner:
+    with in_callers_words(source), Runner() as runner:
+        runner.call_for_steps(functions)
         runner.warm_up(with_device=True)
         if is_path(source):
             files = stored_campaign(workspace, source, args, size, options, largest_copy)

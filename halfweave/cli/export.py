@@ -91,7 +91,7 @@ def _with_figures(runner: Runner, setup: Setup, cache: MeasurementCache, variant
     if cache.variant(variant.key) is None:
         return _Selection(setup.summary, variant, None)
     # Which reference counts depends on the budget, which may have changed since.
-    summary = runner.prepare(setup).summary
+    summary = runner.prepare(setup, for_search=False).summary
     return _Selection(summary, variant, cache.measurement(variant.key, summary))
 
 

@@ -87,6 +87,8 @@ def write_archive(path: Path, record: CampaignRecord, only: Measurement | None =
 def _readme(record: CampaignRecord, variant: Measurement) -> str:
     if record.results.summary.quality.is_custom:
         return 'Its metric is a Python function. `halfweave.run("THIS.zip", metric=f)` measures the variant again.\n'
+    if record.results.summary.functions:
+        return 'It has Python steps. `halfweave.run("THIS.zip", functions=…)` measures the variant again.\n'
     command = record.command(variant, f"{CAMPAIGN}/{record.file}")
     return f"`halfweave run THIS.zip` measures the variant {variant.key} again. Unpacked, so does:\n\n{command}\n"
 

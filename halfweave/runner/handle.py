@@ -9,7 +9,7 @@ import numpy as np
 
 from halfweave.core.arrays import Array
 from halfweave.core.devices import Device
-from halfweave.core.errors import InputError, MachineError, RunError
+from halfweave.core.errors import HalfweaveError, InputError, MachineError, RunError
 from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval
@@ -20,6 +20,7 @@ from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequ
 
 from .messages import CheckAspect, DraftCampaign, ListSignatures, MakeExport, SaveInputs, Weave
 from .parent import batches, causes, devices, original
+from .parent.python_steps import StepCaller, StepFunction
 from .parent.supervisor import Supervisor
 from .target import Target
 
@@ -41,8 +42,10 @@ class Runner:
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, *_: object) -> None:
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> None:
         self.close()
+        if isinstance(error, HalfweaveError):
+            self._supervisor.connection.steps.add_traceback(error)
 
     def close(self) -> None:
         self._child.close()
@@ -126,6 +129,10 @@ class Runner:
     def judge_by(self, metric: Callable[[Array, Array], float | None]) -> None:
         """Give the function for the campaign's custom metric."""
         self._supervisor.connection.custom_metric = metric
+
+    def call_for_steps(self, functions: Mapping[str, StepFunction]) -> None:
+        """Give the functions for the campaign's Python steps."""
+        self._supervisor.connection.steps = StepCaller(functions)
 
     def prepare(self, setup: Setup, *, for_search: bool = True) -> Setup:
         """Make the inputs, run the reference and study the original, all of which may add warnings.

@@ -22,6 +22,7 @@ from halfweave.runner.messages import (
     MetricAnswer,
     MetricQuestion,
     Progress,
+    StepQuestion,
     VariantNote,
     WaitingForDevice,
     decode,
@@ -32,6 +33,7 @@ from .errors import Aborted, ChildKilled, ChildLost, OutOfTime
 from .lock_holder import holder_of_awaited_lock
 from .pipe import TooMuchOutput
 from .process import Child, RunningChild
+from .python_steps import StepCaller
 
 _SILENT_WAIT_SECONDS = 0.5  # for the device, before users are told
 _SIGNAL_HINTS = {
@@ -53,6 +55,7 @@ class Connection:
         self._child = child
         self.longest_command = child.confinement.seconds if child.confinement else math.inf  # in seconds
         self.custom_metric: Callable[[Array, Array], float | None] | None = None
+        self.steps = StepCaller({})
         self.seconds_waited = 0.0  # for the device, while others used it
         self._last_lock_holder: str | None = None
 
@@ -133,6 +136,8 @@ class Connection:
                 on_note(message)
             case MetricQuestion():
                 running.send(encode(self._answer(message)))
+            case StepQuestion():
+                running.send(encode(self.steps.answer(message)))
             case Corrupted():
                 self._child.stop()
                 raise ChildLost(message.cause, progress)
