@@ -66,8 +66,10 @@ def of_kernel(kernel: KernelShare) -> str:
 
 
 def _as_measured(evidence: Evidence) -> str:
-    if evidence.bound == "compute":
-        return f"variants that move as many bytes run {evidence.speedup:.1f}× as fast"
+    if evidence.cause == "vectors":
+        return f"scalar code holds it back, and vectors make it {evidence.speedup:.1f}× as fast on the same bytes"
+    if evidence.cause == "arithmetic":
+        return f"narrower arithmetic makes it {evidence.speedup:.1f}× as fast on the same bytes"
     share = wording.percent(1 / evidence.fewer_bytes)
     return f"variants that move {share} of the bytes run {evidence.speedup:.1f}× as fast"
 

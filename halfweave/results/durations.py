@@ -11,7 +11,7 @@ from halfweave.problem.summary import Summary
 from .measurement import Measurement
 
 USUAL_VARIANTS = 100  # that a search tries, if its space has as many
-_FOR_A_VARIANT = 0.12  # seconds to weave and build it, and as many to screen it on a part
+_FOR_A_VARIANT, _FOR_SCREENING = 0.07, 0.25  # seconds: to weave and build it, and with its runs on a part
 _LONGEST_RUN = 0.02  # seconds of each sample. A longer pass is timed on a stretch.
 _LONGER = 2  # times the seconds that were too few, at least
 _FEWEST_WITH_PARAMETERS = 30  # variants. Transformations add them to the smallest space.
@@ -36,7 +36,7 @@ def expected_seconds(summary: Summary, measured: Iterable[Measurement] = ()) -> 
     seconds, cases = original.seconds, len(summary.cases)
     costs = [variant.cost for variant in measured if not variant.confirmed and variant.is_screened == original.is_long]
     if original.is_long:
-        for_a_variant = 2 * _FOR_A_VARIANT
+        for_a_variant = _FOR_SCREENING
         long = LongPassCosts.of(original)
         for_proofs = 2 * long.whole_run + 1.5 * long.confirmation + 4.5 * cases * long.check + 4
     else:

@@ -4,28 +4,36 @@ The roofline gives a first answer from counts. It knows nothing of caches, scala
 that were measured overrule it: a kernel that gains from fewer bytes alone is memory-bound, whatever the counts say.
 """
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from halfweave.core.device_profile import Profile
 from halfweave.measure.work import Work
+from halfweave.transforms.vectors.parameters import VECTOR_WIDTH
 
 from .history import History
 from .measurement import Measurement
 from .roofline import Bound, Standing
 
 _CLEAR_GAIN = 1.25
-_FEWER_BYTES = 1.3  # times as few, from which a variant tells what bytes are worth
+_SAME_BYTES, _FEWER_BYTES = 1.05, 1.3  # times as few
 _FOLLOWS_BYTES = 0.5  # of the gain that the bytes would give if nothing else counted
+_LEAST_SHARE = 0.02  # of the pass. Shorter kernels' times are mostly noise.
+
+Cause = Literal["bytes", "vectors", "arithmetic"]
 
 
 class Evidence(NamedTuple):
-    """What measured variants have gained in one kernel."""
+    """What measured variants have gained in one kernel, and from what."""
 
-    bound: Bound
+    cause: Cause
     speedup: float
     fewer_bytes: float  # times as few
+
+    @property
+    def bound(self) -> Bound:
+        return "memory" if self.cause == "bytes" else "compute"
 
 
 class KernelShare(NamedTuple):
@@ -54,7 +62,7 @@ def kernel_shares(history: History, profile: Profile | None) -> list[KernelShare
         seconds = share * (original.seconds or 0)
         work = _work_in(original, name)
         standing = Standing.of_work(work, original.buffer_bytes, seconds, profile) if profile else None
-        evidence = _evidence(original, history.successful, name)
+        evidence = _evidence(original, history.successful, name) if share >= _LEAST_SHARE else None
         shares.append(KernelShare(name, original.launches.get(name, 0), seconds, share, standing, evidence))
     return sorted(shares, key=lambda kernel: -kernel.share)
 
@@ -77,39 +85,47 @@ def _evidence(original: Measurement, variants: Iterable[Measurement], kernel: st
     before = _work_in(original, kernel)
     if before is None or not before.bytes:
         return None
-    found = []
+    # With and without vectors apart, since some drivers convert half quickly only in those.
+    kinds: dict[tuple[Cause, bool], list[Evidence]] = defaultdict(list)
     for variant in variants:
         work, speedup = _work_in(variant, kernel), _speedup_in(original, variant, kernel)
-        if work is None or not work.bytes or speedup < _CLEAR_GAIN:
+        if work is None or not work.bytes or speedup is None:
             continue
-        fewer_bytes = before.bytes / work.bytes
-        if fewer_bytes < 1.05:
-            found.append(Evidence("compute", speedup, fewer_bytes))
-        elif fewer_bytes >= _FEWER_BYTES and speedup - 1 >= _FOLLOWS_BYTES * (fewer_bytes - 1):
-            found.append(Evidence("memory", speedup, fewer_bytes))
-    # A narrower buffer mostly brings narrower arithmetic too. What that gains with the same bytes is not their doing.
-    from_arithmetic = _typical([evidence for evidence in found if evidence.bound == "compute"])
-    from_bytes = _typical([evidence for evidence in found if evidence.bound == "memory"])
-    if from_arithmetic and (from_bytes is None or from_arithmetic.speedup**2 > from_bytes.speedup):
-        return from_arithmetic
-    return from_bytes
+        fewer_bytes, has_vectors = before.bytes / work.bytes, VECTOR_WIDTH.name_for(kernel) in variant.parameters
+        cause: Cause
+        if fewer_bytes >= _FEWER_BYTES:
+            cause = "bytes"
+        elif fewer_bytes < _SAME_BYTES and (has_vectors or work.operations != before.operations):
+            cause = "vectors" if has_vectors else "arithmetic"
+        else:
+            continue
+        kinds[cause, has_vectors].append(Evidence(cause, speedup, fewer_bytes))
+    clear = [evidence for evidence in map(_typical, kinds.values()) if evidence.speedup >= _CLEAR_GAIN]
+    from_bytes = [
+        evidence
+        for evidence in clear
+        if evidence.cause == "bytes" and evidence.speedup - 1 >= _FOLLOWS_BYTES * (evidence.fewer_bytes - 1)
+    ]
+    # Narrower buffers mostly come with narrower arithmetic or vectors. They count only if they add as much again.
+    return max(
+        [*from_bytes, *(evidence for evidence in clear if evidence.cause != "bytes")],
+        key=lambda evidence: evidence.speedup ** (1 if evidence.cause == "bytes" else 2),
+        default=None,
+    )
 
 
-def _typical(found: list[Evidence]) -> Evidence | None:
-    """The median, since the largest of many noisy gains would be luck."""
-    return sorted(found, key=lambda evidence: evidence.speedup)[(len(found) - 1) // 2] if found else None
+def _typical(found: list[Evidence]) -> Evidence:
+    """The upper quartile. The largest of many gains is luck, and the lower ones have needless conversions."""
+    return sorted(found, key=lambda evidence: evidence.speedup)[3 * (len(found) - 1) // 4]
 
 
-def _speedup_in(original: Measurement, variant: Measurement, kernel: str) -> float:
-    """Of one launch. It is 0 unless the variant as a whole is clearly faster."""
-    if variant.busy or variant.emulated or variant.setting or not variant.clearly_faster:
-        return 0
-    if variant.launches != original.launches:
-        return 0
+def _speedup_in(original: Measurement, variant: Measurement, kernel: str) -> float | None:
+    if variant.busy or variant.emulated or variant.setting or variant.launches != original.launches:
+        return None
     if len(original.launches) == 1:
         return variant.gain
     own = variant.kernel_seconds.get(kernel)
     if not own:
-        return 0
+        return None
     share_before = original.kernel_seconds[kernel] / sum(original.kernel_seconds.values())
     return variant.gain * share_before / (own / sum(variant.kernel_seconds.values()))

@@ -61,7 +61,10 @@ class LongClosing(Closing):
         if not variants:
             return None
         if variants[0].is_screened:
-            has_time = self._seconds > _AT_LEAST * self._costs.whole_run
+            costs = self._costs
+            # Once one is proven, a faster one is of use only if there is time to prove that too.
+            needed = costs.whole_run if self._history.candidate else costs.whole_run + costs.confirmation + costs.check
+            has_time = self._seconds > _AT_LEAST * needed
             return Proposal(self._whole_runs.for_variant(variants[0]), self._seconds) if has_time else None
         if self._seconds < _AT_LEAST * self._costs.confirmation:
             return None

@@ -182,7 +182,10 @@ def _fitting(costs: Costs, seconds: float) -> int:
 
 
 def _first_look(history: History, variants: Sequence[Variant]) -> MeasureRequest:
-    return MeasureRequest(variants=tuple(variants), screen=True, front=_front_to_beat(history))
+    front = _front_to_beat(history)
+    if history.summary.has_long_pass and history.leader:
+        front += ((0, history.leader.gain),)  # a stretch takes long too, so only those near the leader get all rounds
+    return MeasureRequest(variants=tuple(variants), screen=True, front=front)
 
 
 def _whole_run_on_the_way(expectations: Expectations) -> Request | None:

@@ -89,7 +89,9 @@ def test_until_one_is_proven_the_original_is_best_and_the_leader_is_the_candidat
     document = results.document()
     assert (document["best"], document["candidate"]) == (ORIGINAL.key, half().key)
     assert f"But {reason}" in verdict(results)
-    assert verdict(results).startswith("The device stayed busy" if "busy" in keys else "No variant is proven")
+    first = "The device stayed busy" if "busy" in keys else "No variant is proven"
+    assert verdict(results).startswith("The time was too short" if stopped else first)
+    assert first in verdict(results)
 
 
 def test_a_variant_whose_fresh_timing_shows_no_gain_is_no_candidate():
@@ -121,7 +123,10 @@ def test_nrmse_has_a_budget_by_default_and_under_another_metric_the_original_sta
 
 
 def test_a_search_that_had_time_for_no_variant_does_not_claim_that_none_is_faster():
-    assert verdict(results_of(ORIGINAL, stopped="time")).startswith("The time ran out before any variant was measured")
+    assert verdict(results_of(ORIGINAL, stopped="time")) == (
+        "The time was too short for this search: it tried no variant."
+        " With `seconds` = 120 under [search], or --seconds 120, it goes on from here."
+    )
 
 
 def test_a_race_beyond_the_budget_leaves_nothing_proven():

@@ -140,13 +140,12 @@ class Measurer:
             name: timed(self._steps.executable(self._workload, stage.variant, stage.woven, blamed=variant))
             for name, stage in stages.items()
         }
-        own = timed(executable)
-        if own is not executable:
-            own.run()
         record = scored.record or self._parts.expected_record(executable)
         launches = record.counts_by_kernel(record.launches)
         work = self._profilers.work_of(variant, executable, launches)
-        return Candidate(variant, executable, own, scored.evaluation, scored.extent, launches, work, timed_stages)
+        return Candidate(
+            variant, executable, timed(executable), scored.evaluation, scored.extent, launches, work, timed_stages
+        )
 
     def _time(self, candidates: Sequence[Candidate], request: MeasureRequest, deadline: float) -> None:
         with ending_process_on_failure():

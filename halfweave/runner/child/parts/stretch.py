@@ -21,6 +21,7 @@ class Weights(NamedTuple):
     warm_up: frozenset[str]  # the places with several launches in the stretch
     # How much longer a work-item takes in the whole pass than in the stretch, as where the launches shrink.
     corrections: Mapping[str, float]
+    host_seconds: float  # of one run of the stretch
 
     @classmethod
     def of(cls, original: Executable, part: Part, whole: PassRecord) -> "Weights":
@@ -36,7 +37,7 @@ class Weights(NamedTuple):
             seconds = statistics.median(record.seconds[place] for record in records)
             if seconds and place in whole.work_items:
                 corrections[place] = whole.seconds[place] / whole.work_items[place] * items / seconds
-        return cls(whole, trial.warm_up, corrections)
+        return cls(whole, trial.warm_up, corrections, trial.pass_seconds)
 
 
 class Stretch:
@@ -53,7 +54,7 @@ class Stretch:
 
     @property
     def pass_seconds(self) -> float:
-        return self._executable.pass_seconds
+        return self._executable.pass_seconds or self._weights.host_seconds
 
     @property
     def share_of_pass(self) -> float:

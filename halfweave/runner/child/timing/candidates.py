@@ -39,7 +39,7 @@ class Timed(Protocol):
 class Candidate(NamedTuple):
     variant: Variant
     executable: Executable
-    timed: Timed  # it has run once, so it is warm
+    timed: Timed  # its kernels have run, so they are warm
     result: Evaluation
     extent: Extent
     launches: Mapping[str, int]  # in a whole pass

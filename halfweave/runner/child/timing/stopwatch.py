@@ -26,6 +26,7 @@ _SHARE_OF_TIME = 0.6  # that is left, which goes into timing
 _SHARE_FOR_WAITING = 0.4  # of that, on top
 # Seconds to wait for a busy device: for a figure that will be reported, and otherwise or if waiting has not helped.
 _PATIENCE, _LITTLE_PATIENCE = 4.0, 0.3
+_RIVAL_ON_STRETCH = 3.0  # seconds for a batch, after which no more rounds are added
 _SECONDS_ALONE = 0.02  # for timing the original by itself
 
 Front = Sequence[tuple[float, float]]  # losses and speedups
@@ -101,7 +102,7 @@ class Stopwatch:
             watched = self._watch.batch(patience, _SHARE_FOR_WAITING * seconds)
             runs = [watched.steady(executable.run) for executable in batch.values()]
             rounds = timing.WITH_RIVAL.rounds(rival.pass_seconds, seconds / (1 + len(batch)))
-            own_deadline = time.monotonic() + seconds
+            own_deadline = time.monotonic() + (min(seconds, _RIVAL_ON_STRETCH) if self._parts.for_timing else seconds)
             speedups, rival_times = timing.against_rival(watched.steady(rival.run), runs, rounds, own_deadline)
             busy = watched.was_busy(rival_times)
             for key, speedup in zip(batch, speedups, strict=True):
