@@ -27,6 +27,9 @@ def sentence(results: Results, variant: Measurement, *, with_budget: bool = True
         f" and {wording.figure(last.error)} after all {wording.count(last.launches)} launches."
     )
     exponent = _exponent(goal, points[-2], last)
+    losses = [goal.loss(point.error) for point in points]
+    if exponent >= _GROWING and max(losses) > losses[-1]:
+        return f"{course} The error falls and rises again, so a run of another length may have more."
     if exponent < _GROWING:
         return f"{course} The error has stopped growing by then."
     if exponent == math.inf:

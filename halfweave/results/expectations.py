@@ -21,6 +21,7 @@ _USUAL_EXPONENT = 0.25  # of growth with the launches, where screening has only 
 _LASTING = 0.7  # the share of the exponent that is taken to last, until a whole pass tells
 _TELLING_GROWTH = 1.5
 _NEAR_BUDGET = 1e-2  # of it. Far smaller errors have other causes than those that decide.
+_BEYOND_LUCK = 1.3  # times the rival's speedup
 MORE_LAUNCHES = 1.15  # times the original's, from which a solver counts as slowed
 
 
@@ -81,7 +82,9 @@ class Expectations:
         """With expected figures in place of those from parts."""
         screened = [variant for variant in self._history.successful if variant.is_screened and not variant.gave_up]
         slow = [variant for variant in self._history.successful if variant.gave_up == "time"]
-        return self._history.plus(map(self._expected, [*screened, *slow])) if screened or slow else self._history
+        if not (screened or slow):
+            return self._history
+        return _behind_rival(self._history.plus(map(self._expected, [*screened, *slow])))
 
     def changes(self, variant: Variant) -> Changes:
         if variant.key not in self._changes:
@@ -180,6 +183,24 @@ class Expectations:
     def _shrinking(self) -> float:
         """A solver's error on its way may be far larger than at its end."""
         return min([1, *(grown for grown, _ in self._telling)])
+
+
+def _behind_rival(history: History) -> History:
+    """Once the leaders have met and the rival is confirmed, a first timing that is a little higher is put down to luck.
+
+    Among a hundred, some always are, and each would take whole passes to come down to the rival's speedup.
+    """
+    rivals = history.rivals
+    if rivals.current not in history.eligible_ids or not history.latest[rivals.current].confirmed:
+        return history
+    rival = history.latest[rivals.current]
+    lucky = (
+        variant.model_copy(update={"speedup": rival.speedup})
+        for variant in history.eligible
+        if variant.is_screened and variant.key not in rivals.compared
+        if rival.gain < variant.gain < _BEYOND_LUCK * rival.gain
+    )
+    return history.plus(lucky)
 
 
 def _failing(variant: Measurement) -> Measurement:

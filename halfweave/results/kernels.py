@@ -19,6 +19,7 @@ from .roofline import Bound, Standing
 _CLEAR_GAIN = 1.25
 _SAME_BYTES, _FEWER_BYTES = 1.05, 1.3  # times as few
 _FOLLOWS_BYTES = 0.5  # of the gain that the bytes would give if nothing else counted
+_SOME_BANDWIDTH = 0.05
 _LEAST_SHARE = 0.02  # of the pass. Shorter kernels' times are mostly noise.
 
 Cause = Literal["bytes", "vectors", "arithmetic"]
@@ -62,7 +63,7 @@ def kernel_shares(history: History, profile: Profile | None) -> list[KernelShare
         seconds = share * (original.seconds or 0)
         work = _work_in(original, name)
         standing = Standing.of_work(work, original.buffer_bytes, seconds, profile) if profile else None
-        evidence = _evidence(original, history.successful, name) if share >= _LEAST_SHARE else None
+        evidence = _evidence(original, history.successful, name, standing) if share >= _LEAST_SHARE else None
         shares.append(KernelShare(name, original.launches.get(name, 0), seconds, share, standing, evidence))
     return sorted(shares, key=lambda kernel: -kernel.share)
 
@@ -81,10 +82,14 @@ def _work_in(variant: Measurement, kernel: str) -> Work | None:
     return work.of_kernels.get(kernel) if work and work.of_kernels else work
 
 
-def _evidence(original: Measurement, variants: Iterable[Measurement], kernel: str) -> Evidence | None:
+def _evidence(
+    original: Measurement, variants: Iterable[Measurement], kernel: str, standing: Standing | None
+) -> Evidence | None:
     before = _work_in(original, kernel)
     if before is None or not before.bytes:
         return None
+    # Far from the bandwidth, a gain is only put down to bytes if the arithmetic is as it was.
+    may_wait_for_memory = standing is None or (standing.bound != "compute" and standing.of_bandwidth > _SOME_BANDWIDTH)
     # With and without vectors apart, since some drivers convert half quickly only in those.
     kinds: dict[tuple[Cause, bool], list[Evidence]] = defaultdict(list)
     for variant in variants:
@@ -93,7 +98,8 @@ def _evidence(original: Measurement, variants: Iterable[Measurement], kernel: st
             continue
         fewer_bytes, has_vectors = before.bytes / work.bytes, VECTOR_WIDTH.name_for(kernel) in variant.parameters
         cause: Cause
-        if fewer_bytes >= _FEWER_BYTES:
+        is_same_arithmetic = work.operations == before.operations and not variant.parameters
+        if fewer_bytes >= _FEWER_BYTES and (may_wait_for_memory or is_same_arithmetic):
             cause = "bytes"
         elif fewer_bytes < _SAME_BYTES and (has_vectors or work.operations != before.operations):
             cause = "vectors" if has_vectors else "arithmetic"

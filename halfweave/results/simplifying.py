@@ -9,6 +9,7 @@ from halfweave.core.variants import Variant
 from .history import History
 from .measurement import Measurement
 from .requests import CompareRequest, MeasureRequest
+from .rivals import CLEAR_GAIN
 from .simpler import Change, changes_of, count_changes, without
 
 _MOST_RIVALS = 12
@@ -151,10 +152,9 @@ class _Round:
         history, rival = self._history, self._rival
         others = [variant for variant in history.contenders if variant.key not in (rival.key, *history.rivals.ids)]
         ahead = [
-            variant
-            for variant in others
-            if variant.confirmed and variant.gain > rival.gain and variant.key not in history.rivals.compared
+            variant for variant in others if self._is_ahead(variant) and variant.key not in history.rivals.compared
         ]
+        ahead = sorted(ahead, key=lambda variant: -variant.gain)[:_OTHER_LEADERS]
         if self._number > 1:
             return [variant.variant for variant in ahead]
         close = [variant for variant in others if variant.gain > _CLOSE * rival.gain]
@@ -162,6 +162,12 @@ class _Round:
         close.sort(key=lambda variant: -variant.gain)
         places_left = max(_OTHER_LEADERS - len(self._speedups), 0)
         return [variant.variant for variant in (*ahead, *close[:places_left])]
+
+    def _is_ahead(self, variant: Measurement) -> bool:
+        if variant.confirmed:
+            return variant.gain > self._rival.gain
+        # Otherwise it would be confirmed first, which with a long pass costs far more than a comparison.
+        return self._history.summary.has_long_pass and variant.gain > CLEAR_GAIN * self._rival.gain
 
     def _without_idle_changes(self) -> list[Variant]:
         """Changes that can each go may not all go together. Then the ones that gain least go first."""

@@ -36,7 +36,7 @@ class Closing:
         """Short of time, a first proof comes before all else, and the leader's before the rest of the front."""
         waiting = self._waiting_for_confirmation()
         for_checks = self._reserve_for_checks()
-        is_short = self._seconds < 2 * (for_checks + self._costs.confirmation * len(waiting))
+        is_short = self._is_short(for_checks + self._costs.confirmation * len(waiting))
         if is_short and self._history.candidate and (proposal := self._prove_leader()):
             return proposal
         if proposal := self._simplify():
@@ -44,6 +44,9 @@ class Closing:
         if is_short and (proposal := self._prove_leader()):
             return proposal
         return self._confirm(waiting, self._seconds - for_checks)
+
+    def _is_short(self, for_proofs: float) -> bool:
+        return self._seconds < 2 * for_proofs
 
     def _unconfirmed(self) -> list[Measurement]:
         return pending.unconfirmed(self._history)

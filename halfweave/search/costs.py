@@ -91,7 +91,8 @@ def reserve_for_end(history: History, costs: Costs, time_limit: float) -> float:
     changes = sum(count_changes(history.summary.space, history.leader)) if history.leader else 0
     if history.summary.has_long_pass:
         # One winner, after another has failed on the whole pass.
-        seconds = 2 * costs.whole_run + costs.confirmation + costs.of_checks(1) + costs.comparison * changes
+        seconds = 2 * costs.whole_run + costs.confirmation + costs.of_checks(1)
+        seconds += costs.comparison * (changes + _NEW_WINNERS)
         return min(seconds, 0.7 * time_limit)
     # A confirmation that shows a first timing to be too high lets others onto the front, which need their turn too.
     to_confirm = len(pending.unconfirmed(history)) + len(pending.runners_up(history)) + _NEW_WINNERS

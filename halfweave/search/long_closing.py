@@ -10,7 +10,7 @@ from halfweave.results.simplifying import Additions
 
 from .closing import Closing
 from .costs import Costs
-from .proofs import check_request
+from .proofs import check_request, first_proof
 from .whole_runs import WholeRuns
 
 _AT_LEAST = 0.6  # of a step's expected seconds have to be left, or it is not begun
@@ -29,16 +29,27 @@ class LongClosing(Closing):
     def next_proposal(self) -> Proposal | None:
         if self._seconds <= 0:
             return None
+        # What only lacks its checks gets them first, so that there is an answer whatever happens later.
+        if (request := first_proof(self._history)) and self._has_time_to_check():
+            return Proposal(request, self._seconds)
         return self._find_leader() or self._time() or self._check_winners() or self._other_winner() or self._use_spare()
 
     def _find_leader(self) -> Proposal | None:
-        """Whole passes settle who leads, before any time goes into simplifying it."""
-        costs, runs = self._costs, self._whole_runs
-        has_time_to_explore = self._seconds > 2 * costs.whole_run + costs.confirmation + costs.of_checks(1)
-        if not has_time_to_explore:
+        """Stretches settle which is fastest, and a whole pass whether it holds, before it is simplified."""
+        history, costs, runs = self._history, self._costs, self._whole_runs
+        if self._seconds < 2 * costs.whole_run + costs.confirmation + costs.of_checks(1):
             return None
-        request = runs.for_suspect() or runs.for_leader() or runs.for_near_miss()
+        request = runs.for_suspect()
+        leader, rivals = history.leader, history.rivals
+        is_settled = leader is None or leader.key in (history.original_id, *rivals.compared)
+        if request is None and is_settled:
+            request = runs.for_leader() or runs.for_near_miss()
         return Proposal(request, self._seconds) if request else None
+
+    def _is_short(self, for_proofs: float) -> bool:
+        """One proof is likely all that there is time for, so it is put off for as long as it can be."""
+        costs = self._costs
+        return self._seconds < 1.5 * costs.confirmation + costs.of_checks(1) + costs.comparison
 
     def _unconfirmed(self) -> list[Measurement]:
         return pending.unconfirmed(self._history, only_winners=True)
@@ -50,10 +61,9 @@ class LongClosing(Closing):
         """With no time for a screened leader to fail, the fastest that has made a whole pass is proven instead."""
         history, costs, leader = self._history, self._costs, self._history.leader
         is_too_late = self._seconds < costs.whole_run + costs.confirmation + costs.of_checks(1)
-        if leader and leader.is_screened and is_too_late and history.candidate:
-            listed = history.without_screened()
-            if (safe := listed.candidate) and not safe.confirmed:
-                return self._confirm([safe], self._seconds)
+        safe = history.without_screened().candidate if leader and leader.is_screened and is_too_late else None
+        if safe and not safe.confirmed:
+            return self._confirm([safe], self._seconds)
         return super()._prove_leader()
 
     def _confirm(self, variants: Sequence[Measurement], seconds: float) -> Proposal | None:

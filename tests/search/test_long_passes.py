@@ -107,6 +107,17 @@ def test_a_hundred_variants_are_screened_and_few_get_a_whole_pass():
     assert runner.now < results.summary.time_limit == 120
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_lucky_first_timings_do_not_each_get_a_whole_pass(seed):
+    runner = LongPass(long_summary(12, seconds_of_pass=1), steady)
+    runner.noise, runner.luck = 0.08, 1.15
+    runner.random.seed(seed)
+    results = runner.finished()
+    assert results.history.assessments[results.history.best.key].is_proven
+    assert runner.speedup(results.history.best) > 0.88 * 96 / 28  # all in half, but for two in float
+    assert sum(variant.confirmed for variant in results.history.successful) <= 5
+
+
 def test_the_site_whose_error_comes_late_is_found_without_trying_every_mix_that_has_it():
     def late(site, share):
         return 0.3 + (1000 if share > 0.9 else 0) if site == "s2" else 0.1

@@ -29,6 +29,7 @@ _SHARE_FOR_SINGLE_CHANGES = 0.35  # of the search's time; the rest of them waits
 # A search is long after this many variants, or this share of its time.
 _LONG_SEARCH, _SHARE_OF_LONG_SEARCH = 100, 0.25
 _MOST_SITES_FOR_RANGES = 150
+_MOST_SCREENED = 150
 _MUCH_WORSE = 2.0  # times a variant's own error, on other inputs
 
 
@@ -71,7 +72,7 @@ class Auto(Sampler):
         if wanted := unmeasured(first, history, count):
             return wanted
 
-        suggested = self._suggested_by_models(history, count)
+        suggested = [] if _has_screened_enough(history) else self._suggested_by_models(history, count)
         # What no model covers is tried on the leaders: at the end, or on the way if the end may never come.
         long_search = min(_LONG_SEARCH, _SHARE_OF_LONG_SEARCH / _SHARE_FOR_SINGLE_CHANGES * affordable)
         if suggested and len(history.latest) <= long_search:
@@ -145,3 +146,12 @@ class Auto(Sampler):
     def _prior(self, history: History) -> Prior | None:
         original, profile = history.latest[history.original_id], self.setup.device.profile
         return Prior(self._dataflow, profile, original, original.work) if profile and original.work else None
+
+
+def _has_screened_enough(history: History) -> bool:
+    """Timings of stretches are noisy, so the front never stands still, and a long pass's ceiling is far away."""
+    if not history.summary.has_long_pass or history.summary.search.seconds:
+        return False
+    has_rival = history.rivals.current in history.eligible_ids
+    is_new = [not variant.reused for variant in history.latest.values()]
+    return sum(is_new) > (USUAL_VARIANTS if has_rival else _MOST_SCREENED)
