@@ -44,7 +44,7 @@ class Rivals:
         """Those that cannot be told apart from the fastest of them, with their speedups over the current rival."""
         speedups = {key: self._speedup_if_as_fast(key) for key in keys}
         speeds = {key: speedup.value for key, speedup in speedups.items() if speedup}
-        if faster := [speed for key, speed in speeds.items() if self._is_faster(key)]:
+        if faster := [speed for key, speed in speeds.items() if self.is_faster(key)]:
             return {key: speed for key, speed in speeds.items() if speed >= _AS_FAST * max(faster)}
         return speeds
 
@@ -68,7 +68,7 @@ class Rivals:
             return speedup.value >= _LEAST_IN_NOISE and self._kept * speedup.high >= _LEAST_KEPT
         return speedup.value >= _AS_FAST and self._kept * speedup.value >= _LEAST_KEPT
 
-    def _is_faster(self, key: str) -> bool:
+    def is_faster(self, key: str) -> bool:
         speedup = self.speedups.get(key)
         return speedup is not None and speedup.low > 1 and speedup.value > _FASTER
 

@@ -31,6 +31,8 @@ def next_step(history: History, additions: Additions, most: int) -> MeasureReque
         return None  # the device is busy
     if rivals.current in history.eligible_ids:
         rival = history.latest[rivals.current]
+        if any(rivals.is_faster(key) for key in rivals.ids if key in history.eligible_ids):
+            return None  # noise has hidden what a step to a simpler one lost, so an earlier rival leads again
         if step := _Round(history, rival, rivals.number, additions).step(most, is_new=False):
             return step
         successor = _successor(history, rival)
@@ -148,7 +150,7 @@ class _Round:
                 yield self._without(variables[part * len(variables) // parts : (part + 1) * len(variables) // parts])
 
     def _other_leaders(self) -> list[Variant]:
-        """Those that a confirmation has put ahead of the rival, and for the first rival also those close behind."""
+        """Those that a confirmation has put ahead of the rival, and the earlier rivals or else those close behind."""
         history, rival = self._history, self._rival
         others = [variant for variant in history.contenders if variant.key not in (rival.key, *history.rivals.ids)]
         ahead = [
@@ -156,7 +158,9 @@ class _Round:
         ]
         ahead = sorted(ahead, key=lambda variant: -variant.gain)[:_OTHER_LEADERS]
         if self._number > 1:
-            return [variant.variant for variant in ahead]
+            # Among many simpler ones, the luckiest was picked. Fresh rounds show whether it is really as fast.
+            earlier = [history.latest[key] for key in history.rivals.ids if key != rival.key]
+            return [variant.variant for variant in (*ahead, *earlier)]
         close = [variant for variant in others if variant.gain > _CLOSE * rival.gain]
         close = [variant for variant in close if variant.key not in self._speedups]
         close.sort(key=lambda variant: -variant.gain)

@@ -136,3 +136,10 @@ def test_vectors_stay_only_if_the_timing_that_is_reported_shows_their_gain(kerne
     assert (best.formats, len(best.parameters)) == ({"s0": "float"}, len(kernels) if stay else 0)
     assert results.history.assessments[best.key].is_proven
     assert not any("no clear gain" in finding for finding in findings.about_best(results))
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_steps_to_simpler_variants_do_not_lose_the_speedup_in_noise(seed):
+    """Each of eight sites gains 7% in half, which a single comparison at this noise often misses."""
+    runner = StandIn(summary_of(12), modelled, noise=0.08, seed=seed)
+    assert modelled(runner.finished().history.best)[1] > 0.87 * 96 / 32

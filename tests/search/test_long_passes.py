@@ -114,7 +114,7 @@ def test_lucky_first_timings_do_not_each_get_a_whole_pass(seed):
     runner.random.seed(seed)
     results = runner.finished()
     assert results.history.assessments[results.history.best.key].is_proven
-    assert runner.speedup(results.history.best) > 0.88 * 96 / 28  # all in half, but for two in float
+    assert runner.speedup(results.history.best) > 0.9 * 96 / 28  # all in half, but for two in float
     assert sum(variant.confirmed for variant in results.history.successful) <= 5
 
 
