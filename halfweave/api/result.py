@@ -13,6 +13,7 @@ from halfweave.export.bundle import exported_files
 from halfweave.export.folder import write_export
 from halfweave.export.saving import as_text, save
 from halfweave.measure.operating import OperatingPoint
+from halfweave.measure.passes import ErrorSoFar
 from halfweave.measure.timing import Interval
 from halfweave.measure.work import Energy
 from halfweave.report import proof, wording
@@ -51,6 +52,9 @@ class Variant:
     parameters: dict[str, str | int | float] = field(repr=False)
     message: str | None = field(repr=False)
     seconds: float | None = field(repr=False)
+    kernel_seconds: dict[str, float] = field(repr=False)
+    timed_on: str = field(repr=False)
+    growth: tuple[ErrorSoFar, ...] = field(repr=False)
     energy: Energy | None = field(repr=False)
     metrics: dict[str, dict[str, float]] = field(repr=False)
     speedup_from: dict[str, Interval] = field(repr=False)
@@ -102,6 +106,11 @@ class Result:
     @cached_property
     def variants(self) -> dict[str, Variant]:
         return {key: self._as_variant(measurement) for key, measurement in self._history.latest.items()}
+
+    @property
+    def screened(self) -> int:
+        """How many more variants were judged on a part of a long pass."""
+        return len(self._results.screened)
 
     @property
     def best(self) -> Variant | None:
@@ -193,6 +202,9 @@ class Result:
             parameters=summary.space.tuning.own | measurement.parameters,
             message=measurement.message,
             seconds=measurement.seconds,
+            kernel_seconds=measurement.kernel_seconds,
+            timed_on=measurement.timed_on,
+            growth=measurement.growth,
             energy=measurement.energy,
             metrics=measurement.outputs,
             speedup_from=measurement.speedup_from,

@@ -42,6 +42,8 @@ def why_not(rule: Rule, assessment: Assessment) -> str | None:
                 f"it loses the change to {output}{where}: its error is {share} times that of leaving {output}"
                 f" untouched, where share_of_change allows {most}"
             )
+        case Flaw.FIRST_TIMING if assessment.variant.timed_on == "stretch":
+            return "it has only a first timing, on a stretch of the pass, and has not passed the checks"
         case Flaw.BOUNDS_UNKNOWN:
             return f"its bounds cannot be checked{where}: {result.bounds_problem}"
     return _CLAUSES[flaw]

@@ -86,7 +86,9 @@ def _as_reported(history: History) -> History:
     paired = [variant.original_seconds for variant in history.successful if variant.original_seconds is not None]
     original = history.latest.get(history.original_id)
     if paired and original and original.seconds:
-        changed.append(original.model_copy(update={"seconds": statistics.median(paired)}))
+        seconds = statistics.median(paired)
+        by_kernel = {kernel: own * seconds / original.seconds for kernel, own in original.kernel_seconds.items()}
+        changed.append(original.model_copy(update={"seconds": seconds, "kernel_seconds": by_kernel}))
     tuned_id = _id_of(history.tuned_original)
     for variant in history.successful:
         if variant.tuned_original not in (None, tuned_id):
