@@ -19,11 +19,12 @@ class Part:
     # How often each `while` goes round in the original, by the place of its condition.
     while_iterations: Mapping[str, float] = field(default_factory=dict)
     fewest_iterations: int = 1
+    cuts_stages: bool = False  # also the short inner loops
     shortened: frozenset[str] = frozenset()  # the places of the launches that may lose work-groups
 
     def iterations(self, whole: int, share: float, *, is_outermost: bool) -> tuple[int, float]:
         """How many of a loop's iterations are kept, and the share of each that is then wanted."""
-        if not whole or not (is_outermost or whole >= _LONG_INNER_LOOP):
+        if not whole or not (is_outermost or self.cuts_stages or whole >= _LONG_INNER_LOOP):
             return whole, share
         kept = min(max(math.ceil(share * whole), self.fewest_iterations), whole)
         return kept, min(share * whole / kept, 1)

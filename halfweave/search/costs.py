@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from halfweave.measure.timing import CONFIRMATION, FEWEST_PAIRS
 from halfweave.results import pending
-from halfweave.results.durations import LongPassCosts
+from halfweave.results.durations import USUAL_VARIANTS, LongPassCosts
 from halfweave.results.history import History
 from halfweave.results.simpler import count_changes
 
@@ -92,7 +92,8 @@ def reserve_for_end(history: History, costs: Costs, time_limit: float) -> float:
     if history.summary.has_long_pass:
         # One winner, after another has failed on the whole pass.
         seconds = 2 * costs.whole_run + costs.confirmation + costs.of_checks(1)
-        seconds += costs.comparison * (changes + _NEW_WINNERS)
+        # Simpler variants only get their full time once the usual number has been tried.
+        seconds += costs.comparison * (_NEW_WINNERS + (changes if len(history.latest) > USUAL_VARIANTS else 0))
         return min(seconds, 0.7 * time_limit)
     # A confirmation that shows a first timing to be too high lets others onto the front, which need their turn too.
     to_confirm = len(pending.unconfirmed(history)) + len(pending.runners_up(history)) + _NEW_WINNERS

@@ -23,8 +23,8 @@ from .turns import Division
 # Seconds of the original on the device.
 _TIMED_ON_STRETCH, _SCREENED_ON_PART = 0.04, 0.15  # from this length of a pass on
 _STRETCH = 0.01  # is aimed at
-_LONGEST_STRETCH = 0.06  # beyond this, its launches lose work-groups
-_LONG_LAUNCH = 0.004
+_LONGEST_STRETCH = 0.04  # beyond this, its inner loops are cut too, and then its launches lose work-groups
+_LONG_LAUNCH = 0.002
 _LONGEST_SCREENING = 0.1
 
 _MOST_OF_PASS = 1 / 3  # that a stretch may take, with the restoring of its buffers
@@ -35,6 +35,7 @@ _GROWTH_SHARES = (1 / 128, 1 / 32, 1 / 8, 1 / 2)
 
 class _Choice(Frozen):
     share: float | None = None  # of the stretch, if there is one
+    cuts_stages: bool = False
     shortened: frozenset[str] = frozenset()
     is_long: bool = False
 
@@ -59,7 +60,7 @@ class Parts:
     @cached_property
     def for_timing(self) -> Part | None:
         choice = self._choice
-        return None if choice.share is None else self._part(choice.share, choice.shortened)
+        return None if choice.share is None else self._part(choice.share, choice.cuts_stages, choice.shortened)
 
     @cached_property
     def for_screening(self) -> list[Part]:
@@ -69,7 +70,7 @@ class Parts:
         share = _SECOND_LOOK * self.share_of(first)
         if first.shortened or share > 1 / 4 or share * self.whole.device_seconds > _LONGEST_SCREENING:
             return [first]
-        second = self._part(share)
+        second = self._part(share, first.cuts_stages)
         return [first, second] if self._trial(second) else [first]
 
     @cached_property
@@ -162,8 +163,8 @@ class Parts:
         long_launches = [
             place for place, count in whole.launches.items() if whole.seconds[place] > _LONG_LAUNCH * count
         ]
-        parts = [self._part(share)] if self._workload.plan.has_loops else []
-        parts += [self._part(share, frozenset(long_launches))] if long_launches else []
+        parts = [self._part(share), self._part(share, True)] if self._workload.plan.has_loops else []
+        parts += [self._part(share, True, frozenset(long_launches))] if long_launches else []
         shortest: tuple[float, _Choice] = (_MOST_OF_PASS * original.pass_seconds, _Choice())
         for part in parts:
             trial = self._run(part)
@@ -172,14 +173,18 @@ class Parts:
             covered = sum(whole.seconds[place] for place in trial.record.launches)
             if trial.pass_seconds < shortest[0] and covered >= _LEAST_COVERED * seconds:
                 is_long = seconds >= _SCREENED_ON_PART
-                shortest = (trial.pass_seconds, _Choice(share=share, shortened=part.shortened, is_long=is_long))
+                choice = _Choice(share=share, cuts_stages=part.cuts_stages, shortened=part.shortened, is_long=is_long)
+                # A later one takes more liberties with the steps, so it has to be much shorter.
+                shortest = (trial.pass_seconds / 2, choice)
                 if trial.record.device_seconds <= _LONGEST_STRETCH:
                     break
         return shortest[1]
 
-    def _part(self, share: float, shortened: frozenset[str] = frozenset()) -> Part:
+    def _part(self, share: float, cuts_stages: bool = False, shortened: frozenset[str] = frozenset()) -> Part:
         # The first iteration finds the caches as restoring has left them, so only the later ones are timed.
-        return Part(share, self.whole.while_iterations, fewest_iterations=2, shortened=shortened)
+        return Part(
+            share, self.whole.while_iterations, fewest_iterations=2, cuts_stages=cuts_stages, shortened=shortened
+        )
 
     @cached_property
     def _trials(self) -> dict[Part, PassRecord | None]:

@@ -94,7 +94,7 @@ class PartErrors:
         wide = (
             original if self._reference.is_original else workload.reference_variant.with_parameters(original.parameters)
         )
-        name = f"part-{part.share}-{part.fewest_iterations}-{len(part.shortened)}-{original.key}"
+        name = f"part-{part.share}-{part.fewest_iterations}-{part.cuts_stages}-{len(part.shortened)}-{original.key}"
 
         def outputs_of(variant: Variant) -> Outputs:
             return workload.executable(variant, "the reference", workload.channel).on(part).checked_outputs()
