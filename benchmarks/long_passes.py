@@ -65,11 +65,12 @@ def against_whole_passes() -> Figures:
 
 
 def stretches() -> Figures:
-    """Each campaign's best, timed again and again in both ways, against the median of many pairs of whole passes."""
+    """Each campaign's leader, timed again and again in both ways, against the median of many pairs of whole passes."""
     trials = math.ceil(TRIALS / len(CAMPAIGNS))
     covered = {"stretch": 0, "turns": 0}
     for name in CAMPAIGNS:
-        variants = (_variant(_entry(_searched(name)[0], "best")),)
+        results, _ = _searched(name)
+        variants = (_variant(_entry(results, "candidate" if results["candidate"] else "best")),)
         pairs: list[float] = []
         timed: dict[str, list[Measurement]] = {way: [] for way in covered}
         with _runner(name, {"whole_passes": True}) as whole, _runner(name, {}) as runner:

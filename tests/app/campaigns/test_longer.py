@@ -5,6 +5,8 @@ import pytest
 from tests.app.fake_worker import FakeWorker, id_of, measured
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving
 
+CAMPAIGN = SMALL_CAMPAIGN + "seconds = 60\n"
+
 
 @pytest.fixture
 def server(store):
@@ -13,9 +15,9 @@ def server(store):
 
 
 def ended_for_lack_of_time(server, *variants):
-    id_, worker = server.submit(), FakeWorker(server)
+    id_, worker = server.submit(CAMPAIGN), FakeWorker(server)
     assert worker.claim() == id_
-    worker.set_up(SMALL_CAMPAIGN, SMALL_KERNEL)
+    worker.set_up(CAMPAIGN, SMALL_KERNEL)
     worker.measure(measured(), *variants)
     worker.report(end={"stopped": "time", "verdict": "It ran out."})
     return id_
@@ -33,7 +35,7 @@ def test_a_screened_variant_is_counted_and_cannot_be_chosen(server):
     )
     assert server.api.get(f"/campaigns/{id_}/variants/{id_of(screened)}").status_code == 404
     archive = server.api.get(f"/campaigns/{id_}/archive").content
-    uploaded = server.api.post("/archives", files={"archive": ("a.zip", archive)})
+    uploaded = server.api.post("/archives", files={"file": ("a.zip", archive)})
     assert server.results(uploaded.json()["id"])["screened"] == 1
 
 
