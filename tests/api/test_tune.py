@@ -138,7 +138,7 @@ def test_a_reference_gets_every_kind_of_argument_as_c_would_see_it():
 def test_a_campaign_files_result_spares_its_files_and_says_when_time_cut_it_short(desk):
     kernel = desk.write("scale.cl", SMALL_KERNEL)
     result = halfweave.tune(desk.write("campaign.toml", f"{SMALL_CAMPAIGN}seconds = 0.01\nreuse = false"))
-    assert result.verdict == "The time ran out before any variant was measured; `seconds` under [search] allows more."
+    assert result.verdict.startswith("The time was too short for this search: it tried no variant.")
     with pytest.raises(halfweave.InputError, match="would overwrite"):
         result.best.export(desk.folder)
     assert (kernel.read_text(), len(list(desk.folder.iterdir()))) == (SMALL_KERNEL, 2)

@@ -1,6 +1,7 @@
 """Campaigns with loops, and with passes of real length."""
 
 import json
+import math
 
 import numpy as np
 import pytest
@@ -82,3 +83,38 @@ def test_every_mix_of_a_small_space_with_a_long_pass_is_measured():
     assert len({tuple(variant["formats"].values()) for variant in results["variants"]}) == results["space"] == 9
     assert by_id(results)[results["best"]]["speedup"]["low"] > 1.03
     assert results["roofline"]["bound"] == "memory"
+
+
+@pytest.mark.slow
+@pytest.mark.quiet
+def test_a_solver_that_never_converges_in_half_is_given_up(desk):
+    source = """kernel void k(global double *out, global const double *wanted, global double *left) {
+        size_t i = get_global_id(0);
+        out[i] += 0.0625 * (wanted[i] - out[i]);
+        if (i == 0) left[0] = 1024 * fabs(wanted[0] - out[0]);
+    }"""
+    n = 2**22
+    buffers = {"out": n, "wanted": {"shape": n, "init": "1.5 + 0.1 * cos(i)"}, "left": {"values": [9]}}
+    launch = {"kernel": "k", "args": list(buffers), "global": n}
+    steps = [{"while": "left[0] > 0.004", "limit": 100_000, "steps": [launch]}]
+    results = halfweave_json("tune", desk.campaign_file(source, buffers, steps=steps), "--seconds", 25)
+    best, original = by_id(results)[results["best"]], by_id(results)[results["original"]]
+    assert original["launches"] == {"k": math.ceil(math.log(0.004 / 1024 / 1.6, 1 - 0.0625))}
+    assert (best["formats"]["out"], best["timed_on"], best["proven"]) == ("float", "turns", True)
+    assert results["screened"] > 0
+    assert all(variant["formats"]["out"] != "half" for variant in results["variants"])
+
+
+def test_seconds_on_the_command_line_override_the_campaigns(desk):
+    source = "kernel void k(global double *out) { out[0] = 0.1; }"
+    campaign = desk.campaign_file(source, {"out": 1}, search={"seconds": 1000})
+    results = halfweave_json("tune", campaign, "--seconds", 0.01)
+    assert (results["stopped"], len(results["variants"])) == ("time", 1)
+    assert len(halfweave_json("tune", campaign, "--seconds", 0.01)["variants"]) > 1  # it goes on, and gets further
+    assert "--seconds" in halfweave("tune", campaign, "--seconds", 0, status=2).stderr
+
+
+def test_one_variant_is_measured_with_no_profile(desk, tmp_path):
+    campaign = desk.campaign_file("kernel void k(global double *out) { out[0] = 0.1; }", {"out": 1})
+    variant = halfweave_json("run", campaign, "--set", "out=half", env={"XDG_CACHE_HOME": str(tmp_path / "cache")})
+    assert (variant["status"], variant["work"], variant["device"]["profile"]) == ("ok", None, None)
