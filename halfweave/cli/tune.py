@@ -75,7 +75,7 @@ def search_with_progress(
     def show(search: Search) -> None:
         leader = search.history.leader
         leading = f", the leader at {wording.speedup(leader.speedup)}" if leader else ""
-        bar.show(f"{len(search.history.latest)} tried{leading}", search.progress)
+        bar.show(f"{len(search.history.latest)} measured{leading}", search.progress)
 
     with progress_bar("running the original and the reference") as bar:
         offline = OfflineSearch(runner, target, setup, fresh=fresh, seconds=seconds)

@@ -34,6 +34,7 @@ _LEFT_AT_CHECKPOINT = 0.6  # when the best so far is first confirmed and checked
 _TIMING_MARGIN = 1.3  # a batch is sized as if its variants took this much longer than the earlier ones
 _UNTOUCHED_RESERVE = 0.7  # the share of the time for the end that even a late batch has to leave
 _SMALLEST_SHARE = 4  # variants for one of several workers; fewer are not worth a build
+_BUILD_FOR_RANGES = 4  # seconds, generously: running out of them would cost a new runner too
 _SCREENED_BEFORE_WHOLE_RUN = 24
 # By default, what no winner needs is measured on long passes only until the search has taken this many seconds.
 _SPARE_UNTIL = 40
@@ -105,7 +106,12 @@ class Scheduler:
         """A sampler that skips what overflows needs them first. If they would take long, they wait for the end."""
         seconds = min(_FOR_RANGES * self._time_limit, seconds_left)
         is_first = len(history.latest) == 1 and history.latest[history.original_id].ranges is None
-        if is_first and self._sampler.uses_ranges and seconds > 2 * costs.range_profile + 1 and not peers.taken:
+        if (
+            is_first
+            and self._sampler.uses_ranges
+            and seconds > 2 * costs.range_profile + _BUILD_FOR_RANGES
+            and not peers.taken
+        ):
             return Proposal(RangeRequest(on_part=True), seconds)
         return None
 
