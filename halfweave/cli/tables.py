@@ -147,7 +147,7 @@ def _print_sensitivities(results: Results) -> None:
             f"These are {len(shown)} of {len(free):,} sites, the most sensitive first;"
             f" {alone:,} were measured alone. --report and --json have all."
         )
-    say(annotations.about_ranges(results) or "")
+    say(" ".join(filter(None, [annotations.about_ranges(results), annotations.about_parts(results)])))
 
 
 def _harm(results: Results, sensitivity: Sensitivity) -> tuple[bool, float]:
@@ -219,6 +219,6 @@ def _extent_of_search(results: Results) -> str:
     variants, size = results.tried.latest.values(), results.summary.space.size
     failures = Counter(wording.STATUSES[variant.status] for variant in variants if variant.status != "ok")
     failed = "".join(f", {number} {status}" for status, number in failures.items())
-    stopped = f"; {wording.STOPPED[results.stopped]}" if results.stopped else ""
+    stopped = f"; {wording.why_stopped(results)}" if results.stopped else ""
     mixes = "one mix" if size == 1 else f"{wording.count(size)} mixes"
     return f"{wording.tried(results)}{failed}{stopped}. The sites' formats have {mixes}."

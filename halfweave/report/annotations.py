@@ -26,6 +26,13 @@ def about_ranges(results: Results) -> str | None:
     return f"The ranges are not known: {ranges.problem}." if ranges and ranges.problem else None
 
 
+def about_parts(results: Results) -> str | None:
+    effects = (effect for sensitivity in results.sensitivities for effect in sensitivity.effects.values())
+    if any(effect.alone and effect.alone.is_screened for effect in effects):
+        return "An error on a part of the pass may be far larger at its end."
+    return None
+
+
 def _share_of_pass(share: float) -> str:
     return f"{100 * share:.2g}%"
 

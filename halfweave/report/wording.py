@@ -17,7 +17,7 @@ from halfweave.transforms.registry import PARAMETER_TYPES
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
 UNKNOWN = "–"
-STOPPED = {
+_STOPPED = {
     "exhausted": "every variant of the space was tried",
     "converged": "the front had stopped moving",
     "time": "the time ran out",
@@ -85,6 +85,13 @@ def count(number: int) -> str:
 
 def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
+
+
+def why_stopped(results: Results) -> str:
+    assert results.stopped is not None
+    if results.stopped == "converged" and results.summary.has_long_pass:  # which has a limit of variants too
+        return "no more variants seemed worth trying"
+    return _STOPPED[results.stopped]
 
 
 def tried(results: Results) -> str:

@@ -26,7 +26,7 @@ class LongPassCosts(NamedTuple):
 
     @classmethod
     def of(cls, original: OriginalPass) -> "LongPassCosts":
-        in_turns = max(original.passes_to_confirm * original.seconds, 1.5)
+        in_turns = max(original.passes_to_confirm * original.seconds, 2.0)
         return cls(1.2 * original.seconds + 0.3, 1.7 * in_turns + 1.3 * original.seconds + 1, 0.8 * original.seconds)
 
 

@@ -12,6 +12,7 @@ from itertools import chain, islice
 
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Setup
+from halfweave.results import pending
 from halfweave.results.expectations import Expectations
 from halfweave.results.history import History
 from halfweave.results.requests import ALONE, WAIT, MeasureRequest, Peers, Proposal, RangeRequest, Request, Stopped
@@ -175,12 +176,16 @@ class Scheduler:
         return random.Random(self._seed).sample(variants, len(variants))
 
     def _why_stopped(self, history: History, wanted: Sequence[Variant]) -> Stopped:
-        unproven = history.candidate if self._is_long else None
-        if wanted or (unproven and (not unproven.confirmed or history.lacks_checks(unproven))):
+        if wanted or (self._is_long and _has_unproven_winner(history)):
             return "time"
         # If the space is larger than the history, a new variant is among this many.
         variants = islice(self._space.variants(), len(history.latest) + 1)
         return "exhausted" if all(variant in history for variant in variants) else "converged"
+
+
+def _has_unproven_winner(history: History) -> bool:
+    waiting = [*pending.unconfirmed(history, only_winners=True), *pending.unchecked(history, only_winners=True)]
+    return any(variant.key != history.original_id for variant in waiting)
 
 
 def _fitting(costs: Costs, seconds: float) -> int:

@@ -29,7 +29,7 @@ from halfweave.transforms.woven_variant import WovenVariant
 from .arguments import ArgumentPacker
 from .builds import Builds
 from .errors import PassFailed, UncorrectableFault
-from .memory import Buffers, Memory
+from .memory import Buffers, Memory, Saved
 from .pass_record import PassRecord
 from .protection import Protector, needs_protector
 from .python_steps import call_in_parent
@@ -77,7 +77,7 @@ class Executable:
         self.is_open_ended = False  # so the timeout only ends a pass whose launches have stopped ending
         # A pass that the host steers ends once it has had both these seconds on the device and these launches.
         self.give_up_after: tuple[float, float] | None = None
-        self.warm_up: frozenset[str] = frozenset()  # the places whose first launch in a pass is not timed
+        self.warm_up: Mapping[str, int] = {}  # by place, how many of the first launches in a pass are not timed
 
         channel.building(f"building {label}")
         built = instrumented or woven
@@ -155,10 +155,14 @@ class Executable:
             self._packer.forget()
         return record.device_seconds
 
-    def replay(self, actions: Iterable[Action]) -> float:
-        """Carry out some of an earlier pass's actions on the buffers as they are, and give their device time."""
+    def replay(self, actions: Iterable[Action], state: Saved | None) -> float:
+        """Carry out some of an earlier pass's actions from a saved state or the inputs, and give their device time."""
         with _as_failure_of_pass():
-            self._start_clock(self._timeout)
+            self._start_clock(self._timeout + self.buffer_bytes / _SLOWEST_COPY)
+            if state is None:
+                self.buffers.restore()
+            else:
+                self.buffers.load(state)
             self.record = PassRecord(self._kernel_at)
             for action in actions:
                 self._act(action)
@@ -274,7 +278,7 @@ class Executable:
             events = self.protector.launch(call, partial(enqueue, call))
         else:
             events = [enqueue(call)]
-        if record.launches[place] > 1 or place not in self.warm_up:
+        if record.launches[place] > self.warm_up.get(place, 0):
             self._pending_events[place] += events
         self._compiled_shapes.add(shape)
         self._pending += 1

@@ -17,7 +17,7 @@ from halfweave.runner.child.execution.pass_record import PassRecord
 from halfweave.runner.child.execution.workload import Workload
 from halfweave.transforms.checksums.transformation import FAULTS, PROTECT
 
-from .stretch import Stretch, Weights
+from .stretch import Stretch, TimedPart, Weights
 from .turns import Division
 
 # Seconds of the original on the device.
@@ -29,6 +29,7 @@ _LONGEST_SCREENING = 0.1
 
 _MOST_OF_PASS = 1 / 3  # that a stretch may take, with the restoring of its buffers
 _LEAST_COVERED = 0.95  # of the pass's time, by the steps that a stretch has
+_LONGER_STRETCHES = (3, 9)  # times the stretch
 _SECOND_LOOK = 4  # times the stretch
 _GROWTH_SHARES = (1 / 128, 1 / 32, 1 / 8, 1 / 2)
 
@@ -106,7 +107,7 @@ class Parts:
         if self.for_timing is None:
             return None
         work_items = (whole or self.expected_record(executable)).work_items
-        return Stretch(executable, self.for_timing, self._weights, work_items)
+        return Stretch(executable, self._timed_parts, self._weights, work_items)
 
     def expected_record(self, executable: Executable) -> PassRecord:
         """The launches of a pass that has not been made. If the host steers it, it is taken to go as the original's."""
@@ -140,8 +141,19 @@ class Parts:
 
     @cached_property
     def _weights(self) -> Weights:
-        assert self.for_timing is not None
-        return Weights.of(self._workload.original, self.for_timing, self.whole)
+        return Weights.of(self._workload.original, self._timed_parts[0], self.whole)
+
+    @cached_property
+    def _timed_parts(self) -> list[TimedPart]:
+        """The stretch, and longer ones for variants that are far faster than the original."""
+        first = self.for_timing
+        assert first is not None
+        parts = [first]
+        for times in () if first.shortened else _LONGER_STRETCHES:
+            share = times * self.share_of(first)
+            if share <= _MOST_OF_PASS:
+                parts.append(self._part(share))
+        return [TimedPart.of(part, record) for part in parts if (record := self._trial(part))]
 
     @cached_property
     def _choice(self) -> _Choice:
@@ -181,7 +193,7 @@ class Parts:
         return shortest[1]
 
     def _part(self, share: float, cuts_stages: bool = False, shortened: frozenset[str] = frozenset()) -> Part:
-        # The first iteration finds the caches as restoring has left them, so only the later ones are timed.
+        # The first half finds the caches as restoring has left them, so only the second is timed.
         return Part(
             share, self.whole.while_iterations, fewest_iterations=2, cuts_stages=cuts_stages, shortened=shortened
         )

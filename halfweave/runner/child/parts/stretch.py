@@ -2,7 +2,7 @@
 
 import statistics
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -12,22 +12,36 @@ from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.pass_record import PassRecord
 
 _RUNS_FOR_WEIGHTS = 3
+_SHORTEST = 0.008  # seconds on the device. Caches take some milliseconds to settle, so a fast variant runs further.
+
+
+class TimedPart(NamedTuple):
+    """A part, and by place how many of its first launches only warm the caches."""
+
+    part: Part
+    warm_up: Mapping[str, int]
+
+    @classmethod
+    def of(cls, part: Part, record: PassRecord) -> "TimedPart":
+        return cls(part, {place: count // 2 for place, count in record.launches.items()})
+
+    def of_executable(self, executable: Executable) -> Executable:
+        short = executable.on(self.part)
+        short.warm_up = self.warm_up
+        return short
 
 
 class Weights(NamedTuple):
     """From the original, by place."""
 
     whole: PassRecord
-    warm_up: frozenset[str]  # the places with several launches in the stretch
     # How much longer a work-item takes in the whole pass than in the stretch, as where the launches shrink.
     corrections: Mapping[str, float]
     host_seconds: float  # of one run of the stretch
 
     @classmethod
-    def of(cls, original: Executable, part: Part, whole: PassRecord) -> "Weights":
-        trial = original.on(part)
-        trial.run()
-        trial.warm_up = frozenset(place for place, count in trial.record.launches.items() if count > 1)
+    def of(cls, original: Executable, part: TimedPart, whole: PassRecord) -> "Weights":
+        trial = part.of_executable(original)
         records = []
         for _ in range(_RUNS_FOR_WEIGHTS):
             trial.run()
@@ -37,16 +51,19 @@ class Weights(NamedTuple):
             seconds = statistics.median(record.seconds[place] for record in records)
             if seconds and place in whole.work_items:
                 corrections[place] = whole.seconds[place] / whole.work_items[place] * items / seconds
-        return cls(whole, trial.warm_up, corrections, trial.pass_seconds)
+        return cls(whole, corrections, trial.pass_seconds)
 
 
 class Stretch:
     """It is timed as an `Executable` is, and gives what a whole pass would take."""
 
-    def __init__(self, executable: Executable, part: Part, weights: Weights, work_items: Mapping[str, int]) -> None:
-        """`work_items` are those of a whole pass."""
-        self._executable = executable.on(part)
-        self._executable.warm_up = weights.warm_up
+    def __init__(
+        self, executable: Executable, parts: Sequence[TimedPart], weights: Weights, work_items: Mapping[str, int]
+    ) -> None:
+        """Each of the `parts` is longer than the one before. `work_items` are those of a whole pass."""
+        self._whole = executable
+        self._executable = parts[0].of_executable(executable)
+        self._longer = list(parts[1:])
         self._weights = weights
         self._work_items = work_items
         self.buffers = executable.buffers
@@ -69,7 +86,10 @@ class Stretch:
         return done / sum(seconds.values())
 
     def run(self) -> float:
-        self._executable.run()
+        # Half of a run is timed.
+        while 2 * self._executable.run() < _SHORTEST and self._longer:
+            self._executable = self._longer.pop(0).of_executable(self._whole)
+        self._longer = []  # all of its samples are alike
         seconds = self._seconds_of_pass()
         self.kernel_seconds = self._executable.record.by_kernel(seconds)
         return max(sum(seconds.values()), 1e-9)
@@ -90,9 +110,9 @@ class Stretch:
 def _timed_items(executable: Executable) -> Counter[str]:
     """By place, the work-items of its last run without those of the launches that only warm up."""
     items = executable.record.work_items.copy()
-    waiting = set(executable.warm_up)
+    waiting = Counter(executable.warm_up)
     for action in executable.record.actions:
-        if isinstance(action, Call) and action.place in waiting:
-            waiting.remove(action.place)
+        if isinstance(action, Call) and waiting[action.place]:
+            waiting[action.place] -= 1
             items[action.place] -= prod(action.global_)
     return +items

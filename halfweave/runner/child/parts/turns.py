@@ -17,7 +17,7 @@ from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.memory import Saved
 from halfweave.runner.child.execution.pass_record import PassRecord
 
-_TURN_SECONDS = 0.05  # of the original. Each turn begins with caches that the other has used.
+_TURN_SECONDS = 0.06  # even for the fastest, since filling the caches again costs each turn a millisecond or two
 _MOST_TURNS = 24
 
 Run = Callable[[], float]
@@ -38,6 +38,10 @@ class Division(NamedTuple):
         division = cls(turns, whole, {kernel: _sliced_dimensions(problem, kernel) for kernel in problem.plan.kernels})
         longest = max(seconds for _, seconds in division._pieces(whole.actions))
         return division._replace(turns=max(min(turns, round(whole.device_seconds / max(longest, 1e-9))), 1))
+
+    def for_fastest(self, seconds: float) -> "Division":
+        """With fewer turns, if a pass that takes only these seconds would have too short ones."""
+        return self._replace(turns=max(min(self.turns, int(seconds / _TURN_SECONDS)), 1))
 
     def divide(self, actions: Sequence[Action]) -> list[list[Action]]:
         """Turns that would take the original about equally long."""
@@ -128,10 +132,4 @@ class PassInTurns:
         executable = self._executable
         if len(self._turns) == 1:
             return executable.run()
-        executable.channel.working(f"preparing the buffers of {executable.label}")
-        if number == 0:
-            executable.buffers.restore()
-        else:
-            assert self._saved is not None
-            executable.buffers.load(self._saved)
-        return executable.replay(self._turns[number])
+        return executable.replay(self._turns[number], self._saved if number else None)

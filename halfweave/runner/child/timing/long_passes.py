@@ -22,8 +22,8 @@ def time_whole_passes(
     batch: Sequence[Candidate], baselines: Sequence[Executable], parts: Parts, watched: WatchedBatch, *, thorough: bool
 ) -> list[Times]:
     """The first baseline is the original. All have made a whole pass."""
-    division = parts.division
     executables = [*baselines, *(candidate.executable for candidate in batch)]
+    division = parts.division.for_fastest(min(executable.record.device_seconds for executable in executables))
     passes = [PassInTurns(executable, executable.record, division) for executable in executables]
     seconds, rounds = (_ENOUGH_IF_THOROUGH, _ENOUGH_ROUNDS_IF_THOROUGH) if thorough else (_ENOUGH, _ENOUGH_ROUNDS)
     repeats = min(int(seconds / parts.whole.device_seconds), math.ceil(rounds / division.turns))
