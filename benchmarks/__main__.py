@@ -19,6 +19,7 @@ from . import (
     scaling,
     sites,
     speedup,
+    stretches,
     trades,
     weaving,
 )
@@ -40,7 +41,7 @@ BENCHMARKS = {
     "sites": sites.run,
     "long_passes": long_passes.searches,
     "whole_passes": long_passes.against_whole_passes,
-    "stretches": long_passes.stretches,
+    "stretches": stretches.run,
     "more_steps": long_passes.ten_times_the_steps,
     "peer": peer.run,
     "agreement": recommendations.agreement,

@@ -1,7 +1,6 @@
 """Searches of campaigns whose passes take from 0.3 to 5 s: whole processes, cold caches, default settings."""
 
 import json
-import math
 import os
 import statistics
 import tempfile
@@ -12,7 +11,6 @@ from pathlib import Path
 from typing import Any
 
 from halfweave.core.variants import Variant
-from halfweave.results.measurement import Measurement
 from halfweave.results.requests import MeasureRequest
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
@@ -23,13 +21,12 @@ FOLDER = ROOT / "benchmarks" / "long"
 CAMPAIGNS = os.environ.get("HALFWEAVE_BENCHMARK_ONLY", "heat despeckle solver ignition gravity waves").split()
 STEPS = {"heat": "steps", "despeckle": "iterations", "waves": "steps"}  # the constant that sets the length
 MORE_TIME = 20  # times that of the default search, for the one on whole passes
-TRIALS = 100  # in all, for each way of timing
 
 
 def searches() -> Figures:
     for name in CAMPAIGNS:
-        results, seconds = _searched(name)
-        best, original = _entry(results, "best"), _entry(results, "original")
+        results, seconds = searched(name)
+        best, original = entry_of(results, "best"), entry_of(results, "original")
         tried, ceiling = len(results["variants"]) + results["screened"], max(60, 60 * original["seconds"])
         is_proven = best is not original and best["proven"]
         yield (
@@ -44,9 +41,9 @@ def against_whole_passes() -> Figures:
     """Both winners are timed afresh on whole passes in the same rounds, so neither is credited with its own luck."""
     shares = []
     for name in CAMPAIGNS:
-        quick, seconds = _searched(name)
-        slow, slow_seconds = _searched(name, search={"whole_passes": True, "seconds": round(MORE_TIME * seconds)})
-        winners = [_variant(_entry(results, "best")) for results in (quick, slow)]
+        quick, seconds = searched(name)
+        slow, slow_seconds = searched(name, search={"whole_passes": True, "seconds": round(MORE_TIME * seconds)})
+        winners = [variant_of(entry_of(results, "best")) for results in (quick, slow)]
         with _runner(name, {"whole_passes": True}) as runner:
             request = MeasureRequest(
                 variants=tuple({variant.key: variant for variant in winners}.values()), confirm=True
@@ -64,47 +61,11 @@ def against_whole_passes() -> Figures:
     yield f"of the speedup from whole passes: {mean:.1%} (geometric mean), {min(shares):.1%} at worst", mean >= 0.95
 
 
-def stretches() -> Figures:
-    """Each campaign's leader, timed again and again in both ways, against the median of many pairs of whole passes."""
-    trials = math.ceil(TRIALS / len(CAMPAIGNS))
-    covered = {"stretch": 0, "turns": 0}
-    for name in CAMPAIGNS:
-        results, _ = _searched(name)
-        variants = (_variant(_entry(results, "candidate" if results["candidate"] else "best")),)
-        pairs: list[float] = []
-        timed: dict[str, list[Measurement]] = {way: [] for way in covered}
-        with _runner(name, {"whole_passes": True}) as whole, _runner(name, {}) as runner:
-            # They alternate, since a shared machine changes a speedup from one minute to the next.
-            for trial in range(trials):
-                if trial % 6 == 2:
-                    [(passes, _)] = whole.measure(MeasureRequest(variants=variants))
-                    pairs += (
-                        before / after for before, after in zip(passes.original_samples, passes.samples, strict=True)
-                    )
-                for way, measurements in timed.items():
-                    [(measurement, _)] = runner.measure(MeasureRequest(variants=variants, confirm=way == "turns"))
-                    measurements.append(measurement)
-        truth = statistics.median(pairs)
-        for way, measurements in timed.items():
-            speedups = [measurement.speedup for measurement in measurements if measurement.speedup]
-            hits = sum(speedup.low <= truth <= speedup.high for speedup in speedups)
-            covered[way] += hits
-            off = statistics.median(speedup.value for speedup in speedups) / truth - 1
-            near = sum(abs(speedup.value / truth - 1) <= 0.05 for speedup in speedups)
-            yield (
-                f"{name}, {truth:.2f}× by {len(pairs)} pairs of whole passes. By {way}: the median is {off:+.1%} off;"
-                f" {near} of {trials} are within 5%, and {hits} intervals cover it",
-                abs(off) <= 0.05,
-            )
-    for way, hits in covered.items():
-        yield f"by {way}: {hits} of {trials * len(CAMPAIGNS)} intervals cover it", hits >= 0.9 * trials * len(CAMPAIGNS)
-
-
 def ten_times_the_steps() -> Figures:
     for name in STEPS.keys() & CAMPAIGNS:
-        _, seconds = _searched(name)
-        results, longer = _searched(name, constants={STEPS[name]: 10 * _document(name)["constants"][STEPS[name]]})
-        a_pass, best = _entry(results, "original")["seconds"], _entry(results, "best")
+        _, seconds = searched(name)
+        results, longer = searched(name, constants={STEPS[name]: 10 * _document(name)["constants"][STEPS[name]]})
+        a_pass, best = entry_of(results, "original")["seconds"], entry_of(results, "best")
         yield (
             f"{name}: {seconds:.0f} s, and {longer:.0f} s with ten times the steps:"
             f" {longer / seconds:.1f} times as long, or {longer / a_pass:.0f} passes of {a_pass:.1f} s;"
@@ -118,7 +79,7 @@ def _document(name: str) -> dict[str, Any]:
 
 
 @contextmanager
-def _campaign(name: str, search: Mapping[str, Any], constants: Mapping[str, Any]) -> Iterator[Path]:
+def campaign_file(name: str, search: Mapping[str, Any], constants: Mapping[str, Any]) -> Iterator[Path]:
     document = _document(name)
     document |= {
         "source": str(FOLDER / name / document["source"]),
@@ -133,23 +94,23 @@ def _campaign(name: str, search: Mapping[str, Any], constants: Mapping[str, Any]
 
 @contextmanager
 def _runner(name: str, search: Mapping[str, Any]) -> Iterator[Runner]:
-    with _campaign(name, search, {}) as path, Runner() as runner:
+    with campaign_file(name, search, {}) as path, Runner() as runner:
         runner.prepare(runner.load(Target.at(path), os.environ.get("HALFWEAVE_DEVICE")), for_search=False)
         yield runner
 
 
-def _searched(name: str, search: Mapping[str, Any] = {}, constants: Mapping[str, Any] = {}) -> tuple[Any, float]:
+def searched(name: str, search: Mapping[str, Any] = {}, constants: Mapping[str, Any] = {}) -> tuple[Any, float]:
     def run() -> tuple[Any, float]:
-        with _campaign(name, search, constants) as path:
+        with campaign_file(name, search, constants) as path:
             return cold_command("tune", path)[:2]
 
     results, seconds = kept("-".join([name, *search, *constants]), run)
     return results, seconds
 
 
-def _entry(results: Any, role: str) -> Any:
+def entry_of(results: Any, role: str) -> Any:
     return next(variant for variant in results["variants"] if variant["id"] == results[role])
 
 
-def _variant(entry: Any) -> Variant:
+def variant_of(entry: Any) -> Variant:
     return Variant(formats=entry["formats"], arithmetic=entry["arithmetic"], parameters=entry["parameters"])

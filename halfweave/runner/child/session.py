@@ -26,6 +26,7 @@ class Session:
             energies = Energies(device.meter, command.bandwidth)
             self._inputs = InputSets(problem, device, Builds(device.context), scratch, channel, command.reference_crash)
         own = self._inputs.own
+        self.workload = own.workload
         self._parts = Parts(own.workload, own.bounds)
         steps = VariantSteps(problem, device, channel)
         self.profilers = Profilers(own.workload, self._parts, self._inputs.build_seconds)
