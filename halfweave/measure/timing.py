@@ -16,6 +16,8 @@ EARLY_PAIRS = 3  # after which a hopeless variant is dropped
 _STUDENT = 4.303  # the 97.5% quantile of t, for that many
 # What more samples do not remove: a stretch is not the whole pass, and each turn starts with other caches.
 DOUBT_OF_STRETCH, _DOUBT_OF_TURNS = 0.04, 0.02
+# More for each factor of e. Large speedups come from caches and short launches, on which such things weigh most.
+_DOUBT_OF_GAIN = 0.05
 
 
 class Interval(Frozen):
@@ -142,6 +144,7 @@ def speedup_of_sums(baseline: Sequence[float], variant: Sequence[float]) -> Inte
 
 def widened(interval: Interval, doubt: float) -> Interval:
     """With room for a further relative error, which is independent of the noise."""
+    doubt += _DOUBT_OF_GAIN * abs(math.log(interval.value))
     below = math.hypot(math.log(interval.value / interval.low), doubt)
     above = math.hypot(math.log(interval.high / interval.value), doubt)
     return Interval(value=interval.value, low=interval.value / math.exp(below), high=interval.value * math.exp(above))

@@ -30,7 +30,7 @@ from .arguments import ArgumentPacker
 from .builds import Builds
 from .errors import PassFailed, UncorrectableFault
 from .memory import Buffers, Memory, Saved
-from .pass_record import PassRecord
+from .pass_record import Done, PassRecord, Read
 from .protection import Protector, needs_protector
 from .python_steps import call_in_parent
 
@@ -143,19 +143,19 @@ class Executable:
         with _as_failure_of_pass():
             self._begin_pass()
             actions, walk = self._plan.walk(self._read_for_host, self._call_python)
-            taken = []
+            done = self.record.actions
             for action in actions:
                 self._act(action)
-                taken.append(action)
+                done.append(action)
             self._drain()
         record = self.record
         record.host_seconds = time.monotonic() - self._started
-        record.actions, record.memory_of, record.while_iterations = taken, walk.memory_of, walk.while_iterations
+        record.memory_of, record.while_iterations = walk.memory_of, walk.while_iterations
         if self._plan.unrolled is None:  # so each pass has new values
             self._packer.forget()
         return record.device_seconds
 
-    def replay(self, actions: Iterable[Action], state: Saved | None) -> float:
+    def replay(self, actions: Iterable[Done], state: Saved | None) -> float:
         """Carry out some of an earlier pass's actions from a saved state or the inputs, and give their device time."""
         with _as_failure_of_pass():
             self._start_clock(self._timeout + self.buffer_bytes / _SLOWEST_COPY)
@@ -165,7 +165,10 @@ class Executable:
                 self.buffers.load(state)
             self.record = PassRecord(self._kernel_at)
             for action in actions:
-                self._act(action)
+                if isinstance(action, Read):
+                    self.buffers.read(action.buffer)
+                else:
+                    self._act(action)
             self._drain()
         return self.record.device_seconds
 
@@ -227,6 +230,7 @@ class Executable:
         """The function's time does not count against the timeout."""
         self._drain()
         self._give_up_if_slow()
+        self.record.actions += (Read(memory_of[name]) for name in step.reads)
         seconds_left = self._deadline - time.monotonic()
         returned = call_in_parent(step, memory_of, scope, self.buffers, self.channel)
         self._start_clock(seconds_left)
@@ -241,6 +245,7 @@ class Executable:
 
     def _read_for_host(self, memory: str) -> Array:
         self._give_up_if_slow()
+        self.record.actions.append(Read(memory))
         data = dict(self.buffers.read(memory))
         for path, values in data.items():
             # Narrow integers would wrap around in an expression.

@@ -1,10 +1,20 @@
 """What one pass did, by the place of each launch among the campaign's steps."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from halfweave.campaign.walk import Action
+
+
+class Read(NamedTuple):
+    """The host has waited for a buffer. The launches after that find the device idle."""
+
+    buffer: str
+
+
+Done = Action | Read
 
 
 @dataclass
@@ -13,9 +23,9 @@ class PassRecord:
     launches: Counter[str] = field(default_factory=Counter)
     work_items: Counter[str] = field(default_factory=Counter)  # before any are merged
     seconds: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))  # on the device's clock
+    actions: list[Done] = field(default_factory=list)
     # These are filled in at its end.
     host_seconds: float = 0  # without what is done only once
-    actions: Sequence[Action] = ()
     memory_of: Mapping[str, str] = field(default_factory=dict)  # the memory that each buffer's name meant
     while_iterations: Mapping[str, float] = field(default_factory=dict)
 

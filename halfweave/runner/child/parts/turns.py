@@ -11,11 +11,11 @@ from functools import partial
 from typing import NamedTuple
 
 from halfweave.campaign.parts import dimension_to_divide, step_of
-from halfweave.campaign.walk import Action, Call
+from halfweave.campaign.walk import Call
 from halfweave.problem.problem import Problem
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.memory import Saved
-from halfweave.runner.child.execution.pass_record import PassRecord
+from halfweave.runner.child.execution.pass_record import Done, PassRecord
 
 _TURN_SECONDS = 0.06  # even for the fastest, since filling the caches again costs each turn a millisecond or two
 _MOST_TURNS = 24
@@ -43,18 +43,18 @@ class Division(NamedTuple):
         """With fewer turns, if a pass that takes only these seconds would have too short ones."""
         return self._replace(turns=max(min(self.turns, int(seconds / _TURN_SECONDS)), 1))
 
-    def divide(self, actions: Sequence[Action]) -> list[list[Action]]:
+    def divide(self, actions: Sequence[Done]) -> list[list[Done]]:
         """Turns that would take the original about equally long."""
         pieces = list(self._pieces(actions))
         turn_seconds = max(sum(seconds for _, seconds in pieces), 1e-9) / self.turns
-        turns: list[list[Action]] = [[] for _ in range(self.turns)]
+        turns: list[list[Done]] = [[] for _ in range(self.turns)]
         so_far = 0.0
         for action, seconds in pieces:
             turns[min(int((so_far + seconds / 2) / turn_seconds), self.turns - 1)].append(action)
             so_far += seconds
         return turns
 
-    def _pieces(self, actions: Sequence[Action]) -> Iterator[tuple[Action, float]]:
+    def _pieces(self, actions: Sequence[Done]) -> Iterator[tuple[Done, float]]:
         """The actions, with launches that are longer than a turn in slices, and what each would take the original."""
         whole = self.whole
         for action in actions:
