@@ -14,6 +14,7 @@ from halfweave.core.frozen import Frozen
 FEWEST_PAIRS = 6
 EARLY_PAIRS = 3  # after which a hopeless variant is dropped
 _STUDENT = 4.303  # the 97.5% quantile of t, for that many
+TURN_SECONDS = 0.06  # even for the fastest, since filling the caches again costs each turn a millisecond or two
 # What more samples do not remove: a stretch is not the whole pass, and each turn starts with other caches.
 DOUBT_OF_STRETCH, _DOUBT_OF_TURNS = 0.04, 0.02
 # More for each factor of e. Large speedups come from caches and short launches, on which such things weigh most.

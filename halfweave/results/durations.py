@@ -6,6 +6,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from halfweave.measure.passes import OriginalPass
+from halfweave.measure.timing import FEWEST_PAIRS, TURN_SECONDS
 from halfweave.problem.summary import Summary
 
 from .measurement import Measurement
@@ -13,6 +14,7 @@ from .measurement import Measurement
 USUAL_VARIANTS = 100  # that a search tries, if its space has as many
 _FOR_A_VARIANT, _FOR_SCREENING = 0.07, 0.25  # seconds: to weave and build it, and with its runs on a part
 _LONGEST_RUN = 0.02  # seconds of each sample. A longer pass is timed on a stretch.
+_USUAL_SPEEDUP = 1.4
 _LONGER = 2  # times the seconds that were too few, at least
 _FEWEST_WITH_PARAMETERS = 30  # variants. Transformations add them to the smallest space.
 
@@ -25,9 +27,13 @@ class LongPassCosts(NamedTuple):
     check: float  # on one set of other inputs
 
     @classmethod
-    def of(cls, original: OriginalPass) -> "LongPassCosts":
-        in_turns = max(original.passes_to_confirm * original.seconds, 2.0)
-        return cls(1.2 * original.seconds + 0.3, 1.7 * in_turns + 1.3 * original.seconds + 1, 0.8 * original.seconds)
+    def of(cls, original: OriginalPass, speedup: float = 1) -> "LongPassCosts":
+        """A much faster variant has fewer turns in a pass, so its confirmation takes more passes of the original."""
+        seconds, speedup = original.seconds, max(speedup, _USUAL_SPEEDUP)
+        turns = max(int(seconds / speedup / TURN_SECONDS), 1)
+        passes = max(original.passes_to_confirm, math.ceil(FEWEST_PAIRS / turns))
+        in_turns = max(passes * seconds, 1.5) * (1 + 1 / speedup)
+        return cls(1.2 * seconds + 0.3, in_turns + 1.3 * seconds + 1, 0.8 * seconds)
 
 
 def expected_seconds(summary: Summary, measured: Iterable[Measurement] = ()) -> float:

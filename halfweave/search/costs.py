@@ -58,7 +58,7 @@ class Costs(NamedTuple):
         """Whole passes are too few for their costs to be learned."""
         summary = history.summary
         assert summary.original_pass is not None
-        long = LongPassCosts.of(summary.original_pass)
+        long = LongPassCosts.of(summary.original_pass, history.leader.gain if history.leader else 1)
         screenings = [variant.cost for variant in history.successful if variant.is_screened and not variant.gave_up]
         is_set_up = not history.lacks_checks(history.latest[history.original_id])
         return cls(

@@ -12,12 +12,12 @@ from typing import NamedTuple
 
 from halfweave.campaign.parts import dimension_to_divide, step_of
 from halfweave.campaign.walk import Call
+from halfweave.measure.timing import TURN_SECONDS
 from halfweave.problem.problem import Problem
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.memory import Saved
 from halfweave.runner.child.execution.pass_record import Done, PassRecord
 
-_TURN_SECONDS = 0.06  # even for the fastest, since filling the caches again costs each turn a millisecond or two
 _MOST_TURNS = 24
 
 Run = Callable[[], float]
@@ -34,14 +34,14 @@ class Division(NamedTuple):
     def of(cls, problem: Problem, whole: PassRecord) -> "Division":
         if any(program.program_scope for program in problem.sources.programs):
             return cls(1, whole, {})  # those variables are not saved between turns
-        turns = min(max(int(whole.device_seconds / _TURN_SECONDS), 1), _MOST_TURNS)
+        turns = min(max(int(whole.device_seconds / TURN_SECONDS), 1), _MOST_TURNS)
         division = cls(turns, whole, {kernel: _sliced_dimensions(problem, kernel) for kernel in problem.plan.kernels})
         longest = max(seconds for _, seconds in division._pieces(whole.actions))
         return division._replace(turns=max(min(turns, round(whole.device_seconds / max(longest, 1e-9))), 1))
 
     def for_fastest(self, seconds: float) -> "Division":
         """With fewer turns, if a pass that takes only these seconds would have too short ones."""
-        return self._replace(turns=max(min(self.turns, int(seconds / _TURN_SECONDS)), 1))
+        return self._replace(turns=max(min(self.turns, int(seconds / TURN_SECONDS)), 1))
 
     def divide(self, actions: Sequence[Done]) -> list[list[Done]]:
         """Turns that would take the original about equally long."""
