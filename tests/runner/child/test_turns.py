@@ -21,7 +21,7 @@ def in_turns(loaded, *variants):
         executable.run()
     whole = executables[0].record
     for place in whole.seconds:
-        whole.seconds[place] = 0.41  # as if the pass were long
+        whole.seconds[place] = 0.49  # as if the pass were long
     division = Division.of(loaded.problem, whole)
     passes = [PassInTurns(executable, executable.record, division) for executable in executables]
     for _ in range(division.turns):
