@@ -8,9 +8,10 @@ from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import ParameterAt
 
-from . import model, steps
+from . import model
 from .elements import element_of
 from .plan import Plan
+from .steps import names_set_by_let
 from .walk import Call, Element
 
 
@@ -60,7 +61,7 @@ def _unrolled_values(plan: Plan) -> Iterator[tuple[ParameterAt, Array | None]]:
 
 def _constant_values(plan: Plan) -> Iterator[tuple[ParameterAt, Array | None]]:
     """Where the steps depend on results, only an argument that is made of constants is known."""
-    changing = set(_names_set_by_let(plan.steps))
+    changing = set(names_set_by_let(plan.steps))
     constants = {name: value for name, value in plan.campaign.constants.items() if name not in changing}
     for launch in plan.launches:
         for position, argument in enumerate(launch.arguments):
@@ -71,11 +72,3 @@ def _constant_values(plan: Plan) -> Iterator[tuple[ParameterAt, Array | None]]:
                 with suppress(InputError):  # the pass says so, if it ever gets there
                     value = element_of(argument, constants).get(())
             yield (launch.kernel, position), value
-
-
-def _names_set_by_let(body: Sequence[steps.Step]) -> Iterator[str]:
-    for step in body:
-        if isinstance(step, steps.Let):
-            yield from (name for name, _ in step.values)
-        elif isinstance(step, steps.For | steps.While):
-            yield from _names_set_by_let(step.steps)

@@ -1,7 +1,7 @@
 """A campaign bound to its kernels' signatures: typed buffers, and steps that are known to fit."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, NoReturn
@@ -22,7 +22,7 @@ from .model import MAX_STEPS, Buffer, Campaign
 from .parts import Part
 from .python_steps import CallPython, no_python
 from .shapes import Shape
-from .steps import Copy, For, Launch, Let, Step, Swap, While
+from .steps import Copy, For, Launch, Step, Swap, While, names_set_by_let
 from .walk import Action, Call, Walk, least_steps, too_many_steps
 
 _WITH_NAMED_ARRAYS = (".npz", ".h5", ".hdf5", ".mat")
@@ -69,7 +69,7 @@ class Plan:
     @cached_property
     def fixed_names(self) -> set[str]:
         """The constants that no step gives another value."""
-        return self.campaign.constants.keys() - set(_assigned_names(self.steps))
+        return self.campaign.constants.keys() - set(names_set_by_let(self.steps))
 
     @property
     def outputs(self) -> list[str]:
@@ -196,14 +196,6 @@ def make_plan(
     check_outputs({name: inputs[name].layout for name in plan.outputs}, campaign.quality, file)
     _check_length_of_pass(plan)
     return plan
-
-
-def _assigned_names(body: Sequence[Step]) -> Iterator[str]:
-    for step in body:
-        if isinstance(step, Let):
-            yield from (name for name, _ in step.values)
-        elif isinstance(step, For | While):
-            yield from _assigned_names(step.steps)
 
 
 def _parameters_reached(binder: Binder) -> dict[str, list[Parameter]]:

@@ -1,5 +1,6 @@
 """A campaign's steps once they are known to fit their kernels, with their expressions compiled."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -94,3 +95,11 @@ class Python:
 
 HostStep = Swap | Copy | Fill  # what the host does to buffers
 Step = Launch | For | While | HostStep | Let | Python
+
+
+def names_set_by_let(body: Sequence[Step]) -> Iterator[str]:
+    for step in body:
+        if isinstance(step, Let):
+            yield from (name for name, _ in step.values)
+        elif isinstance(step, For | While):
+            yield from names_set_by_let(step.steps)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from halfweave.campaign import steps
 from halfweave.campaign.expressions import Expression, Scope
 from halfweave.campaign.plan import Plan
+from halfweave.campaign.steps import names_set_by_let
 from halfweave.campaign.walk import Action, Call, loop_range
 from halfweave.core.errors import InputError
 
@@ -22,7 +23,7 @@ def sizes_of_pass(plan: Plan) -> PassSizes:
     if plan.unrolled:
         launches = tuple(_counted(plan.unrolled[0]))
     else:
-        assigned = set(_assigned(plan.steps))
+        assigned = set(names_set_by_let(plan.steps))
         fixed = {name: value for name, value in constants.items() if name not in assigned}
         launches = tuple(_bounded(plan.steps, fixed, 1, is_exact=True))
     written = {name: value if math.isfinite(value) else str(value) for name, value in constants.items()}
@@ -58,15 +59,6 @@ def _extremes(sizes: Sequence[tuple[int, ...]]) -> tuple[Size | None, Size]:
     dimensions = list(zip(*sizes, strict=True))
     least, greatest = tuple(map(min, dimensions)), tuple(map(max, dimensions))
     return (None if least == greatest else least), greatest
-
-
-def _assigned(body: Sequence[steps.Step]) -> Iterator[str]:
-    """The names that these steps give values to."""
-    for step in body:
-        if isinstance(step, steps.Let):
-            yield from (name for name, _ in step.values)
-        elif isinstance(step, steps.For | steps.While):
-            yield from _assigned(step.steps)
 
 
 def _bounded(body: Sequence[steps.Step], fixed: Scope, times: int | None, *, is_exact: bool) -> Iterator[Launches]:

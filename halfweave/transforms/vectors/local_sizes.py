@@ -1,11 +1,11 @@
 """Prove from a campaign's plan that a number or an argument is the local size in dimension 0 of every launch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from halfweave.campaign.expressions import Expression, Scope
 from halfweave.campaign.plan import Plan
-from halfweave.campaign.steps import For, Launch, Let, Step, While
+from halfweave.campaign.steps import Launch, names_set_by_let
 from halfweave.campaign.walk import Call, Element
 from halfweave.core.errors import InputError
 from halfweave.source.tree import Declined, Variable
@@ -34,7 +34,7 @@ def _launches(plan: Plan, kernel: str, size: int | Variable) -> Iterator[tuple[s
             if isinstance(call, Call) and call.kernel == kernel:
                 yield call.place, call.local[0] if call.local else None, _in_call(call, size)
         return
-    changing = set(_names_set_by(plan.steps))
+    changing = set(names_set_by_let(plan.steps))
     fixed = {name: value for name, value in plan.campaign.constants.items() if name not in changing}
     for launch in plan.launches:
         if launch.kernel == kernel:
@@ -66,11 +66,3 @@ def _value(expression: Expression, fixed: Scope) -> _Value:
         with suppress(InputError):  # the pass reports it, if it gets there
             return expression.integer(fixed)
     return f"'{expression.text}'"
-
-
-def _names_set_by(steps: Sequence[Step]) -> Iterator[str]:
-    for step in steps:
-        if isinstance(step, Let):
-            yield from (name for name, _ in step.values)
-        elif isinstance(step, For | While):
-            yield from _names_set_by(step.steps)
