@@ -4,7 +4,7 @@ VENV ?= .venv
 BIN := $(VENV)/bin
 EXAMPLE ?= stencil
 
-.PHONY: run test test-slow test-deployment test-install lint benchmark gpu-check screenshot lock has-python has-test-tools
+.PHONY: run test test-slow test-deployment test-install lint benchmark gpu-check gpu-kit screenshot lock has-python has-test-tools
 
 run: $(VENV)/.run
 	@case "$(abspath $(VENV))" in *" "*) echo "Intel's CPU runtime does not work from a path with a space. Move this folder, or set VENV.";; esac
@@ -36,7 +36,10 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 gpu-check: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.gpu_check $(DEVICE)
+	$(BIN)/python -m benchmarks.gpu.check $(DEVICE)
+
+gpu-kit: $(VENV)/.dev
+	$(BIN)/python -m benchmarks.gpu.kit $(ARGS)
 
 screenshot: has-test-tools $(VENV)/.dev
 	$(BIN)/python -m docs.screenshot

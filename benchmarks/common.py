@@ -12,6 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from halfweave.core.variants import Variant
+
 ROOT = Path(__file__).parent.parent
 SEEDS = (0, 1, 2)
 # Each figure in words, and whether it meets its target, if it has one.
@@ -34,6 +36,11 @@ def kept(name: str, run: Callable[[], Any]) -> Any:
         path.parent.mkdir(parents=True, exist_ok=True)
         path.write_text(json.dumps(run()))
     return json.loads(path.read_text())
+
+
+def variant_of(entry: Any) -> Variant:
+    """From its entry in a search's results."""
+    return Variant(formats=entry["formats"], arithmetic=entry["arithmetic"], parameters=entry["parameters"])
 
 
 def cold_command(*arguments: str | Path) -> Finished:

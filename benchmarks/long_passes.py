@@ -10,12 +10,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from halfweave.core.variants import Variant
 from halfweave.results.requests import MeasureRequest
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 
-from .common import ROOT, Figures, cold_command, kept
+from .common import ROOT, Figures, cold_command, kept, variant_of
 
 FOLDER = ROOT / "benchmarks" / "long"
 CAMPAIGNS = os.environ.get("HALFWEAVE_BENCHMARK_ONLY", "heat despeckle solver ignition gravity waves").split()
@@ -110,7 +109,3 @@ def searched(name: str, search: Mapping[str, Any] = {}, constants: Mapping[str, 
 
 def entry_of(results: Any, role: str) -> Any:
     return next(variant for variant in results["variants"] if variant["id"] == results[role])
-
-
-def variant_of(entry: Any) -> Variant:
-    return Variant(formats=entry["formats"], arithmetic=entry["arithmetic"], parameters=entry["parameters"])

@@ -1,6 +1,5 @@
 """Halfweave against Kernel Tuner, on spaces that are small enough to know their true fronts."""
 
-import math
 import statistics
 import tempfile
 from collections.abc import Sequence
@@ -18,7 +17,6 @@ KERNELS = ("wave", "matvec", "particles", "coulomb", "rk4")
 STRATEGIES = ("nsga2", "nsga3", "hybrid_vndx", "adaptive_tabu_greywolf")
 PATIENCE = 4  # the peer's strategies get this many times Halfweave's time
 SAMPLE_SECONDS = 6  # of the peer's brute force, for each seed
-AS_GOOD = 0.99  # of Halfweave's hypervolume; any closer, and chance would decide when the peer gets there
 
 
 class Score(NamedTuple):
@@ -54,24 +52,6 @@ def run() -> Figures:
         yield f"of the exhaustive front's hypervolume, with zero at {zero:g}: {figure}", min(shares) >= 0.97
 
 
-def brute_force() -> Figures:
-    """Only the first of the comparisons, which takes minutes and not an hour."""
-    platform, ratios = device().platform, []
-    for name in KERNELS:
-        with tempfile.TemporaryDirectory() as scratch:
-            contest = Contest(name, Path(scratch))
-            ours, theirs = [], []
-            for seed in SEEDS:
-                ours.append(contest.tuned(strategy="auto", seed=seed).seconds)
-                sample = contest.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS)
-                theirs.append(_extrapolated(sample, contest.space.size))
-        own, peers = statistics.median(ours), statistics.median(theirs)
-        ratios.append(peers / own)
-        yield f"{name}: Halfweave {own:.1f} s, the peer's brute force {peers:.0f} s, {ratios[-1]:.0f}×", None
-    mean = statistics.geometric_mean(ratios)
-    yield f"sooner than the peer's brute force (extrapolated): {mean:.1f}× (geometric mean)", mean >= 20
-
-
 def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
     budget = contest.budget
     ours: list[Run] = []
@@ -99,7 +79,7 @@ def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
         return " and ".join(f"{share:.1%}" for share in shares(of_seeds))
 
     seconds = statistics.median(run.seconds for run in ours)
-    brute_force = statistics.median(_extrapolated(run, contest.space.size) for run in samples)
+    brute_force = statistics.median(extrapolated(run, contest.space.size) for run in samples)
     best, sampled = statistics.median(map(judge.best, fronts)), sum(len(run.trials) for run in samples)
     lines = [
         f"{contest.name}, {contest.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
@@ -113,8 +93,7 @@ def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
     for name, by_seed in courses.items():
         reached = []
         for own, front, course in zip(ours, fronts, by_seed, strict=True):
-            wanted = AS_GOOD * judge.volume(front)
-            reached_at = next((moment for moment, held in course if judge.volume(held) >= wanted), math.inf)
+            reached_at = judge.first_moment_with(judge.volume(front), course)
             reached.append(min(reached_at / own.seconds, PATIENCE))
         ratios[name] = statistics.median(reached)
         times = ", ".join(f"over {ratio:.1f}×" if ratio == PATIENCE else f"{ratio:.1f}×" for ratio in reached)
@@ -123,7 +102,7 @@ def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
     return Score(brute_force / seconds, ratios, shares(fronts)), lines
 
 
-def _extrapolated(sample: Run, size: int) -> float:
+def extrapolated(sample: Run, size: int) -> float:
     first, last = sample.trials[0].at, sample.trials[-1].at
     return first + (size - 1) * (last - first) / (len(sample.trials) - 1)
 

@@ -22,8 +22,8 @@ from halfweave.runner.child.session import Session
 from halfweave.runner.messages import MeasurementNote, StartSession, decode
 from tests.support import any_device
 
-from .common import Figures
-from .long_passes import CAMPAIGNS, campaign_file, entry_of, searched, variant_of
+from .common import Figures, variant_of
+from .long_passes import CAMPAIGNS, campaign_file, entry_of, searched
 
 TRIALS = int(os.environ.get("HALFWEAVE_BENCHMARK_TRIALS", "100"))  # in all, for each way of timing
 WAYS = ("stretch", "turns")

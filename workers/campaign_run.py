@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import Any
 
 from halfweave.core.devices import Device
-from halfweave.core.errors import MachineError
 from halfweave.problem.summary import Setup
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement
@@ -113,9 +112,7 @@ class CampaignRun:
 
     def _start(self) -> Search:
         self._files.link_into(self.lease, self._folder)
-        setup = self.runner.load(Target.inside(self._folder, self.lease.file), str(self._device.number))
-        if setup.device.model != self._device.model:
-            raise MachineError("the devices of its worker have changed; start that again")
+        setup = self.runner.load(Target.inside(self._folder, self.lease.file), self._device)
         setup = self.runner.prepare(setup)
         if self.lease.worked:
             # Taking turns must not cost a campaign its time.

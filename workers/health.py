@@ -23,7 +23,8 @@ def machine_problem(device: Device) -> str | None:
         with tempfile.TemporaryFile() as file:
             file.write(bytes(2**20))
         with Runner() as runner:
-            is_same = runner.choose_device(str(device.number)).model == device.model
+            runner.choose_device(device)
+            runner.run_trial_kernel()
     except (OSError, HalfweaveError) as error:
         return str(error)
-    return None if is_same else "its devices have changed"
+    return None

@@ -15,6 +15,8 @@ from halfweave.api.connection import Connection, Refused
 from halfweave.core.cache_folder import cache_folder
 from halfweave.core.devices import Device
 from halfweave.core.errors import HalfweaveError, MachineError
+from halfweave.runner.confined_trial import REMEDY, problem_when_confined
+from halfweave.runner.confinement import Confinement
 from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
 from halfweave.service.protocol import PRESENCE_SECONDS, VERSION, WORK_TASK, Presence, queue_of
@@ -41,7 +43,7 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
     )
     with Connection(server, token) as connection, tempfile.TemporaryDirectory(prefix="halfweave-") as home:
         api = ServerApi(connection)
-        chosen = _choose_device(api, presence, device)
+        chosen = _choose_device(api, presence, device, confinement)
         presence = presence.model_copy(update={"device": chosen})
         celery = celery_on(settings.broker_url or embedded_broker(api.say_present(presence)), queue_of(chosen))
         jobs = JobLoop(api, presence, confinement.reading(probes_folder()), Path(home))
@@ -94,16 +96,18 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
             raise MachineError("Celery has given up; the log says why", "HALFWEAVE_BROKER_URL")
 
 
-def _choose_device(api: ServerApi, presence: Presence, wish: str | None) -> Device:
+def _choose_device(api: ServerApi, presence: Presence, wish: str | None, confinement: Confinement) -> Device:
     """This runner sees no user's source. So it may write what it finds out, for confined ones to read."""
     try:
         with Runner() as runner:
             device = runner.choose_device(wish)
             try:
-                return runner.profile(complete=True)
+                device = runner.profile(complete=True)
             except MachineError as error:
                 logger.warning("%s", error)
-                return device
+        if problem := problem_when_confined(device, confinement):
+            raise MachineError(f"it works, but not for a confined process: {problem}; {REMEDY}", device.name)
+        return device
     except MachineError as error:
         with suppress(HalfweaveError):
             api.say_present(presence.model_copy(update={"problem": str(error)}))

@@ -22,7 +22,10 @@ SLOWEST = 0.5
 # On a logarithmic axis, an error of zero has to stand somewhere. The first is double's rounding. The second leaves
 # out the seven decades where any front is just the original, which makes the same shortfall count for more.
 ZEROS = (1e-16, 1e-9)
-_REPEATS, _BATCH = 4, 32
+_BATCH = 32
+_AS_GOOD = 0.99
+
+Course = Sequence[tuple[float, list[Variant]]]  # each new front, with the moment when the tuner had it
 
 
 def device() -> Device:
@@ -36,7 +39,6 @@ def front_of(trials: Iterable[Trial], budget: float) -> list[Variant]:
 
 
 def fronts_over_time(trials: Sequence[Trial], budget: float) -> Iterator[tuple[float, list[Variant]]]:
-    """Each new front, with the moment when the tuner had it."""
     kept: list[Trial] = []
     for trial in trials:
         front = front_of([*kept, trial], budget)
@@ -46,15 +48,16 @@ def fronts_over_time(trials: Sequence[Trial], budget: float) -> Iterator[tuple[f
 
 
 class Judge:
-    def __init__(self, contest: Contest, fronts: Iterable[Iterable[Variant]]) -> None:
+    def __init__(self, contest: Contest, fronts: Iterable[Iterable[Variant]], repeats: int = 4) -> None:
         self._contest = contest
         self.errors: dict[str, float] = {}
         speedups = defaultdict(list)
         by_id = {variant.key: variant for front in ([contest.space.original], *fronts) for variant in front}
         variants = list(by_id.values())
         with Runner() as runner:
-            runner.prepare(runner.load(Target.at(contest.campaign()), os.environ.get("HALFWEAVE_DEVICE")))
-            for repeat in range(_REPEATS):
+            campaign = contest.campaign(vectorize=True, cheap_math=True)
+            runner.prepare(runner.load(Target.at(campaign), os.environ.get("HALFWEAVE_DEVICE")))
+            for repeat in range(repeats):
                 random.Random(repeat).shuffle(variants)
                 for start in range(0, len(variants), _BATCH):
                     request = MeasureRequest(variants=tuple(variants[start : start + _BATCH]), confirm=True)
@@ -70,6 +73,10 @@ class Judge:
         keys = {variant.key for variant in (self._contest.space.original, *front)} & self.errors.keys()
         points = [(math.log10(max(self.errors[key], zero)), -self._speedups[key]) for key in keys]
         return float(moocore.hypervolume(points, ref=(math.log10(10 * self._contest.budget), -SLOWEST)))
+
+    def first_moment_with(self, volume: float, course: Course) -> float:
+        """When a tuner first had a front with nearly this hypervolume. Any closer, and chance would decide."""
+        return next((moment for moment, front in course if self.volume(front) >= _AS_GOOD * volume), math.inf)
 
     def best(self, front: Iterable[Variant]) -> float:
         """The highest speedup within the budget."""

@@ -1,12 +1,13 @@
 """One of the benchmark's kernels, and runs of both tuners on it: whole processes, with cold caches."""
 
 import json
+import math
 import subprocess
 import sys
 import tempfile
 import time
 import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,7 +20,7 @@ from halfweave.problem.problem import Problem
 from halfweave.runner.environment import child_environment
 
 from .. import common
-from ..common import ROOT, cold_command
+from ..common import ROOT, cold_command, variant_of
 
 KERNELS = ROOT / "benchmarks" / "kernels"
 
@@ -36,13 +37,40 @@ class Run(NamedTuple):
     seconds: float  # of the whole process
 
 
+def run_of(variants: Iterable[Any], seconds: float) -> Run:
+    """From the entries in Halfweave's results, all of which count as found at its end."""
+    trials = [
+        Trial(variant_of(entry), entry["error"], 1 / entry["speedup"]["value"], seconds)
+        for entry in variants
+        if entry["status"] == "ok"
+    ]
+    return Run(trials, seconds)
+
+
+def _run_job(words: list[str], job: dict[str, Any], scratch: Path, working_folder: Path) -> Any:
+    out, started = scratch / "trials.json", time.time()
+    done = subprocess.run(
+        [sys.executable, *words],
+        input=json.dumps(job | {"out": str(out), "started": started}),
+        env=child_environment(scratch) | {"XDG_CACHE_HOME": str(scratch)},
+        cwd=working_folder,
+        capture_output=True,
+        text=True,
+        check=False,
+    )
+    if done.returncode:
+        sys.exit(done.stderr)
+    return {"seconds": time.time() - started, "trials": json.loads(out.read_text())}
+
+
 class Contest:
-    def __init__(self, name: str, scratch: Path) -> None:
+    def __init__(self, name: str, scratch: Path, folder: Path = KERNELS) -> None:
         self.name = name
-        self._folder, self._scratch = KERNELS / name, scratch
+        self._folder, self._scratch = folder / name, scratch
         self._document = tomllib.loads((self._folder / "campaign.toml").read_text())
-        self.budget: float = self._document["quality"]["budget"]
-        self.space = self._problem(0).space
+        problem = self._problem(0)
+        self.space = problem.space
+        self.budget = problem.plan.campaign.quality.goal.budget or math.inf
 
     def campaign(self, constants: Mapping[str, Any] = {}, **search: Any) -> Path:
         document = {
@@ -55,6 +83,15 @@ class Contest:
         path.write_text(json.dumps(document))
         return path
 
+    def tuned_by_default(self, seed: int) -> Run:
+        """A run of Halfweave with all that it tries by default."""
+
+        def run() -> Any:
+            return cold_command("tune", self.campaign(seed=seed, vectorize=True, cheap_math=True))[:2]
+
+        results, seconds = self._kept("defaults", {"seed": seed}, run)
+        return run_of(results["variants"], seconds)
+
     def tuned(self, **search: Any) -> Run:
         """A run of Halfweave. Its variants with half arithmetic or private sums are left out, as the peer has none."""
 
@@ -63,10 +100,21 @@ class Contest:
             return {"variants": results["variants"], "seconds": seconds}
 
         kept = self._kept("halfweave", search, run)
+        plain = [entry for entry in kept["variants"] if entry["arithmetic"] == "float" and not entry["parameters"]]
+        return run_of(plain, kept["seconds"])
+
+    def tuned_by_peer_on_passes(self, strategy: str, seed: int, seconds: float) -> Run:
+        """A run of Kernel Tuner on a campaign of any number of launches."""
+        job = {"campaign": str(self.campaign(seed=seed)), "strategy": strategy, "seed": seed, "seconds": seconds}
+
+        def run() -> Any:
+            with tempfile.TemporaryDirectory() as folder:
+                return _run_job(["-m", f"{__package__}.peer_on_passes"], job, Path(folder), ROOT)
+
+        kept = self._kept("peer", {"strategy": strategy, "seed": seed}, run)
         trials = [
-            Trial(Variant(formats=entry["formats"]), entry["error"], 1 / entry["speedup"]["value"], kept["seconds"])
-            for entry in kept["variants"]
-            if entry["status"] == "ok" and entry["arithmetic"] == "float" and not entry["parameters"]
+            Trial(Variant(formats=entry["formats"]), entry["error"], entry["seconds"], entry["at"])
+            for entry in kept["trials"]
         ]
         return Run(trials, kept["seconds"])
 
@@ -110,21 +158,8 @@ class Contest:
                 "outputs": plan.outputs,
                 "budget": self.budget,
                 "arrays": str(folder / "arrays.npz"),
-                "out": str(folder / "trials.json"),
-                "started": time.time(),
             }
-            done = subprocess.run(
-                [sys.executable, "-P", str(Path(__file__).with_name("peer_process.py"))],
-                input=json.dumps(job),
-                env=child_environment(folder) | {"XDG_CACHE_HOME": name},
-                cwd=folder,
-                capture_output=True,
-                text=True,
-                check=False,
-            )
-            if done.returncode:
-                sys.exit(done.stderr)
-            return {"seconds": time.time() - job["started"], "trials": json.loads(Path(job["out"]).read_text())}
+            return _run_job(["-P", str(Path(__file__).with_name("peer_process.py"))], job, folder, folder)
 
     def _problem(self, seed: int) -> Problem:
         return Problem.read(Folder(self._scratch), self.campaign(seed=seed).name, (), None)

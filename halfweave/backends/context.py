@@ -71,6 +71,7 @@ class Program(ABC):
 class Context(ABC):
     limits: Limits
     hardware: Hardware
+    timer_step: float  # of the device's clock, in seconds
     compiles_at_launch = False  # for each shape of launch, when it first meets that
     shares_variables = True  # all kernels of a program see the same program-scope variables
     unoptimised_flags: tuple[str, ...] = ()  # that make a build quick
@@ -138,6 +139,14 @@ class Context(ABC):
     @abstractmethod
     def seconds(self, events: Iterable[Event]) -> float:
         """The time that these launches took together, on the device's clock. They have to be done."""
+
+    @abstractmethod
+    def cache_bytes(self) -> int:
+        """The size of a GPU's last cache before its memory."""
+
+    @abstractmethod
+    def run_trial_kernel(self) -> None:
+        """Build and run a small kernel, and raise `MachineError` if its results are wrong."""
 
     @abstractmethod
     def probe(self) -> Capabilities:

@@ -2,19 +2,18 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache
 
 import pynvml
 
-from halfweave.measure.meters import Counter, NoMeter
+from halfweave.measure.meters import NoMeter, SteppingCounter
 from halfweave.measure.operating import OperatingPoint
 
 
-class Nvml(Counter):
-    """An NVIDIA board's counter. It moves only every 20 to 100 ms, so work has to last a second."""
+class Nvml(SteppingCounter):
+    """An NVIDIA board's counter."""
 
     source = "nvml"
-    seconds = 1.0
-    period = 0.1
 
     def __init__(self, pci_address: str) -> None:
         remedies = {
@@ -38,19 +37,24 @@ class Nvml(Counter):
 
 def operating_point(pci_address: str) -> OperatingPoint:
     """An NVIDIA board's operating point. NVML tells no voltage."""
-
-    def reported(function: Callable[..., int], *arguments: int, unit: float = 1) -> float | None:
-        with suppress(pynvml.NVMLError):
-            return function(_handle_of(pci_address), *arguments) / unit
-        return None
-
     return OperatingPoint(
-        core_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM),
-        memory_mhz=reported(pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
-        power_limit_watts=reported(pynvml.nvmlDeviceGetEnforcedPowerLimit, unit=1e3),
+        core_mhz=core_mhz(pci_address),
+        memory_mhz=_reported(pci_address, pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_MEM),
+        power_limit_watts=_reported(pci_address, pynvml.nvmlDeviceGetEnforcedPowerLimit, unit=1e3),
     )
 
 
+def core_mhz(pci_address: str) -> float | None:
+    return _reported(pci_address, pynvml.nvmlDeviceGetClockInfo, pynvml.NVML_CLOCK_SM)
+
+
+def _reported(pci_address: str, function: Callable[..., int], *arguments: int, unit: float = 1) -> float | None:
+    with suppress(pynvml.NVMLError):
+        return function(_handle_of(pci_address), *arguments) / unit
+    return None
+
+
+@cache
 def _handle_of(pci_address: str) -> object:
     """Find a board by its address, since NVML numbers boards differently from the APIs that run kernels."""
     pynvml.nvmlInit()

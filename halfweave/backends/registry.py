@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from halfweave.core.errors import MachineError
+
 from .backend import Backend
 from .opencl.backend import OpenCLBackend
 
@@ -32,3 +34,11 @@ def list_devices() -> list[ListedDevice]:
         for device in backend.devices():
             listed.append(ListedDevice(device.model_copy(update={"number": len(listed)}), backend, device.number))
     return listed
+
+
+def find_device(wanted: "Device") -> ListedDevice:
+    """The device that an earlier process has listed. Its number only decides among those that nothing tells apart."""
+    same = [listed for listed in list_devices() if listed.description.is_same_as(wanted)]
+    if not same:
+        raise MachineError(f"its driver no longer lists {wanted.model}")
+    return min(same, key=lambda listed: listed.description.number != wanted.number)

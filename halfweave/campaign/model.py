@@ -143,6 +143,7 @@ class SearchSettings(Table):
     vectorize: StrictBool = True
     cheap_math: StrictBool = True
     whole_passes: StrictBool = False
+    warm_caches: StrictBool = False
 
     @property
     def time_limit(self) -> float:

@@ -11,7 +11,9 @@ from halfweave.backends.registry import BACKEND_TITLES, BACKENDS, DEFAULT_BACKEN
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.measure.meters import PCI_DEVICES
+from halfweave.runner.confined_trial import REMEDY, problem_when_confined
 from halfweave.runner.handle import Runner
+from halfweave.service.settings import SharedSettings
 
 
 class Diagnosis(NamedTuple):
@@ -30,6 +32,7 @@ _MAKERS = {  # by their PCI ids
     "0x8086": _Maker("Intel", "dri/renderD128"),
 }
 _GPU_CLASSES = ("0x03", "0x12")  # PCI's displays and accelerators
+_CONFINED_SECONDS = 60
 
 
 def examine() -> Diagnosis:
@@ -43,6 +46,7 @@ def examine() -> Diagnosis:
     findings += unused_gpus(devices)
     for device in devices:
         findings += _examine_device(device)
+    findings += _examine_confinement([device for device in devices if device.problem is None])
     works = any(device.problem is None for device in devices)
     if not works:
         remedy = f"install a GPU's driver, or {DEFAULT_BACKEND.advice.cpu_runtime}"
@@ -69,6 +73,19 @@ def unused_gpus(devices: list[Device], pci: Path = PCI_DEVICES, nodes: Path = Pa
             cause = f"no {BACKEND_TITLES} driver answers for it"
             remedy = f"install {DEFAULT_BACKEND.advice.gpu_drivers[maker.name]}"
         yield Finding("problem", f"{maker.name}'s GPU", f"it is on the bus, but {cause}", remedy)
+
+
+def _examine_confinement(devices: list[Device]) -> Iterator[Finding]:
+    """Workers confine the process that runs kernels, and the command line does not."""
+    confinement = SharedSettings.load().confinement(_CONFINED_SECONDS, with_device=True).tried()
+    if confinement.problem:
+        yield Finding("note", "confinement", f"a worker cannot fully confine kernels here: {confinement.problem}")
+    for device in devices:
+        subject = f"device {device.number}"
+        if problem := problem_when_confined(device, confinement):
+            yield Finding("problem", subject, f"it does not work confined, as a worker needs it: {problem}", REMEDY)
+        else:
+            yield Finding("ok", subject, "it works confined, as a worker needs it")
 
 
 def _examine_device(device: Device) -> Iterator[Finding]:

@@ -199,7 +199,7 @@ def _print_reported_variants(results: Results) -> None:
         shares = [variant.speedup_from.get("formats") for variant in variants]
         columns.append(("formats alone", [f"{share.value:.2f}×" if share else "" for share in shares]))
     if history.energy_front:
-        cells = [f"{variant.energy.ratio:.2f}×" if variant.energy else wording.UNKNOWN for variant in variants]
+        cells = [wording.energy_ratio(variant.energy) if variant.energy else wording.UNKNOWN for variant in variants]
         columns.append((wording.energy_title(results).lower(), cells))
     numbers = range(1, len(columns))
     columns.append(("changes", [wording.changes(variant, original, most=5) for variant in variants]))

@@ -12,6 +12,7 @@ class Device(Frozen):
     platform: str
     kind: Literal["gpu", "cpu", "other"]
     number: int  # its place in this machine's list
+    address: str | None = None  # of a GPU on the PCI bus, as Linux writes it
     double: bool | None = None
     native_half: bool | None = None
     half_access: str | None = None  # the fastest correct spelling
@@ -27,7 +28,11 @@ class Device(Frozen):
         return f"{self.name} ({self.platform} {self.driver})"
 
     def document(self) -> dict[str, Any]:
-        return self.model_dump(mode="json", exclude={"problem", "number", "meter_remedy"})
+        return self.model_dump(mode="json", exclude={"problem", "number", "address", "meter_remedy"})
+
+    def is_same_as(self, other: "Device") -> bool:
+        """Numbers do not tell, since they move up when a device drops out."""
+        return (self.model, self.address) == (other.model, other.address)
 
     def answers_to(self, wish: str) -> bool:
         """Whether a user who asks for a device by this number, or by this part of its name, means this one."""

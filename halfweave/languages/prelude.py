@@ -189,8 +189,12 @@ class Prelude(ABC):
         """Return the vector form of a function that `conversion` gave, if the language has one of its own."""
 
     @abstractmethod
-    def vector_at(self, element: str, base: str, lanes: int, space: str, *, const: bool) -> str:
+    def vector_load(self, element: str, base: str, lanes: int, space: str) -> str:
         """Return the vector in memory that starts at this element, which need not be aligned."""
+
+    @abstractmethod
+    def vector_store(self, element: str, base: str, lanes: int, space: str, value: str) -> str:
+        """Return the store of a vector to memory from this element on, which need not be aligned."""
 
     @abstractmethod
     def streaming_store(self, base: str, lanes: int) -> str:

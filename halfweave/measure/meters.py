@@ -3,9 +3,11 @@
 import threading
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
+from typing import NamedTuple
 
 POWERCAP, PCI_DEVICES = Path("/sys/class/powercap"), Path("/sys/bus/pci/devices")
 
@@ -20,16 +22,41 @@ class NoMeter(Exception):
         self.remedy = remedy
 
 
+class Span(NamedTuple):
+    """The energy between two moments."""
+
+    start: float
+    end: float
+    joules: float
+
+
+class Step(NamedTuple):
+    """A counter has moved."""
+
+    moment: float
+    joules: float  # that it shows from then on
+
+
 class Meter(ABC):
     """Something that tells how much energy a device uses."""
 
     source: str
     seconds: float  # how long work has to last for a reading to mean something
     period: float  # what it shows can be this old
+    least_noise = 0.005  # of a reading. A few may agree more closely by chance.
 
     @abstractmethod
     def during(self, work: Callable[[], object]) -> float:
         """The joules that the device uses while the work is done."""
+
+    def span_of(self, work: Callable[[], object], clock: Callable[[], float]) -> Span:
+        """Repeat the work, and read the meter over a part of that time. A counter that is reset raises OSError."""
+        _repeat(work, self.period, clock)  # until then, it still shows what went before
+        start = clock()
+        joules = self.during(lambda: _repeat(work, self.seconds, clock))
+        if joules <= 0:
+            raise OSError(f"the meter {self.source} was reset, or stands still")
+        return Span(start, clock(), joules)
 
     def check(self) -> None:
         """Refuse a meter that stands still, as some virtual machines and drivers show one."""
@@ -51,6 +78,57 @@ class Counter(Meter):
         before = self.joules()
         work()
         return self.joules() - before
+
+
+class SteppingCounter(Counter):
+    """A GPU's counter, which moves only every 20 to 100 ms. A span runs from one of its steps to a later one."""
+
+    seconds = 0.19  # two of the longest steps
+    period = 0.1
+    _BETWEEN_POLLS, _LONGEST_WAIT = 0.001, 3.0
+
+    def span_of(self, work: Callable[[], object], clock: Callable[[], float]) -> Span:
+        _repeat(work, self.period, clock)
+        deadline = clock() + self._LONGEST_WAIT
+        with self.steps(clock) as steps:
+            while len(steps) < 2 or steps[-1].moment - steps[0].moment < self.seconds:
+                if clock() > deadline:
+                    raise OSError(f"the meter {self.source} stands still")
+                work()
+            first, last = steps[0], steps[-1]
+        if last.joules <= first.joules:
+            raise OSError(f"the meter {self.source} was reset")
+        return Span(first.moment, last.moment, last.joules - first.joules)
+
+    @contextmanager
+    def steps(self, clock: Callable[[], float]) -> Iterator[list[Step]]:
+        """A list that grows by each step, as a thread sees it."""
+        steps: list[Step] = []
+        done = threading.Event()
+
+        def poll() -> None:
+            shown, read_at = self.joules(), clock()
+            while not done.wait(self._BETWEEN_POLLS):
+                joules, now = self.joules(), clock()
+                if joules != shown:
+                    steps.append(Step((read_at + now) / 2, joules))
+                shown, read_at = joules, now
+
+        with ThreadPoolExecutor(1) as poller:
+            polling = poller.submit(poll)
+            try:
+                yield steps
+            finally:
+                done.set()
+                polling.result()
+
+
+def _repeat(work: Callable[[], object], seconds: float, clock: Callable[[], float]) -> None:
+    """Do the work at least once, and for at least this long."""
+    end = clock() + seconds
+    work()
+    while clock() < end:
+        work()
 
 
 def rapl_packages(root: Path) -> list[Path]:
@@ -95,12 +173,10 @@ class Rapl(Counter):
         return self._microjoules / 1e6
 
 
-class HwmonCounter(Counter):
+class HwmonCounter(SteppingCounter):
     """A GPU's counter under hwmon, in microjoules."""
 
     source = "hwmon"
-    seconds = 1.0
-    period = 0.1
 
     def __init__(self, file: Path) -> None:
         self._file = file

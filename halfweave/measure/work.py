@@ -23,6 +23,11 @@ class Energy(Frozen):
     def is_estimate(self) -> bool:
         return self.source == MODEL
 
+    @property
+    def ratio_at_most(self) -> float:
+        """What its interval shows. No saving beyond that is claimed."""
+        return self.ratio if self.ratio_high is None else self.ratio_high
+
 
 class Work(Frozen):
     """What a pass does, from counts of the original's."""

@@ -26,7 +26,7 @@ class Fingerprints:
         quality, search = campaign.quality, campaign.search
         rules = {name: quality.rule_for(name) for name in ("", *quality.outputs)}
         parts = [
-            *(self._context, _engine(), search.seed, search.interface, quality.reference),
+            *(self._context, _engine(), search.seed, search.interface, search.warm_caches, quality.reference),
             quality.reference_keys.model_dump(exclude_unset=True),
             {key: document.get(key) for key in ("source", "options", "constants", "buffers", "steps")},
             # Tuning a constant stops it from following the others.

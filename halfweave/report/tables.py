@@ -19,6 +19,7 @@ _INVALIDITY = {
     "nonfinite": "correctness",
     "out_of_bounds": "correctness",
     "build_failed": "compile",
+    "does_not_fit": "runtime",
     "crashed": "runtime",
     "timed_out": "timeout",
 }

@@ -27,6 +27,7 @@ STATUSES = {
     "nonfinite": "not finite",
     "out_of_bounds": "out of bounds",
     "build_failed": "build failed",
+    "does_not_fit": "too large",
     "crashed": "crashed",
     "timed_out": "timed out",
 }
@@ -169,14 +170,18 @@ def listed(names: list[str], most: int) -> str:
     return f"{first} and {len(names) - most} more" if len(names) > most else first
 
 
+def energy_ratio(used: Energy) -> str:
+    ends = f" ({used.ratio_low:.2f}–{used.ratio_high:.2f})" if used.ratio_low != used.ratio_high else ""
+    return f"{used.ratio:.2f}×{ends}"
+
+
 def energy(used: Energy) -> str:
     if used.joules is None:
         return f"{used.ratio:.2f}×, estimated by a model"
-    ends = f" ({used.ratio_low:.2f}–{used.ratio_high:.2f})" if used.ratio_low != used.ratio_high else ""
     joules = f"{figure(used.joules)} J ({figure(used.joules_low)}–{figure(used.joules_high)})"
     if used.from_stretch:
         joules += ", scaled up from a stretch of the pass,"
-    return f"{used.ratio:.2f}×{ends}, {joules} by {used.source}, which shows {figure(used.idle_watts)} W when idle"
+    return f"{energy_ratio(used)}, {joules} by {used.source}, which shows {figure(used.idle_watts)} W when idle"
 
 
 def energy_title(results: Results) -> str:

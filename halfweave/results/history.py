@@ -118,9 +118,10 @@ class History:
 
     @cached_property
     def energy_front(self) -> list[Measurement]:
-        return undominated(
-            [(self.loss(variant), variant.energy.ratio, variant) for variant in self.successful if variant.energy]
-        )
+        points = [
+            (self.loss(variant), variant.energy.ratio_at_most, variant) for variant in self.successful if variant.energy
+        ]
+        return undominated(points)
 
     @cached_property
     def eligible(self) -> list[Measurement]:

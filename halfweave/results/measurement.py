@@ -16,7 +16,7 @@ from halfweave.measure.work import Energy, Work
 from halfweave.transforms.parameters import Tried, without
 from halfweave.transforms.registry import TIMED_APART
 
-Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "crashed", "timed_out"]
+Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "does_not_fit", "crashed", "timed_out"]
 # Whole passes in rounds; a short stretch that stands for the pass; or whole passes that take turns, a piece at a time.
 TimedOn = Literal["passes", "stretch", "turns"]
 Metrics = dict[str, dict[str, float]]  # by output, then by metric

@@ -15,8 +15,8 @@ from functools import partial
 from pathlib import Path
 
 _REFUSED_CALLS = (
-    # A database may trust whoever connects from this machine.
-    *("connect", "sendmmsg", "io_uring_setup"),
+    # Ways around `connect`.
+    *("sendmmsg", "io_uring_setup"),
     # What Landlock does not see of files.
     *("chmod", "fchmodat", "fchmodat2", "chown", "lchown", "fchownat", "truncate", "utime", "utimes", "futimesat"),
     *("fchmod", "fchown", "fsetxattr", "fremovexattr", "utimensat"),
@@ -61,6 +61,8 @@ def _filter_calls() -> None:
     for name in _REFUSED_CALLS:
         if seccomp.resolve_syscall(seccomp.Arch.NATIVE, name) != _UNKNOWN_CALL:
             refuse(name)
+    # A database may trust whoever connects from this machine. To a driver that looks for its daemon, there is none.
+    calls.add_rule(seccomp.ERRNO(errno.ENOENT), "connect")
     for name in _SIGNALLING_CALLS:
         refuse(name, seccomp.Arg(0, seccomp.NE, os.getpid()))
     for name, command in _SIGNALLING_COMMANDS:

@@ -76,7 +76,8 @@ class Confinement:
         folders = [*_PREFIX_FOLDERS, *(folder for backend in BACKENDS for folder in backend.installed_folders)]
         paths = [path for prefix in prefixes for folder in folders for path in Path(prefix).glob(folder)]
         paths += [Path(__file__).parent.parent, Path(sys.executable).resolve(), *self.readable]
-        paths += map(Path, site.getsitepackages())
+        # A .pth file can add the packages of another environment.
+        paths += [Path(entry) for entry in (*site.getsitepackages(), *sys.path) if entry.endswith("-packages")]
         # A checkout's root has more than modules, such as a deployment's secrets.
         searched = _search_paths(environment, "PYTHONPATH", "LD_LIBRARY_PATH")
         paths += [path for path in searched if not (path / "pyproject.toml").exists()]

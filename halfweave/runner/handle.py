@@ -18,7 +18,7 @@ from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Evaluation, Ranges
 from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequest, Outcome
 
-from .messages import CheckAspect, DraftCampaign, ListSignatures, MakeExport, SaveInputs, Weave
+from .messages import CheckAspect, DraftCampaign, ListSignatures, MakeExport, RunTrialKernel, SaveInputs, Weave
 from .parent import batches, causes, devices, original
 from .parent.python_steps import StepCaller, StepFunction
 from .parent.supervisor import Supervisor
@@ -79,9 +79,13 @@ class Runner:
         """Every device, each tried out, the default first."""
         return [self._supervisor.try_device(device) for device in devices.by_preference(self._supervisor)]
 
-    def choose_device(self, wish: str | None, spellings: Mapping[str, str | None] | None = None) -> Device:
+    def choose_device(self, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None) -> Device:
         """`spellings` has a half access, by a device's name, to use in place of the fastest."""
         return devices.choose(self._supervisor, wish, spellings or {})
+
+    def run_trial_kernel(self) -> None:
+        """On the chosen device. Opening one that is known already builds and runs nothing."""
+        self._supervisor.ask(RunTrialKernel(), MachineError)
 
     def profile(self, *, complete: bool, fresh: bool = False) -> Device:
         """The chosen device, with its profile."""
@@ -91,7 +95,9 @@ class Runner:
         """Parse with the device's own macros, if one was chosen."""
         return self._supervisor.parse(target)
 
-    def load(self, target: Target, wish: str | None, spellings: Mapping[str, str | None] | None = None) -> Setup:
+    def load(
+        self, target: Target, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None
+    ) -> Setup:
         """Choose a device, and parse a campaign for it."""
         try:
             device = self.choose_device(wish, spellings)

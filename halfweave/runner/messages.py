@@ -92,10 +92,13 @@ class ListDevices(Command[DeviceList]):
 
 
 class UseDevice(Command[Device]):
-    number: int
+    device: Device  # as it was listed. Its `half_access`, if it has one, is used in place of the fastest.
     cache: str  # the folder for its probe and profile
     powercap: str
-    half_spelling: str | None  # to use in place of the fastest
+
+
+class RunTrialKernel(Command[Done]):
+    pass
 
 
 class ProfileDevice(Command[Device]):

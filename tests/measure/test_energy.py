@@ -4,75 +4,128 @@ import math
 import random
 import threading
 import time
+from contextlib import contextmanager
 
 import pytest
 
-from halfweave.measure.energy import Gauge, estimate
-from halfweave.measure.meters import Counter
+from halfweave.measure.energy import estimate
+from halfweave.measure.gauge import Gauge, Load
+from halfweave.measure.meters import Step, SteppingCounter
 from halfweave.measure.work import Work
+from halfweave.runner.child.execution.builds import Builds
+from halfweave.runner.child.execution.executable import Executable
+from halfweave.runner.child.timing.energies import Energies
 from tests.measure.test_meters import zone
-from tests.support import CASES, halfweave, halfweave_json
+from tests.support import CASES, SILENT, halfweave, halfweave_json
+
+IDLE_WATTS = 40
 
 
-class Board(Counter):
-    """Its counter moves ten times a second, and its power wanders by 2%."""
+class Board(SteppingCounter):
+    """Its counter moves ten times a second, at moments known to 2 ms. Its power wanders by 2%, and rises with heat."""
 
-    source, seconds, period = "constructed", 1.0, 0.1
+    source = "constructed"
 
     def __init__(self, seed):
         self.random = random.Random(seed)
-        self.now, self.used, self.shown, self.level = self.random.random(), 0, 0, 1
-        self.gauge = Gauge(self, lambda: self.now, self.idle)
-
-    def idle(self, seconds):
-        for _ in range(1000):
-            self.draw(40, seconds / 1000)
+        self.now, self.used, self.level, self.seen = self.random.random(), 0, 1, []
+        self.gauge = Gauge(self, lambda: self.now, lambda seconds: self.draw(IDLE_WATTS, seconds))
 
     def draw(self, watts, seconds):
-        before, self.now = self.now, self.now + seconds
-        self.used += watts * seconds * self.level
-        if math.floor(self.now / self.period) > math.floor(before / self.period):
-            self.shown, self.level = self.used, self.random.gauss(1, 0.02)
+        watts *= 1 + 0.002 * self.now
+        end = self.now + seconds
+        while (step := (math.floor(self.now / self.period + 1e-9) + 1) * self.period) <= end:
+            self.used += watts * self.level * (step - self.now)
+            self.now, self.level = step, self.random.gauss(1, 0.02)
+            self.seen.append(Step(step - self.random.uniform(0, 0.002), self.used))
+        self.used += watts * self.level * (end - self.now)
+        self.now = end
 
     def joules(self):
-        return self.shown
+        raise NotImplementedError
 
-    def read(self, watts, seconds):
+    @contextmanager
+    def steps(self, clock):
+        self.seen = []
+        yield self.seen
+
+    def load(self, watts, seconds, gap=0.001):
         def restore():
-            self.draw(100, 0.002)
+            self.draw(200, seconds / 4)
 
-        def whole_pass():
+        def run():
             restore()
+            self.draw(IDLE_WATTS, gap)
             self.draw(watts, seconds)
+            return seconds
 
-        return self.gauge.read(seconds, restore, whole_pass, thorough=False)
+        return Load(seconds, restore, run)
+
+    def energy(self, variant, original):
+        return self.gauge.of_variant(variant, original, math.inf, paired=True)
 
 
-def test_intervals_cover_the_truth_although_the_counter_moves_slowly():
-    found = []
-    for seed in range(100):
-        board = Board(seed)
-        original = board.read(300, 0.011)
-        found.append(board.gauge.energy(board.read(250, 0.004), original))
-    assert sum(energy.joules_low <= 1 <= energy.joules_high for energy in found) >= 95
-    assert sum(energy.ratio_low <= 1 / 3.3 <= energy.ratio_high for energy in found) >= 95
+def in_100_trials(watts, seconds, gap=0.001):
+    """Against an original of 300 W for 5 ms."""
+    boards = map(Board, range(100))
+    return [board.energy(board.load(watts, seconds, gap), board.load(300, 0.005, gap)) for board in boards]
+
+
+@pytest.mark.parametrize("gap", [0, 0.005])
+def test_intervals_cover_the_truth_although_the_counter_moves_slowly_and_the_device_waits_for_the_host(gap):
+    found = in_100_trials(250, 0.002, gap)
+    assert sum(energy.joules_low <= 0.5 <= energy.joules_high for energy in found) >= 90
+    assert sum(energy.ratio_low <= 1 / 3 <= energy.ratio_high for energy in found) >= 90
     for energy in found:
         assert energy.ratio_high < 0.45
-        assert abs(energy.joules - 1) < 0.15
-        assert 35 < energy.idle_watts < 45
+        assert abs(energy.joules - 0.5) < 0.075
+        assert 37 < energy.idle_watts < 43
+
+
+def test_a_saving_of_15_percent_shows_and_none_is_claimed_where_there_is_none():
+    assert sum(energy.ratio_at_most < 1 for energy in in_100_trials(255, 0.005)) >= 90
+    assert sum(energy.ratio_at_most < 1 for energy in in_100_trials(250, 0.006)) <= 10
 
 
 def test_a_counter_that_is_reset_gives_no_figure():
     board = Board(0)
-    original = board.read(300, 0.01)
+    original = board.load(300, 0.01)
 
     def reloading_the_driver():
-        board.draw(300, 0.7)
-        board.used = board.shown = board.used / 2
+        board.draw(300, 0.1)
+        board.used /= 4
+        return 0.1
 
-    assert (
-        board.gauge.energy(board.gauge.read(0.01, lambda: None, reloading_the_driver, thorough=False), original) is None
-    )
+    with pytest.raises(OSError, match="reset"):
+        board.energy(original._replace(run=reloading_the_driver), original)
+
+
+class Failing(SteppingCounter):
+    """It shows 100 W in real time, until its driver goes away."""
+
+    source, is_gone = "constructed", False
+
+    def joules(self):
+        if self.is_gone:
+            raise OSError("the GPU has fallen off the bus")
+        return 100 * self.period * math.floor(time.monotonic() / self.period)
+
+
+def test_a_span_runs_from_one_step_of_the_counter_to_another():
+    span = Failing().span_of(lambda: time.sleep(0.003), time.monotonic)
+    assert span.joules >= 20
+    assert span.joules % 10 == pytest.approx(0, abs=1e-3) or span.joules % 10 == pytest.approx(10)
+
+
+def test_a_meter_that_fails_in_the_middle_of_a_run_costs_only_the_energy(lab):
+    meter = Failing()
+    energies = Energies(meter, None)
+    loaded = lab.campaign("__kernel void k(__global float *out) { *out = 1; }", {"out": 1})
+    builds = Builds(lab.device.context)
+    original = Executable("it", loaded.woven(), loaded.problem.plan, builds, loaded.memory(), SILENT)
+    threading.Timer(0.2, setattr, (meter, "is_gone", True)).start()
+    assert energies.measured(None, original, math.inf, thorough=True) is None
+    assert original.checked_outputs()["out"][()] == [1]
 
 
 def test_an_estimate_follows_the_documented_formula():

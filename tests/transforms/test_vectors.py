@@ -1,5 +1,7 @@
 """Merged work-items give the scalar variant's bits, and what cannot be merged says why."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given, settings
@@ -76,6 +78,14 @@ def test_merged_work_items_give_the_scalar_variants_bits(lab, name):
     turn = list(BODIES).index(name)
     cases = [(variant, (2, 4, 8, 16, 32)[(turn + at) % 5]) for at, variant in enumerate(VARIANTS)]
     assert_merged_alike(campaign(lab, BODIES[name]), cases if name in ("arithmetic", "masks") else cases[turn % 2 :: 2])
+
+
+@pytest.mark.parametrize("name", ["arithmetic", "borders", "loops", "pointers and sizes"])
+def test_a_gpus_wide_accesses_give_the_same_bits_whether_or_not_they_are_aligned(lab, name, monkeypatch):
+    monkeypatch.setattr(lab.device, "capabilities", replace(lab.device.capabilities, is_gpu=True))
+    loaded = campaign(lab, BODIES[name])
+    assert "% sizeof(double4) == 0" in loaded.source("vector-width=4")
+    assert_merged_alike(loaded, [(VARIANTS[0], 4), (VARIANTS[2], 2), (VARIANTS[3], 4)])
 
 
 @pytest.mark.parametrize(("size", "local"), [(1, None), (8, None), (15, 5), (N, 7), ([7, 11], [7, 1])])

@@ -18,9 +18,9 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.words import SPELLINGS
 
 from .copying import Copier
-from .devices import kind_of, pci_address, shares_variables
+from .devices import cache_bytes, kind_of, pci_address, shares_variables
 from .errors import calls_driver
-from .probe import probe
+from .probe import probe, run_trial
 from .profiling import DeviceProfiler
 from .programs import OpenCLProgram
 from .texts import kernel_text
@@ -45,6 +45,7 @@ class OpenCLContext(Context):
         self.limits = Limits(device.max_mem_alloc_size, device.local_mem_size)
         address = None if kind_of(device) == "cpu" else pci_address(device)
         self.hardware = Hardware(device.vendor, address, float(device.max_clock_frequency) or None)
+        self.timer_step = device.profiling_timer_resolution * 1e-9
         self.compiles_at_launch = "Portable Computing Language" in device.platform.name
         self.shares_variables = shares_variables(device)
 
@@ -126,6 +127,12 @@ class OpenCLContext(Context):
         start, end = cl.profiling_info.START, cl.profiling_info.END
         nanoseconds: int = sum(event.get_profiling_info(end) - event.get_profiling_info(start) for event in events)
         return nanoseconds * 1e-9
+
+    def cache_bytes(self) -> int:
+        return cache_bytes(self.device)
+
+    def run_trial_kernel(self) -> None:
+        run_trial(self, self.compile(kernel_text("trial.cl").encode()))
 
     def probe(self) -> Capabilities:
         return probe(self, is_gpu=kind_of(self.device) == "gpu")

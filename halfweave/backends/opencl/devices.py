@@ -5,8 +5,11 @@ from typing import Any, Literal
 
 import pyopencl as cl
 
+from halfweave.backends.cuda_driver import l2_cache_bytes
 from halfweave.core.devices import Device
 from halfweave.measure.meters import PCI_DEVICES
+
+_LARGEST_CACHE = 2**28  # an MI300X's
 
 
 def native_devices() -> list[Any]:
@@ -31,6 +34,7 @@ def describe(device: Any, number: int) -> Device:
         platform=device.platform.name.strip(),
         kind=kind_of(device),
         number=number,
+        address=None if kind_of(device) == "cpu" else pci_address(device),
     )
 
 
@@ -52,6 +56,15 @@ def pci_address(device: Any) -> str | None:
             addresses = [path.name for path in PCI_DEVICES.glob(f"*:{ending}")]
             return addresses[0] if len(addresses) == 1 else None
     return None
+
+
+def cache_bytes(device: Any) -> int:
+    """The size of a GPU's last cache. NVIDIA's and AMD's drivers answer OpenCL's query with that of a first one."""
+    if "Intel" in device.vendor:
+        return int(device.global_mem_cache_size)
+    address = pci_address(device)
+    told = l2_cache_bytes(address) if address and "NVIDIA" in device.vendor else None
+    return told or min(_LARGEST_CACHE, int(device.global_mem_size) // 32)
 
 
 def shares_variables(device: Any) -> bool:

@@ -12,6 +12,7 @@ VENDORS = Path("/etc/OpenCL/vendors")  # has an .icd file for each driver, which
 VARIABLE_PREFIXES = (
     *("OCL_ICD_", "POCL_", "CL_CONFIG_", "RUSTICL_"),
     *("CUDA_", "NVIDIA_", "GPU_", "AMD_", "HSA_", "ROCR_", "ZE_"),
+    *("OverrideDefaultFP64Settings", "IGC_EnableDPEmulation"),  # with which Intel's GPUs emulate double
 )
 _NVIDIA_LIBRARY = "libnvidia-opencl.so.1"
 

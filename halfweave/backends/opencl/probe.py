@@ -24,13 +24,17 @@ _FAR_BEHIND = 3  # times the fastest one's time
 _EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
 
-def probe(context: Context, *, is_gpu: bool) -> Capabilities:
-    programs = _Programs(context)
+def run_trial(context: Context, program: Program) -> None:
+    """The program is that of trial.cl."""
     tripled = np.zeros(64, np.int32)
-    context.run(programs[kernel_text("trial.cl")].kernel("trial"), tripled.shape, tripled)
+    context.run(program.kernel("trial"), tripled.shape, tripled)
     if (tripled != 3 * np.arange(64)).any():
         raise MachineError("a trial kernel gives wrong values")
 
+
+def probe(context: Context, *, is_gpu: bool) -> Capabilities:
+    programs = _Programs(context)
+    run_trial(context, programs[kernel_text("trial.cl")])
     spelling = _fastest_spelling(context, programs)
     capabilities = Capabilities(spelling, double=_has_double(context, programs), is_gpu=is_gpu)
     if _computes_in_half(context, programs, hidden=False):

@@ -23,6 +23,18 @@ _WIDE_DOUBLE_TO_HALF = """\
     return @to_half(convert_float#(as_double#(($u | (($u & $low) + $low)) & ~$low)));
 }"""
 
+# A GPU has wide accesses only at aligned addresses, so its compiler splits any that may not be.
+_WIDE_LOAD = """\
+@vector @name(@pointer @scalar *$from) {
+    if ((size_t)$from % sizeof(@vector) == 0) return *(@pointer @vector *)$from;
+    return @elements;
+}"""
+_WIDE_STORE = """\
+void @name(@pointer @scalar *$to, @vector $x) {
+    if ((size_t)$to % sizeof(@vector) == 0) *(@pointer @vector *)$to = $x;
+    else { @stores }
+}"""
+
 _STREAMING_STORE = """\
 /* A launch that writes 32 MiB or more bypasses the caches, which saves reading each line first. */
 void $stream_@vector(__global @scalar *$to, @vector $x, ulong $items) {
@@ -136,9 +148,23 @@ class OpenCLPrelude(interface.Prelude):
         vector_words = {word: f"{scalar}{lanes}" for word, scalar in words.WORDS_WITH_LANES.items()}
         return self.spell(code, stored_bits=f"convert_uint{lanes}($b)", **vector_words)
 
-    def vector_at(self, element: str, base: str, lanes: int, space: str, *, const: bool) -> str:
-        qualifiers = f"__{space} const" if const else f"__{space}"
-        return f"*({qualifiers} {self._unaligned_type(base, lanes)} *)&{element}"
+    def vector_load(self, element: str, base: str, lanes: int, space: str) -> str:
+        if not self.capabilities.is_gpu:
+            return f"*(__{space} const {self._unaligned_type(base, lanes)} *)&{element}"
+        vector = words.vector(base, lanes)
+        elements = self.vector(vector, (f"$from[{lane}]" for lane in range(lanes)))
+        name, pointer = f"{self.prefix}load_{space}_{vector}", f"__{space} const"
+        self.define(self.spell(_WIDE_LOAD, name=name, pointer=pointer, scalar=base, vector=vector, elements=elements))
+        return f"{name}(&{element})"
+
+    def vector_store(self, element: str, base: str, lanes: int, space: str, value: str) -> str:
+        if not self.capabilities.is_gpu:
+            return f"*(__{space} {self._unaligned_type(base, lanes)} *)&{element} = {value}"
+        vector = words.vector(base, lanes)
+        stores = " ".join(f"$to[{lane}] = {self.lane('$x', lane)};" for lane in range(lanes))
+        name, pointer = f"{self.prefix}store_{space}_{vector}", f"__{space}"
+        self.define(self.spell(_WIDE_STORE, name=name, pointer=pointer, scalar=base, vector=vector, stores=stores))
+        return f"{name}(&{element}, {value})"
 
     def streaming_store(self, base: str, lanes: int) -> str:
         vector, unaligned = words.vector(base, lanes), self._unaligned_type(base, lanes)

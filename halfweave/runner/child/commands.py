@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from halfweave.backends.registry import list_devices
+from halfweave.backends.registry import find_device, list_devices
 from halfweave.core.frozen import Frozen
 from halfweave.core.garbage import collector_paused
 from halfweave.runner import messages
@@ -33,6 +33,9 @@ class Commands:
             case messages.UseDevice():
                 self._device = self._open_device(command)
                 return self._device.description
+            case messages.RunTrialKernel():
+                assert self._device is not None
+                self._device.run_trial_kernel()
             case messages.ProfileDevice():
                 assert self._device is not None
                 return self._device.profile(complete=command.complete, fresh=command.fresh)
@@ -80,8 +83,8 @@ class Commands:
         with collector_paused():
             from .device import OpenDevice
 
-        listed = list_devices()[command.number]
-        return OpenDevice(listed, Path(command.cache), Path(command.powercap), self._channel, command.half_spelling)
+        listed, spelling = find_device(command.device), command.device.half_access
+        return OpenDevice(listed, Path(command.cache), Path(command.powercap), self._channel, spelling)
 
     def _parse(self, command: messages.Parse) -> "ParsedTarget":
         with collector_paused():

@@ -4,9 +4,12 @@ import os
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
+import numpy as np
+
+from halfweave.backends.context import Buffer
 from halfweave.backends.errors import BackendError, BuildFailed
 from halfweave.backends.registry import ListedDevice
 from halfweave.core.devices import Device
@@ -18,6 +21,9 @@ from halfweave.measure.meters import Meter, NoMeter, Rapl, hwmon
 from . import lock
 from .channel import Channel
 from .device_cache import DeviceCache
+
+_FLUSHED_CACHES = 2  # times the cache's size is written, since it does not strictly evict what is oldest
+_ZEROS = np.zeros(4, np.uint8)
 
 
 class OpenDevice:
@@ -65,6 +71,32 @@ class OpenDevice:
         # Every runtime on the processor competes for the same cores.
         hardware = "cpu" if self.is_cpu else self.context.hardware.pci_address or self.description.name
         return lock.exclusive(hardware, self._channel)
+
+    def run_trial_kernel(self) -> None:
+        try:
+            with self.exclusive():
+                self.context.run_trial_kernel()
+        except BackendError as error:
+            raise MachineError(f"a trial kernel fails: {error}") from None
+
+    def flush_caches(self) -> None:
+        """Push all buffers out of a GPU's caches, by writing to another."""
+        if not self.is_cpu:
+            self.context.fill(self._flush_buffer, _ZEROS, self._flush_buffer.size)
+
+    @cached_property
+    def _flush_buffer(self) -> Buffer:
+        size = max(_FLUSHED_CACHES * self.context.cache_bytes(), _ZEROS.size)
+        return self.context.allocate(min(size, self.context.limits.buffer_bytes))
+
+    def core_mhz(self) -> float | None:
+        """An NVIDIA board's clock at this moment. Others may have lowered theirs by the time that it can be read."""
+        address = self.context.hardware.pci_address
+        if address is None or not self._is_nvidia:
+            return None
+        from halfweave.backends import nvml
+
+        return nvml.core_mhz(address)
 
     def macros(self, names: Sequence[str], flags: Sequence[str]) -> dict[str, str]:
         """What the device's compiler defines these as."""

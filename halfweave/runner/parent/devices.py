@@ -18,8 +18,14 @@ def by_preference(supervisor: Supervisor) -> list[Device]:
     return sorted(supervisor.ask(ListDevices(), MachineError).devices, key=_preference)
 
 
-def choose(supervisor: Supervisor, wish: str | None, spellings: Mapping[str, str | None]) -> Device:
+def choose(supervisor: Supervisor, wish: str | Device | None, spellings: Mapping[str, str | None]) -> Device:
     """Open the first device that fits the wish and works."""
+    if isinstance(wish, Device):
+        device = supervisor.try_device(wish)
+        if device.problem:
+            raise MachineError(device.problem, wish.name)
+        supervisor.device = device
+        return device
     listed = by_preference(supervisor)
     if not listed:
         raise MachineError(f"this machine has no {BACKEND_TITLES} device; {DEFAULT_BACKEND.advice.no_device}")

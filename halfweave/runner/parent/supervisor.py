@@ -56,12 +56,7 @@ class Supervisor:
 
     def try_device(self, device: Device, seconds: float = math.inf) -> Device:
         """Have the child open it. If that fails, the description has a `problem`."""
-        command = UseDevice(
-            number=device.number,
-            cache=str(probes_folder()),
-            powercap=str(powercap_folder()),
-            half_spelling=device.half_access,
-        )
+        command = UseDevice(device=device, cache=str(probes_folder()), powercap=str(powercap_folder()))
         try:
             return self.ask(command, MachineError, seconds)
         except DiskFullError:

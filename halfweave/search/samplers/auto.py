@@ -110,7 +110,8 @@ class Auto(Sampler):
     def _retries(self, history: History) -> Iterator[Variant]:
         """A work-group that is too large for the original's local memory may not be for a narrower variant's."""
         for measured in history.latest.values():
-            if measured.status == "crashed" and measured.setting and measured.formats == self.space.original.formats:
+            has_own_formats = measured.formats == self.space.original.formats
+            if measured.status in ("does_not_fit", "build_failed") and measured.setting and has_own_formats:
                 # The first of these is the original, and the next are the likeliest narrower ones.
                 for variant in self._likely[1:3]:
                     yield variant.with_parameters(measured.setting)

@@ -98,15 +98,21 @@ class Lanes:
 
     # All lanes
 
-    def place(self, term: Term, *, const: bool = False) -> str | None:
-        """Return all lanes' elements as one vector that can be assigned to, if they are that."""
-        if self._is_held_in_vector(term):
-            indices = (index for inner in term.walk() if inner.kind == "element" for index in inner.parts[1:])
-            return self.scalar(term, None) if all(map(self.shapes.is_uniform, indices)) else None
-        if term.kind != "member" and term.type in NUMBERS and self.shapes.is_contiguous(term) and term.root:
-            element = self.scalar(term, self.first)
-            return self.prelude.vector_at(element, term.type, self.width, term.root.space, const=const)
-        return None
+    def variable(self, term: Term) -> str | None:
+        """Return the vector that holds all lanes' values of a variable, or of an element of a private array."""
+        if not self._is_held_in_vector(term):
+            return None
+        indices = (index for inner in term.walk() if inner.kind == "element" for index in inner.parts[1:])
+        return self.scalar(term, None) if all(map(self.shapes.is_uniform, indices)) else None
+
+    def are_neighbours(self, term: Term) -> bool:
+        """Whether the lanes' elements lie in memory as one vector."""
+        return term.kind != "member" and term.type in NUMBERS and self.shapes.is_contiguous(term)
+
+    def _loaded(self, term: Term) -> str | None:
+        if not (self.are_neighbours(term) and term.root):
+            return None
+        return self.prelude.vector_load(self.scalar(term, self.first), term.type, self.width, term.root.space)
 
     def vector(self, term: Term) -> str:
         """Return a term's values as a vector, which needs no parentheses as an operand."""
@@ -118,7 +124,7 @@ class Lanes:
         if shape is Shape.CONSECUTIVE:
             steps = self.prelude.vector(self.type(term.type), map(str, range(self.width)))
             return f"({self.filled(term.type, self.scalar(term, self.first))} + {steps})"
-        if whole := self.place(term, const=True) or self._computed(term):
+        if whole := self.variable(term) or self._loaded(term) or self._computed(term):
             return whole
         components = [self._as_component(term, self.first + lane) for lane in range(self.width)]
         return self.prelude.vector(self.type(term.type), components)

@@ -185,15 +185,18 @@ class VectorBody:
 
     def _store(self, target: Term, value: str) -> str:
         lanes, prelude = self._lanes, self._prelude
-        place = lanes.place(target)
-        if place is None:
+        place = lanes.variable(target)
+        if place is None and not lanes.are_neighbours(target):
             return self._scattered_store(target, value)
-        if target.root in self._streamed:
-            function = prelude.streaming_store(target.type, lanes.width)
-            return f"{function}(&{lanes.scalar(target, lanes.first)}, {value}, {prelude.prefix}items)"
         if self._is_masked(target.root):
-            return f"{place} = {lanes.resized_mask(self._current_mask(), 'int', target.type)} ? {value} : {place}"
-        return f"{place} = {value}"
+            value = f"{lanes.resized_mask(self._current_mask(), 'int', target.type)} ? {value} : {lanes.vector(target)}"
+        if place:
+            return f"{place} = {value}"
+        element = lanes.scalar(target, lanes.first)
+        if target.root in self._streamed:
+            return f"{prelude.streaming_store(target.type, lanes.width)}(&{element}, {value}, {prelude.prefix}items)"
+        assert target.root is not None
+        return prelude.vector_store(element, target.type, lanes.width, target.root.space, value)
 
     def _scattered_store(self, target: Term, value: str) -> str:
         lanes, name = self._lanes, f"{self._prelude.prefix}value"

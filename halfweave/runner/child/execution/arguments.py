@@ -8,7 +8,7 @@ from halfweave.campaign.walk import Element
 from halfweave.core.formats import FORMATS, round_to
 from halfweave.core.layouts import Parameter
 
-from .errors import PassFailed
+from .errors import DoesNotFit
 
 
 class ArgumentPacker:
@@ -46,5 +46,5 @@ class ArgumentPacker:
         limit, memory = self._context.limits.local_bytes, self._context.local_memory_name
         if size > limit:
             cause = f"'{parameter.name}' needs {size:,} bytes of {memory}, and the device has {limit:,}"
-            raise PassFailed(cause, refused=True)
+            raise DoesNotFit(cause)
         return self._context.local_memory(size)

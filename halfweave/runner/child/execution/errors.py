@@ -1,8 +1,6 @@
 """The ways in which a pass can fail."""
 
-from typing import Self
-
-from halfweave.backends.errors import DeviceError, LaunchFailed
+from halfweave.backends.errors import DeviceError, LaunchFailed, OutOfMemory
 
 
 class PassFailed(Exception):
@@ -11,9 +9,18 @@ class PassFailed(Exception):
         self.place = place
         self.refused = refused  # the driver turned a launch down, or its checksums did, so the context is intact
 
-    @classmethod
-    def because(cls, error: DeviceError, cause: str, place: str | None = None) -> Self:
-        return cls(cause, place, refused=isinstance(error, LaunchFailed))
+    @staticmethod
+    def because(error: DeviceError, cause: str, place: str | None = None) -> "PassFailed":
+        if isinstance(error, LaunchFailed | OutOfMemory):
+            return DoesNotFit(cause, place)
+        return PassFailed(cause, place)
+
+
+class DoesNotFit(PassFailed):
+    """The device cannot take a launch's work-groups or arguments, or has no room for the buffers."""
+
+    def __init__(self, cause: str, place: str | None = None) -> None:
+        super().__init__(cause, place, refused=True)
 
 
 class UncorrectableFault(Exception):

@@ -341,6 +341,6 @@ def _as_failure_of_pass() -> Iterator[None]:
     try:
         yield
     except DeviceError as error:
-        raise PassFailed(f"the device failed: {error}") from None
+        raise PassFailed.because(error, f"the device failed: {error}") from None
     except UncorrectableFault as error:
         raise PassFailed(str(error), refused=True) from None

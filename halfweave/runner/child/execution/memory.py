@@ -1,9 +1,9 @@
 """A campaign's buffers on the device.
 
 The original and the variants work in the same memory, so none is favoured by where its pages happen to
-lie. Before each pass that memory is restored from a copy in the formats of whichever runs, which also
-leaves the caches alike for all. Neither matters for data far beyond any cache, where the copying takes
-several times as long as a streaming kernel. There, what kernels only read is read from those copies.
+lie. Before each pass that memory is restored from a copy in the formats of whichever runs. That leaves
+more of a narrow variant's data in the caches, so a GPU's are then flushed. For data far beyond any cache, the copying
+takes several times as long as a streaming kernel. There, what kernels only read is read from those copies.
 """
 
 import math
@@ -69,6 +69,7 @@ class Buffers:
         self._variables = variables
         self._pristine = memory.pristine
         self._in_place = memory.in_place
+        self._device = memory.device
         self._context = memory.context
         self._images = {name for name, input_ in plan.inputs.items() if input_.image}
         # Constant memory is too small for a guard, and nothing writes to it.
@@ -107,6 +108,8 @@ class Buffers:
                 self.working[name] = pristine
             else:
                 self._restore_buffer(name, pristine)
+        if not self.plan.campaign.search.warm_caches:
+            self._device.flush_caches()
         self._context.finish()
 
     def save(self, earlier: Saved | None = None) -> Saved:

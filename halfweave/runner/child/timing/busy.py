@@ -40,8 +40,15 @@ def _seconds_waited_for_cores() -> float:
 class BusyWatch:
     """It watches all of a session's timings, and learns the original's usual time from them."""
 
-    def __init__(self, *, is_cpu: bool, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self,
+        *,
+        is_cpu: bool,
+        is_throttled: Callable[[], bool] = lambda: False,
+        clock: Callable[[], float] = time.monotonic,
+    ) -> None:
         self.clock = clock
+        self.is_throttled = is_throttled
         self._is_cpu = is_cpu
         self._slower = _SLOWER_ON_CPU if is_cpu else _SLOWER_ON_GPU
         self._cores = len(os.sched_getaffinity(0))
@@ -109,7 +116,7 @@ class WatchedBatch:
             started = watch.clock()
             seconds = run()
             ended = watch.clock()
-            if watch.lacked_cores() or (is_original and watch.is_slow_for_original(seconds)):
+            if watch.is_throttled() or watch.lacked_cores() or (is_original and watch.is_slow_for_original(seconds)):
                 self._calm_from = ended + _CALM_SECONDS
             elif started >= self._calm_from or (ended - started > _CALM_SECONDS and ended >= self._calm_from):
                 self._passes += 1

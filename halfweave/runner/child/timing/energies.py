@@ -3,15 +3,13 @@
 import time
 from contextlib import suppress
 
-from halfweave.measure.energy import Gauge, Pass, estimate
+from halfweave.measure.energy import estimate
+from halfweave.measure.gauge import Gauge, Load
 from halfweave.measure.meters import Meter
 from halfweave.measure.work import Energy, Work
 from halfweave.runner.child.parts.stretch import Stretch
 
 from .candidates import Timed
-
-# How many of the meter's windows a reading may take: any, and one with a slow meter once the original's is known.
-_MOST_WINDOWS, _FEW_WINDOWS = 9, 3
 
 
 class Energies:
@@ -22,7 +20,6 @@ class Energies:
         self._gauge = None
         with suppress(OSError, ValueError):
             self._gauge = Gauge(meter) if meter else None
-        self._original: Pass | None = None
 
     def estimated(self, work: Work | None, original_seconds: float, speedup: float) -> Energy | None:
         """It is None where there is a meter, so that no front mixes the two."""
@@ -33,23 +30,20 @@ class Energies:
     def measured(self, own: Timed | None, original: Timed, deadline: float, *, thorough: bool) -> Energy | None:
         """The energy of `own`, or else the original's. A slow meter is kept for the variants that will be reported."""
         gauge = self._gauge
-        if gauge is None or (gauge.is_slow and not thorough):
+        if gauge is None or (gauge.is_slow and not thorough) or time.monotonic() + gauge.least_seconds() > deadline:
             return None
-        windows = _FEW_WINDOWS if self._original and gauge.is_slow else _MOST_WINDOWS
-        if time.monotonic() + windows * gauge.meter.seconds > deadline:
-            return None
-        thorough = thorough and not gauge.is_slow
-
-        def read(timed: Timed) -> Pass:
-            forms = tuple(timed.buffers.forms.values())
-            readings = gauge.read(forms, timed.buffers.restore, timed.run, thorough=thorough)
-            share = timed.share_of_pass if isinstance(timed, Stretch) else 1
-            return Pass(*(reading._replace(joules=reading.joules / share) for reading in readings))
-
         try:
-            if self._original is None or thorough:
-                self._original = read(original)
-            energy = gauge.energy(read(own) if own else self._original, self._original)
+            if own is None:
+                energy = gauge.of_original(_load_of(original))
+            else:
+                energy = gauge.of_variant(_load_of(own), _load_of(original), deadline, paired=thorough)
         except (OSError, ValueError):  # the meter has gone, and the timings still hold
             return None
         return energy.model_copy(update={"from_stretch": True}) if energy and isinstance(original, Stretch) else energy
+
+
+def _load_of(timed: Timed) -> Load:
+    forms = tuple(timed.buffers.forms.values())
+    if isinstance(timed, Stretch):
+        return Load(forms, timed.buffers.restore, lambda: timed.run() * timed.share_of_pass, timed.share_of_pass)
+    return Load(forms, timed.buffers.restore, timed.run)

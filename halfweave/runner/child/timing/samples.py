@@ -11,6 +11,7 @@ from halfweave.results.measurement import Measurement, TimedOn
 from halfweave.results.requests import MeasureRequest
 
 from .candidates import Candidate
+from .short_passes import with_timer_step
 
 Samples = Sequence[float]  # the seconds of a pass, as each round gives them
 
@@ -25,12 +26,15 @@ class Times(NamedTuple):
     stages: list[Samples]
     kernel_seconds: Mapping[str, float]  # only their proportions count
     busy: bool  # the device stayed so
+    timer_step: float = 0
 
     def speedup(self, baseline: Samples, samples: Samples) -> timing.Interval:
         if self.timed_on == "turns":
             return timing.speedup_of_sums(baseline, samples)
         speedup = timing.speedup_of(baseline, samples)
-        return timing.widened(speedup, timing.DOUBT_OF_STRETCH) if self.timed_on == "stretch" else speedup
+        if self.timed_on == "stretch":
+            return timing.widened(speedup, timing.DOUBT_OF_STRETCH)
+        return with_timer_step(speedup, min(self.seconds(baseline), self.seconds(samples)), self.timer_step)
 
     def seconds(self, samples: Samples) -> float:
         return statistics.fmean(samples) if self.timed_on == "turns" else statistics.median(samples)

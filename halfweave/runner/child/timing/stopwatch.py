@@ -19,6 +19,8 @@ from .candidates import Candidate, Timed, batches_with_rival, timing_batches
 from .energies import Energies
 from .long_passes import time_whole_passes
 from .samples import Times, median_by_kernel, paired_measurement, scaled_to
+from .short_passes import sample_seconds, sampler
+from .throttling import ThrottleWatch
 from .transfers import Transfers
 
 _HOPELESS = 0.9  # even its best time gives less than this share of the speedup that the front has at its error
@@ -42,7 +44,9 @@ class Stopwatch:
         self._original_key = workload.space.original.key
         self._goal = workload.plan.campaign.quality.goal
         self._energies = energies
-        self._watch = BusyWatch(is_cpu=workload.device.is_cpu)
+        self._timer_step = self._device.context.timer_step
+        throttle = ThrottleWatch(self._device.core_mhz, self._device.context.hardware.nominal_mhz)
+        self._watch = BusyWatch(is_cpu=self._device.is_cpu, is_throttled=throttle.is_throttled)
         self._transfers = Transfers()
 
     @cached_property
@@ -51,8 +55,9 @@ class Stopwatch:
 
     def least_seconds(self, candidates: Sequence[Candidate]) -> float:
         """How long it takes to time these and one more, with a margin."""
-        passes = [candidate.timed.pass_seconds * (1 + len(candidate.stages)) for candidate in candidates]
-        return timing.FEWEST_PAIRS * (sum(passes) + max(passes) + self._original.pass_seconds) / _SHARE_OF_TIME
+        samples = [self._sample_seconds(candidate.timed) * (1 + len(candidate.stages)) for candidate in candidates]
+        round_seconds = sum(samples) + max(samples) + self._sample_seconds(self._original)
+        return timing.FEWEST_PAIRS * round_seconds / _SHARE_OF_TIME
 
     def measurements(
         self,
@@ -100,13 +105,21 @@ class Stopwatch:
             seconds = _seconds_for_next(len(batches) - number, deadline)
             patience = _LITTLE_PATIENCE if self._watch.has_given_up else _PATIENCE
             watched = self._watch.batch(patience, _SHARE_FOR_WAITING * seconds)
-            runs = [watched.steady(executable.run) for executable in batch.values()]
-            rounds = timing.WITH_RIVAL.rounds(rival.pass_seconds, seconds / (1 + len(batch)))
+            runs = [watched.steady(self._sampler(executable)) for executable in batch.values()]
+            rounds = timing.WITH_RIVAL.rounds(self._sample_seconds(rival), seconds / (1 + len(batch)))
             own_deadline = time.monotonic() + (min(seconds, _RIVAL_ON_STRETCH) if self._parts.for_timing else seconds)
-            speedups, rival_times = timing.against_rival(watched.steady(rival.run), runs, rounds, own_deadline)
+            speedups, rival_times = timing.against_rival(
+                watched.steady(self._sampler(rival)), runs, rounds, own_deadline
+            )
             busy = watched.was_busy(rival_times)
             for key, speedup in zip(batch, speedups, strict=True):
                 yield key, None if busy else speedup
+
+    def _sampler(self, timed: Timed) -> Run:
+        return sampler(timed, self._timer_step)
+
+    def _sample_seconds(self, timed: Timed) -> float:
+        return sample_seconds(timed, self._timer_step)
 
     def _is_timed_alone(self, candidate: Candidate, request: MeasureRequest) -> bool:
         return candidate.variant.key == self._original_key and not request.against_itself
@@ -151,7 +164,7 @@ class Stopwatch:
         else:
             effort = timing.FIRST_LOOK
             hopeless = partial(self._hopeless, batch, len(baselines), front)
-        round_seconds = sum(member.pass_seconds for member in members)
+        round_seconds = sum(map(self._sample_seconds, members))
         rounds = effort.rounds(round_seconds / len(batch), seconds / len(batch))
         watched = self._watched(request, seconds)
         by_kernel: dict[Timed, list[dict[str, float]]] = {member: [] for member in members}
@@ -162,7 +175,7 @@ class Stopwatch:
             return seconds
 
         runs = [
-            partial(noted, member, watched.steady(member.run, is_original=member is self._original))
+            partial(noted, member, watched.steady(self._sampler(member), is_original=member is self._original))
             for member in members
         ]
         samples = dict(zip(members, timing.time_rounds(runs, rounds, hopeless), strict=True))
@@ -177,6 +190,7 @@ class Stopwatch:
                 stages=[samples[stage] for stage in candidate.stages.values()],
                 kernel_seconds=median_by_kernel(by_kernel[candidate.timed]),
                 busy=busy,
+                timer_step=self._timer_step,
             )
             for candidate in batch
         ]

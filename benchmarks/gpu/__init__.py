@@ -1,0 +1,1 @@
+"""The GPU check, and the kit that takes it to a node with no network."""
