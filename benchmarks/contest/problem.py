@@ -111,7 +111,7 @@ class Contest:
             with tempfile.TemporaryDirectory() as folder:
                 return _run_job(["-m", f"{__package__}.peer_on_passes"], job, Path(folder), ROOT)
 
-        kept = self._kept("peer", {"strategy": strategy, "seed": seed}, run)
+        kept = self._kept("peer", {"strategy": strategy, "seed": seed, "seconds": round(seconds)}, run)
         trials = [
             Trial(Variant(formats=entry["formats"]), entry["error"], entry["seconds"], entry["at"])
             for entry in kept["trials"]
@@ -130,7 +130,8 @@ class Contest:
             "seed": seed,
             "seconds": seconds,
         }
-        kept = self._kept("peer", {"strategy": strategy, "seed": seed}, lambda: self._run_peer(job))
+        settings = {"strategy": strategy, "seed": seed, "seconds": round(seconds)}
+        kept = self._kept("peer", settings, lambda: self._run_peer(job))
         firsts: dict[str, Trial] = {}
         for entry in kept["trials"]:
             variant = Variant(formats={names[name]: format_ for name, format_ in entry["formats"].items()})

@@ -25,11 +25,11 @@ _TESTS = (
     "tests/test_cases.py::test_heat_computes_the_heat_equation",
     "tests/backends/test_contract.py",
     *(f"tests/transforms/test_{name}.py" for name in ("rounding", "generated_kernels", "vectors")),
-    "tests/runner/test_confinement.py::test_a_confined_runner_measures",
 )
+_CONFINED_TEST = "tests/runner/test_devices.py::test_a_confined_runner_measures"
 # In seconds.
 _ALL = 470
-_LISTING, _DOCTOR, _PROFILE, _TESTING, _RECORDING, _METER = 20, 30, 30, 150, 30, 35
+_LISTING, _DOCTOR, _PROFILE, _TESTING, _RECORDING, _METER, _CONFINED = 20, 30, 30, 150, 30, 35, 30
 _EXAMPLE, _SEARCH, _BESIDE_PEER = 24, 12, 25
 _VERDICTS = {True: "passed", False: "FAILED", None: "not tried"}
 
@@ -84,9 +84,10 @@ class Check:
         yield self.run("The profile", _PROFILE, "halfweave", "devices", "--profile", "--device", number)
         # On a GPU the tests mostly wait for the compiler, which runs on the host.
         processes = min(len(os.sched_getaffinity(0)), 8)
-        tests = ("pytest", "-q", "--tb=short", "-p", "no:cacheprovider", "-n", str(processes), *_TESTS)
-        title = "Bit for bit, the back end, and a confined campaign"
-        yield self.run(title, _TESTING, *tests, HALFWEAVE_TEST_DEVICE=number, HALFWEAVE_TEST_NO_SKIPS="1")
+        pytest = ("pytest", "-q", "--tb=short", "-p", "no:cacheprovider")
+        settings = {"HALFWEAVE_TEST_DEVICE": number, "HALFWEAVE_TEST_NO_SKIPS": "1"}
+        yield self.run("Bit for bit, and the back end", _TESTING, *pytest, "-n", str(processes), *_TESTS, **settings)
+        yield self.run("A confined campaign", _CONFINED, *pytest, _CONFINED_TEST, **settings)
         yield self.run("The recordings", _RECORDING, f"{__package__}.recording", number)
         yield self._meter(device)
         for campaign in sorted(ROOT.glob("examples/*/campaign.toml")):

@@ -1,4 +1,4 @@
-"""Record a device's timer, caches and energy counter, and print them as JSON. Tests replay such recordings."""
+"""Record a device's timer, caches and energy counter, and print them as JSON."""
 
 import json
 import sys

@@ -10,7 +10,7 @@ class BuildFailed(BackendError):
 
 
 class DeviceError(BackendError):
-    """A call to the driver has failed. Only after `LaunchFailed` can the context still be trusted."""
+    """A call to the driver has failed. Only after `LaunchFailed` and `OutOfMemory` can the context still be trusted."""
 
 
 class LaunchFailed(DeviceError):

@@ -131,6 +131,8 @@ class Gauge:
         whole, restoring = _mean(windows), _mean(self._of_restoring[load.layouts])
         value = whole.above_idle - restoring.above_idle + self.idle_watts * whole.device_seconds
         variance = whole.joules**2 / len(windows) + restoring.joules**2 / len(self._of_restoring[load.layouts])
+        # The idle power is from a single window, and is what the gaps between launches are taken off at.
+        variance += (whole.joules - restoring.joules - value) ** 2
         return _Joules(value / load.share_of_pass, math.sqrt(variance) / load.share_of_pass)
 
     def _margin(self) -> float:

@@ -8,6 +8,7 @@ from halfweave.core.garbage import collector_paused
 from halfweave.measure.metrics import metric_of
 from halfweave.source.flows.dataflow import Dataflow
 from halfweave.source.flows.estimate import dataflow_of
+from halfweave.source.program.declarations import Declaration, Role
 from halfweave.transforms.fast_math.calls import calls_with_cheaper_forms
 from halfweave.transforms.parameters import function_of
 
@@ -85,7 +86,20 @@ def _dataflow(problem: Problem) -> Dataflow:
     site_of = {index: site.name for index, site in problem.sites.site_of.items()}
     calls = problem.kernels.analysis(calls_with_cheaper_forms)
     dataflow = dataflow_of(problem.sources, plan.kernels, site_of, dict(values_in_buffers), calls)
-    return dataflow.model_copy(update={"kernels_of": _kernels_of(problem)}) if len(plan.kernels) > 1 else dataflow
+    kernels_of = _kernels_of(problem) if len(plan.kernels) > 1 else {}
+    return dataflow.model_copy(update={"in_registers": _in_registers(problem), "kernels_of": kernels_of})
+
+
+def _in_registers(problem: Problem) -> tuple[str, ...]:
+    def is_single_value(declaration: Declaration) -> bool:
+        return declaration.type.floating and declaration.space == "private" and declaration.role is not Role.FIELD
+
+    declarations = problem.sources.declarations
+    return tuple(
+        site
+        for site, indices in problem.sites.declarations.items()
+        if all(is_single_value(declarations[index]) for index in indices)
+    )
 
 
 def _kernels_of(problem: Problem) -> dict[str, tuple[str, ...]]:

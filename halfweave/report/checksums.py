@@ -33,7 +33,8 @@ def fastest_protected(results: Results) -> str | None:
     if not results.summary.space.required or protected is history.best:
         return None
     if protected is None:
-        crash = next((variant.message for variant in history.latest.values() if variant.status == "crashed"), None)
+        failed = (variant for variant in history.latest.values() if variant.status in ("crashed", "does_not_fit"))
+        crash = next((variant.message for variant in failed), None)
         cause = f": {crash}" if crash else ""
         return f"No protected variant has passed every check{cause}."
     sentences = [

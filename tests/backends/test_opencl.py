@@ -3,10 +3,12 @@
 from types import SimpleNamespace
 
 import pyopencl as cl
+import pytest
 
-from halfweave.backends.errors import ContextCorrupted
+from halfweave.backends.errors import ContextCorrupted, LaunchFailed
 from halfweave.backends.opencl.devices import describe, pci_address
 from halfweave.backends.opencl.errors import device_error
+from halfweave.backends.opencl.programs import OpenCLKernel
 
 
 def gpu(name, extensions, **answers):
@@ -28,6 +30,37 @@ def test_two_amd_boards_of_one_architecture_are_two_models():
 def test_nvidias_slot_holds_the_device_and_the_function():
     board = gpu("A board", "cl_nv_device_attribute_query", pci_domain_id_nv=1, pci_bus_id_nv=0xAF, pci_slot_id_nv=0x19)
     assert pci_address(board) == "0001:af:03.1"
+
+
+class OutOfResources(cl.Error):
+    code = cl.status_code.OUT_OF_RESOURCES
+
+    def __str__(self):
+        return "OUT_OF_RESOURCES"
+
+
+@pytest.mark.parametrize(
+    ("items", "local_bytes", "is_broken", "wanted"),
+    [
+        (1024, 0, False, LaunchFailed),
+        (64, 65536, False, LaunchFailed),
+        (1024, 0, True, ContextCorrupted),
+        (64, 0, False, ContextCorrupted),
+    ],
+    ids=["registers", "local memory", "after a stray access", "with no cause in the launch"],
+)
+def test_a_launch_that_lacks_resources_is_told_from_a_broken_context(
+    monkeypatch, items, local_bytes, is_broken, wanted
+):
+    def fail(*_):
+        raise OutOfResources
+
+    monkeypatch.setattr(cl, "enqueue_nd_range_kernel", fail)
+    limits = {cl.kernel_work_group_info.WORK_GROUP_SIZE: 256, cl.kernel_work_group_info.LOCAL_MEM_SIZE: local_bytes}
+    queue = SimpleNamespace(device=SimpleNamespace(local_mem_size=49152), finish=fail if is_broken else lambda: None)
+    kernel = OpenCLKernel(queue, None, SimpleNamespace(get_work_group_info=lambda question, _: limits[question]))
+    with pytest.raises(wanted):
+        kernel.launch((items,), (items,))
 
 
 def test_the_error_that_follows_a_stray_access_on_nvidias_driver_corrupts_the_context():

@@ -11,11 +11,13 @@ import pytest
 from halfweave.measure.energy import estimate
 from halfweave.measure.gauge import Gauge, Load
 from halfweave.measure.meters import Step, SteppingCounter
-from halfweave.measure.work import Work
+from halfweave.measure.work import Energy, Work
+from halfweave.results.history import History
 from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.timing.energies import Energies
 from tests.measure.test_meters import zone
+from tests.report import made_up
 from tests.support import CASES, SILENT, halfweave, halfweave_json
 
 IDLE_WATTS = 40
@@ -124,7 +126,7 @@ def test_a_meter_that_fails_in_the_middle_of_a_run_costs_only_the_energy(lab):
     builds = Builds(lab.device.context)
     original = Executable("it", loaded.woven(), loaded.problem.plan, builds, loaded.memory(), SILENT)
     threading.Timer(0.2, setattr, (meter, "is_gone", True)).start()
-    assert energies.measured(None, original, math.inf, thorough=True) is None
+    assert energies.measured(None, original, math.inf, SILENT, thorough=True) is None
     assert original.checked_outputs()["out"][()] == [1]
 
 
@@ -149,26 +151,31 @@ def test_without_a_meter_every_export_says_that_energy_is_estimated(tmp_path):
     assert "estimated energy" in halfweave("tune", campaign).stdout
 
 
-@pytest.mark.slow
-def test_a_meter_gives_an_energy_front(desk):
+@pytest.fixture
+def ten_watts(desk):
+    """The environment in which a processor's meter shows that, whatever it does."""
     counter, stop = zone(desk.folder / "powercap", "intel-rapl:0", "package-0"), threading.Event()
 
-    def draw_ten_watts():
+    def draw():
         started = time.monotonic()
         while not stop.wait(0.002):
             counter.with_name("next").write_text(str(int((time.monotonic() - started) * 1e7) % 10**9))
             counter.with_name("next").replace(counter)
 
-    source = "__kernel void k(__global float *out) { for (int j = 0; j < 999999; j++) *out = *out * 0.5f + j % 3; }"
-    campaign = desk.campaign_file(source, {"out": 1}, search={"strategy": "exhaustive"})
-    threading.Thread(target=draw_ten_watts).start()
-    try:
-        report = desk.folder / "report.html"
-        environment = {"HALFWEAVE_POWERCAP_DIR": str(desk.folder / "powercap")}
-        results = halfweave_json("tune", campaign, "--report", report, env=environment)
-        table = halfweave("run", campaign, env=environment).stdout
-    finally:
-        stop.set()
+    threading.Thread(target=draw).start()
+    yield {"HALFWEAVE_POWERCAP_DIR": str(desk.folder / "powercap")}
+    stop.set()
+
+
+SPIN = "__kernel void k(__global float *out) { for (int j = 0; j < 999999; j++) *out = *out * 0.5f + j % 3; }"
+
+
+@pytest.mark.slow
+@pytest.mark.quiet
+def test_a_meter_gives_an_energy_front(desk, ten_watts):
+    campaign = desk.campaign_file(SPIN, {"out": 1}, search={"strategy": "exhaustive"})
+    report = desk.folder / "report.html"
+    results = halfweave_json("tune", campaign, "--report", report, env=ten_watts)
     original = next(variant for variant in results["variants"] if variant["id"] == results["original"])
     assert (original["energy"]["ratio"], original["energy"]["source"]) == (1, "rapl")
     for energy in (variant["energy"] for variant in results["variants"]):
@@ -176,4 +183,30 @@ def test_a_meter_gives_an_energy_front(desk):
         assert energy["idle_watts"] is not None
     assert any(variant["on_energy_front"] for variant in results["variants"])
     assert "Energy ratio (rapl)" in report.read_text()
-    assert "by rapl, which shows" in table
+    assert "by rapl, which shows" in halfweave("run", campaign, env=ten_watts).stdout
+
+
+@pytest.mark.slow
+@pytest.mark.quiet
+def test_a_long_pass_is_metered_on_a_stretch_and_scaled_to_the_whole(desk, ten_watts):
+    steps = [{"for": "t", "range": [0, 150], "steps": [{"kernel": "k", "args": ["out"], "global": 1}]}]
+    variant = halfweave_json(
+        "run", desk.campaign_file(SPIN, {"out": 1}, steps=steps), "--set", "*=double", env=ten_watts
+    )
+    assert variant["energy"]["from_stretch"]
+    assert variant["energy"]["joules"] == pytest.approx(10 * variant["seconds"], rel=0.5)
+
+
+def test_the_front_claims_no_saving_that_the_interval_does_not_show():
+    def metered(formats, error, ratio, reach):
+        energy = Energy(joules=ratio, ratio=ratio, ratio_low=ratio - reach, ratio_high=ratio + reach, source="made up")
+        return made_up.variant(formats, error, 1).model_copy(update={"energy": energy})
+
+    original = metered("double double double", 0, 1, 0)
+    unclear, clear = metered("float double double", 1e-8, 0.8, 0.3), metered("float float double", 1e-7, 0.9, 0.05)
+    assert History(
+        made_up.results().summary, {entry.key: entry for entry in (original, unclear, clear)}
+    ).energy_front == [
+        original,
+        clear,
+    ]

@@ -64,9 +64,7 @@ def test_a_position_that_drifts_in_half_stays_in_float():
     best, variants = by_id(results)[results["best"]], results["variants"]
     assert best["proven"]
     assert (best["formats"]["position"], best["formats"]["speed"]) == ("float", "half")
-    # In a noisy minute, a scalar that gains nothing can stay in half, and adds its rounding.
-    has_only_speed_in_half = list(best["formats"].values()).count("half") == 1
-    assert best["error"] <= (1e-4 if has_only_speed_in_half else 3e-4)
+    assert best["error"] <= 1e-4
     assert [point["launches"] for point in best["growth"]] == [8, 32, 125, 500, 1000]
     assert best["growth"][-1]["error"] == best["error"] > 10 * best["growth"][0]["error"]
     assert len(variants) + results["screened"] >= 100

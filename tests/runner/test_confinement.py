@@ -98,14 +98,6 @@ def loaded(confinement, runtime, campaign, files):
     return runner, Target.inside(folder, "campaign.toml")
 
 
-def test_a_confined_runner_measures(confinement, runtime):
-    runner, target = loaded(confinement, runtime, SMALL_CAMPAIGN, {"scale.cl": SMALL_KERNEL})
-    with runner:
-        space = runner.prepare(runner.load(target, runtime)).summary.space
-        ((measurement, _),) = runner.measure(MeasureRequest(variants=(space.variant(["*=half"]),)))
-    assert 1e-4 < measurement.error < 1e-3
-
-
 def test_the_system_stops_an_include_that_no_check_of_ours_does(confinement, tmp_path):
     (tmp_path / "secret.h").write_text("swordfish x;")
     (confinement.readable[0] / "k.cl").write_text(f'#include "{tmp_path}/secret.h"\n')

@@ -3,6 +3,7 @@
 import shutil
 import subprocess
 
+import numpy as np
 import pytest
 
 from halfweave.backends.opencl.installation import VENDORS
@@ -10,6 +11,7 @@ from halfweave.core.errors import MachineError
 from halfweave.results.requests import MeasureRequest
 from halfweave.runner.confined_trial import problem_when_confined
 from halfweave.runner.confinement import Confinement
+from halfweave.runner.environment import probes_folder
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from tests.support import confinable, halfweave, open_device, unavailable
@@ -80,6 +82,20 @@ def test_a_driver_that_fails_only_when_confined_is_found_out(vendors, tmp_path_f
     doctor = halfweave("doctor").stdout
     assert f"device {device.number}: it does not work confined" in doctor
     assert "HALFWEAVE_READABLE" in doctor
+
+
+@pytest.mark.slow
+def test_a_confined_runner_measures(lab):
+    source = "kernel void k(global const float *x, global float *out) { int i = get_global_id(0); out[i] = x[i]; }"
+    x = np.linspace(1, 2, 4096, dtype=np.float32)
+    campaign = lab.campaign_file(source, {"x": x, "out": x.size}, size=x.size)
+    confinement = confinable(Confinement(2**33, 300, with_device=True).reading(lab.folder))
+    with Runner() as free:
+        device = free.choose_device(lab.device.description)
+    with Runner(confinement.reading(probes_folder())) as runner:
+        space = runner.prepare(runner.load(Target.inside(lab.folder, campaign.name), device)).summary.space
+        ((measurement, _),) = runner.measure(MeasureRequest(variants=(space.variant(["*=half"]),)))
+    assert measurement.error == pytest.approx(np.linalg.norm(x.astype(np.float16) - x) / np.linalg.norm(x), rel=1e-4)
 
 
 def test_a_work_group_that_the_device_cannot_take_has_not_crashed(lab):

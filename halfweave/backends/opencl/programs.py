@@ -1,5 +1,6 @@
 """Compile OpenCL programs, and launch their kernels."""
 
+import math
 import warnings
 from collections.abc import Iterable, Sequence
 from typing import Any
@@ -49,9 +50,19 @@ class OpenCLKernel(Kernel):
         try:
             return cl.enqueue_nd_range_kernel(self._queue, self._native, global_size, local_size, offset)
         except cl.Error as error:
-            if error.code in WRONG_LAUNCH_SIZE:
+            if error.code in WRONG_LAUNCH_SIZE or self._lacks_resources(error, local_size):
                 raise LaunchFailed(str(error), self._group_info(cl.kernel_work_group_info.WORK_GROUP_SIZE)) from None
             raise device_error(error) from None
+
+    @calls_driver
+    def _lacks_resources(self, error: cl.Error, local_size: Size | None) -> bool:
+        """Too few registers or too little local memory give the same error as a context that is broken."""
+        if error.code != cl.status_code.OUT_OF_RESOURCES:
+            return False
+        self._queue.finish()  # which fails if it is
+        limits = cl.kernel_work_group_info
+        has_too_many_items = math.prod(local_size or ()) > self._group_info(limits.WORK_GROUP_SIZE)
+        return has_too_many_items or self._group_info(limits.LOCAL_MEM_SIZE) > self._queue.device.local_mem_size
 
     @property
     def lanes(self) -> int:

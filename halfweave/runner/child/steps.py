@@ -17,7 +17,7 @@ from halfweave.transforms.woven_variant import WovenVariant
 from .bounds.findings import BoundsFindings, BoundsVerdict
 from .channel import Channel
 from .device import OpenDevice
-from .execution.errors import DoesNotFit, PassFailed, UncorrectableFault
+from .execution.errors import BufferTooLarge, DoesNotFit, PassFailed, UncorrectableFault
 from .execution.executable import Executable
 from .execution.workload import Workload
 
@@ -81,7 +81,7 @@ class VariantSteps:
                 self.report(variant, Evaluation(status="build_failed", message=str(error)))
             except UncorrectableFault as error:
                 self.report(variant, Evaluation(status="crashed", message=str(error)))
-            except DoesNotFit as error:
+            except (DoesNotFit, BufferTooLarge) as error:
                 self.report(variant, Evaluation(status="does_not_fit", message=str(error)))
             except PassFailed as error:
                 if not error.refused:

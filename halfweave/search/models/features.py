@@ -23,6 +23,7 @@ class GridDataflow:
         self.start = grid.variant(grid.start)
         self.site_numbers = {name: number for number, name in enumerate(self.start.formats)}
         self.stored = np.array([dataflow.stored.get(name, 0) for name in self.site_numbers], float)
+        self._in_registers = set(dataflow.in_registers)
 
         operands: dict[Operand, int] = {}
 
@@ -52,6 +53,22 @@ class GridDataflow:
             for column, axis in self.grid.formats.items()
         }
         return sorted((column for column in values if values[column]), key=lambda column: -values[column])
+
+    @cached_property
+    def only_rounding(self) -> dict[int, Array]:
+        """By column, the choices that put variables in registers into a storage format, although they need not be."""
+        return {
+            column: np.array(
+                [
+                    FORMATS[format_].is_storage_only
+                    and FORMATS[format_].computes_in in axis.formats
+                    and choice != self.grid.start[column]
+                    for choice, format_ in enumerate(axis.formats)
+                ]
+            )
+            for column, axis in self.grid.formats.items()
+            if self._in_registers.issuperset(axis.sites)
+        }
 
     def for_any_site(self, marked_sites: Array) -> Array:
         """For each row and operand, whether one of the operand's sites is marked."""
@@ -105,6 +122,14 @@ class Features:
         if self.dataflow.grid.space.arithmetics:
             return np.zeros(len(self.rows), bool)
         return np.asarray(self._has_narrow_arithmetic & ~self.in_narrow.any(axis=1))
+
+    @property
+    def rounds_for_nothing(self) -> Array:
+        """Without narrow arithmetic, a storage format in a register saves nothing, and only noise could favour it."""
+        rounds = np.zeros(len(self.rows), bool)
+        for column, choices in self.dataflow.only_rounding.items():
+            rounds |= choices[self.rows[:, column]]
+        return np.asarray(rounds & ~self.in_narrow.any(axis=1))
 
     def one_hot(self, columns: Iterable[int]) -> Array:
         """A column for each choice of these axes, with 1 where it is taken."""

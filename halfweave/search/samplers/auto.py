@@ -111,7 +111,7 @@ class Auto(Sampler):
         """A work-group that is too large for the original's local memory may not be for a narrower variant's."""
         for measured in history.latest.values():
             has_own_formats = measured.formats == self.space.original.formats
-            if measured.status in ("does_not_fit", "build_failed") and measured.setting and has_own_formats:
+            if measured.status in ("does_not_fit", "build_failed", "crashed") and measured.setting and has_own_formats:
                 # The first of these is the original, and the next are the likeliest narrower ones.
                 for variant in self._likely[1:3]:
                     yield variant.with_parameters(measured.setting)

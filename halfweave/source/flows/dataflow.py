@@ -36,6 +36,7 @@ class Dataflow(Frozen):
     operations: tuple[Operations, ...] = ()
     conversions: tuple[Conversions, ...] = ()
     stored: dict[str, int] = {}  # how many values each site has in buffers
+    in_registers: tuple[str, ...] = ()  # the sites that are single values: no array, pointer or field
     calls: dict[str, Operand] = {}  # those of built-ins that have cheaper forms, by their parameter's name
     # With several kernels: those that a site or a transformation's parameter is in, if it belongs to functions alone.
     kernels_of: dict[str, tuple[str, ...]] = {}

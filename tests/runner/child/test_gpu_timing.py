@@ -3,12 +3,14 @@
 import math
 import random
 from types import SimpleNamespace
+from unittest import mock
 
 import numpy as np
 import pytest
 
 from halfweave.measure.timing import speedup_of, time_rounds
 from halfweave.runner.child.device import OpenDevice
+from halfweave.runner.child.parts.stretch import Stretch
 from halfweave.runner.child.timing.busy import BusyWatch
 from halfweave.runner.child.timing.short_passes import repeats_of, sampler, with_timer_step
 from halfweave.runner.child.timing.throttling import ThrottleWatch
@@ -55,6 +57,11 @@ def test_intervals_cover_the_truth_with_a_coarse_timer_and_a_rising_clock(before
 @pytest.mark.parametrize(("seconds", "step", "repeats"), [(7e-6, 1e-6, 15), (0, 1e-6, 100), (1e-3, 1e-6, 1), (0, 0, 1)])
 def test_a_sample_lasts_a_hundred_steps_of_the_timer(seconds, step, repeats):
     assert repeats_of(SimpleNamespace(kernel_seconds={"k": seconds}), step) == repeats
+
+
+def test_a_stretch_is_never_repeated():
+    stretch = Stretch(mock.Mock(), [mock.Mock()], mock.Mock(), {})
+    assert repeats_of(stretch, 1e-9) == repeats_of(stretch, STEP) == 1
 
 
 def test_samples_at_a_throttled_clock_are_dropped():

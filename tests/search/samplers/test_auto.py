@@ -160,3 +160,14 @@ def test_a_new_storage_format_goes_where_it_is_accurate_enough_and_gains(monkeyp
     history = StandIn(summary_of(4).model_copy(update={"space": Space(sites=sites)}), truth).finished().history
     assert list(history.best.formats.values()) == ["float", "half", "byte", "float"]
     assert len(history.latest) < 4**4 / 2
+
+
+def test_luck_cannot_put_a_variable_in_a_register_into_half():
+    def lucky_in_half(variant):
+        in_buffer = 4 / BYTES[variant.formats["s1"]] + 1
+        return 0.1 * BUDGET * (1 + len(halves(variant))), in_buffer * 1.05 ** len(halves(variant) - {"s1"})
+
+    dataflow = Dataflow(stored={"s1": 1000}, in_registers=("s0", "s2", "s3", "s4"))
+    history = StandIn(summary_of(5).model_copy(update={"dataflow": dataflow}), lucky_in_half).finished().history
+    assert halves(history.best) == {"s1"}
+    assert {"s0"} in map(halves, history.latest.values())  # its error alone is still reported

@@ -22,6 +22,7 @@ from halfweave.core.formats import FORMATS, dtype_of
 from halfweave.core.layouts import Data, Layout
 from halfweave.runner.child.device import OpenDevice
 
+from .errors import BufferTooLarge
 from .variables import ProgramVariables
 
 _GUARD_BYTES = 4096
@@ -253,7 +254,7 @@ class Buffers:
         limit = self._context.limits.buffer_bytes
         if size > limit:
             cause = f"it needs {size / 2**20:,.0f} MiB, and the device allows {limit / 2**20:,.0f} MiB for one buffer"
-            raise MachineError(cause, self.plan.inputs[name].place)
+            raise BufferTooLarge(cause, self.plan.inputs[name].place)
         return self._context.allocate(size)
 
     def _new_image(self, name: str) -> Image:

@@ -11,7 +11,7 @@ from cachetools import LRUCache
 
 from halfweave.backends.errors import BuildFailed
 from halfweave.core.arrays import Array
-from halfweave.core.errors import InputError, RunError
+from halfweave.core.errors import InputError, MachineError, RunError
 from halfweave.core.formats import DOUBLE
 from halfweave.core.layouts import Data
 from halfweave.core.variants import Setting, Variant
@@ -23,7 +23,7 @@ from halfweave.runner.messages import Role
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
-from .errors import PassFailed
+from .errors import MemoryFull, PassFailed
 from .executable import Executable
 from .memory import Memory
 from .stored_arrays import stored_arrays
@@ -109,6 +109,8 @@ class Workload:
         except BuildFailed as error:
             place = self.problem.sources.programs[0].name
             raise RunError(f"{label} does not build on this device: {error}", place) from None
+        except MemoryFull as error:
+            raise MachineError(f"{label} does not run: {error}", error.place or self.plan.file) from None
         except PassFailed as error:
             kind = InputError if error.refused else RunError
             raise kind(f"{label} does not run: {error}", error.place or self.plan.file) from None

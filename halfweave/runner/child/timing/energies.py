@@ -7,6 +7,7 @@ from halfweave.measure.energy import estimate
 from halfweave.measure.gauge import Gauge, Load
 from halfweave.measure.meters import Meter
 from halfweave.measure.work import Energy, Work
+from halfweave.runner.child.channel import Channel
 from halfweave.runner.child.parts.stretch import Stretch
 
 from .candidates import Timed
@@ -27,23 +28,33 @@ class Energies:
             return None
         return estimate(work, self.original_work, original_seconds, speedup, self._bandwidth)
 
-    def measured(self, own: Timed | None, original: Timed, deadline: float, *, thorough: bool) -> Energy | None:
+    def measured(
+        self, own: Timed | None, original: Timed, deadline: float, channel: Channel, *, thorough: bool
+    ) -> Energy | None:
         """The energy of `own`, or else the original's. A slow meter is kept for the variants that will be reported."""
         gauge = self._gauge
         if gauge is None or (gauge.is_slow and not thorough) or time.monotonic() + gauge.least_seconds() > deadline:
             return None
         try:
             if own is None:
-                energy = gauge.of_original(_load_of(original))
+                energy = gauge.of_original(_load_of(original, channel))
             else:
-                energy = gauge.of_variant(_load_of(own), _load_of(original), deadline, paired=thorough)
+                energy = gauge.of_variant(
+                    _load_of(own, channel), _load_of(original, channel), deadline, paired=thorough
+                )
         except (OSError, ValueError):  # the meter has gone, and the timings still hold
             return None
         return energy.model_copy(update={"from_stretch": True}) if energy and isinstance(original, Stretch) else energy
 
 
-def _load_of(timed: Timed) -> Load:
+def _load_of(timed: Timed, channel: Channel) -> Load:
+    def restore() -> None:
+        channel.working("metering the restoring of buffers")  # or the last pass's timeout would run on
+        timed.buffers.restore()
+
     forms = tuple(timed.buffers.forms.values())
-    if isinstance(timed, Stretch):
-        return Load(forms, timed.buffers.restore, lambda: timed.run() * timed.share_of_pass, timed.share_of_pass)
-    return Load(forms, timed.buffers.restore, timed.run)
+    if not isinstance(timed, Stretch):
+        return Load(forms, restore, timed.run)
+    timed.run()  # which settles its length
+    share = timed.share_of_pass
+    return Load(forms, restore, lambda: timed.run() * share, share)

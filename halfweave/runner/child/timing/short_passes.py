@@ -13,6 +13,8 @@ _STEPS_IN_SAMPLE = 100
 
 def repeats_of(timed: Timed, timer_step: float) -> int:
     """How many passes make a sample, by its last one."""
+    if not timed.kernel_seconds:  # a stretch that has not run yet, which lasts milliseconds
+        return 1
     seconds = max(sum(timed.kernel_seconds.values()), timer_step, 1e-9)
     return max(math.ceil(_STEPS_IN_SAMPLE * timer_step / seconds), 1)
 

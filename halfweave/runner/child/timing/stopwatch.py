@@ -236,7 +236,9 @@ class Stopwatch:
         was_hopeless = timed.pairs == timing.EARLY_PAIRS
         if energy is None and not was_hopeless:
             own = None if self._is_timed_alone(candidate, request) else candidate.timed
-            energy = self._energies.measured(own, self._original, deadline, thorough=request.confirm)
+            energy = self._energies.measured(
+                own, self._original, deadline, executable.channel, thorough=request.confirm
+            )
         # If it skips work, the original's counts only serve for an estimate of energy, which is on the safe side.
         does_all_work = not stored_choices(candidate.variant, *CHANGING_CONTROL_FLOW)
         return timed.model_copy(
