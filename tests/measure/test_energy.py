@@ -200,13 +200,9 @@ def test_a_long_pass_is_metered_on_a_stretch_and_scaled_to_the_whole(desk, ten_w
 def test_the_front_claims_no_saving_that_the_interval_does_not_show():
     def metered(formats, error, ratio, reach):
         energy = Energy(joules=ratio, ratio=ratio, ratio_low=ratio - reach, ratio_high=ratio + reach, source="made up")
-        return made_up.variant(formats, error, 1).model_copy(update={"energy": energy})
+        return made_up.variant(formats, error, 1, ratio).model_copy(update={"energy": energy})
 
     original = metered("double double double", 0, 1, 0)
     unclear, clear = metered("float double double", 1e-8, 0.8, 0.3), metered("float float double", 1e-7, 0.9, 0.05)
-    assert History(
-        made_up.results().summary, {entry.key: entry for entry in (original, unclear, clear)}
-    ).energy_front == [
-        original,
-        clear,
-    ]
+    history = History(made_up.results().summary, {entry.key: entry for entry in (original, unclear, clear)})
+    assert history.energy_front == [original, clear]
