@@ -101,6 +101,7 @@ class Executable:
         self._restored_shapes: set[Hashable] = set()  # of the kernels that restore their own variables
         self._pending_events: defaultdict[str, list[Event]] = defaultdict(list)  # by place
         self._pending = 0
+        self._planned: list[Action] = []
         self._queue_depth = _QUEUE_DEPTH
         self._deadline = self._started = self._last_drain = 0.0
 
@@ -143,10 +144,11 @@ class Executable:
         with _as_failure_of_pass():
             self._begin_pass()
             actions, walk = self._plan.walk(self._read_for_host, self._call_python)
-            done = self.record.actions
             for action in actions:
-                self._act(action)
-                done.append(action)
+                self._planned.append(action)
+                if len(self._planned) >= _QUEUE_DEPTH:
+                    self._act_as_planned()
+            self._act_as_planned()
             self._drain()
         record = self.record
         record.host_seconds = time.monotonic() - self._started
@@ -201,6 +203,7 @@ class Executable:
         self.buffers.restore()
         self._pass_number = next(_PASS_NUMBERS)
         self._restored_shapes = set()
+        self._planned = []
         self.record = PassRecord(self._kernel_at)
         self._pending_events.clear()
         self._pending, self._queue_depth = 0, 1 if self.is_open_ended else _QUEUE_DEPTH
@@ -215,6 +218,14 @@ class Executable:
         self._deadline = time.monotonic() + seconds
         self.channel.running(f"a pass of {self.label}", seconds, self._timeout)
 
+    def _act_as_planned(self) -> None:
+        """Steps are worked out ahead. Between launches, that would take a core from a processor's kernels."""
+        planned, self._planned = self._planned, []
+        done = self.record.actions
+        for action in planned:
+            self._act(action)
+            done.append(action)
+
     def _act(self, action: Action) -> None:
         if isinstance(action, Call):
             self._launch(action)
@@ -228,6 +239,7 @@ class Executable:
 
     def _call_python(self, step: Python, memory_of: Mapping[str, str], scope: Scope) -> Returned:
         """The function's time does not count against the timeout."""
+        self._act_as_planned()
         self._drain()
         self._give_up_if_slow()
         self.record.actions += (Read(memory_of[name]) for name in step.reads)
@@ -244,6 +256,7 @@ class Executable:
                 raise TooSlow
 
     def _read_for_host(self, memory: str) -> Array:
+        self._act_as_planned()
         self._give_up_if_slow()
         self.record.actions.append(Read(memory))
         data = dict(self.buffers.read(memory))
