@@ -20,6 +20,9 @@ def main(name: str) -> None:
             f"Halfweave, after {seconds:.0f} s and {len(results['variants'])} variants: {results['verdict']}",
             flush=True,
         )
+        if not results["device"]["native_half"]:
+            print("Kernel Tuner was not run: its kernels need the type half, which this device lacks.")
+            return
         sample = contest.tuned_by_peer(results["device"]["platform"], "random_sample", 0, _SAMPLE_SECONDS)
     size = contest.space.size
     print(f"Kernel Tuner, from {len(sample.trials)} variants: {extrapolated(sample, size):.0f} s for all {size:,}")
