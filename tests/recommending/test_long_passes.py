@@ -101,7 +101,8 @@ def test_a_solver_that_never_converges_in_half_is_given_up(desk):
     results = halfweave_json("tune", desk.campaign_file(source, buffers, steps=steps), "--seconds", 25)
     best, original = by_id(results)[results["best"]], by_id(results)[results["original"]]
     assert original["launches"] == {"k": math.ceil(math.log(0.004 / 1024 / 1.6, 1 - 0.0625))}
-    assert (best["formats"]["out"], best["timed_on"], best["proven"]) == ("float", "turns", True)
+    assert (best["formats"]["out"], best["proven"]) == ("float", True)
+    assert best["timed_on"] in ("turns", "passes")  # where it takes under 0.12 s, a pass is a single turn
     assert results["screened"] > 0
     assert all(variant["formats"]["out"] != "half" for variant in results["variants"])
 
