@@ -73,9 +73,9 @@ class OpenDevice:
         return lock.exclusive(hardware, self._channel)
 
     def run_trial_kernel(self) -> None:
+        """It takes no lock, so that a worker can start while another is in a long measurement."""
         try:
-            with self.exclusive():
-                self.context.run_trial_kernel()
+            self.context.run_trial_kernel()
         except BackendError as error:
             raise MachineError(f"a trial kernel fails: {error}") from None
 
