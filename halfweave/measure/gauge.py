@@ -19,6 +19,7 @@ from .work import Energy
 
 _FIRST_WINDOWS = 4  # of the original, from which the noise is first known
 _MOST_PAIRS, _NARROW_ENOUGH = 3, 0.05
+_LEAST_NOISE = 0.005  # of a window. A few may agree more closely by chance.
 # The 97.5% quantile of t, for the noise from so many differences between neighbouring windows.
 _STUDENT = {3: 3.8, 4: 3.2, 5: 2.9, 6: 2.7, 8: 2.5, 12: 2.3, 24: 2.1}
 
@@ -146,7 +147,7 @@ class Gauge:
         ]
         noise = math.sqrt(statistics.fmean(difference**2 for difference in differences) / 2)
         student = min(quantile for count, quantile in _STUDENT.items() if count <= len(differences))
-        return student * max(noise, self.meter.least_noise)
+        return student * max(noise, _LEAST_NOISE)
 
     def _energy(self, own: _Joules, original: _Joules | None) -> Energy | None:
         """With no `original`, it is the original's own."""

@@ -43,7 +43,6 @@ class Meter(ABC):
     source: str
     seconds: float  # how long work has to last for a reading to mean something
     period: float  # what it shows can be this old
-    least_noise = 0.005  # of a reading. A few may agree more closely by chance.
 
     @abstractmethod
     def during(self, work: Callable[[], object]) -> float:

@@ -43,8 +43,7 @@ class OpenCLContext(Context):
         self.queue: Any = cl.CommandQueue(self.native, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self._copier = Copier(self.queue)
         self.limits = Limits(device.max_mem_alloc_size, device.local_mem_size)
-        address = None if kind_of(device) == "cpu" else pci_address(device)
-        self.hardware = Hardware(device.vendor, address, float(device.max_clock_frequency) or None)
+        self.hardware = Hardware(device.vendor, pci_address(device), float(device.max_clock_frequency) or None)
         self.timer_step = device.profiling_timer_resolution * 1e-9
         self.compiles_at_launch = "Portable Computing Language" in device.platform.name
         self.shares_variables = shares_variables(device)

@@ -34,7 +34,7 @@ def describe(device: Any, number: int) -> Device:
         platform=device.platform.name.strip(),
         kind=kind_of(device),
         number=number,
-        address=None if kind_of(device) == "cpu" else pci_address(device),
+        address=pci_address(device),
     )
 
 
@@ -46,6 +46,8 @@ def kind_of(device: Any) -> Literal["gpu", "cpu", "other"]:
 
 def pci_address(device: Any) -> str | None:
     """The board's address as Linux writes it, if the driver tells it."""
+    if kind_of(device) == "cpu":
+        return None
     with suppress(cl.Error, AttributeError):
         if "cl_nv_device_attribute_query" in device.extensions:
             slot = device.pci_slot_id_nv

@@ -97,8 +97,7 @@ class CandidateRows:
         measured = self._surrogate.measured
         rows = _distinct(rows)
         keep = np.array([row not in measured for row in as_tuples(rows)])
-        features = Features(self._dataflow, rows)
-        keep &= ~(features.is_redundant | features.rounds_for_nothing)
+        keep &= Features(self._dataflow, rows).is_worth_trying
         successful = np.array(list(self._surrogate.successful), int)
         for row, variant in measured.items():
             if variant.status not in ("ok", "nonfinite") and not self._share_cause(successful, row).any():

@@ -117,14 +117,18 @@ class Features:
         )
 
     @property
-    def is_redundant(self) -> Array:
+    def is_worth_trying(self) -> Array:
+        return np.asarray(~(self._is_redundant | self._rounds_for_nothing))
+
+    @property
+    def _is_redundant(self) -> Array:
         """Narrow arithmetic that no operation runs in makes a copy of another variant, unless an aspect asks for it."""
         if self.dataflow.grid.space.arithmetics:
             return np.zeros(len(self.rows), bool)
         return np.asarray(self._has_narrow_arithmetic & ~self.in_narrow.any(axis=1))
 
     @property
-    def rounds_for_nothing(self) -> Array:
+    def _rounds_for_nothing(self) -> Array:
         """Without narrow arithmetic, a storage format in a register saves nothing, and only noise could favour it."""
         rounds = np.zeros(len(self.rows), bool)
         for column, choices in self.dataflow.only_rounding.items():

@@ -71,8 +71,7 @@ def likely_variants(dataflow: GridDataflow) -> list[Variant]:
     # A change to a whole kernel pays most where the formats are narrowest, and narrow arithmetic may pay only with it.
     bases = [*plain[:4], *bolder(plain[-1:], with_formats)]
     rows = np.array([*plain, *bolder(plain[1:], with_formats), *bolder(bases, [of_kernels])])
-    features = Features(dataflow, rows)
-    return [grid.variant(row) for row in rows[~(features.is_redundant | features.rounds_for_nothing)]]
+    return [grid.variant(row) for row in rows[Features(dataflow, rows).is_worth_trying]]
 
 
 def _two_format_rows(dataflow: GridDataflow) -> Iterator[Array]:
