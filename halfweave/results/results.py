@@ -87,7 +87,8 @@ def _as_reported(history: History) -> History:
     original = history.latest.get(history.original_id)
     if paired and original and original.seconds:
         seconds = statistics.median(paired)
-        by_kernel = {kernel: own * seconds / original.seconds for kernel, own in original.kernel_seconds.items()}
+        scale = seconds / original.seconds  # exactly 1 for results from an archive, which holds them as reported
+        by_kernel = {kernel: own * scale for kernel, own in original.kernel_seconds.items()}
         changed.append(original.model_copy(update={"seconds": seconds, "kernel_seconds": by_kernel}))
     tuned_id = _id_of(history.tuned_original)
     for variant in history.successful:

@@ -208,6 +208,18 @@ def test_the_originals_time_comes_from_the_pairs_and_not_from_its_cold_start():
     assert [variant["seconds"] for variant in results["variants"]] == pytest.approx([0.015, 0.007, 0.004])
 
 
+def test_results_that_are_read_again_as_they_were_reported_keep_every_digit():
+    for thousandths in range(1, 60):
+        seconds = thousandths / 1000
+        measurements = [
+            measurement("double", 0, 1, 1, seconds=0.027, kernel_seconds={"a": 0.02, "b": 0.007}),
+            measurement("float", 1e-7, 1.9, 2, seconds=seconds / 2, original_seconds=seconds),
+        ]
+        first = Results(summary_of(1), DEVICE, measurements, "exhausted")
+        again = Results(summary_of(1), DEVICE, first.tried.latest, "exhausted")
+        assert again.document() == first.document()
+
+
 def test_only_what_lies_in_the_space_and_was_timed_on_a_steady_device_is_reused():
     others = [measurement("bfloat16", 1e-3, 2, 2), half(parameters={"tile": 8}), half(busy=True)]
     assert list(map(formats_of, reusable(summary_of(1), [ORIGINAL, *others, FLOAT]))) == ["double", "float"]
