@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import chain
 
+from halfweave.core.formats import FORMATS
 from halfweave.core.variants import Variant
 
 from .history import History
@@ -85,7 +86,7 @@ class _Round:
             return step
         # A rival that is only simpler than the last has nothing to gain from what did not help that one.
         additions = () if self._simplified_from else self._additions(self._history, self._rival)
-        if step := self._request([self._with_wide_variables(), *additions], most):
+        if step := self._request([*self._with_wide_variables(), *additions], most):
             return step
         # Dropping each change takes a build, which is wasted on a rival that has already lost.
         if not is_new and self._has_lost():
@@ -133,9 +134,20 @@ class _Round:
         is_compared = variant.key in self._speedups and variant.key in self._history.eligible_ids
         return is_compared and self._history.rivals.is_as_fast(variant.key)
 
-    def _with_wide_variables(self) -> Variant:
-        """A storage format gains least in variables that are in no buffer, and luck often puts it there."""
-        return self._without(self._of_variables("second_step"))
+    def _with_wide_variables(self) -> list[Variant]:
+        """A storage format gains least in variables that are in no buffer, and luck often puts it there.
+
+        The rival with those variables in the format that they compute in, without and with its arithmetic.
+        """
+        second_steps = self._of_variables("second_step")
+        in_two_steps = {change.names for change in second_steps}
+        only_steps = [
+            change
+            for change in self._of_variables("format")
+            if change.names not in in_two_steps and FORMATS[self._rival.formats[change.names[0]]].is_storage_only
+        ]
+        dropped = [*second_steps, *only_steps]
+        return [self._without([*dropped, Change("arithmetic")]), self._without(dropped)]
 
     def _of_variables(self, kind: str) -> list[Change]:
         """The changes of this kind to sites that are in no buffer."""

@@ -5,11 +5,18 @@ import math
 import pytest
 
 from halfweave.campaign.strategies import STRATEGIES
+from halfweave.core.sites import Site
+from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval
+from halfweave.problem.space import Space
 from halfweave.problem.summary import Case
 from halfweave.report import findings
+from halfweave.results.history import History
+from halfweave.results.requests import MeasureRequest
+from halfweave.results.simplifying import next_step
+from halfweave.source.flows.dataflow import Dataflow
 from halfweave.transforms.parameters import TunableParameter
-from tests.search.devices import ROUNDING, StandIn, interval, modelled, summary_of
+from tests.search.devices import FORMATS, ROUNDING, StandIn, interval, modelled, summary_of
 
 
 def device_with(sites, speedup, strategy="auto", **keys):
@@ -48,6 +55,18 @@ def test_of_two_changes_that_give_the_same_gain_one_stays():
 def test_a_double_goes_no_further_than_float_unless_that_gains():
     best = device_with(4, lambda narrowed: 2 if 1 in narrowed else 1, luck=1.02, noise=0.03).finished().history.best
     assert list(best.formats.values()) == ["double", "float", "double", "double"]
+
+
+@pytest.mark.parametrize("declared", ["double", "float"])
+def test_a_leader_first_meets_itself_with_only_its_buffers_in_half(declared):
+    choices = FORMATS[FORMATS.index(declared) :]
+    sites = [Site(name=name, declared=declared, choices=choices) for name in ("buffer", "a", "b")]
+    summary = summary_of(0).model_copy(update={"space": Space(sites=sites), "dataflow": Dataflow(stored={"buffer": 1})})
+    lucky = Variant(formats={"buffer": "half", "a": "half", "b": "half"}, arithmetic="half")
+    stand_in = StandIn(summary, lambda variant: (0, 1.3 if variant == lucky else 1))
+    measured = stand_in.measure(MeasureRequest(variants=(summary.space.original, lucky)), 1)
+    step = next_step(History(summary, [outcome.measurement for outcome in measured]), lambda *_: (), most=1)
+    assert step.variants == (Variant(formats={"buffer": "half", "a": "float", "b": "float"}),)
 
 
 def test_many_small_gains_are_not_given_up_one_by_one():
