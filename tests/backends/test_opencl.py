@@ -6,9 +6,10 @@ import pyopencl as cl
 import pytest
 
 from halfweave.backends.errors import ContextCorrupted, LaunchFailed
-from halfweave.backends.opencl.devices import describe, pci_address
+from halfweave.backends.opencl.devices import describe, native_devices
 from halfweave.backends.opencl.errors import device_error
 from halfweave.backends.opencl.programs import OpenCLKernel
+from tests.support import any_device
 
 
 def gpu(name, extensions, **answers):
@@ -27,9 +28,11 @@ def test_two_amd_boards_of_one_architecture_are_two_models():
     assert small.answers_to("6800") and not large.answers_to("6800") and large.answers_to("gfx1030")
 
 
-def test_nvidias_slot_holds_the_device_and_the_function():
-    board = gpu("A board", "cl_nv_device_attribute_query", pci_domain_id_nv=1, pci_bus_id_nv=0xAF, pci_slot_id_nv=0x19)
-    assert pci_address(board) == "0001:af:03.1"
+def test_a_driver_that_is_listed_twice_shows_its_devices_once(monkeypatch):
+    any_device()
+    platforms, once = cl.get_platforms(), native_devices()
+    monkeypatch.setattr(cl, "get_platforms", lambda: platforms * 2)
+    assert native_devices() == once != []
 
 
 class OutOfResources(cl.Error):

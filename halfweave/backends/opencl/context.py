@@ -10,6 +10,7 @@ import pyopencl as cl
 
 from halfweave import backends, languages
 from halfweave.backends.context import Argument, Buffer, Context, Event, Hardware, Image, Limits, Program
+from halfweave.backends.errors import OutOfMemory
 from halfweave.campaign.images import ImageFormat, Sampler
 from halfweave.core import formats
 from halfweave.core.arrays import Array
@@ -61,6 +62,8 @@ class OpenCLContext(Context):
 
     @calls_driver
     def allocate(self, size: int) -> Buffer:
+        if size > self.limits.buffer_bytes:  # NVIDIA's driver takes any size, until the buffer is used
+            raise OutOfMemory(f"{size:,} bytes are over the device's limit for one buffer")
         buffer: Buffer = cl.Buffer(self.native, cl.mem_flags.READ_WRITE, size)
         return buffer
 

@@ -13,13 +13,13 @@ _LARGEST_CACHE = 2**28  # an MI300X's
 
 
 def native_devices() -> list[Any]:
-    """PyOpenCL's objects."""
+    """PyOpenCL's objects. A driver that both the environment and an .icd file name shows its devices twice."""
     devices = []
     with suppress(cl.Error):
         for platform in cl.get_platforms():
             with suppress(cl.Error):
                 devices += platform.get_devices()
-    return devices
+    return list(dict.fromkeys(devices))
 
 
 def describe(device: Any, number: int) -> Device:
@@ -50,8 +50,8 @@ def pci_address(device: Any) -> str | None:
         return None
     with suppress(cl.Error, AttributeError):
         if "cl_nv_device_attribute_query" in device.extensions:
-            slot = device.pci_slot_id_nv
-            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{slot >> 3:02x}.{slot & 7}"
+            # Its slot is the device's number on the bus, and a GPU is that device's first function.
+            return f"{device.pci_domain_id_nv:04x}:{device.pci_bus_id_nv:02x}:{device.pci_slot_id_nv:02x}.0"
         if "cl_amd_device_attribute_query" in device.extensions:
             topology = device.topology_amd  # which names no domain
             ending = f"{topology.bus & 255:02x}:{topology.device:02x}.{topology.function}"
