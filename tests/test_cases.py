@@ -25,7 +25,16 @@ def test_matvec_equals_numpy_bit_for_bit(lab, arithmetic):
     for assignment in ASSIGNMENTS:
         formats = dict(zip(MATVEC["SITES"], assignment, strict=True))
         got = campaign.run(*(f"{site}={format_}" for site, format_ in formats.items()), arithmetic=arithmetic)
-        assert_same_bits(got["y"], MATVEC["expected"](formats, arithmetic))
+        wanted = MATVEC["expected"](formats, arithmetic, fuses_halves=lab.device.capabilities.hidden_half)
+        assert_same_bits(got["y"], wanted)
+
+
+def test_what_an_h100_gave_for_matvec_in_half_is_that_of_fused_operations():
+    recorded = {0: 1.4111328125, 3: 0.7568359375, 5: -0.60595703125, 6: -1.4453125, 7: 1.4111328125}
+    formats = dict.fromkeys(MATVEC["SITES"], "half")
+    fused, unfused = (MATVEC["expected"](formats, "half", fuses_halves=fuses) for fuses in (True, False))
+    assert {index: fused[index] for index in recorded} == recorded
+    assert (fused != unfused).sum() == 402  # as on the H100
 
 
 def test_half_arithmetic_is_native_on_intel_and_emulated_on_pocl(lab, runtime):

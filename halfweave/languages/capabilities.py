@@ -9,6 +9,6 @@ class Capabilities:
 
     spelling: str | None = None  # of conversions between float and the bits of a half; None for the portable one
     native_half: bool = False  # it computes in half
-    hidden_half: bool = False  # half arithmetic works, but the driver does not advertise it
+    hidden_half: bool = False  # it does so, but the driver does not advertise it, and has no built-ins for halves
     double: bool = True
     is_gpu: bool = False

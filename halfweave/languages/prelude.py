@@ -49,6 +49,11 @@ class Prelude(ABC):
         self._defined_formats: set[str] = set()
         self._helpers: dict[str, str] = {}  # names, by the rest of their definitions
 
+    @property
+    def lacks_half_builtins(self) -> bool:
+        """A driver that hides its half arithmetic has the type and its operators, and no function that takes it."""
+        return self.half_type and self.capabilities.hidden_half
+
     # Definitions
 
     def text(self) -> str:
@@ -119,6 +124,14 @@ class Prelude(ABC):
         result = self.vector(target_type, (f"${name}({self.lane('$v', lane)})" for lane in range(lanes)))
         self.define(self.function(f"{target_type} ${name}{lanes}({source_type} $v) {{ return {result}; }}"))
         return f"{self.prefix}{name}{lanes}"
+
+    def vector_conversion(self, source: str, target: str, lanes: int) -> str:
+        """Return the function that converts each lane from one of the language's own types to another."""
+        if not (self.lacks_half_builtins and HALF in (source, target)):
+            return self.vector_cast(target, lanes)
+        result, scalar = self.builtin_type(target, lanes), self.builtin_type(target)
+        converted = self.vector(result, (f"({scalar}){self.lane('$v', lane)}" for lane in range(lanes)))
+        return self.helper("convert", result, f"{self.builtin_type(source, lanes)} $v", f"return {converted};")
 
     def _define_format(self, name: str) -> None:
         if name in self._defined_formats:

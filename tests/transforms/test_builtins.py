@@ -31,8 +31,8 @@ def campaign_of(lab, body, x, head="", **keys):
     ],
 )
 def test_group_functions_run_in_double(lab, call, x, wanted):
-    if "portable" in lab.device.context.device.platform.name.lower():
-        pytest.skip("PoCL has no work-group functions")
+    if lab.device.description.answers_to("pocl") or lab.device.description.answers_to("nvidia"):
+        pytest.skip("this driver has no work-group functions")
     campaign = campaign_of(lab, f"{REFINED} out[i] = {call};", x, local=8, options=["-cl-std=CL2.0"])
     assert_same_bits(campaign.run("*=double")["out"], wanted)
     if x is STEPS:

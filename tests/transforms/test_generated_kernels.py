@@ -30,7 +30,8 @@ def test_variants_compute_what_the_rules_say_bit_for_bit(lab, kernel, data):
         for name, site in campaign.sites.items()
     }
     settings = [f"{name}={format_}" for name, format_ in formats.items()]
-    arithmetic = data.draw(st.sampled_from(["half", "float"]))
+    # NVIDIA's driver fuses operations on halves, whatever the source says.
+    arithmetic = data.draw(st.sampled_from(["float"] if lab.device.capabilities.hidden_half else ["half", "float"]))
     note(campaign.source(*settings, arithmetic=arithmetic))
     wanted = Evaluation(kernel, formats, arithmetic, {**inputs, "s": np.full((ITEMS, 1), 1.37)}).values["out"].numbers
     assert_same_bits(campaign.run(*settings, arithmetic=arithmetic)["out"].reshape(ITEMS, -1), wanted)

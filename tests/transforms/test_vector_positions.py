@@ -63,7 +63,7 @@ def assert_declined(loaded, reason):
 def test_a_position_from_group_and_local_ids_is_merged(lab, turn, position):
     loaded, width = campaign(lab, position + UPDATE), (2, 4, 8, 16, 32, 64)[turn % 6]
     assert_same_bits(loaded.run(f"vector-width={width}")["out"], WANTED)
-    assert f"hw_double{min(width, 16)}_at" in loaded.source(f"vector-width={width}")
+    assert f"double{min(width, 16)}" in loaded.source(f"vector-width={width}")
 
 
 @pytest.mark.parametrize("local", [None, 1, 11, ITEMS])

@@ -58,6 +58,8 @@ def campaign(lab, body, size=N, **keys):
     random = np.random.default_rng(1)
     buffers = {"x": random.uniform(0.5, 2, N), "at": random.permutation(N).astype(np.int32), "out": random.random(N)}
     keys = {"args": ["x", "at", "out", 0.7, N], **keys}
+    if lab.device and lab.device.description.kind == "gpu":  # whose quotients may be a few steps off otherwise
+        keys.setdefault("options", ["-cl-fp32-correctly-rounded-divide-sqrt"])
     return lab.campaign(f"{HEAD}{HELPERS}{SIGNATURE}\n{{\n{body}\n}}\n", buffers, size=size, **keys)
 
 

@@ -39,7 +39,6 @@ def probe(context: Context, *, is_gpu: bool) -> Capabilities:
     capabilities = Capabilities(spelling, double=_has_double(context, programs), is_gpu=is_gpu)
     if _computes_in_half(context, programs, hidden=False):
         return replace(capabilities, native_half=True)
-    # NVIDIA's driver has half arithmetic, and does not say so.
     if is_gpu and _computes_in_half(context, programs, hidden=True):
         return replace(capabilities, native_half=True, hidden_half=True)
     return capabilities
@@ -74,7 +73,9 @@ def _access_text(spelling: str) -> str:
 def _arithmetic_text(*, hidden: bool) -> str:
     prelude = OpenCLPrelude(Capabilities(native_half=True, hidden_half=hidden), "", half_type=True)
     prelude.type(HALF)
-    return prelude.text() + kernel_text("half_arithmetic.cl")
+    # NVIDIA's driver takes the extension's pragma and its type, and has none of its built-ins.
+    builtins = "" if hidden else kernel_text("half_builtins.cl")
+    return prelude.text() + kernel_text("half_arithmetic.cl") + builtins
 
 
 def _same_bits(got: Array, wanted: Array) -> bool:

@@ -65,7 +65,7 @@ class OpenCLPrelude(interface.Prelude):
         return words.WORDS[word]
 
     def _half_definitions(self) -> str:
-        if self.half_type and self.capabilities.hidden_half:
+        if self.lacks_half_builtins:
             return "\n".join([f"#define {FP16} 1", enabling(FP16), f"#undef {FP16}", _NATIVE_HALF])
         if self.half_type:
             return "\n".join([enabling(FP16), _NATIVE_HALF])

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from halfweave.core.formats import FLOAT
 from halfweave.source.builtins import Builtin, BuiltinKind
-from halfweave.source.program import Cast, Constant, HalfAccess, MathCall, Node, Use
+from halfweave.source.program import Cast, Constant, HalfAccess, MathCall, MemoryCall, Node, Use
 from halfweave.source.tree import Call, Function
 
 from .context import AnalysisContext, at_home
@@ -25,7 +25,7 @@ def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
     if floating and builtin.runs_in_any_format(floating[0].lanes):
         return _generic(context, call, builtin, node, floating[0].base)
     if floating and builtin.kind is BuiltinKind.STORE and builtin.lanes and not builtin.accesses_halves:
-        return _store(context, call, node)
+        return _memory_call(context, call, _store(context, call, node))
 
     operands = [context.node_of(argument) for argument in call.arguments]
     node = replace(node, uses=tuple(map(Use, operands)))
@@ -36,19 +36,19 @@ def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
             return _half_access(context, node, operands, builtin.lanes)
         case BuiltinKind.LOAD if builtin.lanes:
             context.aliases.moves(operands[1])
-            return at_home(node, operands[1].home)
+            return _memory_call(context, call, at_home(node, operands[1].home))
         case BuiltinKind.COPY:
             target, source = operands[:2]
             context.aliases.moves(target)
             context.aliases.moves(source)
             context.aliases.flow(source, target.type, target.home)
-            return node
+            return _memory_call(context, call, node)
         case BuiltinKind.CONVERSION if node.type.floating and operands[0].type == node.type:
             return Cast(span=node.span, type=node.type, value=operands[0])
         case BuiltinKind.CONVERSION:
             return replace(node, components=context.copies.choice(node, operands))
         case BuiltinKind.PREFETCH:
-            return node
+            return _memory_call(context, call, node)
     return _with_fixed_types(context, call, builtin, node, operands)
 
 
@@ -113,6 +113,16 @@ def _store(context: AnalysisContext, call: Call, node: Node) -> Node:
     context.aliases.moves(pointer)
     value = context.stored(call.arguments[0], pointer.home, exact=True)
     return replace(node, uses=(value, Use(offset), Use(pointer)))
+
+
+def _memory_call(context: AnalysisContext, call: Call, node: Node) -> MemoryCall:
+    """The node has a use for each argument."""
+    pointers = tuple(
+        (use.node, context.qualifiers(argument.used_as.pointee))
+        for argument, use in zip(call.arguments, node.uses, strict=True)
+        if context.wanted_type(argument).depth
+    )
+    return MemoryCall(**vars(node), builtin=call.name, name=call.name_span, pointers=pointers)
 
 
 def _note_query(context: AnalysisContext, builtin: Builtin, dimension: int) -> None:

@@ -119,6 +119,15 @@ class HalfAccess(Node):
     lanes: int
 
 
+@dataclass(frozen=True, eq=False, kw_only=True)
+class MemoryCall(Node):
+    """A built-in that loads, stores, copies or prefetches values in the type that they have in memory."""
+
+    builtin: str
+    name: Span
+    pointers: tuple[tuple[Node, str], ...]  # its arguments that are, each with the qualifiers of what it points to
+
+
 @dataclass(frozen=True)
 class Statement:
     """A whole expression that involves floating-point declarations, or a call that has an exact form."""

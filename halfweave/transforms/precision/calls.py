@@ -1,11 +1,12 @@
 """Fit the call of a built-in to the type that it now runs in: its name, and a mask among its arguments."""
 
-from halfweave.core.formats import FLOAT, signed_like, unsigned_like
+from halfweave.core.formats import FLOAT, HALF, signed_like, unsigned_like
 from halfweave.source.builtins import BuiltinKind
-from halfweave.source.program import Binding, Node, Operation
+from halfweave.source.program import Binding, MemoryCall, Node, Operation
 from halfweave.source.text import Rope
 from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
+from halfweave.transforms.wraps import Edits
 
 from . import EXACT
 from .arithmetic import Arithmetic
@@ -44,6 +45,32 @@ class CallRewriter:
         # In a vector, only each lane's highest bit counts.
         as_signed = prelude.bit_cast(signed_like(node.format), lanes)
         return [f"{prelude.vector_cast(signed_like(type_), lanes)}({as_signed}(", *mask.rope, ") < 0)"]
+
+    def without_half_builtin(self, node: MemoryCall, parts: Edits) -> Edits:
+        """The edits to its arguments, and more if it gets halves on a driver that has no built-ins for those."""
+        prelude, home = self._prelude, node.pointers[0][0].home
+        if not prelude.lacks_half_builtins or home is None or self._weaving.format_of(home) != HALF:
+            return parts
+        builtin = self._program.frontend.builtin(node.builtin)
+        if builtin.lanes:
+            access = self._access_by_lanes(builtin.lanes, node.pointers[0][1], stores=builtin.kind is BuiltinKind.STORE)
+            return [*parts, (node.name, [access])]
+        # A copy or a prefetch moves integers of the same size just as well.
+        casts = {
+            pointer.span: f"({space}{prelude.builtin_type(unsigned_like(HALF), pointer.type.lanes)} *)"
+            for pointer, space in node.pointers
+        }
+        return [(span, [casts[span], "(", *rope, ")"] if span in casts else rope) for span, rope in parts]
+
+    def _access_by_lanes(self, lanes: int, space: str, *, stores: bool) -> str:
+        prelude = self._prelude
+        half, vector = prelude.type(HALF), prelude.type(HALF, lanes)
+        elements = [f"$p[{lanes} * $at + {lane}]" for lane in range(lanes)]
+        if stores:
+            body = " ".join(f"{element} = {prelude.lane('$x', lane)};" for lane, element in enumerate(elements))
+            return prelude.helper("store", "void", f"{vector} $x, size_t $at, {space}{half} *$p", body)
+        body = f"return {prelude.vector(vector, elements)};"
+        return prelude.helper("load", vector, f"size_t $at, const {space}{half} *$p", body)
 
     def _with_second_result(self, node: Operation, output: Node, arithmetic: Arithmetic) -> str | None:
         """A built-in such as sincos stores through a pointer, so a helper converts what it stores."""

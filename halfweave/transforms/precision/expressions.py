@@ -3,7 +3,18 @@
 from dataclasses import replace
 
 from halfweave.core.formats import FLOAT, HALF, STORAGE_FORMATS, width
-from halfweave.source.program import Assignment, Binding, Cast, Constant, HalfAccess, Node, Operation, Use, Wrapper
+from halfweave.source.program import (
+    Assignment,
+    Binding,
+    Cast,
+    Constant,
+    HalfAccess,
+    MemoryCall,
+    Node,
+    Operation,
+    Use,
+    Wrapper,
+)
 from halfweave.source.text import Rope, splice
 from halfweave.transforms.values import Value
 from halfweave.transforms.weaving import Weaving
@@ -68,6 +79,8 @@ class ExpressionRewriter:
                 return self._half_access(node)
             case Wrapper() | Cast():
                 return self._wrapper(node, parts)
+            case MemoryCall():
+                parts = self._calls.without_half_builtin(node, parts)
         value = Value.as_written(node, parts)
         if node.type.floating and node.home is not None and node.home in self._retyped:
             return replace(value, format=self._retyped[node.home], reached=True)

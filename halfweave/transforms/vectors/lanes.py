@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from halfweave.core.formats import HALF, NUMBERS, signed_like
+from halfweave.core.formats import NUMBERS, signed_like
 from halfweave.languages.prelude import Prelude
 from halfweave.source.builtins import BuiltinKind
 from halfweave.source.frontend import Frontend
@@ -144,9 +144,6 @@ class Lanes:
             case "parentheses":
                 return self.vector(parts[0])
             case "cast":
-                # A driver that hides its half arithmetic does not convert vectors of halves.
-                if HALF in (term.type, parts[-1].type) and self.prelude.capabilities.hidden_half:
-                    return None
                 return self.vector_as(parts[-1], term.type)
             case "unary" | "binary":
                 return self._operation(term)
@@ -194,7 +191,7 @@ class Lanes:
             return f"(-{self.resized_mask(self._is_not_zero(vector, source), source, 'int')})"
         if _in_vectors(source) == _in_vectors(target):
             return vector
-        return f"{self.prelude.vector_cast(_in_vectors(target), self.width)}({vector})"
+        return f"{self.prelude.vector_conversion(_in_vectors(source), _in_vectors(target), self.width)}({vector})"
 
     # Masks, which have all bits set in the lanes where a condition holds
 
