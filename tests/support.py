@@ -74,6 +74,11 @@ def any_device():
     return unavailable("no OpenCL runtime is installed")
 
 
+def first_runtime():
+    """The value for --device that gives `any_device`."""
+    return next(runtime for runtime in RUNTIMES if any_device().description.answers_to(runtime))
+
+
 class Loaded:
     """A parsed campaign or source file, with short ways to weave and run its variants."""
 

@@ -1,14 +1,14 @@
 """The API's route that stores an archive as a campaign."""
 
-from itertools import chain
-from typing import Annotated
+from collections.abc import Iterator
+from typing import IO, Annotated
 
 from fastapi import APIRouter, File
 from sqlalchemy import insert
 from sqlalchemy.orm import Session
 
 from halfweave.core.errors import InputError
-from halfweave.export.archive import CAMPAIGN, open_archive
+from halfweave.export.archive import CAMPAIGN, Archive, open_archive
 from halfweave.report.verdict import verdict
 from halfweave.results.results import Results
 
@@ -27,11 +27,16 @@ _UNPACKED = 4  # times the limit on an upload
 
 @router.post("", status_code=201)
 def upload_results(context: WithContext, caller: WithCaller, form: Annotated[ArchiveIn, File()]) -> CampaignOut:
-    """They become a campaign of the kind `upload`. Nothing is measured, and no later campaign reuses them."""
+    """Results become a campaign of the kind `upload`. Nothing is measured, and no later campaign reuses them.
+
+    An archive from `halfweave capture` has no results, and is searched.
+    """
     with context.database.read() as session:
         team_id = destination_team(session, caller, form.team)
     name = form.file.filename or "file"
     with open_archive(form.file.file, name, _UNPACKED * context.settings.max_upload_mib * 2**20) as archive:
+        if archive.is_only_a_campaign:
+            return submit_uploads(context, Submission(caller, team_id, tags=form.tags), _campaign_file_first(archive))
         manifest = archive.manifest
         rows, measurements = {}, []
         for measured in archive.measured():
@@ -57,9 +62,11 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
             numbered = [row | common | {"number": number} for number, row in enumerate(rows.values())]
             session.execute(insert(Variant), numbered)
 
-        campaign_file_first = chain(
-            ((file, content) for file, content in archive.members(CAMPAIGN) if file == manifest.campaign),
-            ((file, content) for file, content in archive.members(CAMPAIGN) if file != manifest.campaign),
-        )
         submission = Submission(caller, team_id, tags=form.tags, kind="upload")
-        return submit_uploads(context, submission, campaign_file_first, add_results)
+        return submit_uploads(context, submission, _campaign_file_first(archive), add_results)
+
+
+def _campaign_file_first(archive: Archive) -> Iterator[tuple[str, IO[bytes]]]:
+    campaign = archive.manifest.campaign
+    yield from ((file, content) for file, content in archive.members(CAMPAIGN) if file == campaign)
+    yield from ((file, content) for file, content in archive.members(CAMPAIGN) if file != campaign)

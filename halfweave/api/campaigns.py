@@ -56,6 +56,16 @@ def is_archive(path: Path) -> bool:
     return path.suffix.lower() == ".zip"
 
 
+def campaign_file_of(path: Path, folder: Path) -> Path | None:
+    """The path itself, unless it is an archive. One from a capture is unpacked, and one with results gives None."""
+    if not is_archive(path):
+        return path
+    from halfweave.export.archive import CAMPAIGN, open_archive
+
+    with open_archive(path, str(path)) as archive:
+        return archive.unpack(CAMPAIGN, folder)[archive.manifest.campaign] if archive.is_only_a_campaign else None
+
+
 def spellings_of(exported: ExportedVariant | None) -> dict[str, str | None]:
     """A timing chooses how half accesses are spelt. An exported text must not depend on the outcome of another."""
     return {exported.device.name: exported.device.half_access} if exported else {}

@@ -104,12 +104,12 @@ class Context(ABC):
         """`offset` is in bytes."""
 
     @abstractmethod
-    def copy(self, target: Buffer, source: Buffer, size: int, target_offset: int = 0) -> None:
-        """Copy the first `size` bytes of the source."""
+    def copy(self, target: Buffer, source: Buffer, size: int, target_offset: int = 0, source_offset: int = 0) -> None:
+        """Copy `size` bytes, which must not overlap."""
 
     @abstractmethod
-    def fill(self, buffer: Buffer, pattern: Array, size: int) -> None:
-        """Repeat an array of bytes over the first `size` bytes, which is a multiple of its length."""
+    def fill(self, buffer: Buffer, pattern: Array, size: int, offset: int = 0) -> None:
+        """Repeat an array of bytes over `size` bytes. That and `offset` are multiples of its length."""
 
     @abstractmethod
     def image(self, format_: ImageFormat, shape: tuple[int, ...]) -> Image:

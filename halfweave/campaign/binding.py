@@ -12,7 +12,7 @@ from .elements import Assignment, assignments_of
 from .expressions import Expression, names_in
 from .images import Sampler
 from .load import check_name
-from .steps import Argument, Copy, Fill, For, HostStep, Launch, Let, Local, Python, Step, Swap, While
+from .steps import Argument, Copy, Elements, Fill, For, HostStep, Launch, Let, Local, Python, Step, Swap, While, Write
 
 MAX_NESTING = 16
 
@@ -32,7 +32,7 @@ class Binder:
         self._campaign = campaign
         self._buffers = campaign.buffers
         self._signatures = kernels
-        self._names = set(campaign.constants)  # that have a value at the current step
+        self._names = {*campaign.constants, *campaign.tables}  # that have a value at the current step
 
     def bind(self, steps: Sequence[model.Step], place: str, depth: int = 0) -> tuple[Step, ...]:
         if depth > MAX_NESTING:
@@ -62,9 +62,19 @@ class Binder:
             case model.Copy():
                 source = self._buffer(step.source, f"{place}.copy")
                 target = self._buffer(step.to, f"{place}.to")
-                return self._noted(Copy(source, target, place))
+                return self._noted(Copy(source, target, self._elements(step, place), place))
             case model.Fill():
-                return self._noted(Fill(self._buffer(step.fill, f"{place}.fill"), step.value, place))
+                buffer = self._buffer(step.fill, f"{place}.fill")
+                return self._noted(Fill(buffer, step.value, self._elements(step, place), place))
+            case model.Write():
+                buffer = self._buffer(step.write, f"{place}.write")
+                return self._noted(Write(buffer, step.data, self._elements(step, place), place))
+
+    def _elements(self, step: model.Copy | model.Fill | model.Write, place: str) -> Elements:
+        written = {key: getattr(step, key, None) for key in ("first", "at", "count")}
+        return Elements(
+            *(None if value is None else self._expression(value, f"{place}.{key}") for key, value in written.items())
+        )
 
     def _noted(self, step: _Host) -> _Host:
         self.host_steps.append(step)
@@ -86,6 +96,8 @@ class Binder:
             check_name(name, f"{place}.let")
             if name in self._buffers:
                 raise InputError(f"'{name}' is a buffer's name", f"{place}.let")
+            if name in self._campaign.tables:
+                raise InputError(f"'{name}' is a table's name", f"{place}.let")
             values.append((name, self._expression_of_buffers(written, f"{place}.let.{name}")))
             self._names.add(name)
         return Let(tuple(values))
@@ -102,7 +114,7 @@ class Binder:
     def _variables(self) -> frozenset[str]:
         """All names in the steps that are neither a constant's nor a buffer's."""
         mentioned = _names_in_steps(self._campaign.steps)
-        return frozenset(mentioned - self._campaign.constants.keys() - self._buffers.keys())
+        return frozenset(mentioned.difference(self._campaign.constants, self._campaign.tables, self._buffers))
 
     @property
     def _known(self) -> set[str]:
@@ -118,8 +130,9 @@ class Binder:
             names = ", ".join(parameter.name for parameter in parameters)
             cause = f"the kernel '{step.kernel}' takes {len(parameters)} arguments ({names}), not {len(step.args)}"
             raise InputError(cause, f"{place}.args")
-        if step.local is not None and len(step.local) != len(step.global_):
-            raise InputError("`local` and `global` need the same number of dimensions", f"{place}.local")
+        for key, sizes in (("local", step.local), ("offset", step.offset)):
+            if sizes is not None and len(sizes) != len(step.global_):
+                raise InputError(f"`{key}` and `global` need the same number of dimensions", f"{place}.{key}")
         arguments = tuple(
             self._argument(step.args[position], parameter, f"{place}.args[{position}]")
             for position, parameter in enumerate(parameters)
@@ -130,7 +143,8 @@ class Binder:
                 shared.add((arguments.index(argument), position))
         local = None if step.local is None else self._expressions(step.local, f"{place}.local")
         global_ = self._expressions(step.global_, f"{place}.global")
-        launch = Launch(step.kernel, arguments, global_, local, place)
+        offset = None if step.offset is None else self._expressions(step.offset, f"{place}.offset")
+        launch = Launch(step.kernel, arguments, global_, local, offset, place)
         self.launches.append(launch)
         return launch
 

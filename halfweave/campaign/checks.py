@@ -11,7 +11,7 @@ from .elements import assignments_of, component_names
 from .load import place_in
 from .quality import Quality
 from .shapes import Shape
-from .steps import Fill, HostStep, Swap
+from .steps import Fill, HostStep, Swap, Write, is_whole
 
 
 def check_images(inputs: Mapping[str, Input], shapes: Mapping[str, Shape]) -> None:
@@ -23,8 +23,11 @@ def check_images(inputs: Mapping[str, Input], shapes: Mapping[str, Shape]) -> No
 def check_host_steps(host_steps: Sequence[HostStep], inputs: Mapping[str, Input], shapes: Mapping[str, Shape]) -> None:
     """A fill's value has to fit its buffer, and the two buffers of a swap or a copy have to fit each other."""
     for step in host_steps:
+        if not is_whole(step) and any(inputs[name].image for name in step.buffers):
+            raise InputError("an image is copied, filled or written only as a whole", step.place)
         if isinstance(step, Fill):
             assignments_of(step.value, inputs[step.buffer].layout, f"{step.place}.value", complete=False)
+        if isinstance(step, Fill | Write):
             continue
         first, second = (inputs[name] for name in step.buffers)
         swaps_image_formats = isinstance(step, Swap) and first.image != second.image
@@ -32,7 +35,7 @@ def check_host_steps(host_steps: Sequence[HostStep], inputs: Mapping[str, Input]
             cause = f"'{first.name}' holds {first.layout.name}, and '{second.name}' holds {second.layout.name}"
             raise InputError(cause, step.place)
         first_count, second_count = math.prod(shapes[first.name]), math.prod(shapes[second.name])
-        if first_count != second_count:
+        if first_count != second_count and is_whole(step):
             cause = f"'{first.name}' has {first_count} elements, and '{second.name}' has {second_count}"
             raise InputError(cause, step.place)
 

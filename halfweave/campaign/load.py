@@ -14,7 +14,7 @@ from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 
 from .expressions import Expression
-from .model import Campaign
+from .model import Campaign, Source
 
 MAX_CAMPAIGN_BYTES = 2**20
 
@@ -45,7 +45,15 @@ def campaign_of(document: Mapping[str, Any], file: str) -> Campaign:
     if campaign.quality.metric_name is not None:
         cause = "give it in Python, as the argument `metric_name` beside the function"
         raise InputError(cause, place_in(file, ["quality", "metric_name"]))
-    return campaign.model_copy(update={"options": list(build_options(document, file))})
+    sources = [_with_constants(source, number, constants, file) for number, source in enumerate(campaign.source)]
+    return campaign.model_copy(update={"source": sources, "options": list(build_options(document, file))})
+
+
+def _with_constants(source: str | Source, number: int, constants: dict[str, int | float], file: str) -> str | Source:
+    if isinstance(source, str):
+        return source
+    place = place_in(file, ["source", number, "options"])
+    return source.model_copy(update={"options": [_filled(option, constants, place) for option in source.options]})
 
 
 def build_options(document: Mapping[str, Any], file: str) -> tuple[str, ...]:

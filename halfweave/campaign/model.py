@@ -58,6 +58,7 @@ class Launch(Table):
     args: list[Written] = []
     global_: Sizes = Field(alias="global")
     local: Sizes | None = None
+    offset: Sizes | None = None
 
 
 class For(Table):
@@ -79,11 +80,41 @@ class Swap(Table):
 class Copy(Table):
     source: str = Field(alias="copy")
     to: str
+    first: Written = None
+    at: Written = None
+    count: Written = None
 
 
 class Fill(Table):
     fill: str
     value: Written = 0
+    at: Written = None
+    count: Written = None
+
+
+class Write(Table):
+    """Data that goes into a buffer, or into a part of it, in the middle of a pass."""
+
+    write: str
+    file: str | None = None
+    file_keys: FileKeys = FileKeys()
+    values: list[Written] | None = None
+    first: Written = None
+    at: Written = None
+    count: Written = None
+
+    @model_validator(mode="after")
+    def _one_origin(self) -> Self:
+        if (self.file is None) == (self.values is None):
+            raise ValueError("give either `file` or `values`")
+        if self.file is None and self.file_keys.given:
+            raise ValueError("`file_keys` goes with `file`")
+        return self
+
+    @property
+    def data(self) -> Buffer:
+        keys = {key: getattr(self.file_keys, key) for key in self.file_keys.given}
+        return Buffer(file=self.file, values=self.values, **keys)
 
 
 class Let(Table):
@@ -98,7 +129,7 @@ class Python(Table):
     writes: Annotated[list[str], OneOrMore] | None = None
 
 
-STEP_KEYS = ("kernel", "for", "while", "swap", "copy", "fill", "let", "python")
+STEP_KEYS = ("kernel", "for", "while", "swap", "copy", "fill", "write", "let", "python")
 
 
 def _kind_of_step(step: Any) -> str | None:
@@ -115,6 +146,7 @@ Step = Annotated[
     | Annotated[Swap, Tag("<swap>")]
     | Annotated[Copy, Tag("<copy>")]
     | Annotated[Fill, Tag("<fill>")]
+    | Annotated[Write, Tag("<write>")]
     | Annotated[Let, Tag("<let>")]
     | Annotated[Python, Tag("<python>")],
     Discriminator(
@@ -162,14 +194,37 @@ class Validate(Table):
     timeout: Timeout | None = None
 
 
+class Source(Table):
+    """A source file, with the options that only it is built with."""
+
+    file: str
+    options: Annotated[list[str], OneOrMore] = []
+
+
+def _kind_of_source(source: Any) -> str:
+    return "<table>" if isinstance(source, dict | Source) else "<name>"
+
+
+NameOrSource = Annotated[
+    Annotated[str, Tag("<name>")] | Annotated[Source, Tag("<table>")], Discriminator(_kind_of_source)
+]
+
+
 class Campaign(Table):
     name: Annotated[str, Field(min_length=1, max_length=200)]
-    source: Annotated[list[str], OneOrMore, Field(min_length=1, max_length=100)]
+    source: Annotated[list[NameOrSource], OneOrMore, Field(min_length=1, max_length=100)]
     options: Annotated[list[str], OneOrMore] = []
     aspect: str | None = None
     constants: dict[str, Any] = {}
+    tables: dict[str, Any] = {}
     buffers: dict[str, Buffer]
     steps: Annotated[list[Step], Field(min_length=1)]
     quality: Quality = Field(default_factory=Quality)
     search: SearchSettings = Field(default_factory=SearchSettings)
     cases: list[Validate] = Field(default=[], alias="validate", max_length=100)
+
+    @property
+    def sources(self) -> list[Source]:
+        """Each file once."""
+        listed = (Source(file=source) if isinstance(source, str) else source for source in self.source)
+        return list({source.file: source for source in listed}.values())

@@ -11,7 +11,7 @@ from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 from halfweave.core.formats import DOUBLE, FORMATS
 from halfweave.core.graphs import connected
-from halfweave.core.layouts import Parameter, as_array
+from halfweave.core.layouts import Data, Layout, Parameter, as_array
 
 from .binding import Binder
 from .checks import check_host_steps, check_images, check_outputs
@@ -22,8 +22,9 @@ from .model import MAX_STEPS, Buffer, Campaign
 from .parts import Part
 from .python_steps import CallPython, no_python
 from .shapes import Shape
-from .steps import Copy, For, Launch, Step, Swap, While, names_set_by_let
-from .walk import Action, Call, Walk, least_steps, too_many_steps
+from .steps import Copy, For, Launch, Step, Swap, While, Write, is_whole, names_set_by_let
+from .tables import read_tables, table_files
+from .walk import Action, Call, Contents, Walk, least_steps, too_many_steps
 
 _WITH_NAMED_ARRAYS = (".npz", ".h5", ".hdf5", ".mat")
 
@@ -54,7 +55,11 @@ class Plan:
     steps: tuple[Step, ...]
     handled: set[str]  # the buffers that the host swaps, copies, fills or may write
     functions: tuple[str, ...]  # the names of the steps that are Python functions
-    partners: dict[str, set[str]]  # of each buffer: itself, and those that it is swapped with or copied from or to
+    # Of each buffer: itself, and those that it is swapped with, or wholly copied from or to.
+    partners: dict[str, set[str]]
+    tables: dict[str, Array]
+    written: dict[str, Data]  # by the place of each `write`
+    written_files: tuple[str, ...]
     warnings: tuple[str, ...]
     part: Part | None = None  # if a pass goes through only that
 
@@ -78,7 +83,12 @@ class Plan:
     @property
     def data_files(self) -> list[str]:
         inputs = [*self.inputs.values(), *self.expected.values()]
-        return [input_.buffer.file for input_ in inputs if input_.buffer.file]
+        of_buffers = [input_.buffer.file for input_ in inputs if input_.buffer.file]
+        return [*of_buffers, *self.written_files, *table_files(self.campaign)]
+
+    @cached_property
+    def kernels_with_offset(self) -> set[str]:
+        return {launch.kernel for launch in self.launches if launch.offset}
 
     @cached_property
     def expected(self) -> dict[str, Input]:
@@ -120,7 +130,10 @@ class Plan:
 
     def _walk(self, read: Callable[[str], Array], python: CallPython) -> tuple[Iterable[Action], Walk]:
         layouts = {name: input_.layout for name, input_ in self.inputs.items()}
-        walk = Walk(self.campaign.constants, layouts, read, python, self.part)
+        counts = {name: self.count(name) for name in self.inputs}
+        walk = Walk(
+            Contents(self.campaign.constants, self.tables, layouts, counts, self.written), read, python, self.part
+        )
         return walk.actions(self.steps, place_in(self.file, ["steps"])), walk
 
     def cut_to(self, part: Part | None) -> "Plan":
@@ -175,7 +188,8 @@ def make_plan(
         inputs[name] = Input(name, buffer, layout, image, folder, campaign.constants, campaign.search.seed, place)
 
     shapes = {name: checked.get(name) or input_.check() for name, input_ in inputs.items()}
-    groups = connected(inputs, [step.buffers for step in binder.host_steps])
+    groups = connected(inputs, [step.buffers for step in binder.host_steps if is_whole(step)])
+    writes = [step for step in binder.host_steps if isinstance(step, Write)]
     plan = Plan(
         campaign=campaign,
         file=file,
@@ -189,6 +203,9 @@ def make_plan(
         handled=handled,
         functions=tuple(dict.fromkeys(step.function for step in binder.python_steps)),
         partners={name: group for group in groups for name in group},
+        tables=read_tables(campaign, file, folder),
+        written=_data_of(writes, inputs),
+        written_files=tuple(dict.fromkeys(step.data.file for step in writes if step.data.file)),
         warnings=tuple(warnings),
     )
     check_images(inputs, shapes)
@@ -196,6 +213,19 @@ def make_plan(
     check_outputs({name: inputs[name].layout for name in plan.outputs}, campaign.quality, file)
     _check_length_of_pass(plan)
     return plan
+
+
+def _data_of(writes: Iterable[Write], inputs: Mapping[str, Input]) -> dict[str, Data]:
+    """Steps that name the same data for the same type share it."""
+    read: dict[tuple[str, Layout, ImageFormat | None], Data] = {}
+    by_place = {}
+    for step in writes:
+        target = inputs[step.buffer]
+        key = (repr(step.data), target.layout, target.image)
+        if key not in read:
+            read[key] = replace(target, buffer=step.data, place=step.place).data()
+        by_place[step.place] = read[key]
+    return by_place
 
 
 def _parameters_reached(binder: Binder) -> dict[str, list[Parameter]]:

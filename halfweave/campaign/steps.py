@@ -7,6 +7,7 @@ from typing import Any
 from .elements import Assignment
 from .expressions import Expression
 from .images import Sampler
+from .model import Buffer
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Launch:
     arguments: tuple[Argument, ...]
     global_: tuple[Expression, ...]
     local: tuple[Expression, ...] | None
+    offset: tuple[Expression, ...] | None
     place: str
 
 
@@ -55,9 +57,23 @@ class Swap:
 
 
 @dataclass(frozen=True)
+class Elements:
+    """Which elements a step works on. With none of the three, it takes a whole buffer."""
+
+    first: Expression | None  # of those that it reads
+    at: Expression | None  # the first of those that it writes
+    count: Expression | None
+
+    @property
+    def is_whole(self) -> bool:
+        return self.first is None and self.at is None and self.count is None
+
+
+@dataclass(frozen=True)
 class Copy:
     source: str
     target: str
+    elements: Elements
     place: str
 
     @property
@@ -69,6 +85,19 @@ class Copy:
 class Fill:
     buffer: str
     value: Any  # as written: only the buffer's type tells what a table in it means
+    elements: Elements
+    place: str
+
+    @property
+    def buffers(self) -> tuple[str, ...]:
+        return (self.buffer,)
+
+
+@dataclass(frozen=True)
+class Write:
+    buffer: str
+    data: Buffer  # says where the data is, as a buffer's table would
+    elements: Elements
     place: str
 
     @property
@@ -93,8 +122,12 @@ class Python:
     place: str
 
 
-HostStep = Swap | Copy | Fill  # what the host does to buffers
+HostStep = Swap | Copy | Fill | Write  # what the host does to buffers
 Step = Launch | For | While | HostStep | Let | Python
+
+
+def is_whole(step: HostStep) -> bool:
+    return isinstance(step, Swap) or step.elements.is_whole
 
 
 def names_set_by_let(body: Sequence[Step]) -> Iterator[str]:

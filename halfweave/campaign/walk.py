@@ -37,27 +37,44 @@ class Call(NamedTuple):
     global_: tuple[int, ...]
     local: tuple[int, ...] | None
     place: str
-    offset: tuple[int, ...] | None = None  # only of a slice of a launch
+    offset: tuple[int, ...] | None = None
 
 
 class Copy(NamedTuple):
     source: str
     target: str
+    first: int
+    at: int
+    elements: int
 
 
 class Fill(NamedTuple):
     buffer: str
     element: Element
+    at: int
+    elements: int
 
 
 class Write(NamedTuple):
-    """A buffer's new contents from a Python function, in its declared type."""
+    """New values for some of a buffer's elements, in its declared type."""
 
     buffer: str
     data: Data
+    at: int
+    elements: int
 
 
 Action = Call | Copy | Fill | Write
+
+
+class Contents(NamedTuple):
+    """What a pass knows before any kernel has run."""
+
+    constants: Scope
+    tables: Mapping[str, Array]
+    layouts: Mapping[str, Layout]  # of each buffer
+    counts: Mapping[str, int]  # of each buffer's elements
+    written: Mapping[str, Data]  # by the place of each `write`
 
 
 class Walk:
@@ -68,19 +85,18 @@ class Walk:
 
     def __init__(
         self,
-        constants: Scope,
-        layouts: Mapping[str, Layout],
+        contents: Contents,
         read: Callable[[str], Array],
         python: CallPython,
         part: Part | None = None,
     ) -> None:
-        self.memory_of = {name: name for name in layouts}
+        self.memory_of = {name: name for name in contents.layouts}
         self._part = part
         # Of each `while`, by the place of its condition.
         self._while_entries: Counter[str] = Counter()
         self._while_iterations: Counter[str] = Counter()
-        self._scope = dict(constants)
-        self._layouts = layouts
+        self._scope = {**contents.constants, **contents.tables}
+        self._contents = contents
         self._read = read
         self._python = python
         self._steps_taken = 0
@@ -112,18 +128,49 @@ class Walk:
                         self._scope[name] = self._value_of(expression)
                 case steps.Swap(first, second):
                     self.memory_of[first], self.memory_of[second] = self.memory_of[second], self.memory_of[first]
-                case steps.Copy(source, target):
-                    yield Copy(self.memory_of[source], self.memory_of[target])
-                case steps.Fill(buffer, value):
-                    assignments = assignments_of(value, self._layouts[buffer], f"{step.place}.value", complete=False)
-                    yield Fill(self.memory_of[buffer], self._element(assignments))
+                case steps.Copy() | steps.Fill() | steps.Write():
+                    action = self._host_action(step)
+                    if action.elements:
+                        yield action
                 case steps.Python():
                     buffers, numbers = self._python(step, self.memory_of, self._scope)
                     self._scope |= numbers
                     self._has_read_results = True
-                    yield from (Write(self.memory_of[name], data) for name, data in buffers.items())
+                    for name, data in buffers.items():
+                        yield Write(self.memory_of[name], data, 0, self._contents.counts[name])
         if not body:  # or loops around nothing could go on without limit
             self._count_step(place)
+
+    def _host_action(self, step: steps.Copy | steps.Fill | steps.Write) -> Copy | Fill | Write:
+        contents, target = self._contents, self.memory_of[step.buffers[-1]]
+        match step:
+            case steps.Copy():
+                source = self.memory_of[step.source]
+                return Copy(source, target, *self._elements_of(step, contents.counts[source]))
+            case steps.Fill():
+                layout = contents.layouts[step.buffer]
+                assignments = assignments_of(step.value, layout, f"{step.place}.value", complete=False)
+                _, at, count = self._elements_of(step, None)
+                return Fill(target, self._element(assignments), at, count)
+            case steps.Write():
+                data = contents.written[step.place]
+                first, at, count = self._elements_of(step, len(next(iter(data.values()))))
+                return Write(target, {path: values[first : first + count] for path, values in data.items()}, at, count)
+
+    def _elements_of(self, step: steps.Copy | steps.Fill | steps.Write, available: int | None) -> tuple[int, int, int]:
+        """The first element that it reads, the first that it writes, and their number. A fill has any `available`."""
+        given, name = step.elements, step.buffers[-1]
+        room = self._contents.counts[name]
+        first, at = (0 if index is None else index.integer(self._scope, least=0) for index in (given.first, given.at))
+        if given.count is not None:
+            count = given.count.integer(self._scope, least=0)
+        else:
+            count = max(room - at if available is None else available - first, 0)
+        if available is not None and first + count > available:
+            raise InputError(f"it takes {count:,} elements from {first:,} on, and there are {available:,}", step.place)
+        if at + count > room:
+            raise InputError(f"it sets {count:,} elements from {at:,} on, and '{name}' has {room:,}", step.place)
+        return first, at, count
 
     def _for(self, loop: steps.For, place: str, share: float, *, is_outermost: bool) -> Iterator[Action]:
         values = loop_range(loop, self._scope)
@@ -170,7 +217,9 @@ class Walk:
             raise InputError(cause, f"{launch.place}.local")
         if self._part and launch.place in self._part.shortened:
             global_ = shortened(global_, local, share)
-        return Call(launch.kernel, tuple(map(self._argument, launch.arguments)), global_, local, launch.place)
+        offset = tuple(start.integer(self._scope, least=0) for start in launch.offset or ())
+        arguments = tuple(map(self._argument, launch.arguments))
+        return Call(launch.kernel, arguments, global_, local, launch.place, offset if any(offset) else None)
 
     def _argument(self, argument: steps.Argument) -> str | int | Sampler | Element:
         if isinstance(argument, str):
@@ -181,12 +230,15 @@ class Walk:
 
     def _element(self, assignments: list[Assignment]) -> Element:
         # By `repr`, since 0.0 equals -0.0, and NaN does not equal itself.
+        tables = self._contents.tables
         key = tuple(
-            (expression.place, *(repr(self._scope.get(name)) for name in expression.names))
+            (expression.place, *(repr(self._scope.get(name)) for name in expression.names if name not in tables))
             for _, _, expression in assignments
         )
         if key not in self._elements:
-            self._elements[key] = Element(element_of(assignments, self._scope, finite=not self._has_read_results))
+            is_given = any(name in tables for _, _, expression in assignments for name in expression.names)
+            finite = not (self._has_read_results or is_given)
+            self._elements[key] = Element(element_of(assignments, self._scope, finite=finite))
         return self._elements[key]
 
 

@@ -3,6 +3,7 @@
 import signal
 import sys
 from contextlib import suppress
+from itertools import takewhile
 from typing import Annotated
 
 import typer
@@ -10,7 +11,7 @@ import typer
 from halfweave.core.disk import naming_full_disk
 from halfweave.core.errors import HalfweaveError, InputError
 
-from . import admin, check, export, kernels, machine, plan, run, service, tune
+from . import admin, capture, check, export, kernels, machine, plan, prove, run, service, tune
 from .output import fail, say
 
 app = typer.Typer(
@@ -42,6 +43,9 @@ def _options(
 
 # In the order in which the help lists them.
 for command in (
+    capture.capture,
+    capture.apply,
+    prove.prove,
     kernels.inspect,
     kernels.init,
     kernels.weave,
@@ -63,7 +67,7 @@ app.add_typer(admin.app, name="admin")
 def run_command() -> None:
     # Ending by an exception lets child processes and temporary files go too.
     signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
-    as_json = "--json" in sys.argv
+    as_json = "--json" in takewhile(lambda word: word != "--", sys.argv)
     try:
         # Left to itself, Typer reports a wrong flag as text alone.
         with naming_full_disk():

@@ -23,8 +23,8 @@ from halfweave.runner.target import Target
 
 from .campaigns import open_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings
-from .output import note, warn
-from .tune import INTERRUPTED, search_with_progress
+from .output import INTERRUPTED, note, warn
+from .tune import search_with_progress
 
 
 class _Selection(NamedTuple):

@@ -1,5 +1,6 @@
 """The arguments and options that several commands share."""
 
+import math
 import shlex
 from pathlib import Path
 from typing import Annotated
@@ -7,6 +8,8 @@ from typing import Annotated
 import typer
 
 from halfweave.api.selection import ARITHMETICS
+from halfweave.core.errors import InputError
+from halfweave.measure.metrics import DEFAULT_METRIC, metric_of
 from halfweave.transforms.registry import PARAMETER_TYPES
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
@@ -47,6 +50,29 @@ DeviceWish = Annotated[
     typer.Option("--device", envvar="HALFWEAVE_DEVICE", help="A number from `halfweave devices`, or a part of a name."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print one JSON document, and nothing else, to standard output.")]
+SaveAs = Annotated[
+    list[Path] | None,
+    typer.Option("--save", metavar="OUT", help="Write the results as .zip (an archive), .csv, .t4.json or .json."),
+]
+ExportFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Export the best variant there.")]
+ProgramWords = Annotated[
+    list[str], typer.Argument(metavar="-- COMMAND...", help="The program, with its arguments.", show_default=False)
+]
+KernelNames = Annotated[
+    list[str] | None, typer.Option("--kernel", metavar="NAME", help="Capture only this kernel. It can be repeated.")
+]
+Launches = Annotated[str | None, typer.Option(metavar="FIRST-LAST", help="Capture only these launches, from 1.")]
+Budget = Annotated[float | None, typer.Option(metavar="B", help="The NRMSE that a program's results may have.")]
+Verify = Annotated[
+    str | None, typer.Option(metavar="CHECK", help="A shell command that has to exit with 0 after the program.")
+]
+
+
+def checked_budget(budget: float | None) -> float:
+    allowed = metric_of(DEFAULT_METRIC).default_budget if budget is None else budget
+    if allowed is None or not 0 <= allowed < math.inf:
+        raise InputError("it has to be a number from 0 up", "--budget")
+    return allowed
 
 
 def build_options(defines: list[str] | None, includes: list[Path] | None) -> tuple[str, ...]:

@@ -14,6 +14,8 @@ from rich.table import Table
 
 from halfweave.core.errors import HalfweaveError
 
+INTERRUPTED = 130  # the exit status after Ctrl-C, as shells have it
+
 
 def _console(*, stderr: bool) -> Console:
     # Users' text must not be read as markup. And a pipe has no width to fold tables for.

@@ -1,12 +1,13 @@
 """The commands that start or reach a server. The app and the workers are loaded by name, and only here."""
 
 import importlib
+import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
-from halfweave.api.campaigns import is_archive
+from halfweave.api.campaigns import campaign_file_of
 from halfweave.core.errors import InputError
 from halfweave.core.garbage import loading_modules
 from halfweave.results.record import named_together
@@ -96,14 +97,15 @@ def submit(
 
     if not token:
         raise InputError("give it, or set HALFWEAVE_TOKEN; your account page makes one", "--token")
-    with Connection(server, token) as connection:
-        if is_archive(campaign):
+    with Connection(server, token) as connection, tempfile.TemporaryDirectory(prefix="halfweave-") as folder:
+        file = campaign_file_of(campaign, Path(folder))
+        if file is None:
             state = connection.send_results(campaign, team)
         else:
-            target = Target.at(campaign, is_campaign=True)
+            target = Target.at(file, is_campaign=True)
             with Runner() as runner:
                 paths = [*map(target.folder.path, runner.parse(target).files), *(also or ())]
-            name, files = named_together(campaign, paths)
+            name, files = named_together(file, paths)
             state = connection.send_campaign(name, files, team, device)
         note(f"Submitted: {connection.page_of(state['id'])}")
         if not wait:

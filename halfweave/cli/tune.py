@@ -2,41 +2,51 @@
 
 import math
 import sys
-from functools import partial
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from halfweave.api.campaigns import CampaignFiles
 from halfweave.api.offline import OfflineSearch
-from halfweave.core.errors import InputError
-from halfweave.export.replaceable import check_can_save
-from halfweave.export.saving import ending_of, save
+from halfweave.capture.capturing import CAMPAIGN_FILE, record
+from halfweave.capture.command import STANDARD_ERROR, Command
+from halfweave.core.errors import InputError, RunError
+from halfweave.export.saving import ending_of
 from halfweave.problem.summary import Setup
 from halfweave.report import duration, wording
-from halfweave.report.tables import results_document
-from halfweave.report.verdict import caveats
+from halfweave.results.cache import MeasurementCache
 from halfweave.results.record import CampaignRecord
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
 from halfweave.search.loop import Search
 
 from .campaigns import open_campaign
-from .options import AsJson, CampaignFile, DeviceWish
-from .output import note, print_json, progress_bar, warn
-from .tables import print_results
-from .writes import Writes
+from .capture import selection_of, temporary_folder, told_campaign
+from .options import AsJson, Budget, DeviceWish, ExportFolder, KernelNames, Launches, SaveAs, Verify, checked_budget
+from .output import INTERRUPTED, note, progress_bar
+from .prove import check_outputs, proven, started_program, write_and_print
 
-INTERRUPTED = 130  # the exit status after Ctrl-C, as shells have it
+_CAMPAIGN_ENDINGS = (".toml", ".json", ".zip")
 
 
 def tune(
-    campaign: CampaignFile,
+    words: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="[CAMPAIGN] [-- COMMAND...]",
+            help="A campaign file or an archive; or a program to capture; or both, to try the winners inside it.",
+            show_default=False,
+        ),
+    ],
+    budget: Budget = None,
+    verify: Verify = None,
+    out: ExportFolder = None,
+    kernels: KernelNames = None,
+    launches: Launches = None,
     report: Annotated[Path | None, typer.Option(metavar="OUT.html", help="Write a self-contained report.")] = None,
-    save_as: Annotated[
-        list[Path] | None,
-        typer.Option("--save", metavar="OUT", help="Write the results as .zip (an archive), .csv, .t4.json or .json."),
-    ] = None,
+    save_as: SaveAs = None,
     fresh: Annotated[bool, typer.Option("--fresh", help="Forget what was measured before.")] = False,
     seconds: Annotated[
         float | None, typer.Option(metavar="N", help="The most that the search may take, whatever the campaign says.")
@@ -47,26 +57,53 @@ def tune(
     """Search for the fronts of error against speedup and energy, with no server."""
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError("it has to be a number above 0", "--seconds")
+    campaign, command = _campaign_and_command(words)
+    for flag, value in {"--budget": budget, "--kernel": kernels, "--launches": launches}.items():
+        if campaign and value is not None:
+            raise InputError("it goes with a program that is captured; a campaign says that itself", flag)
+    if verify and not command:
+        raise InputError("it checks a program, so give that after --", "--verify")
+    selection, allowed = selection_of(kernels, launches), checked_budget(budget)
     endings = {path: ending_of(path) for path in save_as or ()}
     if report:
         endings[report] = ".html"
-    for path, ending in endings.items():
-        check_can_save(path, ending)
-    writes = Writes()
-    with open_campaign(campaign, for_archive=".zip" in endings.values()) as files, Runner() as runner:
-        setup = files.load(runner, device)
-        files.check_not_among(setup, endings)
-        record = search_with_progress(runner, files.target, setup, fresh=fresh, seconds=seconds)
-        for path, ending in endings.items():
-            writes.attempt(path, partial(save, record, ending=ending))
-        if as_json:
-            warn([*caveats(record.results), *record.results.warnings])
-            print_json(results_document(record.results))
+    check_outputs(endings, out)
+
+    with ExitStack() as stack:
+        runner = stack.enter_context(Runner())
+        if campaign:
+            files = stack.enter_context(open_campaign(campaign, for_archive=".zip" in endings.values()))
+            setup = files.load(runner, device)
         else:
-            print_results(record.results)
-    writes.tell()
-    if record.results.stopped is None:
+            assert command is not None
+            folder = stack.enter_context(temporary_folder())
+            with temporary_folder() as traces:
+                recording = record(command, traces, selection, STANDARD_ERROR if as_json else None)
+                captured = told_campaign(recording, runner, folder, allowed, device)
+            if captured.difference:
+                raise RunError(captured.difference, command.name)
+            files = CampaignFiles(Target.at(folder / CAMPAIGN_FILE), None)
+            setup = runner.load(files.target, captured.device)
+        files.check_not_among(setup, endings)
+        program = stack.enter_context(started_program(command, verify, setup.summary.quality)) if command else None
+        found = search_with_progress(runner, files.target, setup, fresh=fresh, seconds=seconds)
+        if program and found.results.stopped:
+            found = proven(program, found)
+            MeasurementCache(setup.summary).note_end(found.results)
+        write_and_print(found, endings, out, as_json=as_json)
+    if found.results.stopped is None:
         sys.exit(INTERRUPTED)
+
+
+def _campaign_and_command(words: list[str]) -> tuple[Path | None, Command | None]:
+    """The parser of the command line drops the `--` between them."""
+    after = sys.argv[sys.argv.index("--") + 1 :] if "--" in sys.argv else []
+    before = words[: len(words) - len(after)]
+    if not before and len(after) == 1 and after[0].lower().endswith(_CAMPAIGN_ENDINGS):  # as in `tune -- -odd.toml`
+        before, after = after, []
+    if len(before) > 1:
+        raise InputError("one campaign is tuned at a time, and a program goes after --", before[1])
+    return Path(before[0]) if before else None, Command(after) if after else None
 
 
 def search_with_progress(
@@ -84,7 +121,7 @@ def search_with_progress(
             note(f"Reusing {earlier} measured before on this device; --fresh measures all of them again.")
         if forecast := duration.forecast(offline.setup.summary):
             note(forecast)
-        record = offline.run(show)
-    if record.results.stopped is None:
+        found = offline.run(show)
+    if found.results.stopped is None:
         note("Interrupted. These results are partial; the same command goes on from them.")
-    return record
+    return found

@@ -61,18 +61,7 @@ def write_archive(path: Path, record: CampaignRecord, only: Measurement | None =
     """Write all results and the best variant's export, or else `only` that variant's export."""
     results = record.results
     chosen = only or results.history.best
-    manifest = Manifest(
-        format=1,
-        campaign=record.file,
-        digests={name: digest_of(file) for name, file in record.files.items()},
-        summary=results.summary,
-        device=results.device,
-        stopped=results.stopped,
-    )
-    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
-        archive.writestr(_MANIFEST, manifest.model_dump_json(exclude_unset=True))
-        for name, file in record.files.items():
-            archive.write(file, f"{CAMPAIGN}/{name}")
+    with _new_archive(path, record.file, record.files, results) as archive:
         if chosen:
             for name, content in exported_files(record, chosen).items():
                 archive.writestr(f"{EXPORT}/{name}", content)
@@ -82,6 +71,29 @@ def write_archive(path: Path, record: CampaignRecord, only: Measurement | None =
                 for key, variant in results.tried.latest.items():
                     line = Measured(measurement=variant, export=None if variant.is_screened else record.export_of(key))
                     lines.write(line.model_dump_json(exclude_defaults=True).encode() + b"\n")
+
+
+def write_campaign_archive(path: Path, summary: Summary, campaign: str, files: Mapping[str, Path]) -> None:
+    """Write a campaign that has not been searched yet."""
+    with _new_archive(path, campaign, files, Results(summary, None, (), None)):
+        pass
+
+
+@contextmanager
+def _new_archive(path: Path, campaign: str, files: Mapping[str, Path], results: Results) -> Iterator[zipfile.ZipFile]:
+    manifest = Manifest(
+        format=1,
+        campaign=campaign,
+        digests={name: digest_of(file) for name, file in files.items()},
+        summary=results.summary,
+        device=results.device,
+        stopped=results.stopped,
+    )
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
+        archive.writestr(_MANIFEST, manifest.model_dump_json(exclude_unset=True))
+        for name, file in files.items():
+            archive.write(file, f"{CAMPAIGN}/{name}")
+        yield archive
 
 
 def _readme(record: CampaignRecord, variant: Measurement) -> str:
@@ -117,6 +129,10 @@ class Archive:
             raise explained(error, f"{name}/{_MANIFEST}") from None
         if f"{CAMPAIGN}/{self.manifest.campaign}" not in self._names:
             raise InputError("its campaign file is missing", name)
+
+    @property
+    def is_only_a_campaign(self) -> bool:
+        return self.manifest.device is None and _RESULTS not in self._names
 
     def members(self, folder: str) -> Iterator[tuple[str, IO[bytes]]]:
         for name in self._names:

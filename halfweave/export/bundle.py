@@ -92,6 +92,7 @@ def _interface(
             "file": file_of[source],
             "vector_width": export.widths.get(kernel, 1),
             "changed_launch": added[kernel].launch if kernel in added else None,
+            "vector_needs": export.vector_needs[kernel].model_dump() if kernel in export.vector_needs else None,
             "launched": kernel not in coverage.unlaunched,
             "arguments": [
                 {**argument.document(), "incompatible_buffers": list(coverage.misfits(argument))}
@@ -108,6 +109,12 @@ def _interface(
         "settings": summary.space.settings_of(variant),
         "device": device.document(),
         "build_options": export.options,
+        "sources": [
+            {"file": file_of[source], "further_options": export.further_options.get(source, ""), **dict(original)}
+            for source, original in export.originals.items()
+        ],
+        "host_constants": variant.setting,
+        "added_sources": [file for source, file in file_of.items() if source not in summary.sources],
         "header": header,
         "kernels": kernels,
         "unmeasured_kernels": coverage.unlaunched,
@@ -134,7 +141,7 @@ def _changes(variant: Variant, coverage: Coverage, device: Device, file_of: Mapp
         coverage=coverage,
         variant=variant,
         device=device,
-        kernel_files=file_of.values(),
+        kernel_files=file_of,
         header=header,
         changed=changed,
         structs=dict.fromkeys(structs),

@@ -3,6 +3,7 @@
 import numpy as np
 
 from halfweave.core.arrays import Array
+from halfweave.core.formats import FORMATS
 
 _BIAS, _FRACTION_BITS = 1023, 52  # of a double
 # How many times larger than all the rest they have to be: computed values, and one repeated value, which is a marker.
@@ -11,6 +12,7 @@ _MARKER_BAND = 1.001  # a marker stays one after a kernel has added a weight to 
 # Where a result should be zero, what double's rounding leaves lies in this range below the other values.
 _LEAST_RESIDUE, _MOST_RESIDUE = 2.0**-60, 2.0**-44
 _LARGEST_ORDINARY, _LARGEST_ORDINARY_REPEATED = 1e12, 1e6  # from here on, smaller values are no such residue
+_ROUNDINGS = 64  # of the largest value, which is what noise stays under
 
 
 def huge_from(magnitudes: Array) -> list[float]:
@@ -37,3 +39,20 @@ def huge_from(magnitudes: Array) -> list[float]:
         elif stands_apart:
             starts.append(smallest)
     return starts
+
+
+def may_be_rounding(magnitudes: Array, start: float, declared: str) -> bool:
+    """Whether the values below `start` are as large as the rounding of those above it."""
+    if declared not in FORMATS:
+        return False
+    rounding = 2.0 ** (1 - FORMATS[declared].significand_bits) * start
+    # Next to a sentinel value, even wrong values are far smaller than its rounding.
+    return bool(rounding / _ROUNDINGS**3 < magnitudes[magnitudes < start].max() < _ROUNDINGS * rounding)
+
+
+def groups_by_magnitude(magnitudes: Array, starts: list[float]) -> list[Array]:
+    """The positions of the ordinary values, then those of each group of huge ones. Empty if none are huge."""
+    if not starts:
+        return []
+    group_of = np.searchsorted(starts, magnitudes, side="right")
+    return [np.flatnonzero(group_of == group) for group in range(len(starts) + 1)]

@@ -28,7 +28,7 @@ class Fingerprints:
         parts = [
             *(self._context, _engine(), search.seed, search.interface, search.warm_caches, quality.reference),
             quality.reference_keys.model_dump(exclude_unset=True),
-            {key: document.get(key) for key in ("source", "options", "constants", "buffers", "steps")},
+            {key: document.get(key) for key in ("source", "options", "constants", "tables", "buffers", "steps")},
             # Tuning a constant stops it from following the others.
             sorted(name for name in search.parameters if isinstance(document["constants"][name], str)),
             {name: (rule.metric, rule.settings) for name, rule in rules.items()},

@@ -44,10 +44,10 @@ class SourceReader:
         self.parse = lru_cache(_KEPT)(self._parse)
 
     def _parse(
-        self, names: tuple[str, ...], options: Options, stated: frozenset[ParameterAt]
+        self, files: tuple[tuple[str, Options], ...], stated: frozenset[ParameterAt]
     ) -> tuple[Sources, Signatures]:
-        frontend = language_of(names[0]).frontend
-        sources = parse_sources(self.folder, names, options, self._device, frontend=frontend, stated=stated)
+        frontend = language_of(files[0][0]).frontend
+        sources = parse_sources(self.folder, dict(files), self._device, frontend=frontend, stated=stated)
         return sources, original_signatures(sources)
 
 
@@ -70,11 +70,13 @@ class Problem:
         self.document = document
         self.base = base or self
         campaign = campaign_of(document, file)
-        language = language_of(campaign.source[0])
-        words = [*campaign.options, *reader.options]
-        options = Options.parse(words, place_in(file, ["options"]), frontend=language.frontend)
-        names = tuple(dict.fromkeys(campaign.source))
-        self.sources, signatures = reader.parse(names, options, stated_parameters(campaign))
+        language = language_of(campaign.sources[0].file)
+        files = []
+        for source in campaign.sources:
+            words = [*campaign.options, *source.options, *reader.options]
+            place = place_in(file, ["source" if source.options else "options"])
+            files.append((source.file, Options.parse(words, place, frontend=language.frontend)))
+        self.sources, signatures = reader.parse(tuple(files), stated_parameters(campaign))
         self.plan = make_plan(campaign, file, reader.folder, signatures, checked_shapes or {})
         self._check_kernels_are_unique()
         self._check_bytes_are_stated()

@@ -30,7 +30,7 @@ class SourceFile:
     def __init__(self, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> None:
         language = language_of(file)
         parsed_options = Options.parse(options, frontend=language.frontend)
-        self.sources = parse_sources(folder, [file], parsed_options, device, frontend=language.frontend)
+        self.sources = parse_sources(folder, {file: parsed_options}, device, frontend=language.frontend)
         self.kernels = ParsedKernels(language, self.sources, None)
         self._folder = folder
         self._search = SearchSettings()

@@ -46,6 +46,7 @@ class Summary(Frozen):
     disagreement: Disagreement | None = None
     huge_elements: dict[str, int] = {}  # how many of each output's values are scored apart
     original_pass: OriginalPass | None = None
+    program: str | None = None  # the name of the one that the winners were tried inside
 
     @property
     def has_long_pass(self) -> bool:

@@ -7,7 +7,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
 
-from . import accuracy, checksums, growth, proof, speed, wording
+from . import accuracy, checksums, growth, program, proof, speed, wording
 
 
 def about_best(results: Results) -> list[str]:
@@ -15,10 +15,12 @@ def about_best(results: Results) -> list[str]:
     best = history.best
     # A verdict that ends on a candidate would make what is said of the original read as said of that.
     if best is None or history.candidate:
-        return []
+        return _those_that_apply([program.about_failures(results)])
     return _those_that_apply(
         [
             None if best is results.original else proof.sentence(results.summary, best),
+            program.about_trial(results, best),
+            program.about_failures(results),
             _faster_unproven(results, best),
             speed.speedup_from(best),
             growth.sentence(results, best),
@@ -64,6 +66,7 @@ def about_variant(results: Results, variant: Measurement) -> list[str]:
     """The sentences on a variant's own page."""
     return _those_that_apply(
         [
+            program.about_trial(results, variant),
             speed.speedup_from(variant),
             speed.by_kernel(results, variant),
             growth.sentence(results, variant),

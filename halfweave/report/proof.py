@@ -14,6 +14,7 @@ _CLAUSES = {
     Flaw.RACE: "the original has a race that moves its outputs by more than the budget, so any error is chance",
     Flaw.FIRST_TIMING: "it has only a first timing, which may be too high, and has not passed the checks",
     Flaw.UNCHECKED: "it has not been checked on all other inputs",
+    Flaw.NOT_TRIED_IN_PROGRAM: "it has not been tried inside the program",
     Flaw.BUSY: "the device was busy while it was timed",
     Flaw.NO_GAIN: f"its speedup's interval does not lie above {CLEAR_GAIN}",
     Flaw.OLDER_CHECKS: (
@@ -42,6 +43,9 @@ def why_not(rule: Rule, assessment: Assessment) -> str | None:
                 f"it loses the change to {output}{where}: its error is {share} times that of leaving {output}"
                 f" untouched, where share_of_change allows {most}"
             )
+        case Flaw.FAILS_IN_PROGRAM if trial := assessment.variant.program:
+            how = trial.problem or f"what is read back has {wording.error(rule.goal, trial.error)}"
+            return f"it fails inside the program, where {how}"
         case Flaw.FIRST_TIMING if assessment.variant.timed_on == "stretch":
             return "it has only a first timing, on a stretch of the pass, and has not passed the checks"
         case Flaw.BOUNDS_UNKNOWN:
@@ -60,4 +64,4 @@ def sentence(summary: Summary, variant: Measurement) -> str:
     proven = "Proven: timed afresh on a steady device, inside its arrays"
     if summary.cases:
         proven += f", and within the budget on {wording.counted(len(summary.cases), 'other set')} of inputs"
-    return f"{proven}."
+    return f"{proven}, and inside {summary.program}." if variant.program else f"{proven}."

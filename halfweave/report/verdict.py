@@ -161,6 +161,8 @@ def _recommendation(
 def _nothing_that(results: Results) -> str:
     """The subject of "… is clearly faster". The variants that were faster tell what is in the way."""
     faster = [assessment for assessment in results.history.assessments.values() if assessment.variant.clearly_faster]
+    if any(assessment.flaw is Flaw.FAILS_IN_PROGRAM for assessment in faster):
+        return "Nothing that holds inside the program"
     if any(assessment.flaw is Flaw.RACE for assessment in faster):
         return "Nothing whose error can be trusted"
     if any(assessment.flaw is Flaw.BOUNDS_UNKNOWN for assessment in faster):

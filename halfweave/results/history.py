@@ -182,7 +182,10 @@ class History:
         results = [variant, *(check for _, check in self.checks(variant))]
         if any(result.error is None or self.rule.loses_change(result) for result in results):
             return None
-        return max(results, key=self.loss).error
+        if variant.program and not variant.program.accepted:
+            return None
+        errors = [result.error for result in (*results, variant.program) if result and result.error is not None]
+        return max(errors, key=self.goal.loss)
 
     @cached_property
     def picks(self) -> list[Pick]:

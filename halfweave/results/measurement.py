@@ -16,6 +16,8 @@ from halfweave.measure.work import Energy, Work
 from halfweave.transforms.parameters import Tried, without
 from halfweave.transforms.registry import TIMED_APART
 
+from .program import Trial
+
 Status = Literal["ok", "nonfinite", "out_of_bounds", "build_failed", "does_not_fit", "crashed", "timed_out"]
 # Whole passes in rounds; a short stretch that stands for the pass; or whole passes that take turns, a piece at a time.
 TimedOn = Literal["passes", "stretch", "turns"]
@@ -157,6 +159,7 @@ class Measurement(Variant, Evaluation):
     protection: Protection | None = None
     pictures: dict[str, Picture] = Field(default_factory=dict)  # of the outputs, once it is confirmed
     checks: tuple[Check, ...] = ()
+    program: Trial | None = None
     ranges: Ranges | None = None  # only of the original
 
     @property

@@ -227,6 +227,7 @@ class Results:
             ],
             "huge_elements": self.summary.huge_elements,
             "busy": self.stayed_busy,
+            "program": self.summary.program,
             "ranges_from": self.original.ranges.share if self.original and self.original.ranges else None,
             **sites,
             "warnings": self.warnings,

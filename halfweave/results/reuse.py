@@ -16,6 +16,7 @@ _NOT_TIMED_IN_THIS_RUN = {
     "comparisons": (),
     "tuned_original": None,
     "speedup_over_tuned": None,
+    "program": None,
 }
 
 

@@ -20,6 +20,7 @@ class Flaw(StrEnum):
     FAILED = "failed"
     OVER_BUDGET = "over_budget"
     LOSES_CHANGE = "loses_change"
+    FAILS_IN_PROGRAM = "fails_in_program"
     NO_BUDGET = "no_budget"
     # It is, and no measurement here can prove it.
     EMULATED = "emulated"
@@ -29,6 +30,7 @@ class Flaw(StrEnum):
     # Its proof is not complete.
     FIRST_TIMING = "first_timing"
     UNCHECKED = "unchecked"
+    NOT_TRIED_IN_PROGRAM = "not_tried_in_program"
     # Its results hold, and its speedup is not shown.
     BUSY = "busy"
     NO_GAIN = "no_gain"
@@ -36,7 +38,7 @@ class Flaw(StrEnum):
     OLDER_CHECKS = "older_checks"
 
 
-_OUTSIDE_BUDGET = {Flaw.FAILED, Flaw.LOSES_CHANGE, Flaw.OVER_BUDGET, Flaw.NO_BUDGET}
+_OUTSIDE_BUDGET = {Flaw.FAILED, Flaw.LOSES_CHANGE, Flaw.OVER_BUDGET, Flaw.FAILS_IN_PROGRAM, Flaw.NO_BUDGET}
 _NEVER = {Flaw.EMULATED, Flaw.UNPROTECTED, Flaw.BOUNDS_UNKNOWN, Flaw.RACE}
 _FASTER = {None, Flaw.OLDER_CHECKS}
 _RIGHT = {*_FASTER, Flaw.BUSY, Flaw.NO_GAIN}
@@ -121,6 +123,8 @@ class Rule:
         for case, result in results:
             if flaw := self.flaw_of(result):
                 return Assessment(variant, flaw, result, case)
+        if (trial := variant.program) and not (trial.accepted and self.goal.met_by(trial.error or 0)):
+            return Assessment(variant, Flaw.FAILS_IN_PROGRAM, variant)
         if variant.key == self.original_id:
             return Assessment(variant, None, variant)
         if self.goal.budget is None:
@@ -140,6 +144,8 @@ class Rule:
             return Flaw.FIRST_TIMING
         if checks < len(self._summary.cases):
             return Flaw.UNCHECKED
+        if self._summary.program and not variant.program:
+            return Flaw.NOT_TRIED_IN_PROGRAM
         if variant.busy:
             return Flaw.BUSY
         if not variant.speedup or variant.speedup.low <= CLEAR_GAIN:

@@ -1,7 +1,8 @@
 """The runner as the rest of the engine sees it."""
 
 import math
-from collections.abc import Callable, Mapping
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
@@ -12,13 +13,24 @@ from halfweave.core.devices import Device
 from halfweave.core.errors import HalfweaveError, InputError, MachineError, RunError
 from halfweave.core.layouts import Parameter
 from halfweave.core.variants import Variant
+from halfweave.measure.read_back import ReadBack
 from halfweave.measure.timing import Interval
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Evaluation, Ranges
 from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequest, Outcome
 
-from .messages import CheckAspect, DraftCampaign, ListSignatures, MakeExport, RunTrialKernel, SaveInputs, Weave
+from .messages import (
+    CheckAspect,
+    DraftCampaign,
+    ListSignatures,
+    MakeExport,
+    Replay,
+    ReplayDifferences,
+    RunTrialKernel,
+    SaveInputs,
+    Weave,
+)
 from .parent import batches, causes, devices, original
 from .parent.python_steps import StepCaller, StepFunction
 from .parent.supervisor import Supervisor
@@ -79,6 +91,10 @@ class Runner:
         """Every device, each tried out, the default first."""
         return [self._supervisor.try_device(device) for device in devices.by_preference(self._supervisor)]
 
+    def listed_devices(self) -> list[Device]:
+        """Every device, untried, the default first."""
+        return devices.by_preference(self._supervisor)
+
     def choose_device(self, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None) -> Device:
         """`spellings` has a half access, by a device's name, to use in place of the fastest."""
         return devices.choose(self._supervisor, wish, spellings or {})
@@ -131,6 +147,11 @@ class Runner:
         self._supervisor.ask(SaveInputs(case=case, path=str(path)), InputError)
         with np.load(path) as arrays:
             return dict(arrays)
+
+    def replay(self, reads: Sequence[ReadBack], file: Path) -> ReplayDifferences:
+        """Compare a pass of the original with what a program read back. `file` has the data."""
+        with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
+            return self._supervisor.ask(Replay(reads=tuple(reads), file=str(file), scratch=scratch), RunError)
 
     def judge_by(self, metric: Callable[[Array, Array], float | None]) -> None:
         """Give the function for the campaign's custom metric."""

@@ -20,6 +20,7 @@ from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.divergence import Divergence
 from halfweave.measure.passes import OriginalPass
 from halfweave.measure.pictures import Picture
+from halfweave.measure.read_back import Difference, ReadBack
 from halfweave.measure.timing import Interval
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
@@ -71,6 +72,12 @@ class OriginalStudy(Message):
 
 class DivergenceProfile(Message):
     controls: tuple[Divergence, ...] = ()  # the loops and branches
+
+
+class ReplayDifferences(Message):
+    reads: int  # that differ
+    first: Difference | None
+    worst: Difference | None
 
 
 # Commands, each with the class of its answer.
@@ -142,6 +149,12 @@ class ListSignatures(Command[KernelSignatures]):
 class SaveInputs(Command[Done]):
     case: int | None
     path: str
+
+
+class Replay(Command[ReplayDifferences]):
+    reads: tuple[ReadBack, ...]
+    file: str  # with their data
+    scratch: str
 
 
 class StartSession(Command[Done]):

@@ -1,6 +1,6 @@
 """From a campaign's source files to Programs."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping
 
 from halfweave.core.folder import Folder
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
@@ -21,16 +21,18 @@ __all__ = ["DeviceMacros", "parse_sources"]
 
 def parse_sources(
     folder: Folder,
-    names: Sequence[str],
-    options: Options,
+    files: Mapping[str, Options],
     device: DeviceMacros | None = None,
     *,
     frontend: Frontend,
     stated: Collection[ParameterAt] = (),
 ) -> Sources:
-    """`stated` has the kernels' parameters whose buffers are said to be reached in whole elements."""
+    """`files` has each source's options.
+
+    `stated` has the kernels' parameters whose buffers are said to be reached in whole elements.
+    """
     programs: list[Program] = []
-    for number, name in enumerate(names):
+    for number, (name, options) in enumerate(files.items()):
         parsed = read_source(folder, name, frontend, options, device)
         first = programs[0] if programs else None
         program = Program(

@@ -82,7 +82,8 @@ def _schema(path, schema, root, *, is_input, inside=()):
     yield from (f"{path}{NEEDS if is_input else ' always has '}{name}" for name in schema.get("required", ()))
     parts = [(f"{path}.{name}", one) for name, one in schema.get("properties", {}).items()]
     parts += [(path, one) for key in ("anyOf", "allOf") for one in schema.get(key, ())]
-    parts += [(f"{path}<{one['$ref'].rpartition('/')[2]}>", one) for one in schema.get("oneOf", ())]
+    for one in schema.get("oneOf", ()):
+        parts.append((f"{path}<{one['$ref'].rpartition('/')[2]}>" if "$ref" in one else path, one))
     parts += [
         (f"{path}[]", schema[key]) for key in ("items", "additionalProperties") if isinstance(schema.get(key), dict)
     ]

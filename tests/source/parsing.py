@@ -8,7 +8,7 @@ from halfweave.source.parse import parse_sources
 
 def sources_of(folder, text):
     (folder / "k.cl").write_text(text)
-    return parse_sources(Folder(folder), ["k.cl"], Options(), frontend=OpenCLFrontend())
+    return parse_sources(Folder(folder), {"k.cl": Options()}, frontend=OpenCLFrontend())
 
 
 def tree_of(folder, text):

@@ -27,7 +27,7 @@ from .programs import OpenCLProgram
 from .texts import kernel_text
 
 _MACRO_BYTES = 2**16
-_PATTERN_SIZES = (2, 4, 8, 16, 32, 64, 128)  # in bytes, that OpenCL fills with
+_PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)  # in bytes, that OpenCL fills with
 _POLL_SECONDS = 0.0005
 
 
@@ -76,20 +76,22 @@ class OpenCLContext(Context):
         cl.enqueue_copy(self.queue, into, buffer, src_offset=offset)
 
     @calls_driver
-    def copy(self, target: Any, source: Any, size: int, target_offset: int = 0) -> None:
-        if target_offset:
-            cl.enqueue_copy(self.queue, target, source, byte_count=size, dst_offset=target_offset)
+    def copy(self, target: Any, source: Any, size: int, target_offset: int = 0, source_offset: int = 0) -> None:
+        if target_offset or source_offset:
+            cl.enqueue_copy(
+                self.queue, target, source, byte_count=size, src_offset=source_offset, dst_offset=target_offset
+            )
         else:
             self._copier.copy(target, source, size)
 
     @calls_driver
-    def fill(self, buffer: Any, pattern: Array, size: int) -> None:
-        if pattern.size == 1:
+    def fill(self, buffer: Any, pattern: Array, size: int, offset: int = 0) -> None:
+        if pattern.size == 1 and not offset:
             self._copier.fill(buffer, pattern.item(), size)
         elif pattern.size in _PATTERN_SIZES:
-            cl.enqueue_fill_buffer(self.queue, buffer, pattern, 0, size)
+            cl.enqueue_fill_buffer(self.queue, buffer, pattern, offset, size)
         else:
-            self.write(buffer, np.tile(pattern, size // pattern.size))
+            self.write(buffer, np.tile(pattern, size // pattern.size), offset)
 
     @calls_driver
     def image(self, format_: ImageFormat, shape: tuple[int, ...]) -> Image:

@@ -5,6 +5,7 @@ from pydantic import ConfigDict, Field
 from halfweave.core.frozen import Frozen
 
 from .arguments import AddedArgument, Argument
+from .originals import Original, VectorNeeds
 from .sizes import PassSizes
 
 
@@ -23,7 +24,10 @@ class Export(Frozen):
     sources: dict[str, str]  # the text that was measured, by source file
     diff: str = ""  # the same as an edit to the author's files, which have no -D values in them
     emulated: bool = False
-    options: str = ""
+    options: str = ""  # that all sources are built with
+    further_options: dict[str, str] = {}  # by source file
+    originals: dict[str, Original] = {}  # by source file
+    vector_needs: dict[str, VectorNeeds] = {}  # by kernel
     source_of: dict[str, str] = {}  # by kernel
     arguments: tuple[Argument, ...] = ()
     buffers: tuple[BufferSize, ...] = ()

@@ -10,14 +10,17 @@ from halfweave.core.layouts import Layout, Parameter
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
 from halfweave.problem.problem import Problem
+from halfweave.source.expansion.limits import MAX_SOURCE_BYTES
 from halfweave.transforms.parameters import stored_choices
 from halfweave.transforms.registry import TRANSFORMATIONS
+from halfweave.transforms.vectors.merging import AssumedSize
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .arguments import Argument
 from .export import BufferSize, Export
 from .launches import sizes_of_pass
 from .offsets import offset_changes
+from .originals import Original, VectorNeeds, digest_of_text
 from .sizes import PassSizes
 
 _Constants = tuple[tuple[str, int | float], ...]  # a variant's tuned constants, in a form that a cache can hash
@@ -54,11 +57,17 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
     before, after = original.buffer_layouts(plan), woven.buffer_layouts(plan)
     copies = dict.fromkeys((copy.source, copy.target) for copy in plan.copies)
     sizes, other_sizes = _sizes(problem, constants)
+    words_of = {program.program.name: program.build_words for program in woven.programs}
+    common = [word for word in woven.programs[0].build_words if all(word in words for words in words_of.values())]
+    further = {name: [word for word in words if word not in common] for name, words in words_of.items()}
     return Export(
         sources={name: text.decode("latin-1") for name, text in woven.standalone.items()},
         diff=unified_diff(original.drop_in, woven.drop_in).decode("latin-1"),
         emulated=woven.emulated,
-        options=" ".join(woven.programs[0].build_words),
+        options=" ".join(common),
+        further_options={name: " ".join(words) for name, words in further.items() if words},
+        originals=_originals(tuned),
+        vector_needs={kernel: _vector_needs(kernel, plan, woven) for kernel in woven.widths},
         widths=woven.widths,
         added_names={kernel: f"{program.prefix}items" for program in woven.programs for kernel in program.widths},
         sizes=sizes,
@@ -73,6 +82,27 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
             for source, target in copies
             if before[source] == before[target] and after[source] != after[target]
         ),
+    )
+
+
+@lru_cache(maxsize=64)
+def _originals(problem: Problem) -> dict[str, Original]:
+    originals = {}
+    for program in problem.sources.programs:
+        own, *headers = (digest_of_text(problem.reader.folder.read(file, MAX_SOURCE_BYTES)) for file in program.files)
+        options = program.options
+        originals[program.name] = Original(
+            digest=own, headers=tuple(headers), defines=dict(options.defines), flags=options.flags
+        )
+    return originals
+
+
+def _vector_needs(kernel: str, plan: Plan, woven: WovenVariant) -> VectorNeeds:
+    assumed = [size for size in woven.for_runner(AssumedSize) if size.kernel == kernel]
+    return VectorNeeds(
+        same_buffers=tuple(sorted(plan.shared.get(kernel, ()))),
+        local_size=next((size.number for size in assumed if size.number is not None), None),
+        local_size_argument=next((size.position for size in assumed if size.position is not None), None),
     )
 
 

@@ -56,6 +56,8 @@ class Commands:
                 return self._parsed.export(command.variant, self._device)
             case messages.SaveInputs():
                 self._parsed.save_inputs(command)
+            case messages.Replay():
+                return self._replay(command)
 
             case messages.StartSession():
                 self._session = self._start_session(command)
@@ -96,6 +98,12 @@ class Commands:
         from halfweave.problem.aspects.syntax import parse_aspects
 
         parse_aspects(command.text, command.file)
+
+    def _replay(self, command: messages.Replay) -> messages.ReplayDifferences:
+        from .replay import replay
+
+        assert self._device is not None
+        return replay(self._parsed.problem, self._device, self._channel, command)
 
     def _start_session(self, command: messages.StartSession) -> "Session":
         with collector_paused():

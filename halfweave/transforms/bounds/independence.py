@@ -74,7 +74,7 @@ def _varies(expression: Expression, plan: Plan) -> bool:
 
 def _sizes_of(launch: steps.Launch) -> list[Expression]:
     of_local_memory = [argument.elements for argument in launch.arguments if isinstance(argument, steps.Local)]
-    return [*launch.global_, *(launch.local or ()), *of_local_memory]
+    return [*launch.global_, *(launch.local or ()), *(launch.offset or ()), *of_local_memory]
 
 
 def _varying_parameters(dependence: Dependence, plan: Plan) -> Iterator[Hashable]:

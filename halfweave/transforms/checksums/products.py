@@ -61,6 +61,10 @@ class Products:
         product, plan = product_of(formula, self._parameters(kernel)), self._kernels.plan
         if plan:
             for launch in plan.launches:
+                if launch.kernel == kernel and launch.offset:
+                    raise InputError(
+                        "checksums hold for a whole product, and this launch has an `offset`", launch.place
+                    )
                 if launch.kernel == kernel:
                     sizes_of(product, plan, launch.arguments)  # raises if they do not fit
         return product

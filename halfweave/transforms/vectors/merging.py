@@ -18,7 +18,7 @@ from .helpers import VectorHelpers
 from .independence import check_independence, never_read
 from .lanes import Lanes
 from .local_sizes import check_local_size
-from .positions import Positions
+from .positions import Positions, StandIn
 from .scalar_text import ScalarText
 from .statements import Lines, VectorBody, indented
 
@@ -35,6 +35,14 @@ class AssumedSize(NamedTuple):
 
     kernel: str
     name: str
+    number: int | None  # unless it is an argument
+    position: int | None  # of that argument
+
+
+def _assumed_size(kernel: str, stand_in: StandIn) -> AssumedSize:
+    if isinstance(stand_in.size, int):
+        return AssumedSize(kernel, stand_in.name, stand_in.size, None)
+    return AssumedSize(kernel, stand_in.name, None, stand_in.size.position)
 
 
 class Merger:
@@ -79,6 +87,8 @@ class Merger:
             raise InputError("another function calls it", place)
         if program.doubts:
             raise InputError(program.doubts[0], place)
+        if self._plan and name in self._plan.kernels_with_offset:
+            raise InputError("it is launched with an `offset`", place)
         tree = self._scalar.tree
         kernel = tree.function(name)
         assert kernel is not None
@@ -95,7 +105,7 @@ class Merger:
             check_independence(tree, kernel, shared, lanes.shapes)
         except Declined as declined:
             raise InputError(str(declined), self._scalar.place(declined.offset)) from None
-        self.assumed_sizes += dict.fromkeys(AssumedSize(name, stand_in.name) for stand_in in positions.stand_ins)
+        self.assumed_sizes += dict.fromkeys(_assumed_size(name, stand_in) for stand_in in positions.stand_ins)
         return lines
 
     def _around_scalar_body(self, kernel: FunctionSummary, width: int, vector_body: Lines) -> Edits:

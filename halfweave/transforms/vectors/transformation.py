@@ -63,7 +63,7 @@ class Vectors(Transformation):
 
         return [
             f"Keep the local size of {kernel} in dimension 0 equal to {size}: its vector form takes that for granted."
-            for kernel, size in woven.for_runner(AssumedSize)
+            for kernel, size, _, _ in woven.for_runner(AssumedSize)
         ]
 
 

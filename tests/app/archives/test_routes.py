@@ -9,10 +9,11 @@ import pytest
 import halfweave
 from halfweave.export.archive import write_archive, zipped
 from tests.browsers import HOSTILE
+from tests.capture.programs import around, script
 from tests.report import made_up
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving
+from tests.support import first_runtime, halfweave_json
 from tests.support import halfweave as command
-from tests.support import halfweave_json
 
 pytestmark = pytest.mark.slow
 
@@ -124,3 +125,27 @@ def test_a_server_refuses_a_step_that_is_a_python_function(server, desk):
         pytest.raises(halfweave.InputError, match="steps: a server runs no Python of yours"),
     ):
         client.submit(SMALL_KERNEL, {"y": X}, steps=steps, outputs="y")
+
+
+def test_a_capture_is_searched_on_a_server_and_proven_inside_its_program(server, tmp_path):
+    body = """
+        x = buffer_of(np.linspace(1, 2, 64))
+        build("kernel void k(global double *x) { x[get_global_id(0)] *= 3; }").k(queue, (64,), None, x)
+        read(x)
+    """
+    program, file = script(tmp_path, first_runtime(), body), tmp_path / "captured.zip"
+    around(program, "capture", "--out", file)
+    flags = ("--server", server.address, "--token", server.token)
+    queued = halfweave_json("submit", file, "--device", "none such", *flags)["id"]
+    assert server.get(f"/campaigns/{queued}")["state"] == "queued"
+
+    dropped = server.api.post("/archives", files={"file": ("captured.zip", file.read_bytes())}).json()["id"]
+    assert server.ended(dropped)["state"] == "done"
+    (tmp_path / "results.zip").write_bytes(server.api.get(f"/campaigns/{dropped}/archive").content)
+    around(program, "prove", tmp_path / "results.zip", "--save", tmp_path / "proven.zip")
+    results = halfweave_json("submit", tmp_path / "proven.zip", "--wait", *flags)
+    smallest = next(variant for variant in results["variants"] if variant["id"] == results["smallest"])
+    exact = 3 * np.linspace(1, 2, 64)
+    in_half = (3 * np.linspace(1, 2, 64).astype(np.float16).astype(np.float32)).astype(np.float16)
+    assert smallest["program"]["accepted"]
+    assert smallest["program"]["error"] == pytest.approx(np.linalg.norm(in_half - exact) / np.linalg.norm(exact))

@@ -230,12 +230,11 @@ class Executable:
         if isinstance(action, Call):
             self._launch(action)
         elif isinstance(action, Copy):
-            self.buffers.copy(action.source, action.target)
+            self.buffers.copy(action)
         elif isinstance(action, Write):
-            layout, elements = self.buffers.forms[action.buffer]
-            self.buffers.write(action.buffer, layout.pack(action.data, elements))
+            self.buffers.write_values(action)
         else:
-            self.buffers.fill(action.buffer, action.element.data)
+            self.buffers.fill(action)
 
     def _call_python(self, step: Python, memory_of: Mapping[str, str], scope: Scope) -> Returned:
         """The function's time does not count against the timeout."""

@@ -16,6 +16,7 @@ from cachetools import LRUCache
 from halfweave.backends.context import Buffer, Image
 from halfweave.backends.errors import DeviceError
 from halfweave.campaign.plan import Plan
+from halfweave.campaign.walk import Copy, Fill, Write
 from halfweave.core.arrays import Array
 from halfweave.core.errors import MachineError
 from halfweave.core.formats import FORMATS, dtype_of
@@ -171,20 +172,43 @@ class Buffers:
         else:
             self._context.write(self.working[name], raw)
 
-    def copy(self, source: str, target: str) -> None:
-        if source == target:
+    def copy(self, copy: Copy) -> None:
+        source, target, first, at, count = copy
+        if (source, first) == (target, at):
             return
-        if self.layouts[source] == self.layouts[target] and self._images.isdisjoint((source, target)):
-            self._context.copy(self.working[target], self.working[source], self.size(source))
+        size = self.layouts[source].size
+        overlaps = source == target and abs(first - at) < count
+        if self.layouts[source] == self.layouts[target] and self._images.isdisjoint((source, target)) and not overlaps:
+            self._context.copy(self.working[target], self.working[source], count * size, at * size, first * size)
         else:
-            self.write(target, self._packed(target, self.read(source)))
+            self.write_values(Write(target, self.read_elements(source, first, count), at, count))
 
-    def fill(self, name: str, value: Data) -> None:
-        element = self.layouts[name].pack(value, 1)
+    def fill(self, fill: Fill) -> None:
+        name, value, at, count = fill
+        element = self.layouts[name].pack(value.data, 1)
         if name in self._images:
-            self.write(name, np.tile(element, self.forms[name].elements))
+            self.write(name, np.tile(element, count))
         else:
-            self._context.fill(self.working[name], element if element.any() else _ZERO, self.size(name))
+            pattern = element if element.any() else _ZERO
+            self._context.fill(self.working[name], pattern, count * element.size, at * element.size)
+
+    def write_values(self, write: Write) -> None:
+        name, data, at, count = write
+        layout = self.layouts[name]
+        if name not in self._images:
+            self._context.write(self.working[name], layout.pack(data, count), at * layout.size)
+            return
+        raw = self._read_bytes(name)
+        layout.pack_into(raw[at * layout.size : (at + count) * layout.size], data)
+        self.write(name, raw)
+
+    def read_elements(self, name: str, first: int, count: int) -> Data:
+        layout = self.layouts[name]
+        if name in self._images:
+            return {path: values[first : first + count] for path, values in self.read(name).items()}
+        raw = np.empty(count * layout.size, np.uint8)
+        self._context.read(self.working[name], raw, first * layout.size)
+        return layout.unpack(raw)
 
     def _read_bytes(self, name: str) -> Array:
         raw = np.empty(self.size(name), np.uint8)

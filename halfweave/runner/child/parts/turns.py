@@ -76,11 +76,12 @@ class Division(NamedTuple):
             yield call
             return
         starts = [number * (size // step) // count * step for number in range(count)]
+        axes = range(len(call.global_))
+        offset = call.offset or (0,) * len(axes)
         for start, end in zip(starts, [*starts[1:], size], strict=True):
-            axes = range(len(call.global_))
             yield call._replace(
                 global_=tuple(end - start if axis == dimension else call.global_[axis] for axis in axes),
-                offset=tuple(start if axis == dimension else 0 for axis in axes),
+                offset=tuple(offset[axis] + (start if axis == dimension else 0) for axis in axes),
             )
 
 

@@ -12,12 +12,11 @@ from halfweave.core.formats import FORMATS
 from halfweave.core.layouts import Data
 from halfweave.measure.error import NonFinite, OutputComparison, Reference
 from halfweave.measure.metrics import CUSTOM
-from halfweave.measure.outliers import huge_from
+from halfweave.measure.outliers import groups_by_magnitude, huge_from, may_be_rounding
 
 from .outputs import Output
 
 _NOISE = 0.1  # an NRMSE from which the original cannot be said to compute some values at all
-_ROUNDINGS = 64  # of the largest value, which is what noise stays under
 
 CustomMetric = Callable[[Array, Array], float | None]  # of an output against its reference; None if it is not finite
 Figures = dict[str, float]  # by metric
@@ -92,22 +91,14 @@ class OutputScorer:
         reference = self.reference
         largest_first = reversed(huge_from(reference.magnitudes))
         starts = sorted(takewhile(lambda start: not self._is_noise_below(start, original), largest_first))
-        if not starts:
-            return []
-        group_of = np.searchsorted(starts, reference.magnitudes, side="right")
-        groups = (np.flatnonzero(group_of == group) for group in range(len(starts) + 1))
-        return [(members, reference.part(members)) for members in groups]
+        return [(members, reference.part(members)) for members in groups_by_magnitude(reference.magnitudes, starts)]
 
     def _is_noise_below(self, start: float, original: GetOutputs) -> bool:
         """Whether the smaller values are only the large ones' rounding, as around the peaks of a spectrum."""
         reference = self.reference
-        if reference.declared not in FORMATS:
+        if not may_be_rounding(reference.magnitudes, start, reference.declared):
             return False
         members = np.flatnonzero(reference.magnitudes < start)
-        rounding = 2.0 ** (1 - FORMATS[reference.declared].significand_bits) * start
-        # Next to a sentinel value, even wrong values are far smaller than its rounding.
-        if not rounding / _ROUNDINGS**3 < reference.magnitudes[members].max() < _ROUNDINGS * rounding:
-            return False
         with suppress(NonFinite):
             got = reference.against(self.output.of(original())).got[members]
             return OutputComparison(got, reference.part(members)).figures(["nrmse"])["nrmse"] > _NOISE

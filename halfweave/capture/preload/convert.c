@@ -1,0 +1,184 @@
+/* Convert elements between the program's types and a variant's, with the functions of the exported header. */
+#include "preload.h"
+
+#include <fenv.h>
+
+#include "conversions.h"
+
+#include "arrays.h"
+
+enum { BLOCK = 512 }; /* elements of a struct that are converted field by field, so that they stay in the cache */
+
+static const size_t size_of[] = {[BYTES] = 1, [DOUBLE] = 8, [FLOAT] = 4, [HALF] = 2, [BFLOAT16] = 2};
+
+Conversion *next_conversion(Answer *answer)
+{
+    size_t run_count = next_word(answer);
+    if (!run_count)
+        return NULL;
+    Conversion *conversion = zeroed(sizeof *conversion + run_count * sizeof(Run));
+    conversion->run_count = run_count;
+    conversion->id = next_word(answer);
+    conversion->old_size = next_word(answer);
+    conversion->new_size = next_word(answer);
+    conversion->rounded_to = next_word(answer);
+    for (Run *run = conversion->runs; run < conversion->runs + run_count; run++) {
+        run->old_offset = next_word(answer);
+        run->new_offset = next_word(answer);
+        run->count = next_word(answer);
+        run->old_format = next_word(answer);
+        run->new_format = next_word(answer);
+    }
+    return conversion;
+}
+
+/* A packed struct's numbers may lie anywhere, hence memcpy. */
+static double load(const char *from, Format format)
+{
+    union {
+        double wide;
+        float single;
+        uint16_t bits;
+    } number;
+    if (format == DOUBLE) {
+        memcpy(&number, from, sizeof number.wide);
+        return number.wide;
+    }
+    if (format == FLOAT) {
+        memcpy(&number, from, sizeof number.single);
+        return number.single;
+    }
+    memcpy(&number, from, sizeof number.bits);
+    return format == HALF ? halfweave_half_to_double(number.bits) : halfweave_bfloat16_to_double(number.bits);
+}
+
+static void save(char *to, Format format, double value)
+{
+    if (format == DOUBLE) {
+        memcpy(to, &value, sizeof value);
+    } else if (format == FLOAT) {
+        float single = (float)value;
+        memcpy(to, &single, sizeof single);
+    } else {
+        uint16_t bits = format == HALF ? halfweave_half_from_double(value) : halfweave_bfloat16_from_double(value);
+        memcpy(to, &bits, sizeof bits);
+    }
+}
+
+static void convert_numbers(void *to, Format new, const void *from, Format old, size_t count)
+{
+    if (old == new)
+        memcpy(to, from, count * size_of[old]);
+    else if (old == DOUBLE && new == FLOAT)
+        halfweave_float_from_doubles(to, from, count);
+    else if (old == DOUBLE && new == HALF)
+        halfweave_half_from_doubles(to, from, count);
+    else if (old == DOUBLE && new == BFLOAT16)
+        halfweave_bfloat16_from_doubles(to, from, count);
+    else if (old == FLOAT && new == DOUBLE)
+        halfweave_float_to_doubles(to, from, count);
+    else if (old == FLOAT && new == HALF)
+        halfweave_half_from_floats(to, from, count);
+    else if (old == FLOAT && new == BFLOAT16)
+        halfweave_bfloat16_from_floats(to, from, count);
+    else if (old == HALF && new == DOUBLE)
+        halfweave_half_to_doubles(to, from, count);
+    else if (old == HALF && new == FLOAT)
+        halfweave_half_to_floats(to, from, count);
+    else if (old == BFLOAT16 && new == DOUBLE)
+        halfweave_bfloat16_to_doubles(to, from, count);
+    else if (old == BFLOAT16 && new == FLOAT)
+        halfweave_bfloat16_to_floats(to, from, count);
+    else
+        for (size_t at = 0; at < count; at++)
+            save((char *)to + at * size_of[new], new, load((const char *)from + at * size_of[old], old));
+}
+
+static inline void copy_strided(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size,
+                                size_t count)
+{
+    for (size_t at = 0; at < count; at++)
+        memcpy(to + at * to_stride, from + at * from_stride, size);
+}
+
+/* With a constant size, each memcpy is one move. */
+static void copy_field(char *to, size_t to_stride, const char *from, size_t from_stride, size_t size, size_t count)
+{
+    if (size == 2)
+        copy_strided(to, to_stride, from, from_stride, 2, count);
+    else if (size == 4)
+        copy_strided(to, to_stride, from, from_stride, 4, count);
+    else if (size == 8)
+        copy_strided(to, to_stride, from, from_stride, 8, count);
+    else
+        copy_strided(to, to_stride, from, from_stride, size, count);
+}
+
+/* One run of up to BLOCK elements. Each of its numbers is gathered from all of them, converted and scattered. */
+static void convert_run(Run run, char *to, size_t to_size, const char *from, size_t from_size, size_t elements)
+{
+    double before[BLOCK], after[BLOCK];
+    size_t old = size_of[run.old_format], new = size_of[run.new_format];
+    to += run.new_offset;
+    from += run.old_offset;
+    if (run.old_format == run.new_format) {
+        copy_field(to, to_size, from, from_size, run.count * old, elements);
+        return;
+    }
+    for (size_t number = 0; number < run.count; number++) {
+        copy_field((char *)before, old, from + number * old, from_size, old, elements);
+        convert_numbers(after, run.new_format, before, run.old_format, elements);
+        copy_field(to + number * new, to_size, (char *)after, new, new, elements);
+    }
+}
+
+static Run reversed(Run run)
+{
+    return (Run){run.new_offset, run.old_offset, run.count, run.new_format, run.old_format};
+}
+
+static void convert(const Conversion *conversion, bool backwards, char *to, const char *from, size_t elements)
+{
+    size_t from_size = backwards ? conversion->new_size : conversion->old_size;
+    size_t to_size = backwards ? conversion->old_size : conversion->new_size;
+    Run first = backwards ? reversed(conversion->runs[0]) : conversion->runs[0];
+    if (conversion->rounded_to != BYTES) { /* which only a scalar argument is */
+        for (size_t at = 0; at < elements; at++) {
+            char rounded[sizeof(double)];
+            save(rounded, conversion->rounded_to, load(from + at * from_size, first.old_format));
+            save(to + at * to_size, first.new_format, load(rounded, conversion->rounded_to));
+        }
+        return;
+    }
+    if (from_size == size_of[first.old_format] && to_size == size_of[first.new_format]) {
+        convert_numbers(to, first.new_format, from, first.old_format, elements);
+        return;
+    }
+    for (size_t done = 0; done < elements; done += BLOCK) {
+        size_t count = elements - done < BLOCK ? elements - done : BLOCK;
+        memset(to + done * to_size, 0, count * to_size); /* the padding */
+        for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++)
+            convert_run(backwards ? reversed(*run) : *run, to + done * to_size, to_size, from + done * from_size,
+                        from_size, count);
+    }
+}
+
+/* A program that was built with -ffast-math flushes subnormal numbers, and any may have chosen another rounding. */
+static void convert_as_measured(const Conversion *conversion, bool backwards, void *to, const void *from, size_t elements)
+{
+    fenv_t programs;
+    fegetenv(&programs);
+    fesetenv(FE_DFL_ENV);
+    convert(conversion, backwards, to, from, elements);
+    fesetenv(&programs);
+}
+
+void to_variant(const Conversion *conversion, void *to, const void *from, size_t elements)
+{
+    convert_as_measured(conversion, false, to, from, elements);
+}
+
+void from_variant(const Conversion *conversion, void *to, const void *from, size_t elements)
+{
+    convert_as_measured(conversion, true, to, from, elements);
+}

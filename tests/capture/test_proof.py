@@ -1,0 +1,68 @@
+"""Winners are tried inside the program, where the host carries the error."""
+
+import json
+
+import pytest
+
+from tests.support import first_runtime
+
+from .programs import around, output_of, script
+
+pytestmark = [pytest.mark.slow, pytest.mark.quiet]
+
+# The host takes a difference of nearly equal results, and sends that back. A replay sends what the original gave.
+PROGRAM = """
+    program = build('''
+        kernel void scale(global const double *x, global double *y) { int i = get_global_id(0); y[i] = 3 * x[i]; }
+        kernel void twice(global double *rest) { rest[get_global_id(0)] *= 2; }''')
+    scale, twice = program.scale, program.twice
+    start = 1 + np.arange(2**21) % 1000 / 1000
+    x, y = buffer_of(start), buffer_of(np.zeros(2**21))
+    for _ in range(4):
+        scale(queue, (2**21,), None, x, y)
+    rest = buffer_of((read(y) - 3 * start * (1 - GAP))[:4096].copy())
+    twice(queue, (4096,), None, rest)
+    total = read(rest).sum()
+    open(os.path.join(os.path.dirname(__file__), "total"), "w").write(repr(float(total)))
+    print(total)
+"""
+
+
+def tuned(folder, gap, *words):
+    command = script(folder, first_runtime(), PROGRAM.replace("GAP", str(gap)))
+    results = json.loads(around(command, "tune", "--json", "--seconds", "25", *words).stdout)
+    return command, results, next(variant for variant in results["variants"] if variant["id"] == results["best"])
+
+
+def test_a_variant_that_holds_in_the_replay_and_fails_in_the_program_is_not_recommended(tmp_path):
+    command, results, best = tuned(tmp_path, 1e-9, "--budget", "1e-3")
+    failed = [variant for variant in results["variants"] if variant["not_proven"] == "fails_in_program"]
+    assert failed and all(variant["error"] < 1e-3 < variant["program"]["error"] for variant in failed)
+    assert (best["formats"]["x"], best["formats"]["y"]) == ("double", "double")
+    assert (tmp_path / "total").read_text() == output_of(command).strip()
+
+
+def test_the_winner_is_exported_and_runs_in_the_program(tmp_path):
+    check = f'test -s "$HALFWEAVE_OUTPUT" && test -s {tmp_path}/total'
+    words = ["--budget", "1e-5", "--verify", check, "--out", tmp_path / "shipped", "--save", tmp_path / "results.zip"]
+    command, _, best = tuned(tmp_path, 0.5, *words)
+    assert best["formats"]["y"] == "float"
+    assert best["program"]["accepted"] and best["program"]["verified"] and best["program"]["speedup"]["value"] > 0
+    wanted, got = float(output_of(command)), float(around(command, "apply", tmp_path / "shipped").stdout)
+    assert got != wanted and got == pytest.approx(wanted, rel=1e-5)
+
+    exact = f'test "$(cat "$HALFWEAVE_OUTPUT")" = {wanted!r}'
+    again = json.loads(around(command, "prove", tmp_path / "results.zip", "--verify", exact, "--json").stdout)
+    refused = next(variant for variant in again["variants"] if variant["id"] == best["id"])
+    assert refused["program"]["problem"] == "the check exits with status 1"
+    assert again["best"] != best["id"]
+
+
+def test_a_program_that_differs_from_run_to_run_is_told_so(tmp_path):
+    body = """
+        x = buffer_of(np.random.default_rng().random(64))
+        build("kernel void k(global double *x) { x[get_global_id(0)] *= 2; }").k(queue, (64,), None, x)
+        read(x)
+    """
+    done = around(script(tmp_path, first_runtime(), body), "tune", status=2)
+    assert "it differs from run to run" in done.stderr
