@@ -1,6 +1,8 @@
 """What became of the variants that were tried inside the user's program."""
 
+from halfweave.campaign.quality import Goal
 from halfweave.results.measurement import Measurement
+from halfweave.results.program import Trial
 from halfweave.results.results import Results
 
 from . import wording
@@ -20,13 +22,17 @@ def about_trial(results: Results, variant: Measurement) -> str | None:
     )
 
 
+def how_it_fails(trial: Trial, goal: Goal) -> str:
+    return trial.problem or f"what is read back has {wording.error(goal, trial.error)}"
+
+
 def about_failures(results: Results) -> str | None:
     failed = [variant for variant in results.history.successful if variant.program and not variant.program.accepted]
     if not failed:
         return None
     fastest = max(failed, key=lambda variant: variant.gain)
     assert fastest.program is not None
-    how = fastest.program.problem or f"what is read back has {wording.error(results.goal, fastest.program.error)}"
+    how = how_it_fails(fastest.program, results.goal)
     return (
         f"{wording.counted(len(failed), 'variant')} held in the replay and failed inside {results.summary.program}."
         f" With the fastest, {fastest.key}, {how}."

@@ -5,7 +5,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.rivals import CLEAR_GAIN
 from halfweave.results.rule import Assessment, Flaw, Rule
 
-from . import accuracy, wording
+from . import accuracy, program, wording
 
 _CLAUSES = {
     Flaw.NO_BUDGET: "the campaign has no budget for its metric",
@@ -44,8 +44,7 @@ def why_not(rule: Rule, assessment: Assessment) -> str | None:
                 f" untouched, where share_of_change allows {most}"
             )
         case Flaw.FAILS_IN_PROGRAM if trial := assessment.variant.program:
-            how = trial.problem or f"what is read back has {wording.error(rule.goal, trial.error)}"
-            return f"it fails inside the program, where {how}"
+            return f"it fails inside the program, where {program.how_it_fails(trial, rule.goal)}"
         case Flaw.FIRST_TIMING if assessment.variant.timed_on == "stretch":
             return "it has only a first timing, on a stretch of the pass, and has not passed the checks"
         case Flaw.BOUNDS_UNKNOWN:
