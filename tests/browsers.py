@@ -63,6 +63,18 @@ def press(page, name):
     page.get_by_role("button", name=name).click()
 
 
+def drop(page, file):
+    carried = page.evaluate_handle(
+        """([name, bytes]) => {
+            const carried = new DataTransfer();
+            carried.items.add(new File([new Uint8Array(bytes)], name));
+            return carried;
+        }""",
+        [file.name, list(file.read_bytes())],
+    )
+    page.locator("h1").dispatch_event("drop", {"dataTransfer": carried})
+
+
 def downloaded(page, name="Download the kernel"):
     with page.expect_download() as download:
         page.get_by_role("link", name=name).click()

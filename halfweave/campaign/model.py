@@ -157,7 +157,9 @@ Step = Annotated[
 ]
 
 
-Timeout = Annotated[Number, Field(gt=0, le=86_400)]
+DEFAULT_TIMEOUT, LONGEST_TIMEOUT = 10, 86_400  # seconds
+SLOWEST_PASS = 8  # times the original's, which the default timeout always allows
+Timeout = Annotated[Number, Field(gt=0, le=LONGEST_TIMEOUT)]
 Seed = Annotated[Integer, Field(ge=0)]
 
 
@@ -166,7 +168,7 @@ class SearchSettings(Table):
     strategy: StrategyName = DEFAULT_STRATEGY
     interface: Literal["free", "keep"] = "free"
     seconds: Annotated[Number, Field(gt=0)] | None = None
-    timeout: Timeout = 10
+    timeout: Timeout = DEFAULT_TIMEOUT
     seed: Seed = 0
     parameters: dict[str, Annotated[tuple[Exact, ...], OneOrMore, Field(min_length=1, max_length=1000)]] = {}
     restrictions: Annotated[tuple[str, ...], OneOrMore, Field(max_length=100)] = ()

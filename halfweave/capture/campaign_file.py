@@ -38,6 +38,11 @@ def campaign_text(
     return "\n".join(lines)
 
 
+def timeout_text(seconds: int) -> str:
+    """It goes after the rest."""
+    return f"\n[search]\ntimeout = {seconds}  # seconds for a pass, since the default takes a long launch for a hang\n"
+
+
 def _source_lines(sources: Sequence[SourceFile]) -> list[str]:
     common = [option for option in sources[0].options if all(option in source.options for source in sources)]
     entries: list[Any] = []

@@ -1,19 +1,21 @@
 """Run a program once, write its campaign, and prove that campaign by replaying it."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 from halfweave.campaign.load import MAX_CAMPAIGN_BYTES
+from halfweave.campaign.model import DEFAULT_TIMEOUT, LONGEST_TIMEOUT, SLOWEST_PASS
 from halfweave.core.devices import Device
 from halfweave.core.errors import InputError, suggest
 from halfweave.problem.summary import Summary
 from halfweave.report import wording
 from halfweave.runner.handle import Runner
-from halfweave.runner.messages import ReplayDifferences
+from halfweave.runner.messages import Replayed
 from halfweave.runner.target import Target
 
 from .calls import Calls
-from .campaign_file import campaign_text
+from .campaign_file import campaign_text, timeout_text
 from .command import Command, Ending
 from .data_files import DataFiles
 from .kernels import Kernels
@@ -24,6 +26,7 @@ from .trace import CAPTURE_LESS, Trace
 
 CAMPAIGN_FILE = "campaign.toml"
 _ROUNDING = 1e-5  # an NRMSE that the order of atomic sums, or another compiler, can give
+_LONG_WAIT = DEFAULT_TIMEOUT / 4  # for a launch, which under load or on another device may then seem stuck
 
 
 class Recording(NamedTuple):
@@ -51,7 +54,7 @@ def record(command: Command, traces: Path, selection: Selection, output: int | N
 
 def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: float, wish: str | None) -> Captured:
     """The folder is empty. With no `wish`, the campaign is replayed on the device that the program has used."""
-    command, run, _, _ = recording
+    command, run, ending, _ = recording
     if run.stopped_by:
         raise run.stopped_by
     trace = Trace.of(run, command.name)
@@ -76,7 +79,10 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
     files.save_writes()
 
     summary = runner.parse(Target.at(folder / CAMPAIGN_FILE))
-    differences = runner.replay(whole.reads, trace.data_file)
+    replayed = runner.replay(whole.reads, trace.data_file, _timeout_for(ending.seconds))
+    if replayed.longest_wait > _LONG_WAIT:
+        (folder / CAMPAIGN_FILE).write_bytes(text + timeout_text(_timeout_for(replayed.seconds)).encode())
+        summary = runner.parse(Target.at(folder / CAMPAIGN_FILE))
     warnings = [*calls.warnings, *_about_options(kernels), *_about_selection(recording)]
     if wish is None and own_device is None and run.device:
         warnings.append(
@@ -86,13 +92,13 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
         f"Captured {_launches(calls.launches)} of {wording.counted(len(set(calls.kernel_at.values())), 'kernel')},"
         f" on {wording.counted(len(timeline.buffers), 'buffer')}."
     )
-    how = _how_it_differs(differences, whole, calls)
+    how = _how_it_differs(replayed, whole, calls)
     if how is None:
-        replayed = "The replay gives what the program read back, bit for bit."
+        proven = "The replay gives what the program read back, bit for bit."
         unproven = "The program has no call that reads results, so the replay cannot be compared with it."
-        return Captured(summary, device, f"{account} {replayed if whole.reads else unproven}", None, warnings)
-    assert differences.worst is not None
-    if differences.worst.nrmse is not None and differences.worst.nrmse <= _ROUNDING:
+        return Captured(summary, device, f"{account} {proven if whole.reads else unproven}", None, warnings)
+    assert replayed.worst is not None
+    if replayed.worst.nrmse is not None and replayed.worst.nrmse <= _ROUNDING:
         warnings.append(f"{how} That is as little as the order of atomic sums can give")
         return Captured(summary, device, account, None, warnings)
     causes = "a race, a read of memory that was never set, or a host that uses mapped memory while kernels run"
@@ -106,6 +112,10 @@ def programs_device(runner: Runner, run: Preloaded) -> Device | None:
     return next(
         (device for device in runner.listed_devices() if device.platform == platform and name in device.name), None
     )
+
+
+def _timeout_for(seconds: float) -> int:
+    return min(math.ceil(SLOWEST_PASS * seconds), LONGEST_TIMEOUT)
 
 
 def _launches(count: int) -> str:
@@ -131,15 +141,16 @@ def _about_options(kernels: Kernels) -> list[str]:
     return [f"{file.name} is measured without {' '.join(file.left_out)}" for file in kernels.files if file.left_out]
 
 
-def _how_it_differs(differences: ReplayDifferences, whole: Pass, calls: Calls) -> str | None:
-    first, worst = differences.first, differences.worst
+def _how_it_differs(replayed: Replayed, whole: Pass, calls: Calls) -> str | None:
+    first, worst = replayed.first, replayed.worst
     if first is None or worst is None:
         return None
     launch = whole.launch_before[first.read]
     element = f"{whole.reads[first.read].buffer}[{first.element}]" + (f".{first.field}" if first.field else "")
     extent = "in NaNs or infinities" if worst.nrmse is None else f"by an NRMSE of up to {wording.figure(worst.nrmse)}"
+    reads = f"{replayed.different_reads:,} of {wording.counted(len(whole.reads), 'read')}"
     return (
-        f"The replay differs from the program in {differences.reads:,} of {wording.counted(len(whole.reads), 'read')},"
-        f" {extent}. The first is after launch {launch:,}, of '{calls.kernel_at[launch]}':"
+        f"The replay differs from the program in {reads}, {extent}."
+        f" The first is after launch {launch:,}, of '{calls.kernel_at[launch]}':"
         f" {element} is {first.got}, where the program read {first.wanted}."
     )

@@ -26,7 +26,7 @@ from .messages import (
     ListSignatures,
     MakeExport,
     Replay,
-    ReplayDifferences,
+    Replayed,
     RunTrialKernel,
     SaveInputs,
     Weave,
@@ -148,10 +148,11 @@ class Runner:
         with np.load(path) as arrays:
             return dict(arrays)
 
-    def replay(self, reads: Sequence[ReadBack], file: Path) -> ReplayDifferences:
+    def replay(self, reads: Sequence[ReadBack], file: Path, timeout: float) -> Replayed:
         """Compare a pass of the original with what a program read back. `file` has the data."""
         with tempfile.TemporaryDirectory(dir=self.scratch) as scratch:
-            return self._supervisor.ask(Replay(reads=tuple(reads), file=str(file), scratch=scratch), RunError)
+            command = Replay(reads=tuple(reads), file=str(file), timeout=timeout, scratch=scratch)
+            return self._supervisor.ask(command, RunError)
 
     def judge_by(self, metric: Callable[[Array, Array], float | None]) -> None:
         """Give the function for the campaign's custom metric."""

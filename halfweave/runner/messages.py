@@ -74,10 +74,12 @@ class DivergenceProfile(Message):
     controls: tuple[Divergence, ...] = ()  # the loops and branches
 
 
-class ReplayDifferences(Message):
-    reads: int  # that differ
+class Replayed(Message):
+    different_reads: int
     first: Difference | None
     worst: Difference | None
+    seconds: float
+    longest_wait: float  # seconds, until a further launch was seen to end
 
 
 # Commands, each with the class of its answer.
@@ -151,9 +153,10 @@ class SaveInputs(Command[Done]):
     path: str
 
 
-class Replay(Command[ReplayDifferences]):
+class Replay(Command[Replayed]):
     reads: tuple[ReadBack, ...]
     file: str  # with their data
+    timeout: float
     scratch: str
 
 

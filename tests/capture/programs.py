@@ -38,7 +38,8 @@ def compiled(source, program, *options, library="OpenCL"):
     """It is linked with the loader that comes with Intel's runtime, if that is there."""
     libraries = Path(sysconfig.get_path("data"), "lib")
     linking = [f"-L{libraries}", f"-Wl,--disable-new-dtags,-rpath,{libraries}", f"-l{library}", "-pthread", "-lm"]
-    subprocess.run(["cc", "-O2", *options, source, "-o", program, *linking], check=True)
+    compiler = "c++" if source.suffix == ".cpp" else "cc"
+    subprocess.run([compiler, "-O2", *options, source, "-o", program, *linking], check=True)
     return program
 
 

@@ -47,3 +47,15 @@ def test_a_variant_applied_gives_the_bits_of_a_host_that_was_edited(host, runtim
     applied = around(host.command, "apply", shipped).stdout.splitlines()
     assert applied == output_of(host.edited).splitlines()
     assert applied != host.output.splitlines()
+
+
+def test_16_bits_and_vectors_applied_give_the_bits_of_a_cpp_host_that_was_edited(runtime, tmp_path):
+    command = [compiled(HOSTS / "blend.cpp", tmp_path / "blend"), platform_of(runtime), HOSTS / "blend.cl"]
+    original = around(command, "capture", "--out", tmp_path / "captured")
+    assert "bit for bit" in original.stderr
+    changes = ["x=bfloat16", "y=half", "blend.a=float", "vector-width=8"]
+    shipped = exported(tmp_path / "captured", tmp_path / "shipped", runtime, *changes)
+    edited = compiled(HOSTS / "blend.cpp", tmp_path / "edited", "-DEDITED", f"-I{shipped}")
+    applied = around(command, "apply", shipped).stdout.splitlines()
+    assert applied == output_of([edited, platform_of(runtime), shipped / "blend.cl"]).splitlines()
+    assert applied != original.stdout.splitlines()

@@ -5,7 +5,7 @@ import tomllib
 import numpy as np
 import pytest
 
-from tests.support import halfweave
+from tests.support import first_runtime, halfweave
 
 from .programs import HOSTS, around, compiled, output_of, platform_of, script
 
@@ -92,6 +92,14 @@ REFUSED = {
         queue.finish()
         print("done")
     """,
+    "wait for a user event": """
+        x, values, later = buffer_of(np.ones(1)), np.zeros(1), cl.UserEvent(context)
+        build("kernel void k(global double *x) { x[0] *= 2; }").k(queue, (1,), None, x, wait_for=[later])
+        reading = cl.enqueue_copy(queue, values, x, is_blocking=False)
+        later.set_status(cl.command_execution_status.COMPLETE)
+        queue.finish()
+        print(values)
+    """,
     "made no OpenCL kernel": "print('nothing')",
 }
 
@@ -155,3 +163,20 @@ def test_a_signal_ends_the_program_and_leaves_no_campaign(runtime, tmp_path):
     end = "    import time; os.kill(os.getppid(), 15); time.sleep(60)\n"
     around(ping_pong(tmp_path, runtime, 3, end), "capture", "--out", tmp_path / "c", status=143)
     assert not (tmp_path / "c").exists()
+
+
+def test_a_launch_that_takes_longer_than_the_default_timeout(tmp_path):
+    body = """
+        import time
+        source = "kernel void slow(global float *x, long n) { float v = x[0]; while (n--) v = 1 / (1 + v); x[1] = v; }"
+        slow, x = build(source).slow, buffer_of(np.ones(2, np.float32))
+        def seconds_for(rounds):
+            started = time.monotonic()
+            slow(queue, (1,), None, x, np.int64(rounds)).wait()
+            return time.monotonic() - started
+        seconds_for(round(11 / min(seconds_for(10**7) for _ in range(5)) * 10**7))
+        read(x)
+    """
+    done = around(script(tmp_path, first_runtime(), body), "capture", "--out", tmp_path / "c")
+    assert "bit for bit" in done.stderr
+    assert tomllib.loads((tmp_path / "c" / "campaign.toml").read_text())["search"]["timeout"] > 10

@@ -99,7 +99,7 @@ class Commands:
 
         parse_aspects(command.text, command.file)
 
-    def _replay(self, command: messages.Replay) -> messages.ReplayDifferences:
+    def _replay(self, command: messages.Replay) -> messages.Replayed:
         from .replay import replay
 
         assert self._device is not None

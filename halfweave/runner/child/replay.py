@@ -1,6 +1,7 @@
 """Make a pass of the original, and compare it with what a captured program read back, at each point where it did."""
 
 import math
+import time
 from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from halfweave.measure.error import NonFinite, Reference
 from halfweave.measure.metrics.differences import Settings
 from halfweave.measure.read_back import Difference, ReadBack
 from halfweave.problem.problem import Problem
-from halfweave.runner.messages import Replay, ReplayDifferences
+from halfweave.runner.messages import Replay, Replayed
 
 from .channel import Channel
 from .device import OpenDevice
@@ -22,17 +23,20 @@ from .execution.executable import Executable
 from .execution.workload import Workload
 
 
-def replay(problem: Problem, device: OpenDevice, channel: Channel, command: Replay) -> ReplayDifferences:
+def replay(problem: Problem, device: OpenDevice, channel: Channel, command: Replay) -> Replayed:
     with device.exclusive():
         workload = Workload(problem, problem.space, device, Builds(device.context), Path(command.scratch), channel)
+        workload.memory.least_timeout = command.timeout
         with workload.required("the replay"):
             replayed = _ComparingPass(workload, command.reads, Path(command.file))
             replayed.run()
     found = replayed.differences
-    return ReplayDifferences(
-        reads=len({difference.read for difference in found}),
+    return Replayed(
+        different_reads=len({difference.read for difference in found}),
         first=found[0] if found else None,
         worst=max(found, key=_size_of, default=None),
+        seconds=replayed.pass_seconds,
+        longest_wait=replayed.longest_wait,
     )
 
 
@@ -46,11 +50,16 @@ class _ComparingPass(Executable):
         super().__init__("the replay", woven, workload.plan, workload.builds, workload.memory, workload.channel)
         self.is_open_ended = True
         self.differences: list[Difference] = []
+        self.longest_wait = 0.0
         self._file = file
         self._actions = 0
         self._reads_after: dict[int, list[tuple[int, ReadBack]]] = defaultdict(list)
         for number, read in enumerate(reads):
             self._reads_after[read.after].append((number, read))
+
+    def _drain(self) -> None:
+        super()._drain()
+        self.longest_wait = max(self.longest_wait, time.monotonic() - self._last_drain)
 
     def _act(self, action: Action) -> None:
         super()._act(action)

@@ -2,13 +2,14 @@
 
 import io
 import zipfile
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
 
 import halfweave
 from halfweave.export.archive import write_archive, zipped
-from tests.browsers import HOSTILE
+from tests.browsers import HOSTILE, drop
 from tests.capture.programs import around, script
 from tests.report import made_up
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving
@@ -127,7 +128,7 @@ def test_a_server_refuses_a_step_that_is_a_python_function(server, desk):
         client.submit(SMALL_KERNEL, {"y": X}, steps=steps, outputs="y")
 
 
-def test_a_capture_is_searched_on_a_server_and_proven_inside_its_program(server, tmp_path):
+def test_a_capture_is_searched_on_a_server_and_proven_inside_its_program(server, new_page, tmp_path):
     body = """
         x = buffer_of(np.linspace(1, 2, 64))
         build("kernel void k(global double *x) { x[get_global_id(0)] *= 3; }").k(queue, (64,), None, x)
@@ -139,7 +140,12 @@ def test_a_capture_is_searched_on_a_server_and_proven_inside_its_program(server,
     queued = halfweave_json("submit", file, "--device", "none such", *flags)["id"]
     assert server.get(f"/campaigns/{queued}")["state"] == "queued"
 
-    dropped = server.api.post("/archives", files={"file": ("captured.zip", file.read_bytes())}).json()["id"]
+    page = new_page()
+    page.goto(server.link)
+    page.goto(f"{server.address}/new")
+    drop(page, file)
+    page.wait_for_url("**/campaigns/*")
+    dropped = urlsplit(page.url).path.rpartition("/")[2]
     assert server.ended(dropped)["state"] == "done"
     (tmp_path / "results.zip").write_bytes(server.api.get(f"/campaigns/{dropped}/archive").content)
     around(program, "prove", tmp_path / "results.zip", "--save", tmp_path / "proven.zip")

@@ -108,7 +108,7 @@ def test_a_variants_page(page):
 def test_two_versions_of_a_kernel_in_the_library_and_on_one_plot(page, server):
     page.goto(f"{server.address}/new")
     page.get_by_label("An archive").set_input_files(server.archive)
-    press(page, "Upload the results")
+    press(page, "Upload")
     page.get_by_role("link", name="scale.cl@2").click()
     expect(page.locator(".diff .gi").last).to_contain_text("y[i] = x[i] * by;")
     expect(page.locator(".source")).to_contain_text(HOSTILE)

@@ -10,6 +10,7 @@ import numpy as np
 from cachetools import LRUCache
 
 from halfweave.backends.errors import BuildFailed
+from halfweave.campaign.model import SLOWEST_PASS
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, MachineError, RunError
 from halfweave.core.formats import DOUBLE
@@ -29,7 +30,6 @@ from .memory import Memory
 from .stored_arrays import stored_arrays
 
 _KEPT_WOVEN = 32  # variants. A leader is woven for each of its timings, and a large one takes seconds.
-_SLOWEST_PASS = 8  # times the original's, which the default timeout always allows
 
 
 class Workload:
@@ -87,7 +87,7 @@ class Workload:
         original.is_open_ended = self.has_default_timeout and not original.record.launches
         yield
         if original.is_open_ended:
-            self.memory.least_timeout = max(self.memory.least_timeout, math.ceil(_SLOWEST_PASS * original.pass_seconds))
+            self.memory.least_timeout = max(self.memory.least_timeout, math.ceil(SLOWEST_PASS * original.pass_seconds))
         original.is_open_ended = False
 
     def reference_outputs(self) -> dict[str, Data]:
