@@ -1,7 +1,8 @@
-"""What `capture` and `apply` cost a program. It times itself, so that starting Halfweave does not count."""
+"""What `capture` and `apply` cost a program, by its own clock, and what the whole commands take."""
 
 import statistics
 import tempfile
+import time
 from pathlib import Path
 
 from tests.capture.programs import around, compiled, exported, output_of
@@ -10,7 +11,7 @@ from tests.support import any_device
 from .common import Figures
 
 SOURCE = Path(__file__).with_name("kernels") / "launches.c"
-LAUNCHES, RUNS = 20_000, 5
+LAUNCHES, RUNS = 20_000, 11
 BYTES = 2**28  # as in that program
 
 
@@ -21,16 +22,22 @@ def run() -> Figures:
         program = compiled(SOURCE, folder / "launches")
         launching, moving = ([program, device.platform, task] for task in ("launch", "move"))
 
-        alone, captured = [], []
+        alone, captured, processes, commands = [], [], [], []
         for _ in range(RUNS):
+            started = time.monotonic()
             alone.append(float(output_of(launching)))
+            between = time.monotonic()
             captured.append(float(around(launching, "capture", "--out", folder / "captured").stdout))
+            processes.append(between - started)
+            commands.append(time.monotonic() - between)
         ratio = statistics.median(captured) / statistics.median(alone)
         lines = len((folder / "captured" / "campaign.toml").read_text().splitlines())
         yield (
             f"{LAUNCHES:,} launches take {statistics.median(alone):.2f} s, and {ratio:.2f}× that if captured",
             ratio <= 2,
         )
+        process, command = statistics.median(processes), statistics.median(commands)
+        yield f"  the whole process takes {process:.2f} s, and `capture` with its replay {command:.2f} s", None
         yield f"their campaign has {lines} lines", lines < 200
 
         for format_ in ("float", "half"):

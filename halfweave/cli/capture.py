@@ -2,9 +2,6 @@
 
 import re
 import sys
-import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +12,7 @@ from halfweave.capture.command import Command
 from halfweave.capture.replacement import Replacement
 from halfweave.capture.saving import check_destination, save_capture
 from halfweave.capture.server import Preloaded, Selection
+from halfweave.core.disk import temporary_folder
 from halfweave.core.errors import HalfweaveError, InputError
 from halfweave.runner.handle import Runner
 
@@ -87,9 +85,3 @@ def selection_of(kernels: list[str] | None, launches: str | None) -> Selection:
     if not match or not 1 <= selection.first <= selection.last:
         raise InputError("it is FIRST-LAST, counted from 1, as in 101-200; either end may be left out", "--launches")
     return selection
-
-
-@contextmanager
-def temporary_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="halfweave-") as folder:
-        yield Path(folder)

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -12,23 +11,16 @@ from halfweave.campaign.quality import Quality
 from halfweave.capture.command import Command
 from halfweave.capture.program import Program
 from halfweave.capture.proof import proven_in
+from halfweave.core.disk import temporary_folder
 from halfweave.core.errors import InputError
 from halfweave.export.archive import open_archive
-from halfweave.export.bundle import exported_files
-from halfweave.export.folder import FIXED_NAMES, check_folder, write_export
-from halfweave.export.replaceable import check_can_save
-from halfweave.export.saving import ending_of, save
-from halfweave.report.tables import results_document
-from halfweave.report.verdict import caveats
+from halfweave.export.saving import ending_of
 from halfweave.results.record import CampaignRecord
-from halfweave.results.results import Results
 from halfweave.runner.handle import Runner
 
-from .capture import temporary_folder
 from .options import AsJson, ExportFolder, ProgramWords, SaveAs, Verify
-from .output import note, print_json, warn
-from .tables import print_results
-from .writes import Writes
+from .outcome import check_outputs, write_and_print
+from .output import note, warn
 
 
 def prove(
@@ -50,13 +42,6 @@ def prove(
         write_and_print(record, endings, out, as_json=as_json)
 
 
-def check_outputs(endings: dict[Path, str], out: Path | None) -> None:
-    for path, ending in endings.items():
-        check_can_save(path, ending)
-    if out:
-        check_folder(out, FIXED_NAMES)
-
-
 @contextmanager
 def started_program(command: Command, check: str | None, quality: Quality) -> Iterator[Program]:
     if quality.is_custom or quality.goal.budget is None:
@@ -73,28 +58,3 @@ def started_program(command: Command, check: str | None, quality: Quality) -> It
 
 def proven(program: Program, record: CampaignRecord) -> CampaignRecord:
     return proven_in(program, record, lambda variant: note(f"Trying {variant.key} inside {program.name}."))
-
-
-def write_and_print(record: CampaignRecord, endings: dict[Path, str], out: Path | None, *, as_json: bool) -> None:
-    writes, results = Writes(), record.results
-    for path, ending in endings.items():
-        writes.attempt(path, partial(save, record, ending=ending))
-    if out and results.stopped:
-        writes.attempt(out, partial(_export_best, record))
-    _print(results, as_json=as_json)
-    writes.tell()
-
-
-def _export_best(record: CampaignRecord, out: Path) -> None:
-    best = record.results.history.best
-    if best is None:
-        raise InputError("no variant meets the budget, so there is none to export", str(out))
-    write_export(out, exported_files(record, best))
-
-
-def _print(results: Results, *, as_json: bool) -> None:
-    if as_json:
-        warn([*caveats(results), *results.warnings])
-        print_json(results_document(results))
-    else:
-        print_results(results)

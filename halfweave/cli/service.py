@@ -1,13 +1,13 @@
 """The commands that start or reach a server. The app and the workers are loaded by name, and only here."""
 
 import importlib
-import tempfile
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
 
 from halfweave.api.campaigns import campaign_file_of
+from halfweave.core.disk import temporary_folder
 from halfweave.core.errors import InputError
 from halfweave.core.garbage import loading_modules
 from halfweave.results.record import named_together
@@ -97,8 +97,8 @@ def submit(
 
     if not token:
         raise InputError("give it, or set HALFWEAVE_TOKEN; your account page makes one", "--token")
-    with Connection(server, token) as connection, tempfile.TemporaryDirectory(prefix="halfweave-") as folder:
-        file = campaign_file_of(campaign, Path(folder))
+    with Connection(server, token) as connection, temporary_folder() as folder:
+        file = campaign_file_of(campaign, folder)
         if file is None:
             state = connection.send_results(campaign, team)
         else:

@@ -12,6 +12,7 @@ from halfweave.api.campaigns import CampaignFiles
 from halfweave.api.offline import OfflineSearch
 from halfweave.capture.capturing import CAMPAIGN_FILE, record
 from halfweave.capture.command import STANDARD_ERROR, Command
+from halfweave.core.disk import temporary_folder
 from halfweave.core.errors import InputError, RunError
 from halfweave.export.saving import ending_of
 from halfweave.problem.summary import Setup
@@ -23,10 +24,11 @@ from halfweave.runner.target import Target
 from halfweave.search.loop import Search
 
 from .campaigns import open_campaign
-from .capture import selection_of, temporary_folder, told_campaign
+from .capture import selection_of, told_campaign
 from .options import AsJson, Budget, DeviceWish, ExportFolder, KernelNames, Launches, SaveAs, Verify, checked_budget
+from .outcome import check_outputs, write_and_print
 from .output import INTERRUPTED, note, progress_bar
-from .prove import check_outputs, proven, started_program, write_and_print
+from .prove import proven, started_program
 
 _CAMPAIGN_ENDINGS = (".toml", ".json", ".zip")
 

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -47,3 +48,9 @@ def naming_full_disk() -> Iterator[None]:
         if not is_disk_full(error):
             raise
         raise DiskFullError(_FULL, os.fsdecode(error.filename) if error.filename else None) from None
+
+
+@contextmanager
+def temporary_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="halfweave-") as folder:
+        yield Path(folder)

@@ -1,0 +1,50 @@
+"""Save, export and print the results of `tune` and `prove`."""
+
+from functools import partial
+from pathlib import Path
+
+from halfweave.core.errors import InputError
+from halfweave.export.bundle import exported_files
+from halfweave.export.folder import FIXED_NAMES, check_folder, write_export
+from halfweave.export.replaceable import check_can_save
+from halfweave.export.saving import save
+from halfweave.report.tables import results_document
+from halfweave.report.verdict import caveats
+from halfweave.results.record import CampaignRecord
+from halfweave.results.results import Results
+
+from .output import print_json, warn
+from .tables import print_results
+from .writes import Writes
+
+
+def check_outputs(endings: dict[Path, str], out: Path | None) -> None:
+    for path, ending in endings.items():
+        check_can_save(path, ending)
+    if out:
+        check_folder(out, FIXED_NAMES)
+
+
+def write_and_print(record: CampaignRecord, endings: dict[Path, str], out: Path | None, *, as_json: bool) -> None:
+    writes, results = Writes(), record.results
+    for path, ending in endings.items():
+        writes.attempt(path, partial(save, record, ending=ending))
+    if out and results.stopped:
+        writes.attempt(out, partial(_export_best, record))
+    _print(results, as_json=as_json)
+    writes.tell()
+
+
+def _export_best(record: CampaignRecord, out: Path) -> None:
+    best = record.results.history.best
+    if best is None:
+        raise InputError("no variant meets the budget, so there is none to export", str(out))
+    write_export(out, exported_files(record, best))
+
+
+def _print(results: Results, *, as_json: bool) -> None:
+    if as_json:
+        warn([*caveats(results), *results.warnings])
+        print_json(results_document(results))
+    else:
+        print_results(results)
