@@ -11,6 +11,7 @@ from halfweave.campaign.load import explained
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 from halfweave.export.folder import INTERFACE
+from halfweave.languages.opencl.flags import WARNINGS_AS_ERRORS
 from halfweave.problem.host.originals import VectorNeeds
 
 from .conversions import Conversion
@@ -21,7 +22,6 @@ from .words import Item
 UNCHANGED = (1, 0, 0, 0)  # the plan for a kernel that is not the variant's: no vectors, and no parameters
 _KINDS = {"buffer": 1, "local": 2}  # as the library numbers them; anything else is 0
 _MOST_BYTES = 64 * 2**20
-_WARNINGS_AS_ERRORS = "-Werror"
 
 
 class _Match(NamedTuple):
@@ -71,7 +71,7 @@ class Replacement:
             return None
         undone = "".join(f"#define {own} {own}\n#define {other} {own}\n" for own, other in match.renamed.items())
         words = [*self._interface.build_options.split(), *match.entry.further_options.split(), *source.other_options]
-        left_out = {_WARNINGS_AS_ERRORS, *(f"-D{own}={other}" for own, other in match.renamed.items())}
+        left_out = {WARNINGS_AS_ERRORS, *(f"-D{own}={other}" for own, other in match.renamed.items())}
         options = " ".join(word for word in words if word not in left_out)
         return undone.encode() + self._texts[match.entry.file], options.encode()
 

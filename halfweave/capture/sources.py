@@ -28,7 +28,7 @@ class BuiltSource:
     headers: tuple[SourceText, ...]
     header_names: tuple[str, ...]
     options: Options  # with no folders
-    other_options: tuple[str, ...] = field(compare=False)  # that a campaign does not take, such as a vendor's
+    other_options: tuple[str, ...] = field(compare=False)  # that a campaign does not take
 
     @classmethod
     def read(cls, text: bytes, options: str, working_folder: Path) -> "BuiltSource":

@@ -24,6 +24,7 @@ class BuiltinKind(Enum):
     NEXT_AFTER = auto()
     NAN = auto()  # makes one with a code in its bits
     PRINT = auto()
+    INSTRUCTION = auto()  # of one vendor's GPUs, which may do anything with its operands
     OTHER = auto()
 
 

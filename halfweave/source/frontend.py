@@ -34,6 +34,14 @@ class Frontend(ABC):
         """Return the arguments that make Clang read this language."""
 
     @abstractmethod
+    def clang_flags(self, words: Sequence[str]) -> Sequence[str]:
+        """Return those of a campaign's flags that Clang has to know of."""
+
+    @abstractmethod
+    def for_error(self, message: str) -> "Frontend | None":
+        """Return a set-up for one vendor's compiler, if this error of Clang's shows that the text is written for it."""
+
+    @abstractmethod
     def forced_headers(self) -> Mapping[str, str]:
         """Return the texts that are included before every source, by file name."""
 

@@ -9,6 +9,7 @@ import pyopencl as cl
 
 from halfweave.backends.context import Argument, Event, Kernel, Program, Size
 from halfweave.backends.errors import LaunchFailed
+from halfweave.languages.opencl.flags import for_driver
 
 from .devices import kind_of
 from .errors import WRONG_LAUNCH_SIZE, build_error, calls_driver, device_error
@@ -20,8 +21,9 @@ warnings.simplefilter("ignore", cl.CompilerWarning)
 class OpenCLProgram(Program):
     def __init__(self, queue: Any, source: bytes, options: Sequence[str] = ()) -> None:
         self._queue = queue
+        gpu_vendor = queue.device.vendor if kind_of(queue.device) == "gpu" else None
         try:
-            self.native: Any = cl.Program(queue.context, source).build(list(options))
+            self.native: Any = cl.Program(queue.context, source).build(for_driver(options, gpu_vendor))
         except cl.Error as error:
             raise build_error(error) from None
 

@@ -69,7 +69,9 @@ _ACCESS_LANES = {
 }
 
 # How the names of each family start.
-COLLECTIVE = ("barrier", "work_group_", "sub_group_", "async_", "wait_group")
+# Any of a GPU's own instructions may wait for other work-items, or tell them apart.
+_INSTRUCTIONS = ("intel_sub_group_", "__builtin_amdgcn_", "__nvvm_")
+COLLECTIVE = ("barrier", "work_group_", "sub_group_", "async_", "wait_group", *_INSTRUCTIONS)
 _ACTING = ("atom_", "atomic_", "printf", "vstore", "write_", "read_pipe", *COLLECTIVE)
 _ATOMIC_COPIES = ("atom_xchg", "atomic_xchg", "atomic_exchange", "atomic_init", "atomic_load", "atomic_store")
 _VARYING = tuple("get_global_id get_local_id get_global_linear get_local_linear get_sub_group atom sub_group_".split())
@@ -97,12 +99,12 @@ def describe(name: str) -> Builtin:
         is_repeatable=repeatable(name),
         is_position=name in ("get_global_id", "get_local_id", "get_group_id"),
         is_own_position=name in ("get_global_id", "get_local_id"),
-        varies=name.startswith(_VARYING),
-        depends_on_groups=name.startswith(_OF_GROUPS),
-        depends_on_slices=name.startswith(_OF_LAUNCH),
+        varies=name.startswith((*_VARYING, *_INSTRUCTIONS)),
+        depends_on_groups=name.startswith((*_OF_GROUPS, *_INSTRUCTIONS)),
+        depends_on_slices=name.startswith((*_OF_LAUNCH, *_INSTRUCTIONS)),
         is_collective=name.startswith(COLLECTIVE),
         cooperates=name.startswith(_COOPERATING),
-        synchronises=bool(_SYNCHRONISING.search(name)),
+        synchronises=bool(_SYNCHRONISING.search(name)) or name.startswith(_INSTRUCTIONS),
         is_generic=_is_generic(name),
         is_generic_in_vectors=_is_generic(name) and not name.startswith("intel_"),  # none for vectors of doubles
         is_lanewise=name in _LANEWISE,
@@ -137,6 +139,8 @@ def _only_copies(name: str) -> bool:
 def _kind(name: str) -> BuiltinKind:
     if name in _KINDS_BY_NAME:
         return _KINDS_BY_NAME[name]
+    if name.startswith(_INSTRUCTIONS) and not _is_generic(name):
+        return BuiltinKind.INSTRUCTION
     return next((kind for prefix, kind in _KINDS_BY_PREFIX.items() if name.startswith(prefix)), BuiltinKind.OTHER)
 
 

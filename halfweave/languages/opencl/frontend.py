@@ -10,31 +10,14 @@ from halfweave.core.formats import NUMBERS
 from halfweave.source.builtins import Builtin
 from halfweave.source.frontend import Frontend
 
+from . import flags
 from .builtins import LANES, describe
 from .other_languages import other_language
+from .vendors import ANY_VENDOR, Vendor, vendor_for
 
-_FLAGS = (
-    "-cl-denorms-are-zero",
-    "-cl-fast-relaxed-math",
-    "-cl-finite-math-only",
-    "-cl-fp32-correctly-rounded-divide-sqrt",
-    "-cl-kernel-arg-info",
-    "-cl-mad-enable",
-    "-cl-no-signed-zeros",
-    "-cl-opt-disable",
-    "-cl-single-precision-constant",
-    "-cl-strict-aliasing",
-    "-cl-uniform-work-group-size",
-    "-cl-unsafe-math-optimizations",
-    *(f"-cl-std=CL{version}" for version in ("1.1", "1.2", "2.0", "3.0")),
-)
 # Drivers built on older compilers accept these with a warning, so real kernels have them.
 _TOLERATED = ("incompatible-pointer-types", "int-conversion", "implicit-int")
-_CLANG_ARGUMENTS = (
-    *("-x", "cl", "-target", "spir64", "-cl-std=CL1.2"),
-    *("-Xclang", "-finclude-default-header", "-Xclang", "-fdeclare-opencl-builtins"),
-    *(f"-Wno-{warning}" for warning in _TOLERATED),
-)
+_CLANG_ARGUMENTS = ("-x", "cl", "-cl-std=CL1.2", "-fasm", *(f"-Wno-{warning}" for warning in _TOLERATED))
 # Clang's own NAN reinterprets an integer, and its tree shows only that integer.
 _NAN = "#undef NAN\n#define NAN (0.0f / 0.0f)\n"
 _SPACES = {1: "global", 2: "local", 3: "constant", 5: "generic"}
@@ -45,6 +28,8 @@ _ARITHMETIC_PRAGMAS = (["OPENCL"], ["STDC"], ["clang", "fp"])
 
 @dataclass(frozen=True)
 class OpenCLFrontend(Frontend):
+    vendor: Vendor = ANY_VENDOR
+
     name = "OpenCL C"
     platform = "OpenCL"
     suffix = ".cl"
@@ -60,10 +45,17 @@ class OpenCLFrontend(Frontend):
     reserved_prefixes = ("__", "cl_", "CL_")
 
     def clang_arguments(self) -> Sequence[str]:
-        return _CLANG_ARGUMENTS
+        return (*_CLANG_ARGUMENTS, "-target", self.vendor.target, *self.vendor.arguments)
+
+    def clang_flags(self, words: Sequence[str]) -> Sequence[str]:
+        return [word for word in words if word in flags.LANGUAGE_FLAGS]
+
+    def for_error(self, message: str) -> Frontend | None:
+        vendor = vendor_for(message) if self.vendor == ANY_VENDOR else None
+        return OpenCLFrontend(vendor) if vendor else None
 
     def forced_headers(self) -> Mapping[str, str]:
-        return {"nan.h": _NAN}
+        return {"vendor.h": self.vendor.header, "nan.h": _NAN}
 
     def headers_for_tree(self, text: str) -> Mapping[str, str]:
         return {"as_type.h": _reinterpreting_functions() if "as_" in text else ""}
@@ -73,10 +65,12 @@ class OpenCLFrontend(Frontend):
         return "not a compile-time constant" in message
 
     def is_flag(self, word: str) -> bool:
-        return word in _FLAGS
+        return flags.is_flag(word)
 
     def flag_hint(self, word: str) -> str:
-        return suggest(word, _FLAGS) if word.startswith("-cl") else "use -D, -I or OpenCL's -cl-* flags"
+        if word.startswith("-cl"):
+            return suggest(word, flags.STANDARD_FLAGS)
+        return "use -D, -I, OpenCL's own flags, or a vendor's such as -cl-nv-*"
 
     def other_language(self, file: str, text: str) -> str | None:
         return other_language(file, text)

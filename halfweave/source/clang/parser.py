@@ -33,7 +33,7 @@ class Parser:
     @property
     def arguments(self) -> list[str]:
         includes = [word for path in self.forced_headers for word in ("-include", path)]
-        return [*_language_arguments(self.frontend), *self.options.flags, *self.options.define_words, *includes]
+        return [*_language_arguments(self.frontend, self.options.flags), *self.options.define_words, *includes]
 
     def parse(self, text: str) -> "Parsed":
         """Parse a text that includes none of the author's headers."""
@@ -103,13 +103,19 @@ def _main_file(frontend: Frontend) -> str:
     return f"{FOLDER}/kernel{frontend.suffix}"
 
 
-def _language_arguments(frontend: Frontend) -> list[str]:
-    return [*frontend.clang_arguments(), "-nostdinc", "-isystem", str(library.OWN_HEADERS)]
+def _language_arguments(frontend: Frontend, flags: tuple[str, ...]) -> list[str]:
+    return [
+        *frontend.clang_arguments(),
+        *frontend.clang_flags(flags),
+        "-nostdinc",
+        "-isystem",
+        str(library.OWN_HEADERS),
+    ]
 
 
 @lru_cache(maxsize=8)
 def _predefinitions(frontend: Frontend, flags: tuple[str, ...], device_macros: str) -> dict[str, Cursor]:
     main = _main_file(frontend)
-    unit = library.parse(main, [*_language_arguments(frontend), *flags], {main: device_macros})
+    unit = library.parse(main, _language_arguments(frontend, flags), {main: device_macros})
     cursors = library.children_of(unit.cursor)
     return {cursor.spelling: cursor for cursor in cursors if kind_of(cursor) == Kind.MACRO_DEFINITION}

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 from halfweave.source.directives import tested_macros
 from halfweave.source.expansion.limits import check_expansion
@@ -36,7 +37,13 @@ def read_source(
     asked = options.defined_names
     while True:
         check_expansion(folder, source, options, parser.predefined)
-        text, files = read_with_headers(folder, source, parser)
+        try:
+            text, files = read_with_headers(folder, source, parser)
+        except InputError as error:
+            if (for_vendor := parser.frontend.for_error(error.cause)) is None:
+                raise
+            parser = replace(parser, frontend=for_vendor)
+            continue
         written = parser.parse(text.expanded)
         # An answer can bring in another header, with questions of its own.
         questions = tested_macros(written.tokens, frontend) - asked

@@ -97,7 +97,8 @@ class FunctionEffects:
         if definition not in self._interferes:
             self._interferes[definition] = True  # in case it calls itself
             effects = self.of(definition)
-            self._interferes[definition] = effects.names_global_variable or any(map(self.may_interfere, effects.calls))
+            acts = effects.has_assembly or effects.names_global_variable
+            self._interferes[definition] = acts or any(map(self.may_interfere, effects.calls))
         return self._interferes[definition]
 
     def _is_repeatable(self, call: Call) -> bool:

@@ -27,7 +27,9 @@ def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
     if floating and builtin.kind is BuiltinKind.STORE and builtin.lanes and not builtin.accesses_halves:
         return _memory_call(context, call, _store(context, call, node))
 
-    operands = [context.node_of(argument) for argument in call.arguments]
+    reason = f"{call.name} uses it" if builtin.kind is BuiltinKind.INSTRUCTION else None
+    with context.registry.pinning(reason, call.span.start):
+        operands = [context.node_of(argument) for argument in call.arguments]
     node = replace(node, uses=tuple(map(Use, operands)))
     match builtin.kind:
         case BuiltinKind.QUERY if operands and isinstance(operands[0], Constant):

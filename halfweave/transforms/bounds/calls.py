@@ -26,9 +26,10 @@ class CallGraph:
         self._collective = reachable(with_barriers, callers)
 
     def is_collective(self, loop: Term) -> bool:
-        """Whether it has a barrier, so that no work-item may leave it alone."""
+        """Whether it may have a barrier, so that no work-item may leave it alone."""
         effects = Effects([loop])
         return self._has_barrier(effects) or not self._collective.isdisjoint(effects.callees)
 
     def _has_barrier(self, effects: Effects) -> bool:
-        return any(self._frontend.builtin(call.name).is_collective for call in effects.calls)
+        is_collective = (self._frontend.builtin(call.name).is_collective for call in effects.calls)
+        return effects.has_assembly or any(is_collective)

@@ -17,6 +17,7 @@ from halfweave.problem.problem import Problem
 from halfweave.runner.child.execution.executable import Executable
 from halfweave.runner.child.execution.memory import Saved
 from halfweave.runner.child.execution.pass_record import Done, PassRecord
+from halfweave.source.dependence.effects import Effects
 
 _MOST_TURNS = 24
 
@@ -92,7 +93,7 @@ def _sliced_dimensions(problem: Problem, kernel: str) -> set[int]:
     for program in problem.sources.programs:
         for summary in program.reached_from(program.kernels.keys() & {kernel}):
             function = program.tree.function(summary.name)
-            if function is None or program.doubts:
+            if function is None or program.doubts or Effects(function.terms()).has_assembly:
                 return set()
             for call in (term for term in function.body.walk() if term.kind == "call"):
                 builtin = program.frontend.builtin(call.name)
