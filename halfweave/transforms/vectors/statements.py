@@ -193,7 +193,7 @@ class VectorBody:
         if place:
             return f"{place} = {value}"
         element = lanes.scalar(target, lanes.first)
-        if target.root in self._streamed:
+        if target.root in self._streamed and not prelude.capabilities.is_gpu:
             return f"{prelude.streaming_store(target.type, lanes.width)}(&{element}, {value}, {prelude.prefix}items)"
         assert target.root is not None
         return prelude.vector_store(element, target.type, lanes.width, target.root.space, value)
