@@ -35,6 +35,13 @@ class Buffer(FileKeys):
     image: str | None = None
     output: bool = False
     whole_elements: StrictBool = False
+    null: StrictBool = False
+
+    @model_validator(mode="before")
+    @classmethod
+    def _one_element_if_null(cls, keys: Any) -> Any:
+        """Everything but the launch treats it as a buffer that nothing uses."""
+        return {"shape": [1], **keys} if isinstance(keys, dict) and keys.get("null") is True else keys
 
     @property
     def origins(self) -> list[str]:
@@ -45,6 +52,8 @@ class Buffer(FileKeys):
         origins = self.origins
         if len(origins) > 1:
             raise ValueError(f"give either `{origins[0]}` or `{origins[1]}`, not both")
+        if self.null and (origins or self.output or self.image):
+            raise ValueError("a null pointer has no data, and is no output")
         if self.shape is None and self.values is None and self.file is None:
             raise ValueError("`shape` is missing")
         if self.file is None and (idle := sorted(self.given)):

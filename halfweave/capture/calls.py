@@ -6,7 +6,7 @@ import numpy as np
 
 from halfweave.campaign.model import MAX_STEPS
 from halfweave.core.errors import InputError
-from halfweave.core.layouts import Layout, Parameter
+from halfweave.core.layouts import Parameter
 
 from . import trace
 from .images import sampler_words
@@ -31,13 +31,12 @@ class Calls:
     def __init__(self, recorded: Trace, kernels: Kernels, timeline: Timeline, place: str) -> None:
         self.launches = 0
         self.kernel_at: dict[int, str] = {}  # by a launch's number
-        self.warnings: dict[str, None] = {}
         self._trace = recorded
         self._kernels = kernels
         self._timeline = timeline
         self._place = place
         self._memories: dict[int, Memory] = {}
-        self._null_stand_ins: dict[Layout, Memory] = {}
+        self._null_stand_ins: dict[tuple[Kernel, int], Memory] = {}
         self._found: dict[int, Kernel] = {}  # by the identity of the program's kernel, whose source is slow to hash
         self._last_launch = 0
         self._numbers_of = cache(self._decode)
@@ -138,10 +137,11 @@ class Calls:
         if argument.kind != Kind.LOCAL and argument.value != _NULL:
             kinds = "an array of images, an image of a buffer, or memory that is shared with another API"
             raise _not_captured(call, parameter, f"is {kinds}")
-        self.warnings[f"'{kernel.name}' gets a null pointer for '{name}', and one element in the campaign"] = None
         made = trace.NewMemory(0, layout.size, 0, 0, 0, 0, 0, 0, 0)
-        memory = self._null_stand_ins.setdefault(layout, Memory(made, np.zeros(layout.size, np.uint8)))
-        return self._timeline.view(memory, 0, layout.size, name, layout, (kernel, position))
+        memory = self._null_stand_ins.setdefault((kernel, position), Memory(made, np.zeros(layout.size, np.uint8)))
+        view = self._timeline.view(memory, 0, layout.size, f"no_{name}", layout, ("null", kernel, position))
+        view.buffer.is_null = True
+        return view
 
     def _decode(self, value: bytes, kernel: Kernel, position: int) -> tuple[Number, ...]:
         return numbers_of(np.frombuffer(value, np.uint8), kernel.parameters[position].layout)

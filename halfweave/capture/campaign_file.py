@@ -57,6 +57,8 @@ def _source_lines(sources: Sequence[SourceFile]) -> list[str]:
 
 
 def _buffer_table(buffer: Buffer, files: DataFiles, is_output: bool) -> Table:
+    if buffer.is_null:
+        return {"null": True}
     table: Table = {"shape": list(buffer.shape)}
     if buffer.image:
         table["image"] = buffer.image

@@ -83,7 +83,7 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
     if replayed.longest_wait > _LONG_WAIT:
         (folder / CAMPAIGN_FILE).write_bytes(text + timeout_text(_timeout_for(replayed.seconds)).encode())
         summary = runner.parse(Target.at(folder / CAMPAIGN_FILE))
-    warnings = [*calls.warnings, *_about_options(kernels), *_about_selection(recording)]
+    warnings = [*_about_options(kernels), *_about_selection(recording)]
     if wish is None and own_device is None and run.device:
         warnings.append(
             f"the program has used {run.device[1]}, which Halfweave does not find, so it uses {device.name}"

@@ -30,8 +30,9 @@ class Command:
         self.name = Path(words[0]).name
         if self.name.startswith("python"):
             self.name = next((Path(word).name for word in words[1:] if not word.startswith("-")), self.name)
-        is_file = stat.S_ISREG(os.fstat(_STANDARD_INPUT).st_mode)
-        self._input_start = os.lseek(_STANDARD_INPUT, 0, os.SEEK_CUR) if is_file else None
+        mode = os.fstat(_STANDARD_INPUT).st_mode
+        self._input_start = os.lseek(_STANDARD_INPUT, 0, os.SEEK_CUR) if stat.S_ISREG(mode) else None
+        self.loses_input = stat.S_ISFIFO(mode) or os.isatty(_STANDARD_INPUT)  # when it is run again
 
     def run(self, variables: Mapping[str, str], output: int | None = None) -> Ending:
         """`output` is a descriptor that takes the place of its standard output."""

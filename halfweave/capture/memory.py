@@ -35,6 +35,11 @@ class View:
     role: Hashable  # the parameter that it was first passed to
     is_unused: bool
     pending: list[tuple[int, int]] = field(default_factory=list)  # ranges that the host has written
+    of_host: list[tuple[int, int]] = field(default_factory=list)  # the same, since the device last changed it
+
+    def holds_results(self, start: int, end: int) -> bool:
+        self.of_host = _merged(self.of_host)
+        return self.buffer.has_results and not any(first <= start and end <= last for first, last in self.of_host)
 
     def overlap(self, start: int, end: int) -> tuple[int, int] | None:
         start, end = max(start, self.start), min(end, self.end)
@@ -124,6 +129,8 @@ class Timeline:
             if buffer.has_results and not view.has_whole_elements(*(view.overlap(start, end) or changed)):
                 raise InputError(f"the program writes a part of one {buffer.layout.name} in it", f"'{buffer.name}'")
             view.pending.append((own_start, own_end))
+            if buffer.has_results:
+                view.of_host.append((own_start, own_end))
             if (own_start, own_end) == (view.start, view.end):
                 buffer.has_results = False
 
@@ -163,15 +170,15 @@ class Timeline:
 
     def note_results(self, view: View, start: int, end: int) -> None:
         """The last step may have changed this range."""
-        self._note_change(view.buffer, has_results=True)
+        self._note_change(view)
         for other, overlap_start, overlap_end in view.memory.overlapping(start, end):
             if other is not view:
                 self.copy(view, overlap_start, other, overlap_start, overlap_end - overlap_start)
 
-    def _note_change(self, buffer: Buffer, *, has_results: bool) -> None:
-        buffer.has_results |= has_results
-        buffer.had_results |= has_results
-        buffer.changed_at = len(self.events)
+    def _note_change(self, view: View) -> None:
+        view.buffer.has_results = view.buffer.had_results = True
+        view.buffer.changed_at = len(self.events)
+        view.of_host = []
 
     def copy(self, source: View, source_start: int, target: View, target_start: int, size: int) -> None:
         from_, to = self.use(source), self.use(target)
@@ -184,13 +191,13 @@ class Timeline:
         first, count = source.elements_in(source_start, source_start + size)
         at, _ = target.elements_in(target_start, target_start + size)
         self.add(copy_step(from_, first, to, at, count))
-        self._note_change(to, has_results=True)
+        self._note_change(target)
 
     def read(self, memory: Memory, start: int, size: int, position: int | None, launch: int) -> None:
         for view, own_start, own_end in memory.outermost(start, start + size):
             element = view.buffer.layout.size
             first, end = (own_start - view.start + element - 1) // element, (own_end - view.start) // element
-            if view.buffer.has_results and first < end:
+            if first < end and view.holds_results(own_start, own_end):
                 buffer = self.use(view)
                 own_position = None if position is None else position + view.start + first * element - start
                 reading = Reading(buffer, first, end - first, own_position, launch, len(self.events))

@@ -59,7 +59,10 @@ class Program:
             self._reads = self._reads_of(first)
             error_of_reads(self._reads, self._reads, quality)
         except NotComparable as problem:
-            raise InputError(f"{problem}, so no variant can be tried inside it", self.name) from None
+            cause = f"run again, it exits with status {self._status} and {str(problem).removeprefix('it ')}"
+            if command.loses_input:
+                cause += ". Its standard input is empty then; if it reads that, give it a file with <"
+            raise InputError(f"no variant can be tried inside it: {cause}", self.name) from None
         self.run_original()
 
     def run_original(self) -> None:

@@ -11,7 +11,6 @@ from halfweave.campaign.load import explained
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 from halfweave.export.folder import INTERFACE
-from halfweave.languages.opencl.flags import WARNINGS_AS_ERRORS
 from halfweave.problem.host.originals import VectorNeeds
 
 from .conversions import Conversion
@@ -22,6 +21,7 @@ from .words import Item
 UNCHANGED = (1, 0, 0, 0)  # the plan for a kernel that is not the variant's: no vectors, and no parameters
 _KINDS = {"buffer": 1, "local": 2}  # as the library numbers them; anything else is 0
 _MOST_BYTES = 64 * 2**20
+_WARNINGS_AS_ERRORS = "-Werror"
 
 
 class _Match(NamedTuple):
@@ -71,7 +71,7 @@ class Replacement:
             return None
         undone = "".join(f"#define {own} {own}\n#define {other} {own}\n" for own, other in match.renamed.items())
         words = [*self._interface.build_options.split(), *match.entry.further_options.split(), *source.other_options]
-        left_out = {WARNINGS_AS_ERRORS, *(f"-D{own}={other}" for own, other in match.renamed.items())}
+        left_out = {_WARNINGS_AS_ERRORS, *(f"-D{own}={other}" for own, other in match.renamed.items())}
         options = " ".join(word for word in words if word not in left_out)
         return undone.encode() + self._texts[match.entry.file], options.encode()
 
@@ -91,7 +91,7 @@ class Replacement:
     def _match(self, source: BuiltSource) -> _Match | None:
         own = dict(source.options.defines)
         for entry in self._interface.sources:
-            has_same_text = entry.digest == source.digest and source.header_digests.issuperset(entry.headers)
+            has_same_text = entry.digest == source.digest and source.includes_in_order(entry.headers)
             if not has_same_text or set(entry.flags) != set(source.options.flags):
                 continue
             kernels = {kernel.name for kernel in self._interface.kernels if kernel.file == entry.file}
@@ -123,8 +123,8 @@ def _how(source: BuiltSource | None, entry: SourceEntry) -> str:
         return "it is loaded from a binary, or linked; if the program keeps binaries from earlier runs, delete those"
     if source.digest != entry.digest:
         return "its source differs. Tune the program again"
-    if not source.header_digests.issuperset(entry.headers):
-        return "one of its headers differs. Tune the program again"
+    if not source.includes_in_order(entry.headers):
+        return "its headers, or their order, differ. Tune the program again"
     measured = [*(f"-D{name}={value}" for name, value in entry.defines.items()), *entry.flags]
     built, before = (" ".join(words) or "no options" for words in (source.option_words, measured))
     return f"it is built with {built}, and was measured with {before}"

@@ -1,6 +1,7 @@
 """A source that a program builds, with its options and the headers that it can reach."""
 
 import os
+import re
 import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,6 +13,10 @@ from halfweave.languages.registry import DEFAULT_LANGUAGE
 from halfweave.problem.host.originals import INCLUDE, digest_of_text
 from halfweave.source.expansion.limits import MAX_SOURCE_BYTES
 from halfweave.source.options import Options
+
+_ANY_INCLUDE = re.compile(rb"^[ \t]*#[ \t]*include.*", re.MULTILINE)
+_DEFINITION = re.compile(rb"^[ \t]*#[ \t]*define.*", re.MULTILINE)
+_FILE_NAME = re.compile(rb"(?<![\w./-])[\w-]+\.[A-Za-z]\w*")
 
 
 @dataclass(frozen=True)
@@ -35,7 +40,7 @@ class BuiltSource:
         """Call it while the program builds, since it may then delete headers that it has written."""
         known, others = _split(options)
         parsed = Options.parse(map(shlex.quote, known), "its build options", frontend=DEFAULT_LANGUAGE.frontend)
-        finder = _HeaderFinder([*(working_folder / folder for folder in parsed.folders), working_folder])
+        finder = _HeaderFinder([*(working_folder / folder for folder in parsed.folders), working_folder], options)
         main = finder.with_includes(text, [])
         headers = []
         for path in finder.paths:  # which grows meanwhile
@@ -47,9 +52,22 @@ class BuiltSource:
     def digest(self) -> str:
         return digest_of_text(self.main.text)
 
-    @cached_property
-    def header_digests(self) -> set[str]:
-        return {digest_of_text(header.text) for header in self.headers}
+    def includes_in_order(self, digests: Sequence[str]) -> bool:
+        """Whether it can reach headers with these digests, one after the other. Conditions may leave out others."""
+        own = [digest_of_text(header.text) for header in self.headers]
+        known: dict[tuple[int, int], int] = {}
+
+        def found_after(text: SourceText, found: int) -> int:
+            for _, number in text.includes:
+                key = (number, found)
+                if key not in known:
+                    is_next = found < len(digests) and own[number] == digests[found]
+                    known[key] = found  # in case it includes itself
+                    known[key] = found_after(self.headers[number], found + is_next)
+                found = known[key]
+            return found
+
+        return found_after(self.main, 0) == len(digests)
 
     @property
     def option_words(self) -> list[str]:
@@ -91,20 +109,29 @@ def _split(options: str) -> tuple[list[str], list[str]]:
 class _HeaderFinder:
     """It follows every include, whatever conditions stand around it."""
 
-    def __init__(self, folders: Sequence[Path]) -> None:
+    def __init__(self, folders: Sequence[Path], options: str) -> None:
         self.paths: list[Path] = []
+        self._in_macros: list[bytes] = _FILE_NAME.findall(os.fsencode(options))
         self._folders = folders
 
     def with_includes(self, text: bytes, own_folder: Sequence[Path]) -> SourceText:
-        includes = {}
-        for _, quoted, angled in INCLUDE.findall(text):
-            folders = [*own_folder, *self._folders] if quoted else self._folders
-            candidates = (folder / os.fsdecode(quoted or angled) for folder in folders)
-            if path := next(filter(_is_header, candidates), None):
+        self._in_macros += _FILE_NAME.findall(b" ".join(_DEFINITION.findall(text)))
+        includes = []
+        for name, is_angled in self._names_in(text):
+            folders = self._folders if is_angled else [*own_folder, *self._folders]
+            if path := next(filter(_is_header, (folder / os.fsdecode(name) for folder in folders)), None):
                 if path.resolve() not in self.paths:
                     self.paths.append(path.resolve())
-                includes[quoted or angled] = self.paths.index(path.resolve())
-        return SourceText(text, tuple(includes.items()))
+                includes.append((name, self.paths.index(path.resolve())))
+        return SourceText(text, tuple(includes))
+
+    def _names_in(self, text: bytes) -> Iterator[tuple[bytes, bool]]:
+        """Each with whether it is in angle brackets. A macro in a name's place may be any file that a macro names."""
+        for line in _ANY_INCLUDE.findall(text):
+            if include := INCLUDE.match(line):
+                yield include[2] or include[3], not include[2]
+            else:
+                yield from ((name, False) for name in dict.fromkeys(self._in_macros))
 
 
 def _is_header(path: Path) -> bool:

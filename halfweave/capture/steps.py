@@ -26,6 +26,7 @@ class Buffer:
     start: Array | None = None  # its bytes before the pass, unless they are zeros
     is_output: bool = False
     is_host_memory: bool = False
+    is_null: bool = False
     has_results: bool = False  # now
     had_results: bool = False  # at any time
     changed_at: int = 0  # the number of events until its last change

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+from tests.support import first_runtime
+
 from .programs import around, exported, script
 
 pytestmark = pytest.mark.slow
@@ -75,3 +77,20 @@ def test_one_source_that_is_built_twice_with_a_kernel_that_was_left_out(runtime,
     shipped = exported(tmp_path / "captured", tmp_path / "shipped", runtime, "x=float")
     wanted = (np.arange(64) / 7).astype(np.float32).astype(np.float64) * 8 + 1
     assert around(command, "apply", shipped).stdout == f"{wanted.tolist()}\n"
+
+
+def test_headers_are_followed_through_macros_and_their_order_counts(tmp_path):
+    for name, factor in (("two", 2), ("three", 3)):
+        (tmp_path / f"{name}.h").write_text(f"#ifndef FACTOR\n#define FACTOR {factor}\n#endif\n")
+    (tmp_path / "body.h").write_text("kernel void k(global double *x) { x[0] *= FACTOR; }\n")
+    body = """
+        lines = [f'#include "{name}.h"' for name in sys.argv[1:]] + ['#define BODY "body.h"', "#include BODY"]
+        x = buffer_of(np.array([1.1]))
+        build("\\n".join(lines), f"-I{os.path.dirname(__file__)}").k(queue, (1,), None, x)
+        print(read(x)[0])
+    """
+    command = script(tmp_path, first_runtime(), body)
+    around([*command, "two", "three"], "capture", "--out", tmp_path / "captured")
+    shipped = exported(tmp_path / "captured", tmp_path / "shipped", first_runtime(), "x=float")
+    assert float(around([*command, "two", "three"], "apply", shipped).stdout) == float(2 * np.float32(1.1))
+    assert "their order, differ" in around([*command, "three", "two"], "apply", shipped, status=2).stderr

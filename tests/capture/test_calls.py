@@ -59,3 +59,10 @@ def test_16_bits_and_vectors_applied_give_the_bits_of_a_cpp_host_that_was_edited
     applied = around(command, "apply", shipped).stdout.splitlines()
     assert applied == output_of([edited, platform_of(runtime), shipped / "blend.cl"]).splitlines()
     assert applied != original.stdout.splitlines()
+
+
+def test_a_callback_may_enqueue_a_read(runtime, tmp_path):
+    command = [compiled(HOSTS / "callback.c", tmp_path / "callback"), platform_of(runtime)]
+    assert around(command, "capture", "--out", tmp_path / "captured").stdout == "1.5\n"
+    shipped = exported(tmp_path / "captured", tmp_path / "shipped", runtime, "x=half")
+    assert around(command, "apply", shipped).stdout == "1.5\n"

@@ -180,3 +180,18 @@ def test_a_launch_that_takes_longer_than_the_default_timeout(tmp_path):
     done = around(script(tmp_path, first_runtime(), body), "capture", "--out", tmp_path / "c")
     assert "bit for bit" in done.stderr
     assert tomllib.loads((tmp_path / "c" / "campaign.toml").read_text())["search"]["timeout"] > 10
+
+
+def test_an_optional_buffer_stays_null_and_what_the_host_wrote_is_no_output(tmp_path):
+    body = """
+        source = "kernel void k(global double *y, global double *by) { y[get_global_id(0)] *= by ? *by : 3; }"
+        y = buffer_of(np.ones(8))
+        build(source).k(queue, (6,), None, y, None)
+        start = np.empty(6)
+        cl.enqueue_copy(queue, start, y)
+        cl.enqueue_copy(queue, y, np.arange(6.0))  # as a pool hands the buffer out again
+        cl.enqueue_copy(queue, start, y)
+    """
+    runtime = first_runtime()
+    assert "bit for bit" in around(script(tmp_path, runtime, body), "capture", "--out", tmp_path / "c").stderr
+    assert outputs_of(tmp_path / "c" / "campaign.toml", runtime, tmp_path) == [[3] * 6]

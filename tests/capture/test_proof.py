@@ -2,6 +2,7 @@
 
 import json
 
+import numpy as np
 import pytest
 
 from tests.support import first_runtime
@@ -66,3 +67,29 @@ def test_a_program_that_differs_from_run_to_run_is_told_so(tmp_path):
     """
     done = around(script(tmp_path, first_runtime(), body), "tune", status=2)
     assert "it differs from run to run" in done.stderr
+
+
+def test_results_that_the_host_takes_from_its_own_array_count_inside_the_program(tmp_path):
+    body = """
+        x, field = buffer_of(np.linspace(1, 2, 64)), np.zeros(64)
+        y, flag = cl.Buffer(context, cl.mem_flags.USE_HOST_PTR, hostbuf=field), buffer_of(np.zeros(1, np.int32))
+        source = "kernel void k(global const double *x, global double *y, global int *flag)"
+        build(source + "{ int i = get_global_id(0); y[i] = 3 * x[i]; *flag = 1; }").k(queue, (64,), None, x, y, flag)
+        print(read(flag, np.int32), field.sum())
+    """
+    results = json.loads(around(script(tmp_path, first_runtime(), body), "tune", "--json", "--seconds", "10").stdout)
+    smallest = next(variant for variant in results["variants"] if variant["id"] == results["smallest"])
+    exact = 3 * np.linspace(1, 2, 64)
+    in_half = (3 * np.linspace(1, 2, 64).astype(np.float16).astype(np.float32)).astype(np.float16)
+    assert smallest["program"]["error"] == pytest.approx(np.linalg.norm(in_half - exact) / np.linalg.norm(exact))
+
+
+def test_a_program_that_reads_a_pipe_is_told_to_take_a_file(tmp_path):
+    body = """
+        x = buffer_of(np.array([float(input())]))
+        build("kernel void k(global double *x) { x[0] *= 2; }").k(queue, (1,), None, x)
+        read(x)
+    """
+    piped = ["sh", "-c", 'echo 2 | "$@"', "sh"]
+    done = around(script(tmp_path, first_runtime(), body), "tune", status=2, prefix=piped)
+    assert "exits with status 1 and launches no kernel" in done.stderr and "give it a file with <" in done.stderr

@@ -182,3 +182,33 @@ void from_variant(const Conversion *conversion, void *to, const void *from, size
 {
     convert_as_measured(conversion, true, to, from, elements);
 }
+
+/* A small integer's bits are those of a subnormal number, and a negative one's are those of a NaN. */
+static bool has_integer_bits(const char *data, Format format, size_t stride, size_t count)
+{
+    bool is_found = false;
+    if (format == DOUBLE) {
+        for (size_t at = 0; at < count; at++) {
+            uint64_t bits;
+            memcpy(&bits, data + at * stride, sizeof bits);
+            is_found |= (bits - 1 < (1ull << 52)) | (bits > 0xfff8ull << 48);
+        }
+    } else if (format == FLOAT) {
+        for (size_t at = 0; at < count; at++) {
+            uint32_t bits;
+            memcpy(&bits, data + at * stride, sizeof bits);
+            is_found |= (bits - 1 < (1u << 23)) | (bits > 0xffc0u << 16);
+        }
+    }
+    return is_found;
+}
+
+bool may_hold_integers(const Conversion *conversion, const void *data, size_t elements)
+{
+    for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++)
+        for (size_t number = 0; run->old_format != run->new_format && number < run->count; number++)
+            if (has_integer_bits((const char *)data + run->old_offset + number * size_of[run->old_format],
+                                 run->old_format, conversion->old_size, elements))
+                return true;
+    return false;
+}

@@ -23,10 +23,13 @@ cl_int clEnqueueReadImage(cl_command_queue queue, cl_mem image, cl_bool blocks, 
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     record_whole_read(to_read(whole_of(image), wait).memory, wait);
-    return CALL(clEnqueueReadImage, queue, image, blocks, origin, region, row_pitch, slice_pitch, data, count, events,
-                event);
+    cl_int status =
+        CALL(clEnqueueReadImage, queue, image, blocks, origin, region, row_pitch, slice_pitch, data, count, events, event);
+    if (blocks)
+        after_waiting();
+    return status;
 }
 
 cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks, const size_t *origin,
@@ -35,7 +38,7 @@ cl_int clEnqueueWriteImage(cl_command_queue queue, cl_mem image, cl_bool blocks,
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    as_target(image, (Wait){queue, count, events});
+    as_target(image, wait_of(queue, count, events));
     return CALL(clEnqueueWriteImage, queue, image, blocks, origin, region, row_pitch, slice_pitch, data, count, events,
                 event);
 }
@@ -45,7 +48,7 @@ cl_int clEnqueueFillImage(cl_command_queue queue, cl_mem image, const void *colo
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    as_target(image, (Wait){queue, count, events});
+    as_target(image, wait_of(queue, count, events));
     return CALL(clEnqueueFillImage, queue, image, colour, origin, region, count, events, event);
 }
 
@@ -55,13 +58,16 @@ void *clEnqueueMapImage(cl_command_queue queue, cl_mem image, cl_bool blocks, cl
 {
     if (!queue)
         return refused(status, CL_INVALID_COMMAND_QUEUE);
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     if (flags & CL_MAP_READ)
         record_whole_read(to_read(whole_of(image), wait).memory, wait);
     if (flags != CL_MAP_READ)
         as_target(image, wait);
-    return CALL(clEnqueueMapImage, queue, image, blocks, flags, origin, region, row_pitch, slice_pitch, count, events,
-                event, status);
+    void *pointer = CALL(clEnqueueMapImage, queue, image, blocks, flags, origin, region, row_pitch, slice_pitch, count,
+                         events, event, status);
+    if (blocks)
+        after_waiting();
+    return pointer;
 }
 
 cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const size_t *from_origin,
@@ -70,7 +76,7 @@ cl_int clEnqueueCopyImage(cl_command_queue queue, cl_mem from, cl_mem to, const 
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     as_source(from, wait);
     as_target(to, wait);
     return CALL(clEnqueueCopyImage, queue, from, to, from_origin, to_origin, region, count, events, event);
@@ -82,7 +88,7 @@ cl_int clEnqueueCopyImageToBuffer(cl_command_queue queue, cl_mem image, cl_mem b
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     record_whole_read(to_read(whole_of(image), wait).memory, wait); /* the buffer may be on the way to the host */
     Range target = as_target(buffer, wait);
     cl_int status = CALL(clEnqueueCopyImageToBuffer, queue, image, buffer, origin, region, offset, count, events, event);
@@ -96,7 +102,7 @@ cl_int clEnqueueCopyBufferToImage(cl_command_queue queue, cl_mem buffer, cl_mem 
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     as_source(buffer, wait);
     as_target(image, wait);
     return CALL(clEnqueueCopyBufferToImage, queue, buffer, image, offset, origin, region, count, events, event);
@@ -108,7 +114,7 @@ cl_int clEnqueueNativeKernel(cl_command_queue queue, void (*function)(void *), v
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     for (cl_uint at = 0; buffers && at < buffer_count; at++)
         as_target(buffers[at], wait);
     cl_int status =

@@ -116,7 +116,7 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint 
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Grid grid = {dimensions, offset, global, local};
     Kernel *kernel = find_object(handle, KERNEL);
     if (!kernel)
@@ -127,17 +127,21 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint 
         argument->range = argument->kind == MEMORY ? whole_of(argument->memory) : (Range){0};
         if (argument->range.memory) {
             note_queue(argument->range.memory, queue);
+            end_look(argument->range.memory, wait, true);
             clear_if_fresh(argument->range.memory, wait);
         }
     }
     Word number = begin_launch(kernel, wait);
     cl_int status =
         settings.applies ? enqueue_in_variant(handle, kernel, grid, wait, event) : enqueue(handle, grid, wait, event);
-    for (Argument *argument = kernel->arguments; argument < end; argument++)
-        if (argument->range.memory)
-            argument->range.memory->is_fresh = false;
     if (number && status == CL_SUCCESS)
         record_launch(number, kernel, grid, wait);
+    for (Argument *argument = kernel->arguments; argument < end; argument++) {
+        if (argument->range.memory) {
+            argument->range.memory->is_fresh = false;
+            watch(argument->range.memory, queue);
+        }
+    }
     return status;
 }
 

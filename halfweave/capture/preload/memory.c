@@ -45,6 +45,7 @@ Range to_read(Range range, Wait wait)
 {
     if (range.memory) {
         note_queue(range.memory, wait.queue);
+        end_look(range.memory, wait, false);
         clear_if_fresh(range.memory, wait);
         range.memory->is_fresh = false;
     }
@@ -102,6 +103,7 @@ static cl_mem added_image(cl_mem handle, cl_flags flags, cl_mem buffer)
         if (shared.memory->shadows)
             stop("it makes an image from a buffer that the variant has in another format");
         shared.memory->has_image_view = true;
+        shared.memory->is_fresh = false; /* it may be filled through the image */
     }
     cl_uint type = 0;
     CALL(clGetMemObjectInfo, handle, CL_MEM_TYPE, sizeof type, &type, NULL);
@@ -210,6 +212,7 @@ cl_int clRetainMemObject(cl_mem handle)
 
 static void forget(Memory *memory)
 {
+    stop_watching(memory);
     release_shadows(memory);
     RECORD(RELEASE, memory->id);
     for (size_t at = 0; at < MOST_QUEUES && memory->queues[at]; at++) {

@@ -10,6 +10,7 @@ typedef uint64_t cl_flags;
 typedef void *cl_platform_id, *cl_device_id, *cl_context, *cl_command_queue, *cl_mem, *cl_sampler, *cl_program,
     *cl_kernel, *cl_event;
 typedef void (*BuildCallback)(cl_program, void *);
+typedef void (*EventCallback)(cl_event, cl_int, void *);
 
 typedef struct {
     cl_uint order, type;
@@ -118,6 +119,7 @@ FUNCTION(38, cl_int, clSetKernelArg, cl_kernel, cl_uint, size_t, const void *);
 FUNCTION(39, cl_int, clGetKernelInfo, cl_kernel, QUERY);
 FUNCTION(41, cl_int, clWaitForEvents, cl_uint, const cl_event *);
 FUNCTION(42, cl_int, clGetEventInfo, cl_event, QUERY);
+FUNCTION(43, cl_int, clRetainEvent, cl_event);
 FUNCTION(44, cl_int, clReleaseEvent, cl_event);
 FUNCTION(46, cl_int, clFlush, cl_command_queue);
 FUNCTION(47, cl_int, clFinish, cl_command_queue);
@@ -139,6 +141,8 @@ FUNCTION(59, cl_int, clEnqueueNDRangeKernel, cl_command_queue, cl_kernel, cl_uin
 FUNCTION(60, cl_int, clEnqueueTask, cl_command_queue, cl_kernel, EVENTS);
 FUNCTION(61, cl_int, clEnqueueNativeKernel, cl_command_queue, void (*)(void *), void *, size_t, cl_uint, const cl_mem *,
          const void **, EVENTS);
+FUNCTION(63, cl_int, clEnqueueWaitForEvents, cl_command_queue, cl_uint, const cl_event *);
+FUNCTION(81, cl_int, clSetEventCallback, cl_event, cl_int, EventCallback, void *);
 FUNCTION(82, cl_mem, clCreateSubBuffer, cl_mem, cl_flags, cl_uint, const void *, cl_int *);
 FUNCTION(84, cl_event, clCreateUserEvent, cl_context, cl_int *);
 FUNCTION(85, cl_int, clSetUserEventStatus, cl_event, cl_int);
@@ -152,7 +156,9 @@ FUNCTION(96, cl_mem, clCreateImage, cl_context, cl_flags, const cl_image_format 
          cl_int *);
 FUNCTION(102, cl_int, clEnqueueFillBuffer, cl_command_queue, cl_mem, const void *, size_t, size_t, size_t, EVENTS);
 FUNCTION(103, cl_int, clEnqueueFillImage, cl_command_queue, cl_mem, const void *, SIZES, SIZES, EVENTS);
+FUNCTION(104, cl_int, clEnqueueMigrateMemObjects, cl_command_queue, cl_uint, const cl_mem *, cl_flags, EVENTS);
 FUNCTION(105, cl_int, clEnqueueMarkerWithWaitList, cl_command_queue, EVENTS);
+FUNCTION(106, cl_int, clEnqueueBarrierWithWaitList, cl_command_queue, EVENTS);
 FUNCTION(107, void *, clGetExtensionFunctionAddressForPlatform, cl_platform_id, const char *);
 FUNCTION(133, cl_sampler, clCreateSamplerWithProperties, cl_context, const uint64_t *, cl_int *);
 FUNCTION(134, cl_int, clSetKernelArgSVMPointer, cl_kernel, cl_uint, const void *);

@@ -45,7 +45,7 @@ void *refused(cl_int *status, cl_int code);
 
 /* objects.c: what is known of each OpenCL object, by its handle. */
 
-typedef enum { VIEW, SAMPLER, PROGRAM, KERNEL } ObjectKind;
+typedef enum { VIEW, SAMPLER, PROGRAM, KERNEL, UNSET_EVENT } ObjectKind;
 
 void *find_object(void *handle, ObjectKind);
 void *replace_object(void *handle, ObjectKind, void *object); /* gives the earlier one; NULL as `object` removes it */
@@ -72,6 +72,7 @@ typedef struct {
 Conversion *next_conversion(Answer *); /* NULL if the type stays */
 void to_variant(const Conversion *, void *to, const void *from, size_t elements);
 void from_variant(const Conversion *, void *to, const void *from, size_t elements);
+bool may_hold_integers(const Conversion *, const void *data, size_t elements); /* where it expects floating point */
 
 /* memory.c: buffers, sub-buffers and images. */
 
@@ -88,16 +89,21 @@ typedef struct Memory {
     bool is_host_memory;   /* CL_MEM_USE_HOST_PTR */
     bool is_fresh;         /* nothing has put data into it yet */
     _Atomic(cl_command_queue) queues[MOST_QUEUES]; /* that have used it */
-    struct Mapping *mappings;
+    _Atomic(struct Mapping *) mappings;
 
     /* For capture. */
     bool is_stale;      /* the trace does not tell what it holds */
     bool was_on_device; /* a recorded launch or copy has had it, since it was last handed over */
     Word handed_over;   /* where the trace has what it held then */
     Word uses[KEPT_USES], use_count; /* the latest kernel parameters that it was passed to */
+    bool is_read_by_calls;
+    atomic_bool is_watched; /* by sharing.c */
+    struct Memory *next_watched;
+    void *seen; /* what it held when the host last waited */
 
     /* For apply. */
     _Atomic(struct Shadow *) shadows;
+    bool had_shadow_on_host;
 } Memory;
 
 typedef struct {
@@ -114,9 +120,20 @@ void note_queue(Memory *, cl_command_queue);
 
 /* waiting.c: blocking where the program would not have. */
 
+Wait wait_of(cl_command_queue, cl_uint count, const cl_event *); /* every command calls this */
 bool can_block(Wait);            /* false if that would never end, as a user event is in the way */
 bool wait_for(Wait);             /* for the events, and for all that is in the queue */
 bool wait_for_memory(Memory *);  /* for all queues that have used it */
+
+void wait_for_callbacks(void); /* callbacks.c */
+
+/* sharing.c: memory that the host uses without calls. */
+
+bool is_shared_with_host(const Memory *, cl_command_queue);
+void watch(Memory *, cl_command_queue);        /* after a launch */
+void after_waiting(void);                      /* the host has learnt that a command has ended */
+void end_look(Memory *, Wait, bool is_launch); /* before any command on it */
+void stop_watching(Memory *);
 
 /* kernels.c */
 
@@ -184,6 +201,8 @@ void give_up_recording(Problem);
 /* recording.c: what goes into a trace. */
 
 void clear_if_fresh(Memory *, Wait);
+void *copy_of_whole(Memory *, Wait); /* for the caller to free, or NULL if the recording has failed */
+bool record_hosts_change(Memory *, const void *before, Wait); /* tells whether there is one */
 bool records_read(Range, Wait);
 bool records_write(Range, Wait);
 void record_read(Range, const void *data);
@@ -202,11 +221,13 @@ extern pthread_mutex_t shadows_lock;
 cl_mem shadow_for(Range, const Conversion *, Wait); /* the caller holds the lock for this one and the next */
 void drop_shadows(Range, Wait);
 void release_shadows(Memory *);
-void show_host_memory(void);
+void drop_shadows_on_host(void);
 /* Around a command that works on the program's own buffer. */
 void update_from_shadows(Range, Wait);
 void update_shadows(Range, Wait);
-/* These work on a shadow directly. They tell whether they could. */
+
+/* shortcuts.c: these work on a shadow directly, and tell whether they could. */
+
 bool read_shadow(Range, void *data, Wait, cl_event *);
 bool write_shadow(Range, const void *data, Wait, cl_event *);
 bool copy_shadow(Range source, Range target, Wait, cl_event *);

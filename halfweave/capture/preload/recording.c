@@ -39,16 +39,38 @@ static bool transfer_whole(Memory *memory, void *data, Wait wait, bool reads)
     return is_recording();
 }
 
-static Word store_whole(Memory *memory, Wait wait)
+void *copy_of_whole(Memory *memory, Wait wait)
 {
     if (memory->size > settings.most_bytes) {
         give_up_recording(OVER_LIMIT);
-        return NO_DATA;
+        return NULL;
     }
     void *data = zeroed(memory->size);
-    Word position = transfer_whole(memory, data, wait, true) ? store(data, memory->size) : NO_DATA;
+    if (transfer_whole(memory, data, wait, true))
+        return data;
+    free(data);
+    return NULL;
+}
+
+static Word store_whole(Memory *memory, Wait wait)
+{
+    void *data = copy_of_whole(memory, wait);
+    Word position = data ? store(data, memory->size) : NO_DATA;
     free(data);
     return position;
+}
+
+bool record_hosts_change(Memory *memory, const void *before, Wait wait)
+{
+    void *now = captures() && !memory->is_stale ? copy_of_whole(memory, (Wait){.queue = wait.queue}) : NULL;
+    bool has_changed = now && memcmp(before, now, memory->size);
+    if (has_changed) {
+        Range whole = {memory, 0, memory->size};
+        record_read(whole, before);
+        record_write(whole, now, store(before, memory->size));
+    }
+    free(now);
+    return has_changed;
 }
 
 /* New memory may hold anything, and a replay starts from zeros. */
@@ -65,6 +87,9 @@ static void record_if_stale(Memory *memory, Wait wait)
 {
     if (!memory->is_stale || !captures())
         return;
+    /* Only what the host fills directly can depend on the command's own events. */
+    if (!is_shared_with_host(memory, wait.queue) && may_wait(wait_for_memory(memory)))
+        wait = (Wait){.queue = wait.queue};
     Word position = memory->is_fresh ? ZEROS : store_whole(memory, wait);
     RECORD(WRITE, memory->id, 0, memory->size, position, memory->handed_over);
     memory->handed_over = NO_DATA;
@@ -73,7 +98,10 @@ static void record_if_stale(Memory *memory, Wait wait)
 
 bool records_read(Range range, Wait wait)
 {
-    return range.memory && range.memory->was_on_device && is_recording() && may_wait(can_block(wait));
+    if (!range.memory || !range.memory->was_on_device || !is_recording())
+        return false;
+    range.memory->is_read_by_calls = true;
+    return may_wait(can_block(wait));
 }
 
 bool records_write(Range range, Wait wait)

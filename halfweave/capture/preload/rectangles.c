@@ -45,7 +45,7 @@ cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool bl
 {
     if (!queue || !origin || !host_origin || !region)
         return queue ? CL_INVALID_VALUE : CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Rectangle device = rectangle_of(origin, region, row_pitch, slice_pitch);
     Rectangle host = rectangle_of(host_origin, region, host_row_pitch, host_slice_pitch);
     Range span = to_read(span_of(buffer, device), wait);
@@ -55,6 +55,8 @@ cl_int clEnqueueReadBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool bl
                          row_pitch, slice_pitch, host_row_pitch, host_slice_pitch, data, count, events, event);
     for (size_t row = 0; is_recorded && status == CL_SUCCESS && row < rows_in(device); row++)
         record_read(row_of(buffer, device, row), (char *)data + start_of_row(host, row));
+    if (blocks)
+        after_waiting();
     return status;
 }
 
@@ -65,7 +67,7 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool b
 {
     if (!queue || !origin || !host_origin || !region)
         return queue ? CL_INVALID_VALUE : CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Rectangle device = rectangle_of(origin, region, row_pitch, slice_pitch);
     Rectangle host = rectangle_of(host_origin, region, host_row_pitch, host_slice_pitch);
     Range span = to_read(span_of(buffer, device), wait);
@@ -76,6 +78,8 @@ cl_int clEnqueueWriteBufferRect(cl_command_queue queue, cl_mem buffer, cl_bool b
     update_shadows(span, wait);
     for (size_t row = 0; is_recorded && status == CL_SUCCESS && row < rows_in(device); row++)
         record_write(row_of(buffer, device, row), (const char *)data + start_of_row(host, row), NO_DATA);
+    if (blocks)
+        after_waiting();
     return status;
 }
 
@@ -86,7 +90,7 @@ cl_int clEnqueueCopyBufferRect(cl_command_queue queue, cl_mem from, cl_mem to, c
 {
     if (!queue || !from_origin || !to_origin || !region)
         return queue ? CL_INVALID_VALUE : CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Rectangle source = rectangle_of(from_origin, region, from_row_pitch, from_slice_pitch);
     Rectangle target = rectangle_of(to_origin, region, to_row_pitch, to_slice_pitch);
     Range source_span = to_read(span_of(from, source), wait), target_span = to_read(span_of(to, target), wait);

@@ -1,46 +1,33 @@
 /* Keep buffers in a variant's formats.
 
-   A buffer's type is not known until a kernel gets it. So the program's own buffer stays as it is, and a launch that
-   needs a range of it in another format gets a shadow: a second buffer with the converted elements. From then on the
-   shadow holds that range's values. Shadows never overlap. A kernel that needs the range in any other format has it
-   converted back first. */
-#include "preload.h"
+   A buffer's type is not known until a kernel gets it. So a launch that needs a range of it in another format gets a
+   shadow: a second buffer with the converted elements. Shadows never overlap. A kernel that needs the range in any
+   other format has it converted back first.
+
+   A program may use a buffer for other types later, as a memory pool does. So what the host writes also goes into the
+   program's own buffer as it is, and only what a kernel has had since is converted back. */
+#include "shadows.h"
 
 enum { CHUNK_BYTES = 1 << 20 };
 
-typedef struct Shadow {
-    struct Shadow *next;
-    struct Shadow *next_on_host; /* among those whose ranges the host can look at without telling OpenCL */
-    Range range;                 /* whole elements */
-    const Conversion *conversion;
-    cl_mem buffer;
-} Shadow;
-
-/* Some of a shadow's elements. */
-typedef struct {
-    Shadow *shadow;
-    size_t first, count;
-} Elements;
-
 pthread_mutex_t shadows_lock = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic(Shadow *) on_host;
-static void *old_chunk, *new_chunk;
+static char *old_chunk, *new_chunk, *own_chunk, *rounded_chunk;
 static size_t chunk_bytes;
 
-static void check(cl_int status)
+void check_conversion(cl_int status)
 {
     if (status != CL_SUCCESS)
         stop("a buffer cannot be converted for the variant: OpenCL error %d", status);
 }
 
-static void check_wait(bool has_ended)
+void check_wait(bool has_ended)
 {
     if (!has_ended)
         stop("a buffer has to be converted for the variant, and its commands wait for a user event");
 }
 
-/* The elements that have a byte in the range. */
-static Elements elements_in(Shadow *shadow, Range range)
+Elements elements_in(Shadow *shadow, Range range)
 {
     Range own = shadow->range;
     size_t start = range.start > own.start ? range.start : own.start;
@@ -51,16 +38,30 @@ static Elements elements_in(Shadow *shadow, Range range)
     return (Elements){shadow, first, (end - own.start + size - 1) / size - first};
 }
 
-/* The elements that make up exactly this range, or none. */
-static Elements exactly(Range range)
+bool has_current(Elements elements)
 {
-    for (Shadow *shadow = range.memory ? range.memory->shadows : NULL; shadow; shadow = shadow->next) {
-        Elements found = elements_in(shadow, range);
-        size_t size = shadow->conversion->old_size;
-        if (found.count * size == range.size && shadow->range.start + found.first * size == range.start)
-            return found;
-    }
-    return (Elements){0};
+    const Shadow *shadow = elements.shadow;
+    bool overlaps = elements.first < shadow->current_end && shadow->current_first < elements.first + elements.count;
+    return overlaps && memchr(shadow->is_current + elements.first, true, elements.count);
+}
+
+void set_current(Elements elements, bool is_current)
+{
+    Shadow *shadow = elements.shadow;
+    size_t end = elements.first + elements.count;
+    if (!is_current && !has_current(elements))
+        return;
+    memset(shadow->is_current + elements.first, is_current, elements.count);
+    if (!shadow->current_end || elements.first < shadow->current_first)
+        shadow->current_first = elements.first;
+    if (end > shadow->current_end)
+        shadow->current_end = end;
+}
+
+static void forget_current(Shadow *shadow)
+{
+    memset(shadow->is_current + shadow->current_first, false, shadow->current_end - shadow->current_first);
+    shadow->current_first = shadow->current_end = 0;
 }
 
 static size_t elements_in_chunk(const Conversion *conversion)
@@ -68,48 +69,105 @@ static size_t elements_in_chunk(const Conversion *conversion)
     size_t larger = conversion->old_size > conversion->new_size ? conversion->old_size : conversion->new_size;
     if (chunk_bytes < larger || !chunk_bytes) {
         free(old_chunk);
-        free(new_chunk);
-        chunk_bytes = larger > CHUNK_BYTES ? larger : CHUNK_BYTES;
-        old_chunk = zeroed(chunk_bytes);
-        new_chunk = zeroed(chunk_bytes);
+        chunk_bytes = (larger / CHUNK_BYTES + 1) * CHUNK_BYTES;
+        old_chunk = zeroed(4 * chunk_bytes);
+        new_chunk = old_chunk + chunk_bytes;
+        own_chunk = new_chunk + chunk_bytes;
+        rounded_chunk = own_chunk + chunk_bytes;
     }
     return chunk_bytes / larger;
 }
 
-/* Fill a shadow's elements from the host's `data`, or else from the program's buffer. */
-static void convert_in(Elements elements, const char *data, cl_command_queue queue, cl_event *event)
+/* As many as fit into a chunk, after those that are done. */
+static Elements next_chunk(Elements elements, size_t done)
 {
-    const Shadow *shadow = elements.shadow;
-    const Conversion *conversion = shadow->conversion;
-    size_t old = conversion->old_size, new = conversion->new_size, step = elements_in_chunk(conversion);
-    for (size_t done = 0; done < elements.count; done += step) {
-        size_t first = elements.first + done, count = elements.count - done < step ? elements.count - done : step;
-        if (!data)
-            check(CALL(clEnqueueReadBuffer, queue, shadow->range.memory->handle, CL_TRUE,
-                       shadow->range.start + first * old, count * old, old_chunk, 0, NULL, NULL));
-        to_variant(conversion, new_chunk, data ? data + done * old : old_chunk, count);
-        check(CALL(clEnqueueWriteBuffer, queue, shadow->buffer, CL_TRUE, first * new, count * new, new_chunk, 0, NULL,
-                   done + count == elements.count ? event : NULL));
-    }
-    check(CALL(clFinish, queue)); /* a blocking write only has to have taken the data */
+    size_t most = elements_in_chunk(elements.shadow->conversion), left = elements.count - done;
+    return (Elements){elements.shadow, elements.first + done, left < most ? left : most};
 }
 
-/* Put a shadow's elements into the host's `data`, or else into the program's buffer. */
-static void convert_out(Elements elements, char *data, cl_command_queue queue, cl_event *event)
+static void read_own(Elements elements, void *data, cl_command_queue queue)
+{
+    Range range = elements.shadow->range;
+    size_t size = elements.shadow->conversion->old_size;
+    check_conversion(CALL(clEnqueueReadBuffer, queue, range.memory->handle, CL_TRUE, range.start + elements.first * size,
+                          elements.count * size, data, 0, NULL, NULL));
+}
+
+void convert_in(Elements elements, const char *data, cl_command_queue queue)
+{
+    Shadow *shadow = elements.shadow;
+    const Conversion *conversion = shadow->conversion;
+    size_t old = conversion->old_size, new = conversion->new_size;
+    if (elements.count * old == shadow->range.size)
+        shadow->keeps_unchanged = shadow->is_on_host;
+    Elements chunk;
+    for (size_t done = 0; done < elements.count; done += chunk.count) {
+        chunk = next_chunk(elements, done);
+        const char *own = data ? data + done * old : old_chunk;
+        if (!data)
+            read_own(chunk, old_chunk, queue);
+        shadow->keeps_unchanged = shadow->keeps_unchanged || may_hold_integers(conversion, own, chunk.count);
+        to_variant(conversion, new_chunk, own, chunk.count);
+        check_conversion(CALL(clEnqueueWriteBuffer, queue, shadow->buffer, CL_TRUE, chunk.first * new, chunk.count * new,
+                              new_chunk, 0, NULL, NULL));
+    }
+    check_conversion(CALL(clFinish, queue)); /* a blocking write only has to have taken the data */
+}
+
+/* It leaves the last chunk, as the shadow has it, in `new_chunk`. */
+void convert_out(Elements elements, char *data, cl_command_queue queue, cl_event *event)
+{
+    const Conversion *conversion = elements.shadow->conversion;
+    size_t old = conversion->old_size, new = conversion->new_size;
+    Elements chunk;
+    for (size_t done = 0; done < elements.count; done += chunk.count) {
+        chunk = next_chunk(elements, done);
+        check_conversion(CALL(clEnqueueReadBuffer, queue, elements.shadow->buffer, CL_TRUE, chunk.first * new,
+                              chunk.count * new, new_chunk, 0, NULL, done + chunk.count == elements.count ? event : NULL));
+        from_variant(conversion, data + done * old, new_chunk, chunk.count);
+    }
+}
+
+/* Put the program's own bytes into `old_chunk` wherever `new_chunk` still has them, rounded. Tell if any differs. */
+static bool keep_unchanged(Elements chunk, cl_command_queue queue)
+{
+    const Conversion *conversion = chunk.shadow->conversion;
+    size_t old = conversion->old_size, new = conversion->new_size;
+    read_own(chunk, own_chunk, queue);
+    to_variant(conversion, rounded_chunk, own_chunk, chunk.count);
+    if (!memcmp(rounded_chunk, new_chunk, chunk.count * new))
+        return false;
+    for (size_t at = 0; at < chunk.count; at++)
+        if (rounded_chunk[at * new] == new_chunk[at * new] && !memcmp(rounded_chunk + at * new, new_chunk + at * new, new))
+            memcpy(old_chunk + at * old, own_chunk + at * old, old);
+    return true;
+}
+
+static void write_back(Elements elements, cl_command_queue queue)
 {
     const Shadow *shadow = elements.shadow;
-    const Conversion *conversion = shadow->conversion;
-    size_t old = conversion->old_size, new = conversion->new_size, step = elements_in_chunk(conversion);
-    for (size_t done = 0; done < elements.count; done += step) {
-        size_t first = elements.first + done, count = elements.count - done < step ? elements.count - done : step;
-        check(CALL(clEnqueueReadBuffer, queue, shadow->buffer, CL_TRUE, first * new, count * new, new_chunk, 0, NULL,
-                   done + count == elements.count ? event : NULL));
-        from_variant(conversion, data ? data + done * old : old_chunk, new_chunk, count);
-        if (!data)
-            check(CALL(clEnqueueWriteBuffer, queue, shadow->range.memory->handle, CL_TRUE,
-                       shadow->range.start + first * old, count * old, old_chunk, 0, NULL, NULL));
+    size_t old = shadow->conversion->old_size;
+    Elements chunk;
+    for (size_t done = 0; done < elements.count; done += chunk.count) {
+        chunk = next_chunk(elements, done);
+        convert_out(chunk, old_chunk, queue, NULL);
+        if (!shadow->keeps_unchanged || keep_unchanged(chunk, queue))
+            check_conversion(CALL(clEnqueueWriteBuffer, queue, shadow->range.memory->handle, CL_TRUE,
+                                  shadow->range.start + chunk.first * old, chunk.count * old, old_chunk, 0, NULL, NULL));
     }
-    check(CALL(clFinish, queue));
+}
+
+/* Bring the program's own buffer up to date. */
+static void update_own(Elements elements, cl_command_queue queue)
+{
+    const char *flags = elements.shadow->is_current, *end = flags + elements.first + elements.count;
+    for (const char *from = flags + elements.first, *to; (from = memchr(from, false, end - from)); from = to) {
+        to = memchr(from, true, end - from);
+        to = to ? to : end;
+        write_back((Elements){elements.shadow, from - flags, to - from}, queue);
+    }
+    check_conversion(CALL(clFinish, queue));
+    set_current(elements, true);
 }
 
 static void free_shadow(Shadow *shadow)
@@ -122,10 +180,11 @@ static void free_shadow(Shadow *shadow)
             other->next = shadow->next;
     if (on_host == shadow)
         on_host = shadow->next_on_host;
-    for (Shadow *other = on_host; other; other = other->next_on_host)
+    for (Shadow *other = shadow->is_on_host ? on_host : NULL; other; other = other->next_on_host)
         if (other->next_on_host == shadow)
             other->next_on_host = shadow->next_on_host;
     CALL(clReleaseMemObject, shadow->buffer);
+    free(shadow->is_current);
     free(shadow);
 }
 
@@ -133,7 +192,7 @@ static void drop_shadow(Shadow *shadow)
 {
     Memory *memory = shadow->range.memory;
     check_wait(wait_for_memory(memory));
-    convert_out(elements_in(shadow, shadow->range), NULL, memory->queues[0], NULL);
+    update_own(elements_in(shadow, shadow->range), memory->queues[0]);
     free_shadow(shadow);
 }
 
@@ -148,42 +207,36 @@ void drop_shadows(Range range, Wait wait)
     }
 }
 
-static bool shares_host_memory(cl_command_queue queue)
-{
-    cl_device_id device = NULL;
-    cl_bool is_unified = CL_TRUE;
-    check(CALL(clGetCommandQueueInfo, queue, CL_QUEUE_DEVICE, sizeof device, &device, NULL));
-    CALL(clGetDeviceInfo, device, CL_DEVICE_HOST_UNIFIED_MEMORY, sizeof is_unified, &is_unified, NULL);
-    return is_unified;
-}
-
 static Shadow *new_shadow(Range range, const Conversion *conversion, Wait wait)
 {
     Memory *memory = range.memory;
     size_t count = range.size / conversion->old_size, bytes = count * conversion->new_size;
     cl_context context = NULL;
     cl_int status;
-    check(CALL(clGetCommandQueueInfo, wait.queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
+    check_conversion(CALL(clGetCommandQueueInfo, wait.queue, CL_QUEUE_CONTEXT, sizeof context, &context, NULL));
     Shadow *shadow = zeroed(sizeof *shadow);
-    *shadow = (Shadow){.next = memory->shadows, .range = range, .conversion = conversion};
+    *shadow = (Shadow){.next = memory->shadows, .range = range, .conversion = conversion, .is_current = zeroed(count)};
+    shadow->is_on_host = is_shared_with_host(memory, wait.queue);
     shadow->buffer = CALL(clCreateBuffer, context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     if (status != CL_SUCCESS)
         stop("the device has no room for a converted buffer of %zu bytes: OpenCL error %d", bytes, status);
 
-    check_wait(wait_for(wait) && wait_for_memory(memory));
+    /* Only what the host fills directly can depend on the launch's own events. */
+    check_wait((!shadow->is_on_host || wait_for(wait)) && wait_for_memory(memory));
     if (memory->is_fresh) {
         /* Some programs count on the zeros that new memory mostly holds. */
         static const char zeros[16];
         size_t pattern = bytes % sizeof zeros ? 1 : sizeof zeros;
-        check(CALL(clEnqueueFillBuffer, wait.queue, shadow->buffer, zeros, pattern, 0, bytes, 0, NULL, NULL));
-        check(CALL(clFinish, wait.queue));
+        check_conversion(CALL(clEnqueueFillBuffer, wait.queue, shadow->buffer, zeros, pattern, 0, bytes, 0, NULL, NULL));
+        check_conversion(CALL(clFinish, wait.queue));
     } else {
-        convert_in((Elements){shadow, 0, count}, NULL, wait.queue, NULL);
+        convert_in((Elements){shadow, 0, count}, NULL, wait.queue);
     }
     memory->shadows = shadow;
-    if (memory->is_host_memory && shares_host_memory(wait.queue)) {
+    if (shadow->is_on_host) {
         shadow->next_on_host = on_host;
         on_host = shadow;
+        memory->had_shadow_on_host = true;
     }
     return shadow;
 }
@@ -191,15 +244,20 @@ static Shadow *new_shadow(Range range, const Conversion *conversion, Wait wait)
 cl_mem shadow_for(Range range, const Conversion *conversion, Wait wait)
 {
     range.size -= range.size % conversion->old_size;
-    for (Shadow *shadow = range.memory->shadows; shadow; shadow = shadow->next)
-        if (shadow->conversion->id == conversion->id && shadow->range.start == range.start &&
-            shadow->range.size == range.size)
-            return shadow->buffer;
+    for (Shadow *shadow = range.memory->shadows; shadow; shadow = shadow->next) {
+        bool is_same_range = shadow->range.start == range.start && shadow->range.size == range.size;
+        if (!is_same_range || shadow->conversion->id != conversion->id)
+            continue;
+        if (!shadow->is_on_host && range.memory->mappings && is_shared_with_host(range.memory, wait.queue))
+            break; /* it has been mapped since, and stays so */
+        forget_current(shadow);
+        return shadow->buffer;
+    }
     drop_shadows(range, wait);
     return range.size ? new_shadow(range, conversion, wait)->buffer : NULL;
 }
 
-void show_host_memory(void)
+void drop_shadows_on_host(void)
 {
     if (!on_host)
         return;
@@ -209,31 +267,28 @@ void show_host_memory(void)
     pthread_mutex_unlock(&shadows_lock);
 }
 
-void release_shadows(Memory *memory)
-{
-    /* A program may release a buffer in a callback, which a thread with the lock could be waiting for. */
-    bool needs_lock = memory->is_host_memory;
-    if (needs_lock)
-        pthread_mutex_lock(&shadows_lock);
-    for (Shadow *shadow = memory->shadows, *next; shadow; shadow = next) {
-        next = shadow->next;
-        if (needs_lock) {
-            free_shadow(shadow);
-        } else {
-            CALL(clReleaseMemObject, shadow->buffer);
-            free(shadow);
-        }
-    }
-    if (needs_lock)
-        pthread_mutex_unlock(&shadows_lock);
-}
-
-static bool lock_if_shadowed(Range range)
+bool lock_if_shadowed(Range range)
 {
     if (!range.memory || !range.memory->shadows)
         return false;
     pthread_mutex_lock(&shadows_lock);
     return true;
+}
+
+void release_shadows(Memory *memory)
+{
+    /* A program may release a buffer on a thread of the driver's, which a thread with the lock could be waiting for. */
+    bool needs_lock = memory->had_shadow_on_host;
+    if (needs_lock)
+        pthread_mutex_lock(&shadows_lock);
+    for (Shadow *shadow; (shadow = memory->shadows);) {
+        if (shadow->is_on_host)
+            drop_shadow(shadow); /* the host's array outlasts the buffer */
+        else
+            free_shadow(shadow);
+    }
+    if (needs_lock)
+        pthread_mutex_unlock(&shadows_lock);
 }
 
 static void update(Range range, Wait wait, bool shadows)
@@ -245,10 +300,12 @@ static void update(Range range, Wait wait, bool shadows)
         if (!elements.count)
             continue;
         check_wait(wait_for(wait));
-        if (shadows)
-            convert_in(elements, NULL, wait.queue, NULL);
-        else
-            convert_out(elements, NULL, wait.queue, NULL);
+        if (shadows) {
+            convert_in(elements, NULL, wait.queue);
+            set_current(elements, true);
+        } else {
+            update_own(elements, wait.queue);
+        }
     }
     pthread_mutex_unlock(&shadows_lock);
 }
@@ -261,71 +318,4 @@ void update_from_shadows(Range range, Wait wait)
 void update_shadows(Range range, Wait wait)
 {
     update(range, wait, true);
-}
-
-bool read_shadow(Range range, void *data, Wait wait, cl_event *event)
-{
-    if (!data || !lock_if_shadowed(range))
-        return false;
-    Elements elements = exactly(range);
-    if (elements.count) {
-        check_wait(wait_for(wait));
-        convert_out(elements, data, wait.queue, event);
-    }
-    pthread_mutex_unlock(&shadows_lock);
-    return elements.count;
-}
-
-bool write_shadow(Range range, const void *data, Wait wait, cl_event *event)
-{
-    if (!data || !lock_if_shadowed(range))
-        return false;
-    Elements elements = exactly(range);
-    if (elements.count) {
-        check_wait(wait_for(wait)); /* an earlier command may still be reading into `data` */
-        convert_in(elements, data, wait.queue, event);
-    }
-    pthread_mutex_unlock(&shadows_lock);
-    return elements.count;
-}
-
-bool copy_shadow(Range source, Range target, Wait wait, cl_event *event)
-{
-    if (!lock_if_shadowed(source))
-        return false;
-    Elements from = exactly(source), to = exactly(target);
-    bool is_done = false;
-    if (from.count && to.count && from.shadow->conversion->id == to.shadow->conversion->id) {
-        size_t size = from.shadow->conversion->new_size;
-        is_done = CALL(clEnqueueCopyBuffer, wait.queue, from.shadow->buffer, to.shadow->buffer, from.first * size,
-                       to.first * size, from.count * size, wait.count, wait.events, event) == CL_SUCCESS;
-    }
-    pthread_mutex_unlock(&shadows_lock);
-    return is_done;
-}
-
-bool fill_shadow(Range range, const void *pattern, size_t pattern_size, Wait wait, cl_event *event)
-{
-    enum { LONGEST = 128 }; /* of OpenCL's patterns */
-    bool is_valid = pattern && pattern_size && pattern_size <= LONGEST && range.size % pattern_size == 0;
-    if (!is_valid || !lock_if_shadowed(range))
-        return false;
-    Elements elements = exactly(range);
-    const Conversion *conversion = elements.count ? elements.shadow->conversion : NULL;
-    bool is_done = false;
-    if (conversion) {
-        size_t old = conversion->old_size, new = conversion->new_size;
-        size_t period = pattern_size > old ? pattern_size : old, count = period / old;
-        if (period % old == 0 && period % pattern_size == 0 && period <= LONGEST && count * new <= LONGEST) {
-            _Alignas(16) char repeated[LONGEST], converted[LONGEST];
-            for (size_t at = 0; at < period; at += pattern_size)
-                memcpy(repeated + at, pattern, pattern_size);
-            to_variant(conversion, converted, repeated, count);
-            /* The driver refuses a pattern whose size is no power of two. */
-            is_done = CALL(clEnqueueFillBuffer, wait.queue, elements.shadow->buffer, converted, count * new,
-                           elements.first * new, elements.count * new, wait.count, wait.events, event) == CL_SUCCESS;
-        }
-    }
-    pthread_mutex_unlock(&shadows_lock);
-    return is_done;
 }

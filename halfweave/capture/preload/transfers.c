@@ -5,6 +5,7 @@ typedef struct Mapping {
     struct Mapping *next;
     void *pointer;
     Range range;
+    bool is_writable;
     Word before; /* where the trace has what it held when it was mapped */
 } Mapping;
 
@@ -15,7 +16,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Range range = to_read(range_of(buffer, offset, size), wait);
     bool is_recorded = records_read(range, wait);
     cl_int status = CL_SUCCESS;
@@ -26,7 +27,7 @@ cl_int clEnqueueReadBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks
     if (is_recorded && status == CL_SUCCESS)
         record_read(range, data);
     if (blocks)
-        show_host_memory();
+        after_waiting();
     return status;
 }
 
@@ -35,16 +36,19 @@ cl_int clEnqueueWriteBuffer(cl_command_queue queue, cl_mem buffer, cl_bool block
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Range range = to_overwrite(range_of(buffer, offset, size), wait);
-    if (write_shadow(range, data, wait, event))
-        return CL_SUCCESS;
     bool is_recorded = records_write(range, wait) && wait_for(wait);
-    update_from_shadows(range, wait);
-    cl_int status = CALL(clEnqueueWriteBuffer, queue, buffer, blocks, offset, size, data, count, events, event);
-    update_shadows(range, wait);
+    cl_int status = CL_SUCCESS;
+    if (!write_shadow(range, data, wait, event)) {
+        update_from_shadows(range, wait);
+        status = CALL(clEnqueueWriteBuffer, queue, buffer, blocks, offset, size, data, count, events, event);
+        update_shadows(range, wait);
+    }
     if (is_recorded && status == CL_SUCCESS)
         record_write(range, data, NO_DATA);
+    if (blocks)
+        after_waiting();
     return status;
 }
 
@@ -53,7 +57,7 @@ cl_int clEnqueueCopyBuffer(cl_command_queue queue, cl_mem from, cl_mem to, size_
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Range source = to_read(range_of(from, from_offset, size), wait);
     Range target = to_read(range_of(to, to_offset, size), wait);
     bool is_recorded = records_copy(source, target, wait);
@@ -74,7 +78,7 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pa
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Range range = to_overwrite(range_of(buffer, offset, size), wait);
     if (fill_shadow(range, pattern, pattern_size, wait, event))
         return CL_SUCCESS;
@@ -87,25 +91,25 @@ cl_int clEnqueueFillBuffer(cl_command_queue queue, cl_mem buffer, const void *pa
     return status;
 }
 
-static void add_mapping(Range range, void *pointer, Word before)
+static void add_mapping(Range range, void *pointer, bool is_writable, Word before)
 {
     Mapping *mapping = zeroed(sizeof *mapping);
     pthread_mutex_lock(&mappings_lock);
-    *mapping = (Mapping){range.memory->mappings, pointer, range, before};
+    *mapping = (Mapping){range.memory->mappings, pointer, range, is_writable, before};
     range.memory->mappings = mapping;
     pthread_mutex_unlock(&mappings_lock);
 }
 
-/* Only mappings that can be written to are kept. */
 static Mapping *take_mapping(Memory *memory, void *pointer)
 {
     pthread_mutex_lock(&mappings_lock);
-    Mapping **link = &memory->mappings;
+    Mapping *list = memory->mappings, **link = &list;
     while (*link && (*link)->pointer != pointer)
         link = &(*link)->next;
     Mapping *mapping = *link;
     if (mapping)
         *link = mapping->next;
+    memory->mappings = list;
     pthread_mutex_unlock(&mappings_lock);
     return mapping;
 }
@@ -115,7 +119,7 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, 
 {
     if (!queue)
         return refused(status, CL_INVALID_COMMAND_QUEUE);
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Range range = to_read(range_of(buffer, offset, size), wait);
     /* With no flag, drivers allow both. */
     bool reads = flags & CL_MAP_READ || !flags, writes = flags != CL_MAP_READ;
@@ -125,8 +129,12 @@ void *clEnqueueMapBuffer(cl_command_queue queue, cl_mem buffer, cl_bool blocks, 
                          event, status);
     if (pointer && shows_results && reads)
         record_read(range, pointer);
-    if (pointer && range.memory && writes)
-        add_mapping(range, pointer, shows_results && settings.record == RECORD_ALL ? store(pointer, size) : NO_DATA);
+    if (pointer && range.memory) {
+        bool needs_before = writes && shows_results && settings.record == RECORD_ALL;
+        add_mapping(range, pointer, writes, needs_before ? store(pointer, size) : NO_DATA);
+    }
+    if (blocks)
+        after_waiting();
     return pointer;
 }
 
@@ -135,14 +143,15 @@ cl_int clEnqueueUnmapMemObject(cl_command_queue queue, cl_mem handle, void *poin
 {
     if (!queue)
         return CL_INVALID_COMMAND_QUEUE;
-    Wait wait = {queue, count, events};
+    Wait wait = wait_of(queue, count, events);
     Memory *memory = to_read(whole_of(handle), wait).memory;
     Mapping *mapping = memory ? take_mapping(memory, pointer) : NULL;
-    if (mapping && records_write(mapping->range, wait) && wait_for(wait))
-        record_write(mapping->range, pointer, mapping->before);
+    Range written = mapping && mapping->is_writable ? mapping->range : (Range){0};
+    if (records_write(written, wait) && wait_for(wait))
+        record_write(written, pointer, mapping->before);
+    update_from_shadows(written, wait); /* a kernel may have had it while it was mapped */
     cl_int status = CALL(clEnqueueUnmapMemObject, queue, handle, pointer, count, events, event);
-    if (mapping)
-        update_shadows(mapping->range, wait);
+    update_shadows(written, wait);
     free(mapping);
     return status;
 }

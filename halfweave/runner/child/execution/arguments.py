@@ -1,6 +1,6 @@
 """Turn the arguments of a campaign's launches into what a back end passes to a kernel."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Collection, Hashable, Mapping
 
 from halfweave.backends.context import Argument, Context
 from halfweave.campaign.images import Sampler
@@ -14,15 +14,16 @@ from .errors import DoesNotFit
 class ArgumentPacker:
     """Turns a launch's arguments into the driver's, each value once, however many launches have it."""
 
-    def __init__(self, context: Context, buffers: Mapping[str, Argument]) -> None:
+    def __init__(self, context: Context, buffers: Mapping[str, Argument], nulls: Collection[str]) -> None:
         self._context = context
         self._buffers = buffers
+        self._nulls = nulls
         self._packed: dict[Hashable, Argument] = {}
 
     def pack(self, argument: str | int | Sampler | Element, parameter: Parameter) -> Argument:
         """A string names a buffer, and an int counts elements of local memory."""
         if isinstance(argument, str):
-            return self._buffers[argument]
+            return None if argument in self._nulls else self._buffers[argument]
         key = (argument, parameter.declaration)
         if key not in self._packed:
             self._packed[key] = self._pack_anew(argument, parameter)

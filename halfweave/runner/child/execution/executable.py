@@ -88,7 +88,8 @@ class Executable:
             raise PassFailed(f"its program-scope variables cannot be saved: {error}") from None
         self._kernels_with_reset_argument = builds.kernels_with_reset_argument(built)
         self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan), variables)
-        self._packer = ArgumentPacker(self._context, memory.working)
+        nulls = {name for name, buffer in plan.campaign.buffers.items() if buffer.null}
+        self._packer = ArgumentPacker(self._context, memory.working, nulls)
         try:
             self.protector = Protector(woven, builds, memory, self.buffers) if needs_protector(woven) else None
         except DeviceError as error:
