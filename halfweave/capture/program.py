@@ -21,6 +21,7 @@ from halfweave.runner.handle import Runner
 from .command import Command, Ending
 from .comparison import NotComparable, error_of_reads
 from .kernels import Kernels
+from .printed import Printed
 from .reads import Reads
 from .replacement import Replacement
 from .server import Preloaded, ProgramKernel, Record
@@ -63,12 +64,14 @@ class Program:
             if command.loses_input:
                 cause += ". Its standard input is empty then; if it reads that, give it a file with <"
             raise InputError(f"no variant can be tried inside it: {cause}", self.name) from None
+        self._printed = Printed(first.preloaded.folder / _OUTPUT)
         self.run_original()
 
     def run_original(self) -> None:
         """Raise unless it does as at first."""
         run = self._run(None, None)
         self.has_run_variant = False
+        self._printed.note_original(run.preloaded.folder / _OUTPUT)
         trial = self._assess(run)
         if trial.accepted:
             return
@@ -87,11 +90,16 @@ class Program:
     def _assess(self, run: _Run) -> Trial:
         try:
             self._check_ending(run)
-            error = error_of_reads(self._reads, self._reads_of(run), self._quality)
+            reads = self._reads_of(run)
+            error = error_of_reads(self._reads, reads, self._quality)
             if not self._quality.goal.met_by(error):
                 return Trial(accepted=False, error=error)
-            problem = self._failed_check(run)
-            return Trial(accepted=not problem, error=error, problem=problem, verified=bool(self._check) and not problem)
+            if problem := self._failed_check(run) if self._check else self._new_output(run):
+                return Trial(accepted=False, error=error, problem=problem)
+            verified = bool(self._check)
+            return Trial(
+                accepted=True, error=error, verified=verified, reads=len(reads), original_reads=len(self._reads)
+            )
         except NotComparable as difference:
             return Trial(accepted=False, problem=str(difference))
         finally:
@@ -141,6 +149,10 @@ class Program:
             with suppress(HalfweaveError):
                 self._parameters[kernel] = self._kernels.find(kernel).parameters
         return self._parameters[kernel]
+
+    def _new_output(self, run: _Run) -> str | None:
+        line = self._printed.new_line(run.preloaded.folder / _OUTPUT)
+        return None if line is None else f'it prints "{line}", which it does not otherwise (--verify decides instead)'
 
     def _failed_check(self, run: _Run) -> str | None:
         if not self._check:

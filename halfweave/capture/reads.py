@@ -62,6 +62,9 @@ class Reads:
         for call in recorded.calls():
             self._follow(call)
 
+    def __len__(self) -> int:
+        return len(self._reads)
+
     def groups(self, other: "Reads") -> dict[Use, list[Read]]:
         """The reads in their order, by a key that is the same in the other run."""
         for use, joined in other._joined_to.items():

@@ -15,10 +15,15 @@ def about_trial(results: Results, variant: Measurement) -> str | None:
     checked = ", and your check passes" if trial.verified else ""
     share = min(original.seconds / trial.original_seconds, 1)
     slower = " So as it stands, the variant makes the program slower." if trial.speedup.high < 1 else ""
+    other_work = ""
+    if trial.reads != trial.original_reads:
+        counts = f"{trial.reads:,} times in place of {trial.original_reads:,}"
+        other_work = f" It takes another course, and reads back {counts}, so that is not the same work."
     return (
         f"Inside {results.summary.program}, what is read back has {wording.error(results.goal, trial.error)}{checked}."
         f" The whole program runs at {wording.speedup(trial.speedup)}; these kernels take"
-        f" {'under 1%' if share < 0.01 else f'{share:.0%}'} of its {trial.original_seconds:.3g} s.{slower}"
+        f" {'under 1%' if share < 0.01 else f'{share:.0%}'} of its {trial.original_seconds:.3g} s."
+        f"{other_work}{slower}"
     )
 
 

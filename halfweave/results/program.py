@@ -13,3 +13,6 @@ class Trial(Frozen):
     speedup: Interval | None = None  # of the whole run; only an accepted variant is timed
     original_seconds: float | None = None  # of the whole run
     verified: bool = False  # by the user's own check
+    # How often an accepted one reads results back. A loop may take another number of iterations.
+    reads: int | None = None
+    original_reads: int | None = None

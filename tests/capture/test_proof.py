@@ -93,3 +93,17 @@ def test_a_program_that_reads_a_pipe_is_told_to_take_a_file(tmp_path):
     piped = ["sh", "-c", 'echo 2 | "$@"', "sh"]
     done = around(script(tmp_path, first_runtime(), body), "tune", status=2, prefix=piped)
     assert "exits with status 1 and launches no kernel" in done.stderr and "give it a file with <" in done.stderr
+
+
+def test_a_variant_that_fails_the_programs_own_check_is_refused_though_it_exits_with_0(tmp_path):
+    body = """
+        start = np.linspace(1, 2, 64)
+        x = buffer_of(start)
+        build("kernel void k(global double *x) { x[get_global_id(0)] *= 3; }").k(queue, (64,), None, x)
+        difference = np.abs(read(x) - 3 * start).max()
+        print("Test passed" if difference < 1e-5 else "Test FAILED", difference)
+    """
+    results = json.loads(around(script(tmp_path, first_runtime(), body), "tune", "--json", "--seconds", "10").stdout)
+    in_half = [variant for variant in results["variants"] if variant["program"] and variant["formats"]["x"] == "half"]
+    assert in_half and all('it prints "Test FAILED' in variant["program"]["problem"] for variant in in_half)
+    assert results["smallest"] not in [variant["id"] for variant in in_half]
