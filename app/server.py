@@ -6,7 +6,7 @@ import logging
 import os
 import socket
 import sys
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from urllib.parse import urlencode
 
@@ -14,9 +14,10 @@ import uvicorn
 from sqlalchemy import select
 
 from halfweave.core.errors import InputError, MachineError
+from halfweave.runner.handle import Runner
 
 from .auth.callers import administrator
-from .campaigns.examples import submit_example
+from .campaigns.examples import IN_FLOAT, example_named, submit_example
 from .main import create_app
 from .models.campaigns import Campaign
 from .operations.sweeper import sweeping
@@ -56,7 +57,7 @@ def serve(
             context = _context(installation, is_exposed=is_exposed)
             stack.callback(context.parsers.close)
             context.parsers.start_spare()
-        link_query = _start_example(context, example) if example else {}
+        link_query = _start_example(context, example, device, with_worker=with_worker) if example else {}
         link_query["token"] = context.tokens.sign_in  # last, where it is easy to copy for the command line
         listener.listen(2048)
         stack.enter_context(sweeping(context))
@@ -131,11 +132,22 @@ def _context(installation: Installation, *, is_exposed: bool) -> Context:
     return context
 
 
-def _start_example(context: Context, name: str) -> dict[str, str]:
+def _start_example(context: Context, name: str, wish: str | None, *, with_worker: bool) -> dict[str, str]:
     """Starts it if there are no campaigns yet, and gives the query that leads the sign-in link to it."""
     with context.database.read() as session:
         is_empty = session.scalar(select(Campaign.id).limit(1)) is None
         caller = administrator(session)
     if not (is_empty and caller and caller.roles):
         return {}
+    if with_worker and example_named(name).needs_double and _lacks_double(wish):
+        logger.warning("The device has no double, so the example '%s' starts in place of '%s'.", IN_FLOAT, name)
+        name = IN_FLOAT
     return {"then": f"/campaigns/{submit_example(context, caller, name).id}"}
+
+
+def _lacks_double(wish: str | None) -> bool:
+    """Whether the local worker's device does. That worker tells of any other trouble."""
+    with suppress(MachineError), Runner() as runner:
+        fitting = [device for device in runner.listed_devices() if wish is None or device.answers_to(wish)]
+        return bool(fitting) and fitting[0].double is False
+    return False

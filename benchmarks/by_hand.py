@@ -49,7 +49,7 @@ def _figures_of(name: str, device: Any) -> Figures:
     problem = Problem.read(Folder(folder), "campaign.toml", (), device.macros)
     builds = Builds(device.context)
     # All work in the same memory, as in a campaign.
-    memory = Memory(device, {buffer: input_.data() for buffer, input_ in problem.plan.inputs.items()})
+    memory = Memory(device, problem.plan, {buffer: input_.data() for buffer, input_ in problem.plan.inputs.items()})
 
     def executable_of(campaign: Problem, variant: Variant) -> Executable:
         return Executable(name, campaign.weave(variant, device.capabilities), campaign.plan, builds, memory, SILENT)

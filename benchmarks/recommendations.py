@@ -49,7 +49,9 @@ class _Timer:
         self._problem = Problem.read(Folder(campaign.parent), campaign.name, (), device.macros)
         self.space = self._problem.space
         self._builds = Builds(device.context)
-        self._memory = Memory(device, {name: input_.data() for name, input_ in self._problem.plan.inputs.items()})
+        self._memory = Memory(
+            device, self._problem.plan, {name: input_.data() for name, input_ in self._problem.plan.inputs.items()}
+        )
 
     def times(self, variants: Sequence[Variant], rounds: int = _ROUNDS) -> list[list[float]]:
         runs = []

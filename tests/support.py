@@ -105,7 +105,9 @@ class Loaded:
         return {name: plan.start_of(name) for name in plan.inputs}
 
     def memory(self):
-        return Memory(self.device, {name: input_.data() for name, input_ in self.problem.plan.inputs.items()})
+        return Memory(
+            self.device, self.problem.plan, {name: input_.data() for name, input_ in self.problem.plan.inputs.items()}
+        )
 
     def run(self, *settings, arithmetic="float", builds=None):
         """The output buffers, as `halfweave run --save` has them."""

@@ -15,12 +15,17 @@ from .schemas import CampaignOut
 from .submission import Submission, submit_uploads
 
 FILE = "campaign.toml"
+IN_FLOAT = "filter"  # an example for a device with no double
 
 
 class Example(NamedTuple):
     title: str
     about: str
     texts: dict[str, str]  # by name, the campaign file first
+
+    @property
+    def needs_double(self) -> bool:
+        return any("double" in text for name, text in self.texts.items() if name != FILE)
 
 
 @cache

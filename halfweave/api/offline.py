@@ -1,12 +1,13 @@
 """A whole search with no server, for the command line and for Python."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cache
 
 from halfweave.core.errors import InputError
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Setup
 from halfweave.results.cache import MeasurementCache
+from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord, named_together
 from halfweave.results.results import Results
 from halfweave.runner.handle import Runner
@@ -18,9 +19,18 @@ class OfflineSearch:
     """A search on this machine, which goes on from the measurements in the cache."""
 
     def __init__(
-        self, runner: Runner, target: Target, setup: Setup, *, fresh: bool = False, seconds: float | None = None
+        self,
+        runner: Runner,
+        target: Target,
+        setup: Setup,
+        *,
+        fresh: bool = False,
+        seconds: float | None = None,
+        started: float = 0,
     ) -> None:
-        """`seconds` take the place of the campaign's own."""
+        """`seconds` take the place of the campaign's own. They count from `started`, on the runner's clock."""
+        self._started = started
+        self._exports: dict[str, Export] = {}
         self._runner = runner
         self._target = target
         self._cache = MeasurementCache(setup.summary)
@@ -35,9 +45,20 @@ class OfflineSearch:
 
     def run(self, after_batch: Callable[[Search], None]) -> CampaignRecord:
         """Search until the end, or until Ctrl-C. The record can export variants only while the runner is open."""
-        runner, target, setup = self._runner, self._target, self.setup
-        search = Search(setup, self.known, runner, runner.clock)
-        exports: dict[str, Export] = {}
+        return self._search(self.setup, self.known, self._started, after_batch)
+
+    def run_again(self, results: Results, budget: float, after_batch: Callable[[Search], None]) -> CampaignRecord:
+        """Go on for as long again, to find and prove variants within a tighter budget. The results keep their own."""
+        summary = self.setup.summary
+        tighter = summary.model_copy(update={"quality": summary.quality.model_copy(update={"budget": budget})})
+        setup = self.setup.model_copy(update={"summary": tighter})
+        return self._search(setup, results.tried.latest.values(), self._runner.clock(), after_batch)
+
+    def _search(
+        self, steering: Setup, known: Iterable[Measurement], started: float, after_batch: Callable[[Search], None]
+    ) -> CampaignRecord:
+        runner, target, setup, exports = self._runner, self._target, self.setup, self._exports
+        search = Search(steering, known, runner, lambda: runner.clock() - started)
         try:
             for outcomes in search:
                 self._cache.keep([measurement for measurement, _ in outcomes])

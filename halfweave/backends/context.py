@@ -33,16 +33,19 @@ class Buffer(Protocol):
 
 
 class Limits(NamedTuple):
+    total_bytes: int  # of the device's memory
     buffer_bytes: int  # of one buffer
     local_bytes: int  # of one work-group
 
 
 class Hardware(NamedTuple):
-    """What it takes to find a device's meter and clocks."""
+    """What it takes to find a device's meter and clocks, and to keep it busy."""
 
     vendor: str
     pci_address: str | None  # as Linux writes it
     nominal_mhz: float | None
+    is_integrated: bool  # a GPU that shares the processor's memory and power
+    items_to_fill: int  # the fewest work-items that keep a GPU busy; 0 for a processor
 
 
 class Kernel(ABC):

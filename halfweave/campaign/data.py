@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from halfweave.core.arrays import Array
+from halfweave.core.chunks import spans_of
 from halfweave.core.errors import InputError, suggest
 from halfweave.core.folder import Folder
 from halfweave.core.formats import dtype_of
@@ -74,13 +75,17 @@ class Input:
             self.buffer.init, self.layout, f"{self.place}.init", complete=False
         ):
             target = arrays[leaf.path][where]
-            values = expression.value(self._scope(expression, len(shape), target.shape, random), finite=not trial)
-            if not trial:
-                target[...] = self._as_declared(values, leaf, expression.place)
+            for span in spans_of(target) if expression.can_go_in_chunks else [slice(0, len(target))]:
+                scope = self._scope(expression, len(shape), target[span].shape, span.start, random)
+                values = expression.value(scope, finite=not trial)
+                if not trial:
+                    target[span] = self._as_declared(values, leaf, expression.place)
         return {path: array.reshape(-1, *array.shape[len(shape) :]) for path, array in arrays.items()}
 
-    def _scope(self, expression: Expression, axes: int, size: Shape, random: np.random.Generator) -> Scope:
+    def _scope(self, expression: Expression, axes: int, size: Shape, first: int, random: np.random.Generator) -> Scope:
+        """For values of this size, which start at `first` along the first axis."""
         indices = dict(zip(_INDICES[:axes], np.indices(size, sparse=True), strict=False))
+        indices["i"] += first
         if both := sorted(expression.names & indices.keys() & self.constants.keys()):
             raise InputError(f"'{both[0]}' is both an index and a constant; rename the constant", expression.place)
         return {

@@ -12,7 +12,7 @@ import numpy as np
 
 from halfweave.core.errors import InputError, suggest
 
-from .operations import FUNCTIONS, OPERATORS, is_integer, with_arity
+from .operations import FUNCTIONS, OPERATORS, REDUCTIONS, is_integer, with_arity
 
 Scope = Mapping[str, Any]
 _Evaluate = Callable[[Scope], Any]
@@ -40,6 +40,8 @@ class Expression:
         self.text = str(written).strip()
         self.names: set[str] = set()  # that it reads
         self.fields: set[str] = set()  # that it takes of anything, as in a.x or a["x"]
+        self._draws = 0  # of random numbers
+        self._looks_across = False  # at other elements of an array
         if isinstance(written, int | float):
             self._evaluate: _Evaluate = lambda _: _plain(written)
             self._may_be_nonfinite = True
@@ -54,6 +56,11 @@ class Expression:
             raise self._error(getattr(error, "msg", "it cannot be read")) from None
         self._evaluate = self._compile(tree.body, 0)
         self._may_be_nonfinite = not self.names.isdisjoint(("inf", "nan"))
+
+    @property
+    def can_go_in_chunks(self) -> bool:
+        """Whether evaluating it on one chunk of its arrays after the other gives the same values."""
+        return self._draws <= 1 and not self._looks_across
 
     def check_names(self, known: Mapping[str, Any] | set[str]) -> None:
         for name in sorted(self.names):
@@ -125,7 +132,9 @@ class Expression:
                 condition, then, otherwise = (self._compile(operand, depth + 1) for operand in (test, body, orelse))
                 return _conditional(condition, then, otherwise)
             case ast.Call(ast.Name(id=name) as callee, arguments, []):
+                self._looks_across |= name in REDUCTIONS and len(arguments) == 1
                 if name in RANDOM:
+                    self._draws += 1
                     return applied(lambda draw, *values: with_arity(2, draw)(*values), callee, *arguments)
                 if name not in FUNCTIONS:
                     raise self._error(f"unknown function '{name}'; {suggest(name, [*FUNCTIONS, *RANDOM])}")
@@ -134,6 +143,7 @@ class Expression:
                 self.fields.add(field)
                 return applied(lambda array: _field(array, field), value)
             case ast.Subscript(value, index):
+                self._looks_across = True
                 indices = index.elts if isinstance(index, ast.Tuple) else [index]
                 return applied(_element, value, *indices)
             case ast.Slice(lower, upper, step):

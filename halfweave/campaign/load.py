@@ -13,10 +13,11 @@ from pydantic import ValidationError
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 
-from .expressions import Expression
+from .expressions import Expression, names_in
 from .model import Campaign, Source
 
 MAX_CAMPAIGN_BYTES = 2**20
+_DEVICE_ITEMS = "device_items"  # a name that constants can use
 
 
 def place_in(file: str, path: Sequence[str | int]) -> str:
@@ -117,14 +118,22 @@ def _not_toml(error: tomllib.TOMLDecodeError, text: str, file: str, is_named_as_
     return InputError(f"not valid TOML: {cause}", ":".join([file, *position]))
 
 
-def constants_of(written: Any, file: str) -> dict[str, int | float]:
+def sized_for_device(document: Mapping[str, Any], file: str, device_items: int) -> dict[str, Any]:
+    """With numbers in place of the constants that depend on the device."""
+    written = document.get("constants", {})
+    values = constants_of(written, file, device_items)
+    sized = {name: values[name] for name, value in written.items() if _DEVICE_ITEMS in names_in(value)}
+    return {**document, "constants": written | sized} if sized else dict(document)
+
+
+def constants_of(written: Any, file: str, device_items: int = 0) -> dict[str, int | float]:
     if not isinstance(written, dict):
         raise InputError("expected a table", place_in(file, ["constants"]))
     constants: dict[str, int | float] = {}
     for name, value in written.items():
         place = place_in(file, ["constants", name])
         check_name(name, place)
-        constants[name] = Expression(value, place).number(constants)
+        constants[name] = Expression(value, place).number({_DEVICE_ITEMS: device_items, **constants})
     return constants
 
 

@@ -96,6 +96,7 @@ def with_arity(count: int, function: Callable[..., Any]) -> Callable[..., Any]:
 
 _UNARY = """abs sign sqrt cbrt exp exp2 expm1 log log2 log10 log1p sin cos tan arcsin arccos arctan
     sinh cosh tanh floor ceil trunc round rint isnan isinf isfinite sum mean any all"""
+REDUCTIONS = ("sum", "mean", "any", "all", "min", "max")  # with one argument
 FUNCTIONS: dict[str, Callable[..., Any]] = {
     **{name: with_arity(1, getattr(np, name)) for name in _UNARY.split()},
     **{

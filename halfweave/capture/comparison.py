@@ -8,9 +8,10 @@ import numpy as np
 from halfweave.campaign.quality import Quality
 from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.layouts import Leaf
-from halfweave.measure.error import NonFinite, OutputComparison, Reference
+from halfweave.measure.error import NonFinite
 from halfweave.measure.metrics import metric_of
-from halfweave.measure.outliers import groups_by_magnitude, huge_from, may_be_rounding
+from halfweave.measure.outliers import huge_from, may_be_rounding
+from halfweave.measure.whole_reference import WholeReference
 
 from .outputs import has_shrunk
 from .reads import Read, Reads
@@ -118,15 +119,10 @@ def _values(reads: Sequence[Read], leaf: Leaf) -> Array:
 def _figures(wanted: Array, got: Array, leaf: Leaf, label: str, quality: Quality) -> list[float]:
     """Huge values are scored apart from the rest."""
     rule = quality.rule_for(label)
-    reference = Reference(wanted, leaf.base, rule.settings)
+    reference = WholeReference(wanted, leaf.base, rule.settings)
+    magnitudes = reference.magnitudes
+    reference.split_at([start for start in huge_from(magnitudes) if not may_be_rounding(magnitudes, start, leaf.base)])
     try:
-        whole = reference.against(got)
+        return [group[rule.metric] for group in reference.score(got, [rule.metric], rule.metric).figures]
     except NonFinite as error:
         raise NotComparable(f"it reads {error.got:g} from '{label}' in place of {error.wanted:g}") from None
-    magnitudes = reference.magnitudes
-    starts = [start for start in huge_from(magnitudes) if not may_be_rounding(magnitudes, start, leaf.base)]
-    parts = [
-        OutputComparison(whole.got[members], reference.part(members))
-        for members in groups_by_magnitude(magnitudes, starts)
-    ]
-    return [part.figures([rule.metric])[rule.metric] for part in parts or [whole]]

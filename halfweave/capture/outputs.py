@@ -12,7 +12,7 @@ import numpy as np
 
 from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.formats import FORMATS
-from halfweave.measure.metrics.differences import rms
+from halfweave.measure.magnitudes import rms
 from halfweave.measure.read_back import ReadBack
 
 from .memory import Timeline

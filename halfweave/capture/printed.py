@@ -1,4 +1,4 @@
-"""Notice that a program says something new with a variant, as when a check of its own fails and it still exits with 0."""
+"""Notice that a program says something new with a variant, as when its own check fails and it still exits with 0."""
 
 import re
 from pathlib import Path

@@ -24,7 +24,7 @@ from halfweave.runner.target import Target
 from .campaigns import open_campaign
 from .options import Arithmetic, AsJson, CampaignFile, DeviceWish, Settings
 from .output import INTERRUPTED, note, warn
-from .tune import search_with_progress
+from .searching import SearchWithProgress
 
 
 class _Selection(NamedTuple):
@@ -75,7 +75,7 @@ def export(
 
 def _best(runner: Runner, setup: Setup, cache: MeasurementCache, target: Target) -> _Selection:
     """The best of an earlier search of this campaign, or else of a new one."""
-    results = cache.results(setup.device) or search_with_progress(runner, target, setup).results
+    results = cache.results(setup.device) or SearchWithProgress(runner, target, setup).run().results
     if results.stopped is None:
         sys.exit(INTERRUPTED)
     warn(results.warnings)

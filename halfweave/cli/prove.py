@@ -10,7 +10,7 @@ import typer
 from halfweave.campaign.quality import Quality
 from halfweave.capture.command import Command
 from halfweave.capture.program import Program
-from halfweave.capture.proof import proven_in
+from halfweave.capture.proof import SearchAgain, proven_in
 from halfweave.core.disk import temporary_folder
 from halfweave.core.errors import InputError
 from halfweave.export.archive import open_archive
@@ -56,5 +56,7 @@ def started_program(command: Command, check: str | None, quality: Quality) -> It
                 warn([f"{command.name} last ran with a variant, so run it again before you use its files"])
 
 
-def proven(program: Program, record: CampaignRecord) -> CampaignRecord:
-    return proven_in(program, record, lambda variant: note(f"Trying {variant.key} inside {program.name}."))
+def proven(program: Program, record: CampaignRecord, search_again: SearchAgain | None = None) -> CampaignRecord:
+    return proven_in(
+        program, record, lambda variant: note(f"Trying {variant.key} inside {program.name}."), search_again
+    )

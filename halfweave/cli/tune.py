@@ -9,26 +9,22 @@ from typing import Annotated
 import typer
 
 from halfweave.api.campaigns import CampaignFiles
-from halfweave.api.offline import OfflineSearch
 from halfweave.capture.capturing import CAMPAIGN_FILE, record
 from halfweave.capture.command import STANDARD_ERROR, Command
 from halfweave.core.disk import temporary_folder
 from halfweave.core.errors import InputError, RunError
 from halfweave.export.saving import ending_of
-from halfweave.problem.summary import Setup
-from halfweave.report import duration, wording
 from halfweave.results.cache import MeasurementCache
-from halfweave.results.record import CampaignRecord
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
-from halfweave.search.loop import Search
 
 from .campaigns import open_campaign
 from .capture import selection_of, told_campaign
 from .options import AsJson, Budget, DeviceWish, ExportFolder, KernelNames, Launches, SaveAs, Verify, checked_budget
 from .outcome import check_outputs, write_and_print
-from .output import INTERRUPTED, note, progress_bar
+from .output import INTERRUPTED
 from .prove import proven, started_program
+from .searching import SearchWithProgress
 
 _CAMPAIGN_ENDINGS = (".toml", ".json", ".zip")
 
@@ -88,9 +84,11 @@ def tune(
             setup = runner.load(files.target, captured.device)
         files.check_not_among(setup, endings)
         program = stack.enter_context(started_program(command, verify, setup.summary.quality)) if command else None
-        found = search_with_progress(runner, files.target, setup, fresh=fresh, seconds=seconds)
+        # The program's own runs are not the search's time.
+        search = SearchWithProgress(runner, files.target, setup, fresh, seconds, runner.clock() if program else 0)
+        found = search.run()
         if program and found.results.stopped:
-            found = proven(program, found)
+            found = proven(program, found, search.run_again)
             MeasurementCache(setup.summary).note_end(found.results)
         write_and_print(found, endings, out, as_json=as_json)
     if found.results.stopped is None:
@@ -106,24 +104,3 @@ def _campaign_and_command(words: list[str]) -> tuple[Path | None, Command | None
     if len(before) > 1:
         raise InputError("one campaign is tuned at a time, and a program goes after --", before[1])
     return Path(before[0]) if before else None, Command(after) if after else None
-
-
-def search_with_progress(
-    runner: Runner, target: Target, setup: Setup, *, fresh: bool = False, seconds: float | None = None
-) -> CampaignRecord:
-    def show(search: Search) -> None:
-        leader = search.history.leader
-        leading = f", the leader at {wording.speedup(leader.speedup)}" if leader else ""
-        bar.show(f"{len(search.history.latest)} measured{leading}", search.progress)
-
-    with progress_bar("running the original and the reference") as bar:
-        offline = OfflineSearch(runner, target, setup, fresh=fresh, seconds=seconds)
-        if offline.known:
-            earlier = wording.counted(len(offline.known), "variant")
-            note(f"Reusing {earlier} measured before on this device; --fresh measures all of them again.")
-        if forecast := duration.forecast(offline.setup.summary):
-            note(forecast)
-        found = offline.run(show)
-    if found.results.stopped is None:
-        note("Interrupted. These results are partial; the same command goes on from them.")
-    return found

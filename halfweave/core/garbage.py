@@ -1,5 +1,6 @@
-"""Keep Python's garbage collector from going again and again through a large tree, or through all modules."""
+"""Keep the garbage collector from going again and again through large trees, and give freed memory back."""
 
+import ctypes
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -23,3 +24,9 @@ def loading_modules() -> Iterator[None]:
     with collector_paused():
         yield
         gc.freeze()
+
+
+def return_free_memory() -> None:
+    """A runner keeps what it has freed, for its next arrays. Gigabytes that a driver cannot use should go back."""
+    if trim := getattr(ctypes.CDLL(None), "malloc_trim", None):  # glibc's
+        trim(0)

@@ -7,6 +7,7 @@ import numpy as np
 
 from halfweave.core.arrays import Array, as_doubles
 
+from .magnitudes import Magnitudes
 from .metrics import METRICS, metric_of
 from .metrics.differences import Differences, FiniteReference, Settings
 
@@ -23,17 +24,17 @@ class NonFinite(Exception):
 
 
 class Reference(FiniteReference):
-    """One whole output of the reference. Its values that are not finite have to be matched, and are not scored."""
+    """A reference's output, or a chunk of one. Values that are not finite have to be matched, and are not scored."""
 
-    def __init__(self, values: Array, declared: str, settings: Settings) -> None:
+    def __init__(self, values: Array, declared: str, settings: Settings, whole: Magnitudes | None = None) -> None:
         self.all = values.reshape(-1)
         self.finite = np.isfinite(self.all)
         self.left_out = int(self.all.size - np.count_nonzero(self.finite))
-        super().__init__(self.all[self.finite] if self.left_out else self.all, declared, settings)
+        super().__init__(self.all[self.finite] if self.left_out else self.all, declared, settings, whole)
 
-    def part(self, members: Array) -> "Reference":
-        """Some of its finite values, by their positions among those."""
-        return Reference(self.values[members], self.declared, self.settings)
+    def position_of(self, finite: int) -> int:
+        """Among all its values, of the one at this position among the finite ones."""
+        return int(np.flatnonzero(self.finite)[finite]) if self.left_out else finite
 
     def against(self, values: Array) -> "OutputComparison":
         got = values.reshape(-1)
@@ -71,11 +72,3 @@ class OutputComparison:
         distance = metric_of(metric).distance
         with np.errstate(all="ignore"):
             return distance, self._differences.by(distance)
-
-    def worst(self, metric: str, among: Array | None = None) -> int | None:
-        """The place in the whole output of the value that is furthest off, of all or of those at some positions."""
-        if not self.got.size:
-            return None
-        _, distances = self.distances(metric)
-        position = int(np.argmax(distances) if among is None else among[np.argmax(distances[among])])
-        return int(np.flatnonzero(self.reference.finite)[position]) if self.reference.left_out else position

@@ -219,10 +219,12 @@ def hwmon(pci_address: str, root: Path = PCI_DEVICES) -> Meter:
     failure = NoMeter("this GPU's driver shows no power under hwmon", "in a container, mount the host's /sys")
     for name, meter_class in (
         ("energy1_input", HwmonCounter),
+        ("energy2_input", HwmonCounter),  # Intel's xe has only the chip's for some boards
         ("power1_average", HwmonPower),
         ("power1_input", HwmonPower),
     ):
-        for file in (root / pci_address).glob(f"hwmon/hwmon*/{name}"):
+        # Intel's i915 adds a folder for each tile, with that tile's share.
+        for file in sorted((root / pci_address).glob(f"hwmon/hwmon*/{name}"), key=_is_of_tile):
             try:
                 int(file.read_text())
             except PermissionError:
@@ -234,3 +236,8 @@ def hwmon(pci_address: str, root: Path = PCI_DEVICES) -> Meter:
             else:
                 return meter_class(file)
     raise failure
+
+
+def _is_of_tile(file: Path) -> bool:
+    name = file.with_name("name")
+    return name.exists() and "_gt" in name.read_text()

@@ -8,10 +8,11 @@ import numpy as np
 from halfweave.core.arrays import Array
 from halfweave.core.frozen import Frozen
 
+from .magnitudes import BIAS, EXPONENTS, count_by_exponent
+
 _BINS = 40
 _SIDE = 40  # blocks along each axis of a grid
 _STRIP = 160  # blocks along an output with one axis
-_BIAS, _FRACTION_BITS = 1023, 52  # of a double
 
 
 class Spread(Frozen):
@@ -29,41 +30,60 @@ class Spread(Frozen):
     cells: tuple[tuple[float, ...], ...]
 
 
-def spread_of(distance: str, errors: Array, finite: Array, shape: tuple[int, ...]) -> Spread:
-    """`errors` are those of the `finite` values. `shape` counts elements, which may have several values each."""
-    errors = np.minimum(errors, sys.float_info.max / 2)
-    exact = errors.size - int(np.count_nonzero(errors))
-    by_exponent = np.bincount(errors.view(np.int64) >> _FRACTION_BITS, minlength=1)
-    by_exponent[0] -= exact
-    start = int(np.argmax(by_exponent > 0))
-    step = math.ceil((len(by_exponent) - start) / _BINS)
-    counts = np.add.reduceat(by_exponent, np.arange(start, len(by_exponent), step)) if exact < errors.size else ()
+class SpreadCounter:
+    """Takes an output's errors a chunk at a time."""
 
-    if errors.size < finite.size:
-        whole = np.zeros(finite.size)
-        whole[finite] = errors
-        errors = whole
-    axes, block, cells = _blocks(errors.reshape(*shape, -1))
-    return Spread(
-        distance=distance,
-        exact=exact,
-        start=start - _BIAS,
-        step=step,
-        counts=tuple(map(int, counts)),
-        axes=axes,
-        block=block,
-        cells=tuple(tuple(float(f"{cell:.3g}") for cell in row) for row in np.atleast_2d(cells)),
-    )
+    def __init__(self, distance: str, shape: tuple[int, ...], values: int) -> None:
+        """`shape` counts elements, which may have several of the `values` each."""
+        self._distance = distance
+        self._exact = 0
+        self._by_exponent = np.zeros(EXPONENTS, np.int64)
+        longest_first = sorted(range(len(shape)), key=lambda axis: -shape[axis])
+        is_grid = len(shape) > 1 and shape[longest_first[1]] > 1
+        self._axes = sorted(longest_first[: 2 if is_grid else 1])
+        self._lengths = [shape[axis] for axis in self._axes]
+        self._block = [math.ceil(length / (_SIDE if is_grid else _STRIP)) for length in self._lengths]
+        self._strides = [values // math.prod(shape[: axis + 1]) for axis in self._axes]
+        self._cells = np.zeros(
+            [math.ceil(length / size) for length, size in zip(self._lengths, self._block, strict=True)]
+        )
 
+    def add(self, first: int, errors: Array, finite: Array) -> None:
+        """`first` is the chunk's flat position in the output, and `errors` are those of its `finite` values."""
+        errors = np.minimum(errors, sys.float_info.max / 2)
+        self._exact += errors.size - int(np.count_nonzero(errors))
+        self._by_exponent += count_by_exponent(errors)
+        if errors.size < finite.size:
+            whole = np.zeros(finite.size)
+            whole[finite] = errors
+            errors = whole
+        starts = self._starts_of_runs(first, first + errors.size)
+        cells = tuple(
+            starts // stride % length // size
+            for stride, length, size in zip(self._strides, self._lengths, self._block, strict=True)
+        )
+        np.maximum.at(self._cells, cells, np.maximum.reduceat(errors, starts - first))
 
-def _blocks(errors: Array) -> tuple[tuple[int, ...], tuple[int, ...], Array]:
-    """The axes of the map, a block's length along each, and each block's largest error."""
-    lengths = errors.shape[:-1]
-    longest_first = sorted(range(len(lengths)), key=lambda axis: -lengths[axis])
-    is_grid = len(lengths) > 1 and lengths[longest_first[1]] > 1
-    axes = sorted(longest_first[: 2 if is_grid else 1])
-    block = [math.ceil(lengths[axis] / (_SIDE if is_grid else _STRIP)) for axis in axes]
-    for axis, size in reversed(list(zip(axes, block, strict=True))):
-        errors = np.maximum.reduceat(errors, np.arange(0, lengths[axis], size), axis)
-    other_axes = tuple(axis for axis in range(errors.ndim) if axis not in axes)
-    return tuple(axes), tuple(block), errors.max(other_axes)
+    def _starts_of_runs(self, first: int, end: int) -> Array:
+        """The flat positions at which another block starts, along the last axis of the map."""
+        row, run = self._lengths[-1] * self._strides[-1], self._block[-1] * self._strides[-1]
+        starts = np.add.outer(np.arange(first - first % row, end, row), np.arange(0, row, run)).reshape(-1)
+        return np.concatenate([[first], starts[(first < starts) & (starts < end)]])
+
+    def spread(self) -> Spread:
+        by_exponent = self._by_exponent.copy()
+        by_exponent[0] -= self._exact
+        used = np.flatnonzero(by_exponent)
+        start, end = (int(used[0]), int(used[-1]) + 1) if used.size else (0, 1)
+        step = math.ceil((end - start) / _BINS)
+        counts = np.add.reduceat(by_exponent[:end], np.arange(start, end, step)) if used.size else ()
+        return Spread(
+            distance=self._distance,
+            exact=self._exact,
+            start=start - BIAS,
+            step=step,
+            counts=tuple(map(int, counts)),
+            axes=tuple(self._axes),
+            block=tuple(self._block),
+            cells=tuple(tuple(float(f"{cell:.3g}") for cell in row) for row in np.atleast_2d(self._cells)),
+        )

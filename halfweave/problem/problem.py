@@ -6,7 +6,7 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from halfweave.campaign.cases import OtherInputs, check_differ, other_inputs
-from halfweave.campaign.load import campaign_of, place_in, read_document
+from halfweave.campaign.load import campaign_of, place_in, read_document, sized_for_device
 from halfweave.campaign.offsets import stated_parameters
 from halfweave.campaign.plan import make_plan
 from halfweave.campaign.tuning import Tuning, moving_buffers, tuning_of
@@ -86,9 +86,11 @@ class Problem:
 
     @classmethod
     @collector_paused()
-    def read(cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> "Problem":
+    def read(
+        cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None, device_items: int = 0
+    ) -> "Problem":
         document = read_document(folder, file, is_named_as_kernel=file.lower().endswith(SOURCE_SUFFIXES))
-        return cls(SourceReader(folder, options, device), file, document)
+        return cls(SourceReader(folder, options, device), file, sized_for_device(document, file, device_items))
 
     @property
     def space(self) -> Space:

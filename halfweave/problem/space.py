@@ -166,6 +166,11 @@ class Space(Frozen):
         return Variant(formats={site.name: site.declared for site in self.sites})
 
     @property
+    def needs_double(self) -> bool:
+        """A device without it takes literals for floats."""
+        return any(site.declared == DOUBLE and not site.literals for site in self.sites)
+
+    @property
     def all_double(self) -> Variant:
         return self.original.with_formats({site.name: DOUBLE for site in self.sites if not site.pinned})
 

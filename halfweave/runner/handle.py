@@ -121,7 +121,18 @@ class Runner:
             # A mistake in the files is the more useful news.
             self.parse(target)
             raise
-        return Setup(summary=self.parse(target), device=device)
+        summary = self.parse(target)
+        if wish is not None or device.double or not summary.space.needs_double:
+            return Setup(summary=summary, device=device)
+        others = (
+            other for other in self.listed_devices() if other.double is not False and not other.is_same_as(device)
+        )
+        if (other := next(others, None)) is None:
+            raise MachineError("the kernel uses double, which no device here has", target.file)
+        setup = self.load(target, other, spellings)
+        warning = f"{device.name} has no double, which the kernel uses, so it is tuned on {other.name}"
+        summary = setup.summary.model_copy(update={"warnings": (*setup.summary.warnings, warning)})
+        return Setup(summary=summary, device=setup.device)
 
     def check_aspect(self, text: str, file: str) -> None:
         self._supervisor.ask(CheckAspect(text=text, file=file), InputError)

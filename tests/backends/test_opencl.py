@@ -6,7 +6,7 @@ import pyopencl as cl
 import pytest
 
 from halfweave.backends.errors import ContextCorrupted, LaunchFailed
-from halfweave.backends.opencl.devices import describe, native_devices
+from halfweave.backends.opencl.devices import describe, hardware_of, native_devices, queried_numbers
 from halfweave.backends.opencl.errors import device_error
 from halfweave.backends.opencl.programs import OpenCLKernel
 from tests.support import any_device
@@ -26,6 +26,19 @@ def test_two_amd_boards_of_one_architecture_are_two_models():
     )
     assert small.model != large.model
     assert small.answers_to("6800") and not large.answers_to("6800") and large.answers_to("gfx1030")
+
+
+def test_a_driver_is_asked_for_what_pyopencl_does_not_know():
+    device = any_device().context.device
+    assert queried_numbers(device, cl.device_info.MAX_COMPUTE_UNITS, 1) == [device.max_compute_units]
+    assert queried_numbers(device, 0xFFFF, 1) is None
+
+
+def test_a_laptops_gpu_has_no_double_and_shares_the_processors_memory():
+    answers = {"vendor": "Intel(R) Corporation", "max_clock_frequency": 1300, "max_compute_units": 96}
+    iris = gpu("Iris Xe", "cl_khr_fp16", host_unified_memory=1, **answers)
+    assert describe(iris, 0).double is False
+    assert (hardware_of(iris).is_integrated, hardware_of(iris).items_to_fill) == (True, 6144)
 
 
 def test_a_driver_that_is_listed_twice_shows_its_devices_once(monkeypatch):

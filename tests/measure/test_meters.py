@@ -9,6 +9,7 @@ import pytest
 
 from halfweave.backends.nvml import Nvml
 from halfweave.measure.meters import NoMeter, Rapl, hwmon
+from halfweave.measure.shared_meters import metered_address, other_die
 
 FIRST, SECOND = "0000:03:00.0", "0000:c1:00.0"
 
@@ -85,6 +86,33 @@ def test_each_gpu_has_its_own_counter_which_goes_before_its_power(tmp_path):
     assert hwmon(SECOND, tmp_path).during(work) == 8
     with pytest.raises(NoMeter, match="shows no power"):
         hwmon("0000:04:00.0", tmp_path)
+
+
+def test_intels_boards_are_read_whole_under_both_drivers(tmp_path):
+    def file_in(address, folder, name, driver):
+        path = tmp_path / address / "hwmon" / folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.with_name("name").write_text(f"{driver}\n")
+        path.write_text("0\n")
+        return path
+
+    for tile in range(4):
+        file_in(FIRST, f"hwmon{2 * tile}", "energy1_input", f"i915_gt{tile}")
+    card, chip = file_in(FIRST, "hwmon3", "energy1_input", "i915"), file_in(SECOND, "hwmon1", "energy2_input", "xe")
+    assert hwmon(FIRST, tmp_path).during(lambda: card.write_text("3000000\n")) == 3
+    assert hwmon(SECOND, tmp_path).during(lambda: chip.write_text("5000000\n")) == 5
+
+
+def test_the_two_dies_of_a_board_share_the_meter_of_one(tmp_path):
+    watts = {"0000:c1:00.0": 90, "0000:c6:00.0": 0, "0000:c9:00.0": None, "0000:ce:00.0": 88}
+    for address, power in watts.items():
+        sensor(tmp_path, address, "power1_average", "" if power is None else power * 10**6)
+        (tmp_path / address / "vendor").write_text("0x1002\n")
+        (tmp_path / address / "device").write_text("0x7408\n")
+    assert [metered_address(address, tmp_path)[5:7] for address in watts] == ["c1", "c1", "ce", "ce"]
+    assert [other_die(address, tmp_path)[5:7] for address in watts] == ["c6", "c1", "ce", "c9"]
+    (tmp_path / "0000:c1:00.0" / "device").write_text("0x740f\n")  # so they no longer pair up
+    assert metered_address("0000:c6:00.0", tmp_path) == "0000:c6:00.0"
 
 
 def test_power_is_sampled_while_the_work_goes_on(tmp_path):

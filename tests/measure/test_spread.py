@@ -6,13 +6,17 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from halfweave.measure.spread import spread_of
+from halfweave.measure.spread import SpreadCounter
 
 
 def spread(errors, shape=None):
+    """They come in chunks that end anywhere in a row."""
     errors = np.asarray(errors, float)
-    finite = np.isfinite(errors).reshape(-1)
-    return spread_of("absolute", errors.reshape(-1)[finite], finite, shape or errors.shape)
+    counter, step = SpreadCounter("absolute", shape or errors.shape, errors.size), errors.size // 7 + 1
+    for first in range(0, errors.size, step):
+        chunk = errors.reshape(-1)[first : first + step]
+        counter.add(first, chunk[np.isfinite(chunk)], np.isfinite(chunk))
+    return counter.spread()
 
 
 @given(st.lists(st.just(0) | st.floats(1e-300, 1e300), min_size=1, max_size=50))

@@ -5,6 +5,7 @@ import pytest
 
 import halfweave
 from halfweave.core.errors import InputError
+from halfweave.measure.magnitudes import Magnitudes
 from halfweave.measure.outliers import huge_from
 from tests.recommending.campaigns import ONLY_FORMATS, alone, kernel, recommended, tuned
 from tests.support import SILENT
@@ -157,11 +158,11 @@ def test_rounding_noise_around_a_peak_is_not_scored_as_a_result(lab):
     ids=["normal", "a long tail", "a few that are nearly zero", "double's rounding", "zeros"],
 )
 def test_ordinary_outputs_are_scored_whole(values):
-    assert huge_from(np.abs(values)) == []
+    assert huge_from(Magnitudes.of(np.abs(values))) == []
 
 
 def test_two_markers_are_each_scored_apart():
-    assert huge_from(np.array([0.5, 0.7, 1, 0, 1e9, 1e9, 3e38, 3e38, 3e38])) == [1e9, 3e38]
+    assert huge_from(Magnitudes.of(np.array([0.5, 0.7, 1, 0, 1e9, 1e9, 3e38, 3e38, 3e38]))) == [1e9, 3e38]
 
 
 @pytest.mark.parametrize(
@@ -170,7 +171,7 @@ def test_two_markers_are_each_scored_apart():
     ids=["as far below as double's rounding", "most of them, with weights added"],
 )
 def test_markers_do_not_hide_the_values_beside_them(ordinary, markers):
-    assert huge_from(np.concatenate([ordinary, markers])) == [markers[0]]
+    assert huge_from(Magnitudes.of(np.concatenate([ordinary, markers]))) == [markers[0]]
 
 
 HITS = kernel("__global const float *x, __global float4 *out", "out[i] = (float4)(x[i], 2 * x[i], 3 * x[i], i + 1);")

@@ -6,7 +6,7 @@ from halfweave.campaign.quality import Quality
 from halfweave.core.device_profile import Profile
 from halfweave.core.devices import Device
 from halfweave.core.sites import Mark, Site
-from halfweave.measure.spread import spread_of
+from halfweave.measure.spread import SpreadCounter
 from halfweave.problem.host.export import Export
 from halfweave.problem.space import Space
 from halfweave.problem.summary import Case, Summary
@@ -28,7 +28,9 @@ PROFILE = Profile(
     launch_seconds=1e-5,
 )
 DEVICE = Device(name=HOSTILE, driver="0", platform="made up", kind="other", number=0, meter="made up", profile=PROFILE)
-GRID = spread_of("absolute", np.arange(12.0), np.ones(12, bool), (3, 4))
+_COUNTER = SpreadCounter("absolute", (3, 4), 12)
+_COUNTER.add(0, np.arange(12.0), np.ones(12, bool))
+GRID = _COUNTER.spread()
 
 
 def variant(formats, error=None, gain=None, energy=None, **more):

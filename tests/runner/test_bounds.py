@@ -9,8 +9,8 @@ from halfweave.runner.child.bounds.checked_pass import CheckedPass, CheckedTexts
 from halfweave.runner.child.bounds.checker import BoundsChecker
 from halfweave.runner.child.bounds.noise import differ_beyond_noise
 from halfweave.runner.child.channel import Channel
+from halfweave.runner.child.execution.buffers import Buffers
 from halfweave.runner.child.execution.builds import Builds
-from halfweave.runner.child.execution.memory import Buffers
 from halfweave.runner.messages import decode
 from halfweave.transforms.bounds.access import CannotCheck, OutOfBounds
 from halfweave.transforms.bounds.program import instrument
@@ -149,7 +149,7 @@ def test_each_way_to_reach_memory_passes_inside_its_array_and_is_found_outside(l
     assert checker.check(original, SILENT) is None
     for number, (name, (_, *wanted)) in enumerate(CONSTRUCTS.items()):
         memory.inputs["wrong"] = {(): np.array([number], np.int32)}
-        memory.pristine["wrong"].clear()
+        memory.copies["wrong"].clear()
         found = checker.check(original, SILENT)
         assert found and [found.array, found.length, found.index, found.writes] == wanted, name
         line = LINES_IN_HELPERS.get(name, HEAD.count("\n") + number + 1)

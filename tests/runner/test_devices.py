@@ -106,3 +106,20 @@ def test_a_work_group_that_the_device_cannot_take_has_not_crashed(lab):
         ((measurement, _),) = runner.measure(MeasureRequest(variants=(space.variant(["*=double"]),)))
     assert measurement.status == "does_not_fit"
     assert f"and the device has {room:,}" in measurement.message
+
+
+@pytest.mark.slow
+def test_a_kernel_in_double_goes_to_another_device_if_the_default_one_has_none(vendors, desk, monkeypatch):
+    """The default device's stored probe is edited to say so."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(desk.folder / "cache"))
+    with Runner() as runner:
+        default = runner.choose_device(None)
+    (probe,) = (file for file in probes_folder().iterdir() if '"double": true' in file.read_text())
+    probe.write_text(probe.read_text().replace('"double": true', '"double": false'))
+    for real, stays in (("float", True), ("double", False)):
+        campaign = desk.campaign_file(SOURCE.replace("float", real), {"out": 4}, args=["out", {"local": 1}], size=4)
+        with Runner() as runner:
+            setup = runner.prepare(runner.load(Target.at(campaign), None), for_search=False)
+        assert setup.device.is_same_as(default) == stays
+        assert any("has no double" in warning for warning in setup.summary.warnings)
+        assert not setup.summary.against_original

@@ -7,7 +7,7 @@ import pytest
 
 from halfweave.results.requests import MeasureRequest
 from halfweave.runner.child import lock
-from halfweave.runner.child.execution import memory
+from halfweave.runner.child.execution import buffers
 from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.errors import PassFailed
 from halfweave.runner.child.execution.executable import Executable
@@ -132,7 +132,7 @@ def test_a_budget_that_is_larger_than_the_results_gets_a_warning(desk):
 
 
 def test_large_inputs_are_read_in_place_unless_a_kernel_writes_to_them_after_all(lab, monkeypatch):
-    monkeypatch.setattr(memory, "_BEYOND_CACHES", 0)
+    monkeypatch.setattr(buffers, "_BEYOND_CACHES", 0)
     source = """__kernel void k(__global const float *a, __global const float *b, __global float *out) {
         out[0] += a[0] + ++((__global float *)b)[0]; }"""
     campaign = lab.campaign(source, {"a": np.ones(1), "b": np.ones(1), "out": np.ones(1)})

@@ -9,7 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from halfweave import backends, languages
-from halfweave.backends.context import Argument, Buffer, Context, Event, Hardware, Image, Limits, Program
+from halfweave.backends.context import Argument, Buffer, Context, Event, Image, Limits, Program
 from halfweave.backends.errors import OutOfMemory
 from halfweave.campaign.images import ImageFormat, Sampler
 from halfweave.core import formats
@@ -19,7 +19,7 @@ from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.words import SPELLINGS
 
 from .copying import Copier
-from .devices import cache_bytes, kind_of, pci_address, shares_variables
+from .devices import cache_bytes, hardware_of, kind_of, shares_variables
 from .errors import calls_driver
 from .probe import probe, run_trial
 from .profiling import DeviceProfiler
@@ -43,8 +43,8 @@ class OpenCLContext(Context):
         self.native: Any = cl.Context([device])
         self.queue: Any = cl.CommandQueue(self.native, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self._copier = Copier(self.queue)
-        self.limits = Limits(device.max_mem_alloc_size, device.local_mem_size)
-        self.hardware = Hardware(device.vendor, pci_address(device), float(device.max_clock_frequency) or None)
+        self.limits = Limits(device.global_mem_size, device.max_mem_alloc_size, device.local_mem_size)
+        self.hardware = hardware_of(device)
         self.timer_step = device.profiling_timer_resolution * 1e-9
         self.compiles_at_launch = "Portable Computing Language" in device.platform.name
         self.shares_variables = shares_variables(device)

@@ -1,15 +1,21 @@
 """List this machine's OpenCL devices, and describe them from their drivers' answers."""
 
+import ctypes
 from contextlib import suppress
 from typing import Any, Literal
 
 import pyopencl as cl
 
+from halfweave.backends.context import Hardware
 from halfweave.backends.cuda_driver import l2_cache_bytes
 from halfweave.core.devices import Device
 from halfweave.measure.meters import PCI_DEVICES
 
 _LARGEST_CACHE = 2**28  # an MI300X's
+# Work-items for each compute unit, which hide most latencies. Intel counts single vector engines as such units.
+_ITEMS_FOR_UNIT, _ITEMS_FOR_INTELS_UNIT = 256, 64
+_PCI_BUS_INFO = 0x410F  # of cl_khr_pci_bus_info
+_GET_DEVICE_INFO = 3  # its place in a driver's table of functions
 
 
 def native_devices() -> list[Any]:
@@ -35,6 +41,19 @@ def describe(device: Any, number: int) -> Device:
         kind=kind_of(device),
         number=number,
         address=pci_address(device),
+        double=None if "fp64" in device.extensions else False,  # only a trial can tell that it works
+    )
+
+
+def hardware_of(device: Any) -> Hardware:
+    is_gpu = kind_of(device) == "gpu"
+    for_unit = _ITEMS_FOR_INTELS_UNIT if "Intel" in device.vendor else _ITEMS_FOR_UNIT
+    return Hardware(
+        vendor=device.vendor,
+        pci_address=pci_address(device),
+        nominal_mhz=float(device.max_clock_frequency) or None,
+        is_integrated=is_gpu and bool(device.host_unified_memory) and "NVIDIA" not in device.vendor,
+        items_to_fill=for_unit * device.max_compute_units if is_gpu else 0,
     )
 
 
@@ -57,7 +76,19 @@ def pci_address(device: Any) -> str | None:
             ending = f"{topology.bus & 255:02x}:{topology.device:02x}.{topology.function}"
             addresses = [path.name for path in PCI_DEVICES.glob(f"*:{ending}")]
             return addresses[0] if len(addresses) == 1 else None
+        if "cl_khr_pci_bus_info" in device.extensions and (numbers := queried_numbers(device, _PCI_BUS_INFO, 4)):
+            return "{:04x}:{:02x}:{:02x}.{}".format(*numbers)
     return None
+
+
+def queried_numbers(device: Any, question: int, count: int) -> list[int] | None:
+    """Ask the driver itself, for what PyOpenCL does not know. Each of its objects starts with its table's address."""
+    pointer, size = ctypes.c_void_p, ctypes.c_size_t
+    table = ctypes.cast(device.int_ptr, ctypes.POINTER(ctypes.POINTER(pointer)))[0]
+    query = ctypes.CFUNCTYPE(ctypes.c_int32, pointer, ctypes.c_uint32, size, pointer, pointer)(table[_GET_DEVICE_INFO])
+    numbers = (ctypes.c_uint32 * count)()
+    status = query(device.int_ptr, question, ctypes.sizeof(numbers), numbers, None)
+    return None if status else list(numbers)
 
 
 def cache_bytes(device: Any) -> int:

@@ -39,6 +39,9 @@ class OpenCLKernel(Kernel):
         self.program = program
         self._queue = queue
         self._native = native
+        # PoCL ends the process at such a launch.
+        self._own_local_bytes = self._group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE)
+        self._fits = self._own_local_bytes <= queue.device.local_mem_size
 
     def set_arguments(self, arguments: Iterable[Argument], first: int = 0) -> None:
         set_argument = self._native.set_arg
@@ -49,6 +52,9 @@ class OpenCLKernel(Kernel):
             raise device_error(error) from None
 
     def launch(self, global_size: Size, local_size: Size | None = None, offset: Size | None = None) -> Event:
+        if not self._fits:
+            room = self._queue.device.local_mem_size
+            raise LaunchFailed(f"it has {self._own_local_bytes:,} bytes of __local memory, and the device {room:,}")
         try:
             return cl.enqueue_nd_range_kernel(self._queue, self._native, global_size, local_size, offset)
         except cl.Error as error:

@@ -1,20 +1,24 @@
 """Metrics of the plain differences between an output and its reference."""
 
+import math
+
 from .differences import Differences
 from .metric import Metric
 
 
 class Nrmse(Metric):
     name = "nrmse"
+    power = 2
     title = "NRMSE"
     default_budget = 1e-3
 
     def compute(self, differences: Differences) -> float:
-        return differences.rmse / (differences.reference.rms or 1.0)
+        return differences.rmse / (differences.reference.whole.rms or 1.0)
 
 
 class Rmse(Metric):
     name = "rmse"
+    power = 2
     title = "RMSE"
 
     def compute(self, differences: Differences) -> float:
@@ -23,6 +27,7 @@ class Rmse(Metric):
 
 class Mse(Metric):
     name = "mse"
+    power = 1
     title = "MSE"
 
     def compute(self, differences: Differences) -> float:
@@ -31,6 +36,7 @@ class Mse(Metric):
 
 class Mae(Metric):
     name = "mae"
+    power = 1
     other_names = ("mean_abs",)
     title = "MAE"
 
@@ -40,6 +46,7 @@ class Mae(Metric):
 
 class MaxAbsolute(Metric):
     name = "max_abs"
+    power = math.inf
     other_names = ("max",)
 
     def compute(self, differences: Differences) -> float:

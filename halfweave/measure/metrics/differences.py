@@ -11,6 +11,7 @@ import numpy as np
 
 from halfweave.core.arrays import Array
 from halfweave.core.formats import FORMATS, round_to
+from halfweave.measure.magnitudes import Magnitudes, rms
 
 # The ways to give one value's error. Results store these names.
 Distance = Literal["absolute", "relative", "in_ulps", "logarithmic"]
@@ -24,26 +25,16 @@ class Settings(NamedTuple):
     tolerance: float | None = None
 
 
-def rms(values: Array) -> float:
-    """The root mean square, also where the squares would leave double's range."""
-    with np.errstate(all="ignore"):
-        squares = float(np.einsum("i,i", values, values))
-        if 1e-200 < squares < math.inf:
-            return math.sqrt(squares / values.size)
-        largest = float(np.abs(values).max())
-        if not 0 < largest < math.inf:
-            return largest
-        return largest * math.sqrt(float(np.mean(np.square(values / largest))))
-
-
 class FiniteReference:
-    """The finite values of one output of the reference."""
+    """Finite values of one output of the reference."""
 
-    def __init__(self, values: Array, declared: str, settings: Settings) -> None:
+    def __init__(self, values: Array, declared: str, settings: Settings, whole: Magnitudes | None = None) -> None:
+        """If they are a chunk, `whole` is of all that are scored together."""
         self.values = values
         self.declared = declared  # the output's type in the kernel
         self.format = FORMATS.get(declared)  # None for an integer type
         self.settings = settings
+        self.whole = whole or Magnitudes(lambda: [self.magnitudes])
 
     @cached_property
     def doubles(self) -> Array:
@@ -54,10 +45,6 @@ class FiniteReference:
         return np.abs(self.doubles)
 
     @cached_property
-    def rms(self) -> float:
-        return rms(self.doubles)
-
-    @cached_property
     def rounded(self) -> Array:
         """The values as the declared format holds them."""
         return round_to(self.doubles, self.declared).astype(np.float64, copy=False)
@@ -65,11 +52,7 @@ class FiniteReference:
     @cached_property
     def divisors(self) -> Array:
         """The magnitudes, raised to the floor. By default that is the smallest one that is not zero."""
-        floor = self.settings.floor
-        if not floor:
-            nonzero = self.magnitudes[self.magnitudes > 0]
-            floor = nonzero.min() if nonzero.size else 1.0
-        return np.maximum(self.magnitudes, floor)
+        return np.maximum(self.magnitudes, self.settings.floor or self.whole.smallest_above_zero or 1.0)
 
     @cached_property
     def ulps(self) -> Array | float:

@@ -1,11 +1,14 @@
 """Metrics of the differences between logarithms, for outputs that span many orders of magnitude."""
 
-from .differences import Differences, rms
+from halfweave.measure.magnitudes import rms
+
+from .differences import Differences
 from .metric import Metric
 
 
 class Male(Metric):
     name = "male"
+    power = 1
     title = "MALE"
     settings = ("floor",)
     distance = "logarithmic"
@@ -16,6 +19,7 @@ class Male(Metric):
 
 class Rmsle(Metric):
     name = "rmsle"
+    power = 2
     title = "RMSLE"
     settings = ("floor",)
     distance = "logarithmic"

@@ -1,7 +1,9 @@
 """What the engine has to know of an error metric."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+from halfweave.measure.magnitudes import power_mean
 
 from .differences import Differences, Distance
 
@@ -10,6 +12,7 @@ class Metric(ABC):
     """Campaigns and results store a metric by its name. `metric_of` gives the object."""
 
     name: str
+    power: float  # of the mean that its loss takes over the values: 1, 2 for a root mean square, or inf for a maximum
     other_names: tuple[str, ...] = ()  # that users may write, such as Kernel Tuner's
     title: str = ""  # for people, if that is not the name
     unit: str = ""
@@ -23,6 +26,13 @@ class Metric(ABC):
     @abstractmethod
     def compute(self, differences: Differences) -> float:
         """The figure of an output that differs from its reference. All the values are finite."""
+
+    def combined(self, figures: Sequence[float], counts: Sequence[int]) -> float:
+        """The figure of a whole output, from those of its chunks and their numbers of values."""
+        if len(set(figures)) == 1:
+            return figures[0]
+        losses = [0 if figure == self.perfect else self.loss(figure) for figure in figures]
+        return self.figure_of(power_mean(losses, counts, self.power))
 
     @property
     def label(self) -> str:

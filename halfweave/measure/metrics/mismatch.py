@@ -8,6 +8,7 @@ from .metric import Metric
 
 class Mismatch(Metric):
     name = "mismatch"
+    power = 1
     settings = ("floor", "tolerance")
 
     def compute(self, differences: Differences) -> float:

@@ -9,6 +9,7 @@ from .metric import Metric
 
 class Psnr(Metric):
     name = "psnr"
+    power = 2
     title = "PSNR"
     unit = "dB"
     higher_is_better = True
@@ -20,7 +21,7 @@ class Psnr(Metric):
         if differences.rmse == 0:
             return self.perfect
         reference = differences.reference
-        peak = reference.settings.peak or float(reference.magnitudes.max()) or 1.0
+        peak = reference.settings.peak or reference.whole.largest or 1.0
         noise = min(differences.rmse, sys.float_info.max)
         return min(20 * (math.log10(peak) - math.log10(noise)), self.perfect)
 

@@ -1,11 +1,16 @@
 """Metrics of each value's difference over the magnitude of its reference."""
 
-from .differences import Differences, rms
+import math
+
+from halfweave.measure.magnitudes import rms
+
+from .differences import Differences
 from .metric import Metric
 
 
 class MaxRelative(Metric):
     name = "max_rel"
+    power = math.inf
     settings = ("floor",)
     distance = "relative"
 
@@ -15,6 +20,7 @@ class MaxRelative(Metric):
 
 class MeanRelative(Metric):
     name = "mean_rel"
+    power = 1
     other_names = ("mre",)
     settings = ("floor",)
     distance = "relative"
@@ -25,6 +31,7 @@ class MeanRelative(Metric):
 
 class RmsRelative(Metric):
     name = "rms_rel"
+    power = 2
     other_names = ("rmsre",)
     settings = ("floor",)
     distance = "relative"

@@ -18,8 +18,7 @@ class Checker:
         self._device = device
 
     def check(self, request: CheckRequest, reference_crash: str | None) -> None:
-        with self._device.exclusive():
-            inputs = self._input_sets.at(request.case, reference_crash)
+        with self._device.exclusive(), self._input_sets.using(request.case, reference_crash) as inputs:
             woven = self._steps.weave(inputs.workload, request.variants)
             variants = [variant for variant in request.variants if variant.key in woven]
             inputs.workload.builds.prepare(woven.values(), self._steps.channel)
@@ -31,11 +30,10 @@ class Checker:
 
     def check_bounds(self, request: CheckRequest) -> None:
         """Name the cause for variants that have crashed, if it is a stray access."""
-        with self._device.exclusive():
-            bounds = self._input_sets.at(request.case).bounds
+        with self._device.exclusive(), self._input_sets.using(request.case) as inputs:
             for variant in request.variants:
                 with self._steps.trying(variant):
-                    self._steps.check_bounds(bounds, variant)
+                    self._steps.check_bounds(inputs.bounds, variant)
 
     def _check_variant(self, inputs: InputSet, variant: Variant, woven: WovenVariant) -> None:
         executable = self._steps.executable(inputs.workload, variant, woven)

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,12 +11,13 @@ import numpy as np
 
 from halfweave.backends.context import Buffer
 from halfweave.backends.errors import BackendError, BuildFailed
-from halfweave.backends.registry import ListedDevice
+from halfweave.backends.registry import ListedDevice, list_devices
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.languages.capabilities import Capabilities
 from halfweave.measure import operating
 from halfweave.measure.meters import Meter, NoMeter, Rapl, hwmon
+from halfweave.measure.shared_meters import metered_address, other_die
 
 from . import lock
 from .channel import Channel
@@ -28,10 +29,19 @@ _ZEROS = np.zeros(4, np.uint8)
 
 class OpenDevice:
     def __init__(
-        self, listed: ListedDevice, cache: Path, powercap: Path, channel: Channel, half_spelling: str | None = None
+        self,
+        listed: ListedDevice,
+        cache: Path,
+        powercap: Path,
+        channel: Channel,
+        half_spelling: str | None = None,
+        held_lock: str | None = None,
     ) -> None:
+        """`held_lock` is the name of one that this process holds whenever it uses the device."""
+        self._held_lock = held_lock
         self.description = listed.description
         self._channel = channel
+        self._cache_folder = cache
         self._powercap = powercap
         channel.working("the driver")
         try:
@@ -68,9 +78,47 @@ class OpenDevice:
 
     def exclusive(self) -> AbstractContextManager[None]:
         """Keep other processes' measurements off the device."""
-        # Every runtime on the processor competes for the same cores.
-        hardware = "cpu" if self.is_cpu else self.context.hardware.pci_address or self.description.name
-        return lock.exclusive(hardware, self._channel)
+        return nullcontext() if self.lock_name == self._held_lock else lock.exclusive(self.lock_name, self._channel)
+
+    @cached_property
+    def lock_name(self) -> str:
+        """Devices that share cores, memory or a meter have the same."""
+        if self.shares_host_memory:
+            return "cpu"
+        address = self.context.hardware.pci_address
+        return metered_address(address) if address else self.description.name
+
+    @property
+    def shares_host_memory(self) -> bool:
+        return self.is_cpu or self.context.hardware.is_integrated
+
+    @property
+    def items_to_fill(self) -> int:
+        return self.context.hardware.items_to_fill
+
+    @property
+    def meter_warnings(self) -> list[str]:
+        hardware = self.context.hardware
+        if self.meter and hardware.is_integrated:
+            other = "the processor"
+        elif self.meter and hardware.pci_address and (die := other_die(hardware.pci_address)):
+            other = f"the board's other die, at {die}"
+        else:
+            return []
+        return [
+            f"the meter also counts {other}, so a saving of energy is a smaller share than it is of the device's own"
+        ]
+
+    def another_with_double(self) -> "OpenDevice | None":
+        for listed in list_devices():
+            if listed.description.double is not False and not listed.description.is_same_as(self.description):
+                with suppress(MachineError):
+                    other = OpenDevice(
+                        listed, self._cache_folder, self._powercap, self._channel, held_lock=self.lock_name
+                    )
+                    if other.capabilities.double:
+                        return other
+        return None
 
     def run_trial_kernel(self) -> None:
         """It takes no lock, so that a worker can start while another is in a long measurement."""
@@ -158,14 +206,15 @@ class OpenDevice:
         return meter
 
     def _find_meter(self) -> Meter:
-        if self.is_cpu:
+        hardware = self.context.hardware
+        if self.is_cpu or (hardware.is_integrated and "Intel" in hardware.vendor):
             return Rapl(self._powercap)
-        address = self.context.hardware.pci_address
+        address = hardware.pci_address
         if address is None:
-            remedy = "meters are read for processors, and for NVIDIA's and AMD's GPUs under their makers' drivers"
+            remedy = "meters are read for processors, and for NVIDIA's, AMD's and Intel's GPUs under their drivers"
             raise NoMeter("the driver does not say which board this device is", remedy)
         if not self._is_nvidia:
-            return hwmon(address)
+            return hwmon(metered_address(address))
         from halfweave.backends import nvml  # only where there is such a board
 
         return nvml.Nvml(address)

@@ -1,5 +1,7 @@
 """A campaign's own inputs and its other ones, each with the original checked and the reference settled."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,7 +28,7 @@ class InputSet(NamedTuple):
     def study_original(self) -> OriginalStudy:
         """Gather the warnings on the original and its reference, with a second pass that shows races."""
         workload, bounds, reference = self
-        warnings = [*bounds.warnings, *reference.scorer.warnings()]
+        warnings = [*bounds.warnings, *reference.warnings]
         disagreement = reference.disagreement
         first, second = reference.original_outputs(), workload.original_outputs()
         if element := first_difference(workload.plan, first, second):
@@ -66,12 +68,23 @@ class InputSets:
             original.buffers.use_inputs_in_place(workload.run_original)
         self.own = InputSet(workload, bounds, WorkloadReference(workload, None, reference_crash))
 
-    def at(self, case: int | None, reference_crash: str | None = None) -> InputSet:
+    @contextmanager
+    def using(self, case: int | None, reference_crash: str | None = None) -> Iterator[InputSet]:
+        """Large sets take turns on the device."""
         if case is None:
-            return self.own
-        if case in self._others:
-            return self._others[case]
+            yield self.own
+            return
+        inputs = self._others.get(case) or self._new(case, reference_crash)
+        try:
+            yield inputs
+        finally:
+            if case not in self._others:
+                inputs.workload.memory.leave_device()
+
+    def _new(self, case: int, reference_crash: str | None) -> InputSet:
         other_inputs, problem = self._problem.cases[case]
+        if self.own.workload.memory.is_large:
+            self.own.workload.memory.leave_device()
         replacement = self.own.reference.disagreement if self.own.reference.is_original else None
         with within(other_inputs.place):
             workload = self._workload(problem, self._scratch / f"case-{case}")
@@ -79,12 +92,15 @@ class InputSets:
                 workload.memory.least_timeout = self.own.workload.memory.least_timeout
             bounds = BoundsFindings(workload, self.own.bounds)
             inputs = InputSet(workload, bounds, WorkloadReference(workload, replacement, reference_crash))
-        if sum(kept.workload.plan.buffer_bytes for kept in (inputs, *self._others.values())) <= _KEPT_BYTES:
+        kept_bytes = sum(kept.workload.plan.buffer_bytes for kept in (inputs, *self._others.values()))
+        if kept_bytes <= _KEPT_BYTES and not self.own.workload.memory.is_large:
             self._others[case] = inputs
         return inputs
 
     def _workload(self, problem: Problem, folder: Path) -> Workload:
         workload = Workload(problem, self._problem.space, self._device, self._builds, folder, self._channel)
-        variants = (workload.space.original, workload.reference_variant)
+        variants = [workload.space.original]
+        if self._device.capabilities.double:
+            variants.append(workload.reference_variant)
         self._builds.prepare(map(workload.weave, variants), self._channel)
         return workload

@@ -13,6 +13,7 @@ from .input_sets import InputSets
 from .measuring import Measurer
 from .parts.choice import Parts
 from .profilers.profilers import Profilers
+from .small_launches import small_launch_warnings
 from .steps import VariantSteps
 from .timing.energies import Energies
 
@@ -39,4 +40,6 @@ class Session:
             study = own.study_original()
             if not self._parts.is_long:  # or its outputs save the first measurement a pass
                 own.reference.forget_original()
-            return study.model_copy(update={"original_pass": self._parts.original_pass()})
+            small = small_launch_warnings(own.workload.original.record, self._device.items_to_fill)
+            warnings = (*study.warnings, *small, *self._device.meter_warnings)
+            return study.model_copy(update={"warnings": warnings, "original_pass": self._parts.original_pass()})

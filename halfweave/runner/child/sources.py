@@ -29,7 +29,8 @@ class ParsedTarget:
         macros = device.macros if device else None
         try:
             if target.is_campaign:
-                self._parsed = Problem.read(target.folder, target.file, target.options, macros)
+                items = device.items_to_fill if device else 0
+                self._parsed = Problem.read(target.folder, target.file, target.options, macros, items)
                 self.summary = summarise(self._parsed, _identity_of(device) if device else None)
             else:
                 self._parsed = SourceFile(target.folder, target.file, target.options, macros)

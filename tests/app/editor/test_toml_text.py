@@ -49,7 +49,7 @@ def test_a_file_takes_the_place_of_an_expression_and_an_empty_field_removes_its_
         ("c.toml: steps[0].steps[1].swap[0]: no", "sub/c.toml", "{ swap"),
         ("c.toml: buffers.speed.shape[1]: no", "sub/c.toml", "speed = "),
         ("c.toml: quality.metric: no", "sub/c.toml", "budget = "),
-        ("../k.cl:6:2: no", "k.cl", "n = 2050"),
+        ("../k.cl:6:2: no", "k.cl", "n = "),
     ],
 )
 def test_a_message_is_put_at_its_line(message, file, line):

@@ -46,7 +46,9 @@ class Product:
 
     def on(self, woven, a, b, c):
         arrays = {"a": a.T if self.transposed else a, "b": b.T if self.transposed else b, "out": c}
-        memory = Memory(self.device, {name: {(): values.ravel()} for name, values in arrays.items()})
+        memory = Memory(
+            self.device, self.loaded.problem.plan, {name: {(): values.ravel()} for name, values in arrays.items()}
+        )
         return Executable("it", woven, self.loaded.problem.plan, self.builds, memory, SILENT)
 
     def normal(self, random):

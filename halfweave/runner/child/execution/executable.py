@@ -27,9 +27,10 @@ from halfweave.transforms.vectors.transformation import merged_size
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .arguments import ArgumentPacker
+from .buffers import Buffers, Saved
 from .builds import Builds
 from .errors import PassFailed, UncorrectableFault
-from .memory import Buffers, Memory, Saved
+from .memory import Memory
 from .pass_record import Done, PassRecord, Read
 from .protection import Protector, needs_protector
 from .python_steps import call_in_parent
@@ -71,7 +72,7 @@ class Executable:
         self.signatures = woven.kernels
         self._plan = plan
         self._context = memory.context
-        self._memory = memory
+        self.memory = memory
         self._widths = woven.widths
         self._kernel_at = {launch.place: launch.kernel for launch in plan.launches}
         self.is_open_ended = False  # so the timeout only ends a pass whose launches have stopped ending
@@ -186,7 +187,7 @@ class Executable:
         self.channel.working(f"checking {self.label}")
         if name := self.buffers.overrun():
             raise PassFailed(f"it writes past the end of the buffer '{name}'", self._plan.inputs[name].place)
-        return {name: self.buffers.read(memory) for name, memory in self.output_memories.items()}
+        return {name: self.buffers.read_to_keep(memory) for name, memory in self.output_memories.items()}
 
     @property
     def output_memories(self) -> dict[str, str]:
@@ -213,7 +214,7 @@ class Executable:
 
     @property
     def _timeout(self) -> float:
-        return max(self._plan.campaign.search.timeout, self._memory.least_timeout)
+        return max(self._plan.campaign.search.timeout, self.memory.least_timeout)
 
     def _start_clock(self, seconds: float) -> None:
         self._deadline = time.monotonic() + seconds

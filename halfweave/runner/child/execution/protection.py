@@ -19,9 +19,10 @@ from halfweave.transforms.checksums.products import sizes_of
 from halfweave.transforms.checksums.program import ChecksumProgram, InjectedFaults
 from halfweave.transforms.woven_variant import WovenVariant
 
+from .buffers import Buffers
 from .builds import Builds
 from .errors import UncorrectableFault
-from .memory import Buffers, Memory
+from .memory import Memory
 
 Flip = tuple[int, int]  # an element of the result, and one of its bits
 ChooseFlips = Callable[[str, int, int], Sequence[Flip]]  # from the kernel, the result's elements and the bits of one

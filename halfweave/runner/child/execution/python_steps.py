@@ -15,7 +15,7 @@ from halfweave.core.layouts import as_array
 from halfweave.runner.child.channel import Channel
 from halfweave.runner.messages import StepAnswer, StepQuestion
 
-from .memory import Buffers
+from .buffers import Buffers
 
 
 def call_in_parent(

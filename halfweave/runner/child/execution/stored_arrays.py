@@ -1,20 +1,23 @@
-"""Keep a campaign's arrays in files, where they outlast a crash."""
+"""Keep a campaign's arrays in files, where they outlast a crash and take none of the process's memory."""
 
-from collections.abc import Callable, Collection, Mapping
+import tempfile
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 
 from halfweave.campaign.plan import Plan
+from halfweave.core.arrays import Array
+from halfweave.core.chunks import write_npy
 from halfweave.core.disk import is_disk_full
 from halfweave.core.errors import DiskFullError, MachineError
-from halfweave.core.layouts import Data
+from halfweave.core.layouts import Data, FieldPath
 
 
-def stored_arrays(
-    folder: Path, plan: Plan, names: Collection[str], make: Callable[[], Mapping[str, Data]]
-) -> dict[str, Data]:
-    """The data of these buffers, which is made only if the folder does not have it yet.
+def stored_arrays(folder: Path, plan: Plan, names: Collection[str], make: Callable[[str], Data]) -> dict[str, Data]:
+    """The data of these buffers, which is made one by one, and only if the folder does not have it yet.
 
     It is mapped read-only: on a processor, a variant's stray write could otherwise change it.
     """
@@ -24,17 +27,42 @@ def stored_arrays(
         if name in names
     }
     if not (folder / "complete").exists():
-        try:
+        with _writing():
             folder.mkdir(parents=True, exist_ok=True)
-            for name, data in make().items():
-                for path, values in data.items():
-                    np.save(files[name][path], values)
-        except OSError as error:
-            # NumPy reports a write that was cut short with no error number.
-            failure = DiskFullError if error.errno is None or is_disk_full(error) else MachineError
-            raise failure(f"the temporary folder cannot hold the campaign's data: {error}") from None
+            for name, leaves in files.items():
+                _save(make(name), leaves)
         (folder / "complete").touch()
     return {
         name: {path: np.asarray(np.load(file, mmap_mode="r")) for path, file in leaves.items() if file.exists()}
         for name, leaves in files.items()
     }
+
+
+def stored_outputs(folder: Path, plan: Plan, run: Callable[[], Mapping[str, Data]]) -> dict[str, Data]:
+    """`run` gives all of them at once."""
+    once = cache(run)
+    return stored_arrays(folder, plan, plan.outputs, lambda name: once()[name])
+
+
+def in_temporary_file(pieces: Iterable[Array]) -> Array:
+    """These bytes, one piece after the other, mapped read-only. The file goes with the last array that shows it."""
+    with _writing(), tempfile.TemporaryFile() as file:
+        for piece in pieces:
+            file.write(piece.data)
+        file.flush()
+        return np.asarray(np.memmap(file, np.uint8, "r"))
+
+
+def _save(data: Data, files: dict[FieldPath, Path]) -> None:
+    for path, values in data.items():
+        with files[path].open("wb") as file:
+            write_npy(file, values)
+
+
+@contextmanager
+def _writing() -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        failure = DiskFullError if is_disk_full(error) else MachineError
+        raise failure(f"the temporary folder cannot hold the campaign's data: {error}") from None

@@ -14,19 +14,19 @@ from halfweave.campaign.model import SLOWEST_PASS
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, MachineError, RunError
 from halfweave.core.formats import DOUBLE
+from halfweave.core.garbage import return_free_memory
 from halfweave.core.layouts import Data
 from halfweave.core.variants import Setting, Variant
 from halfweave.problem.problem import Problem
 from halfweave.problem.space import Space
 from halfweave.runner.child.channel import Channel
 from halfweave.runner.child.device import OpenDevice
-from halfweave.runner.messages import Role
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .builds import Builds
 from .errors import MemoryFull, PassFailed
 from .executable import Executable
-from .memory import Memory
+from .memory import Memory, check_fits
 from .stored_arrays import stored_arrays
 
 _KEPT_WOVEN = 32  # variants. A leader is woven for each of its timings, and a large one takes seconds.
@@ -47,8 +47,12 @@ class Workload:
         self._woven: LRUCache[str, WovenVariant] = LRUCache(_KEPT_WOVEN)
         # Its outputs are the reference, unless a file has those.
         self.reference_variant = space.all_double if plan.campaign.quality.reference == DOUBLE else space.original
+        check_fits(device, plan)
         channel.working("making the inputs")
-        self.memory = Memory(device, stored_arrays(folder / "input", plan, plan.inputs, self._make_inputs))
+        inputs = stored_arrays(folder / "input", plan, plan.inputs, lambda name: plan.inputs[name].data())
+        self.memory = Memory(device, plan, inputs)
+        if self.memory.is_large:
+            return_free_memory()
 
     def weave(self, variant: Variant) -> WovenVariant:
         key = variant.key
@@ -90,10 +94,6 @@ class Workload:
             self.memory.least_timeout = max(self.memory.least_timeout, math.ceil(SLOWEST_PASS * original.pass_seconds))
         original.is_open_ended = False
 
-    def reference_outputs(self) -> dict[str, Data]:
-        channel = self.channel.with_role(Role.WIDE_REFERENCE)
-        return self.executable(self.reference_variant, Role.WIDE_REFERENCE, channel).checked_outputs()
-
     def custom_metric(self, got: Array, reference: Array) -> float | None:
         """The parent has the function, which may hold anything of its own process."""
         got_file, reference_file = self.folder / "got.npy", self.folder / "wanted.npy"
@@ -114,9 +114,6 @@ class Workload:
         except PassFailed as error:
             kind = InputError if error.refused else RunError
             raise kind(f"{label} does not run: {error}", error.place or self.plan.file) from None
-
-    def _make_inputs(self) -> dict[str, Data]:
-        return {name: input_.data() for name, input_ in self.plan.inputs.items()}
 
 
 def moved_constants(problem: Problem) -> Setting:

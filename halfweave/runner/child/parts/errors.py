@@ -1,6 +1,7 @@
 """Find a variant's error on a part of the pass, against the reference's outputs after the same part."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,6 +10,7 @@ from cachetools import LRUCache
 from halfweave.backends.errors import BuildFailed
 from halfweave.campaign.parts import Part
 from halfweave.core.arrays import Array
+from halfweave.core.chunks import spans_of, take
 from halfweave.core.errors import InputError, RunError
 from halfweave.core.layouts import Data
 from halfweave.core.variants import Setting, Variant
@@ -16,7 +18,7 @@ from halfweave.measure.passes import ErrorSoFar
 from halfweave.results.measurement import Evaluation
 from halfweave.runner.child.execution.errors import PassFailed
 from halfweave.runner.child.execution.executable import Executable
-from halfweave.runner.child.execution.stored_arrays import stored_arrays
+from halfweave.runner.child.execution.stored_arrays import stored_outputs
 from halfweave.runner.child.input_sets import InputSet
 from halfweave.runner.child.scoring.scorer import Scorer
 
@@ -90,25 +92,23 @@ class PartErrors:
 
     def _new_judge(self, part: Part, original: Variant, *, sampled: bool) -> _Judge | None:
         workload, plan = self._workload, self._workload.plan
-        # A file has only the whole pass's outputs, so the original stands in for it.
-        wide = (
-            original if self._reference.is_original else workload.reference_variant.with_parameters(original.parameters)
-        )
         name = f"part-{part.share}-{part.fewest_iterations}-{part.cuts_stages}-{len(part.shortened)}-{original.key}"
 
-        def outputs_of(variant: Variant) -> Outputs:
-            return workload.executable(variant, "the reference", workload.channel).on(part).checked_outputs()
+        def of_original() -> Outputs:
+            return workload.executable(original, "the reference", workload.channel).on(part).checked_outputs()
 
         try:
             if not (workload.folder / name).exists() and not self._bounds.is_safe(part):
                 return None
-            reference = stored_arrays(workload.folder / name, plan, plan.outputs, lambda: outputs_of(wide))
+            reference = stored_outputs(
+                workload.folder / name, plan, partial(self._reference.outputs_on, part, original.setting)
+            )
             sample = self._sample(reference, only_changed=bool(part.shortened)) if sampled else None
             scorer = Scorer(
                 plan,
                 _sampled(reference, sample),
                 {name: {} for name in plan.inputs},  # what share of the change is lost says nothing this early
-                lambda: _sampled(outputs_of(original), sample),
+                lambda: _sampled(of_original(), sample),
                 workload.custom_metric,
             )
         except (BuildFailed, InputError, RunError):
@@ -124,18 +124,34 @@ class PartErrors:
         random, sample = np.random.default_rng(0), {}
         for name, data in reference.items():
             count, start = self._workload.plan.count(name), self._workload.memory.inputs[name]
-            is_changed = np.zeros(count, bool)
-            for path, values in data.items() if only_changed else ():
-                differs = values.astype(start[path].dtype) != start[path] if path in start else values != 0
-                is_changed |= differs.reshape(count, -1).any(axis=1)
-            positions = np.flatnonzero(is_changed) if is_changed.any() else np.arange(count)
-            if positions.size > _SAMPLE:
-                positions = np.sort(random.choice(positions, _SAMPLE, replace=False))
-            sample[name] = positions
+            is_changed = _changed_elements(data, start, count) if only_changed else np.zeros(0, bool)
+            among = int(np.count_nonzero(is_changed)) or count
+            ranks = np.sort(random.choice(among, _SAMPLE, replace=False)) if among > _SAMPLE else np.arange(among)
+            sample[name] = _positions_of(is_changed, ranks) if among < count else ranks
         return sample
+
+
+def _changed_elements(data: Data, start: Data, count: int) -> Array:
+    is_changed = np.zeros(count, bool)
+    for path, values in data.items():
+        before = start.get(path, np.broadcast_to(np.zeros((), values.dtype), values.shape))
+        for span in spans_of(values, before):
+            differs = values[span].astype(before.dtype) != before[span]
+            is_changed[span] |= differs.reshape(len(differs), -1).any(axis=1)
+    return is_changed
+
+
+def _positions_of(is_changed: Array, ranks: Array) -> Array:
+    """Of the changed elements that have these ranks among those."""
+    positions, so_far = [], 0
+    for span in spans_of(is_changed):
+        own = np.flatnonzero(is_changed[span]) + span.start
+        positions.append(own[ranks[(so_far <= ranks) & (ranks < so_far + own.size)] - so_far])
+        so_far += own.size
+    return np.concatenate(positions)
 
 
 def _sampled(outputs: Outputs, sample: Mapping[str, Array] | None) -> Outputs:
     if sample is None:
         return outputs
-    return {name: {path: values[sample[name]] for path, values in data.items()} for name, data in outputs.items()}
+    return {name: {path: take(values, sample[name]) for path, values in data.items()} for name, data in outputs.items()}

@@ -14,8 +14,8 @@ from halfweave.campaign.parts import dimension_to_divide, step_of
 from halfweave.campaign.walk import Call
 from halfweave.measure.timing import TURN_SECONDS
 from halfweave.problem.problem import Problem
+from halfweave.runner.child.execution.buffers import Saved
 from halfweave.runner.child.execution.executable import Executable
-from halfweave.runner.child.execution.memory import Saved
 from halfweave.runner.child.execution.pass_record import Done, PassRecord
 from halfweave.source.dependence.effects import Effects
 

@@ -8,6 +8,7 @@ from numpy.typing import ArrayLike
 from halfweave.backends.context import Argument
 from halfweave.campaign.walk import Action, Call, Element, Fill, Write
 from halfweave.core.arrays import as_doubles
+from halfweave.core.chunks import chunks_of
 from halfweave.core.formats import FORMATS
 from halfweave.core.layouts import Data, Parameter
 from halfweave.problem.problem import Problem
@@ -73,7 +74,7 @@ class RangeProfiler(Executable):
         # A copy between buffers, or a built-in's second result, brings values that no assignment shows.
         sites = {self._problem.site_at(parameter, leaf.path) for leaf in self.buffers.layouts[name].leaves}
         if sites & self._with_unseen_stores or any(copy.target == name for copy in self._plan.copies):
-            self._record_data(parameter, self.buffers.read(name))
+            self._record_data(parameter, self.buffers.read_to_keep(name))
 
     def _record_element(self, parameter: Parameter, element: Element) -> None:
         if element not in self._recorded_elements:
@@ -83,7 +84,8 @@ class RangeProfiler(Executable):
     def _record_data(self, parameter: Parameter, data: Data) -> None:
         for path, values in data.items():
             if site := self._problem.site_at(parameter, path):
-                self._record(site, values)
+                for chunk in chunks_of(values):
+                    self._record(site, chunk)
 
     def _record(self, site: str, values: ArrayLike) -> None:
         """Keep the lowest, the highest and the one nearest to zero of those that are finite."""

@@ -1,4 +1,4 @@
-"""Score one output against its reference, with its huge values apart from the rest."""
+"""Score one output against its reference, by the campaign's rule for it."""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
@@ -10,16 +10,18 @@ from halfweave.campaign.plan import Plan
 from halfweave.core.arrays import Array, as_doubles
 from halfweave.core.formats import FORMATS
 from halfweave.core.layouts import Data
-from halfweave.measure.error import NonFinite, OutputComparison, Reference
+from halfweave.measure.error import NonFinite, OutputComparison
 from halfweave.measure.metrics import CUSTOM
-from halfweave.measure.outliers import groups_by_magnitude, huge_from, may_be_rounding
+from halfweave.measure.outliers import huge_from, may_be_rounding
+from halfweave.measure.spread import SpreadCounter
+from halfweave.measure.whole_reference import Figures, Scores, WholeReference
 
 from .outputs import Output
 
 _NOISE = 0.1  # an NRMSE from which the original cannot be said to compute some values at all
+_MOST_KEPT_VALUES = 2**23  # in all outputs
 
 CustomMetric = Callable[[Array, Array], float | None]  # of an output against its reference; None if it is not finite
-Figures = dict[str, float]  # by metric
 GetOutputs = Callable[[], Mapping[str, Data]]  # takes a pass, so it is called only if need be
 
 
@@ -29,42 +31,43 @@ class NoFiniteValue(Exception):
 
 class OutputScorer:
     def __init__(
-        self, output: Output, plan: Plan, reference: Array, original: GetOutputs, custom: CustomMetric
+        self, output: Output, plan: Plan, outputs: Mapping[str, Data], original: GetOutputs, custom: CustomMetric
     ) -> None:
+        """`outputs` are all of the reference's."""
         self.output = output
         self._quality = plan.campaign.quality
         self._custom = custom
         rule = self._quality.rule_for(output.label)
         self.metric = rule.metric
-        self.reference = Reference(reference, output.leaf.base, rule.settings)
-        self._groups = self._grouped(original)
+        is_small = sum(values.size for data in outputs.values() for values in data.values()) <= _MOST_KEPT_VALUES
+        self.reference = WholeReference(output.of(outputs), output.leaf.base, rule.settings, keeps_chunks=is_small)
+        largest_first = reversed(huge_from(self.reference.magnitudes))
+        starts = sorted(takewhile(lambda start: not self._is_noise_below(start, original), largest_first))
+        self.reference.split_at(starts)
         self._untouched: list[list[float]] = []  # for each way of leaving it as it was, each group's figure
 
     def note_start(self, values: Array) -> None:
         """Tell it values that the output would hold if no kernel did anything."""
         with suppress(NonFinite, NoFiniteValue):
-            comparison = self.reference.against(values)
             # A transform and its inverse change nothing, though double leaves a trace that float cannot hold.
-            if self.reference.declared in FORMATS and np.array_equal(comparison.got, self.reference.rounded):
+            if self.reference.declared in FORMATS and self.reference.holds_for_all(values, _is_reference_rounded):
                 return
-            self._untouched.append([group[self.metric] for group in self.figures(values, comparison, [self.metric])])
+            self._untouched.append([group[self.metric] for group in self.score(values, [self.metric]).figures])
 
     @property
     def starts_from_data(self) -> bool:
         return bool(self._untouched)
 
-    def figures(self, values: Array, comparison: OutputComparison, metrics: Iterable[str]) -> list[Figures]:
-        """The figures of each group of values, or else of all. A custom metric always gets the whole output."""
-        built_in = [name for name in metrics if name != CUSTOM]
-        parts = [OutputComparison(comparison.got[members], reference) for members, reference in self._groups]
-        figures = [part.figures(built_in) for part in parts or [comparison]]
-        if self.metric == CUSTOM:
-            shape = self.output.shape
-            figure = self._custom(_shaped(values, shape), _shaped(self.reference.all, shape))
-            if figure is None:
-                raise NoFiniteValue
-            figures = [group | {CUSTOM: figure} for group in figures]
-        return figures
+    def score(self, values: Array, metrics: Iterable[str], spread: SpreadCounter | None = None) -> Scores:
+        """A custom metric always gets the whole output."""
+        scores = self.reference.score(values, [name for name in metrics if name != CUSTOM], self.metric, spread)
+        if self.metric != CUSTOM:
+            return scores
+        shape = self.output.shape
+        figure = self._custom(_shaped(values, shape), _shaped(self.reference.values, shape))
+        if figure is None:
+            raise NoFiniteValue
+        return scores._replace(figures=[group | {CUSTOM: figure} for group in scores.figures])
 
     def share_of_change(self, figures: Sequence[Figures]) -> float | None:
         shares = (
@@ -74,35 +77,26 @@ class OutputScorer:
         )
         return max((share for share in shares if share is not None), default=None)
 
-    def worst_position(self, comparison: OutputComparison, figures: Sequence[Figures]) -> int | None:
+    def worst_position(self, scores: Scores) -> int | None:
         """The position of the value that is furthest off, in the group that decides the error."""
-        if not self._groups:
-            return comparison.worst(self.metric)
-        losses = [self._quality.loss_of(self.output.label, group[self.metric]) for group in figures]
-        members, _ = self._groups[int(np.argmax(losses))]
-        return comparison.worst(self.metric, among=members)
-
-    @property
-    def huge_elements(self) -> int:
-        return sum(members.size for members, _ in self._groups[1:])
-
-    def _grouped(self, original: GetOutputs) -> list[tuple[Array, Reference]]:
-        """The positions of the ordinary values, then those of each group of huge ones. Empty if none are huge."""
-        reference = self.reference
-        largest_first = reversed(huge_from(reference.magnitudes))
-        starts = sorted(takewhile(lambda start: not self._is_noise_below(start, original), largest_first))
-        return [(members, reference.part(members)) for members in groups_by_magnitude(reference.magnitudes, starts)]
+        if len(scores.figures) == 1:
+            return scores.worst[0]
+        losses = [self._quality.loss_of(self.output.label, group[self.metric]) for group in scores.figures]
+        return scores.worst[int(np.argmax(losses))]
 
     def _is_noise_below(self, start: float, original: GetOutputs) -> bool:
         """Whether the smaller values are only the large ones' rounding, as around the peaks of a spectrum."""
         reference = self.reference
         if not may_be_rounding(reference.magnitudes, start, reference.declared):
             return False
-        members = np.flatnonzero(reference.magnitudes < start)
+        reference.split_at([start])
         with suppress(NonFinite):
-            got = reference.against(self.output.of(original())).got[members]
-            return OutputComparison(got, reference.part(members)).figures(["nrmse"])["nrmse"] > _NOISE
+            return reference.score(self.output.of(original()), ["nrmse"], "nrmse").figures[0]["nrmse"] > _NOISE
         return False
+
+
+def _is_reference_rounded(comparison: OutputComparison) -> bool:
+    return np.array_equal(comparison.got, comparison.reference.rounded)
 
 
 def _shaped(values: Array, shape: tuple[int, ...]) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from halfweave.campaign.plan import Plan
+from halfweave.core.chunks import spans_of
 from halfweave.core.layouts import Data
 
 
@@ -12,11 +13,13 @@ def first_difference(plan: Plan, first: Mapping[str, Data], second: Mapping[str,
     """An element whose bits differ between two passes."""
     for name, data in first.items():
         for path, values in data.items():
-            bits = f"u{values.itemsize}"
-            differs = values.view(bits) != second[name][path].view(bits)
-            if differs.any():
-                index = np.unravel_index(np.argmax(differs), (*plan.shapes[name], *values.shape[1:]))
-                return f"{'.'.join((name, *path))}{list(map(int, index))}"
+            bits, others = f"u{values.itemsize}", second[name][path]
+            for span in spans_of(values, others):
+                differs = values[span].view(bits) != others[span].view(bits)
+                if differs.any():
+                    position = span.start * differs[0].size + np.argmax(differs)
+                    index = np.unravel_index(position, (*plan.shapes[name], *values.shape[1:]))
+                    return f"{'.'.join((name, *path))}{list(map(int, index))}"
     return None
 
 

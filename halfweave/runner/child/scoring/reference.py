@@ -1,7 +1,7 @@
 """What variants are scored against, on one set of inputs.
 
-The default is every free site in double. If that gives no outputs, or the original misses the budget against it, it
-says nothing about what narrowing costs, and the original takes its place.
+The default is every free site in double, or the nearest that the device can take. If that gives no outputs, or the
+original misses the budget against it, it says nothing about what narrowing costs, and the original takes its place.
 """
 
 from collections.abc import Callable, Mapping
@@ -9,24 +9,20 @@ from contextlib import suppress
 
 from pydantic import TypeAdapter
 
-from halfweave.backends.errors import BuildFailed, ContextCorrupted
-from halfweave.core.errors import InputError, MachineError, RunError
+from halfweave.campaign.parts import Part
+from halfweave.core.errors import RunError
 from halfweave.core.formats import DOUBLE
 from halfweave.core.layouts import Data
+from halfweave.core.variants import Setting
 from halfweave.measure.disagreement import Disagreement
 from halfweave.results.measurement import Evaluation
-from halfweave.runner.child.execution.errors import PassFailed
-from halfweave.runner.child.execution.stored_arrays import stored_arrays
+from halfweave.runner.child.execution.stored_arrays import stored_outputs
 from halfweave.runner.child.execution.workload import Workload
-from halfweave.runner.messages import Role
 
 from .scorer import Scorer
+from .wide_reference import NoOutputs, WideReference
 
 _STORED = TypeAdapter[Disagreement | None](Disagreement | None)
-
-
-class _NoOutputs(Exception):
-    """The default reference has none."""
 
 
 class WorkloadReference:
@@ -35,6 +31,7 @@ class WorkloadReference:
         self._workload = workload
         self._quality = workload.plan.campaign.quality
         self._lost = lost
+        self._wide = WideReference(workload)
         self._original: Mapping[str, Data] | None = None
         self._configured: Scorer | None = None  # against the reference that the campaign asks for
         file = workload.folder / "disagreement.json"
@@ -54,6 +51,18 @@ class WorkloadReference:
     def score(self, outputs: Mapping[str, Data], *, every_metric: bool) -> Evaluation:
         result = self.scorer.score(outputs, every_metric=every_metric)
         return result.model_copy(update={"against_original": self.is_original})
+
+    @property
+    def warnings(self) -> list[str]:
+        return [*(() if self.is_original else self._wide.warnings), *self.scorer.warnings()]
+
+    def outputs_on(self, part: Part, setting: Setting) -> Mapping[str, Data]:
+        """A file has only the whole pass's outputs, so the original stands in for it."""
+        workload = self._workload
+        if not self.is_original and workload.reference_variant != workload.space.original:
+            return self._wide.outputs_on(part, setting)
+        original = workload.space.original.with_parameters(setting)
+        return workload.executable(original, "the reference", workload.channel).on(part).checked_outputs()
 
     def original_outputs(self) -> Mapping[str, Data]:
         if not self._original:
@@ -76,7 +85,7 @@ class WorkloadReference:
         self.original_outputs()  # its length decides the reference's timeout
         try:
             self._configured = self._against_configured()
-        except _NoOutputs as failure:
+        except NoOutputs as failure:
             return Disagreement(message=str(failure), replaced=True, has_outputs=False)
         if workload.reference_variant == workload.space.original and not self._quality.reference_file:
             return None
@@ -102,35 +111,17 @@ class WorkloadReference:
         if workload.reference_variant == workload.space.original:
             return self._against_original()
         if not self._quality.has_default_reference:
-            return self._scorer(DOUBLE, self._required_double_outputs)
+            return self._scorer(DOUBLE, self._wide.exact_outputs)
         with suppress(RunError):
             return self._scorer(DOUBLE, self._default_double_outputs)
-        raise _NoOutputs("it gives nothing but NaNs and infinities")
+        raise NoOutputs("it gives nothing but NaNs and infinities")
 
     def _scorer(self, kind: str, outputs: Callable[[], Mapping[str, Data]]) -> Scorer:
         workload = self._workload
-        reference = stored_arrays(workload.folder / kind, workload.plan, workload.plan.outputs, outputs)
+        reference = stored_outputs(workload.folder / kind, workload.plan, outputs)
         return Scorer(workload.plan, reference, workload.memory.inputs, self.original_outputs, workload.custom_metric)
 
-    def _required_double_outputs(self) -> Mapping[str, Data]:
-        if not self._workload.device.capabilities.double:
-            cause = 'the device has no double, so there is no double reference; set reference = "original"'
-            raise MachineError(f"{cause} under [quality]", self._workload.plan.file)
-        with self._workload.required(Role.WIDE_REFERENCE):
-            return self._workload.reference_outputs()
-
     def _default_double_outputs(self) -> Mapping[str, Data]:
-        if not self._workload.device.capabilities.double:
-            raise _NoOutputs("the device has no double")
         if self._lost:
-            raise _NoOutputs(self._lost)
-        try:
-            return self._workload.reference_outputs()
-        except BuildFailed as error:
-            raise _NoOutputs(f"it does not build: {error}") from None
-        except (InputError, MachineError) as error:
-            raise _NoOutputs(f"it does not run: {error}") from None
-        except PassFailed as error:
-            if not error.refused:
-                raise ContextCorrupted(str(error)) from None
-            raise _NoOutputs(f"it does not run: {error}") from None
+            raise NoOutputs(self._lost)
+        return self._wide.nearest_outputs()

@@ -10,8 +10,8 @@ from typing import NamedTuple, Protocol
 from halfweave.core.variants import Variant
 from halfweave.measure.work import Work
 from halfweave.results.measurement import Evaluation
+from halfweave.runner.child.execution.buffers import Buffers
 from halfweave.runner.child.execution.executable import Executable
-from halfweave.runner.child.execution.memory import Buffers
 from halfweave.runner.child.parts.runs import Extent
 
 # With more variants in a batch or longer rounds, the original's time in a round would say less about each one's moment.

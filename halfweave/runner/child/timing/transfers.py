@@ -1,5 +1,6 @@
 """Time what a host pays around a pass: converting buffers from and to their declared types, and moving them."""
 
+import math
 import statistics
 import time
 from collections.abc import Callable, Hashable
@@ -10,10 +11,11 @@ import numpy as np
 from halfweave.core.layouts import Layout
 from halfweave.measure.conversion_time import stand_in
 from halfweave.results.measurement import Transfer
+from halfweave.runner.child.execution.buffers import Buffers
 from halfweave.runner.child.execution.executable import Executable
-from halfweave.runner.child.execution.memory import Buffers
 
 _REPEATS, _ENOUGH_SECONDS = 3, 0.005
+_MOST_TIMED_BYTES = 2**26  # of a large campaign's buffer. The rest is taken to go at the same rate.
 
 
 class _Seconds(NamedTuple):
@@ -39,24 +41,28 @@ class Transfers:
             download=sum(seconds.move for seconds in downloads),
         )
 
-    def _time_once(self, transfer: Callable[[Buffers, str], _Seconds], buffers: Buffers, name: str) -> _Seconds:
+    def _time_once(self, transfer: Callable[[Buffers, str, int], _Seconds], buffers: Buffers, name: str) -> _Seconds:
         key = (transfer, name, buffers.forms[name])
         if key not in self._known:
-            self._known[key] = transfer(buffers, name)
+            timed = count = buffers.plan.count(name)
+            if buffers.is_large and not buffers.plan.inputs[name].image:
+                timed = min(count, math.ceil(_MOST_TIMED_BYTES / buffers.layouts[name].size))
+            self._known[key] = _Seconds(*(seconds * count / timed for seconds in transfer(buffers, name, timed)))
         return self._known[key]
 
 
-def _upload(buffers: Buffers, name: str) -> _Seconds:
-    raw = np.empty(buffers.size(name), np.uint8)
+def _upload(buffers: Buffers, name: str, count: int) -> _Seconds:
+    raw = np.empty(count * buffers.layouts[name].size, np.uint8)
     buffers.read_into(name, raw)
-    convert = _conversion_seconds(buffers.plan.inputs[name].layout, buffers.layouts[name], buffers.plan.count(name))
+    convert = _conversion_seconds(buffers.plan.inputs[name].layout, buffers.layouts[name], count)
     return _Seconds(convert, _seconds_of(lambda: buffers.write(name, raw)))
 
 
-def _download(buffers: Buffers, name: str) -> _Seconds:
-    raw = np.full(buffers.size(name), 0, np.uint8)  # `np.zeros` would leave its pages to fault in during the timing
+def _download(buffers: Buffers, name: str, count: int) -> _Seconds:
+    # `np.zeros` would leave its pages to fault in during the timing.
+    raw = np.full(count * buffers.layouts[name].size, 0, np.uint8)
     move = _seconds_of(lambda: buffers.read_into(name, raw))
-    convert = _conversion_seconds(buffers.layouts[name], buffers.plan.inputs[name].layout, buffers.plan.count(name))
+    convert = _conversion_seconds(buffers.layouts[name], buffers.plan.inputs[name].layout, count)
     return _Seconds(convert, move)
 
 
