@@ -1,11 +1,13 @@
 """`halfweave export`: write the files that a host program needs to use a variant."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
 import typer
 
+from halfweave.api.offline import OfflineSearch
 from halfweave.api.selection import names_a_variant, variant_named
 from halfweave.core.errors import InputError, RunError
 from halfweave.core.formats import FLOAT
@@ -75,7 +77,9 @@ def export(
 
 def _best(runner: Runner, setup: Setup, cache: MeasurementCache, target: Target) -> _Selection:
     """The best of an earlier search of this campaign, or else of a new one."""
-    results = cache.results(setup.device) or SearchWithProgress(runner, target, setup).run().results
+    results = (
+        cache.results(setup.device) or SearchWithProgress(partial(OfflineSearch, runner, target, setup)).run().results
+    )
     if results.stopped is None:
         sys.exit(INTERRUPTED)
     warn(results.warnings)

@@ -1,30 +1,21 @@
 """Run a search on this machine, and show how it goes."""
 
+from collections.abc import Callable
 from functools import partial
 
 from halfweave.api.offline import OfflineSearch
-from halfweave.problem.summary import Setup
 from halfweave.report import duration, wording
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import Results
-from halfweave.runner.handle import Runner
-from halfweave.runner.target import Target
 from halfweave.search.loop import Search
 
 from .output import ProgressBar, note, progress_bar
 
 
 class SearchWithProgress:
-    def __init__(
-        self,
-        runner: Runner,
-        target: Target,
-        setup: Setup,
-        fresh: bool = False,
-        seconds: float | None = None,
-        started: float = 0,
-    ) -> None:
-        self._prepare = partial(OfflineSearch, runner, target, setup, fresh=fresh, seconds=seconds, started=started)
+    def __init__(self, prepare: Callable[[], OfflineSearch]) -> None:
+        """Preparing takes long too, so it is done under the progress bar."""
+        self._prepare = prepare
         self._offline: OfflineSearch
 
     def run(self) -> CampaignRecord:

@@ -3,12 +3,14 @@
 import math
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from halfweave.api.campaigns import CampaignFiles
+from halfweave.api.offline import OfflineSearch
 from halfweave.capture.capturing import CAMPAIGN_FILE, record
 from halfweave.capture.command import STANDARD_ERROR, Command
 from halfweave.core.disk import temporary_folder
@@ -84,8 +86,10 @@ def tune(
             setup = runner.load(files.target, captured.device)
         files.check_not_among(setup, endings)
         program = stack.enter_context(started_program(command, verify, setup.summary.quality)) if command else None
-        # The program's own runs are not the search's time.
-        search = SearchWithProgress(runner, files.target, setup, fresh, seconds, runner.clock() if program else 0)
+        started = runner.clock() if program else 0  # the program's own runs are not the search's time
+        search = SearchWithProgress(
+            partial(OfflineSearch, runner, files.target, setup, fresh=fresh, seconds=seconds, started=started)
+        )
         found = search.run()
         if program and found.results.stopped:
             found = proven(program, found, search.run_again)

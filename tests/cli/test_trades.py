@@ -19,9 +19,11 @@ from halfweave.transforms.parameters import without
 from tests.support import ROOT, any_device, halfweave, halfweave_json
 
 
-def small(example, folder, old, new, rules):
+def small(example, folder, constant, rules):
     campaign = shutil.copytree(ROOT / "examples" / example, folder / example) / "campaign.toml"
-    campaign.write_text(campaign.read_text().replace(old, new) + "[search]\nother_seeds = 0\n")
+    text, count = re.subn(rf"^{constant} = .*", f"{constant} = 64", campaign.read_text(), flags=re.MULTILINE)
+    assert count == 1
+    campaign.write_text(text + "[search]\nother_seeds = 0\n")
     next(campaign.parent.glob("*.lara")).write_text(f"aspectdef A {rules} end")
     return campaign
 
@@ -29,7 +31,7 @@ def small(example, folder, old, new, rules):
 @pytest.mark.slow
 @pytest.mark.quiet
 def test_thresholds_come_from_the_profile_and_the_report_shows_it_with_pictures(tmp_path):
-    campaign = small("fractal", tmp_path, "side = 512", "side = 64", "exec cutStragglers(null, 0.9);")
+    campaign = small("fractal", tmp_path, "side", "exec cutStragglers(null, 0.9);")
     report = tmp_path / "report.html"
     results = halfweave_json("tune", campaign, "--report", report)
     [loop] = results["divergence"]
@@ -56,7 +58,7 @@ Tuned = namedtuple("Tuned", "campaign results archive")
 def protected(tmp_path_factory):
     rules = """exec protect(); exec injectFaults(2); select param{"c"} end apply exec tune("float", "half"); end"""
     folder = tmp_path_factory.mktemp("protected")
-    campaign, archive = small("protected", folder, "n = 512", "n = 64", rules), folder / "results.zip"
+    campaign, archive = small("protected", folder, "n", rules), folder / "results.zip"
     return Tuned(campaign, halfweave_json("tune", campaign, "--save", archive), archive)
 
 
