@@ -8,6 +8,7 @@ from halfweave.campaign.load import MAX_CAMPAIGN_BYTES
 from halfweave.campaign.model import DEFAULT_TIMEOUT, LONGEST_TIMEOUT, SLOWEST_PASS
 from halfweave.core.devices import Device
 from halfweave.core.errors import InputError, suggest
+from halfweave.core.formats import FORMATS
 from halfweave.problem.summary import Summary
 from halfweave.report import wording
 from halfweave.runner.handle import Runner
@@ -83,7 +84,7 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
     if replayed.longest_wait > _LONG_WAIT:
         (folder / CAMPAIGN_FILE).write_bytes(text + timeout_text(_timeout_for(replayed.seconds)).encode())
         summary = runner.parse(Target.at(folder / CAMPAIGN_FILE))
-    warnings = [*_about_options(kernels), *_about_selection(recording)]
+    warnings = [*_about_outputs(timeline), *_about_options(kernels), *_about_selection(recording)]
     if wish is None and own_device is None and run.device:
         warnings.append(
             f"the program has used {run.device[1]}, which Halfweave does not find, so it uses {device.name}"
@@ -135,6 +136,14 @@ def _about_selection(recording: Recording) -> list[str]:
     made = [kernel.name for kernel in recording.run.kernels]
     unknown = [name for name in recording.selection.kernels if name not in made]
     return [f"the program has no kernel '{name}'; {suggest(name, made)}" for name in unknown]
+
+
+def _about_outputs(timeline: Timeline) -> list[str]:
+    of_floats = [buffer for buffer in timeline.buffers if any(leaf.base in FORMATS for leaf in buffer.layout.leaves)]
+    computed = [buffer.name for buffer in of_floats if buffer.had_results]
+    if not computed or any(buffer.is_output for buffer in of_floats):
+        return []
+    return [f"the program reads back only integers, so no error tells of the values in {wording.listed(computed, 4)}"]
 
 
 def _about_options(kernels: Kernels) -> list[str]:

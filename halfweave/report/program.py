@@ -32,7 +32,7 @@ def how_it_fails(trial: Trial, goal: Goal) -> str:
 
 
 def about_failures(results: Results) -> str | None:
-    failed = [variant for variant in results.history.successful if variant.program and not variant.program.accepted]
+    failed = results.history.failed_in_program
     if not failed:
         return None
     fastest = max(failed, key=lambda variant: variant.gain)

@@ -154,7 +154,19 @@ class History:
 
     @property
     def candidate(self) -> Measurement | None:
-        return self.rule.candidate(self.best, self.leader)
+        return self._unless_like_a_failure(self.rule.candidate(self.best, self.leader))
+
+    @cached_property
+    def failed_in_program(self) -> list[Measurement]:
+        return [variant for variant in self.successful if variant.program and not variant.program.accepted]
+
+    def _unless_like_a_failure(self, variant: Measurement | None) -> Measurement | None:
+        """One that is hardly more exact than a variant that has failed inside the program would fail there too."""
+        if variant and not variant.program:
+            for failed in self.failed_in_program:
+                if self.loss(variant) >= self.loss(failed) / 2:
+                    return None
+        return variant
 
     @cached_property
     def protected(self) -> Measurement | None:
@@ -208,7 +220,8 @@ class History:
             if may_be_faster(variant):
                 fastest = max(fastest, variant.gain)
             best = rule.best(assessed, self.rivals)
-            pick = Pick(error, best, rule.candidate(best, rule.leader(assessed, self.rivals)))
+            candidate = rule.candidate(best, rule.leader(assessed, self.rivals))
+            pick = Pick(error, best, self._unless_like_a_failure(candidate))
             if last is None or pick.best is not last.best or pick.candidate is not last.candidate:
                 picks[error] = last = pick
         return list(picks.values())

@@ -182,6 +182,16 @@ def test_a_launch_that_takes_longer_than_the_default_timeout(tmp_path):
     assert tomllib.loads((tmp_path / "c" / "campaign.toml").read_text())["search"]["timeout"] > 10
 
 
+def test_a_program_that_reads_only_a_flag_is_told_that_its_values_go_unscored(tmp_path):
+    body = """
+        x, flag = buffer_of(np.ones(4)), buffer_of(np.zeros(1, np.int32))
+        build("kernel void k(global double *x, global int *ok) { *ok = (*x *= 3) > 0; }").k(queue, (1,), None, x, flag)
+        read(flag, np.int32)
+    """
+    done = around(script(tmp_path, first_runtime(), body), "capture", "--out", tmp_path / "c")
+    assert "reads back only integers, so no error tells of the values in x" in done.stderr
+
+
 def test_an_optional_buffer_stays_null_and_what_the_host_wrote_is_no_output(tmp_path):
     body = """
         source = "kernel void k(global double *y, global double *by) { y[get_global_id(0)] *= by ? *by : 3; }"

@@ -8,6 +8,7 @@ from halfweave.measure.timing import Interval
 from halfweave.problem.summary import Case
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Check, Comparison, Measurement, Worst
+from halfweave.results.program import Trial
 from halfweave.results.results import Results
 from halfweave.results.reuse import reusable, without_older_proofs
 from tests.search.devices import DEVICE, summary_of
@@ -263,3 +264,13 @@ def test_a_share_of_the_budget_follows_a_changed_budget():
     quality = Quality(metric="max_abs", budget=1, outputs={"u": {"budget": 0.025}})
     [variant] = reusable(summary_of(1).model_copy(update={"quality": quality}), [earlier])
     assert (variant.error, variant.worst.output) == (2, "u")
+
+
+def test_a_variant_as_inexact_as_one_that_failed_inside_the_program_is_no_candidate():
+    original = measurement("double double", 0, 1, 1, pairs=None)
+    failed = measurement("half half", 1e-4, 3, 3.1, program=Trial(accepted=False, problem="the check fails"))
+    for error, is_candidate in ((0.9e-4, False), (1e-7, True)):
+        other = measurement("half float", error, 2, 2.1, confirmed=False)
+        results = results_of(original, failed, other)
+        assert (results.history.candidate is not None) == is_candidate
+        assert ("Nothing that holds inside the program is clearly" in verdict(results)) != is_candidate
