@@ -1,6 +1,7 @@
 """What metrics need to know of a whole reference, when they see only a chunk of it."""
 
 import math
+import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
@@ -26,7 +27,8 @@ def rms(values: Array) -> float:
 def power_mean(values: Sequence[float], counts: Sequence[int], power: float) -> float:
     """Each value stands for so many. With an infinite power, it is the largest."""
     largest = max(values)
-    if len(values) == 1 or power == math.inf or not 0 < largest < math.inf:
+    # The largest double stands for an overflow.
+    if len(values) == 1 or power == math.inf or not 0 < largest < sys.float_info.max:
         return largest
     total = math.fsum(count * (value / largest) ** power for value, count in zip(values, counts, strict=True))
     return float(largest * (total / sum(counts)) ** (1 / power))

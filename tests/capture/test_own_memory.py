@@ -89,6 +89,19 @@ USES = {
     run(x, both, 1000)
     show(read(both)[0], *read(both, np.int32)[-4:])
     """,
+    "a kernel puts zeros where integers were": """
+    target = buffer_of(np.arange(1, 1025))
+    run(buffer_of(np.zeros(1024)), target)
+    show(np.count_nonzero(read(target)))
+    """,
+    "the host fills the half of its array that a kernel does not read": """
+    halves = np.ones(1024)
+    own = using(halves)
+    run(own, y, 512)
+    halves[512:] = 7
+    queue.finish()
+    show(halves[0], halves[-1])
+    """,
     "a launch waits for a user event, beside one that nothing waits for": """
     idle, gate, target = cl.UserEvent(context), cl.UserEvent(context), cl.Buffer(context, 0, 8192)
     run(buffer_of(values), target, wait_for=[gate])

@@ -212,3 +212,19 @@ bool may_hold_integers(const Conversion *conversion, const void *data, size_t el
                 return true;
     return false;
 }
+
+void make_underflows_negative(const Conversion *conversion, char *converted, const char *data, size_t elements)
+{
+    static const char zero[sizeof(double)];
+    for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++) {
+        size_t old = size_of[run->old_format], new = size_of[run->new_format];
+        for (size_t at = 0; run->old_format != run->new_format && at < elements; at++) {
+            for (size_t number = 0; number < run->count; number++) {
+                char *to = converted + at * conversion->new_size + run->new_offset + number * new;
+                const char *from = data + at * conversion->old_size + run->old_offset + number * old;
+                if (!memcmp(to, zero, new) && memcmp(from, zero, old))
+                    save(to, run->new_format, -0.0);
+            }
+        }
+    }
+}

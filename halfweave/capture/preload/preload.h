@@ -73,6 +73,7 @@ Conversion *next_conversion(Answer *); /* NULL if the type stays */
 void to_variant(const Conversion *, void *to, const void *from, size_t elements);
 void from_variant(const Conversion *, void *to, const void *from, size_t elements);
 bool may_hold_integers(const Conversion *, const void *data, size_t elements); /* where it expects floating point */
+void make_underflows_negative(const Conversion *, char *converted, const char *data, size_t elements); /* zeros */
 
 /* memory.c: buffers, sub-buffers and images. */
 

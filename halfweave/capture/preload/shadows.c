@@ -93,21 +93,30 @@ static void read_own(Elements elements, void *data, cl_command_queue queue)
                           elements.count * size, data, 0, NULL, NULL));
 }
 
+void to_shadow(const Shadow *shadow, void *to, const void *from, size_t elements)
+{
+    to_variant(shadow->conversion, to, from, elements);
+    if (shadow->has_integers) /* so that it shows if a kernel puts 0 in an integer's place */
+        make_underflows_negative(shadow->conversion, to, from, elements);
+}
+
 void convert_in(Elements elements, const char *data, cl_command_queue queue)
 {
     Shadow *shadow = elements.shadow;
     const Conversion *conversion = shadow->conversion;
     size_t old = conversion->old_size, new = conversion->new_size;
     if (elements.count * old == shadow->range.size)
-        shadow->keeps_unchanged = shadow->is_on_host;
+        shadow->has_integers = false;
     Elements chunk;
     for (size_t done = 0; done < elements.count; done += chunk.count) {
         chunk = next_chunk(elements, done);
         const char *own = data ? data + done * old : old_chunk;
         if (!data)
             read_own(chunk, old_chunk, queue);
-        shadow->keeps_unchanged = shadow->keeps_unchanged || may_hold_integers(conversion, own, chunk.count);
-        to_variant(conversion, new_chunk, own, chunk.count);
+        shadow->has_integers = shadow->has_integers || may_hold_integers(conversion, own, chunk.count);
+        to_shadow(shadow, new_chunk, own, chunk.count);
+        if (shadow->as_given)
+            memcpy(shadow->as_given + chunk.first * new, new_chunk, chunk.count * new);
         check_conversion(CALL(clEnqueueWriteBuffer, queue, shadow->buffer, CL_TRUE, chunk.first * new, chunk.count * new,
                               new_chunk, 0, NULL, NULL));
     }
@@ -128,18 +137,21 @@ void convert_out(Elements elements, char *data, cl_command_queue queue, cl_event
     }
 }
 
-/* Put the program's own bytes into `old_chunk` wherever `new_chunk` still has them, rounded. Tell if any differs. */
+/* Put the program's own bytes into `old_chunk` wherever no kernel has changed `new_chunk`. Tell if one has. */
 static bool keep_unchanged(Elements chunk, cl_command_queue queue)
 {
-    const Conversion *conversion = chunk.shadow->conversion;
-    size_t old = conversion->old_size, new = conversion->new_size;
+    const Shadow *shadow = chunk.shadow;
+    size_t old = shadow->conversion->old_size, new = shadow->conversion->new_size;
+    char *before = shadow->as_given ? shadow->as_given + chunk.first * new : rounded_chunk;
     read_own(chunk, own_chunk, queue);
-    to_variant(conversion, rounded_chunk, own_chunk, chunk.count);
-    if (!memcmp(rounded_chunk, new_chunk, chunk.count * new))
+    if (!shadow->as_given)
+        to_shadow(shadow, before, own_chunk, chunk.count);
+    if (!memcmp(before, new_chunk, chunk.count * new))
         return false;
     for (size_t at = 0; at < chunk.count; at++)
-        if (rounded_chunk[at * new] == new_chunk[at * new] && !memcmp(rounded_chunk + at * new, new_chunk + at * new, new))
+        if (before[at * new] == new_chunk[at * new] && !memcmp(before + at * new, new_chunk + at * new, new))
             memcpy(old_chunk + at * old, own_chunk + at * old, old);
+    memcpy(before, new_chunk, chunk.count * new);
     return true;
 }
 
@@ -151,7 +163,7 @@ static void write_back(Elements elements, cl_command_queue queue)
     for (size_t done = 0; done < elements.count; done += chunk.count) {
         chunk = next_chunk(elements, done);
         convert_out(chunk, old_chunk, queue, NULL);
-        if (!shadow->keeps_unchanged || keep_unchanged(chunk, queue))
+        if (!keeps_unchanged(shadow) || keep_unchanged(chunk, queue))
             check_conversion(CALL(clEnqueueWriteBuffer, queue, shadow->range.memory->handle, CL_TRUE,
                                   shadow->range.start + chunk.first * old, chunk.count * old, old_chunk, 0, NULL, NULL));
     }
@@ -185,6 +197,7 @@ static void free_shadow(Shadow *shadow)
             other->next_on_host = shadow->next_on_host;
     CALL(clReleaseMemObject, shadow->buffer);
     free(shadow->is_current);
+    free(shadow->as_given);
     free(shadow);
 }
 
@@ -217,6 +230,7 @@ static Shadow *new_shadow(Range range, const Conversion *conversion, Wait wait)
     Shadow *shadow = zeroed(sizeof *shadow);
     *shadow = (Shadow){.next = memory->shadows, .range = range, .conversion = conversion, .is_current = zeroed(count)};
     shadow->is_on_host = is_shared_with_host(memory, wait.queue);
+    shadow->as_given = shadow->is_on_host ? zeroed(bytes) : NULL;
     shadow->buffer = CALL(clCreateBuffer, context, CL_MEM_READ_WRITE, bytes, NULL, &status);
     if (status != CL_SUCCESS)
         stop("the device has no room for a converted buffer of %zu bytes: OpenCL error %d", bytes, status);

@@ -16,7 +16,7 @@ static Elements exactly(Range range)
 /* Whether the shadow alone tells what they hold. */
 static bool are_only_in_shadow(Elements elements)
 {
-    return elements.count && !elements.shadow->keeps_unchanged && !has_current(elements);
+    return elements.count && !keeps_unchanged(elements.shadow) && !has_current(elements);
 }
 
 bool read_shadow(Range range, void *data, Wait wait, cl_event *event)
@@ -55,7 +55,7 @@ bool copy_shadow(Range source, Range target, Wait wait, cl_event *event)
         return false;
     Elements from = exactly(source), to = exactly(target);
     bool is_done = false;
-    if (are_only_in_shadow(from) && to.count && !to.shadow->keeps_unchanged &&
+    if (are_only_in_shadow(from) && to.count && !keeps_unchanged(to.shadow) &&
         from.shadow->conversion->id == to.shadow->conversion->id) {
         size_t size = from.shadow->conversion->new_size;
         is_done = CALL(clEnqueueCopyBuffer, wait.queue, from.shadow->buffer, to.shadow->buffer, from.first * size,
@@ -75,9 +75,10 @@ static bool fill_elements(Range range, Elements elements, const char *repeated, 
     Shadow *shadow = elements.shadow;
     size_t old = shadow->conversion->old_size, new = shadow->conversion->new_size;
     _Alignas(16) char converted[LONGEST_PATTERN], back[LONGEST_PATTERN];
-    to_variant(shadow->conversion, converted, repeated, count);
+    shadow->has_integers |= may_hold_integers(shadow->conversion, repeated, count);
+    to_shadow(shadow, converted, repeated, count);
     from_variant(shadow->conversion, back, converted, count);
-    bool fills_own = shadow->keeps_unchanged || memcmp(back, repeated, count * old);
+    bool fills_own = shadow->has_integers || memcmp(back, repeated, count * old);
 
     /* The driver refuses a pattern whose size is no power of two. */
     cl_event filled;
@@ -87,7 +88,6 @@ static bool fill_elements(Range range, Elements elements, const char *repeated, 
     set_current(elements, fills_own);
     if (!fills_own)
         return true;
-    shadow->keeps_unchanged |= may_hold_integers(shadow->conversion, repeated, count);
     cl_int status = CALL(clEnqueueFillBuffer, wait.queue, range.memory->handle, repeated, count * old, range.start,
                          range.size, 1, &filled, event);
     CALL(clReleaseEvent, filled);
@@ -100,7 +100,7 @@ bool fill_shadow(Range range, const void *pattern, size_t pattern_size, Wait wai
     if (!is_valid || !lock_if_shadowed(range))
         return false;
     Elements elements = exactly(range);
-    const Conversion *conversion = elements.count ? elements.shadow->conversion : NULL;
+    const Conversion *conversion = elements.count && !elements.shadow->is_on_host ? elements.shadow->conversion : NULL;
     bool is_done = false;
     if (conversion) {
         size_t old = conversion->old_size, period = pattern_size > old ? pattern_size : old, count = period / old;

@@ -87,11 +87,13 @@ def test_copies_move_to_the_host_when_other_programs_hold_the_memory(lab, monkey
 
 
 def test_a_variant_that_is_too_wide_does_not_fit_and_the_next_one_runs(lab, monkeypatch):
-    SmallDevice(lab, monkeypatch, int(1.5 * DECLARED))
+    SmallDevice(lab, monkeypatch, int(1.9 * DECLARED))
     workload = workload_on(lab)
-    with pytest.raises(MemoryFull, match="its buffers need 3 MiB, and the device has 2 MiB"):
+    output_in(workload, "half")
+    with pytest.raises(MemoryFull, match="its buffers need 3 MiB, and the device has 3 MiB"):
         output_in(workload, "double")
     np.testing.assert_array_equal(output_in(workload, "half"), wanted_in("half"))
+    assert any(isinstance(copy, Allocation) for copy in workload.memory.copies["x"].values())
 
 
 def test_what_cannot_fit_is_refused_before_any_input_is_made(lab, monkeypatch):

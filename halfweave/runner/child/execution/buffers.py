@@ -75,6 +75,7 @@ class Buffers:
         )
 
     def restore(self) -> None:
+        self._memory.prepare_for(self.forms)
         try:
             return self._restore()
         except OutOfMemory:
@@ -84,7 +85,6 @@ class Buffers:
         return self._restore()
 
     def _restore(self) -> None:
-        self._memory.prepare_for(self.forms)
         for variables in self._variables:
             variables.restore()
         for name in self.layouts:
@@ -120,7 +120,7 @@ class Buffers:
             if name not in saved:
                 self._restore_buffer(name)
             elif name in self._images:
-                self.write(name, saved[name])
+                self._restore_image(name, saved[name])
             else:
                 working = self._memory.work_in(name, self.size(name) + GUARD_BYTES)
                 self._context.copy(working, saved[name], self.size(name))
@@ -240,9 +240,7 @@ class Buffers:
         copy = memory.copy_of(name, self.forms[name], end - start, partial(self._to_copy, name, start, end))
         is_on_host = isinstance(copy, np.ndarray)
         if name in self._images:
-            if name not in self.working:
-                self.working[name] = self._new_image(name)
-            self.write(name, np.asarray(copy))
+            self._restore_image(name, np.asarray(copy))
         elif (name in self._constant or name in self._in_place) and not is_on_host:
             memory.work_in_copy(name, copy)
         else:
@@ -253,6 +251,11 @@ class Buffers:
                 memory.upload(working, [copy], start)
             else:
                 self._context.copy(working, copy, end - start, start)
+
+    def _restore_image(self, name: str, raw: Array) -> None:
+        if name not in self.working:
+            self.working[name] = self._new_image(name)
+        self.write(name, raw)
 
     def _to_copy(self, name: str, start: int, end: int) -> Iterator[Array]:
         if not start:

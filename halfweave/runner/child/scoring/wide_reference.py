@@ -53,7 +53,10 @@ class WideReference:
         device = own.device.another_with_double()
         if device is None:
             return None
-        other = Workload(own.problem, own.space, device, Builds(device.context), own.folder, own.channel)
+        try:
+            other = Workload(own.problem, own.space, device, Builds(device.context), own.folder, own.channel)
+        except MachineError:  # the buffers do not fit there
+            return None
         other.memory.least_timeout = _SLOWER_ELSEWHERE * max(own.memory.least_timeout, 1)
         return other
 
@@ -61,14 +64,14 @@ class WideReference:
         """With every free site in double, as a campaign can ask."""
         workload = self._workload
         if self._runs_in is None:
-            cause = 'no device here has double, so there is no double reference; set reference = "original"'
+            cause = 'no device here has double and room, so there is no double reference; set reference = "original"'
             raise MachineError(f"{cause} under [quality]", workload.plan.file)
         with workload.required(Role.WIDE_REFERENCE):
             return self._settle_on(workload.reference_variant, None)
 
     def nearest_outputs(self) -> Mapping[str, Data]:
         if self._runs_in is None:
-            raise NoOutputs("no device here has double")
+            raise NoOutputs("no device here has double, and room for the buffers")
         failure = None
         for variant in self._nearest_first():
             try:
