@@ -50,7 +50,9 @@ def _drop_older_proofs(context: Context, token_id: str, job_id: str, setup: Setu
         if not unproven:
             return
         campaign = session.get_one(Campaign, job.campaign_id)
-        findings = {name: getattr(setup.summary, name) for name in ("disagreement", "huge_elements", "warnings")}
+        findings = {
+            name: getattr(setup.summary, name) for name in ("disagreement", "huge_elements", "not_widened", "warnings")
+        }
         campaign.summary = campaign.summary.model_copy(update=findings)
         rows = [variant_row(Measured(measurement=measurement)) for measurement in unproven]
         store_variants(session.connection(), job, job.revision + 1, job.worked, rows)

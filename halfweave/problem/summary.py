@@ -44,6 +44,7 @@ class Summary(Frozen):
     dataflow: Dataflow = Field(default_factory=Dataflow)
     divergence: tuple[Divergence, ...] = ()
     disagreement: Disagreement | None = None
+    not_widened: tuple[str, ...] = ()  # the free sites that the reference in double leaves as declared, to fit
     huge_elements: dict[str, int] = {}  # how many of each output's values are scored apart
     original_pass: OriginalPass | None = None
     program: str | None = None  # the name of the one that the winners were tried inside

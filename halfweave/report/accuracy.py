@@ -12,6 +12,8 @@ _DOUBLE_DIGITS = 17  # tell any two doubles apart
 
 def reference(results: Results) -> str:
     """What the errors are measured against."""
+    if results.reference == "double" and results.summary.not_widened:
+        return f"every free site in double but {wording.listed(list(results.summary.not_widened), _MOST_SITES)}"
     computed = {"double": "every free site in double", "original": "the original"}
     return computed.get(results.reference, f"the outputs in {results.reference}")
 

@@ -67,6 +67,7 @@ class OriginalStudy(Message):
     warnings: tuple[str, ...]
     disagreement: Disagreement | None
     huge_elements: dict[str, int]
+    not_widened: tuple[str, ...]
     original_pass: OriginalPass | None = None
 
 

@@ -5,9 +5,13 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from halfweave.report.accuracy import reference
+from halfweave.results.results import Results
 from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.workload import Workload
 from halfweave.runner.child.scoring.reference import WorkloadReference
+from halfweave.runner.handle import Runner
+from halfweave.runner.target import Target
 from tests.support import SILENT, open_device, unavailable
 
 X = np.linspace(1, 2, 64, dtype=np.float32)
@@ -33,6 +37,14 @@ def test_a_tile_that_fills_local_memory_stays_in_float(lab, is_static):
     values, (warning,) = reference_of(loaded)
     np.testing.assert_array_equal(values, (X.astype(float) / 3).astype(np.float32).astype(float) * X)
     assert "the reference is in double except for k.tile, since otherwise it does not" in warning
+
+
+def test_results_name_the_sites_that_it_leaves_out(lab):
+    tile = {"local": lab.device.context.limits.local_bytes // 6}
+    campaign = lab.campaign_file(TILED, {"x": X, "out": 64}, args=["x", "out", tile], size=64, local=64)
+    with Runner() as runner:
+        setup = runner.prepare(runner.load(Target.at(campaign), lab.device.description), for_search=False)
+    assert reference(Results(setup.summary, setup.device, [], None)) == "every free site in double but k.tile"
 
 
 def test_buffers_that_fill_the_device_stay_in_float(lab, monkeypatch):

@@ -35,7 +35,10 @@ class InputSet(NamedTuple):
             warnings.append(race_warning(element))
             disagreement = reference.disagreement_in_race(first, second) or disagreement
         return OriginalStudy(
-            warnings=tuple(warnings), disagreement=disagreement, huge_elements=reference.scorer.huge_elements
+            warnings=tuple(warnings),
+            disagreement=disagreement,
+            huge_elements=reference.scorer.huge_elements,
+            not_widened=reference.not_widened,
         )
 
 

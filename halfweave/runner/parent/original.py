@@ -38,6 +38,7 @@ def prepare(supervisor: Supervisor, setup: Setup, *, for_search: bool) -> Setup:
         "warnings": (*warnings, *study.warnings),
         "disagreement": causes.explain(supervisor, study.disagreement, None) if study.disagreement else None,
         "huge_elements": study.huge_elements,
+        "not_widened": study.not_widened,
     }
     summary = summary.model_copy(update=found)
     if for_search:

@@ -56,6 +56,10 @@ class WorkloadReference:
     def warnings(self) -> list[str]:
         return [*(() if self.is_original else self._wide.warnings), *self.scorer.warnings()]
 
+    @property
+    def not_widened(self) -> tuple[str, ...]:
+        return () if self.is_original else self._wide.not_widened
+
     def outputs_on(self, part: Part, setting: Setting) -> Mapping[str, Data]:
         """A file has only the whole pass's outputs, so the original stands in for it."""
         workload = self._workload

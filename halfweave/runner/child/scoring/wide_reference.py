@@ -44,6 +44,14 @@ class WideReference:
     def warnings(self) -> tuple[str, ...]:
         return self._found.warnings
 
+    @property
+    def not_widened(self) -> tuple[str, ...]:
+        return self._not_widened_in(self._found.variant)
+
+    def _not_widened_in(self, variant: Variant) -> tuple[str, ...]:
+        wanted = self._workload.reference_variant.formats
+        return tuple(name for name, format_ in variant.formats.items() if format_ != wanted[name])
+
     @cached_property
     def _runs_in(self) -> Workload | None:
         """On a device with double."""
@@ -116,9 +124,7 @@ class WideReference:
                 f"the device has no double, so the reference is computed on {workload.device.description.name}"
             )
         if failure:
-            kept = [
-                name for name, format_ in workload.space.all_double.formats.items() if variant.formats[name] != format_
-            ]
+            kept = self._not_widened_in(variant)
             names = ", ".join(kept[:_MOST_NAMED]) + (" and others" if len(kept) > _MOST_NAMED else "")
             warnings.append(f"the reference is in double except for {names}, since otherwise {failure}")
         self._found = _Found(variant=variant, warnings=tuple(warnings))
