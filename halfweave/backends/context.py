@@ -20,7 +20,7 @@ Size = tuple[int, ...]  # in work-items, along each axis
 # These are the driver's own objects, with no wrapper, since a pass may have 20,000 launches of 2 µs each.
 Image = Any
 Event = Any
-# A buffer, an image, a sampler, local memory, a NumPy scalar, the bytes of a value, or None for a null pointer.
+# A buffer, an image, a sampler, local memory, a symbol, a NumPy scalar, the bytes of a value, or None for a null pointer.
 Argument = Any
 
 
@@ -65,10 +65,20 @@ class Kernel(ABC):
         """How many work-items run in lockstep: a GPU's warp or wavefront, or the floats in a processor's register."""
 
 
+class Variables(Protocol):
+    """The saved values of a program's variables in device memory."""
+
+    def restore(self) -> None: ...
+
+
 class Program(ABC):
     @abstractmethod
     def kernel(self, name: str) -> Kernel:
         """A new object each time, with arguments of its own."""
+
+    def save_variables(self) -> Variables | None:
+        """Ask before any launch. None if only kernels can reach them, as in OpenCL."""
+        return None
 
 
 class Context(ABC):
@@ -83,7 +93,11 @@ class Context(ABC):
     probe_folders: Sequence[Path]  # with the code that decides `probe` and `profile`, whose results are cached
 
     @abstractmethod
-    def compile(self, source: bytes, options: Sequence[str] = ()) -> Program: ...
+    def compile(self, source: bytes, options: Sequence[str] = (), symbols: Collection[str] = ()) -> Program:
+        """`symbols` are the kernels and variables that will be asked for, as in `reduce<float, 256>`.
+
+        Only C++ needs them, to instantiate templates and to tell mangled names.
+        """
 
     def compile_together(self, parts: Sequence[Part], options: Sequence[str] = ()) -> list[Program]:
         """Compile several texts as one, since much of a build's time is the same however little it compiles."""
@@ -129,7 +143,15 @@ class Context(ABC):
 
     @abstractmethod
     def local_memory(self, size: int) -> Argument:
-        """The argument that gives each work-group so many bytes."""
+        """The argument that gives each work-group so many bytes. In CUDA it comes after the kernel's own."""
+
+    def symbol(self, name: str, buffer: Buffer, size: int, *, is_written: bool) -> Argument:
+        """The argument that puts a buffer's first `size` bytes into a `__constant__` or `__device__` variable.
+
+        It comes after the kernel's own. They are copied in before each launch, and back after it if the variable
+        `is_written`. Neither copy counts towards the launch's time. More bytes than it holds are a `LaunchFailed`.
+        """
+        raise NotImplementedError("only CUDA has such variables")
 
     @abstractmethod
     def finish(self) -> None:

@@ -12,6 +12,8 @@ class Device(Frozen):
     platform: str
     kind: Literal["gpu", "cpu", "other"]
     number: int  # its place in this machine's list
+    languages: tuple[str, ...] = ("opencl",)  # the names of those that it runs
+    emulated: bool = False  # it computes what a GPU would, and its times say nothing about one
     address: str | None = None  # of a GPU on the PCI bus, as Linux writes it
     double: bool | None = None
     native_half: bool | None = None

@@ -6,6 +6,7 @@ from halfweave.campaign.model import SearchSettings
 from halfweave.campaign.quality import Quality
 from halfweave.core.devices import Device
 from halfweave.core.frozen import Frozen
+from halfweave.languages.registry import language_of
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.divergence import Divergence
 from halfweave.measure.passes import OriginalPass
@@ -48,6 +49,11 @@ class Summary(Frozen):
     huge_elements: dict[str, int] = {}  # how many of each output's values are scored apart
     original_pass: OriginalPass | None = None
     program: str | None = None  # the name of the one that the winners were tried inside
+
+    @property
+    def language(self) -> str:
+        """The name of the one that all its sources are in."""
+        return language_of(self.sources[0]).name
 
     @property
     def has_long_pass(self) -> bool:

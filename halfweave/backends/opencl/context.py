@@ -1,7 +1,7 @@
 """An open OpenCL device as a `Context`."""
 
 import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -49,7 +49,7 @@ class OpenCLContext(Context):
         self.compiles_at_launch = "Portable Computing Language" in device.platform.name
         self.shares_variables = shares_variables(device)
 
-    def compile(self, source: bytes, options: Sequence[str] = ()) -> Program:
+    def compile(self, source: bytes, options: Sequence[str] = (), symbols: Collection[str] = ()) -> Program:
         return OpenCLProgram(self.queue, source, options)
 
     def macros(self, names: Sequence[str], options: Sequence[str]) -> dict[str, str]:

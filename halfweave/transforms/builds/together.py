@@ -11,6 +11,7 @@ class Part(NamedTuple):
     text: bytes
     names: frozenset[str]  # at file scope
     macros: frozenset[str]  # that it defines or undefines
+    symbols: tuple[str, ...] = ()  # as for `Context.compile`
 
 
 def part_of(text: bytes, prefix: str, names: Iterable[str], macros: Iterable[str] = ()) -> Part:

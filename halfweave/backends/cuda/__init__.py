@@ -1,0 +1,1 @@
+"""NVIDIA's GPUs, through cuda-bindings."""

@@ -1,0 +1,1 @@
+"""Reading and editing PTX, which NVRTC makes of a CUDA source."""

@@ -1,0 +1,46 @@
+"""The headers that a CUDA source is read and compiled with. Clang and NVRTC get the same ones, and none of the host's."""
+
+from functools import cache
+from importlib import metadata, resources
+from pathlib import Path
+
+from halfweave.core.errors import MachineError
+
+INSTALL = "install Halfweave's `cuda` extra"
+STANDARD_HEADER = "halfweave_standard.h"  # comes before every source
+
+# That header has all that device code may use of these.
+_OF_C = "assert float limits math stddef stdint stdio stdlib string".split()
+_EMPTY = (*(f"{name}.h" for name in _OF_C), *(f"c{name}" for name in _OF_C))
+# These take seconds to compile, so only a source whose device code names one of their parts keeps its #include.
+FROM_LIBCUDACXX = {
+    "limits": ("numeric_limits",),
+    "type_traits": tuple(
+        """bool_constant conditional conditional_t decay_t enable_if enable_if_t false_type integral_constant
+        is_floating_point is_floating_point_v is_integral is_integral_v is_same is_same_v is_signed is_unsigned
+        remove_const remove_const_t remove_cv_t remove_reference_t true_type""".split()
+    ),
+}
+
+
+@cache
+def own_headers() -> dict[str, str]:
+    """Return the text of each header that stands in for one of the host's, by its name in an #include."""
+    headers = dict.fromkeys(_EMPTY, "")
+    headers[STANDARD_HEADER] = resources.files(__package__).joinpath("standard.h").read_text("ascii")
+    for name, parts in FROM_LIBCUDACXX.items():
+        declarations = " ".join(f"using cuda::std::{part};" for part in parts)
+        headers[name] = f"#include <cuda/std/{name}>\nnamespace std {{ {declarations} }}\n"
+    return headers
+
+
+@cache
+def nvidia_folders() -> tuple[Path, ...]:
+    """Return the folders with NVIDIA's own headers, from its Python packages."""
+    try:
+        for package in ("nvidia-cuda-crt", "nvidia-cuda-cccl"):
+            metadata.distribution(package)
+        include = Path(str(metadata.distribution("nvidia-cuda-runtime").locate_file("nvidia/cu13/include")))
+    except metadata.PackageNotFoundError:
+        raise MachineError(f"CUDA needs NVIDIA's headers and compiler; {INSTALL}") from None
+    return include, include / "cccl"
