@@ -52,13 +52,13 @@ $(BIN)/pip: | has-python
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.run: pyproject.toml requirements.lock | $(BIN)/pip
-	@echo "Installing Halfweave and a CPU runtime into $(VENV). The first time takes a few minutes."
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[cpu]"
+	@echo "Installing Halfweave, a CPU runtime and NVIDIA's compiler into $(VENV). The first time takes a few minutes."
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[cpu,cuda]"
 	@touch $@
 
 $(VENV)/.dev: pyproject.toml requirements.lock | $(BIN)/pip
-	@echo "Installing Halfweave, a CPU runtime and the test tools into $(VENV). The first time takes a few minutes."
-	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[cpu,dev]"
+	@echo "Installing Halfweave, a CPU runtime, NVIDIA's compiler and the test tools into $(VENV). The first time takes a few minutes."
+	$(BIN)/pip install --quiet --disable-pip-version-check --constraint requirements.lock --editable ".[cpu,cuda,dev]"
 	@touch $@ $(VENV)/.run
 
 has-python:

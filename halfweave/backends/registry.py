@@ -1,10 +1,13 @@
 """The back ends that there are. Importing this loads no driver."""
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
 from halfweave.core.errors import MachineError
 
 from .backend import Backend
+from .cuda.backend import CudaBackend
+from .emulator.backend import EmulatorBackend
 from .opencl.backend import OpenCLBackend
 
 if TYPE_CHECKING:
@@ -12,10 +15,9 @@ if TYPE_CHECKING:
 
     from .context import Context
 
-DEFAULT_BACKEND: Backend = OpenCLBackend()  # users with no device get its advice
-BACKENDS: tuple[Backend, ...] = (DEFAULT_BACKEND,)
-
-BACKEND_TITLES = " or ".join(backend.title for backend in BACKENDS)
+DEFAULT_BACKEND: Backend = OpenCLBackend()
+BACKENDS: tuple[Backend, ...] = (DEFAULT_BACKEND, CudaBackend(), EmulatorBackend())  # in the order of devices' numbers
+USUAL_LANGUAGE = DEFAULT_BACKEND.languages[0]
 
 
 class ListedDevice(NamedTuple):
@@ -27,18 +29,29 @@ class ListedDevice(NamedTuple):
         return self.backend.open(self.number_in_backend)
 
 
-def list_devices() -> list[ListedDevice]:
-    """The devices of all back ends. This loads their drivers, so only a child process calls it."""
+def backend_for(language: str) -> Backend:
+    """The first that compiles it, whose title and advice users get."""
+    return next(backend for backend in BACKENDS if language in backend.languages)
+
+
+def list_devices(language: str | None = None) -> list[ListedDevice]:
+    """All devices, or those that run a language. This loads their drivers, so only a child process calls it."""
     listed: list[ListedDevice] = []
-    for backend in BACKENDS:
+    for backend in _backends_up_to(language):
         for device in backend.devices():
             listed.append(ListedDevice(device.model_copy(update={"number": len(listed)}), backend, device.number))
-    return listed
+    return [device for device in listed if language is None or language in device.description.languages]
 
 
 def find_device(wanted: "Device") -> ListedDevice:
     """The device that an earlier process has listed. Its number only decides among those that nothing tells apart."""
-    same = [listed for listed in list_devices() if listed.description.is_same_as(wanted)]
+    same = [listed for listed in list_devices(wanted.languages[0]) if listed.description.is_same_as(wanted)]
     if not same:
         raise MachineError(f"its driver no longer lists {wanted.model}")
     return min(same, key=lambda listed: listed.description.number != wanted.number)
+
+
+def _backends_up_to(language: str | None) -> Sequence[Backend]:
+    """Those before a language's last back end decide its devices' numbers. Later ones need not load their drivers."""
+    places = [place for place, backend in enumerate(BACKENDS) if language is None or language in backend.languages]
+    return BACKENDS[: max(places, default=-1) + 1]

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from halfweave.backends.backend import Finding
-from halfweave.backends.registry import BACKEND_TITLES, BACKENDS, DEFAULT_BACKEND
+from halfweave.backends.registry import BACKENDS, DEFAULT_BACKEND
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.measure.meters import PCI_DEVICES
@@ -42,7 +42,9 @@ def examine() -> Diagnosis:
         with Runner() as runner:
             devices = runner.devices()
     except MachineError as error:
-        findings.append(Finding("problem", BACKEND_TITLES, error.cause, "take the drivers above away one by one"))
+        findings.append(
+            Finding("problem", DEFAULT_BACKEND.title, error.cause, "take the drivers above away one by one")
+        )
     findings += unused_gpus(devices)
     for device in devices:
         findings += _examine_device(device)
@@ -50,7 +52,7 @@ def examine() -> Diagnosis:
     works = any(device.problem is None for device in devices)
     if not works:
         remedy = f"install a GPU's driver, or {DEFAULT_BACKEND.advice.cpu_runtime}"
-        findings.append(Finding("problem", BACKEND_TITLES, "no device works", remedy))
+        findings.append(Finding("problem", DEFAULT_BACKEND.title, "no device works", remedy))
     return Diagnosis(works, findings)
 
 
@@ -70,7 +72,7 @@ def unused_gpus(devices: list[Device], pci: Path = PCI_DEVICES, nodes: Path = Pa
         elif not os.access(node, os.R_OK | os.W_OK):
             cause, remedy = f"this user may not open {node}", "join that file's group, usually render or video"
         else:
-            cause = f"no {BACKEND_TITLES} driver answers for it"
+            cause = f"no {DEFAULT_BACKEND.title} driver answers for it"
             remedy = f"install {DEFAULT_BACKEND.advice.gpu_drivers[maker.name]}"
         yield Finding("problem", f"{maker.name}'s GPU", f"it is on the bus, but {cause}", remedy)
 

@@ -81,13 +81,13 @@ def init(
         sys.stdout.buffer.write(draft.encode())
 
 
-def _use_device_if_any(runner: Runner, wish: str | None) -> None:
+def _use_device_if_any(runner: Runner, target: Target, wish: str | None) -> None:
     try:
-        runner.choose_device(wish)
+        runner.choose_device_for(target, wish)
     except MachineError:
         if wish:
             raise
-        warn(["no OpenCL device works here, so half accesses get the portable spelling, which can be slow"])
+        warn(["no device for this source works here, so half accesses get the portable spelling, which can be slow"])
 
 
 def weave(
@@ -102,9 +102,10 @@ def weave(
     as_json: AsJson = False,
 ) -> None:
     """Print one variant's source."""
+    target = Target.at(file, build_options(defines, includes))
     with Runner() as runner:
-        _use_device_if_any(runner, device)
-        summary = runner.parse(Target.at(file, build_options(defines, includes)))
+        _use_device_if_any(runner, target, device)
+        summary = runner.parse(target)
         variant = variant_named(summary.space, settings, arithmetic)
         texts = runner.weave(variant, standalone=standalone)
     if source is not None:

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from halfweave.backends.registry import BACKEND_TITLES, DEFAULT_BACKEND
+from halfweave.backends.registry import DEFAULT_BACKEND
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.report import profiles
@@ -31,9 +31,9 @@ def devices(
         if not working:
             problems = "".join(f"; {device.model}: {device.problem}" for device in listed)
             advice = DEFAULT_BACKEND.advice.no_device
-            raise MachineError(f"this machine has no working {BACKEND_TITLES} device{problems}; {advice}")
+            raise MachineError(f"this machine has no working {DEFAULT_BACKEND.title} device{problems}; {advice}")
         if profile or fresh:
-            wanted = [runner.choose_device(wish)] if wish else working
+            wanted = [runner.choose_device(wish, language=None)] if wish else working
             profiled = {device.number: _profiled(runner, device, fresh=fresh) for device in wanted}
             listed = [profiled.get(device.number, device) for device in listed]
     default = working[0].number
@@ -59,7 +59,7 @@ def _row(device: Device, *, is_default: bool) -> list[str]:
 
 
 def _profiled(runner: Runner, device: Device, *, fresh: bool) -> Device:
-    runner.choose_device(str(device.number))
+    runner.choose_device(device)
     return runner.profile(complete=True, fresh=fresh)
 
 

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from halfweave.backends.registry import USUAL_LANGUAGE
 from halfweave.core.arrays import Array
 from halfweave.core.devices import Device
 from halfweave.core.errors import HalfweaveError, InputError, MachineError, RunError
@@ -32,6 +33,7 @@ from .messages import (
     Weave,
 )
 from .parent import batches, causes, devices, original
+from .parent.language import language_of_target
 from .parent.python_steps import StepCaller, StepFunction
 from .parent.supervisor import Supervisor
 from .target import Target
@@ -88,16 +90,32 @@ class Runner:
         return self._supervisor.clock()
 
     def devices(self) -> list[Device]:
-        """Every device, each tried out, the default first."""
-        return [self._supervisor.try_device(device) for device in devices.by_preference(self._supervisor)]
+        """Every device, each tried out. A language's default comes before its others."""
+        return [self._supervisor.try_device(device) for device in self.listed_devices(None)]
 
-    def listed_devices(self) -> list[Device]:
-        """Every device, untried, the default first."""
-        return devices.by_preference(self._supervisor)
+    def listed_devices(self, language: str | None = USUAL_LANGUAGE) -> list[Device]:
+        """The devices that run a language, untried, the default first. With None, those of all languages."""
+        return devices.by_preference(self._supervisor, language)
 
-    def choose_device(self, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None) -> Device:
-        """`spellings` has a half access, by a device's name, to use in place of the fastest."""
-        return devices.choose(self._supervisor, wish, spellings or {})
+    def choose_device(
+        self,
+        wish: str | Device | None,
+        spellings: Mapping[str, str | None] | None = None,
+        language: str | None = USUAL_LANGUAGE,
+    ) -> Device:
+        """Open one that runs the language. With None for that, it may run any.
+
+        `spellings` has a half access, by a device's name, to use in place of the fastest.
+        """
+        return devices.choose(self._supervisor, wish, spellings or {}, language)
+
+    def choose_device_for(
+        self, target: Target, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None
+    ) -> Device:
+        """Open one that runs the target's language."""
+        # A worker has its device already, and leaves reading users' files to its confined child.
+        language = None if isinstance(wish, Device) else language_of_target(target)
+        return self.choose_device(wish, spellings, language)
 
     def run_trial_kernel(self) -> None:
         """On the chosen device. Opening one that is known already builds and runs nothing."""
@@ -116,23 +134,24 @@ class Runner:
     ) -> Setup:
         """Choose a device, and parse a campaign for it."""
         try:
-            device = self.choose_device(wish, spellings)
+            device = self.choose_device_for(target, wish, spellings)
         except MachineError:
             # A mistake in the files is the more useful news.
             self.parse(target)
             raise
         summary = self.parse(target)
-        if wish is not None or device.double or not summary.space.needs_double:
+        devices.check_runs(device, summary.language, target.file)
+        if wish is not None:
             return Setup(summary=summary, device=device)
-        others = (
-            other for other in self.listed_devices() if other.double is not False and not other.is_same_as(device)
-        )
+        if device.double or not summary.space.needs_double:
+            return Setup(summary=_warned(summary, devices.unused_gpu_warnings(device)), device=device)
+        listed = self.listed_devices(summary.language)
+        others = (other for other in listed if other.double is not False and not other.is_same_as(device))
         if (other := next(others, None)) is None:
             raise MachineError("the kernel uses double, which no device here has", target.file)
         setup = self.load(target, other, spellings)
         warning = f"{device.name} has no double, which the kernel uses, so it is tuned on {other.name}"
-        summary = setup.summary.model_copy(update={"warnings": (*setup.summary.warnings, warning)})
-        return Setup(summary=summary, device=setup.device)
+        return Setup(summary=_warned(setup.summary, [warning]), device=setup.device)
 
     def check_aspect(self, text: str, file: str) -> None:
         self._supervisor.ask(CheckAspect(text=text, file=file), InputError)
@@ -200,3 +219,7 @@ class Runner:
     def profile_ranges(self, seconds: float = math.inf, *, on_part: bool = False) -> Ranges:
         """The range of each site's values in the original."""
         return original.ranges(self._supervisor, self.clock() + seconds, on_part=on_part)
+
+
+def _warned(summary: Summary, warnings: Sequence[str]) -> Summary:
+    return summary.model_copy(update={"warnings": (*summary.warnings, *warnings)}) if warnings else summary

@@ -99,6 +99,7 @@ class Command(Message, Generic[Answer]):
 
 class ListDevices(Command[DeviceList]):
     needs_disk = False
+    language: str | None = None  # that they have to run
 
 
 class UseDevice(Command[Device]):

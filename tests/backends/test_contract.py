@@ -66,8 +66,8 @@ def scaled(context, program, by):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("halfweave.runner.parent.process", {"numpy", "pydantic", "pyopencl"}),
-        ("halfweave.runner.handle", {"clang", "lark", "pyopencl"}),
+        ("halfweave.runner.parent.process", {"cuda", "numpy", "pydantic", "pyopencl"}),
+        ("halfweave.runner.handle", {"clang", "cuda", "lark", "pyopencl"}),
     ],
 )
 def test_the_parent_loads_no_driver_and_starts_its_child_before_anything_heavy(module, unwanted):

@@ -29,8 +29,7 @@ def unlisted_drivers() -> list[str]:
 
 def prepare_environment(environment: dict[str, str], scratch: Path) -> None:
     environment.pop("POCL_EXTRA_BUILD_FLAGS", None)  # it would change every build
-    if "OCL_ICD_FILENAMES" not in environment:
-        environment["OCL_ICD_FILENAMES"] = os.pathsep.join(unlisted_drivers())
+    environment["OCL_ICD_FILENAMES"] = os.environ.get("OCL_ICD_FILENAMES", os.pathsep.join(unlisted_drivers()))
     # An empty value asks for no further drivers, and can crash PyOpenCL's loader.
     if not environment["OCL_ICD_FILENAMES"]:
         del environment["OCL_ICD_FILENAMES"]

@@ -29,7 +29,8 @@ class Commands:
         """Give the command's answer."""
         match command:
             case messages.ListDevices():
-                return messages.DeviceList(devices=tuple(device.description for device in list_devices()))
+                listed = list_devices(command.language)
+                return messages.DeviceList(devices=tuple(device.description for device in listed))
             case messages.UseDevice():
                 self._device = self._open_device(command)
                 return self._device.description

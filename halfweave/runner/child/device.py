@@ -90,7 +90,7 @@ class OpenDevice:
 
     @property
     def shares_host_memory(self) -> bool:
-        return self.is_cpu or self.context.hardware.is_integrated
+        return self.is_cpu or self.description.emulated or self.context.hardware.is_integrated
 
     @property
     def items_to_fill(self) -> int:
@@ -110,7 +110,7 @@ class OpenDevice:
         ]
 
     def another_with_double(self) -> "OpenDevice | None":
-        for listed in list_devices():
+        for listed in list_devices(self.description.languages[0]):
             if listed.description.double is not False and not listed.description.is_same_as(self.description):
                 with suppress(MachineError):
                     other = OpenDevice(
@@ -129,7 +129,7 @@ class OpenDevice:
 
     def flush_caches(self) -> None:
         """Push all buffers out of a GPU's caches, by writing to another."""
-        if not self.is_cpu:
+        if not (self.is_cpu or self.description.emulated):
             self.context.fill(self._flush_buffer, _ZEROS, self._flush_buffer.size)
 
     @cached_property
@@ -156,6 +156,8 @@ class OpenDevice:
 
     def profile(self, *, complete: bool, fresh: bool = False) -> Device:
         """The description with a profile: the complete one if that is known, and else at least a brief one."""
+        if self.description.emulated:  # its rates say nothing about a GPU's
+            return self.description
         profile = self._cache.read_profile()
         if fresh or profile is None or (complete and not profile.complete):
             still_working = partial(self._channel.working, "profiling the device")
@@ -170,6 +172,8 @@ class OpenDevice:
 
     def operating_point(self) -> operating.OperatingPoint:
         address = self.context.hardware.pci_address
+        if self.description.emulated:
+            return operating.OperatingPoint()
         if self.is_cpu:
             point = operating.of_processor(os.sched_getaffinity(0), self._powercap)
         elif address is None:
@@ -207,6 +211,8 @@ class OpenDevice:
 
     def _find_meter(self) -> Meter:
         hardware = self.context.hardware
+        if self.description.emulated:
+            raise NoMeter("an emulator's energy says nothing about a GPU's", "tune on an NVIDIA GPU")
         if self.is_cpu or (hardware.is_integrated and "Intel" in hardware.vendor):
             return Rapl(self._powercap)
         address = hardware.pci_address

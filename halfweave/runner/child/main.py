@@ -12,7 +12,7 @@ import threading
 from collections.abc import Sequence
 
 from halfweave.backends.errors import ContextCorrupted
-from halfweave.backends.registry import list_devices
+from halfweave.backends.registry import USUAL_LANGUAGE, list_devices
 from halfweave.core.disk import naming_full_disk
 from halfweave.core.errors import HalfweaveError, InputError, MachineError
 from halfweave.core.frozen import Frozen
@@ -52,7 +52,7 @@ def _warm_up(flags: Sequence[str]) -> None:
     if "--load-parser" in flags:
         importlib.import_module(".sources", __package__)
     if "--load-drivers" in flags:
-        list_devices()
+        list_devices(USUAL_LANGUAGE)
         # The driver's first build comes next, and leaves a core free.
         threading.Thread(target=importlib.import_module, args=(".session", __package__), daemon=True).start()
 
