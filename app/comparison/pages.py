@@ -2,11 +2,11 @@
 
 from collections import Counter
 from itertools import compress
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated, NamedTuple
 
 from fastapi import APIRouter, Depends, HTTPException, Query, Request, Response
 
-from halfweave.report.comparison import MOST, Entry, Front, compared
+from halfweave.report.comparison import MOST, Entry, Front, Measure, compared
 
 from ..auth.callers import WithCaller
 from ..campaigns.service import find_campaign
@@ -58,7 +58,7 @@ async def compare_page(
     request: Request,
     context: WithContext,
     chosen: Annotated[list[Chosen], Depends(_chosen)],
-    by: Literal["speedup", "time"] = "speedup",
+    by: Measure | None = None,
 ) -> Response:
     entries, rows = [], []
     for label, (campaign, kernel) in zip(_labels(chosen), chosen, strict=True):
@@ -66,8 +66,14 @@ async def compare_page(
         entry = Entry(label, f"/campaigns/{campaign.id}", front)
         entries.append(entry)
         rows.append((entry, campaign, kernel))
+    timed = [entry for entry in entries if entry.front.is_timed]
+    measures: list[Measure] = ["speedup", "time"] if timed else []
+    if len(timed) < len(entries):
+        measures.append("bytes")
+    if by is None or by not in measures:
+        by = "bytes" if "bytes" in measures else "speedup"
+    plottable = entries if by == "bytes" else timed
     # Errors in different metrics have no common axis.
-    alike = [entry for entry in entries if entry.front.goal.metric == entries[0].front.goal.metric]
-    return render_page(
-        request, "compare.html", rows=rows, alike=alike, by=by, figure=compared(alike, by_time=by == "time")
-    )
+    alike = [entry for entry in plottable if entry.front.goal.metric == plottable[0].front.goal.metric]
+    values = {"measures": measures, "plottable": plottable, "alike": alike, "figure": compared(alike, by)}
+    return render_page(request, "compare.html", rows=rows, by=by, **values)

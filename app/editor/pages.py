@@ -9,6 +9,7 @@ from sqlalchemy import select
 from halfweave.campaign.draft import escaped_option
 from halfweave.problem.aspects import ALL_ACTIONS, STOCK
 from halfweave.report import wording
+from halfweave.report.smallest import NOT_TIMED
 from halfweave.report.verdict import about_reference
 from halfweave.results.measurement import Measurement
 
@@ -160,8 +161,11 @@ def trial_outcome(context: WithContext, caller: WithCaller, campaign: str) -> di
         if measured:
             original = Measurement.model_validate_json(measured)
             error = wording.error(summary.quality.goal, original.error)
-            duration = wording.duration(original.seconds)
-            text = f"The original runs on {described.device}. A pass takes {duration}, at {error}."
+            if original.seconds is None:
+                text = f"The original runs on {described.device}, at {error}. {NOT_TIMED}."
+            else:
+                duration = wording.duration(original.seconds)
+                text = f"The original runs on {described.device}. A pass takes {duration}, at {error}."
             if summary.disagreement:
                 messages = [about_reference(summary, None, summary.disagreement), *messages]
     faults = [located(message, trial.file, _text_of(context, trial), trial.files) for message in messages[:20]]

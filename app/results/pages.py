@@ -75,7 +75,7 @@ def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, obj
     variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
     return {
         "standing_of_choice": proof.sentence(campaign.summary, variant),
-        "is_choice_proven": Rule(campaign.summary).assess(variant).is_proven,
+        "is_choice_proven": proof.needs_no_warning(Rule(campaign.summary), variant),
     }
 
 

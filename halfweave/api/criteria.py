@@ -8,6 +8,7 @@ from halfweave.core.errors import InputError
 from halfweave.problem.summary import Case, Setup, Summary
 from halfweave.report import proof, wording
 from halfweave.results.measurement import Evaluation, Measurement
+from halfweave.results.objectives import objective_of
 from halfweave.results.requests import Outcome
 from halfweave.results.results import variant_document
 from halfweave.results.rule import Assessment, Flaw, Rule
@@ -66,7 +67,10 @@ def check_variant(
     if measurement.status == "ok":
         for case, result in zip(summary.cases, measurement.checks, strict=True):
             criteria.append(_error(summary, measurement, case, result))
-        criteria.append(_speedup(measurement, speedup, exported, no_speedup))
+        if objective_of(summary).is_timed or speedup:
+            criteria.append(_speedup(measurement, speedup, exported, no_speedup))
+        elif speedup is None:
+            warnings.append("the speedup is not checked, since the emulator gives no times")
     if exported and exported.device.name == setup.device.name:
         criteria += _same_text(exported, measured.outcome)
     elif exported:  # which may spell half accesses its own way

@@ -38,6 +38,7 @@ class Variant:
     status: str
     error: float | None
     speedup: Interval | None
+    buffer_bytes: int | None
     emulated: bool
     confirmed: bool  # timed again after it was picked, so luck in the search has not raised its speedup
     validated: bool | None  # whether it meets the campaign's budget on all other inputs; None if that was not tried
@@ -53,7 +54,7 @@ class Variant:
     message: str | None = field(repr=False)
     seconds: float | None = field(repr=False)
     kernel_seconds: dict[str, float] = field(repr=False)
-    timed_on: str = field(repr=False)
+    timed_on: str | None = field(repr=False)
     growth: tuple[ErrorSoFar, ...] = field(repr=False)
     energy: Energy | None = field(repr=False)
     metrics: dict[str, dict[str, float]] = field(repr=False)
@@ -113,6 +114,11 @@ class Result:
         return len(self._results.screened)
 
     @property
+    def emulated(self) -> bool:
+        """Whether it is from the emulator, where nothing is timed and `smallest` is what is recommended."""
+        return self._results.summary.emulated
+
+    @property
     def best(self) -> Variant | None:
         return self._variant_of(self._history.best)
 
@@ -137,12 +143,16 @@ class Result:
 
     @property
     def front(self) -> list[Variant]:
-        """The variants that no other beats in both error and speedup, the most accurate first."""
+        """The variants that no other beats in both error and speedup (or bytes), the most accurate first."""
         return [self.variants[measurement.key] for measurement in self._history.front]
 
     def best_within(self, budget: float) -> Variant | None:
         """The best under another budget, from the same measurements."""
         return self._variant_of(self._history.pick_for(budget).best)
+
+    def smallest_within(self, budget: float) -> Variant | None:
+        """The smallest under another budget, from the same measurements."""
+        return self._variant_of(self._history.smallest_within(budget))
 
     def to_dict(self) -> dict[str, Any]:
         """The results document, as `halfweave tune --json` prints it."""
@@ -157,8 +167,8 @@ class Result:
 
         return pandas.DataFrame(rows_of(self._results)).set_index("id")
 
-    def plot(self, of: str = "speedup") -> Any:
-        """The front of `speedup` or of `energy`, as a Plotly figure."""
+    def plot(self, of: str | None = None) -> Any:
+        """The front of `speedup` or of `energy`, as a Plotly figure. On the emulator, it is that of `bytes`."""
         from plotly.graph_objects import Figure
 
         from halfweave.report.figures import standalone
@@ -193,6 +203,7 @@ class Result:
             status=measurement.status,
             error=measurement.error,
             speedup=measurement.speedup,
+            buffer_bytes=measurement.buffer_bytes,
             emulated=measurement.emulated,
             confirmed=measurement.confirmed,
             standing=proof.sentence(summary, measurement),

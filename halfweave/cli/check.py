@@ -25,7 +25,10 @@ def check(
     arithmetic: Arithmetic = FLOAT,
     speedup: Annotated[
         float | None,
-        typer.Option(min=0, help="The least that passes. The default is 90% of the exported one, or else 1."),
+        typer.Option(
+            min=0,
+            help="The least that passes. The default is 90% of the exported one, or else 1; on the emulator, none.",
+        ),
     ] = None,
     device: DeviceWish = None,
     as_json: AsJson = False,

@@ -40,7 +40,11 @@ def export(
     out: Annotated[Path, typer.Option(metavar="DIR", help="The folder to write to.", show_default=False)],
     chosen: Annotated[
         str | None,
-        typer.Option("--variant", metavar="ID|best", help="From `tune` or `run`. The default is best."),
+        typer.Option(
+            "--variant",
+            metavar="ID|best|smallest",
+            help="From `tune` or `run`. The default is best; on the emulator, smallest.",
+        ),
     ] = None,
     settings: Settings = None,
     arithmetic: Arithmetic = FLOAT,
@@ -60,8 +64,8 @@ def export(
         cache = MeasurementCache(setup.summary)
         if names_a_variant(settings, arithmetic):
             selection = _with_figures(runner, setup, cache, variant_named(setup.summary.space, settings, arithmetic))
-        elif chosen is None or chosen == "best":
-            selection = _best(runner, setup, cache, files.target)
+        elif chosen is None or chosen in ("best", "smallest"):
+            selection = _winner(runner, setup, cache, files.target, chosen)
         else:
             selection = _with_figures(runner, setup, cache, _variant_with_id(cache, chosen))
         summary, variant, measurement = selection
@@ -69,14 +73,14 @@ def export(
         files.check_not_among(setup, (out / name for name in contents))
 
     write_export(out, contents)
-    if measurement and not Rule(summary).assess(measurement).is_proven:
+    if measurement and not proof.needs_no_warning(Rule(summary), measurement):
         warn([proof.sentence(summary, measurement)])
     sys.stdout.buffer.write((out / (INTERFACE if as_json else CHANGES)).read_bytes())
     note(f"Wrote {', '.join(contents)} to {out}")
 
 
-def _best(runner: Runner, setup: Setup, cache: MeasurementCache, target: Target) -> _Selection:
-    """The best of an earlier search of this campaign, or else of a new one."""
+def _winner(runner: Runner, setup: Setup, cache: MeasurementCache, target: Target, name: str | None) -> _Selection:
+    """The variant that an earlier search of this campaign names so, or else a new one does."""
     results = (
         cache.results(setup.device) or SearchWithProgress(partial(OfflineSearch, runner, target, setup)).run().results
     )
@@ -84,10 +88,11 @@ def _best(runner: Runner, setup: Setup, cache: MeasurementCache, target: Target)
         sys.exit(INTERRUPTED)
     warn(results.warnings)
     note(verdict(results))
-    best = results.history.best
-    if best is None:
+    history = results.history
+    winner = {None: history.recommended, "best": history.best, "smallest": history.smallest}[name]
+    if winner is None:
         raise RunError(verdict(results), target.file)
-    return _Selection(results.summary, best.variant, best)
+    return _Selection(results.summary, winner.variant, winner)
 
 
 def _with_figures(runner: Runner, setup: Setup, cache: MeasurementCache, variant: Variant) -> _Selection:

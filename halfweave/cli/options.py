@@ -54,7 +54,10 @@ SaveAs = Annotated[
     list[Path] | None,
     typer.Option("--save", metavar="OUT", help="Write the results as .zip (an archive), .csv, .t4.json or .json."),
 ]
-ExportFolder = Annotated[Path | None, typer.Option("--out", metavar="DIR", help="Export the best variant there.")]
+ExportFolder = Annotated[
+    Path | None,
+    typer.Option("--out", metavar="DIR", help="Export the best variant there; on the emulator, the smallest."),
+]
 ProgramWords = Annotated[
     list[str], typer.Argument(metavar="-- COMMAND...", help="The program, with its arguments.", show_default=False)
 ]

@@ -30,16 +30,16 @@ def write_and_print(record: CampaignRecord, endings: dict[Path, str], out: Path 
     for path, ending in endings.items():
         writes.attempt(path, partial(save, record, ending=ending))
     if out and results.stopped:
-        writes.attempt(out, partial(_export_best, record))
+        writes.attempt(out, partial(_export_recommended, record))
     _print(results, as_json=as_json)
     writes.tell()
 
 
-def _export_best(record: CampaignRecord, out: Path) -> None:
-    best = record.results.history.best
-    if best is None:
+def _export_recommended(record: CampaignRecord, out: Path) -> None:
+    variant = record.results.history.recommended
+    if variant is None:
         raise InputError("no variant meets the budget, so there is none to export", str(out))
-    write_export(out, exported_files(record, best))
+    write_export(out, exported_files(record, variant))
 
 
 def _print(results: Results, *, as_json: bool) -> None:

@@ -37,8 +37,12 @@ class SearchWithProgress:
 
 
 def _show(bar: ProgressBar, search: Search) -> None:
-    leader = search.history.leader
-    leading = f", the leader at {wording.speedup(leader.speedup)}" if leader else ""
+    leader, leading = search.history.leader, ""
+    if leader:
+        is_timed = search.history.objective.is_timed
+        leading = (
+            f", the leader at {wording.speedup(leader.speedup) if is_timed else wording.size(leader.buffer_bytes)}"
+        )
     bar.show(f"{len(search.history.latest)} measured{leading}", search.progress)
 
 

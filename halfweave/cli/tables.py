@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from halfweave.problem.summary import Summary
-from halfweave.report import accuracy, annotations, checksums, findings, limits, proof, speed, tags, wording
+from halfweave.report import accuracy, annotations, checksums, findings, limits, proof, smallest, speed, tags, wording
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
@@ -55,7 +55,7 @@ def print_variant(variant: Measurement, summary: Summary) -> None:
         say(f"{variant.status}: {variant.message}", style="red")
         return
     goal = summary.quality.goal
-    assert variant.error is not None and variant.speedup is not None
+    assert variant.error is not None
     assessment = Rule(summary).assess(variant)
     error = f"{wording.figure_beside(variant.error, goal.budget)} {wording.metric_title(goal.metric)}"
     if goal.budget is not None:
@@ -63,6 +63,23 @@ def print_variant(variant: Measurement, summary: Summary) -> None:
     say(f"error    {error}")
     if assessment.flaw in (Flaw.LOSES_CHANGE, Flaw.BOUNDS_UNKNOWN, Flaw.RACE):
         say(f"         {proof.sentence(summary, variant)}", style="red")
+    if variant.speedup is None:
+        say(f"buffers  {wording.size(variant.buffer_bytes)}")
+        say(f"speed    {smallest.NOT_TIMED}. {smallest.HOW_TO_GET_SPEEDUPS}")
+    else:
+        _print_timing(variant)
+    if variant.worst and variant.worst.got != variant.worst.reference:
+        say(f"worst    {accuracy.element(variant.worst)}")
+    if len(variant.growth) > 1 and any(goal.loss(point.error) for point in variant.growth):
+        points = (f"{wording.figure(point.error)} after {wording.count(point.launches)}" for point in variant.growth)
+        say(f"growth   {', '.join(points)} launches")
+    if variant.energy:
+        say(f"energy   {wording.energy(variant.energy)}")
+    _print_metrics(variant)
+
+
+def _print_timing(variant: Measurement) -> None:
+    assert variant.speedup is not None
     unclear = ", no clear difference" if variant.speedup.low <= 1 <= variant.speedup.high else ""
     emulated = ", emulated: the time says nothing about other hardware" if variant.emulated else ""
     busy = ", on a busy device, so it proves nothing" if variant.busy else ""
@@ -76,14 +93,6 @@ def print_variant(variant: Measurement, summary: Summary) -> None:
     if transfer := variant.transfer:
         steps = {"convert": transfer.convert, "upload": transfer.upload, "download": transfer.download}
         say(f"buffers  {', '.join(f'{wording.duration(seconds)} to {step}' for step, seconds in steps.items())}")
-    if variant.worst and variant.worst.got != variant.worst.reference:
-        say(f"worst    {accuracy.element(variant.worst)}")
-    if len(variant.growth) > 1 and any(goal.loss(point.error) for point in variant.growth):
-        points = (f"{wording.figure(point.error)} after {wording.count(point.launches)}" for point in variant.growth)
-        say(f"growth   {', '.join(points)} launches")
-    if variant.energy:
-        say(f"energy   {wording.energy(variant.energy)}")
-    _print_metrics(variant)
 
 
 def _print_metrics(variant: Measurement) -> None:
@@ -190,8 +199,11 @@ def _print_reported_variants(results: Results) -> None:
     columns = [
         ("variant", [variant.key for variant in variants]),
         (wording.metric_title(results.goal.metric), [wording.figure(variant.error) for variant in variants]),
-        ("speedup (95%)", [wording.speedup(variant.speedup) for variant in variants]),
     ]
+    if results.is_timed:
+        columns.append(("speedup (95%)", [wording.speedup(variant.speedup) for variant in variants]))
+    else:
+        columns.append(("buffers", [wording.size(variant.buffer_bytes) for variant in variants]))
     if history.tuned_original:
         cells = [wording.speedup(variant.speedup_over_tuned) for variant in variants]
         columns.append(("over the best-tuned original", cells))

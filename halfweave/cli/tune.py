@@ -54,7 +54,7 @@ def tune(
     device: DeviceWish = None,
     as_json: AsJson = False,
 ) -> None:
-    """Search for the fronts of error against speedup and energy, with no server."""
+    """Search for the fronts of error against speedup and energy, or on the emulator against bytes, with no server."""
     if seconds is not None and not 0 < seconds < math.inf:
         raise InputError("it has to be a number above 0", "--seconds")
     campaign, command = _campaign_and_command(words)

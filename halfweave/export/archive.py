@@ -19,7 +19,6 @@ from halfweave.core.errors import InputError
 from halfweave.core.folder import digest_of
 from halfweave.core.formats import FORMATS
 from halfweave.core.frozen import Frozen
-from halfweave.core.variants import Variant
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
 from halfweave.results.measurement import Measurement
@@ -58,9 +57,9 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
 
 
 def write_archive(path: Path, record: CampaignRecord, only: Measurement | None = None) -> None:
-    """Write all results and the best variant's export, or else `only` that variant's export."""
+    """Write all results and the recommended variant's export, or else `only` that variant's export."""
     results = record.results
-    chosen = only or results.history.best
+    chosen = only or results.history.recommended
     with _new_archive(path, record.file, record.files, results) as archive:
         if chosen:
             for name, content in exported_files(record, chosen).items():
@@ -163,7 +162,7 @@ class Archive:
                     entry = Measured.model_validate_json(line)
                 except ValidationError as error:
                     raise explained(error, place) from None
-                if not _is_whole(entry.measurement, entry.export, original):
+                if not _is_whole(entry.measurement, entry.export, self.manifest.summary):
                     raise InputError("this is no measurement of the archive's campaign", place)
                 has_original |= entry.measurement.key == original.key
                 yield entry
@@ -186,14 +185,17 @@ class Archive:
         return Results(manifest.summary, manifest.device, (entry.measurement for entry in entries), manifest.stopped)
 
 
-def _is_whole(variant: Measurement, export: Export | None, original: Variant) -> bool:
+def _is_whole(variant: Measurement, export: Export | None, summary: Summary) -> bool:
     """Whether a variant has the campaign's sites, and all that a report relies on."""
-    if variant.formats.keys() != original.formats.keys() or not set(variant.formats.values()) <= FORMATS.keys():
+    if variant.formats.keys() != summary.space.original.formats.keys():
+        return False
+    if not set(variant.formats.values()) <= FORMATS.keys():
         return False
     if variant.status != "ok":
         return True
     has_text = variant.is_screened or bool(export and export.sources)
-    return None not in (variant.error, variant.seconds, variant.speedup) and has_text
+    figures = [variant.buffer_bytes] if summary.emulated else [variant.seconds, variant.speedup]
+    return None not in (variant.error, *figures) and has_text
 
 
 @contextmanager

@@ -42,6 +42,7 @@ class Summary(Frozen):
     warnings: tuple[str, ...] = ()
     # Only a device's runner works these out.
     fingerprint: str = ""  # equal for campaigns whose measurements hold for each other
+    emulated: bool = False  # the device is, so nothing is timed
     dataflow: Dataflow = Field(default_factory=Dataflow)
     divergence: tuple[Divergence, ...] = ()
     disagreement: Disagreement | None = None

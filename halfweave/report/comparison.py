@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import cycle
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from halfweave.campaign.quality import Goal
 from halfweave.core.frozen import Frozen
@@ -19,6 +19,13 @@ _COLORS = (BLUE, RED, GREEN, VIOLET, AMBER, GREY)
 _DASHES = ("solid", "dash", "dot")
 MOST = len(_SYMBOLS)  # campaigns on one plot
 
+Measure = Literal["speedup", "time", "bytes"]  # that the errors are plotted against
+_AXES = {
+    "speedup": {"title": {"text": "Speedup over its own original"}, "rangemode": "tozero", "ticksuffix": "×"},
+    "time": {"title": {"text": "Time of a pass (ms)"}, "type": "log"},
+    "bytes": {"title": {"text": "Buffers (MiB)"}, "rangemode": "tozero"},
+}
+
 
 class Front(Frozen):
     """What a comparison needs of a campaign."""
@@ -28,9 +35,10 @@ class Front(Frozen):
     members: tuple[Measurement, ...]
     hovers: tuple[str, ...]
     failing: tuple[str, ...] = ()  # the ids of those that lose the change, or fail on other inputs
-    best: Measurement | None
+    best: Measurement | None  # the smallest, if nothing is timed
     original: Measurement | None
     standing: str  # whether the best, or the candidate, is proven
+    is_timed: bool = True
 
     @classmethod
     def of(cls, results: Results) -> "Front":
@@ -45,9 +53,10 @@ class Front(Frozen):
             members=tuple(map(comparable, history.front)),
             hovers=tuple(hover(results, variant) for variant in history.front),
             failing=tuple(variant.key for variant in history.front if _is_worse_than_its_error(history, variant)),
-            best=comparable(history.best) if history.best else None,
+            best=comparable(history.recommended) if history.recommended else None,
             original=results.original,
             standing=_whether_proven(results),
+            is_timed=results.is_timed,
         )
 
 
@@ -61,6 +70,8 @@ def _whether_proven(results: Results) -> str:
     if candidate := history.candidate:
         runs = f"The candidate runs at {wording.speedup(candidate.speedup)}."
         return f"{runs} {proof.sentence(results.summary, candidate)}"
+    if not results.is_timed and history.smallest:
+        return f"The figures are of its smallest variant. {proof.sentence(results.summary, history.smallest)}"
     if history.best:
         return proof.sentence(results.summary, history.best)
     return "No variant is within the budget."
@@ -74,21 +85,24 @@ class Entry(NamedTuple):
     front: Front
 
 
-def compared(entries: Sequence[Entry], *, by_time: bool) -> Figure:
-    """The campaigns have to share their metric."""
+def compared(entries: Sequence[Entry], by: Measure) -> Figure:
+    """The campaigns have to share their metric, and to be timed unless they are compared by bytes."""
     axis = ErrorAxis(entries[0].front.goal, (variant.error for entry in entries for variant in entry.front.members))
     traces = [
-        _trace(entry, axis, symbol, color, dash, by_time=by_time)
+        _trace(entry, axis, symbol, color, dash, by)
         for entry, symbol, color, dash in zip(entries, _SYMBOLS, cycle(_COLORS), cycle(_DASHES), strict=False)
     ]
-    if by_time:
-        heights = {"title": {"text": "Time of a pass (ms)"}, "type": "log", **GRID}
-    else:
-        heights = {"title": {"text": "Speedup over its own original"}, "rangemode": "tozero", "ticksuffix": "×", **GRID}
+    heights = {**_AXES[by], **GRID}
     return {"data": traces, "layout": {**FRAME, "xaxis": axis.layout(), "yaxis": heights, "showlegend": True}}
 
 
-def _trace(entry: Entry, axis: ErrorAxis, symbol: str, color: str, dash: str, *, by_time: bool) -> Trace:
+def _height(variant: Measurement, by: Measure) -> float:
+    if by == "bytes":
+        return (variant.buffer_bytes or 0) / 2**20
+    return 1e3 * (variant.seconds or 0) if by == "time" else variant.gain
+
+
+def _trace(entry: Entry, axis: ErrorAxis, symbol: str, color: str, dash: str, by: Measure) -> Trace:
     members = entry.front.members
 
     def symbol_of(variant: Measurement) -> str:
@@ -100,13 +114,13 @@ def _trace(entry: Entry, axis: ErrorAxis, symbol: str, color: str, dash: str, *,
         "name": label(entry.name),
         "mode": "lines+markers",
         "x": [axis.position(variant.error) for variant in members],
-        "y": [1e3 * (variant.seconds or 0) if by_time else variant.gain for variant in members],
+        "y": [_height(variant, by) for variant in members],
         "customdata": [f"{entry.address}#variant={variant.key}" for variant in members],
         "hovertext": [f"<b>{label(entry.name)}</b><br>{text}" for text in entry.front.hovers],
         "hoverinfo": "text",
         "line": {"shape": "hv", "color": color, "dash": dash, "width": 1.5},
         "marker": {"size": 10, "symbol": [symbol_of(variant) for variant in members]},
     }
-    if not by_time:
+    if by == "speedup":
         trace["error_y"] = speedup_whiskers(members, color)
     return trace

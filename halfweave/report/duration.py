@@ -19,6 +19,10 @@ def forecast(summary: Summary) -> str | None:
     if summary.original_pass is None:
         return None
     a_pass = f"A pass takes {wording.duration(summary.original_pass.seconds)}"
+    if summary.emulated:
+        a_pass = (
+            "A pass is slow to emulate" if summary.has_long_pass else "The emulator finds errors, and times nothing"
+        )
     if summary.has_long_pass:
         a_pass += ", so variants are screened on a part of it, and the winners run on the whole"
     expected, limit = rounded_up(expected_seconds(summary)), summary.time_limit
@@ -39,7 +43,8 @@ def too_short(results: Results) -> str | None:
     if tried < min(results.summary.space.count - 1, _FEW):
         what = f"it tried {wording.counted(tried, 'variant')}" if tried else "it tried no variant"
     elif _has_only_screened_leader(results):
-        what = f"of {wording.counted(tried, 'variant')}, the fastest got no whole pass"
+        leader = "fastest" if results.is_timed else "smallest"
+        what = f"of {wording.counted(tried, 'variant')}, the {leader} got no whole pass"
     else:
         return None
     return f"The time was too short for this search: {what}. {how_to_go_on(results)}"
@@ -51,7 +56,7 @@ def how_to_go_on(results: Results) -> str:
 
 
 def _has_only_screened_leader(results: Results) -> bool:
-    if not results.screened or results.history.candidate or results.history.best is not results.original:
+    if not results.screened or results.history.candidate or results.history.recommended is not results.original:
         return False
     leader = Expectations(results.tried).history.leader
-    return leader is not None and leader.is_screened and leader.gain > CLEAR_GAIN
+    return leader is not None and leader.is_screened and results.tried.gain(leader) > CLEAR_GAIN

@@ -20,7 +20,22 @@ def error_axis(results: Results) -> ErrorAxis:
     return ErrorAxis(results.goal, (variant.error for variant in results.history.successful))
 
 
-def speedup_figure(results: Results) -> Figure:
+def main_figure(results: Results) -> Figure:
+    """Error against what the search has traded it for."""
+    return _speedup_figure(results) if results.is_timed else _bytes_figure(results)
+
+
+def _bytes_figure(results: Results) -> Figure:
+    history = results.history
+    original_bytes = (results.original.buffer_bytes or 0) if results.original else 0
+    unit, unit_bytes = wording.size_unit(original_bytes)
+    sizes = {variant.key: (variant.buffer_bytes or 0) / unit_bytes for variant in history.successful}
+    figure = _figure(results, sizes, history.front, f"Buffers ({unit})", original_bytes / unit_bytes, suffix="")
+    _add_failures(figure, results)
+    return figure
+
+
+def _speedup_figure(results: Results) -> Figure:
     history = results.history
     speedups = {variant.key: variant.gain for variant in history.successful}
     figure = _figure(results, speedups, history.front, "Speedup over the original")
@@ -43,11 +58,13 @@ def energy_figure(results: Results) -> Figure | None:
     return figure
 
 
-def standalone(results: Results, of: str) -> Figure:
+def standalone(results: Results, of: str | None) -> Figure:
     """A figure with its own hover texts, for a notebook. On our pages, a script makes those."""
-    if of not in ("speedup", "energy"):
+    if results.is_timed and of not in (None, "speedup", "energy"):
         raise InputError("it is speedup or energy", "of")
-    figure = speedup_figure(results) if of == "speedup" else energy_figure(results)
+    if not results.is_timed and of not in (None, "bytes"):
+        raise InputError("the emulator gives no speedup and no energy, so it is bytes", "of")
+    figure = energy_figure(results) if of == "energy" else main_figure(results)
     if figure is None:
         raise InputError(wording.no_energy(results) or "energy was not measured", "of")
     for trace in figure["data"]:
@@ -79,13 +96,20 @@ def _whiskers(intervals: Sequence[tuple[float, float, float]], color: str) -> di
 def hover(results: Results, variant: Measurement) -> str:
     return label(
         *wording.changes(variant, results.summary.space.original, most=4).split("; "),
-        f"{wording.error(results.goal, variant.error)}, speedup {wording.speedup(variant.speedup)}",
+        f"{wording.error(results.goal, variant.error)}, {wording.gain(variant, is_timed=results.is_timed)}",
         f"energy {wording.energy(variant.energy)}" if variant.energy else "",
         ", ".join(tags.all_of(results, variant)),
     )
 
 
-def _figure(results: Results, heights: dict[str, float], front: Sequence[Measurement], title: str) -> Figure:
+def _figure(
+    results: Results,
+    heights: dict[str, float],
+    front: Sequence[Measurement],
+    title: str,
+    of_original: float = 1,
+    suffix: str = "×",
+) -> Figure:
     history, axis = results.history, error_axis(results)
 
     def trace(role: str, name: str, keys: Sequence[str], color: str, symbol: str, size: int) -> Trace:
@@ -102,29 +126,33 @@ def _figure(results: Results, heights: dict[str, float], front: Sequence[Measure
         }
 
     on_front = dict.fromkeys(variant.key for variant in front)
-    emulated = [key for key in heights if history.latest[key].emulated]
-    others = [key for key in heights if key not in on_front and not history.latest[key].emulated]
+    emulated = dict.fromkeys(key for key in heights if results.is_timed and history.latest[key].emulated)
+    others = [key for key in heights if key not in on_front and key not in emulated]
     checked = [history.latest[key] for key in heights if history.latest[key].checks]
     unsafe = [variant.key for variant in checked if history.holds(variant) and history.validated(variant) is False]
     losing_change = [key for key in heights if history.assessments[key].flaw is Flaw.LOSES_CHANGE and key not in unsafe]
     original = [history.original_id] if history.original_id in heights else []
-    best = [history.best.key] if history.best and history.best.key in heights else []
+    recommended = history.recommended
+    starred = [recommended.key] if recommended and recommended.key in heights else []
     line = {"mode": "lines+markers", "line": {"shape": "hv", "color": BLUE, "width": 1.5}}
     traces = [
         trace("others", "other variants", others, GREY, "circle-open", 7),
         trace("front", "front", list(on_front), BLUE, "circle", 9) | line,
-        trace("emulated", "emulated", emulated, AMBER, "square-open", 12),
+        trace("emulated", "emulated", list(emulated), AMBER, "square-open", 12),
         trace("unsafe", "fails on other inputs", unsafe, RED, "x-thin-open", 12),
         trace("frozen", "loses the change", losing_change, RED, "cross-thin-open", 12),
         trace("original", "original", original, VIOLET, "diamond", 13),
-        trace("best", "best in budget", best, GREEN, "star", 17),
+        trace("best", "best in budget" if results.is_timed else "smallest in budget", starred, GREEN, "star", 17),
     ]
-    line_at_one = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": 1, "y1": 1, "layer": "below"}
+    level = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": of_original, "y1": of_original}
     layout = {
         **FRAME,
         "xaxis": axis.layout(),
-        "yaxis": {"title": {"text": title}, "rangemode": "tozero", "ticksuffix": "×", **GRID},
-        "shapes": [{**line_at_one, "line": {"color": GREY, "width": 1}}, _budget_line(results.goal.budget, axis)],
+        "yaxis": {"title": {"text": title}, "rangemode": "tozero", "ticksuffix": suffix, **GRID},
+        "shapes": [
+            {**level, "layer": "below", "line": {"color": GREY, "width": 1}},
+            _budget_line(results.goal.budget, axis),
+        ],
         "showlegend": True,
     }
     return {"data": traces, "layout": layout}

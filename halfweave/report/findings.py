@@ -7,11 +7,13 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
 
-from . import accuracy, checksums, growth, program, proof, speed, wording
+from . import accuracy, checksums, growth, program, proof, smallest, speed, wording
 
 
 def about_best(results: Results) -> list[str]:
     history = results.history
+    if not results.is_timed:
+        return _about_smallest(results)
     best = history.best
     # A verdict that ends on a candidate would make what is said of the original read as said of that.
     if best is None or history.candidate:
@@ -24,11 +26,7 @@ def about_best(results: Results) -> list[str]:
             _faster_unproven(results, best),
             speed.speedup_from(best),
             growth.sentence(results, best),
-            accuracy.binding_rule(results, best),
-            accuracy.share_of_change(best),
-            accuracy.huge_elements(results),
-            accuracy.worst_element(best),
-            accuracy.other_inputs(results, best),
+            *_about_error(results, best),
             accuracy.underflows(results, best),
             checksums.faults_in_pass(best),
             checksums.fastest_protected(results),
@@ -40,8 +38,37 @@ def about_best(results: Results) -> list[str]:
     )
 
 
+def _about_smallest(results: Results) -> list[str]:
+    variant = results.history.smallest
+    unchecked = smallest.smaller_but_unchecked(results, variant)
+    if variant is None or variant is results.original:
+        return _those_that_apply([unchecked])
+    return _those_that_apply(
+        [
+            proof.sentence(results.summary, variant),
+            unchecked,
+            growth.sentence(results, variant),
+            *_about_error(results, variant),
+            accuracy.underflows(results, variant),
+        ]
+    )
+
+
+def _about_error(results: Results, variant: Measurement) -> list[str | None]:
+    return [
+        accuracy.binding_rule(results, variant),
+        accuracy.share_of_change(variant),
+        accuracy.huge_elements(results),
+        accuracy.worst_element(variant),
+        accuracy.other_inputs(results, variant),
+    ]
+
+
 def about_pick(results: Results, pick: Pick) -> list[str]:
     """The same for the best under another budget than the campaign's, so no sentence speaks of a budget."""
+    if pick.smallest:
+        course = growth.sentence(results, pick.smallest, with_budget=False)
+        return _those_that_apply([course, *_about_error(results, pick.smallest)])
     best = pick.best
     if best is None or pick.candidate:
         return []
@@ -52,11 +79,7 @@ def about_pick(results: Results, pick: Pick) -> list[str]:
             speed.speedup_from(best),
             growth.sentence(results, best, with_budget=False),
             checksums.faults_in_pass(best),
-            accuracy.binding_rule(results, best),
-            accuracy.share_of_change(best),
-            accuracy.huge_elements(results),
-            accuracy.worst_element(best),
-            accuracy.other_inputs(results, best),
+            *_about_error(results, best),
             speed.with_transfers(results, best),
         ]
     )
@@ -95,11 +118,11 @@ def _faster_unproven(results: Results, best: Measurement) -> str | None:
 
 
 def _smallest_buffers(results: Results, best: Measurement) -> str | None:
-    smallest, original = results.history.smallest, results.original
-    if smallest is None or original is None:
+    variant, original = results.history.smallest, results.original
+    if variant is None or original is None:
         return None
-    if smallest.buffer_bytes == original.buffer_bytes:
+    if variant.buffer_bytes == original.buffer_bytes:
         return "Nothing with smaller buffers has passed every check."
-    sizes = f"{wording.size(smallest.buffer_bytes)}, against {wording.size(original.buffer_bytes)}"
-    which = "the best" if smallest is best else f"{smallest.key}, at {wording.speedup(smallest.speedup)}"
+    sizes = f"{wording.size(variant.buffer_bytes)}, against {wording.size(original.buffer_bytes)}"
+    which = "the best" if variant is best else f"{variant.key}, at {wording.speedup(variant.speedup)}"
     return f"The smallest buffers that pass every check are those of {which}: {sizes} in the original."

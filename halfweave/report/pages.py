@@ -126,7 +126,7 @@ def report_html(record: CampaignRecord) -> str:
 def _embedded_variants(record: CampaignRecord) -> dict[str, str]:
     """Variants' HTML by id: all that the report points to, and then as many others as there is room for."""
     results, history = record.results, record.results.history
-    picked = [variant for pick in history.picks for variant in (pick.best, pick.candidate) if variant]
+    picked = [variant for pick in history.picks for variant in (pick.best, pick.candidate, pick.smallest) if variant]
     needed = {variant.key for variant in (*history.reported, *picked)}
     with_one_site_changed = [
         effect.alone.key

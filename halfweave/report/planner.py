@@ -18,6 +18,7 @@ from .voltage_table import VoltageRow
 
 def modelled(results: Results, rows: Sequence[VoltageRow], key: str | None = None) -> EnergyPlan:
     """The campaign gives the times of the product, its checksums and a correction. The table gives the rest."""
+    _check_timed(results)
     variant = results.history.latest.get(key) if key else results.history.protected
     if variant is None or not PROTECT.chosen(variant):
         raise InputError("a table needs a variant that is protected; `protect` in an aspect gives those", key)
@@ -71,6 +72,8 @@ def _without_checksums(row: VoltageRow, pass_seconds: float) -> DeviceSetting:
 
 def measured(runs: Mapping[str, Results], key: str | None = None) -> EnergyPlan:
     """Compare one variant in runs of one campaign, by their files. Its joules include whatever recovery took place."""
+    for file, results in runs.items():
+        _check_timed(results, file)
     first_file, first_run = next(iter(runs.items()))
     if not key:
         default = first_run.history.protected or first_run.history.best
@@ -91,6 +94,11 @@ def measured(runs: Mapping[str, Results], key: str | None = None) -> EnergyPlan:
     checksums_speedup = stock.speedup_from.get(Checksums.name)
     checksums_cost = 1 / checksums_speedup.value - 1 if checksums_speedup else None
     return EnergyPlan.of(stock, settings, settings[0].name, checksums_cost)
+
+
+def _check_timed(results: Results, file: str | None = None) -> None:
+    if not results.is_timed:
+        raise InputError("these results are from the emulator, which gives no times and no energy to plan with", file)
 
 
 def _check_comparable(runs: Mapping[str, Results]) -> None:

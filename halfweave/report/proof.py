@@ -13,10 +13,12 @@ _CLAUSES = {
     Flaw.UNPROTECTED: "it lacks the checksums that the aspect asks for",
     Flaw.RACE: "the original has a race that moves its outputs by more than the budget, so any error is chance",
     Flaw.FIRST_TIMING: "it has only a first timing, which may be too high, and has not passed the checks",
+    Flaw.BOUNDS_UNCHECKED: "its bounds have not been checked",
     Flaw.UNCHECKED: "it has not been checked on all other inputs",
     Flaw.NOT_TRIED_IN_PROGRAM: "it has not been tried inside the program",
     Flaw.BUSY: "the device was busy while it was timed",
     Flaw.NO_GAIN: f"its speedup's interval does not lie above {CLEAR_GAIN}",
+    Flaw.NOT_TIMED: "the emulator gives no times",
     Flaw.OLDER_CHECKS: (
         "the version that measured it checked neither bounds, nor the share of the change, nor that the device was"
         " quiet; run the campaign again"
@@ -56,11 +58,24 @@ def sentence(summary: Summary, variant: Measurement) -> str:
     """Whether a variant is proven under the campaign's own budget, and by what or why not."""
     rule = Rule(summary)
     assessment = rule.assess(variant)
+    if assessment.flaw is Flaw.NOT_TIMED:
+        elsewhere = f", also on {_other_sets(summary)}" if summary.cases else ""
+        passed = f"It passed every check: it stays inside its arrays, and is within the budget{elsewhere}."
+        return f"{passed} Its speed is not known, since {_CLAUSES[Flaw.NOT_TIMED]}."
     if reason := why_not(rule, assessment):
         return f"{'Not proven' if assessment.is_within_budget else 'Not within the budget'}: {reason}."
     if variant.key == summary.space.original.key:
         return "This is the original."
     proven = "Proven: timed afresh on a steady device, inside its arrays"
     if summary.cases:
-        proven += f", and within the budget on {wording.counted(len(summary.cases), 'other set')} of inputs"
+        proven += f", and within the budget on {_other_sets(summary)}"
     return f"{proven}, and inside {summary.program}." if variant.program else f"{proven}."
+
+
+def needs_no_warning(rule: Rule, variant: Measurement) -> bool:
+    """Whether it has passed all that its device can show."""
+    return rule.assess(variant).flaw in (None, Flaw.NOT_TIMED)
+
+
+def _other_sets(summary: Summary) -> str:
+    return f"{wording.counted(len(summary.cases), 'other set')} of inputs"

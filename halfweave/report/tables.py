@@ -70,6 +70,7 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
             "busy": variant.busy,
             "is_candidate": variant is history.candidate,
             "timed_on": variant.timed_on,
+            "is_smallest": variant is history.smallest,
         }
         for key, variant in history.latest.items()
     ]
@@ -146,7 +147,7 @@ def _t4_result(results: Results, variant: Measurement) -> dict[str, Any]:
         configuration[f"parameter:{name}"] = "none" if value is None else value
     return {
         "configuration": configuration,
-        "objectives": ["relative_time", "error"],
+        "objectives": ["relative_time" if results.is_timed else "buffer_bytes", "error"],
         "times": {"runtimes": [_milliseconds(seconds) for seconds in variant.samples]},
         "invalidity": _INVALIDITY.get(variant.status, "correct" if is_correct else "correctness"),
         "correctness": int(is_correct),
@@ -168,6 +169,8 @@ def _t4_measurements(results: Results, variant: Measurement) -> list[dict[str, A
             ("estimated_relative_energy" if energy.is_estimate else "relative_energy", energy.ratio, "ratio")
         )
     figures += [(f"speedup_from_{name}", share.value, "ratio") for name, share in variant.speedup_from.items()]
+    if not results.is_timed:
+        figures.append(("buffer_bytes", variant.buffer_bytes, "B"))
     if variant.timed_on == "stretch":
         figures.append(("timed_on_stretch", 1, "flag"))
     figures.append(("emulated", int(variant.emulated), "flag"))

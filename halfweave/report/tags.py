@@ -10,6 +10,7 @@ _OF_FLAWS = {
     Flaw.BOUNDS_UNKNOWN: "bounds not checked",
     Flaw.RACE: "race",
     Flaw.FIRST_TIMING: "first timing",
+    Flaw.BOUNDS_UNCHECKED: "bounds not checked",
     Flaw.UNCHECKED: "not checked on other inputs",
     Flaw.BUSY: "busy device",
     Flaw.NO_GAIN: "no clear gain",
@@ -26,10 +27,11 @@ def under_own_budget(results: Results, variant: Measurement) -> list[str]:
     history = results.history
     assessment = history.assessments[variant.key]
     tags = {
-        "best": variant is history.best,
+        "best": variant is history.best and results.is_timed,
         "candidate": variant is history.candidate,
-        "smallest": variant is history.smallest and variant is not history.best,
+        "smallest": variant is history.smallest and not (variant is history.best and results.is_timed),
         "proven": assessment.flaw is None and variant is not results.original,
+        "checked": assessment.flaw is Flaw.NOT_TIMED,
         "fails on other inputs": assessment.case is not None and not history.within_budget(variant),
         "over budget": assessment.flaw is Flaw.OVER_BUDGET and assessment.case is None,
     }
@@ -40,7 +42,7 @@ def under_any_budget(results: Results, variant: Measurement) -> list[str]:
     is_working = variant.status == "ok" and variant is not results.original
     tags = {
         "best-tuned original": is_working and variant is results.history.tuned_original,
-        "emulated": variant.emulated,
+        "emulated": variant.emulated and results.is_timed,  # or else all are
         "timed on a stretch": variant.timed_on == "stretch",
         "unprotected": bool(results.summary.space.required) and not PROTECT.chosen(variant),
         "injected faults": bool(FAULTS.chosen(variant)),

@@ -8,7 +8,7 @@ from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 from halfweave.transforms.fast_math.parameters import called_function
 
-from . import duration, proof, wording
+from . import duration, proof, smallest, wording
 from .wording import changes, error, figure, speedup
 
 _STAYED_BUSY = (
@@ -21,12 +21,19 @@ _OLDER_CHECKS = (
 
 
 def verdict(results: Results) -> str:
-    return " ".join(filter(None, [*caveats(results), _under_own_budget(results)]))
+    sentences = [*caveats(results), _under_own_budget(results)]
+    if not results.is_timed:
+        sentences.append(smallest.why_no_speedup(results, results.history.best))
+    return " ".join(filter(None, sentences))
 
 
 def verdict_under(results: Results, pick: Pick) -> str:
     """The verdict for every budget that gives this pick."""
-    return " ".join(filter(None, [*caveats(results), _recommendation(results, pick.best, pick.candidate, None)]))
+    if pick.smallest:
+        sentences = [smallest.recommendation(results, pick.smallest, None), smallest.why_no_speedup(results, pick.best)]
+    else:
+        sentences = [_recommendation(results, pick.best, pick.candidate, None)]
+    return " ".join(filter(None, [*caveats(results), *sentences]))
 
 
 def caveats(results: Results) -> list[str]:
@@ -106,7 +113,13 @@ def _under_own_budget(results: Results) -> str:
         return f"Not even the original gives a result: {results.original.message}."
     if goal.budget is None:
         metric = wording.metric_title(goal.metric)
-        return f"There is no budget for {metric}, so the original stays the best. Give one to have a variant picked."
+        stays = ", so the original stays the best" if results.is_timed else ""
+        return f"There is no budget for {metric}{stays}. Give one to have a variant picked."
+    if not results.is_timed and history.smallest:
+        cut_short = _cut_short(results) if history.smallest is results.original else ""
+        return smallest.recommendation(results, history.smallest, goal.budget) + cut_short
+    if not results.is_timed and history.leader:
+        return f"No variant{_so_far(results)} has passed every check.{_cut_short(results)}"
     if history.best or history.candidate:
         return _recommendation(results, history.best, history.candidate, goal.budget)
     if duration.too_short(results):
@@ -119,7 +132,8 @@ def _under_own_budget(results: Results) -> str:
 
 def _closest(results: Results) -> str:
     history = results.history
-    closest = min((variant for variant in history.successful if not variant.emulated), key=history.loss, default=None)
+    variants = [variant for variant in history.successful if not (results.is_timed and variant.emulated)]
+    closest = min(variants, key=history.loss, default=None)
     if closest is None:
         return ""
     reason = proof.why_not(history.rule, history.assessments[closest.key])

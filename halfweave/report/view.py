@@ -6,15 +6,16 @@ from halfweave.measure.timing import Interval
 from halfweave.results.history import Pick
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
+from halfweave.results.rule import Flaw
 
 from . import findings, tags, wording
-from .figures import energy_figure, error_axis, speedup_figure
+from .figures import energy_figure, error_axis, main_figure
 from .verdict import verdict, verdict_under
 
 
 def view_data(results: Results) -> dict[str, Any]:
     history, goal, axis = results.history, results.goal, error_axis(results)
-    own_pick = Pick(0, history.best, history.candidate)
+    own_pick = Pick(0, history.best, history.candidate, None if results.is_timed else history.smallest)
     return {
         "goal": {
             "title": wording.metric_title(goal.metric),
@@ -23,6 +24,7 @@ def view_data(results: Results) -> dict[str, Any]:
             "span": axis.span,
             "zero": axis.zero,
         },
+        "isTimed": results.is_timed,
         "ownPick": _pick_data(own_pick, verdict(results), findings.about_best(results)),
         "picks": [
             _pick_data(pick, verdict_under(results, pick), findings.about_pick(results, pick)) for pick in history.picks
@@ -30,7 +32,7 @@ def view_data(results: Results) -> dict[str, Any]:
         "original": history.original_id,
         "smallest": _id_of(history.smallest),
         "variants": _columns(results),
-        "figures": {"speedup": speedup_figure(results), "energy": energy_figure(results)},
+        "figures": {"speedup": main_figure(results), "energy": energy_figure(results)},
         "energyTitle": wording.energy_title(results),
         "noEnergy": wording.no_energy(results),
     }
@@ -39,7 +41,7 @@ def view_data(results: Results) -> dict[str, Any]:
 def _pick_data(pick: Pick, verdict_text: str, sentences: list[str]) -> dict[str, Any]:
     return {
         "from": pick.budget,
-        "id": _id_of(pick.best),
+        "id": _id_of(pick.recommended),
         "candidate": _id_of(pick.candidate),
         "verdict": verdict_text,
         "findings": sentences,
@@ -69,9 +71,7 @@ def _columns(results: Results) -> dict[str, list[Any]]:
         "energy": [variant.energy.ratio if variant.energy else None for variant in variants],
         "changes": [wording.changes(variant, original, most=5) for variant in variants],
         "remarks": [tags.under_any_budget(results, variant) for variant in variants],
-        "isProvable": [
-            variant is not results.original and not history.flaw_under_any_budget(variant) for variant in variants
-        ],
+        "isProvable": [_lacks_only_a_budget(results, variant) for variant in variants],
         "failsElsewhere": [_fails_on_other_inputs(results, variant) for variant in variants],
         "onFront": [key in on_a_front for key in history.latest],
     }
@@ -89,6 +89,11 @@ def _speedup_of_formats(variant: Measurement) -> float | None:
 def _seconds_with_transfers(results: Results, variant: Measurement) -> float | None:
     seconds = results.comparable_seconds(variant)
     return seconds + variant.transfer.seconds if seconds and variant.transfer else None
+
+
+def _lacks_only_a_budget(results: Results, variant: Measurement) -> bool:
+    """To be tagged as proven or, where nothing is timed, as checked."""
+    return variant is not results.original and results.history.flaw_under_any_budget(variant) in (None, Flaw.NOT_TIMED)
 
 
 def _fails_on_other_inputs(results: Results, variant: Measurement) -> bool:

@@ -11,6 +11,7 @@ from halfweave.measure.operating import OperatingPoint
 from halfweave.measure.timing import Interval
 from halfweave.measure.work import MODEL, Energy
 from halfweave.problem.space import Space
+from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.transforms.parameters import ParameterType
 from halfweave.transforms.registry import PARAMETER_TYPES
@@ -72,9 +73,14 @@ def duration(seconds: float | None) -> str:
 def size(bytes_: int | None) -> str:
     if bytes_ is None:
         return UNKNOWN
+    unit, unit_bytes = size_unit(bytes_)
+    return f"{bytes_ / unit_bytes:.4g} {unit}"
+
+
+def size_unit(bytes_: int) -> tuple[str, int]:
+    """The unit that suits this size, with its bytes."""
     power = min(max(bytes_.bit_length() - 1, 0) // 10, 3)
-    unit = ("bytes", "KiB", "MiB", "GiB")[power]
-    return f"{bytes_ / 1024**power:.4g} {unit}"
+    return ("bytes", "KiB", "MiB", "GiB")[power], 1024**power
 
 
 def count(number: int) -> str:
@@ -118,6 +124,11 @@ def speedup(interval: Interval | None) -> str:
     if interval.low == interval.high:
         return f"{interval.value:.2f}×"
     return f"{interval.value:.2f}× ({interval.low:.2f}–{interval.high:.2f})"
+
+
+def gain(variant: Measurement, *, is_timed: bool) -> str:
+    """What stands beside its error."""
+    return f"speedup {speedup(variant.speedup)}" if is_timed else f"{size(variant.buffer_bytes)} of buffers"
 
 
 def changes(variant: Variant, original: Variant, most: int = 12) -> str:
@@ -189,9 +200,9 @@ def energy_title(results: Results) -> str:
 
 
 def no_energy(results: Results) -> str | None:
-    """Why no energy is measured, if none is."""
+    """Why no energy is measured, if none is. Where nothing is timed, the verdict has said why."""
     sources = {variant.energy.source for variant in results.history.successful if variant.energy}
-    if results.device is None or sources - {MODEL}:
+    if results.device is None or not results.is_timed or sources - {MODEL}:
         return None
     if results.device.no_meter:
         reason = results.device.no_meter

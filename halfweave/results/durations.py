@@ -10,6 +10,7 @@ from halfweave.measure.timing import FEWEST_PAIRS, TURN_SECONDS
 from halfweave.problem.summary import Summary
 
 from .measurement import Measurement
+from .objectives import objective_of
 
 USUAL_VARIANTS = 100  # that a search tries, if its space has as many
 _FOR_A_VARIANT, _FOR_SCREENING = 0.07, 0.25  # seconds: to weave and build it, and with its runs on a part
@@ -27,9 +28,13 @@ class LongPassCosts(NamedTuple):
     check: float  # on one set of other inputs
 
     @classmethod
-    def of(cls, original: OriginalPass, speedup: float = 1) -> "LongPassCosts":
+    def of(cls, summary: Summary, speedup: float = 1) -> "LongPassCosts":
         """A much faster variant has fewer turns in a pass, so its confirmation takes more passes of the original."""
+        original = summary.original_pass
+        assert original is not None
         seconds, speedup = original.seconds, max(speedup, _USUAL_SPEEDUP)
+        if not objective_of(summary).is_timed:  # a confirmation only checks its bounds, and finds how its error grows
+            return cls(1.2 * seconds + 0.3, 2 * seconds + 1, seconds)
         turns = max(int(seconds / speedup / TURN_SECONDS), 1)
         passes = max(original.passes_to_confirm, math.ceil(FEWEST_PAIRS / turns))
         in_turns = max(passes * seconds, 1.5) * (1 + 1 / speedup)
@@ -43,8 +48,11 @@ def expected_seconds(summary: Summary, measured: Iterable[Measurement] = ()) -> 
     costs = [variant.cost for variant in measured if not variant.confirmed and variant.is_screened == original.is_long]
     if original.is_long:
         for_a_variant = _FOR_SCREENING
-        long = LongPassCosts.of(original)
+        long = LongPassCosts.of(summary)
         for_proofs = 2 * long.whole_run + 1.5 * long.confirmation + 4.5 * cases * long.check + 4
+    elif not objective_of(summary).is_timed:
+        for_a_variant = _FOR_A_VARIANT + seconds
+        for_proofs = 2 + (15 + 10 * cases) * seconds
     else:
         for_a_variant = _FOR_A_VARIANT + seconds + 8 * min(seconds, _LONGEST_RUN)
         for_proofs = 2 + (60 + 10 * cases) * seconds

@@ -129,8 +129,7 @@ class Expectations:
             (known.shares_of_change for known in within), key=lambda of: max(of.values(), default=0), default={}
         )
         slowdown = max([1, *map(self._slowdown, within)])
-        assert variant.speedup is not None
-        speedup = Interval(**{end: value / slowdown for end, value in variant.speedup})
+        speedup = Interval(**{end: value / slowdown for end, value in variant.speedup}) if variant.speedup else None
         return variant.model_copy(
             update={"error": history.goal.error_of(loss), "shares_of_change": shares, "speedup": speedup}
         )
@@ -141,9 +140,9 @@ class Expectations:
         return max(map(self._history.loss, [known, *(check for _, check in self._history.checks(known))]))
 
     def _slowdown(self, known: Measurement) -> float:
-        """A solver may need more iterations."""
+        """A solver may need more iterations, which costs no bytes."""
         original = self._history.latest[self._history.original_id]
-        if known.setting or not (known.launches and original.launches):
+        if known.setting or not self._history.objective.is_timed or not (known.launches and original.launches):
             return 1
         return sum(known.launches.values()) / sum(original.launches.values())
 

@@ -27,6 +27,11 @@ class Pick(NamedTuple):
     budget: float
     best: Measurement | None
     candidate: Measurement | None
+    smallest: Measurement | None = None  # only where nothing is timed
+
+    @property
+    def recommended(self) -> Measurement | None:
+        return self.smallest or self.best
 
 
 class History:
@@ -36,6 +41,7 @@ class History:
         self.summary = summary
         self.rule = Rule(summary)
         self.goal = self.rule.goal
+        self.objective = self.rule.objective
         self.original_id = self.rule.original_id
         self.latest: dict[str, Measurement]
         if isinstance(measurements, Mapping):
@@ -74,6 +80,13 @@ class History:
     def loss(self, result: Evaluation) -> float:
         """Its error, turned so that less is better under every metric."""
         return math.inf if result.error is None else self.goal.loss(result.error)
+
+    def gain(self, variant: Measurement) -> float:
+        """How many times better it is than the original, in what the search trades against error."""
+        return self.objective.gain(variant, self.latest.get(self.original_id))
+
+    def gains_clearly(self, variant: Measurement) -> bool:
+        return self.objective.gains_clearly(variant, self.latest.get(self.original_id))
 
     def holds(self, result: Evaluation) -> bool:
         """Whether it is within the budget on that one set of inputs."""
@@ -114,7 +127,7 @@ class History:
 
     @cached_property
     def front(self) -> list[Measurement]:
-        return undominated([(self.loss(variant), -variant.gain, variant) for variant in self.successful])
+        return undominated([(self.loss(variant), -self.gain(variant), variant) for variant in self.successful])
 
     @cached_property
     def energy_front(self) -> list[Measurement]:
@@ -125,9 +138,9 @@ class History:
 
     @cached_property
     def eligible(self) -> list[Measurement]:
-        """Those that are within the budget and could be proven, the fastest first."""
+        """Those that are within the budget and could be proven, the largest gain first."""
         variants = (assessment.variant for assessment in self.assessments.values() if assessment.is_eligible)
-        return sorted(variants, key=lambda variant: -variant.gain)
+        return sorted(variants, key=lambda variant: -self.gain(variant))
 
     @cached_property
     def eligible_ids(self) -> set[str]:
@@ -144,16 +157,25 @@ class History:
 
     @cached_property
     def best(self) -> Measurement | None:
-        """The variant that is recommended."""
+        """The fastest that is proven, or else the original."""
         return self.rule.best(list(self.assessments.values()), self.rivals)
+
+    @property
+    def recommended(self) -> Measurement | None:
+        """What the verdict leads with, and what is exported unless another is named."""
+        return self.best if self.objective.is_timed else self.smallest
 
     @cached_property
     def leader(self) -> Measurement | None:
-        """What `best` will be, if all goes well."""
+        """What will be recommended, if all goes well."""
+        if not self.objective.is_timed:
+            return self._simplest_of_smallest(self.eligible)
         return self.rule.leader(list(self.assessments.values()), self.rivals)
 
     @property
     def candidate(self) -> Measurement | None:
+        if not self.objective.is_timed:
+            return None
         return self._unless_like_a_failure(self.rule.candidate(self.best, self.leader))
 
     @cached_property
@@ -175,7 +197,22 @@ class History:
 
     @cached_property
     def smallest(self) -> Measurement | None:
+        if not self.objective.is_timed:
+            return self._simplest_of_smallest(self._right)
         return self._smallest_of(self._right, self.best)
+
+    def smallest_within(self, budget: float) -> Measurement | None:
+        """Under another budget than the campaign's."""
+        rule = Rule(self.summary, budget)
+        return self._simplest_of_smallest(variant for variant in self.successful if rule.assess(variant).passed_checks)
+
+    def _simplest_of_smallest(self, variants: Iterable[Measurement]) -> Measurement | None:
+        space = self.summary.space
+        return min(
+            variants,
+            key=lambda variant: (variant.buffer_bytes or 0, count_changes(space, variant), self.loss(variant)),
+            default=None,
+        )
 
     def _smallest_of(self, variants: list[Measurement], preferred: Measurement | None) -> Measurement | None:
         fewest_bytes = min((variant.buffer_bytes or 0 for variant in variants), default=0)
@@ -202,15 +239,38 @@ class History:
     @cached_property
     def picks(self) -> list[Pick]:
         """What the rule gives under any budget, the tightest first."""
+        return self._fastest_picks() if self.objective.is_timed else self._smallest_picks()
+
+    def _by_worst_error(self) -> list[tuple[float, Measurement]]:
+        """The variants that some budget allows, each with the tightest such, in that order."""
         direction = -1 if self.goal.is_floor else 1
         worst_errors = ((self.worst_error(variant), variant) for variant in self.successful)
         errors = [(error, variant) for error, variant in worst_errors if error is not None]
+        return sorted(errors, key=lambda pair: direction * pair[0])
+
+    def _smallest_picks(self) -> list[Pick]:
+        picks: dict[float, Pick] = {}
+        passed: list[Assessment] = []
+        best = smallest = None
+        for error, variant in self._by_worst_error():
+            assessment = self.assessment_under_any_budget(variant)
+            if not assessment.passed_checks:
+                continue
+            passed.append(assessment)
+            new_best = self._loosest_rule.best(passed, self.rivals)
+            new_smallest = self._simplest_of_smallest([smallest or variant, variant])
+            if new_best is not best or new_smallest is not smallest:
+                best, smallest = new_best, new_smallest
+                picks[error] = Pick(error, best, None, smallest)
+        return list(picks.values())
+
+    def _fastest_picks(self) -> list[Pick]:
         picks: dict[float, Pick] = {}
         assessed: list[Assessment] = []
         rule = self._loosest_rule
         fastest = 0.0
         last = None
-        for error, variant in sorted(errors, key=lambda pair: direction * pair[0]):
+        for error, variant in self._by_worst_error():
             assessment = rule.assess(variant)
             # Of the thousands that were timed once, only those near the fastest so far can lead.
             is_known = variant.confirmed or variant.key in (self.original_id, *self.rivals.compared)
@@ -261,9 +321,14 @@ class History:
     @cached_property
     def reported(self) -> list[Measurement]:
         """What users are shown first: the winners, the fronts and the original."""
-        members = [*self.front, *self.energy_front]
-        members.sort(key=lambda variant: (not self.within_budget(variant), -variant.gain))
+        members = [*self.front, *self.energy_front] if self.objective.is_timed else self._front_without_ties()
+        members.sort(key=lambda variant: (not self.within_budget(variant), -self.gain(variant)))
         return _each_once(*self.winners, *members, self.latest.get(self.original_id))
+
+    def _front_without_ties(self) -> list[Measurement]:
+        """Variants that differ only in a site which matters to nothing have the very same error and bytes."""
+        simplest_last = sorted(self.front, key=lambda variant: count_changes(self.summary.space, variant), reverse=True)
+        return list({(variant.error, variant.buffer_bytes): variant for variant in simplest_last}.values())
 
     def without_screened(self) -> "History":
         """Only the variants whose errors are from the whole pass. What was timed against the others still counts."""

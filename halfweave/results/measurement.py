@@ -126,14 +126,14 @@ class Comparison(Frozen):
 class Measurement(Variant, Evaluation):
     """A variant with all that is known of it."""
 
-    emulated: bool = False
+    emulated: bool = False  # its half arithmetic is, or the whole device
     # The share of the pass that its status and error are from, if that is not all of it. Such figures only steer.
     screened_on: float | None = None
     first_errors: tuple[ErrorSoFar, ...] = ()  # from its screening, on a sample of the outputs
     gave_up: Literal["error", "time"] | None = None  # what ended a run that was meant to be whole
     growth: tuple[ErrorSoFar, ...] = ()
     reused: bool = False  # from an earlier search, and this one has at most timed it again
-    timed_on: TimedOn = "passes"
+    timed_on: TimedOn | None = "passes"  # None on an emulated device
     seconds: float | None = None
     kernel_seconds: dict[str, float] = Field(default_factory=dict)
     original_seconds: float | None = None  # in the same rounds

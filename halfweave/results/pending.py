@@ -47,7 +47,13 @@ def unchecked_over_budget(history: History) -> list[Measurement]:
     return [
         variant
         for variant in history.front
-        if history.assessments[variant.key].flaw in (Flaw.OVER_BUDGET, Flaw.NO_BUDGET) and not variant.emulated
-        if variant.confirmed and may_be_faster(variant) and history.worst_error(variant) is not None
+        if history.assessments[variant.key].flaw in (Flaw.OVER_BUDGET, Flaw.NO_BUDGET)
+        if variant.confirmed and _may_gain(history, variant) and history.worst_error(variant) is not None
         if history.lacks_checks(variant)
     ]
+
+
+def _may_gain(history: History, variant: Measurement) -> bool:
+    if history.objective.is_timed:
+        return may_be_faster(variant) and not variant.emulated
+    return history.gains_clearly(variant)

@@ -14,6 +14,7 @@ from .expectations import Expectations
 from .history import History, Measurements
 from .kernels import KernelShare, kernel_shares, main_bound
 from .measurement import Evaluation, Measurement
+from .objectives import objective_of
 from .requests import Stopped
 from .roofline import Roofline
 from .rule import Rule
@@ -111,6 +112,7 @@ class Results:
         self.device = device
         self.stopped = stopped
         self.goal = summary.quality.goal
+        self.is_timed = objective_of(summary).is_timed
         self.tried = _as_reported(History(summary, measurements))
         self.screened = [variant for variant in self.tried.latest.values() if variant.is_screened]
         # Only variants whose errors are from the whole pass are listed.
@@ -178,7 +180,8 @@ class Results:
             variant for variant in pending.unconfirmed(history, only_winners=is_long) if not variant.confirmed
         ]
         if count := sum(variant is not self.original for variant in unconfirmed):
-            found.append(f"the time ran out before {count} of the front's variants were timed again")
+            step = "were timed again" if self.is_timed else "were run again, with their bounds checked"
+            found.append(f"the time ran out before {count} of the front's variants {step}")
         if count := sum(variant is not self.original for variant in pending.unchecked(history, only_winners=is_long)):
             found.append(f"the time ran out before {count} of the front's variants were checked on other inputs")
         best = history.best
@@ -216,6 +219,7 @@ class Results:
             "format": FORMAT,
             "name": self.summary.name,
             "device": self.device.document() if self.device else None,
+            "emulated": self.summary.emulated,
             "quality": {
                 **self.goal.model_dump(),
                 "reference": self.reference,
@@ -234,7 +238,7 @@ class Results:
             "stopped": self.stopped,
             "roofline": _roofline_document(self.roofline, self.kernels) if self.roofline else None,
             "divergence": [divergence.model_dump(mode="json") for divergence in self.summary.divergence],
-            "kernels": [_kernel_document(kernel) for kernel in self.kernels],
+            "kernels": self._kernels_document(),
             "variants": variants,
             "screened": len(self.screened),
             "original": history.original_id,
@@ -244,6 +248,12 @@ class Results:
             "smallest": _id_of(history.smallest),
             "tuned_original": _id_of(history.tuned_original),
         }
+
+    def _kernels_document(self) -> list[dict[str, Any]]:
+        if self.is_timed or self.original is None:
+            return [_kernel_document(kernel) for kernel in self.kernels]
+        unknown = dict.fromkeys(("seconds", "share", "bound", "share_of_bandwidth", "share_of_arithmetic"))
+        return [{"name": name, "launches": count, **unknown} for name, count in self.original.launches.items()]
 
 
 def _id_of(variant: Variant | None) -> str | None:

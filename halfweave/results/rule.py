@@ -7,6 +7,7 @@ from typing import NamedTuple
 from halfweave.problem.summary import Case, Summary
 
 from .measurement import MOST_CONFIRMATIONS, Check, Evaluation, Measurement
+from .objectives import objective_of
 from .rivals import CLEAR_GAIN, Rivals
 from .simpler import count_changes
 
@@ -29,11 +30,13 @@ class Flaw(StrEnum):
     RACE = "race"
     # Its proof is not complete.
     FIRST_TIMING = "first_timing"
+    BOUNDS_UNCHECKED = "bounds_unchecked"  # only where nothing is timed, since a confirmation checks them
     UNCHECKED = "unchecked"
     NOT_TRIED_IN_PROGRAM = "not_tried_in_program"
     # Its results hold, and its speedup is not shown.
     BUSY = "busy"
     NO_GAIN = "no_gain"
+    NOT_TIMED = "not_timed"
     # It passed all that the version which stored it checked, and that was neither bounds nor the share of the change.
     OLDER_CHECKS = "older_checks"
 
@@ -41,7 +44,7 @@ class Flaw(StrEnum):
 _OUTSIDE_BUDGET = {Flaw.FAILED, Flaw.LOSES_CHANGE, Flaw.OVER_BUDGET, Flaw.FAILS_IN_PROGRAM, Flaw.NO_BUDGET}
 _NEVER = {Flaw.EMULATED, Flaw.UNPROTECTED, Flaw.BOUNDS_UNKNOWN, Flaw.RACE}
 _FASTER = {None, Flaw.OLDER_CHECKS}
-_RIGHT = {*_FASTER, Flaw.BUSY, Flaw.NO_GAIN}
+_RIGHT = {*_FASTER, Flaw.BUSY, Flaw.NO_GAIN, Flaw.NOT_TIMED}
 
 
 class Assessment(NamedTuple):
@@ -85,6 +88,7 @@ class Rule:
         self.quality = summary.quality
         self.goal = self.quality.goal if budget is None else self.quality.goal.with_budget(budget)
         self.original_id = summary.space.original.key
+        self.objective = objective_of(summary)
 
     def checks(self, variant: Measurement) -> list[tuple[Case, Check]]:
         """Its results on those of the campaign's other inputs that it has met."""
@@ -135,17 +139,22 @@ class Rule:
         return Assessment(variant, self._gap_in_proof(variant, len(results) - 1), variant)
 
     def _gap_in_proof(self, variant: Measurement, checks: int) -> Flaw | None:
-        if variant.emulated:
+        is_timed = self.objective.is_timed
+        if is_timed and variant.emulated:
             return Flaw.EMULATED
         required = self._summary.space.required
         if any(variant.parameters.get(name) != choice for name, choice in required.items()):
             return Flaw.UNPROTECTED
-        if not variant.confirmed:
+        if is_timed and not variant.confirmed:
             return Flaw.FIRST_TIMING
+        if not is_timed and not variant.bounds_checked:
+            return Flaw.BOUNDS_UNCHECKED
         if checks < len(self._summary.cases):
             return Flaw.UNCHECKED
         if self._summary.program and not variant.program:
             return Flaw.NOT_TRIED_IN_PROGRAM
+        if not is_timed:
+            return Flaw.NOT_TIMED
         if variant.busy:
             return Flaw.BUSY
         if not variant.speedup or variant.speedup.low <= CLEAR_GAIN:

@@ -7,6 +7,7 @@ from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import CheckRequest, MeasureRequest, Proposal, RangeRequest
 from halfweave.results.simpler import count_changes
+from halfweave.results.simplest_smallest import next_simpler
 from halfweave.results.simplifying import Additions, next_step
 from halfweave.results.single_sites import single_sites_among
 
@@ -111,7 +112,10 @@ class Closing:
                 return None
             seconds -= costs.range_profile
         count = int(min(seconds / costs.comparison, LARGEST_BATCH))
-        request = next_step(history, self._additions, count) if count > 0 else None
+        if count <= 0:
+            return None
+        is_timed = history.objective.is_timed
+        request = next_step(history, self._additions, count) if is_timed else next_simpler(history, count)
         if isinstance(request, MeasureRequest):
             request = request.model_copy(update={"screen": True})
         return Proposal(request, seconds) if request else None

@@ -38,11 +38,13 @@ class Costs(NamedTuple):
         others = [variant for variant in history.successful if variant is not original]
 
         first_timings = [variant.cost for variant in others if not variant.confirmed][-100:]
-        guess = _BUILD_SECONDS + 2 * FEWEST_PAIRS * (original.seconds or 0)
-        first_timing = _median(first_timings, default=guess)
+        first_timing = _median(first_timings, default=_first_guess(history))
 
         confirmations = [variant.cost for variant in others if variant.confirmed]
-        guess = CONFIRMATION.seconds + first_timing * CONFIRMATION.fewest / FEWEST_PAIRS
+        if history.objective.is_timed:
+            guess = CONFIRMATION.seconds + first_timing * CONFIRMATION.fewest / FEWEST_PAIRS
+        else:
+            guess = 3 * first_timing  # a pass with bounds checks, a plain one, and parts of one
         confirmation = _median(confirmations, default=guess)
 
         on_each_case = []
@@ -57,8 +59,7 @@ class Costs(NamedTuple):
     def _of_long_pass(cls, history: History) -> "Costs":
         """Whole passes are too few for their costs to be learned."""
         summary = history.summary
-        assert summary.original_pass is not None
-        long = LongPassCosts.of(summary.original_pass, history.leader.gain if history.leader else 1)
+        long = LongPassCosts.of(summary, history.leader.gain if history.leader else 1)
         screenings = [variant.cost for variant in history.successful if variant.is_screened and not variant.gave_up]
         is_set_up = not history.lacks_checks(history.latest[history.original_id])
         return cls(
@@ -82,6 +83,14 @@ class Costs(NamedTuple):
     def batch_size(self) -> int:
         fitting = int(_BATCH_SECONDS / max(self.first_timing, 1e-3))
         return min(max(fitting, _SMALLEST_BATCH), LARGEST_BATCH)
+
+
+def _first_guess(history: History) -> float:
+    """The seconds for a first look at a variant."""
+    if history.objective.is_timed:
+        return _BUILD_SECONDS + 2 * FEWEST_PAIRS * (history.latest[history.original_id].seconds or 0)
+    original_pass = history.summary.original_pass
+    return _BUILD_SECONDS + 2 * (original_pass.seconds if original_pass else 0)
 
 
 def reserve_for_end(history: History, costs: Costs, time_limit: float) -> float:

@@ -6,6 +6,7 @@ from halfweave.results import pending
 from halfweave.results.expectations import Expectations
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import MeasureRequest, Proposal, RangeRequest
+from halfweave.results.simplest_smallest import next_simpler
 from halfweave.results.simplifying import Additions
 
 from .closing import Closing
@@ -42,6 +43,8 @@ class LongClosing(Closing):
         request = runs.for_suspect()
         leader, rivals = history.leader, history.rivals
         is_settled = leader is None or leader.key in (history.original_id, *rivals.compared)
+        if not history.objective.is_timed:
+            is_settled = next_simpler(history, 1) is None
         if request is None and is_settled:
             request = runs.for_leader() or runs.for_near_miss()
         return Proposal(request, self._seconds) if request else None
@@ -59,12 +62,16 @@ class LongClosing(Closing):
 
     def _prove_leader(self) -> Proposal | None:
         """With no time for a screened leader to fail, the fastest that has made a whole pass is proven instead."""
-        history, costs, leader = self._history, self._costs, self._history.leader
+        costs, leader = self._costs, self._history.leader
         is_too_late = self._seconds < costs.whole_run + costs.confirmation + costs.of_checks(1)
-        safe = history.without_screened().candidate if leader and leader.is_screened and is_too_late else None
+        safe = self._unscreened_leader() if leader and leader.is_screened and is_too_late else None
         if safe and not safe.confirmed:
             return self._confirm([safe], self._seconds)
         return super()._prove_leader()
+
+    def _unscreened_leader(self) -> Measurement | None:
+        history = self._history.without_screened()
+        return history.candidate if history.objective.is_timed else history.leader
 
     def _confirm(self, variants: Sequence[Measurement], seconds: float) -> Proposal | None:
         """One at a time. A step that ran out of time would be lost, so it may take what was kept for later ones."""
@@ -103,8 +110,11 @@ class LongClosing(Closing):
         if ranges is None or (is_from_part and self._spare > 1.5 * ranges.cost / ranges.share):
             return Proposal(RangeRequest(on_part=ranges is None), self._seconds)
         unchecked = [variant for variant in pending.unchecked(history) if variant.confirmed]
+        if not history.objective.is_timed and self._spare > costs.of_checks(1):
+            unchecked += pending.unchecked_over_budget(history)
         if unchecked and self._has_time_to_check():
             return Proposal(check_request(history, unchecked[:1]), self._seconds)
         if self._spare > costs.confirmation + costs.of_checks(1):
-            return self._confirm([variant for variant in pending.unconfirmed(history) if variant.pairs], self._seconds)
+            others = [variant for variant in pending.unconfirmed(history) if variant.key != history.original_id]
+            return self._confirm(others, self._seconds)
         return None

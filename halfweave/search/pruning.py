@@ -1,15 +1,16 @@
-"""The choices that are not worth trying: formats that overflow, and changes to kernels that take next to no time."""
+"""The choices that are not worth trying: formats that overflow, and changes that can save no time or no bytes."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from halfweave.core.formats import FORMATS, width
+from halfweave.core.formats import FLOAT, FORMATS, width
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Summary
 from halfweave.results.history import History
+from halfweave.results.objectives import objective_of
 from halfweave.results.single_sites import start_of
 
-from .axes import Axis, FormatAxis, TransformationAxis
+from .axes import ArithmeticAxis, Axis, FormatAxis, TransformationAxis
 
 _NEGLIGIBLE = 0.02  # of a long pass's time
 
@@ -52,7 +53,25 @@ def without_overflows(axes: Iterable[Axis], excluded: Collection[Overflow]) -> I
             yield axis
 
 
-def where_time_goes(axes: Iterable[Axis], summary: Summary) -> list[Axis]:
+def worth_trying(axes: Iterable[Axis], summary: Summary) -> list[Axis]:
+    if objective_of(summary).is_timed:
+        return _where_time_goes(axes, summary)
+    return [_for_bytes(axis, summary) for axis in axes]
+
+
+def _for_bytes(axis: Axis, summary: Summary) -> Axis:
+    """Only a buffer saves bytes. Any other site may still get wider, which leaves more of the budget to the buffers."""
+    if isinstance(axis, ArithmeticAxis):
+        return ArithmeticAxis(summary.space.arithmetics or (FLOAT,))
+    if isinstance(axis, FormatAxis) and summary.dataflow.stored.keys().isdisjoint(axis.sites):
+        start = start_of(summary.space).formats[axis.sites[0]]
+        return replace(
+            axis, formats=tuple(name for name in axis.formats if name == start or width(name) > width(start))
+        )
+    return axis
+
+
+def _where_time_goes(axes: Iterable[Axis], summary: Summary) -> list[Axis]:
     """In a long pass, the axes that can gain something, those with the most time behind them first.
 
     A buffer stays in, whichever kernels use it, since a narrower one saves memory.

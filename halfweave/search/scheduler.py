@@ -205,7 +205,8 @@ def _whole_run_on_the_way(expectations: Expectations) -> Request | None:
         return None
     runs = WholeRuns(expectations)
     has_one_that_holds = any(
-        known.clearly_faster and not expectations.disappoints(known) for known in expectations.known
+        expectations.history.gains_clearly(known) and not expectations.disappoints(known)
+        for known in expectations.known
     )
     return runs.for_suspect() or (None if has_one_that_holds else runs.for_leader())
 

@@ -12,7 +12,7 @@ from halfweave.results.single_sites import single_sites_among
 # Times the budget. A run is given up if its error is beyond that and growing.
 _HOPELESS, _HOPELESS_FOR_NEAR_MISS = 3, 30
 _NEAR_MISS = 1000  # times the budget, by what is expected
-_WORTH_A_PASS = 1.05  # times the leader's speedup
+_WORTH_A_PASS = 1.05  # times the leader's gain
 _MOST_SUSPECTS = 4  # of one failure
 _MOST_MISSES = 2  # or one, if that was hopeless
 _FEW_VARIANTS = 40
@@ -57,11 +57,12 @@ class WholeRuns:
         expectations, history, goal = self._expectations, self._history, self._history.goal
         if goal.budget is None or self._misses() >= _MOST_MISSES:
             return None
-        to_beat = _WORTH_A_PASS * (history.leader.gain if history.leader else 0)
+        to_beat = _WORTH_A_PASS * (history.gain(history.leader) if history.leader else 0)
         near = [
             variant
             for variant in filter(_awaits_whole_run, history.successful)
-            if variant.gain > to_beat and variant.clearly_faster and not variant.emulated
+            if history.gain(variant) > to_beat and history.gains_clearly(variant)
+            if not (history.objective.is_timed and variant.emulated)
             if not history.within_budget(variant) and history.loss(variant) < _NEAR_MISS * goal.loss(goal.budget)
             if not any(map(expectations.disappoints, expectations.known_within(variant)))
         ]

@@ -29,6 +29,6 @@ def test_the_pick_for_a_budget_is_what_a_campaign_with_that_budget_calls_best(fi
         )
 
     other = history(budget)
-    _, best, candidate = history(7).pick_for(budget)
+    _, best, candidate, _ = history(7).pick_for(budget)
     assert best is other.best
     assert candidate is other.candidate

@@ -3,7 +3,7 @@
 from halfweave.campaign.quality import Quality
 from halfweave.report import accuracy, findings, speed
 from halfweave.report.comparison import Entry, Front, compared
-from halfweave.report.figures import speedup_figure
+from halfweave.report.figures import main_figure
 from halfweave.report.verdict import verdict
 from halfweave.results.results import Results
 from tests.report.made_up import DEVICE, checked, results, variant
@@ -42,9 +42,9 @@ def test_plots_mark_the_variants_that_are_worse_than_their_errors_look():
     unsafe = variant("float half half", 1e-4, 3, 1, **checked(0.5))
     sound = variant("float float float", 1e-7, 2, 1, **checked(1e-7))
     outcome = results_of({}, variant("double double double", 0, 1, 1), sound, unsafe, frozen)
-    (front,) = compared([Entry("one", "/one", Front.of(outcome))], by_time=False)["data"]
+    (front,) = compared([Entry("one", "/one", Front.of(outcome))], "speedup")["data"]
     assert front["marker"]["symbol"] == ["circle", "circle", "x", "x"]
-    marked = {trace["name"]: trace["customdata"] for trace in speedup_figure(outcome)["data"]}
+    marked = {trace["name"]: trace["customdata"] for trace in main_figure(outcome)["data"]}
     assert (marked["loses the change"], marked["fails on other inputs"]) == ([frozen.key], [unsafe.key])
 
 

@@ -23,11 +23,15 @@ export class UnderBudget {
 
   /** The same as tags.py gives under the campaign's own budget. */
   tags(variant) {
+    const { isTimed, smallest } = this.view;
+    const isPicked = variant.id === this.pick.id;
+    const holds = variant.isProvable && this.budget !== null && this.meets(variant.worstError);
     const applies = {
-      best: variant.id === this.pick.id,
+      best: isTimed && isPicked,
       candidate: variant.id === this.pick.candidate,
-      smallest: this.isOwn && variant.id === this.view.smallest && variant.id !== this.pick.id,
-      proven: variant.isProvable && this.budget !== null && this.meets(variant.worstError),
+      smallest: isTimed ? this.isOwn && variant.id === smallest && !isPicked : isPicked,
+      proven: isTimed && holds,
+      checked: !isTimed && holds,
       "fails on other inputs": this.isUnsafe(variant),
       "over budget": !variant.failure && !this.meets(variant.error),
     };

@@ -1,7 +1,7 @@
-// One plot of error against speedup or energy, as the reader's budget, zoom and choice make it.
+// One plot of error against speedup, bytes or energy, as the reader's budget, zoom and choice make it.
 
 import { draw, ink } from "./plot.js";
-import { figure, interval, ratio } from "./words.js";
+import { figure, interval, ratio, size } from "./words.js";
 
 const MOST_POINTS = 600; // in one trace; a browser takes seconds to draw 10,000
 
@@ -97,14 +97,15 @@ export class FrontPlot {
   ring(variant) {
     const marker = { symbol: "circle-open", size: 26, color: ink() };
     const ring = { ...this.at([variant.id]), meta: "chosen", mode: "markers", marker, hoverinfo: "skip", showlegend: false };
-    if (this.holder.id !== "speedup") return ring;
+    if (this.holder.id !== "speedup" || !variant.speedup) return ring;
     const [value, low, high] = variant.speedup;
     return { ...ring, error_y: { array: [high - value], arrayminus: [value - low], thickness: 1, width: 3, color: ink() } };
   }
 
   hover(underBudget, variant) {
     if (variant.failure) return "Click to list the variants that failed";
-    const figures = `${underBudget.view.goal.title} ${figure(variant.error)}, speedup ${interval(variant.speedup)}`;
+    const gain = underBudget.view.isTimed ? `speedup ${interval(variant.speedup)}` : `${size(variant.bytes)} of buffers`;
+    const figures = `${underBudget.view.goal.title} ${figure(variant.error)}, ${gain}`;
     const energy = variant.energy === null ? "" : `${underBudget.view.energyTitle.toLowerCase()} ${ratio(variant.energy)}`;
     const lines = [...variant.changes.split("; "), figures, energy, underBudget.tags(variant).join(", ")];
     return lines.filter(Boolean).map(asLabel).join("<br>");

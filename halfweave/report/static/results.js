@@ -102,6 +102,7 @@ export class ResultsPage {
     this.replace("facts", view.facts);
     this.replace("why", view.why);
     byId("no-energy").textContent = view.noEnergy ?? "";
+    byId("front-title").textContent = `Error against ${view.isTimed ? "speedup" : "buffer size"}`;
     byId("energy-title").textContent = `Error against ${view.energyTitle.toLowerCase()}`;
     byId("energy-card").hidden = !view.figures.energy;
     byId("measured").hidden = byId("budget-row").hidden = !this.variants.size;

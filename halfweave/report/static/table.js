@@ -3,7 +3,7 @@
 import { duration, element, figure, interval, ratio, size } from "./words.js";
 
 const PAGE = 25;
-const LOOKS = { best: "good", proven: "good", "fails on other inputs": "bad", "loses the change": "bad" };
+const LOOKS = { best: "good", proven: "good", checked: "good", "fails on other inputs": "bad", "loses the change": "bad" };
 const COLUMNS = {
   error: { title: (view) => view.goal.title, write: figure },
   speedup: { title: () => "Speedup (95% interval)", write: interval, largestFirst: true },

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from halfweave.core.variants import Variant
+from halfweave.results.measurement import Measurement
 from halfweave.results.requests import CompareRequest, MeasureRequest
 from halfweave.runner.messages import MeasurementNote, SpeedupNote
 from halfweave.transforms.parameters import stored_choices, without
@@ -54,6 +55,7 @@ class Measurer:
         self._energies = energies
         self._screener = Screener(steps, inputs, parts)
         self._stopwatch = Stopwatch(workload, parts, energies)
+        self._is_timed = not workload.device.description.emulated
 
     def measure(self, request: MeasureRequest, seconds: float, save: str | None) -> None:
         """Variants at the end of the request are left out if they do not fit into about `seconds`."""
@@ -63,6 +65,10 @@ class Measurer:
         with self._workload.device.exclusive():
             self._run_original()
             built = self._build(request, woven, min(seconds / 3, _LONGEST_BUILD))
+            if not self._is_timed:
+                self._only_score(built, request, deadline, save)
+                self._reference.forget_original()
+                return
             candidates = self._screen(built, request, deadline, save)
             self._reference.forget_original()
             self._time(candidates, request, deadline)
@@ -96,7 +102,7 @@ class Measurer:
     def _build(self, request: MeasureRequest, woven: Mapping[str, WovenVariant], seconds: float) -> list[_Built]:
         """Build them in order, and leave out those that do not fit into about `seconds`."""
         built = [
-            _Built(variant, woven[variant.key], self._stages(variant) if request.confirm else {})
+            _Built(variant, woven[variant.key], self._stages(variant) if request.confirm and self._is_timed else {})
             for variant in request.variants
             if variant.key in woven
         ]
@@ -112,13 +118,43 @@ class Measurer:
                 stages[name] = _Stage(variant, self._workload.weave(variant))
         return dict(reversed(stages.items()))
 
+    def _prepare_bounds_checks(self, built: Sequence[_Built], request: MeasureRequest) -> set[str]:
+        """Gives the ids of the variants that get one."""
+        variants = [variant for variant, _, _ in built if self._screener.gets_bounds_verdict(variant, request)]
+        self._bounds.prepare(variants)
+        return {variant.key for variant in variants}
+
+    def _only_score(self, built: Sequence[_Built], request: MeasureRequest, deadline: float, save: str | None) -> None:
+        """On an emulated device, a variant's first pass tells all that there is to know."""
+        with_bounds_check = self._prepare_bounds_checks(built, request)
+        longest = 0.0  # seconds for one variant
+        for variant, woven, _ in built:
+            started = time.monotonic()
+            if longest and started + longest > deadline:
+                break
+            with self._steps.trying(variant):
+                executable = self._steps.executable(self._workload, variant, woven)
+                check_bounds = variant.key in with_bounds_check
+                if scored := self._screener.screen(variant, executable, request, check_bounds=check_bounds, save=save):
+                    measurement = self._untimed(variant, executable, scored, confirmed=request.confirm)
+                    self._channel.send(MeasurementNote(key=variant.key, measurement=measurement))
+            longest = max(longest, time.monotonic() - started)
+
+    def _untimed(self, variant: Variant, executable: Executable, scored: Scored, *, confirmed: bool) -> Measurement:
+        record = scored.record or self._parts.expected_record(executable)
+        return Measurement(
+            **dict(variant),
+            **dict(scored.evaluation),
+            **scored.extent._asdict(),
+            confirmed=confirmed,
+            launches=dict(record.counts_by_kernel(record.launches)),
+            buffer_bytes=executable.buffer_bytes,
+        )
+
     def _screen(
         self, built: Sequence[_Built], request: MeasureRequest, deadline: float, save: str | None
     ) -> list[Candidate]:
-        with_bounds_check = {
-            variant.key: variant for variant, _, _ in built if self._screener.gets_bounds_verdict(variant, request)
-        }
-        self._bounds.prepare(with_bounds_check.values())
+        with_bounds_check = self._prepare_bounds_checks(built, request)
         candidates: list[Candidate] = []
         for variant, woven, stages in built:
             if candidates and time.monotonic() + self._stopwatch.least_seconds(candidates) > deadline:

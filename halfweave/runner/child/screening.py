@@ -97,7 +97,7 @@ class Screener:
         whole = None if save else self._long_passes.get(variant.key)
         if whole is None:
             try:
-                if request.give_up and self._parts.is_long:
+                if request.give_up and self._parts.is_long and not self._workload.device.description.emulated:
                     original = self._parts.whole
                     executable.give_up_after = (_SLOWER * original.device_seconds, _SLOWER * original.launches.total())
                 whole = self._whole_pass(variant, executable, request.confirm or self._parts.is_long, save)

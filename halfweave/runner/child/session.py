@@ -40,6 +40,10 @@ class Session:
             study = own.study_original()
             if not self._parts.is_long:  # or its outputs save the first measurement a pass
                 own.reference.forget_original()
+            original_pass = self._parts.original_pass()
+            if self._device.description.emulated:  # whose clock only tells how long a search will take
+                untimed = original_pass.model_copy(update={"kernel_shares": {}})
+                return study.model_copy(update={"original_pass": untimed})
             small = small_launch_warnings(own.workload.original.record, self._device.items_to_fill)
             warnings = (*study.warnings, *small, *self._device.meter_warnings)
-            return study.model_copy(update={"warnings": warnings, "original_pass": self._parts.original_pass()})
+            return study.model_copy(update={"warnings": warnings, "original_pass": original_pass})

@@ -30,7 +30,8 @@ from .supervisor import Supervisor
 
 
 def measure(supervisor: Supervisor, request: MeasureRequest, deadline: float, save: Path | None) -> list[Outcome]:
-    return [notes.outcome() for notes in _Batch(supervisor, request, deadline, save).run()]
+    is_emulator = supervisor.device is not None and supervisor.device.emulated
+    return [notes.outcome(is_emulator=is_emulator) for notes in _Batch(supervisor, request, deadline, save).run()]
 
 
 def check(supervisor: Supervisor, request: CheckRequest, deadline: float) -> dict[str, Evaluation]:
@@ -82,13 +83,15 @@ class _Notes:
                     raise ValueError("the measurement is of another variant")
                 self.result = note.measurement
 
-    def outcome(self) -> Outcome:
+    def outcome(self, *, is_emulator: bool) -> Outcome:
         assert self.result is not None
         measurement = self.result
         if not isinstance(measurement, Measurement):
             measurement = Measurement(**dict(self.variant), **dict(measurement))
         emulated = self.woven is not None and self.woven.emulated
-        update = {"emulated": emulated, "protection": self.protection, "pictures": self.pictures}
+        update: dict[str, object] = {"emulated": emulated, "protection": self.protection, "pictures": self.pictures}
+        if is_emulator:
+            update |= {"emulated": True, "timed_on": None}
         return Outcome(measurement.model_copy(update=update), self.woven.export if self.woven else None)
 
 

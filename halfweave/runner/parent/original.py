@@ -3,6 +3,7 @@
 from halfweave.core.errors import MachineError, RunError
 from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Ranges
+from halfweave.results.objectives import objective_of
 from halfweave.runner.messages import (
     Answer,
     Command,
@@ -24,9 +25,13 @@ _NO_ROOFLINE = "there is no roofline, and no estimate of energy"
 
 def prepare(supervisor: Supervisor, setup: Setup, *, for_search: bool) -> Setup:
     """Start a session, and add to the summary what only a device can tell."""
-    summary = supervisor.summary = setup.summary
+    summary = setup.summary
+    if setup.device.emulated:
+        summary = summary.model_copy(update={"emulated": True})
+    supervisor.summary = summary
     warnings = list(summary.warnings)
-    if for_search:
+    is_timed = objective_of(summary).is_timed
+    if for_search and is_timed:
         try:
             devices.profile(supervisor, complete=False)
         except MachineError as error:
@@ -42,8 +47,22 @@ def prepare(supervisor: Supervisor, setup: Setup, *, for_search: bool) -> Setup:
     }
     summary = summary.model_copy(update=found)
     if for_search:
-        summary = _with_profiles(supervisor, summary)
+        summary = _with_profiles(supervisor, summary) if is_timed else _with_space_worth_searching(summary)
     return Setup(summary=summary, device=supervisor.device or setup.device)
+
+
+def _with_space_worth_searching(summary: Summary) -> Summary:
+    """A warning names what the campaign has asked for in vain."""
+    whole, warnings = summary.space, list(summary.warnings)
+    space = objective_of(summary).worth_searching(whole)
+    left_out = list(whole.tuning.choices)
+    if whole.asks_for_parameters:
+        left_out += [
+            parameter.name for parameter in whole.parameters if parameter.choices and parameter not in space.parameters
+        ]
+    if left_out:
+        warnings.append(f"nothing is timed on this device, so the search leaves out {', '.join(left_out)}")
+    return summary.model_copy(update={"warnings": tuple(warnings), "space": space})
 
 
 def _with_profiles(supervisor: Supervisor, summary: Summary) -> Summary:

@@ -30,7 +30,7 @@ def trials_on_leaders(history: History) -> Iterator[Variant]:
         for variant in history.successful
         if history.loss(variant) <= most and not stored_choices(variant, *types)
     ]
-    variants.sort(key=lambda variant: -variant.gain)
+    variants.sort(key=lambda variant: -history.gain(variant))
     remedy = _remedy(history)
     for variant in variants[:_LEADERS]:
         yield variant.with_parameters(remedy)

@@ -71,7 +71,7 @@ def _greedy_batch(surrogate: Surrogate, prediction: Prediction, size: int, least
     """
     shortlist = np.argsort(-surrogate.expected_improvement(prediction))[:_SHORTLIST]
     errors = _Fantasy(prediction.log_errors, shortlist, surrogate.error_model.noise_variance)
-    speedups = _Fantasy(prediction.log_speedups, shortlist, surrogate.time_model.noise_variance)
+    speedups = _Fantasy(prediction.log_speedups, shortlist, surrogate.gain_model.noise_variance)
     attainment = surrogate.attainment
     picks: dict[int, float] = {}
     while len(picks) < min(size, len(shortlist)):

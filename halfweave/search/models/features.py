@@ -46,6 +46,10 @@ class GridDataflow:
         self.conversions_per_operation = sum(conversion_weights) / (sum(operation_weights) or 1)
 
     @cached_property
+    def start_bytes(self) -> float:
+        return float(Features(self, self.grid.start[None]).bytes[0])
+
+    @cached_property
     def buffer_columns(self) -> list[int]:
         """The grid's columns whose sites are in buffers, the largest first."""
         values = {
@@ -115,6 +119,11 @@ class Features:
             to_narrow=(source != _NARROW) & (target == _NARROW),
             double_to_narrow=(source == _DOUBLE) & (target == _NARROW),
         )
+
+    @property
+    def log_saving(self) -> Array:
+        """The logarithm of how many times smaller the buffers are than the start's."""
+        return np.asarray(np.log((self.dataflow.start_bytes + 1) / (self.bytes + 1)))
 
     @property
     def is_worth_trying(self) -> Array:

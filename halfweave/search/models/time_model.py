@@ -21,8 +21,6 @@ class TimeModel:
     def __init__(self, features: Features, measurements: Sequence[Measurement], prior: Prior | None) -> None:
         """`features` has a row for each of the measurements."""
         self._prior = prior
-        dataflow = features.dataflow
-        self._start_bytes = Features(dataflow, dataflow.grid.start[None]).bytes[0]
         log_speedups = np.log([max(variant.gain, _SLOWEST) for variant in measurements])
         noise = np.array([_relative_noise(variant) for variant in measurements])
         residuals = log_speedups - self._prior_mean(features)
@@ -32,20 +30,16 @@ class TimeModel:
     def predict(self, features: Features) -> Posterior:
         return self._process.predict(self._kernels(features), self._prior_mean(features))
 
-    def _log_saving(self, features: Features) -> Array:
-        """The logarithm of how many times smaller the buffers are than the start's."""
-        return np.asarray(np.log((self._start_bytes + 1) / (features.bytes + 1)))
-
     def _prior_mean(self, features: Features) -> Array:
         """With no profile, halfway between a kernel that waits only for memory and one that never does."""
-        return self._prior.log_speedups(features) if self._prior else 0.5 * self._log_saving(features)
+        return self._prior.log_speedups(features) if self._prior else 0.5 * features.log_saving
 
     def _kernels(self, features: Features) -> CovarianceKernels:
         dataflow, grid = features.dataflow, features.dataflow.grid
         operations, conversions = dataflow.operation_shares, dataflow.conversion_shares
         totals = np.column_stack(
             [
-                self._log_saving(features),
+                features.log_saving,
                 1 - features.in_double @ operations,
                 features.in_narrow @ operations,
                 *(2 * kind @ conversions for kind in features.conversions),

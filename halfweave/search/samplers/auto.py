@@ -38,7 +38,7 @@ class Auto(Sampler):
         super().__init__(setup)
         # A small space is measured whole, and a very large kernel's ranges take much of a search's time.
         self.uses_ranges = self.space.count > _SMALL_SPACE and len(self.space.sites) <= _MOST_SITES_FOR_RANGES
-        self._all_axes = pruning.where_time_goes(all_axes(self.space, setup.device), setup.summary)
+        self._all_axes = pruning.worth_trying(all_axes(self.space, setup.device), setup.summary)
         self._leave_out(frozenset())
 
     def _leave_out(self, overflows: frozenset[pruning.Overflow]) -> None:
@@ -84,7 +84,8 @@ class Auto(Sampler):
         if wanted := [*unmeasured(trials, history, count), *suggested]:
             return wanted
         # Beside the whole passes that will follow, screening costs little, and the models have only seen parts.
-        missing = USUAL_VARIANTS + 1 - len(history.latest) if history.summary.has_long_pass else 0
+        has_noisy_parts = history.summary.has_long_pass and history.objective.is_timed
+        missing = USUAL_VARIANTS + 1 - len(history.latest) if has_noisy_parts else 0
         return self._suggested_by_models(history, min(count, missing), insist=True) if missing > 0 else []
 
     def additions(self, history: History, leader: Measurement) -> Iterator[Variant]:

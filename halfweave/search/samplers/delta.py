@@ -44,16 +44,16 @@ def _steps(space: Space, history: History) -> Iterator[list[Variant]]:
 def _narrow(
     history: History, start: Variant, sites: list[Tied], format_: str
 ) -> Generator[list[Variant], None, Variant]:
-    """Returns the fastest variant that it finds with some of these sites in that format."""
+    """Returns the variant with the largest gain that it finds with some of these sites in that format."""
 
     def keeping(wide: Sequence[Tied]) -> Variant:
         return start.with_formats({name: format_ for tied in _without(sites, wide) for name in tied})
 
-    def speedup(wide: Sequence[Tied]) -> float:
+    def gain(wide: Sequence[Tied]) -> float:
         """Zero if it misses the budget."""
         measured = history.latest.get(keeping(wide).key)
         if measured and history.holds(measured) and history.validated(measured) is not False:
-            return measured.gain
+            return history.gain(measured)
         return 0
 
     wide, parts = sites, 1
@@ -62,8 +62,8 @@ def _narrow(
         complements = [_without(wide, chunk) for chunk in chunks]
         options = [option for option in (*chunks, *complements) if len(option) < len(wide)]
         yield [keeping(option) for option in options]
-        winner = max(options, key=speedup)
-        if speedup(winner) > speedup(wide):
+        winner = max(options, key=gain)
+        if gain(winner) > gain(wide):
             wide = winner
             parts = 2 if winner in chunks else max(parts - 1, 2)
         elif parts < len(wide):

@@ -64,7 +64,7 @@ class Nsga2(Sampler):
         measured = self._history.latest.get(variant.key)
         if measured is None or measured.status != "ok":
             return 0, 0, 1
-        return math.log10(self._history.loss(measured) + 1e-17), -measured.gain, 0
+        return math.log10(self._history.loss(measured) + 1e-17), -self._history.gain(measured), 0
 
 
 def _algorithm(grid: Grid, seed: int) -> Any:
