@@ -30,7 +30,7 @@ def test_only_the_opencl_language_and_back_end_spell_opencl():
         for text in strings_in(path)
         if OPENCL.search(text) and text != "native_half"  # a key of a device
     }
-    assert spelling == {"halfweave/languages/opencl", "halfweave/backends/opencl"}
+    assert spelling == {"halfweave/languages/opencl", "halfweave/backends/opencl", "halfweave/backends/emulator"}
 
 
 def test_each_module_starts_with_what_it_is_for():

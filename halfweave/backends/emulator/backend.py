@@ -22,10 +22,16 @@ class EmulatorBackend(Backend):
     installed_folders = _OPENCL.installed_folders
 
     def devices(self) -> list["Device"]:
-        return []
+        from .devices import describe
+
+        device = describe()
+        return [device] if device else []
 
     def open(self, number: int) -> "Context":
-        raise NotImplementedError
+        from .context import EmulatorContext
+        from .devices import runtimes
+
+        return EmulatorContext(runtimes()[0])
 
     @property
     def advice(self) -> Advice:
