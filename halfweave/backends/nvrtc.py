@@ -18,6 +18,7 @@ from .errors import BuildFailed
 
 SOURCE_NAME = "source.cu"  # what the log and the line numbers call the text, unless it has a #line
 
+_DEFINES_HEADER = "halfweave_defines.h"
 _LOG_LENGTH = 2000
 _MOST_THREADS = 8  # each takes a few hundred MiB with NVIDIA's larger headers
 _MACROS = """
@@ -54,11 +55,12 @@ def compile(
     source: bytes, options: Sequence[str], symbols: Collection[str], architecture: str, *, line_info: bool = False
 ) -> Compiled:
     """`options` are a campaign's. `symbols` are kernels and variables as C++ names them, like `reduce<float, 256>`."""
-    words = [f"--gpu-architecture={architecture}", "--no-cache", *flags.for_nvrtc(options)]
+    others = flags.for_nvrtc(word for word in options if not word.startswith("-D"))
+    words = [f"--gpu-architecture={architecture}", "--no-cache", *others, f"--pre-include={_DEFINES_HEADER}"]
     if line_info:
         words.append("--generate-line-info")
     expressions = {symbol: f"&{symbol}".encode() for symbol in symbols}
-    with _program(source) as program:
+    with _program(source, _defines(options)) as program:
         for expression in expressions.values():
             _checked(nvrtc.nvrtcAddNameExpression(program, expression))
         [status] = nvrtc.nvrtcCompileProgram(program, len(words), [word.encode() for word in words])
@@ -94,10 +96,16 @@ def macros(names: Sequence[str], options: Sequence[str], architecture: str = "co
     return {name: value for name, _, value in definitions}
 
 
+def _defines(options: Sequence[str]) -> str:
+    """As options they would come before NVRTC's built-in header, which a name such as T then breaks."""
+    definitions = (word.removeprefix("-D").partition("=") for word in options if word.startswith("-D"))
+    return "".join(f"#define {name} {value if equals else 1}\n" for name, equals, value in definitions)
+
+
 @contextmanager
-def _program(source: bytes) -> Iterator[Any]:
+def _program(source: bytes, defines: str) -> Iterator[Any]:
     version()
-    own = headers.own_headers()
+    own = headers.own_headers() | {_DEFINES_HEADER: defines}
     texts, names = [text.encode() for text in own.values()], [name.encode() for name in own]
     [program] = _checked(nvrtc.nvrtcCreateProgram(source, SOURCE_NAME.encode(), len(own), texts, names))
     try:

@@ -42,6 +42,12 @@ def test_a_failed_build_has_the_error_on_one_line(options, symbol):
         nvrtc.compile(SOURCE, options, [symbol], "compute_90")
 
 
+def test_a_macro_may_have_a_name_that_the_built_in_header_uses():
+    source = b"__global__ void k(T *x) { *x = TWICE(FLAG); }"
+    compiled = nvrtc.compile(source, ["-DT=double", "-DFLAG", "-DTWICE(x)=2 * x"], ["k"], "compute_90")
+    assert compiled.names == {"k": "_Z1kPd"}
+
+
 def test_parts_are_programs_of_their_own():
     parts = [Part(b"#define FACTOR %d\n" % n + SOURCE, frozenset(), frozenset(), ("plain",)) for n in (1234, 5678)]
     first, second = nvrtc.compile_together(parts, [], "compute_90")
