@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 DEFAULT_BACKEND: Backend = OpenCLBackend()
 BACKENDS: tuple[Backend, ...] = (DEFAULT_BACKEND, CudaBackend(), EmulatorBackend())  # in the order of devices' numbers
+LANGUAGE_NAMES = tuple(dict.fromkeys(language for backend in BACKENDS for language in backend.languages))
 USUAL_LANGUAGE = DEFAULT_BACKEND.languages[0]
 
 

@@ -9,51 +9,42 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from halfweave.backends.errors import BuildFailed, LaunchFailed, OutOfMemory
-from halfweave.backends.registry import BACKENDS, list_devices
+from halfweave.backends.errors import BuildFailed, DeviceError, LaunchFailed, OutOfMemory
+from halfweave.backends.registry import list_devices
 from halfweave.campaign.images import ImageFormat, Sampler
 from halfweave.transforms.builds.together import part_of
-from tests.support import unavailable
+from tests.backends.subjects import FOR_ALL, listed, read
 
-KERNELS = ("scale", "groups", "reverse_groups", "spin", "shift")
+KERNELS = ("scale", "groups", "reverse_groups", "spin")
 X = np.linspace(-3, 5, 96, dtype=np.float32)
 SPARE_BYTES = 8192  # behind those that are worked on, which have to stay as they are
 
 
-@pytest.fixture(scope="module", params=BACKENDS, ids=lambda backend: backend.name)
-def backend(request):
-    return request.param
+@pytest.fixture(scope="module", params=FOR_ALL)
+def device(request):
+    with listed(request.param) as device:
+        yield device
 
 
 @pytest.fixture(scope="module")
-def context(backend, runtime):
-    """On the device of the `runtime`, or on the back end's first if it has none of that name."""
-    devices = [device for device in list_devices() if device.backend is backend]
-    if not devices:
-        unavailable(f"{backend.title} has no device here")
-    return next((device for device in devices if device.description.answers_to(runtime)), devices[0]).open()
+def context(device):
+    return device.open()
 
 
 @pytest.fixture(scope="module")
-def source(backend):
-    [file] = Path(__file__).parent.glob(f"{backend.languages[0]}.*")
+def source(device):
+    [file] = Path(__file__).parent.glob(f"{device.backend.languages[0]}.*")
     return file.read_bytes()
 
 
 @pytest.fixture(scope="module")
 def program(context, source):
-    return context.compile(source)
+    return context.compile(source, symbols=KERNELS)
 
 
 @cache
 def random_bytes(size, seed):
     return np.random.default_rng(seed).integers(0, 256, size, np.uint8)
-
-
-def read(context, buffer, dtype=np.uint8):
-    values = np.empty(buffer.size // np.dtype(dtype).itemsize, dtype)
-    context.read(buffer, values)
-    return values
 
 
 def scaled(context, program, by):
@@ -77,7 +68,8 @@ def test_the_parent_loads_no_driver_and_starts_its_child_before_anything_heavy(m
     assert not loaded & unwanted
 
 
-def test_devices_are_numbered_in_order(backend, context):
+def test_devices_are_numbered_in_order(device):
+    backend = device.backend
     assert [device.number for device in backend.devices()] == list(range(len(backend.devices())))
     assert [device.description.number for device in list_devices()] == list(range(len(list_devices())))
 
@@ -87,12 +79,13 @@ def test_a_kernel_computes_what_numpy_does(context, program):
 
 
 def test_options_reach_the_compiler_and_its_macros_are_told(context, source):
-    np.testing.assert_array_equal(scaled(context, context.compile(source, ["-DFACTOR=4"]), 0.5), 2 * X)
+    np.testing.assert_array_equal(scaled(context, context.compile(source, ["-DFACTOR=4"], ["scale"]), 0.5), 2 * X)
     assert context.macros(["FACTOR", "UNDEFINED"], ["-DFACTOR=4"]) == {"FACTOR": "4"}
 
 
 def test_texts_that_are_compiled_together_keep_their_own_kernels(context, source):
-    parts = [part_of(b"#define FACTOR %d\n" % factor + source, "hw_", KERNELS, ["FACTOR"]) for factor in (2, 8)]
+    texts = [b"#define FACTOR %d\n" % factor + source for factor in (2, 8)]
+    parts = [part_of(text, "hw_", [*KERNELS, "shift"], ["FACTOR"])._replace(symbols=KERNELS) for text in texts]
     first, second = context.compile_together(parts)
     np.testing.assert_array_equal(scaled(context, first, 1), 2 * X)
     np.testing.assert_array_equal(scaled(context, second, 1), 8 * X)
@@ -126,7 +119,8 @@ def test_a_copy_covers_its_bytes_and_no_others(context, size, offset):
 
 
 @pytest.mark.parametrize(
-    ("pattern_bytes", "count"), [(1, 6), (1, 2**19 - 2), (1, 2**19), (1, 2**20 + 4098), (8, 5), (12, 5), (256, 3)]
+    ("pattern_bytes", "count"),
+    [(1, 6), (1, 2**19 - 2), (1, 2**19), (1, 2**20 + 4098), (2, 7), (4, 7), (8, 5), (12, 5), (256, 3)],
 )
 def test_a_fill_covers_its_bytes_and_no_others(context, pattern_bytes, count):
     size = pattern_bytes * count
@@ -163,7 +157,11 @@ def test_each_work_group_has_its_own_local_memory(context, program):
     np.testing.assert_array_equal(read(context, buffer, np.int32), values.reshape(4, 8)[:, ::-1].ravel())
 
 
-def test_an_image_keeps_its_pixels_and_a_sampler_clamps_at_its_edge(context, program):
+def test_an_image_keeps_its_pixels_and_a_sampler_clamps_at_its_edge(device, context, program):
+    if "cuda" in device.backend.languages:
+        with pytest.raises(DeviceError, match=r"texture|image"):
+            context.image(ImageFormat("rgba", "float"), (4, 6))
+        return
     pixels = X.reshape(4, 6, 4)
     image, got = context.image(ImageFormat("rgba", "float"), (4, 6)), np.empty_like(pixels)
     context.write_image(image, (4, 6), pixels)

@@ -1,8 +1,11 @@
 """What `halfweave doctor` finds out about CUDA, and what it tells users to install."""
 
-from halfweave.backends.backend import Advice
+from collections.abc import Iterator
+from importlib import metadata
 
-from .installation import INSTALL, missing_packages
+from halfweave.backends.backend import Advice, Finding
+
+from .installation import INSTALL, PACKAGES, SERIES, missing_packages
 
 _DRIVER = "NVIDIA's driver, version 580 or later; a container needs the capability compute"
 _CPU_RUNTIME = "an OpenCL runtime for the processor: the `cpu` extra on x86-64, or the system package pocl-opencl-icd"
@@ -14,5 +17,20 @@ def advice() -> Advice:
         no_device=INSTALL if missing_packages() else on_either,
         cpu_runtime=_CPU_RUNTIME,
         cpu_half="",
-        gpu_drivers={"NVIDIA": _DRIVER},
+        gpu_drivers={"NVIDIA": "the `cuda` extra" if missing_packages() else _DRIVER},
     )
+
+
+def examine_installation() -> Iterator[Finding]:
+    """The driver is not tried here. One that does not start is listed as a device with a problem."""
+    if missing := missing_packages():
+        yield Finding("note", "CUDA", f"no .cu source can be tuned without {', '.join(missing)}", INSTALL)
+        return
+    versions = {package: metadata.version(package) for package in PACKAGES}
+    others = [f"{package} {version}" for package, version in versions.items() if not version.startswith(f"{SERIES}.")]
+    if others:
+        yield Finding(
+            "problem", "CUDA", f"it needs NVIDIA's packages in {SERIES}, and has {', '.join(others)}", INSTALL
+        )
+    else:
+        yield Finding("ok", "CUDA", f"NVIDIA's compiler, headers and bindings are installed in version {SERIES}")

@@ -5,6 +5,7 @@ from importlib import metadata
 
 DRIVER = "libcuda.so.1"
 PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-cuda-crt", "nvidia-cuda-cccl")
+SERIES = "13.0"  # of all of those
 INSTALL = 'install the `cuda` extra (pip install "halfweave[cuda]")'
 VARIABLE_PREFIXES = ("CUDA_", "NVIDIA_")
 # With these a launch would wait for its kernel, the driver for a debugger, or a cubin be passed over for its PTX.

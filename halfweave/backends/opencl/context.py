@@ -22,7 +22,7 @@ from .copying import Copier
 from .devices import cache_bytes, hardware_of, kind_of, shares_variables
 from .errors import calls_driver
 from .probe import probe, run_trial
-from .profiling import DeviceProfiler
+from .profiling import OpenCLProfiler
 from .programs import OpenCLProgram
 from .texts import kernel_text
 
@@ -143,4 +143,4 @@ class OpenCLContext(Context):
 
     @calls_driver
     def profile(self, capabilities: Capabilities, still_working: Callable[[], None], *, complete: bool) -> Profile:
-        return DeviceProfiler(self, self.device, capabilities, still_working, complete=complete).profile()
+        return OpenCLProfiler(self, self.device, capabilities, still_working, complete=complete).profile()

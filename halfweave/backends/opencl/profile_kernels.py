@@ -1,45 +1,12 @@
 """Write the kernels that measure a device's profile, in the spellings that variants use."""
 
-from typing import NamedTuple
-
+from halfweave.backends.profiling import ACCUMULATORS, EMPTY_KERNEL, Chain, Stream
 from halfweave.core.formats import FORMATS
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.opencl.prelude import OpenCLPrelude
 from halfweave.languages.opencl.words import vector
 
 from .texts import kernel_text
-
-EMPTY_KERNEL = "nothing"
-ACCUMULATORS = 8  # independent ones in a chain kernel, so that none waits for its last result
-_UNROLLED = 4
-
-
-class Stream(NamedTuple):
-    """A kernel that reads two buffers and writes one."""
-
-    format: str
-    width: int
-
-    @property
-    def name(self) -> str:
-        return f"stream_{self.format}_{self.width}"
-
-
-class Chain(NamedTuple):
-    """A kernel that multiplies and adds. With `through`, each result goes to that format and back."""
-
-    format: str
-    width: int
-    through: str | None = None
-
-    @property
-    def name(self) -> str:
-        return f"chain_{self.format}_{self.width}_{self.through}"
-
-    @property
-    def steps_in_round(self) -> int:
-        """For each accumulator."""
-        return 1 if self.through else _UNROLLED
 
 
 class ProfileSource:

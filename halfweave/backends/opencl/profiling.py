@@ -1,28 +1,21 @@
-"""Measure a device's bandwidths, its rates of arithmetic and of conversions, and the cost of a launch."""
+"""Measure an OpenCL device's profile."""
 
-import time
-from collections.abc import Callable, Mapping, Sequence
-from itertools import product
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numpy as np
 import pyopencl as cl
 
-from halfweave.backends.context import Argument, Context, Kernel
-from halfweave.core.device_profile import Conversion, Profile, Rates, Subnormals
-from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, round_to, width
+from halfweave.backends.context import Context, Kernel
+from halfweave.backends.profiling import Chain, DeviceProfiler, Stream, Traits
+from halfweave.core.formats import FORMATS
 from halfweave.languages.capabilities import Capabilities
 
-from .profile_kernels import ACCUMULATORS, EMPTY_KERNEL, Chain, ProfileSource, Stream
-
-_WIDTHS = (1, 2, 4, 8, 16)
-_BUFFER_BYTES, _FEWEST_BYTES = 2**27, 2**19  # of each of two
-_LAUNCHES = 100
-_NORMAL_BYTE = np.array([0x3C], np.uint8)  # repeated, it is a normal number in every format
+from .profile_kernels import ProfileSource
 
 
-class DeviceProfiler:
-    """A profile that is not `complete` has only what a roofline needs."""
+class OpenCLProfiler(DeviceProfiler):
+    formats = tuple(FORMATS)
+    widths = (1, 2, 4, 8, 16)
 
     def __init__(
         self,
@@ -33,80 +26,25 @@ class DeviceProfiler:
         *,
         complete: bool,
     ) -> None:
-        self._context = context
-        self._capabilities = capabilities
-        self._still_working = still_working
-        self._complete = complete
-        self._seconds, self._repeats = (0.008, 5) if complete else (0.002, 4)
-
         is_processor = bool(device.type & cl.device_type.CPU)
-        self._native_width = device.native_vector_width_float
-        self._usual_width = max(self._native_width if is_processor else 4, 2)
-        self._chain_items = device.max_compute_units * (256 if is_processor else 4096)
-        # One size of work-group for each kind of kernel, since PoCL compiles again for each size.
-        self._chain_group = 16 if is_processor else None
-        self._stream_group = min(256, device.max_work_group_size) if is_processor else None
-
-        beyond_caches = max(_BUFFER_BYTES, 2 * device.global_mem_cache_size)
-        most_bytes = min(beyond_caches, 4 * _BUFFER_BYTES, device.max_mem_alloc_size, device.global_mem_size // 8)
-        self._bytes: int = 1 << (most_bytes.bit_length() - 1)
-        self._x, self._y = context.allocate(self._bytes), context.allocate(self._bytes)
-        self._kernels: dict[str, Kernel] = {}
-
-    def profile(self) -> Profile:
-        stored = [name for name in FORMATS if name != DOUBLE or self._capabilities.double]
-        computed = [name for name in stored if self._computes_in(name)]
-        usual_stream = Stream(FLOAT, self._usual_width)
-        if self._complete:
-            listed = list(product(stored, _WIDTHS))
-            streams = [Stream(format_, lanes) for format_, lanes in listed]
-            pairs = [(wide, narrow) for wide, narrow in _conversion_pairs() if wide in stored]
-        else:
-            listed = [(format_, self._usual_width) for format_ in computed]
-            streams, pairs = [usual_stream], []
-        chains = [Chain(format_, lanes) for format_, lanes in listed if format_ in computed]
-        round_trips = [Chain(wide, lanes, narrow) for wide, narrow in pairs for lanes in (1, self._usual_width)]
-        self._build(streams, [*chains, *round_trips])
-
-        sizes = [_FEWEST_BYTES << shift for shift in range(0, 20, 2) if _FEWEST_BYTES << shift < self._bytes]
-        sizes.append(self._bytes)
-        runs = [(usual_stream, size) for size in sizes] + [(stream, self._bytes) for stream in streams]
-        # The profile is kept for good, so a busy moment must not be the only one that a figure comes from.
-        earlier = self._bandwidths(runs)
-        step_seconds = {chain: self._step_seconds(chain) for chain in (*chains, *round_trips)}
-        bandwidths = {run: max(rate, earlier[run]) for run, rate in self._bandwidths(runs).items()}
-
-        rates = []
-        for format_, lanes in listed:
-            step = step_seconds.get(Chain(format_, lanes))
-            rates.append(
-                Rates(
-                    format=format_,
-                    width=lanes,
-                    bytes_per_second=bandwidths.get((Stream(format_, lanes), self._bytes)),
-                    operations_per_second=2 / step if step else None,
-                )
-            )
-        return Profile(
-            complete=self._complete,
-            vector_width=self._native_width,
-            rates=tuple(rates),
-            bandwidths=tuple((2 * size, bandwidths[usual_stream, size]) for size in sizes),
-            launch_seconds=self._launch_seconds(),
-            conversions=tuple(_conversion(round_trip, step_seconds) for round_trip in round_trips),
-            subnormals=tuple(self._subnormals(format_, step_seconds) for format_ in computed if self._complete),
+        traits = Traits(
+            native_width=device.native_vector_width_float,
+            usual_width=max(device.native_vector_width_float if is_processor else 4, 2),
+            chain_items=device.max_compute_units * (256 if is_processor else 4096),
+            # One size of work-group for each kind of kernel, since PoCL compiles again for each size.
+            chain_group=16 if is_processor else None,
+            stream_group=min(256, device.max_work_group_size) if is_processor else None,
+            cache_bytes=device.global_mem_cache_size,
         )
+        super().__init__(context, traits, capabilities, still_working, complete=complete)
 
-    def _computes_in(self, format_: str) -> bool:
-        return not FORMATS[format_].is_storage_only or (format_ == HALF and self._capabilities.native_half)
-
-    def _build(self, streams: Sequence[Stream], chains: Sequence[Chain]) -> None:
+    def build(self, streams: Sequence[Stream], chains: Sequence[Chain]) -> dict[str, Kernel]:
         """Halves are a type of their own only where they are computed in, which can take a second program."""
-        native_half = self._capabilities.native_half
-        source = half_source = ProfileSource(self._capabilities, half_type=native_half)
+        native_half = self.capabilities.native_half
+        source = half_source = ProfileSource(self.capabilities, half_type=native_half)
         # The brief profile stores no halves, so one program does.
-        if native_half and self._complete:
-            source = ProfileSource(self._capabilities, half_type=False)
+        if native_half and self.complete:
+            source = ProfileSource(self.capabilities, half_type=False)
         for stream in streams:
             source.add_stream(stream)
         for chain in chains:
@@ -114,75 +52,9 @@ class DeviceProfiler:
                 half_source.add_chain(chain)
             else:
                 source.add_chain(chain)
+        kernels: dict[str, Kernel] = {}
         for distinct in dict.fromkeys([source, half_source]):
-            self._still_working()
-            program = self._context.compile(distinct.text())
-            self._kernels |= {name: program.kernel(name) for name in distinct.kernels}
-
-    def _shortest(self, name: str, items: int, group: int | None, arguments: Sequence[Argument], repeats: int) -> float:
-        self._still_working()
-        kernel = self._kernels[name]
-        kernel.set_arguments(arguments)
-        local_size = (group,) if group else None
-        events = [kernel.launch((items,), local_size) for _ in range(repeats)]
-        self._context.finish()
-        return max(min(self._context.seconds([event]) for event in events), 1e-9)
-
-    def _bandwidths(self, runs: Sequence[tuple[Stream, int]]) -> dict[tuple[Stream, int], float]:
-        """Bytes a second, for each kernel on buffers of so many bytes."""
-        for buffer in (self._x, self._y):
-            self._context.fill(buffer, _NORMAL_BYTE, self._bytes)
-        bandwidths = {}
-        for stream, size in dict.fromkeys(runs):
-            items = size // (stream.width * width(stream.format))
-            seconds = self._shortest(stream.name, items, self._stream_group, [self._x, self._y], self._repeats)
-            bandwidths[stream, size] = 3 * size / seconds
-        return bandwidths
-
-    def _step_seconds(self, chain: Chain, *, factor: float = 0.5, addend: float = 1, start: float = 1) -> float:
-        """The time of one value's multiplication and addition, with the whole device at work."""
-        starts = [start] * max(_WIDTHS) * (ACCUMULATORS + 3)
-        self._context.write(self._x, round_to(np.array([factor, addend, *starts]), chain.format))
-        items: int = min(self._chain_items, self._bytes // (chain.width * width(chain.format)))
-
-        def seconds(rounds: int, repeats: int) -> float:
-            return self._shortest(chain.name, items, self._chain_group, [self._x, self._y, np.int32(rounds)], repeats)
-
-        rounds = 4
-        while (taken := seconds(rounds, 2)) < self._seconds / 4 and rounds < 2**24:
-            rounds *= 4
-        rounds = max(int(rounds * self._seconds / taken), 1)
-        values_in_round = items * chain.width * ACCUMULATORS * chain.steps_in_round
-        return seconds(rounds, self._repeats) / (rounds * values_in_round)
-
-    def _subnormals(self, format_: str, step_seconds: Mapping[Chain, float]) -> Subnormals:
-        chain = Chain(format_, self._usual_width)
-        seconds = self._step_seconds(chain, factor=1, addend=0, start=FORMATS[format_].smallest_normal / 16)
-        result = round_to(np.zeros(1), format_)
-        self._context.read(self._y, result)
-        return Subnormals(format=format_, kept=bool(result[0]), slowdown=seconds / step_seconds[chain])
-
-    def _launch_seconds(self) -> float:
-        times = []
-        for _ in range(3):
-            started = time.perf_counter()
-            self._shortest(EMPTY_KERNEL, 1, None, [], _LAUNCHES)
-            times.append(time.perf_counter() - started)
-        return min(times) / _LAUNCHES
-
-
-def _conversion_pairs() -> list[tuple[str, str]]:
-    """The wide and the narrow format of each conversion that is timed."""
-    storage_formats = [format_ for format_ in FORMATS.values() if format_.is_storage_only]
-    return [
-        (DOUBLE, FLOAT),
-        *((format_.computes_in, format_.name) for format_ in storage_formats),
-        *((DOUBLE, format_.name) for format_ in storage_formats if format_.is_declarable),
-    ]
-
-
-def _conversion(round_trip: Chain, step_seconds: Mapping[Chain, float]) -> Conversion:
-    seconds = step_seconds[round_trip] - step_seconds[round_trip._replace(through=None)]
-    return Conversion(
-        wide=round_trip.format, narrow=str(round_trip.through), width=round_trip.width, seconds=max(seconds, 0)
-    )
+            self.still_working()
+            program = self.context.compile(distinct.text())
+            kernels |= {name: program.kernel(name) for name in distinct.kernels}
+        return kernels
