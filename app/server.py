@@ -1,4 +1,4 @@
-"""Run the application, its sweeper and its local worker."""
+"""Run the application, its sweeper and its local workers."""
 
 import gc
 import ipaddress
@@ -13,15 +13,17 @@ from urllib.parse import urlencode
 import uvicorn
 from sqlalchemy import select
 
+from halfweave.backends.registry import USUAL_LANGUAGE
 from halfweave.core.errors import InputError, MachineError
 from halfweave.runner.handle import Runner
 
 from .auth.callers import administrator
 from .campaigns.examples import IN_FLOAT, example_named, submit_example
+from .jobs.leases import forget_local_job
 from .main import create_app
 from .models.campaigns import Campaign
 from .operations.sweeper import sweeping
-from .processes.local_worker import local_worker
+from .processes.local_worker import local_workers
 from .settings import Settings
 from .storage.installation import Installation, locking_data_folder
 from .web.context import Context
@@ -60,9 +62,11 @@ def serve(
         link_query = _start_example(context, example, device, with_worker=with_worker) if example else {}
         link_query["token"] = context.tokens.sign_in  # last, where it is easy to copy for the command line
         listener.listen(2048)
-        stack.enter_context(sweeping(context))
+        forget_local_job(context)
+        local = None
         if with_worker:
-            stack.enter_context(local_worker(installation, context.tokens.local_worker, address, device))
+            local = stack.enter_context(local_workers(installation, context.tokens.local_worker, address, device))
+        stack.enter_context(sweeping(context, local))
         config = uvicorn.Config(
             create_app(context),
             http="h11",  # httptools puts no limit on headers
@@ -139,7 +143,9 @@ def _start_example(context: Context, name: str, wish: str | None, *, with_worker
         caller = administrator(session)
     if not (is_empty and caller and caller.roles):
         return {}
-    if with_worker and example_named(name).needs_double and _lacks_double(wish):
+    example = example_named(name)
+    # Every device for CUDA has double.
+    if with_worker and example.language == USUAL_LANGUAGE and example.needs_double and _lacks_double(wish):
         logger.warning("The device has no double, so the example '%s' starts in place of '%s'.", IN_FLOAT, name)
         name = IN_FLOAT
     return {"then": f"/campaigns/{submit_example(context, caller, name).id}"}

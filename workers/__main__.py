@@ -1,4 +1,4 @@
-"""A server's local worker. It takes the server's address and a device, and ends when its input closes."""
+"""A server's local worker. It takes the server's address, a name, a device and a language, and ends with its input."""
 
 import os
 import sys
@@ -17,8 +17,10 @@ def _end_with_the_server() -> None:
 
 if __name__ == "__main__":
     threading.Thread(target=_end_with_the_server, daemon=True).start()
+    server, name, device, language = sys.argv[1:]
+    token = os.environ["HALFWEAVE_WORKER_TOKEN"]
     try:
-        work(server=sys.argv[1], token=os.environ["HALFWEAVE_WORKER_TOKEN"], device=sys.argv[2] or None, name="local")
+        work(server=server, token=token, device=device or None, language=language or None, name=name)
     except HalfweaveError as error:
         print(f"The local worker cannot work: {error}", file=sys.stderr)
         sys.exit(error.exit_status)

@@ -12,6 +12,7 @@ from pathlib import Path
 from celery import signals
 
 from halfweave.api.connection import Connection, Refused
+from halfweave.backends.registry import USUAL_LANGUAGE
 from halfweave.core.cache_folder import cache_folder
 from halfweave.core.devices import Device
 from halfweave.core.errors import HalfweaveError, MachineError
@@ -32,7 +33,10 @@ _DISMISSED = (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)  # its token is rev
 logger = logging.getLogger(__name__)
 
 
-def work(*, server: str, token: str, device: str | None, name: str | None = None) -> None:
+def work(*, server: str, token: str, device: str | None, language: str | None = None, name: str | None = None) -> None:
+    """With no `language`, it runs that of the `device`, or with neither, OpenCL."""
+    if language is None and device is None:
+        language = USUAL_LANGUAGE
     settings = Settings.load()
     settings.start_logging()
     confinement = settings.confinement(settings.max_batch_seconds, with_device=True).tried([cache_folder()])
@@ -43,7 +47,7 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
     )
     with Connection(server, token) as connection, tempfile.TemporaryDirectory(prefix="halfweave-") as home:
         api = ServerApi(connection)
-        chosen = _choose_device(api, presence, device, confinement)
+        chosen = _choose_device(api, presence, device, language, confinement)
         presence = presence.model_copy(update={"device": chosen})
         celery = celery_on(settings.broker_url or embedded_broker(api.say_present(presence)), queue_of(chosen))
         jobs = JobLoop(api, presence, confinement.reading(probes_folder()), Path(home))
@@ -96,11 +100,13 @@ def work(*, server: str, token: str, device: str | None, name: str | None = None
             raise MachineError("Celery has given up; the log says why", "HALFWEAVE_BROKER_URL")
 
 
-def _choose_device(api: ServerApi, presence: Presence, wish: str | None, confinement: Confinement) -> Device:
+def _choose_device(
+    api: ServerApi, presence: Presence, wish: str | None, language: str | None, confinement: Confinement
+) -> Device:
     """This runner sees no user's source. So it may write what it finds out, for confined ones to read."""
     try:
         with Runner() as runner:
-            device = runner.choose_device(wish)
+            device = runner.choose_device(wish, language=language)
             try:
                 device = runner.profile(complete=True)
             except MachineError as error:

@@ -7,6 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from halfweave.core.errors import InputError, suggest
+from halfweave.languages.registry import SOURCE_SUFFIXES, language_of
 
 from ..auth.callers import Caller
 from ..storage.uploads import text_upload
@@ -22,6 +23,10 @@ class Example(NamedTuple):
     title: str
     about: str
     texts: dict[str, str]  # by name, the campaign file first
+
+    @property
+    def language(self) -> str:
+        return next(language_of(name).name for name in self.texts if name.endswith(SOURCE_SUFFIXES))
 
     @property
     def needs_double(self) -> bool:

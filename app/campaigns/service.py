@@ -16,7 +16,7 @@ from halfweave.results.measurement import Measurement
 from ..auth.callers import Caller, not_found
 from ..devices.service import Fleet
 from ..models.accounts import User
-from ..models.campaigns import OPEN, Campaign, Variant
+from ..models.campaigns import OPEN, Campaign, Needs, Variant
 from ..models.teams import Rank, Team
 from .schemas import CampaignOut, Progress
 
@@ -80,7 +80,7 @@ def _described(fleet: Fleet, row: Row[*tuple[Any, ...]]) -> CampaignOut:
     stored = _as_stored(row)
     if stored.state not in OPEN:
         return stored
-    message = fleet.why_waiting(stored.id, stored.device, row.device_wish)
+    message = fleet.why_waiting(stored.id, Needs.of(json.loads(row.figures), stored.device, row.device_wish))
     return CampaignOut(**{**vars(stored), "message": message, "workers": fleet.working_on(stored.id)})
 
 

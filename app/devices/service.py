@@ -7,16 +7,18 @@ from functools import cached_property
 from sqlalchemy import Row, bindparam, delete, select, update
 from sqlalchemy.orm import Session
 
+from halfweave.backends.registry import USUAL_LANGUAGE, backend_for
 from halfweave.core.devices import Device
 from halfweave.service.protocol import Presence
 
 from ..models.base import now
-from ..models.campaigns import fits
+from ..models.campaigns import Needs
 from ..models.devices import ABSENT_AFTER, Worker, device_of
 from ..models.jobs import Job
 
 _REMEMBERED = timedelta(days=1)
 _PRESENT = select(Worker.id, Worker.description).where(Worker.seen_at > bindparam("since"))
+_LATEST = select(Worker).order_by(Worker.seen_at.desc()).limit(1)
 _SEEN = update(Worker).where(Worker.id == bindparam("worker"))
 _JOBS = select(Job.campaign_id, Job.worker_id, Job.worker)
 
@@ -68,27 +70,49 @@ class Fleet:
 
     @cached_property
     def _latest(self) -> Worker | None:
-        return self._session.scalar(select(Worker).order_by(Worker.seen_at.desc()).limit(1))
+        return self._session.scalar(_LATEST)
+
+    @cached_property
+    def _latest_with_problem(self) -> Worker | None:
+        return self._session.scalar(_LATEST.where(Worker.problem.is_not(None)))
 
     def working_on(self, campaign_id: str) -> list[str]:
         return sorted(self._workers_of.get(campaign_id, ()))
 
-    def why_waiting(self, campaign_id: str, model: str | None, wish: str | None) -> str | None:
+    def suits(self, device: Device, needs: Needs) -> bool:
+        """An emulator leaves a campaign to a GPU that is present and could take it, however busy that is."""
+        if not needs.are_met_by(device):
+            return False
+        return not (device.emulated and any(needs.are_met_by(other) for other in self._hardware))
+
+    @cached_property
+    def _hardware(self) -> list[Device]:
+        return [device for device in self.devices.values() if not device.emulated]
+
+    def can_take(self, needs: Needs) -> bool:
+        return any(needs.are_met_by(device) for device in self.devices.values())
+
+    def why_waiting(self, campaign_id: str, needs: Needs) -> str | None:
         """Says what an open campaign waits for, if anything."""
-
-        def fits_any(devices: dict[str, Device]) -> bool:
-            return any(fits(device, model, wish) for device in devices.values())
-
-        if campaign_id in self._workers_of or fits_any(self.idle):
+        if campaign_id in self._workers_of or any(self.suits(device, needs) for device in self.idle.values()):
             return None
-        if fits_any(self.devices):
+        if self.can_take(needs):
             return "Waiting for its turn: the workers that could take it are busy."
-        latest = self._latest
-        complaint = f" The worker {latest.name} says: {latest.problem}." if latest and latest.problem else ""
-        if wanted := model or wish:
-            if present := sorted({device.model for device in self.devices.values()}):
+        title = backend_for(needs.language).title
+        present = sorted({device.model for device in self.devices.values() if needs.language in device.languages})
+        # While the workers for other languages are present, one of those is always the latest.
+        complaint = _complaint(self._latest_with_problem if self.devices else self._latest)
+        if wanted := needs.model or needs.wish:
+            if present:
                 return f"Waiting for a worker with the device '{wanted}'. Those present have: {'; '.join(present)}."
-            return f"Waiting for a worker with the device '{wanted}'.{complaint}"
+            return f"Waiting for a worker that runs {title} on the device '{wanted}'.{complaint}"
+        if self.devices or needs.language != USUAL_LANGUAGE:
+            remedy = f" `halfweave worker --language {needs.language}` starts one."
+            return f"Waiting for a worker that runs {title}.{complaint or remedy}"
         if complaint:
             return f"Waiting for a worker that has a device.{complaint}"
         return "Waiting for a worker. `halfweave worker` starts one."
+
+
+def _complaint(worker: Worker | None) -> str:
+    return f" The worker {worker.name} says: {worker.problem}." if worker and worker.problem else ""

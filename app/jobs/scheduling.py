@@ -14,7 +14,7 @@ from halfweave.service.protocol import Lease, Presence, queue_of
 
 from ..devices.service import Fleet
 from ..models.base import now
-from ..models.campaigns import OPEN, Campaign, fits
+from ..models.campaigns import OPEN, Campaign, Needs
 from ..models.devices import worker_id
 from ..models.jobs import Job
 from ..models.teams import Team
@@ -28,16 +28,25 @@ _OPEN = (
     select(Campaign.id, Campaign.team_id, Campaign.device_model, Campaign.device_wish, Campaign.turn_at)
     # A second worker is of use once the first has settled the device's model and measured the original.
     .add_columns(((Campaign.measured > 0) & (Campaign.revision > Campaign.crowded_at)).label("has_room"))
-    .add_columns(Team.turn_at.label("team_turn_at"), Campaign.kind)
+    .add_columns(Team.turn_at.label("team_turn_at"), Campaign.kind, Campaign.list_figures)
     .join(Team)
     .where(Campaign.state.in_(OPEN))
 )
 
 
+def _needs_of(campaign: Row[Any]) -> Needs:
+    return Needs.of(campaign.list_figures, campaign.device_model, campaign.device_wish)
+
+
+def languages_waited_for(session: Session, fleet: Fleet) -> set[str]:
+    """Those of the open campaigns that no present worker can take."""
+    return {needs.language for needs in map(_needs_of, session.execute(_OPEN)) if not fleet.can_take(needs)}
+
+
 def _next_for(device: Device, campaigns: Sequence[Row[Any]], fleet: Fleet) -> str | None:
     """The team with the fewest such devices at work comes first, and of equals the one that has waited longest."""
     jobs_of_campaign = Counter(job.campaign_id for job in fleet.jobs)
-    fitting = [campaign for campaign in campaigns if fits(device, campaign.device_model, campaign.device_wish)]
+    fitting = [campaign for campaign in campaigns if fleet.suits(device, _needs_of(campaign))]
     jobs_of_team = Counter[str]()
     for campaign in fitting:
         jobs_of_team[campaign.team_id] += jobs_of_campaign[campaign.id]

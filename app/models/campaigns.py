@@ -1,12 +1,14 @@
 """The tables of campaigns and of their measured variants."""
 
 import zlib
+from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
 from sqlalchemy import BigInteger, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
+from halfweave.backends.registry import USUAL_LANGUAGE
 from halfweave.core.devices import Device
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
@@ -22,11 +24,24 @@ STATES = get_args(State)
 OPEN: tuple[State, ...] = ("queued", "running")
 
 
-def fits(device: Device, model: str | None, wish: str | None) -> bool:
-    """Once it has results from one model of device, a campaign stays with that model."""
-    if model:
-        return device.model == model
-    return wish is None or device.answers_to(wish)
+class Needs(NamedTuple):
+    """What a campaign asks of a worker's device."""
+
+    language: str
+    model: str | None  # once it has results from one model of device, it stays with that model
+    wish: str | None
+
+    @classmethod
+    def of(cls, list_figures: Mapping[str, Any], model: str | None, wish: str | None) -> "Needs":
+        """Campaigns that release 0.1.0 has stored name no language."""
+        return cls(list_figures.get("language", USUAL_LANGUAGE), model, wish)
+
+    def are_met_by(self, device: Device) -> bool:
+        if self.language not in device.languages:
+            return False
+        if self.model:
+            return device.model == self.model
+        return self.wish is None or device.answers_to(self.wish)
 
 
 class Campaign(Identified, Base):
@@ -78,6 +93,7 @@ class Campaign(Identified, Base):
             "seconds": None if time_limit == float("inf") else time_limit,
             "long_pass": summary.has_long_pass,
             "warnings": list(summary.warnings),
+            "language": summary.language,
         }
 
     @property

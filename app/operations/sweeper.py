@@ -1,4 +1,4 @@
-"""The thread that takes back expired jobs, wakes idle workers, and cleans up after the editor."""
+"""The thread that takes back expired jobs, starts and wakes workers, and cleans up after the editor."""
 
 import logging
 import math
@@ -6,14 +6,20 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import datetime
 
 from sqlalchemy.exc import OperationalError
 
 from halfweave.core.errors import DiskFullError
 
+from ..auth.tokens import LOCAL_WORKER
+from ..devices.service import Fleet
 from ..editor.cleanup import clean_up_editor
-from ..jobs.leases import forget_local_job, take_back_expired
-from ..jobs.scheduling import ring_for_idle_workers
+from ..jobs.leases import take_back_expired
+from ..jobs.scheduling import languages_waited_for, ring_for_idle_workers
+from ..models.base import now
+from ..models.devices import Worker, worker_id
+from ..processes.local_worker import FIRST_NAME, LocalWorkers
 from ..web.context import Context
 
 _INTERVAL_SECONDS = 1
@@ -23,8 +29,9 @@ logger = logging.getLogger(__name__)
 
 
 @contextmanager
-def sweeping(context: Context) -> Iterator[None]:
+def sweeping(context: Context, local: LocalWorkers | None) -> Iterator[None]:
     stop, news = threading.Event(), context.doorbell.news
+    started = now()
 
     def sweep() -> None:
         last_swept = last_cleared = -math.inf
@@ -36,6 +43,8 @@ def sweeping(context: Context) -> Iterator[None]:
                 last_swept = time.monotonic()
                 is_outage_logged = False
                 ring_for_idle_workers(context)
+                if local:
+                    _start_missing_workers(context, local, started)
                 context.database.keep_reserve()
                 if last_swept - last_cleared > _CLEARING_SECONDS:
                     last_cleared = last_swept
@@ -52,7 +61,6 @@ def sweeping(context: Context) -> Iterator[None]:
                 logger.exception("A sweep failed; the next one follows")
             news.wait(_INTERVAL_SECONDS)
 
-    forget_local_job(context)
     thread = threading.Thread(target=sweep, name="sweeper", daemon=True)
     thread.start()
     try:
@@ -61,3 +69,11 @@ def sweeping(context: Context) -> Iterator[None]:
         stop.set()
         news.set()
         thread.join(10)
+
+
+def _start_missing_workers(context: Context, local: LocalWorkers, started: datetime) -> None:
+    with context.database.read() as session:
+        if languages := languages_waited_for(session, Fleet(session)):
+            first = session.get(Worker, worker_id(LOCAL_WORKER, FIRST_NAME))
+            # An earlier server's may have had another device.
+            local.cover(languages, first.device if first and first.seen_at >= started else None)

@@ -7,8 +7,9 @@ from typing import Annotated, Any
 import typer
 
 from halfweave.api.campaigns import campaign_file_of
+from halfweave.backends.registry import LANGUAGE_NAMES
 from halfweave.core.disk import temporary_folder
-from halfweave.core.errors import InputError
+from halfweave.core.errors import InputError, suggest
 from halfweave.core.garbage import loading_modules
 from halfweave.results.record import named_together
 from halfweave.runner.handle import Runner
@@ -66,11 +67,17 @@ def worker(
         str | None, typer.Option(envvar="HALFWEAVE_WORKER_NAME", help="Unlike any other's. The default is HOST-PID.")
     ] = None,
     device: DeviceWish = None,
+    language: Annotated[
+        str | None,
+        typer.Option(envvar="HALFWEAVE_LANGUAGE", help="opencl or cuda. By default that of --device, or else opencl."),
+    ] = None,
 ) -> None:
-    """Join a server, and measure its campaigns on this machine's device."""
+    """Join a server, and measure its campaigns in one language on this machine's device."""
+    if language is not None and language not in LANGUAGE_NAMES:
+        raise InputError(f"unknown language '{language}'; {suggest(language, LANGUAGE_NAMES)}", "--language")
     if not token:
         raise InputError("give it, or set HALFWEAVE_WORKER_TOKEN; `halfweave admin add-worker` makes one", "--token")
-    load_module("workers.main").work(server=server, token=token, device=device, name=name)
+    load_module("workers.main").work(server=server, token=token, device=device, language=language, name=name)
 
 
 def submit(

@@ -37,7 +37,9 @@ class Device(Frozen):
         return (self.model, self.address) == (other.model, other.address)
 
     def answers_to(self, wish: str) -> bool:
-        """Whether a user who asks for a device by this number, or by this part of its name, means this one."""
+        """Whether a user who asks for a device by this number, address or part of its name means this one."""
+        if wish.lower() == self.address:
+            return True
         if wish.isdecimal() and len(wish) < 3:
             return int(wish) == self.number
         # PoCL's platform has only its long name.
