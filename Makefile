@@ -36,7 +36,7 @@ benchmark: $(VENV)/.dev
 	$(BIN)/python -m benchmarks $(ARGS)
 
 gpu-check: $(VENV)/.dev
-	$(BIN)/python -m benchmarks.gpu.check $(DEVICE)
+	$(BIN)/python -m benchmarks.gpu.check $(DEVICE) $(ARGS)
 
 gpu-kit: $(VENV)/.dev
 	$(BIN)/python -m benchmarks.gpu.kit $(ARGS)

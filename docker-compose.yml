@@ -92,18 +92,37 @@ services:
       <<: *worker-environment
       HALFWEAVE_DEVICE: cpu
 
-  nvidia-worker:
+  # For CUDA campaigns where there is no GPU. It finds errors, and no speedups.
+  emulator-worker:
+    <<: *worker
+    profiles: [emulator]
+    build: { context: ., dockerfile: deploy/Dockerfile, target: cpu-worker }
+    environment:
+      <<: *worker-environment
+      HALFWEAVE_DEVICE: emulator
+
+  # A worker runs one language, so these two take turns on one GPU.
+  nvidia-worker: &nvidia-worker
     <<: *worker
     profiles: [nvidia]
     build: { context: ., dockerfile: deploy/Dockerfile, target: app }
     environment:
       <<: *worker-environment
       HALFWEAVE_DEVICE: nvidia
+      HALFWEAVE_LANGUAGE: opencl
       NVIDIA_DRIVER_CAPABILITIES: compute,utility
     deploy:
       resources:
         reservations:
           devices: [{ driver: nvidia, count: 1, capabilities: [gpu] }]
+
+  cuda-worker:
+    <<: *nvidia-worker
+    environment:
+      <<: *worker-environment
+      HALFWEAVE_DEVICE: gpu
+      HALFWEAVE_LANGUAGE: cuda
+      NVIDIA_DRIVER_CAPABILITIES: compute,utility
 
 # Workers can reach neither the database nor anything outside.
 networks:

@@ -2,11 +2,11 @@ FROM python:3.11-slim-bookworm AS wheel
 COPY . /source
 RUN pip wheel --no-deps --wheel-dir /wheel /source
 
-# Also the NVIDIA worker's: NVIDIA's container toolkit brings the driver.
+# Also the NVIDIA workers': NVIDIA's container toolkit brings the driver. The app reads CUDA with NVIDIA's headers.
 FROM python:3.11-slim-bookworm AS app
 RUN apt-get update && apt-get install -y --no-install-recommends libseccomp2 && rm -r /var/lib/apt/lists
 COPY --from=wheel /wheel /wheel
-RUN pip install --no-cache-dir /wheel/*.whl \
+RUN pip install --no-cache-dir "$(echo /wheel/*.whl)[cuda]" \
     && useradd --uid 10001 --create-home halfweave \
     && install -d -o halfweave -m 700 /data \
     && install -d -m 1777 /tmp/halfweave-locks

@@ -7,11 +7,13 @@ import subprocess
 import sys
 import tempfile
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+
+from halfweave.backends.cuda.installation import PACKAGES as FOR_CUDA
 
 from ..common import ROOT
 
@@ -21,6 +23,7 @@ _NEEDED = (
     *("pydantic", "pydantic-settings", "pygments", "pymoo", "pyopencl", "pyseccomp", "rich", "scipy", "tomlkit"),
     *("typer", "hypothesis", "kernel-tuner", "pytest", "pytest-xdist"),
 )
+_FOR_EMULATOR = ("intel-opencl-rt", "intel-cmplr-lib-rt")
 _CHECK_FILES = ("benchmarks", "examples", "tests", "pyproject.toml")
 _PRODUCT_FILES = ("halfweave", "app", "examples", "frontend", "migrations", "workers")
 _GLIBC_VERSIONS = range(17, 29)  # the minor ones, since pip matches each exactly
@@ -45,14 +48,15 @@ def read_node_packages(path: Path) -> dict[str, str | None]:
 def missing_on_node(pins: list[str], on_node: Mapping[str, str | None]) -> list[str]:
     """The pins of the packages that the node lacks, or has in a version that the product does not take."""
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    requirements = map(Requirement, [*project["dependencies"], *project["optional-dependencies"]["dev"]])
+    extras = project["optional-dependencies"]
+    requirements = map(Requirement, [*project["dependencies"], *extras["cuda"], *extras["dev"]])
     allowed = {str(canonicalize_name(requirement.name)): requirement.specifier for requirement in requirements}
     missing = []
     for pin in pins:
         name = str(canonicalize_name(Requirement(pin).name))
         version = on_node.get(name)
-        is_too_old = version is not None and name in allowed and version not in allowed[name]
-        if name not in on_node or is_too_old:
+        is_unfit = version is not None and name in allowed and version not in allowed[name]
+        if name not in on_node or is_unfit:
             missing.append(pin)
     # Each pydantic takes only one version of its core.
     if any(pin.startswith("pydantic==") for pin in missing):
@@ -60,13 +64,13 @@ def missing_on_node(pins: list[str], on_node: Mapping[str, str | None]) -> list[
     return missing
 
 
-def _pins(python: str, machine: str) -> list[str]:
+def _pins(needed: Sequence[str], python: str, machine: str) -> list[str]:
     """What the check needs and what that needs in turn, in the versions of the lock file."""
     command = [sys.executable, "-m", "uv", "pip", "compile", "-", "--constraint", str(ROOT / "requirements.lock")]
     command += ["--python-version", python, "--python-platform", f"{machine}-manylinux_2_28"]
     command += ["--no-header", "--no-annotate", "--quiet"]
     return subprocess.run(
-        command, input="\n".join(_NEEDED), stdout=subprocess.PIPE, text=True, check=True
+        command, input="\n".join(needed), stdout=subprocess.PIPE, text=True, check=True
     ).stdout.split()
 
 
@@ -96,7 +100,9 @@ def _copy(names: tuple[str, ...], target: Path) -> None:
             shutil.copy(ROOT / name, target / name)
 
 
-def pack(kit: Path, python: str, machine: str, on_node: Mapping[str, str | None]) -> None:
+def pack(
+    kit: Path, python: str, machine: str, on_node: Mapping[str, str | None], needed: Sequence[str] = _NEEDED
+) -> None:
     if kit.exists() and any(kit.iterdir()):
         if not (kit / "python-version").exists():
             sys.exit(f"{kit} holds something other than a kit; name another folder with --output")
@@ -106,7 +112,7 @@ def pack(kit: Path, python: str, machine: str, on_node: Mapping[str, str | None]
     wheels = kit / "wheels"
     wheels.mkdir(parents=True)
     (kit / "python-version").write_text(f"{python}\n")
-    if pins := missing_on_node(_pins(python, machine), on_node):
+    if pins := missing_on_node(_pins(needed, python, machine), on_node):
         _download(pins, python, machine, wheels)
     _build_product(wheels)
     _copy(_CHECK_FILES, kit / "check")
@@ -118,13 +124,20 @@ def main() -> None:
     parser.add_argument("--python", default="3.12", help="the node's version of Python (default: %(default)s)")
     parser.add_argument("--machine", default=platform.machine(), help="its `uname -m` (default: %(default)s)")
     parser.add_argument("--node-has", type=Path, metavar="FILE", help="its `pip list --format=freeze`, to leave out")
+    parser.add_argument("--without-cuda", action="store_true", help="leave out NVIDIA's compiler and bindings")
+    parser.add_argument("--with-emulator", action="store_true", help="add Intel's CPU runtime, which that needs")
     parser.add_argument("--output", type=Path, default=ROOT / "build" / "gpu-kit", help="default: build/gpu-kit")
     arguments = parser.parse_args()
     try:
         on_node = read_node_packages(arguments.node_has) if arguments.node_has else {}
     except (OSError, UnicodeError) as error:
         sys.exit(f"{arguments.node_has} cannot be read: {error}")
-    pack(arguments.output, arguments.python, arguments.machine, on_node)
+    needed = list(_NEEDED)
+    if not arguments.without_cuda:
+        needed += FOR_CUDA
+    if arguments.with_emulator:
+        needed += _FOR_EMULATOR
+    pack(arguments.output, arguments.python, arguments.machine, on_node, needed)
     size = sum(path.stat().st_size for path in arguments.output.rglob("*") if path.is_file())
     print(f"Packed {size / 2**20:.0f} MiB into {arguments.output}. Copy it to the node, and start `run` in it.")
 

@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from halfweave.backends.backend import Finding
-from halfweave.backends.registry import BACKENDS, DEFAULT_BACKEND
+from halfweave.backends.pci import gpu_makers
+from halfweave.backends.registry import BACKENDS, DEFAULT_BACKEND, LANGUAGE_NAMES, USUAL_LANGUAGE, backend_for
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.measure.meters import PCI_DEVICES
@@ -21,17 +21,6 @@ class Diagnosis(NamedTuple):
     findings: list[Finding]
 
 
-class _Maker(NamedTuple):
-    name: str
-    node: str  # under /dev, which its kernel driver makes
-
-
-_MAKERS = {  # by their PCI ids
-    "0x10de": _Maker("NVIDIA", "nvidiactl"),
-    "0x1002": _Maker("AMD", "kfd"),
-    "0x8086": _Maker("Intel", "dri/renderD128"),
-}
-_GPU_CLASSES = ("0x03", "0x12")  # PCI's displays and accelerators
 _CONFINED_SECONDS = 60
 
 
@@ -57,24 +46,28 @@ def examine() -> Diagnosis:
 
 
 def unused_gpus(devices: list[Device], pci: Path = PCI_DEVICES, nodes: Path = Path("/dev")) -> Iterator[Finding]:
-    """Explain the GPUs that are on the bus, and that no back end lists."""
-    makers = set()
-    for folder in pci.glob("*"):
-        with suppress(OSError, KeyError):
-            if (folder / "class").read_text().startswith(_GPU_CLASSES):
-                makers.add(_MAKERS[(folder / "vendor").read_text().strip()])
-    for maker in sorted(makers):
-        if any(device.kind == "gpu" and maker.name in device.model for device in devices):
+    """Explain the GPUs that are on the bus, and that a back end which could run them does not list."""
+    for maker in sorted(gpu_makers(pci)):
+        own = [device for device in devices if device.kind == "gpu" and maker.name in device.model]
+        subject = f"{maker.name}'s GPU"
+        if not own and (closed := _why_closed(nodes / maker.node)):
+            yield Finding("problem", subject, f"it is on the bus, but {closed[0]}", closed[1])
             continue
-        node = nodes / maker.node
-        if not node.exists():
-            cause, remedy = f"{node} is missing", "load its kernel driver, or pass the GPU into this container"
-        elif not os.access(node, os.R_OK | os.W_OK):
-            cause, remedy = f"this user may not open {node}", "join that file's group, usually render or video"
-        else:
-            cause = f"no {DEFAULT_BACKEND.title} driver answers for it"
-            remedy = f"install {DEFAULT_BACKEND.advice.gpu_drivers[maker.name]}"
-        yield Finding("problem", f"{maker.name}'s GPU", f"it is on the bus, but {cause}", remedy)
+        for language in LANGUAGE_NAMES:
+            backend = backend_for(language)
+            if maker.name in backend.advice.gpu_drivers and not any(language in device.languages for device in own):
+                text = f"it is on the bus, but no {backend.title} driver answers for it"
+                remedy = f"install {backend.advice.gpu_drivers[maker.name]}"
+                yield Finding("note" if own else "problem", subject, text, remedy)
+
+
+def _why_closed(node: Path) -> tuple[str, str] | None:
+    """The cause and its remedy."""
+    if not node.exists():
+        return f"{node} is missing", "load its kernel driver, or pass the GPU into this container"
+    if not os.access(node, os.R_OK | os.W_OK):
+        return f"this user may not open {node}", "join that file's group, usually render or video"
+    return None
 
 
 def _examine_confinement(devices: list[Device]) -> Iterator[Finding]:
@@ -91,12 +84,17 @@ def _examine_confinement(devices: list[Device]) -> Iterator[Finding]:
 
 
 def _examine_device(device: Device) -> Iterator[Finding]:
-    subject, advice = f"device {device.number}", DEFAULT_BACKEND.advice
+    subject, advice = f"device {device.number}", backend_for(device.languages[0]).advice
     if device.problem:
         remedy = f"update its driver; on a processor, try {advice.cpu_runtime}"
+        if USUAL_LANGUAGE not in device.languages:
+            remedy = advice.no_device
         yield Finding("problem", subject, f"{device.model} does not work: {device.problem}", remedy)
         return
     yield Finding("ok", subject, f"{device.model} builds and runs kernels")
+    if device.emulated:
+        yield Finding("note", subject, "it finds a CUDA variant's errors, and tells nothing of its speed or energy")
+        return
     if not device.double:
         yield Finding("note", subject, "it has no double", 'set reference = "original" under [quality]')
     if device.native_half:

@@ -1,14 +1,16 @@
 """`halfweave devices` and `halfweave doctor`, which tell what this machine can run."""
 
-from typing import Annotated
+from collections.abc import Mapping
+from typing import Annotated, Any
 
 import typer
 
-from halfweave.backends.registry import DEFAULT_BACKEND
+from halfweave.backends.registry import DEFAULT_BACKEND, USUAL_LANGUAGE, backend_for
 from halfweave.core.devices import Device
 from halfweave.core.errors import MachineError
 from halfweave.report import profiles
 from halfweave.runner.handle import Runner
+from halfweave.runner.parent.devices import default_devices
 
 from .options import AsJson, DeviceWish
 from .output import print_json, print_table, progress_bar, say
@@ -24,7 +26,7 @@ def devices(
     wish: DeviceWish = None,
     as_json: AsJson = False,
 ) -> None:
-    """List this machine's OpenCL devices, each tried with a few kernels. The first that works is the default."""
+    """List this machine's devices, each tried with a few kernels, and tell each language's default."""
     with Runner() as runner, progress_bar("trying the devices"):
         listed = runner.devices()
         working = [device for device in listed if device.problem is None]
@@ -36,26 +38,39 @@ def devices(
             wanted = [runner.choose_device(wish, language=None)] if wish else working
             profiled = {device.number: _profiled(runner, device, fresh=fresh) for device in wanted}
             listed = [profiled.get(device.number, device) for device in listed]
-    default = working[0].number
+    defaults = default_devices(listed)
     if as_json:
-        print_json({"devices": [{**device.model_dump(), "default": device.number == default} for device in listed]})
+        print_json({"devices": [_document(device, defaults) for device in listed]})
         return
-    rows = [_row(device, is_default=device.number == default) for device in listed]
-    print_table(["number", "device", "driver", "found", "energy meter"], rows)
+    rows = [_row(device, is_default=device in defaults.values()) for device in listed]
+    print_table(["number", "runs", "device", "driver", "found", "energy meter"], rows)
     for device in listed:
         _print_profile(device)
 
 
+def _document(device: Device, defaults: Mapping[str, Device]) -> dict[str, Any]:
+    default_for = [language for language, default in defaults.items() if default == device]
+    return {**device.model_dump(), "default": USUAL_LANGUAGE in default_for, "default_for": default_for}
+
+
 def _row(device: Device, *, is_default: bool) -> list[str]:
-    double = "double" if device.double else "no double"
-    half = "native" if device.native_half else "emulated"
     return [
         f"{device.number} (default)" if is_default else str(device.number),
-        f"{device.name} ({device.kind})",
+        ", ".join(backend_for(language).title for language in device.languages),
+        device.name if device.emulated else f"{device.name} ({device.kind})",
         f"{device.platform} {device.driver}",
-        device.problem or f"{double}, {half} half arithmetic, half access by {device.half_access}",
+        device.problem or _found(device),
         device.meter or f"none: {device.no_meter or 'the device does not work'}",
     ]
+
+
+def _found(device: Device) -> str:
+    if device.emulated:
+        return "errors only, and no times"
+    double = "double" if device.double else "no double"
+    half = "native" if device.native_half else "emulated"
+    access = f", half access by {device.half_access}" if device.half_access else ""
+    return f"{double}, {half} half arithmetic{access}"
 
 
 def _profiled(runner: Runner, device: Device, *, fresh: bool) -> Device:

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from halfweave.cli.doctor import unused_gpus
+from halfweave.core.devices import Device
 from tests.support import halfweave, halfweave_json
 
 
@@ -56,3 +57,12 @@ def test_a_gpu_on_the_bus_that_opencl_does_not_list_is_explained(desk):
     amd, nvidia = unused_gpus([], desk.folder / "pci", node.parent)
     assert "rocm-opencl-runtime" in amd.remedy
     assert f"{os.sep}nvidiactl is missing" in nvidia.text
+
+
+def test_a_board_that_only_opencl_lists_gets_a_note_on_cuda(desk):
+    desk.write("pci/1/class", "0x030200")
+    desk.write("pci/1/vendor", "0x10de")
+    board = Device(name="NVIDIA H100", driver="535", platform="NVIDIA CUDA", kind="gpu", number=0)
+    [finding] = unused_gpus([board], desk.folder / "pci")
+    assert (finding.level, finding.text) == ("note", "it is on the bus, but no CUDA driver answers for it")
+    assert "580 or later" in finding.remedy

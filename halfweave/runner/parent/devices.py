@@ -46,6 +46,16 @@ def choose(
     raise MachineError(f"no {backend.title} device works ({'; '.join(failures)}); {backend.advice.no_device}")
 
 
+def default_devices(tried: Sequence[Device]) -> dict[str, Device]:
+    """The one that `choose` takes for each language, of devices in their order of preference."""
+    defaults: dict[str, Device] = {}
+    for device in _without_needless_emulators(tried):
+        if device.problem is None:
+            for language in device.languages:
+                defaults.setdefault(language, device)
+    return defaults
+
+
 def check_runs(device: Device, language: str, place: str) -> None:
     if language not in device.languages:
         raise MachineError(_runs_another(device, language), place)

@@ -22,6 +22,9 @@ from tests.support import ROOT, unavailable
 
 pytestmark = pytest.mark.deployment
 
+PROFILES = ("--profile", "nvidia", "--profile", "emulator")
+WORKERS = ("worker", "emulator-worker", "nvidia-worker", "cuda-worker")
+
 
 def compose_config(env):
     own = shutil.which("docker-compose")
@@ -29,7 +32,7 @@ def compose_config(env):
         unavailable("Docker Compose is missing")
     with tempfile.NamedTemporaryFile("w") as file:
         print(*(f"{name}={value}" for name, value in env.items()), sep="\n", file=file, flush=True)
-        command = [*([own] if own else ["docker", "compose"]), "--env-file", file.name, "--profile", "nvidia", "config"]
+        command = [*([own] if own else ["docker", "compose"]), "--env-file", file.name, *PROFILES, "config"]
         bare = {name: os.environ[name] for name in ("PATH", "HOME") if name in os.environ}
         return subprocess.run(command, cwd=ROOT, env=bare, capture_output=True, text=True)
 
@@ -57,16 +60,17 @@ def test_no_secret_has_a_default(secrets):
 
 def test_each_service_is_checked_is_not_root_and_knows_only_its_own_secrets(services, secrets):
     stages = {stage.split()[2]: stage for stage in (ROOT / "deploy/Dockerfile").read_text().split("FROM ")[1:]}
-    assert services.keys() == {"postgres", "redis", "app", "worker", "nvidia-worker"}
+    assert services.keys() == {"postgres", "redis", "app", *WORKERS}
     for service in services.values():
         user = service.get("user") or stages[service["build"]["target"]].rpartition("\nUSER ")[2].split()[0]
         assert user in ("postgres", "redis", "halfweave")
         assert service["healthcheck"]["test"][0] == "CMD"
-    for worker in (services["worker"], services["nvidia-worker"]):
+    for worker in (services[name] for name in WORKERS):
         known = {name for name, value in secrets.items() if value in str(worker)}
         assert known == {"HALFWEAVE_WORKER_TOKEN", "REDIS_WORKER_PASSWORD"}
         assert set(worker["networks"]).isdisjoint(services["postgres"]["networks"])
-    assert services["nvidia-worker"]["profiles"] == ["nvidia"]
+    assert services["nvidia-worker"]["profiles"] == services["cuda-worker"]["profiles"] == ["nvidia"]
+    assert services["cuda-worker"]["deploy"] == services["nvidia-worker"]["deploy"]
 
 
 class Deployment(ExitStack):
