@@ -2,8 +2,7 @@
 
 from .operation import NEAREST, Operation, Translator
 
-# With float sources these round once to float, and with narrower ones they are exact or close enough in double that
-# rounding again does no harm.
+# A result with more than twice the digits of its format can be rounded again with no harm. That does not hold for fma.
 _TO_NEAREST = {
     "add": "{0} + {1}",
     "sub": "{0} - {1}",

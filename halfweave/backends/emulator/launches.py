@@ -13,7 +13,7 @@ from .memory import ALIGNMENT, SHARED_REACH, HostBuffer, round_up
 from .translation import KERNEL_NAME, Translation
 
 _KEPT_BUILDS = 256
-_LAUNCH_WORDS = 18  # of `Launch` in threads.cl
+_LAUNCH_WORDS = 18  # of `Launch` in state.cl
 # An offset that has wrapped around reaches from -1 to 3 times SHARED_REACH, and an instruction's own one further.
 _BEFORE_SHARED, _AFTER_SHARED = 2 * SHARED_REACH, 4 * SHARED_REACH + ALIGNMENT
 _AROUND_LOCAL = 4096  # so that an access just outside a local array does not change a thread's registers

@@ -3,6 +3,8 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #pragma OPENCL FP_CONTRACT OFF
 
+#define OVERLOADED __attribute__((overloadable))
+
 enum { NEAREST, TO_ZERO, DOWN, UP };
 
 static bool is_negative(double x) { return as_long(x) < 0; }
@@ -12,11 +14,16 @@ static bool rounds_away(double x, int mode) { return mode == (is_negative(x) ? D
 
 // Formats narrower than float
 
+// A runtime that has half arithmetic also has the processor's own conversions. Others' built-ins are slow.
 static float from_f16(ushort bits) {
+#ifdef cl_khr_fp16
+    return vload_half(0, (const half *)&bits);
+#else
     uint magnitude = bits & 0x7fff;
     uint normal = (magnitude << 13) + (magnitude >= 0x7c00 ? 0x70000000 : 0x38000000);
     uint subnormal = as_uint((int)magnitude * 0x1p-24f);
     return as_float((magnitude < 0x400 ? subnormal : normal) | (uint)(bits & 0x8000) << 16);
+#endif
 }
 
 static float from_bf16(ushort bits) { return as_float((uint)bits << 16); }
@@ -41,10 +48,29 @@ static uint narrow(double x, int exponent_bits, int fraction_bits, uint infinity
     return x != x ? (1U << sign_bit) - 1 : rounded;
 }
 
-static ushort to_f16(double x, int mode) { return narrow(x, 5, 10, 0x7c00, mode); }
-static ushort to_bf16(double x, int mode) { return narrow(x, 8, 7, 0x7f80, mode); }
+static OVERLOADED ushort to_f16(double x, int mode) { return narrow(x, 5, 10, 0x7c00, mode); }
+static OVERLOADED ushort to_bf16(double x, int mode) { return narrow(x, 8, 7, 0x7f80, mode); }
 static uchar to_e5m2(double x, int mode) { return narrow(x, 5, 2, 0x7c, mode); }
 static uchar to_e4m3(double x, int mode) { return narrow(x, 4, 3, 0x7f, mode); }
+
+static OVERLOADED ushort to_f16(float x, int mode) {
+    if (mode != NEAREST) return to_f16((double)x, mode);
+    ushort bits;
+#ifdef cl_khr_fp16
+    vstore_half_rte(x, 0, (half *)&bits);
+#else
+    uint magnitude = as_uint(fabs(x));
+    uint normal = (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
+    uint subnormal = as_uint(fabs(x) + 0.5f) - as_uint(0.5f);  // whose last bit has the worth of the smallest half
+    bits = (as_uint(x) >> 16 & 0x8000) | (fabs(x) < 0x1p-14f ? subnormal : normal < 0x7c00 ? normal : 0x7c00);
+#endif
+    return x != x ? 0x7fff : bits;
+}
+
+static OVERLOADED ushort to_bf16(float x, int mode) {
+    if (mode != NEAREST) return to_bf16((double)x, mode);
+    return x != x ? 0x7fff : (as_uint(x) + 0x7fff + (as_uint(x) >> 16 & 1)) >> 16;
+}
 
 // Modifiers
 

@@ -53,7 +53,7 @@ class Operation:
         return _ROUNDINGS[self.choice(_ROUNDINGS) or "rn"]
 
     def source(self, position: int, type_: str | None = None) -> str:
-        """An operand's value. Formats that are narrower than float give a double."""
+        """An operand's value. Formats that are narrower than float give a float."""
         type_ = type_ or self.type
         return self.decoded(self.names.read(self.operands[position], type_), type_)
 
@@ -71,7 +71,7 @@ class Operation:
         if not is_float(type_):
             return held
         held = self._flushed(held, type_)
-        return f"(double)from_{type_}({held})" if type_ in _LARGEST else held
+        return f"from_{type_}({held})" if type_ in _LARGEST else held
 
     def encoded(self, value: str, type_: str) -> str:
         if not is_float(type_):

@@ -1,12 +1,13 @@
 """Translate one PTX kernel into an OpenCL C program for a processor.
 
 A thread becomes the function `run_thread`. The registers that it needs after a wait are kept in its `Thread`, and the
-others are plain variables. `scheduler.cl` has the kernel that calls it.
+others are plain variables. It gets the simplest scheduler that it can run under, which is the quickest to build.
 """
 
 from collections.abc import Mapping
 from functools import cache
 from importlib import resources
+from string import Template
 from typing import NamedTuple
 
 from halfweave.backends.errors import BuildFailed
@@ -28,32 +29,6 @@ KERNEL_NAME = "run_grid"
 
 _FOR_ANY_TYPE = values.TRANSLATORS | accesses.TRANSLATORS | waiting.TRANSLATORS | control.TRANSLATORS
 _THREAD_HEADER_BYTES = 16
-_THREAD = """
-typedef struct {{
-    uint resume_at, x, y, z;
-    {saved}
-}} Thread;
-
-static inline __attribute__((always_inline)) int run_thread(
-    Block *restrict block, Warp *restrict warp, __global Thread *restrict thread,
-    uint number, uint thread_x, uint thread_y, uint thread_z
-) {{
-    const ulong variables = block->variables, parameters = block->parameters, shared_memory = block->shared_memory;
-    const ulong local_memory = block->local_memory + (WAITS ? number * LOCAL_BYTES : 0);
-    const uint lane = number % 32;
-    uint misaligned = 0, far_shared = 0, state = EXITED;
-    bool carry = 0;
-    {registers}
-#if WAITS
-    switch (thread->resume_at) {{ {resume} }}
-#endif
-{statements}
-leave:
-    block->misaligned |= misaligned;
-    block->far_shared |= far_shared;
-    return state;
-}}
-"""
 
 
 class Translation(NamedTuple):
@@ -81,8 +56,14 @@ def translate(module: Module, kernel: Function, variable_offsets: Mapping[str, i
     saved = live_at(body, waiting.waits) if waits else set()
     thread = _thread(body, Names(body.registers, saved, addresses))
     constants = {"WAITS": int(waits), "LOCAL_BYTES": f"{local.end}UL"}
-    source = _defines(constants) + _prelude() + thread + _text_of("scheduler.cl")
+    source = _defines(constants) + _prelude() + thread + _text_of(_scheduler_for(body)) + _text_of("grid.cl")
     return Translation(source, waits, _THREAD_HEADER_BYTES + 8 * len(saved), local.end, shared.end - SHARED_START)
+
+
+def _scheduler_for(body: Body) -> str:
+    if any(map(waiting.waits_for_lanes, body.instructions)):
+        return "schedule_warps.cl"
+    return "schedule_barriers.cl" if any(map(waiting.waits, body.instructions)) else "schedule_straight.cl"
 
 
 def _shared_layout(variables: list[Variable]) -> Layout:
@@ -110,10 +91,10 @@ def _addresses(base: str, offsets: Mapping[str, int]) -> dict[str, str]:
 
 def _thread(body: Body, names: Names) -> str:
     statements = [_statement(statement, names) for statement in body.statements]
-    return _THREAD.format(
-        saved=" ".join(f"{declaration};" for declaration in names.declarations(saved=True)),
+    return Template(_text_of("thread.cl")).substitute(
+        saved_registers=" ".join(f"{declaration};" for declaration in names.declarations(saved=True)),
         registers=" ".join(f"{declaration} = 0;" for declaration in names.declarations(saved=False)),
-        resume=" ".join(f"case {point}: goto resume_{point};" for point in names.resume_points),
+        resume_points=" ".join(f"case {point}: goto resume_{point};" for point in names.resume_points),
         statements="\n".join(statements),
     )
 
@@ -136,7 +117,7 @@ def _statement(statement: Statement, names: Names) -> str:
 def _prelude() -> str:
     constants = {"SHARED_START": SHARED_START, "SHARED_REACH": SHARED_REACH}
     constants |= {fault.name: fault.value for fault in Fault}
-    return _defines(constants) + "".join(map(_text_of, ("numbers.cl", "integers.cl", "threads.cl")))
+    return _defines(constants) + "".join(map(_text_of, ("numbers.cl", "integers.cl", "state.cl")))
 
 
 def _defines(constants: Mapping[str, object]) -> str:

@@ -55,7 +55,7 @@ def _compare(operation: Operation) -> str:
     joined = f" {_LOGIC[logic]} {operation.source(3, 'pred')}" if logic else ""
     if operation.opcode == "set":
         type_ = operation.types[0]
-        return operation.assign(f"({holds}{joined}) ? {1 if is_float(type_) else -1} : 0", type_)
+        return operation.assign(f"({holds}{joined}) ? {'1.0f' if is_float(type_) else -1} : 0", type_)
     targets = elements(operation.operands[0])
     if len(targets) == 1:
         return operation.assign(holds + joined, "pred")

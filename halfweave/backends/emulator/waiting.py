@@ -27,6 +27,11 @@ def waits(instruction: Instruction) -> bool:
     return instruction.opcode in TRANSLATORS or is_polled(instruction)
 
 
+def waits_for_lanes(instruction: Instruction) -> bool:
+    is_for_block = instruction.opcode in ("bar", "barrier") and "warp" not in instruction.modifiers
+    return waits(instruction) and not is_for_block
+
+
 def converge(operation: Operation) -> str:
     """Let the lanes that are behind catch up, and other warps run."""
     point = operation.names.new_resume_point()
@@ -38,7 +43,7 @@ def _collective(operation: Operation, posted: str, statements: str) -> str:
     if not operation.has("sync"):
         raise operation.unsupported()
     mask, point = operation.source(-1, "b32"), operation.names.new_resume_point()
-    wait = f"warp->wanted[lane] = {mask}; warp->posted[lane] = {posted}; WAIT({point}, AT_COLLECTIVE);"
+    wait = f"post(warp, lane, {mask}, {posted}); WAIT({point}, AT_COLLECTIVE);"
     return f"{wait} {{ uint members = {mask} & warp->released; {statements} }}"
 
 
@@ -84,7 +89,7 @@ def _vote(operation: Operation) -> str:
 
 def _match(operation: Operation) -> str:
     value = "same" if operation.required(("any", "all")) == "any" else "same == members ? members : 0"
-    same = "uint same = members & lanes_that_posted(warp, warp->seen[lane]);"
+    same = "uint same = members & lanes_that_posted(warp, warp->seen.of[lane]);"
     return _collective(operation, operation.source(1), f"{same} {_results(operation, value, 'same == members')}")
 
 
@@ -92,10 +97,10 @@ def _reduce(operation: Operation) -> str:
     if operation.type not in ("s32", "u32", "b32"):
         raise operation.unsupported()
     type_ = "int" if operation.type == "s32" else "uint"
-    step = f"{type_} value = warp->seen[other]; total = {_REDUCTIONS[operation.required(_REDUCTIONS)]};"
-    loop = f"for (uint other = 0; other < 32; other++) if (other != lane && members >> other & 1) {{ {step} }}"
+    step = f"{type_} value = warp->seen.of[other]; total = {_REDUCTIONS[operation.required(_REDUCTIONS)]};"
+    loop = f"FOR (uint other = 0; other < 32; other++) if (other != lane && members >> other & 1) {{ {step} }}"
     return _collective(
-        operation, operation.source(1), f"{type_} total = warp->seen[lane]; {loop} {operation.assign('total')}"
+        operation, operation.source(1), f"{type_} total = warp->seen.of[lane]; {loop} {operation.assign('total')}"
     )
 
 

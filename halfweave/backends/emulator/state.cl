@@ -2,6 +2,9 @@
 
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 
+// Unrolling the scheduler's loops would take longer than the rest of a build.
+#define FOR _Pragma("clang loop unroll(disable) vectorize(disable)") for
+
 // `launches.py` fills it in.
 typedef struct {
     ulong fault, failed_condition, next_block, fences;
@@ -25,7 +28,8 @@ enum { EXITED, AT_BARRIER, AT_COLLECTIVE, CONVERGING, STATES };
 typedef struct {
     uint ready, released, lanes_in[STATES];
     uint wanted[32];  // the mask of a lane's collective, or the place where it converges
-    ulong posted[32], seen[32];  // the operands of the coming collective, and of the last
+    bool has_partial_masks;  // or else all of its collectives so far were for the whole warp
+    struct { ulong of[32]; } posted, seen;  // the operands of the coming collective, and of the last
 } Warp;
 
 #define WAIT(point, reason) thread->resume_at = point; state = reason; goto leave; resume_##point:
@@ -68,12 +72,24 @@ static bool swap_16(ulong address, ushort old, ushort new) {
 
 static void fence(Block *block) { atom_inc(&block->launch->fences); }
 
-// Collectives, once all of their lanes have arrived
+// Barriers and collectives
+
+static void count_votes(Block *block) {
+    block->counted_for = block->votes_for;
+    block->counted_against = block->votes_against;
+    block->votes_for = block->votes_against = 0;
+}
+
+static void post(Warp *warp, uint lane, uint mask, ulong value) {
+    warp->wanted[lane] = mask;
+    warp->posted.of[lane] = value;
+    if (mask != UINT_MAX) warp->has_partial_masks = true;
+}
 
 static uint lanes_that_posted(const Warp *warp, ulong value) {
     uint lanes = 0;
-    for (int lane = 0; lane < 32; lane++) lanes |= (uint)(warp->seen[lane] == value) << lane;
+    FOR (int lane = 0; lane < 32; lane++) lanes |= (uint)(warp->seen.of[lane] == value) << lane;
     return lanes;
 }
 
-static uint posted_by(const Warp *warp, uint lane) { return warp->released >> lane & 1 ? warp->seen[lane] : 0; }
+static uint posted_by(const Warp *warp, uint lane) { return warp->released >> lane & 1 ? warp->seen.of[lane] : 0; }
