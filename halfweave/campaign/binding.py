@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from halfweave.core.errors import InputError, suggest
 from halfweave.core.layouts import Parameter
@@ -11,18 +11,29 @@ from . import model
 from .elements import Assignment, assignments_of
 from .expressions import Expression, names_in
 from .images import Sampler
+from .launch_sizes import check_sizes, product
 from .load import check_name
 from .steps import Argument, Copy, Elements, Fill, For, HostStep, Launch, Let, Local, Python, Step, Swap, While, Write
 
 MAX_NESTING = 16
 
+_Sizes = tuple[Expression, ...]
 _Host = TypeVar("_Host", bound=HostStep)
+
+
+class Kernels(NamedTuple):
+    """What a campaign's sources offer to its steps."""
+
+    signatures: Mapping[str, Sequence[Parameter]]
+    has_grids: bool = False  # launches are sized as CUDA's are
+    names: Mapping[str, str] = {}  # the kernel that a step's name means, where that is another
+    others: Collection[str] = ()  # the names of those that were not read, since no step launches them
 
 
 class Binder:
     """Binds steps, and collects what they say about the buffers."""
 
-    def __init__(self, campaign: model.Campaign, kernels: Mapping[str, Sequence[Parameter]]) -> None:
+    def __init__(self, campaign: model.Campaign, kernels: Kernels) -> None:
         self.parameters: dict[str, list[Parameter]] = {name: [] for name in campaign.buffers}  # that each is given to
         self.launches: list[Launch] = []
         self.host_steps: list[HostStep] = []
@@ -31,7 +42,7 @@ class Binder:
         self.read: set[str] = set()  # the buffers that expressions and Python functions read
         self._campaign = campaign
         self._buffers = campaign.buffers
-        self._signatures = kernels
+        self._kernels = kernels
         self._names = {*campaign.constants, *campaign.tables}  # that have a value at the current step
 
     def bind(self, steps: Sequence[model.Step], place: str, depth: int = 0) -> tuple[Step, ...]:
@@ -122,31 +133,58 @@ class Binder:
         return self._names | self._variables if self.python_steps else self._names
 
     def _launch(self, step: model.Launch, place: str) -> Launch:
-        parameters = self._signatures.get(step.kernel)
-        if parameters is None:
-            hint = suggest(step.kernel, self._signatures)
+        kernel = self._kernels.names.get(step.kernel, step.kernel)
+        signature = self._kernels.signatures.get(kernel)
+        if signature is None:
+            hint = suggest(step.kernel, self._kernels.others or self._kernels.signatures)
             raise InputError(f"unknown kernel '{step.kernel}'; {hint}", f"{place}.kernel")
+        parameters = [parameter for parameter in signature if parameter.is_argument]
         if len(step.args) != len(parameters):
             names = ", ".join(parameter.name for parameter in parameters)
             cause = f"the kernel '{step.kernel}' takes {len(parameters)} arguments ({names}), not {len(step.args)}"
             raise InputError(cause, f"{place}.args")
-        for key, sizes in (("local", step.local), ("offset", step.offset)):
-            if sizes is not None and len(sizes) != len(step.global_):
-                raise InputError(f"`{key}` and `global` need the same number of dimensions", f"{place}.{key}")
+        check_sizes(step, place, has_grids=self._kernels.has_grids)
         arguments = tuple(
             self._argument(step.args[position], parameter, f"{place}.args[{position}]")
             for position, parameter in enumerate(parameters)
         )
-        shared = self.shared.setdefault(step.kernel, set())
+        arguments += self._beside_arguments(step, signature[len(parameters) :], place)
+        shared = self.shared.setdefault(kernel, set())
         for position, argument in enumerate(arguments):
             if isinstance(argument, str) and argument in arguments[:position]:
                 shared.add((arguments.index(argument), position))
-        local = None if step.local is None else self._expressions(step.local, f"{place}.local")
-        global_ = self._expressions(step.global_, f"{place}.global")
-        offset = None if step.offset is None else self._expressions(step.offset, f"{place}.offset")
-        launch = Launch(step.kernel, arguments, global_, local, offset, place)
+        if step.grid and step.block:
+            grid, block = self._grid_and_block(step.grid, step.block, place)
+            threads = tuple(map(product, grid, block))
+            launch = Launch(kernel, arguments, threads, block, None, place, grid)
+        else:
+            local = None if step.local is None else self._expressions(step.local, f"{place}.local")
+            global_ = self._expressions(step.global_ or (), f"{place}.global")
+            offset = None if step.offset is None else self._expressions(step.offset, f"{place}.offset")
+            launch = Launch(kernel, arguments, global_, local, offset, place)
         self.launches.append(launch)
         return launch
+
+    def _grid_and_block(self, grid: list[Any], block: list[Any], place: str) -> tuple[_Sizes, _Sizes]:
+        """As in a `dim3`, a size that is left out is 1."""
+        axes = max(len(grid), len(block))
+        grid, block = ([*sizes, 1, 1][:axes] for sizes in (grid, block))
+        return self._expressions(grid, f"{place}.grid"), self._expressions(block, f"{place}.block")
+
+    def _beside_arguments(self, step: model.Launch, variables: Sequence[Parameter], place: str) -> tuple[Argument, ...]:
+        """Bind a kernel's `extern __shared__` array, and the symbols that it reaches."""
+        array = next((variable for variable in variables if variable.kind == "local"), None)
+        if array and step.shared is None:
+            raise InputError(f"`shared` is missing: give the elements of the extern __shared__ '{array.name}'", place)
+        if not array and step.shared not in (None, 0):
+            raise InputError(f"the kernel '{step.kernel}' has no extern __shared__ array", f"{place}.shared")
+        buffer_of = {buffer.symbol: name for name, buffer in self._buffers.items()}
+        return tuple(
+            Local(self._expression(step.shared, f"{place}.shared"))
+            if variable is array
+            else self._buffer_argument(buffer_of[variable.symbol], variable, place)
+            for variable in variables
+        )
 
     def _argument(self, written: Any, parameter: Parameter, place: str) -> Argument:
         match parameter.kind:

@@ -1,6 +1,8 @@
 """Draft a campaign file from the signatures of a source's kernels."""
 
 import json
+import math
+import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from halfweave.core.formats import FORMATS, INTEGERS
@@ -8,6 +10,7 @@ from halfweave.core.layouts import Layout, Leaf, Parameter
 from halfweave.measure.metrics import DEFAULT_METRIC
 
 _GROUP = 64  # work-items
+_BLOCKS = {1: [256], 2: [16, 16], 3: [8, 8, 4]}  # by the number of axes
 _LENGTHS = {1: 2**20, 2: 512, 3: 64}  # of an axis, by the number of axes
 
 
@@ -17,14 +20,18 @@ def draft_campaign(
     options: Sequence[str],
     kernels: Mapping[str, Sequence[Parameter]],
     dimensions: Mapping[str, int],
+    entry_points: Mapping[str, str],
     *,
     has_loops: bool,
 ) -> str:
-    """The text of the draft. `dimensions` says how many of them each kernel asks for its position in."""
+    """The text of the draft. `dimensions` says how many of them each kernel asks for its position in.
+
+    `entry_points` has the name by which each CUDA kernel is launched.
+    """
     buffers = _Buffers()
     steps = []
     for kernel, parameters in kernels.items():
-        steps += _launch(kernel, parameters, dimensions[kernel], buffers)
+        steps += _launch(kernel, parameters, dimensions[kernel], buffers, entry_points.get(kernel))
     # With a loop, one index may still run over a matrix, so buffers err on the large side.
     axes = max(*dimensions.values(), 2 if has_loops else 1)
 
@@ -54,7 +61,8 @@ class _Buffers:
     def add(self, kernel: str, parameter: Parameter) -> str:
         """Give the buffer's name. Parameters of one name and type are most likely meant for one buffer."""
         namesake = self._parameters.setdefault(parameter.name, parameter)
-        name = parameter.name if namesake.layout == parameter.layout else f"{kernel}_{parameter.name}"
+        is_same = (namesake.layout, namesake.symbol) == (parameter.layout, parameter.symbol)
+        name = parameter.name if is_same else re.sub(r"\W+", "_", f"{parameter.symbol or kernel}_{parameter.name}")
         self._parameters.setdefault(name, parameter)
         if not parameter.const:
             self._outputs.add(name)
@@ -63,6 +71,8 @@ class _Buffers:
     def lines(self, shape: str) -> Iterator[str]:
         for name, parameter in self._parameters.items():
             keys = [f"shape = {shape}"]
+            if parameter.symbol:
+                keys = [f"symbol = {_quoted(parameter.symbol)}", f"shape = {list(parameter.lengths or [1])}"]
             if parameter.kind == "image":
                 keys += ['image = "rgba/float"', 'init = "uniform(0, 1)"']
             else:
@@ -72,18 +82,34 @@ class _Buffers:
             yield f"{name} = {{ {', '.join(keys)} }}"
 
 
-def _launch(kernel: str, parameters: Sequence[Parameter], dimensions: int, buffers: _Buffers) -> list[str]:
+def _launch(
+    kernel: str, signature: Sequence[Parameter], dimensions: int, buffers: _Buffers, entry_point: str | None
+) -> list[str]:
+    parameters = [parameter for parameter in signature if parameter.is_argument]
     arguments = [_argument(kernel, parameter, buffers) for parameter in parameters]
     names = ", ".join(parameter.name for parameter in parameters)
     lines = [
         "",
         "[[steps]]",
-        f"kernel = {_quoted(kernel)}",
+        f"kernel = {_quoted(entry_point or kernel)}",
         f"args = [{', '.join(arguments)}]  # {names}",
-        f"global = {_shape(dimensions)}",
     ]
+    if entry_point:
+        return lines + _cuda_launch(kernel, signature[len(parameters) :], dimensions, buffers)
+    lines.append(f"global = {_shape(dimensions)}")
     if any(parameter.kind == "local" for parameter in parameters):
         lines.append(f"local = {[_GROUP, 1, 1][:dimensions]}")
+    return lines
+
+
+def _cuda_launch(kernel: str, variables: Sequence[Parameter], dimensions: int, buffers: _Buffers) -> list[str]:
+    block = _BLOCKS[dimensions]
+    lines = [f"grid = {json.dumps([f'n // {threads}' for threads in block])}", f"block = {block}"]
+    for variable in variables:
+        if variable.kind == "local":
+            lines.append(f"shared = {math.prod(block)}  # elements of {variable.name}")
+        else:
+            buffers.add(kernel, variable)
     return lines
 
 

@@ -36,6 +36,7 @@ class Buffer(FileKeys):
     output: bool = False
     whole_elements: StrictBool = False
     null: StrictBool = False
+    symbol: Annotated[str, Field(min_length=1, max_length=200)] | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -54,6 +55,8 @@ class Buffer(FileKeys):
             raise ValueError(f"give either `{origins[0]}` or `{origins[1]}`, not both")
         if self.null and (origins or self.output or self.image):
             raise ValueError("a null pointer has no data, and is no output")
+        if self.symbol and (self.null or self.image):
+            raise ValueError("a `symbol` is neither a null pointer nor an image")
         if self.shape is None and self.values is None and self.file is None:
             raise ValueError("`shape` is missing")
         if self.file is None and (idle := sorted(self.given)):
@@ -65,9 +68,14 @@ class Buffer(FileKeys):
 class Launch(Table):
     kernel: str
     args: list[Written] = []
-    global_: Sizes = Field(alias="global")
+    # OpenCL's sizes
+    global_: Sizes | None = Field(default=None, alias="global")
     local: Sizes | None = None
     offset: Sizes | None = None
+    # CUDA's
+    grid: Sizes | None = None
+    block: Sizes | None = None
+    shared: Written = None
 
 
 class For(Table):

@@ -1,7 +1,7 @@
 """What a campaign tells about byte offsets: the integers that its launches pass, and what its buffers state."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 
 from halfweave.core.arrays import Array
@@ -10,6 +10,7 @@ from halfweave.core.layouts import ParameterAt
 
 from . import model
 from .elements import element_of
+from .kernel_names import launches_in
 from .plan import Plan
 from .steps import names_set_by_let
 from .walk import Call, Element
@@ -24,18 +25,10 @@ def stated_parameters(campaign: model.Campaign) -> frozenset[ParameterAt]:
     stated = stated_buffers(campaign)
     return frozenset(
         (launch.kernel, position)
-        for launch in _launches(campaign.steps)
+        for launch, _ in launches_in(campaign.steps, "")
         for position, argument in enumerate(launch.args)
         if isinstance(argument, str) and argument in stated
     )
-
-
-def _launches(body: Sequence[model.Step]) -> Iterator[model.Launch]:
-    for step in body:
-        if isinstance(step, model.Launch):
-            yield step
-        elif isinstance(step, model.For | model.While):
-            yield from _launches(step.steps)
 
 
 def integer_arguments(plan: Plan) -> dict[ParameterAt, set[int]]:

@@ -1,7 +1,7 @@
 """A campaign bound to its kernels' signatures: typed buffers, and steps that are known to fit."""
 
 import math
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple, NoReturn
@@ -13,7 +13,7 @@ from halfweave.core.formats import DOUBLE, FORMATS
 from halfweave.core.graphs import connected
 from halfweave.core.layouts import Data, Layout, Parameter, as_array
 
-from .binding import Binder
+from .binding import Binder, Kernels
 from .checks import check_host_steps, check_images, check_outputs
 from .data import Input
 from .images import ImageFormat
@@ -165,7 +165,7 @@ def make_plan(
     campaign: Campaign,
     file: str,
     folder: Folder,
-    kernels: Mapping[str, Sequence[Parameter]],
+    kernels: Kernels,
     checked: Mapping[str, Shape],
 ) -> Plan:
     """`checked` has the shapes of the buffers whose data needs no second look."""

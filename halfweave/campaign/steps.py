@@ -28,6 +28,7 @@ class Launch:
     local: tuple[Expression, ...] | None
     offset: tuple[Expression, ...] | None
     place: str
+    grid: tuple[Expression, ...] = ()  # of CUDA, as written. `global_` is that times the block.
 
 
 @dataclass(frozen=True)

@@ -206,11 +206,16 @@ class Walk:
 
     def _call(self, launch: steps.Launch, share: float) -> Call | None:
         """None for a launch of no work-items, which is skipped."""
+        if launch.grid and launch.local:  # so that an error names what was written
+            for blocks, threads in zip(launch.grid, launch.local, strict=True):
+                blocks.integer(self._scope, least=0)
+                threads.integer(self._scope, least=1)
         global_ = tuple(size.integer(self._scope, least=0) for size in launch.global_)
         if not all(global_):
             return None
         if math.prod(global_) > _MAX_WORK_ITEMS:
-            raise InputError(f"{list(global_)} is over the limit of 2**40 work-items", f"{launch.place}.global")
+            key = "grid" if launch.grid else "global"
+            raise InputError(f"{list(global_)} is over the limit of 2**40 work-items", f"{launch.place}.{key}")
         local = tuple(size.integer(self._scope, least=1) for size in launch.local) if launch.local else None
         if local and any(whole % group for whole, group in zip(global_, local, strict=True)):
             cause = f"the global size {list(global_)} is not a multiple of {list(local)}; round_up(n, m) makes one"

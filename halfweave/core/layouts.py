@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,14 @@ FieldPath = tuple[str, ...]
 ParameterAt = tuple[str, int]  # a kernel, and a position among its parameters
 # A buffer's contents: an array for each leaf of its element type, with the elements on the first axis.
 Data = Mapping[FieldPath, Array]
+
+
+class KernelName(NamedTuple):
+    """A kernel as a campaign's step names it."""
+
+    written: str
+    expression: str  # with the campaign's constants filled in, as in `reduce<float, 256>`
+    place: str
 
 
 @dataclass(frozen=True)
@@ -127,6 +135,15 @@ class Parameter:
     const: bool = False
     space: str = "private"
     narrowed_to: str | None = None  # a value's format inside the kernel, if it arrives in another
+    # In CUDA, a kernel's own parameters are followed by its `extern __shared__` array, and by the variables that the
+    # host fills. Those have their name in C++ here.
+    symbol: str | None = None
+    lengths: tuple[int, ...] = ()  # of such a variable that is an array
+
+    @property
+    def is_argument(self) -> bool:
+        """Whether it is in the kernel's list of parameters."""
+        return self.symbol is None
 
 
 def as_array(data: Data, shape: tuple[int, ...], *, widen: bool = True) -> Array:

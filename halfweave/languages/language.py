@@ -29,6 +29,7 @@ class Language(ABC):
     suffix: str  # of its source files
     kernel_keyword: str  # for messages
     relaxed_math_flags: Mapping[str, str]  # the compiler's flag for each level, the most careful first
+    cheaper_forms: tuple[str, ...]  # that a call of a built-in can have
 
     @property
     @abstractmethod
@@ -40,14 +41,14 @@ class Language(ABC):
         """Return an empty prelude for this source text."""
 
     @property
-    @abstractmethod
-    def bounds_text(self) -> "BoundsText":
-        """The text that checks a kernel's accesses against its arrays' bounds."""
+    def bounds_text(self) -> "BoundsText | None":
+        """The text that checks a kernel's accesses against its arrays' bounds. None if compiled code is checked."""
+        return None
 
     @property
-    @abstractmethod
-    def restoring_text(self) -> "RestoringText":
-        """The text that resets a program's variables between passes."""
+    def restoring_text(self) -> "RestoringText | None":
+        """The text that resets a program's variables between passes, unless the host can reach those."""
+        return None
 
     def checksum_program(self, settings: ChecksumSettings) -> str:
         """Return the program that checks a matrix product. Only the languages that `Checksums` lists have one."""

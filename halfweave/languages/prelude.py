@@ -11,7 +11,6 @@ written as portable C (see `core.formats.portable_c`), in which a kernel may als
     @fetch_add, @fetch_min, @fetch_increment     atomic functions on 32 bits, which return the old value
     @bits_of_double, @double_from_bits           functions from a double to the @u64 with the same bits, and back
     @leading_zeros                               a function that counts them in a @u64
-    @all_lanes, @any_lane                        functions that test a vector of masks
     @noinline                                    an attribute of a function
 """
 
@@ -24,6 +23,7 @@ from halfweave.core.formats.encoded import EncodedFormat
 from halfweave.core.formats.portable_c import fill
 
 from .capabilities import Capabilities
+from .lanes import LanesText
 
 _DOUBLE_TO_HALF = """\
 /* By way of float a value would be rounded twice, so the first step rounds to odd. */
@@ -41,6 +41,8 @@ class Prelude(ABC):
     `prefix`.
     """
 
+    divides_halves = True  # and rounds the quotient as it should
+
     def __init__(self, capabilities: Capabilities, source: str, *, half_type: bool) -> None:
         self.capabilities = capabilities
         self.half_type = half_type  # halves have the language's own type, and are not bits in an integer
@@ -53,6 +55,11 @@ class Prelude(ABC):
     def lacks_half_builtins(self) -> bool:
         """A driver that hides its half arithmetic has the type and its operators, and no function that takes it."""
         return self.half_type and self.capabilities.hidden_half
+
+    @property
+    def has_half_literals(self) -> bool:
+        """Whether a cast of a literal to half is a constant."""
+        return self.half_type
 
     # Definitions
 
@@ -175,47 +182,42 @@ class Prelude(ABC):
     def lane(self, vector: str, number: int) -> str:
         """Return one component of a vector."""
 
-    @abstractmethod
     def vector_cast(self, base: str, lanes: int) -> str:
-        """Return the function that converts each lane's value to this type."""
+        """Return the function that converts each lane's value to this type, in a language with operators on vectors."""
+        raise NotImplementedError
 
     @abstractmethod
     def bit_cast(self, base: str, lanes: int = 1) -> str:
         """Return the function that takes a value's bits for this type."""
 
-    @abstractmethod
     def vector_access(self, lanes: int, *, stores: bool) -> str:
-        """Return the built-in that loads or stores a vector at an offset from a pointer to scalars."""
+        """Return the built-in that loads or stores a vector at an offset from a pointer to scalars, if there is one."""
+        raise NotImplementedError
 
     @abstractmethod
     def cheaper_builtin(self, name: str, form: str) -> str:
         """Return a built-in's cheaper form, which is "native" or "half"."""
 
-    # Merged work-items
+    def builtin_for_type(self, name: str, base: str) -> str:
+        """Return the name of the built-in that does the same in this type, and is exact."""
+        return name
 
-    @abstractmethod
-    def lanewise_builtin(self, name: str, lanes: int) -> str:
-        """Return the built-in that does in each lane what this one does to a scalar."""
+    def unshadowed(self, builtin: str) -> str:
+        """Return a way to call a built-in whose name the author uses for something else."""
+        return builtin
 
-    @abstractmethod
-    def wide_conversion(self, function: str, lanes: int) -> str | None:
-        """Return the vector form of a function that `conversion` gave, if the language has one of its own."""
+    def from_bits(self, format_: str, bits: str) -> str:
+        """Return a constant of a storage format."""
+        return bits
 
-    @abstractmethod
-    def vector_load(self, element: str, base: str, lanes: int, space: str) -> str:
-        """Return the vector in memory that starts at this element, which need not be aligned."""
+    def volatile_read(self, format_: str, lanes: int) -> tuple[str, str]:
+        """Return the text before and after a volatile place in a storage format that gives its value."""
+        return "", ""
 
+    @property
     @abstractmethod
-    def vector_store(self, element: str, base: str, lanes: int, space: str, value: str) -> str:
-        """Return the store of a vector to memory from this element on, which need not be aligned."""
-
-    @abstractmethod
-    def streaming_store(self, base: str, lanes: int) -> str:
-        """Return a function of an address, a vector and the launch's size, whose store may bypass the caches."""
-
-    @abstractmethod
-    def vector_hint(self, lanes: int) -> str:
-        """Return what goes before a kernel's name to tell the compiler that it has vectors already."""
+    def lanes(self) -> LanesText:
+        """How merged work-items are spelled."""
 
 
 def _unused_prefix(source: str) -> str:

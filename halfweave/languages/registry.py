@@ -1,10 +1,11 @@
 """The languages that there are, and which one a source file is in."""
 
+from .cuda.language import Cuda
 from .language import Language
 from .opencl.language import OpenCL
 
 DEFAULT_LANGUAGE: Language = OpenCL()
-LANGUAGES = (DEFAULT_LANGUAGE,)
+LANGUAGES = (DEFAULT_LANGUAGE, Cuda())
 SOURCE_SUFFIXES = tuple(language.suffix for language in LANGUAGES)
 
 

@@ -92,10 +92,11 @@ class _SpaceBuilder:
         sources = self._kernels.sources
         visible: set[int] = set()
         for kernel in self._kernels.launched:
-            for index in sources.kernels[kernel].parameters:
+            variables = [index for program in sources.programs for index in program.set_by_launch.get(kernel, ())]
+            for index in (*sources.kernels[kernel].parameters, *variables):
                 type_ = sources.declarations[index].type
                 visible |= sources.fields_of(type_)
-                if type_.depth:
+                if type_.depth or index in variables:
                     visible.add(index)
         return set(self._names_of_sites(visible))
 
@@ -168,7 +169,11 @@ class _SpaceBuilder:
         if not choices:
             return parameter
         type_ = type_of(parameter.name)
-        if parameter.declined:
+        language = self._kernels.language
+        wanted, choices = choices, tuple(choice for choice in choices if type_.exists_in(choice, language))
+        if not choices:
+            self.warnings.append(f"{parameter.name} is not tried: {language.frontend.name} has no '{wanted[0]}'")
+        elif parameter.declined:
             self.warnings.append(type_.why_declined(parameter))
         elif type_.campaign_key and not getattr(self._search, type_.campaign_key):
             self.warnings.append(f"{parameter.name} is not tried: the campaign has {type_.campaign_key} = false")

@@ -5,7 +5,9 @@ from contextlib import suppress
 from functools import cached_property, lru_cache
 from typing import Any
 
+from halfweave.campaign.binding import Kernels
 from halfweave.campaign.cases import OtherInputs, check_differ, other_inputs
+from halfweave.campaign.kernel_names import kernel_names
 from halfweave.campaign.load import campaign_of, place_in, read_document, sized_for_device
 from halfweave.campaign.offsets import stated_parameters
 from halfweave.campaign.plan import make_plan
@@ -13,7 +15,7 @@ from halfweave.campaign.tuning import Tuning, moving_buffers, tuning_of
 from halfweave.core.errors import InputError, within
 from halfweave.core.folder import Folder
 from halfweave.core.garbage import collector_paused
-from halfweave.core.layouts import FieldPath, Parameter, ParameterAt
+from halfweave.core.layouts import FieldPath, KernelName, Parameter, ParameterAt
 from halfweave.core.variants import Setting, Variant
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.registry import SOURCE_SUFFIXES, language_of
@@ -27,10 +29,9 @@ from halfweave.transforms.woven_variant import WovenVariant, original_signatures
 
 from .offers import search_space
 from .space import Space
+from .symbols import check_launch_variables, check_symbols
 
 _KEPT = 64  # parses and plans, under other constants
-
-Signatures = dict[str, tuple[Parameter, ...]]  # by kernel
 
 
 class SourceReader:
@@ -44,11 +45,18 @@ class SourceReader:
         self.parse = lru_cache(_KEPT)(self._parse)
 
     def _parse(
-        self, files: tuple[tuple[str, Options], ...], stated: frozenset[ParameterAt]
-    ) -> tuple[Sources, Signatures]:
+        self,
+        files: tuple[tuple[str, Options], ...],
+        stated: frozenset[ParameterAt],
+        launched: tuple[KernelName, ...],
+        symbols: frozenset[str],
+    ) -> tuple[Sources, Kernels]:
         frontend = language_of(files[0][0]).frontend
-        sources = parse_sources(self.folder, dict(files), self._device, frontend=frontend, stated=stated)
-        return sources, original_signatures(sources)
+        sources = parse_sources(
+            self.folder, dict(files), self._device, frontend=frontend, stated=stated, launched=launched, symbols=symbols
+        )
+        others = [name for program in sources.programs for name in program.device_code.kernels]
+        return sources, Kernels(original_signatures(sources), frontend.is_cxx, sources.kernel_names, others)
 
 
 class Problem:
@@ -73,11 +81,18 @@ class Problem:
         language = language_of(campaign.sources[0].file)
         files = []
         for source in campaign.sources:
+            if language_of(source.file) is not language:
+                cause = f"{campaign.sources[0].file} and {source.file} are in different languages"
+                raise InputError(f"{cause}, and one device runs a campaign", place_in(file, ["source"]))
             words = [*campaign.options, *source.options, *reader.options]
             place = place_in(file, ["source" if source.options else "options"])
             files.append((source.file, Options.parse(words, place, frontend=language.frontend)))
-        self.sources, signatures = reader.parse(tuple(files), stated_parameters(campaign))
-        self.plan = make_plan(campaign, file, reader.folder, signatures, checked_shapes or {})
+        launched = kernel_names(campaign, file) if language.frontend.is_cxx else ()
+        symbols = frozenset(buffer.symbol for buffer in campaign.buffers.values() if buffer.symbol)
+        self.sources, kernels = reader.parse(tuple(files), stated_parameters(campaign), launched, symbols)
+        check_symbols(campaign, file, self.sources)
+        self.plan = make_plan(campaign, file, reader.folder, kernels, checked_shapes or {})
+        check_launch_variables(self.plan, self.sources)
         self._check_kernels_are_unique()
         self._check_bytes_are_stated()
         self.kernels = ParsedKernels(language, self.sources, self.plan, self._kernels_on_other_inputs)

@@ -9,7 +9,7 @@ from halfweave.campaign.model import SearchSettings
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
 from halfweave.core.garbage import collector_paused
-from halfweave.core.layouts import Parameter
+from halfweave.core.layouts import KernelName, Parameter
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.registry import language_of
@@ -27,10 +27,20 @@ from .summary import Summary
 
 class SourceFile:
     @collector_paused()
-    def __init__(self, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None) -> None:
+    def __init__(
+        self,
+        folder: Folder,
+        file: str,
+        options: Sequence[str],
+        device: DeviceMacros | None,
+        launched: Sequence[KernelName] | None = None,
+        symbols: Sequence[str] | None = None,
+    ) -> None:
         language = language_of(file)
         parsed_options = Options.parse(options, frontend=language.frontend)
-        self.sources = parse_sources(folder, {file: parsed_options}, device, frontend=language.frontend)
+        self.sources = parse_sources(
+            folder, {file: parsed_options}, device, frontend=language.frontend, launched=launched, symbols=symbols
+        )
         self.kernels = ParsedKernels(language, self.sources, None)
         self._folder = folder
         self._search = SearchSettings()
@@ -47,7 +57,9 @@ class SourceFile:
     @collector_paused()
     def summary(self) -> Summary:
         name = self.sources.programs[0].name
-        return Summary(name=name, space=self.space, sources=(name,), kernel_files=self.sources.files)
+        unreadable = self.sources.programs[0].device_code.unreadable
+        warnings = tuple(f"the kernel {kernel} is left out: {error}" for kernel, error in unreadable.items())
+        return Summary(name=name, space=self.space, sources=(name,), kernel_files=self.sources.files, warnings=warnings)
 
 
 @collector_paused()
@@ -59,7 +71,7 @@ def signatures(kernels: ParsedKernels) -> dict[str, tuple[Parameter, ...]]:
         if routine.is_kernel and not routine.program.doubts:
             parameters = list(by_kernel[name])
             for position, parameter in enumerate(parameters):
-                if parameter.kind == "buffer" and dependence.only_reads(routine, position):
+                if parameter.kind == "buffer" and parameter.is_argument and dependence.only_reads(routine, position):
                     parameters[position] = replace(parameter, const=True)
             by_kernel[name] = tuple(parameters)
     return by_kernel
@@ -74,4 +86,6 @@ def draft(kernels: ParsedKernels, name: str, source: str, options: Sequence[str]
         kernel: max(program.dimensions.get(function.name, 1) for function in program.reached_from([kernel]))
         for kernel in program.kernels
     }
-    return draft_campaign(name, source, options, signatures(kernels), dimensions, has_loops=bool(program.loops))
+    return draft_campaign(
+        name, source, options, signatures(kernels), dimensions, program.entry_points, has_loops=bool(program.loops)
+    )

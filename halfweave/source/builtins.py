@@ -51,6 +51,8 @@ class Builtin:
     is_generic: bool  # it can run in any floating-point type, and takes all such arguments in the same one
     is_generic_in_vectors: bool
     is_lanewise: bool  # its vector form does in each lane what its scalar form does
+    is_cast: bool = False  # it does what a cast to its result's type does
+    makes_vector: bool = False  # of its arguments, one for each lane
     only_copies: bool  # each component of its result is a component of an operand, in some work-item
     exact_form: str | None  # of one that exists for float alone: what takes its place in other types
     is_inexact: bool  # it is the cheaper form of another
@@ -65,6 +67,8 @@ class Builtin:
     compares_bits: bool  # an atomic that takes the memory, a pointer to the expected value, and the new value
     copies_values: bool  # an atomic that stores or returns values unchanged
     is_exchange: bool  # an atomic of the kind that locks are made of
+    # It takes a pointer to any format first, and any other argument and its result are in that format.
+    follows_pointer: bool = False
 
     def runs_in_any_format(self, lanes: int) -> bool:
         return self.is_generic if lanes == 1 else self.is_generic_in_vectors

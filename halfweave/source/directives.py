@@ -45,11 +45,13 @@ def note_directives(program: Program) -> None:
 
 def directive_edits(program: Program, changed: Collection[int], enabled: Collection[str]) -> list[tuple[Span, Rope]]:
     """Code that the preprocessor dropped is not woven: under other options it would read halves as integers."""
-    edits: list[tuple[Span, Rope]] = [
-        (branch.first, [_NOT_WOVEN, program.text.line_break_at(branch.first.start), branch.first])
-        for branch in program.branches
-        if not branch.mentions.isdisjoint(changed)
-    ]
+    # nvcc reads a file a second time for the host, and takes other branches of its device code then.
+    lines = ["#ifdef __CUDA_ARCH__", _NOT_WOVEN, "#endif"] if program.frontend.is_cxx else [_NOT_WOVEN]
+    edits: list[tuple[Span, Rope]] = []
+    for branch in program.branches:
+        if not branch.mentions.isdisjoint(changed):
+            line_break = program.text.line_break_at(branch.first.start)
+            edits.append((branch.first, [line_break.join(lines), line_break, branch.first]))
     for sign, extension in program.disabled.items():
         if extension in enabled or (extension == "all" and enabled):
             edits.append((sign, ["// ", sign]))
@@ -76,7 +78,7 @@ def _branches(program: Program, tokens: Tokens) -> Iterator[Branch]:
             if declaration.role is not Role.RETURN:
                 in_scope[None if declaration.role is Role.FIELD else declaration.owner, declaration.name].append(index)
             if declaration.role in (Role.PARAMETER, Role.RETURN):
-                by_call[declaration.owner].append(index)
+                by_call[declaration.written_owner].append(index)
 
     for stretch in _dropped_stretches(tokens):
         code, directives = tokens.within(*stretch), tokens.directives_within(*stretch)

@@ -11,6 +11,8 @@ _POSITIONAL = ("__COUNTER__", "_Pragma", "overloadable")
 
 def note_file_scope(program: Program) -> None:
     """Fill in `undefined` and `file_scope_names`. The second stays empty if a second copy could mean something else."""
+    if program.frontend.is_cxx:  # its back ends build each text by itself
+        return
     frontend, names = program.frontend, set(_declared_names(program.tree.declarations))
     first_function = min((program.declarations[function.result].offset for function in program.functions), default=0)
     for sign, *tokens in program.tree.tokens.directives:

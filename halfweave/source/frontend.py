@@ -5,7 +5,8 @@ implements `Frontend` in its own package under `languages/`, and a parsed `Progr
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
+from pathlib import Path
 
 from .builtins import Builtin
 
@@ -26,6 +27,8 @@ class Frontend(ABC):
     integer_multiply_add: str  # and that for a * b + c
     local_keyword: str  # declares memory that a work-group shares
     reserved_prefixes: tuple[str, ...]  # of the macros that a compiler or a device may define
+    is_cxx = False  # it has templates, overloads and references, and its sources have host code too
+    pads_three_lanes = True  # a vector of three takes the room of four
 
     # Setting Clang up
 
@@ -44,6 +47,22 @@ class Frontend(ABC):
     @abstractmethod
     def forced_headers(self) -> Mapping[str, str]:
         """Return the texts that are included before every source, by file name."""
+
+    def own_headers(self) -> Mapping[str, str]:
+        """Return the texts that stand in for the host's headers, by their names in an #include."""
+        return {}
+
+    def system_folders(self) -> Sequence[Path]:
+        """Return the folders with the headers that come with the language."""
+        return ()
+
+    def may_differ_by_device(self, macro: str) -> bool:
+        """Whether the device's compiler has to be asked for a macro that a source tests."""
+        return True
+
+    def is_needed(self, header: str, names: Set[str]) -> bool:
+        """Whether device code with these names in it may need one of the language's headers. Some are very slow."""
+        return True
 
     @abstractmethod
     def headers_for_tree(self, text: str) -> Mapping[str, str]:
@@ -67,17 +86,21 @@ class Frontend(ABC):
 
     # Reading Clang's tree
 
-    @abstractmethod
     def is_kernel(self, function_type: str) -> bool:
-        """Whether a function is a kernel, given its type as Clang prints it."""
+        """Whether a function of C is a kernel, given its type as Clang prints it."""
+        return False
 
-    @abstractmethod
     def is_overloadable(self, mangled_name: str) -> bool:
-        """Whether the types of a call's arguments take part in choosing this function."""
+        """Whether the types of a call's arguments take part in choosing this function of C."""
+        return False
 
-    @abstractmethod
     def address_space(self, number: int) -> str:
         """Return "private", "global", "local", "constant" or "generic" for Clang's number of an address space."""
+        return "private"
+
+    def number_type(self, struct: str) -> tuple[str, int] | None:
+        """Return the element type and the lanes of a struct of the language's that is a number or a vector."""
+        return None
 
     @abstractmethod
     def pointee_qualifiers(self, space: str, *, volatile: bool) -> str:
@@ -94,6 +117,10 @@ class Frontend(ABC):
     @abstractmethod
     def builtin(self, name: str) -> Builtin:
         """Describe a built-in function. A name that is not known gets the kind OTHER."""
+
+    def position_text(self, query: str) -> str:
+        """Return how a kernel asks for a position or a size in dimension 0, for messages."""
+        return f"{query}(0)"
 
     # Reading pragmas, which are given as their tokens after `#pragma`
 

@@ -1,10 +1,10 @@
 """From a campaign's source files to Programs."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 
 from halfweave.core.folder import Folder
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
-from halfweave.core.layouts import ParameterAt
+from halfweave.core.layouts import KernelName, ParameterAt
 
 from .clang.reader import DeviceMacros, ParsedText, read_source
 from .directives import note_directives
@@ -26,14 +26,18 @@ def parse_sources(
     *,
     frontend: Frontend,
     stated: Collection[ParameterAt] = (),
+    launched: Sequence[KernelName] | None = None,
+    symbols: Collection[str] | None = None,
 ) -> Sources:
     """`files` has each source's options.
 
-    `stated` has the kernels' parameters whose buffers are said to be reached in whole elements.
+    `stated` has the kernels' parameters whose buffers are said to be reached in whole elements. Of CUDA, only what
+    the `launched` kernels reach is read, and `symbols` are the variables that the host fills. A source with no campaign
+    has neither.
     """
     programs: list[Program] = []
     for number, (name, options) in enumerate(files.items()):
-        parsed = read_source(folder, name, frontend, options, device)
+        parsed = read_source(folder, name, frontend, options, device, launched)
         first = programs[0] if programs else None
         program = Program(
             name=name,
@@ -49,12 +53,23 @@ def parse_sources(
             records=first.records if first else [],
             aliases=first.aliases if first else [],
             pins=first.pins if first else {},
+            device_code=parsed.device_code,
         )
-        analyse_floats(program, _doubts(parsed, frontend), stated)
+        _name_kernels(program, launched or ())
+        in_source = [(program.kernel_names.get(kernel, kernel), position) for kernel, position in stated]
+        analyse_floats(program, _doubts(parsed, frontend), in_source, symbols)
         note_directives(program)
         note_file_scope(program)
         programs.append(program)
     return Sources(tuple(programs))
+
+
+def _name_kernels(program: Program, launched: Sequence[KernelName]) -> None:
+    for function in program.tree.functions:
+        if function.named_by:
+            program.entry_points[function.name] = function.named_by[0]
+            names = [kernel.written for kernel in launched if kernel.expression in function.named_by]
+            program.kernel_names.update(dict.fromkeys(names, function.name))
 
 
 def _doubts(parsed: ParsedText, frontend: Frontend) -> dict[Span, str]:

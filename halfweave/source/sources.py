@@ -36,6 +36,11 @@ class Sources:
     def kernels(self) -> dict[str, FunctionSummary]:
         return {name: kernel for program in self.programs for name, kernel in program.kernels.items()}
 
+    @cached_property
+    def kernel_names(self) -> dict[str, str]:
+        """The kernel that each name in a campaign means, where that is another."""
+        return {written: name for program in self.programs for written, name in program.kernel_names.items()}
+
     def fields_of(self, type_: Type) -> set[int]:
         return self.programs[0].fields_of(type_)
 

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 BYTE_ORDER_MARK = "\xef\xbb\xbf"
 _INDENT = re.compile(r"[ \t]*")
+_NO_LINE_BREAK = re.compile(r"[^\r\n]")
 
 
 class Span(NamedTuple):
@@ -149,6 +150,7 @@ class Text:
     macros: tuple[Expansion, ...]
     includes: tuple[Expansion, ...]
     lines: tuple[Line, ...]
+    left_out: tuple[Span, ...] = ()  # what no kernel reaches, such as host code. It is neither analysed nor compiled.
 
     @property
     def whole(self) -> Span:
@@ -157,6 +159,15 @@ class Text:
     @cached_property
     def newline(self) -> str:
         return "\r\n" if "\r\n" in self.expanded else "\n"
+
+    @cached_property
+    def for_parser(self) -> str:
+        """The text with spaces in place of what is left out, so that offsets and lines stay."""
+        pieces, position = [], 0
+        for span in self.left_out:
+            pieces += [self.expanded[position : span.start], _NO_LINE_BREAK.sub(" ", self[span])]
+            position = span.end
+        return "".join([*pieces, self.expanded[position:]])
 
     def __getitem__(self, span: Span) -> str:
         return self.expanded[span.start : span.end]
@@ -175,6 +186,9 @@ class Text:
         return self.newline + indent[0]
 
     def render(self, rope: Rope, *, inline_headers: bool) -> str:
+        """With `inline_headers` the text builds by itself, and only line breaks remain of what is left out."""
+        if inline_headers and self.left_out:
+            rope = splice_all(rope, [(span, [_NO_LINE_BREAK.sub("", self[span]) or " "]) for span in self.left_out])
         pieces = _joined(rope)
         spans = Spans(piece for piece in pieces if isinstance(piece, Span))
         # All headers or none: one that is inlined may no longer find its neighbours, and

@@ -7,7 +7,7 @@ from functools import cached_property
 from halfweave.core.formats import NUMBERS
 from halfweave.core.layouts import Layout, Member, Parameter
 from halfweave.source.text import from_bytes
-from halfweave.source.tree import CType, Variable
+from halfweave.source.tree import CType, Function, SyntaxTree, Variable
 
 from .woven import Woven
 
@@ -17,7 +17,10 @@ _BYTES = Layout.of("uchar")
 def interface_of(woven: Woven) -> dict[str, tuple[Parameter, ...]]:
     layouts = _Layouts(woven)
     return {
-        name: tuple(layouts.parameter(name, position, index) for position, index in enumerate(kernel.parameters))
+        name: (
+            *(layouts.parameter(name, position, index) for position, index in enumerate(kernel.parameters)),
+            *map(layouts.variable, woven.program.set_by_launch.get(name, ())),
+        )
         for name, kernel in woven.program.kernels.items()
     }
 
@@ -37,7 +40,7 @@ class _Layouts:
         if type_.base == "sampler":
             return Parameter(name, "sampler", index, _BYTES)
         if type_.record is None:
-            layout = Layout.of(self._woven.passed_as.get(index) or self._base(index), type_.lanes)
+            layout = self._number(self._woven.passed_as.get(index) or self._base(index), type_.lanes)
         else:
             layout = self._struct(self._woven_parameters[kernel][position].ctype.innermost, type_.record)
         if not type_.depth:
@@ -47,15 +50,49 @@ class _Layouts:
         const = declaration.const or space == "constant"
         return Parameter(name, "local" if space == "local" else "buffer", index, layout, const, space)
 
+    def variable(self, index: int) -> Parameter:
+        """Describe an `extern __shared__` array, or a variable that the host fills."""
+        declaration = self._program.declarations[index]
+        name, type_, space = declaration.name, declaration.type, declaration.space
+        if type_.record is None:
+            layout = self._number(self._base(index), type_.lanes)
+        else:
+            layout = self._struct(self._woven_variables[declaration.owner, name].ctype.innermost, type_.record)
+        if space == "local":
+            return Parameter(name, "local", index, layout, space=space, symbol=name)
+        symbol = next(symbol for symbol, bound in self._program.symbols.items() if bound == index)
+        variables = (declared for declared in self._program.tree.declarations if isinstance(declared, Variable))
+        lengths = next(variable.lengths for variable in variables if variable.symbol == symbol)
+        const = declaration.const or space == "constant"
+        return Parameter(name, "buffer", index, layout, const, space, symbol=symbol, lengths=lengths)
+
+    def _number(self, base: str, lanes: int) -> Layout:
+        return Layout.of(base, lanes, padded=self._program.frontend.pads_three_lanes)
+
     def _base(self, index: int) -> str:
         base = self._woven.formats.get(index) or self._program.declarations[index].type.base
         return base if base in NUMBERS else "uchar"  # bool, and what a `void *` points to
 
     @cached_property
-    def _woven_parameters(self) -> dict[str, list[Variable]]:
+    def _woven_tree(self) -> SyntaxTree:
         """The parser lays the structs out, so that `packed`, `aligned` and `#pragma pack` all count."""
-        tree = self._program.parse_woven(from_bytes(self._woven.standalone()))
-        return {function.name: function.parameters for function in tree.functions}
+        return self._program.parse_woven(from_bytes(self._woven.standalone()))
+
+    @cached_property
+    def _woven_parameters(self) -> dict[str, list[Variable]]:
+        return {function.name: function.parameters for function in self._woven_tree.functions}
+
+    @cached_property
+    def _woven_variables(self) -> dict[tuple[str | None, str], Variable]:
+        """Those outside private memory, by their function and their name."""
+        variables: dict[tuple[str | None, str], Variable] = {}
+        for declared in self._woven_tree.declarations:
+            if isinstance(declared, Variable):
+                variables[None, declared.name] = declared
+            elif isinstance(declared, Function) and declared.is_definition:
+                inside = (term.variable for term in declared.body.walk_all() if term.variable)
+                variables |= {(declared.name, found.name): found for found in inside if found.is_sized_by_launch}
+        return variables
 
     def _struct(self, woven_type: CType, number: int) -> Layout:
         """`number` is that of the same struct in the original."""
@@ -73,7 +110,7 @@ class _Layouts:
             if element.points:
                 continue  # a pointer means nothing to the host
             if declaration.type.record is None:
-                layout = Layout.of(self._base(index), declaration.type.lanes)
+                layout = self._number(self._base(index), declaration.type.lanes)
             else:
                 layout = self._struct(element, declaration.type.record)
             offset = record.byte_offsets[field]

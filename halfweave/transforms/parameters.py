@@ -12,6 +12,8 @@ from halfweave.core.errors import InputError
 from halfweave.core.variants import Choice, Variant
 
 if TYPE_CHECKING:
+    from halfweave.languages.language import Language
+
     from .kernels import ParsedKernels
 
 Value = TypeVar("Value")
@@ -128,6 +130,9 @@ class ParameterType(Generic[Value]):
         return f"{parameter.name} cannot be applied: {parameter.declined} ({parameter.place})"
 
     # The methods from here on spare `auto` variants that cannot pay. By default, it tries every choice.
+
+    def exists_in(self, choice: Choice, language: "Language") -> bool:
+        return True
 
     def choices_for_device(self, choices: tuple[Choice, ...], device: Device) -> tuple[Choice, ...]:
         """What to try on this device, given a parameter's choices."""

@@ -22,7 +22,7 @@ class Transformation(ABC):
     name: str  # also the key of its share in a variant's `speedup_from`
     title: str  # for reports
     parameter_types: tuple[ParameterType[Any], ...]
-    languages = ("opencl",)
+    languages: tuple[str, ...] = ("opencl", "cuda")
     is_timed_apart = True  # a confirmed variant is also timed without it, which gives its share of the speedup
 
     @abstractmethod

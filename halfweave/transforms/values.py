@@ -17,12 +17,13 @@ class Value:
     reached: bool = False  # by a retyped site, so the variant's rules apply to it and not C's
     unrounded: str | None = None  # the wider type that the text of a half result still has
     constant: Constant | None = None
+    is_volatile: bool = False  # in C++, where such a half cannot be read as it is
 
     @classmethod
     def as_written(cls, node: Node, parts: Edits) -> "Value":
         """Return a node's own text and type, with some of its parts replaced."""
         format_ = node.type.base if node.type.floating else None
-        return cls(splice(node.span, parts), format_, node.type.lanes, node.binding)
+        return cls(splice(node.span, parts), format_, node.type.lanes, node.binding, is_volatile=node.is_volatile)
 
     @property
     def new_text(self) -> str:

@@ -36,6 +36,11 @@ class Woven:
     def build_words(self) -> tuple[str, ...]:
         return (*self.program.options.build_words, *self.flags)
 
+    @property
+    def symbols(self) -> tuple[str, ...]:
+        """The names in C++ of the kernels and the variables that a host asks for."""
+        return (*self.program.entry_points.values(), *self.program.symbols)
+
     def source(self) -> bytes:
         """Return what takes the place of the author's file, with the same build options and the same headers."""
         body = self.program.text.render(self.rope, inline_headers=False)

@@ -1,5 +1,6 @@
-"""The headers that a CUDA source is read and compiled with. Clang and NVRTC get the same ones, and none of the host's."""
+"""The headers that a CUDA source is read and compiled with. Clang and NVRTC get the same ones."""
 
+from collections.abc import Set
 from functools import cache
 from importlib import metadata, resources
 from pathlib import Path
@@ -20,6 +21,18 @@ FROM_LIBCUDACXX = {
         is_floating_point is_floating_point_v is_integral is_integral_v is_same is_same_v is_signed is_unsigned
         remove_const remove_const_t remove_cv_t remove_reference_t true_type""".split()
     ),
+}
+# NVIDIA's own that are as slow, by how their names start, with the words that device code would need them for.
+_SLOW = {
+    "cooperative_groups": tuple(
+        """cooperative_groups this_thread_block this_grid this_thread this_cluster thread_block thread_block_tile
+        thread_group grid_group coalesced_group coalesced_threads tiled_partition""".split()
+    ),
+    "cub": ("cub",),
+    "thrust": ("thrust",),
+    "cuda/": ("cuda",),
+    "mma.h": ("nvcuda", "wmma"),
+    "nvcuda": ("nvcuda", "wmma"),
 }
 
 
@@ -44,3 +57,13 @@ def nvidia_folders() -> tuple[Path, ...]:
     except metadata.PackageNotFoundError:
         raise MachineError(f"CUDA needs NVIDIA's headers and compiler; {INSTALL}") from None
     return include, include / "cccl"
+
+
+def is_needed(header: str, names: Set[str]) -> bool:
+    """Whether device code with these names in it may need a header, or a namespace that the header declares."""
+    if header in FROM_LIBCUDACXX:
+        return not names.isdisjoint(FROM_LIBCUDACXX[header])
+    for start, signs in _SLOW.items():
+        if header.startswith(start):
+            return not names.isdisjoint(signs)
+    return True

@@ -19,6 +19,7 @@ class OpenCL(Language):
     name = "opencl"
     suffix = ".cl"
     kernel_keyword = "__kernel"
+    cheaper_forms = ("native", "half")
     relaxed_math_flags = {
         "mad": "-cl-mad-enable",
         "unsafe": "-cl-unsafe-math-optimizations",

@@ -36,8 +36,6 @@ WORDS = WORDS_WITH_LANES | {
     "fetch_min": "atomic_min",
     "fetch_increment": "atomic_inc",
     "leading_zeros": "clz",
-    "all_lanes": "all",
-    "any_lane": "any",
 }
 
 

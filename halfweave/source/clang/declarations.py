@@ -38,9 +38,12 @@ class Declarations:
     def __init__(self, frontend: Frontend, tokens: Callable[[], Tokens]) -> None:
         self._frontend = frontend
         self._tokens = tokens
-        self._types = Types(frontend)
+        self._types = self._new_types()
         self._lowered: dict[int, Declared] = {}
         self._namesakes: Counter[str] = Counter()  # how many functions of each name are defined
+
+    def _new_types(self) -> Types:
+        return Types(self._frontend)
 
     def at_file_scope(self, cursors: Sequence[Cursor]) -> list[Declared]:
         declarations = [self.declare(cursor) for cursor in cursors]
@@ -70,16 +73,8 @@ class Declarations:
         return TermLowering(self._frontend, self._tokens(), self._types, self)
 
     def _lower(self, cursor: Cursor) -> Declared:
-        kind = _KINDS.get(kind_of(cursor), "other")
-        common: dict[str, Any] = {
-            "kind": kind,
-            "name": cursor.spelling,
-            "offset": library.offset_of(cursor.location),
-            "span": library.span_of(cursor),
-            "ctype": self._types.of(cursor.result_type if kind == "function" else cursor.type),
-            "is_definition": cursor.is_definition(),
-            "lower_contents": partial(self._contents, cursor, kind),
-        }
+        kind = self._kind_of(cursor)
+        common = self._common_fields(cursor, kind)
         if kind == "variable":
             return self._variable(cursor, common)
         if kind == "function":
@@ -91,6 +86,20 @@ class Declarations:
             # The enumerators and types in it can be named from outside, whether or not its contents are asked for.
             self._members(cursor)
         return declared
+
+    def _kind_of(self, cursor: Cursor) -> DeclaredKind:
+        return _KINDS.get(kind_of(cursor), "other")
+
+    def _common_fields(self, cursor: Cursor, kind: DeclaredKind) -> dict[str, Any]:
+        return {
+            "kind": kind,
+            "name": cursor.spelling,
+            "offset": library.offset_of(cursor.location),
+            "span": library.span_of(cursor),
+            "ctype": self._types.of(cursor.result_type if kind == "function" else cursor.type),
+            "is_definition": cursor.is_definition(),
+            "lower_contents": partial(self._contents, cursor, kind),
+        }
 
     def _variable(self, cursor: Cursor, common: dict[str, Any]) -> Variable:
         first = self._first_declaration(cursor)

@@ -17,15 +17,15 @@ from .parser import Parser
 
 def read_with_headers(folder: Folder, source: str, parser: Parser) -> tuple[Text, tuple[str, ...]]:
     """Return the text with every header in the place of its #include, and the names of all its files."""
-    path, forced = str(folder.path(source)), parser.forced_headers
+    path = str(folder.path(source))
     main = from_bytes(folder.read(source, MAX_SOURCE_BYTES))
     as_read = {file: from_bytes(content) for file, content in folder.edited_since(MAX_SOURCE_BYTES).items()}
     # Like drivers, look in the working folder last.
     search = [f"-I{folder.path(name)}" for name in (*parser.options.folders, ".")]
-    unit = library.parse(path, parser.arguments + search, {**as_read, path: main, **forced})
+    unit = library.parse(path, parser.arguments + search, {**as_read, path: main, **parser.texts})
 
     def is_users(file: str) -> bool:
-        return file not in forced and not Path(file).is_relative_to(library.OWN_HEADERS)
+        return not any(map(Path(file).is_relative_to, parser.system_folders))
 
     cursors = library.children_of(unit.cursor)
     directives = [cursor for cursor in cursors if library.kind_of(cursor) == Kind.INCLUSION_DIRECTIVE]
@@ -33,14 +33,15 @@ def read_with_headers(folder: Folder, source: str, parser: Parser) -> tuple[Text
     if folder.boundary:
         _check_boundary(folder, directives, is_users)
     _check_language(unit, source, main, parser.frontend)
-    _raise_first_error(unit, folder, source)
+    if not parser.frontend.is_cxx:  # there, only errors in what a kernel reaches count
+        _raise_first_error(unit, folder, source)
 
     joiner = _Joiner(_File(path, source, main))
     entered = [entry for entry in unit.get_includes() if entry.source and is_users(entry.include.name)]
     pending = entered[::-1]
     for directive in directives:
-        included = directive.get_included_file().name
-        if not is_users(included):
+        included = library.included_file(directive)
+        if included is None or not is_users(included):
             continue
         span, including = library.span_of(directive), directive.location.file.name
         header = _File(included, folder.name_of(included), "")
@@ -78,9 +79,14 @@ def _raise_first_error(unit: Unit, folder: Folder, source: str) -> None:
     for error in library.errors(unit):
         where = error.location
         place = f"{folder.name_of(where.file.name)}:{where.line}:{where.column}" if where.file else source
-        name = error.spelling.partition("undeclared identifier ")[2].partition(";")[0].strip("'")
-        hint = f"; if your host defines it, give -D{name}=VALUE as a flag or under `options`"
-        raise InputError(error.spelling + hint if name.isupper() else error.spelling, place)
+        raise InputError(with_hint(error.spelling), place)
+
+
+def with_hint(message: str) -> str:
+    """Add advice to an error of Clang's that looks like a missing -D."""
+    name = message.partition("undeclared identifier ")[2].partition(";")[0].strip("'")
+    hint = f"; if your host defines it, give -D{name}=VALUE as a flag or under `options`"
+    return message + hint if name.isupper() else message
 
 
 @dataclass

@@ -19,7 +19,8 @@ OWN_HEADERS = Path(cindex.__file__).parent / "native" / "resource" / "include"
 FOLDER = "/halfweave"  # where the texts that are in no file appear to be
 
 _INTEGER_RESULT, _FLOAT_RESULT, _STRING_RESULT = 1, 2, 4
-_CONTINUE_VISIT = 1
+_CONTINUE_VISIT, _RECURSE = 1, 2
+_KEEP_GOING = 0x200  # after a header that is not found, which may be one that only host code needs
 # CXUnaryOperatorKind, from 1 on. The first two are postfix.
 _UNARY_OPERATORS = ("++", "--", "++", "--", "&", "*", "+", "-", "~", "!", "__real", "__imag", "__extension__")
 
@@ -30,7 +31,7 @@ def parse(path: str, arguments: Sequence[str], texts: Mapping[str, str]) -> Unit
         path,
         list(arguments),
         [(name, to_bytes(text)) for name, text in texts.items()],
-        cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD,
+        cindex.TranslationUnit.PARSE_DETAILED_PROCESSING_RECORD | _KEEP_GOING,
     )
 
 
@@ -58,6 +59,20 @@ def children_of(cursor: Cursor) -> list[Cursor]:
     for child in children:
         child._tu = cursor._tu
     return children
+
+
+@cindex.cursor_visit_callback  # type: ignore[untyped-decorator]
+def _collect_all(child: Cursor, _parent: Cursor, descendants: list[Cursor]) -> int:
+    descendants.append(child)
+    return _RECURSE
+
+
+def descendants_of(cursor: Cursor) -> list[Cursor]:
+    descendants: list[Cursor] = []
+    cindex.conf.lib.clang_visitChildren(cursor, _collect_all, descendants)
+    for descendant in descendants:
+        descendant._tu = cursor._tu
+    return descendants
 
 
 def kind_of(cursor: Cursor) -> Any:
@@ -106,6 +121,20 @@ def included_file(directive: Cursor) -> str | None:
     """Return None if it was not found, which the bindings' own method cannot say."""
     found = _function("clang_getIncludedFile", ctypes.c_void_p, cindex.Cursor)(directive)
     return str(directive.get_included_file().name) if found else None
+
+
+def name_span_of(declaration: Cursor) -> Span:
+    """Return where a function's name is written, also if that is an operator's."""
+    arguments = (cindex.Cursor, ctypes.c_uint, ctypes.c_uint)
+    return span_of_range(
+        _function("clang_Cursor_getSpellingNameRange", cindex.SourceRange, *arguments)(declaration, 0, 0)
+    )
+
+
+def template_of(cursor: Cursor) -> Cursor | None:
+    """Return the template, or the member of one, that this is an instantiation or a specialisation of."""
+    found = _function("clang_getSpecializedCursorTemplate", cindex.Cursor, cindex.Cursor)(cursor)
+    return cindex.Cursor.from_result(found, cursor)
 
 
 def printed(cursor: Cursor) -> str:

@@ -106,4 +106,5 @@ def _replace(text: Text, expansions: dict[Span, str]) -> Text:
         tuple(macros),
         tuple(Expansion(Span(moved(span.start), moved(span.end)), written) for span, written in text.includes),
         tuple(line._replace(start=moved(line.start)) for line in text.lines),
+        tuple(Span(moved(span.start), moved(span.end)) for span in text.left_out),
     )

@@ -1,11 +1,13 @@
 """From a source's files to one text with its headers and macros expanded, and that text's tree."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from halfweave.core.errors import InputError
 from halfweave.core.folder import Folder
+from halfweave.core.layouts import KernelName
+from halfweave.source.device_code import DeviceCode
 from halfweave.source.directives import tested_macros
 from halfweave.source.expansion.limits import check_expansion
 from halfweave.source.frontend import Frontend
@@ -14,6 +16,7 @@ from halfweave.source.text import Span, Text
 from halfweave.source.tree import SyntaxTree
 
 from . import library, macros
+from .device_code import find_device_code
 from .headers import read_with_headers
 from .parser import Parsed, Parser
 
@@ -28,11 +31,18 @@ class ParsedText(NamedTuple):
     macro_names: set[str]  # that the author or the options define
     changed_by_expansion: list[Span]  # the declarations that mean something else with their macros expanded
     parse_woven: Callable[[str], SyntaxTree]
+    device_code: DeviceCode
 
 
 def read_source(
-    folder: Folder, source: str, frontend: Frontend, options: Options, device: DeviceMacros | None
+    folder: Folder,
+    source: str,
+    frontend: Frontend,
+    options: Options,
+    device: DeviceMacros | None,
+    launched: Sequence[KernelName] | None = None,
 ) -> ParsedText:
+    """Of C++, only what the `launched` kernels reach is read. Without those, all kernels count."""
     parser = Parser(frontend, options)
     asked = options.defined_names
     while True:
@@ -46,20 +56,24 @@ def read_source(
             continue
         written = parser.parse(text.expanded)
         # An answer can bring in another header, with questions of its own.
-        questions = tested_macros(written.tokens, frontend) - asked
+        questions = set(filter(frontend.may_differ_by_device, tested_macros(written.tokens, frontend) - asked))
         if device is None or not questions:
             break
         asked |= questions
         answers = device(tuple(sorted(questions)), options.flags)
         parser = replace(parser, device_macros=parser.device_macros + _definitions(questions, answers))
 
+    device_code = DeviceCode()
+    if frontend.is_cxx:
+        text, parser, written, device_code = find_device_code(text, parser, written, launched)
     names = macros.defined_names(written, options)
     expanded_text = macros.expand(text, written, options)
     if expanded_text is not text:
-        expanded = parser.parse(expanded_text.expanded)
+        expanded = parser.parse(expanded_text.for_parser)
         if not expanded.errors and len(expanded.top_level) == len(written.top_level):
-            return ParsedText(expanded_text, files, expanded.tree(), names, _changed(written, expanded), parser.tree)
-    return ParsedText(text, files, written.tree(), names, [], parser.tree)
+            changed = _changed(written, expanded)
+            return ParsedText(expanded_text, files, expanded.tree(), names, changed, parser.tree, device_code)
+    return ParsedText(text, files, written.tree(), names, [], parser.tree, device_code)
 
 
 def _changed(written: Parsed, expanded: Parsed) -> list[Span]:

@@ -146,7 +146,7 @@ class TermLowering:
         self._is_in_macro = True
         expansion = self._expression(cursor, span)
         self._is_in_macro = False
-        macro = Term("macro", span, expansion.used_as, [expansion], value=_number(_without_conversions(cursor)))
+        macro = Term("macro", span, expansion.used_as, [expansion], value=number_of(_without_conversions(cursor)))
         if any(map(_names_something, expansion.walk_all())):
             macro.make_unknown(self._tokens.text(span, {}))
         return macro
@@ -164,7 +164,7 @@ class TermLowering:
         if kind == Kind.UNEXPOSED_EXPR:
             return self._unexposed(cursors, children, span, ctype)
 
-        form, name, is_postfix = _EXPRESSIONS.get(kind, "other"), "", False
+        form, name, is_postfix = self._form_of(kind), "", False
         if form == "unary":
             name, is_postfix = library.unary_operator(cursor)
         elif form in ("binary", "assignment"):
@@ -179,8 +179,11 @@ class TermLowering:
         if form == "field":
             term.member = self._types.field(cursor.referenced)
         elif _is_constant(term):
-            term.value = _number(cursor)
+            term.value = number_of(cursor)
         return term
+
+    def _form_of(self, kind: Any) -> Form:
+        return _EXPRESSIONS.get(kind, "other")
 
     def _name(self, cursor: Cursor, span: Span, ctype: CType) -> Term:
         referenced = cursor.referenced
@@ -188,7 +191,7 @@ class TermLowering:
         if kind in (Kind.VAR_DECL, Kind.PARM_DECL):
             return Term("variable", span, ctype, declared=self._scope.declare(referenced))
         if kind == Kind.ENUM_CONSTANT_DECL:
-            return Term("enumerator", span, ctype, declared=self._scope.find(referenced), value=_number(cursor))
+            return Term("enumerator", span, ctype, declared=self._scope.find(referenced), value=number_of(cursor))
         return Term("function", span, ctype, declared=self._scope.find(referenced))
 
     def _call(self, cursor: Cursor, cursors: Sequence[Cursor], span: Span, ctype: CType) -> Call:
@@ -210,7 +213,7 @@ class TermLowering:
         if self._scope.is_overloaded(name):  # the analyses know functions by their names
             call.make_unknown(name)
         elif arguments and self._frontend.builtin(name).kind is BuiltinKind.QUERY:
-            call.value = _number(cursors[1])
+            call.value = number_of(cursors[1])
         return call
 
     def _unexposed(self, cursors: Sequence[Cursor], children: list[Term], span: Span, ctype: CType) -> Term:
@@ -222,7 +225,7 @@ class TermLowering:
             return Term("other", span, ctype, children, type_names=self.type_names(cursors))
         [operand] = children
         if operand.span == span:
-            return _converted(operand, ctype)
+            return converted(operand, ctype)
         form: Form = "swizzle" if operand.span.start == span.start else "intrinsic"
         return Term(form, span, ctype, children, type_names=self.type_names(cursors))
 
@@ -239,7 +242,7 @@ class TermLowering:
         return index if isinstance(index, int) else None
 
 
-def _converted(operand: Term, ctype: CType) -> Term:
+def converted(operand: Term, ctype: CType) -> Term:
     """Apply an implicit conversion. Most only read a variable or turn an array into a pointer, and need no term."""
     read = operand
     read.is_read = True
@@ -274,7 +277,7 @@ def _has_value(term: Term) -> bool:
     return term.value is not None and term.form != "call"
 
 
-def _number(cursor: Cursor) -> int | float | None:
+def number_of(cursor: Cursor) -> int | float | None:
     value = library.evaluate(cursor)
     return None if isinstance(value, bytes) else value
 

@@ -24,6 +24,8 @@ _SCALARS = {
     TypeKind.UINT: "uint",
     TypeKind.LONG: "long",
     TypeKind.ULONG: "ulong",
+    TypeKind.LONGLONG: "long",
+    TypeKind.ULONGLONG: "ulong",
 }
 _ARRAYS = (TypeKind.CONSTANTARRAY, TypeKind.INCOMPLETEARRAY, TypeKind.VARIABLEARRAY)
 
@@ -84,10 +86,13 @@ class Types:
         elif kind == TypeKind.VOID:
             ctype.kind = "void"
 
+    def _field_cursors(self, record: ClangType) -> list[Cursor]:
+        return list(record.get_fields())
+
     def _record(self, canonical: ClangType) -> Record:
         declaration = canonical.get_declaration()
         if identity(declaration) not in self._records:
-            cursors = list(canonical.get_fields())
+            cursors = self._field_cursors(canonical)
             record = self._records[identity(declaration)] = Record(
                 name=declaration.spelling,
                 offset=offset_of(declaration.location),

@@ -23,7 +23,7 @@ class Effects:
         self.assignments: list[tuple[Variable, Term]] = []  # of whole variables, with their initialisers
         self.addressed: set[Term] = set()  # the places that `&` is applied to
         self.has_jump = False
-        self.has_assembly = False
+        self.has_assembly = False  # or a lambda, which may also do anything
         for outer in terms:
             for term in outer.walk_all():
                 self._note(term)
@@ -46,17 +46,20 @@ class Effects:
                 self.changed.add(variable)
         elif isinstance(term, Call):
             self.calls.append(term)
+            self.addressed.update(_whole_place(term.arguments[position]) for position in term.by_reference)
         elif form == "element":
             self.elements.append(term)
         elif form == "declaration" and variable and variable.start:
             self.assignments.append((variable, variable.start))
+            if variable.ctype.is_reference:
+                self.addressed.add(_whole_place(variable.start))
         elif form == "assignment" and len(term.children) == 2 and term.children[0].variable:
             self.assignments.append((term.children[0].variable, term.children[1]))
         elif term.is_address:
             self.addressed.add(_whole_place(term.children[0]))
         elif form in _JUMPS_AND_LABELS:
             self.has_jump = True
-        elif form == "assembly":
+        elif form in ("assembly", "block_literal"):
             self.has_assembly = True
 
 
@@ -81,7 +84,7 @@ class FunctionEffects:
             return False
         if definition not in self._is_pure:
             self._is_pure[definition] = False  # in case it calls itself
-            if all(map(_is_read_only, definition.parameters)):
+            if all(map(_is_read_only, definition.parameters)) and not definition.is_method:
                 effects = self.of(definition)
                 acts = effects.has_assembly or effects.names_global_variable
                 self._is_pure[definition] = not acts and all(map(self._is_repeatable, effects.calls))
@@ -93,6 +96,8 @@ class FunctionEffects:
             return call.is_indirect or self._frontend.builtin(call.name).synchronises
         definition = call.definition
         if definition is None or any(argument.used_as.points or argument.used_as.record for argument in call.arguments):
+            return True
+        if definition.is_method or any(parameter.ctype.is_reference for parameter in definition.parameters):
             return True
         if definition not in self._interferes:
             self._interferes[definition] = True  # in case it calls itself
@@ -115,7 +120,7 @@ def _is_read_only(parameter: Variable) -> bool:
     """Whether nothing of the caller's can be changed through it."""
     ctype = parameter.ctype
     record = ctype.innermost.record
-    if record and record.holds_pointer:
+    if (record and record.holds_pointer) or (ctype.is_reference and not ctype.is_const):
         return False
     if not ctype.points:
         return True

@@ -1,10 +1,21 @@
 """Make nodes of calls: of the kernel's own functions, and of each kind of built-in."""
 
 from dataclasses import replace
+from itertools import zip_longest
 
-from halfweave.core.formats import FLOAT
+from halfweave.core.formats import FLOAT, width
 from halfweave.source.builtins import Builtin, BuiltinKind
-from halfweave.source.program import Cast, Constant, HalfAccess, MathCall, MemoryCall, Node, Use
+from halfweave.source.program import (
+    Cast,
+    Constant,
+    Conversion,
+    HalfAccess,
+    MathCall,
+    MemoryCall,
+    Node,
+    TemplateCall,
+    Use,
+)
 from halfweave.source.tree import Call, Function
 
 from .context import AnalysisContext, at_home
@@ -14,16 +25,34 @@ _LAST_AXIS = 2
 
 
 def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
-    result = context.registry.find(call.callee)
-    if call.callee and result is not None:
-        return _own_function(context, call, call.callee, at_home(node, result))
+    node = _call_without_receiver(context, call, node)
+    if call.receiver is None:
+        return node
+    receiver = context.node_of(call.receiver)
+    if call.callee is None:
+        context.registry.pin_memory(receiver, f"{call.name} needs its exact type")
+    return replace(node, uses=(*node.uses, Use(receiver, discarded=True)))
+
+
+def _call_without_receiver(context: AnalysisContext, call: Call, node: Node) -> Node:
+    if call.callee and (context.frontend.is_cxx or context.registry.find(call.callee) is not None):
+        return _own_function(context, call, call.callee, node)
 
     builtin = context.frontend.builtin(call.name)
+    if builtin.kind is BuiltinKind.QUERY and not call.arguments and call.value is not None:  # as `threadIdx.x`
+        _note_query(context, builtin, int(call.value))
+        return node
     if not builtin.is_repeatable:
         context.side_effects += 1
     floating = [type_ for type_ in map(context.wanted_type, call.arguments) if type_.floating]
     if floating and builtin.runs_in_any_format(floating[0].lanes):
-        return _generic(context, call, builtin, node, floating[0].base)
+        # CUDA has overloads such as `min(float, double)`.
+        return _generic(context, call, builtin, node, max((type_.base for type_ in floating), key=width))
+    if floating and builtin.is_cast:
+        value = context.node_of(call.arguments[0])
+        return Conversion(**vars(replace(node, uses=(Use(value),), components=context.copies.choice(node, [value]))))
+    if builtin.follows_pointer and _has_form_for_any_format(context, call, builtin):
+        return _through_pointer(context, call, node)
     if floating and builtin.kind is BuiltinKind.STORE and builtin.lanes and not builtin.accesses_halves:
         return _memory_call(context, call, _store(context, call, node))
 
@@ -57,16 +86,37 @@ def call_node(context: AnalysisContext, call: Call, node: Node) -> Node:
 def _own_function(context: AnalysisContext, call: Call, callee: Function, node: Node) -> Node:
     context.program.calls.append(context.opening(callee.name, call.name_span.end, empty=not call.arguments))
     context.callees.add(callee.name)
-    parameters = [context.registry.find(parameter) for parameter in callee.parameters]
-    parameters += [None] * (len(call.arguments) - len(parameters))
+    result, parameters = context.registry.declare_signature(callee)
+    is_pure = context.effects.is_pure(callee)
+    # Such a function cannot tell a reference to a constant from one to a copy.
+    takes_copies = is_pure and not (callee.ctype.is_reference or callee.ctype.points or callee.ctype.record)
     uses = tuple(
-        context.stored(argument, parameter, exact=callee.is_overloadable)
-        for argument, parameter in zip(call.arguments, parameters, strict=True)
+        context.stored(
+            argument, parameter, exact=callee.is_overloadable or context.frontend.is_cxx, by_value=takes_copies
+        )
+        for argument, parameter in zip_longest(call.arguments, parameters[: len(call.arguments)])
     )
-    if not context.effects.is_pure(callee):
+    if not is_pure:
         context.side_effects += 1
-        context.lent += [use.node for use in uses if use.node.type.depth]
-    return replace(node, uses=uses)
+        context.method_calls += callee.is_method
+        context.lent += [use.node for at, use in enumerate(uses) if use.node.type.depth or at in call.by_reference]
+    node = replace(at_home(node, result), uses=uses)
+    if call.with_template_arguments is None:
+        return node
+    return TemplateCall(
+        **vars(node), name=call.name_span, with_arguments=call.with_template_arguments, parameters=tuple(parameters)
+    )
+
+
+def _has_form_for_any_format(context: AnalysisContext, call: Call, builtin: Builtin) -> bool:
+    pointer = context.wanted_type(call.arguments[0])
+    return pointer.has_format and (pointer.lanes == 1 or builtin.kind is not BuiltinKind.ATOMIC)
+
+
+def _through_pointer(context: AnalysisContext, call: Call, node: Node) -> Node:
+    pointer = context.node_of(call.arguments[0])
+    values = [context.stored(value, pointer.home, exact=True, by_value=True) for value in call.arguments[1:]]
+    return _memory_call(context, call, at_home(replace(node, uses=(Use(pointer), *values)), pointer.home))
 
 
 def _generic(context: AnalysisContext, call: Call, builtin: Builtin, node: Node, format_: str) -> Node:
@@ -94,6 +144,8 @@ def _generic(context: AnalysisContext, call: Call, builtin: Builtin, node: Node,
             context.program.inexact_calls.append(math_call)
     if builtin.kind is BuiltinKind.SHUFFLE:
         node = replace(node, components=context.copies.shuffle(node, operands))
+    elif builtin.makes_vector:
+        node = replace(node, components=context.copies.vector(node, operands))
     elif builtin.only_copies:
         node = replace(node, components=context.copies.choice(node, operands))
     return context.operation(
@@ -150,11 +202,11 @@ def _half_access(context: AnalysisContext, node: Node, operands: list[Node], lan
 def _with_fixed_types(context: AnalysisContext, call: Call, builtin: Builtin, node: Node, operands: list[Node]) -> Node:
     """Analyse a built-in that has to get each argument in the type that it got in the original."""
     uses = []
-    for argument, operand in zip(call.arguments, operands, strict=True):
+    for position, (argument, operand) in enumerate(zip(call.arguments, operands, strict=True)):
         wanted = context.wanted_type(argument)
         if builtin.kind is BuiltinKind.REINTERPRETATION:
             context.registry.pin_memory(operand, f"{call.name} reinterprets its bits")
-        elif operand.type.depth:
+        elif operand.type.depth or operand.type.record is not None or position in call.by_reference:
             need = "updates it atomically" if builtin.kind is BuiltinKind.ATOMIC else "needs its exact type"
             context.registry.pin_memory(operand, f"{call.name} {need}")
         # The stores that round to half take a double too.
@@ -170,7 +222,9 @@ def _follow_bits(context: AnalysisContext, name: str, builtin: Builtin, node: No
     match builtin.kind:
         case BuiltinKind.REINTERPRETATION:
             for operand in operands:
-                copies.keep_bits(copies.of(operand), f"{name} reinterprets its bits", operand.span.start)
+                is_memory = operand.type.depth and operand.home is not None
+                components = copies.in_memory(operand.home) if is_memory else copies.of(operand)
+                copies.keep_bits(components, f"{name} reinterprets its bits", operand.span.start)
             copies.keep_bits(result, "it holds reinterpreted bits", offset)
         case BuiltinKind.NEXT_AFTER:
             context.registry.pin_memory(operands[0], f"{name} steps by its last bit")

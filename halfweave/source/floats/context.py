@@ -9,12 +9,15 @@ from typing import Any
 from halfweave.source.dependence.effects import FunctionEffects
 from halfweave.source.program import Node, Opening, Operation, Type, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import CType, Term
+from halfweave.source.tree import Call, CType, Term
 
 from .aliases import Aliases
 from .copies import UNNAMED
 from .literals import WideningLiterals
 from .registry import Registry
+
+CHOSEN_PLACE = "`?:` chooses between it and another as a place"
+_PLACES = ("variable", "field", "element", "swizzle", "assignment", "choice")
 
 
 class AnalysisContext(ABC):
@@ -30,6 +33,7 @@ class AnalysisContext(ABC):
         self.literals = WideningLiterals(registry, "")
         self.side_effects = 0  # how many have been met so far
         self.lent: list[Node] = []  # the pointers that functions with side effects were given
+        self.method_calls = 0  # of those that may change their object's fields, so far
 
     @abstractmethod
     def node_of(self, term: Term, *, discarded: bool = False) -> Node:
@@ -50,8 +54,15 @@ class AnalysisContext(ABC):
     def qualifiers(self, ctype: CType) -> str:
         return self.frontend.pointee_qualifiers(ctype.space, volatile=ctype.is_volatile)
 
-    def stored(self, term: Term, into: int | None, *, exact: bool = False) -> Use:
-        """Analyse a value that is stored in, passed as or returned as a declaration."""
+    def stored(self, term: Term, into: int | None, *, exact: bool = False, by_value: bool = False) -> Use:
+        """Analyse a value that is stored in, passed as or returned as a declaration.
+
+        `by_value` says that a reference may be given a converted copy of it.
+        """
+        declaration = None if into is None else self.program.declarations[into]
+        if into is not None and declaration and declaration.is_reference and not by_value and self._is_place(term):
+            return self._bound(term, into)
+        exact = exact or (declaration is not None and declaration.is_deduced)
         node, wanted = self.node_of(term), self.wanted_type(term)
         if wanted.depth or node.type.depth:
             self.aliases.flow(node, wanted, into)
@@ -62,6 +73,22 @@ class AnalysisContext(ABC):
         if into is None or not self.program.declarations[into].type.has_format:
             return Use(node, format=wanted.base if wanted.floating else None, exact=True)
         return Use(node, into=into, exact=exact or wanted.lanes > 1)
+
+    def _is_place(self, term: Term) -> bool:
+        """Whether it is a floating-point object that a reference would refer to, and not to a copy."""
+        term = term.bare
+        if isinstance(term, Call):
+            is_place = term.callee is not None and term.callee.ctype.is_reference
+        else:
+            is_place = term.form in _PLACES or (term.form, term.name) in (("unary", "*"), ("cast", "&"))
+        return is_place and term.ctype.is_floating
+
+    def _bound(self, place: Term, reference: int) -> Use:
+        with self.registry.pinning(CHOSEN_PLACE if place.bare.form == "choice" else None, place.span.start):
+            self.registry.touch(reference)
+            node = self.node_of(place)
+        self.aliases.flow(node, node.type, reference)
+        return Use(node, discarded=True)
 
     def operation(self, node: Node, operator: str, operands: list[Node], format_: str, **details: Any) -> Node:
         operation = Operation(**vars(node), **details, operator=operator, operands=tuple(operands), format=format_)

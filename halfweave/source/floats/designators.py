@@ -61,7 +61,7 @@ def fields_set_by(list_: Term, tokens: Tokens) -> list[Field | None] | None:
                 return None
         while not path[-1].is_full and not _sets_whole(value, path[-1].current_type):
             path.append(_Level(path[-1].current_type))
-        if path[-1].is_full:
+        if path[-1].is_full or _fills_only_one_lane(value, path[-1].current_type):
             return None
         fields.append(next((level.field for level in reversed(path) if level.field), None))
         path[-1].advance()
@@ -69,6 +69,10 @@ def fields_set_by(list_: Term, tokens: Tokens) -> list[Field | None] | None:
             path.pop()
             path[-1].advance()
     return fields
+
+
+def _fills_only_one_lane(value: Term, wanted: CType) -> bool:
+    return wanted.is_aggregate and value.expanded.form != "list" and value.ctype.kind != "vector"
 
 
 def _sets_whole(value: Term, wanted: CType) -> bool:

@@ -18,14 +18,15 @@ from halfweave.source.program import (
     Use,
     Wrapper,
 )
-from halfweave.source.tree import Call, Term
+from halfweave.source.tree import Call, Function, Term
 
 from .aliases import Aliases, Null, is_null
 from .calls import call_node
-from .context import AnalysisContext, at_home
-from .initialisers import compound_literal, vector_literal
+from .context import CHOSEN_PLACE, AnalysisContext, at_home
+from .declarators import Declarator
+from .initialisers import compound_literal, initialiser, vector_literal
 from .registry import Registry
-from .specifiers import Declarator, Specifiers
+from .specifiers import Specifiers
 
 _ARITHMETIC = ("+", "-", "*", "/", "<", ">", "<=", ">=", "==", "!=")
 
@@ -49,6 +50,8 @@ class Expressions(AnalysisContext):
         outer = term.unconverted
         term = outer.expanded.unconverted
         node = Node(span=term.span, type=self.registry.stands_for(term) or self.registry.type_of(term.ctype))
+        if term.ctype.is_volatile and self.frontend.is_cxx:
+            node = replace(node, is_volatile=True)
         if node.type.floating and node.type.base == HALF:
             self.program.half_values.add(term.span)
         if outer.form == "macro" and self._tokens.macro_uses[outer.span] not in self.program.macro_names:
@@ -63,6 +66,8 @@ class Expressions(AnalysisContext):
             case "enumerator":
                 return _constant(term, node, []) or node
             case "variable" | "function":
+                if term.form == "function" and isinstance(term.declared, Function) and self.frontend.is_cxx:
+                    self._pin_signature(term.declared, term)
                 declaration = self.registry.find(term.declared)
                 if node.type.base == "image":
                     return replace(node, components=self.copies.in_memory(declaration))
@@ -85,6 +90,8 @@ class Expressions(AnalysisContext):
                 return self._choice(term, replace(node, binding=Binding.LOOSE))
             case "cast":
                 return self._cast(term, node)
+            case "list" if self.frontend.is_cxx:
+                return at_home(replace(node, uses=(initialiser(self, term, None, static=False),)), None)
             case "compound_literal":
                 return compound_literal(self, node, children[-1])
             case "size":
@@ -103,6 +110,12 @@ class Expressions(AnalysisContext):
         if homes:
             return node
         return Null(**vars(node)) if node.type.depth else _constant(macro, node, []) or node
+
+    def _pin_signature(self, function: Function, name: Term) -> None:
+        result, parameters = self.registry.declare_signature(function)
+        self.callees.add(function.name)
+        for index in (result, *parameters):
+            self.registry.pin(index, "its function is used through a pointer", name.span.start)
 
     def _size(self, term: Term, node: Node) -> Node:
         """`sizeof` keeps the value that it has in the original, since that is what counts are made from."""
@@ -183,13 +196,16 @@ class Expressions(AnalysisContext):
             node = replace(node, binding=Binding.LOOSE)
 
         side_effects = self.side_effects
-        target = self.node_of(left)
+        with self.registry.pinning(CHOSEN_PLACE if left.bare.form == "choice" else None, left.span.start):
+            target = self.node_of(left)
         repeatable = self.side_effects == side_effects
         self.side_effects += 1
-        already_lent = len(self.lent)
+        already_lent, method_calls = len(self.lent), self.method_calls
         value = self.node_of(right) if right else None
         # C reads the target after a call on the right has returned, and `a = a + f(&a)` does not.
         if any(self._may_change(pointer, target) for pointer in self.lent[already_lent:]):
+            repeatable = False
+        if self.method_calls != method_calls and not _is_swizzle(target):
             repeatable = False
 
         common = self.wanted_type(right) if right else target.type
@@ -248,6 +264,10 @@ class Expressions(AnalysisContext):
 
     def _cast(self, term: Term, node: Node) -> Node:
         operand = self.node_of(term.children[-1])
+        if term.name == "&":  # to a reference
+            self.registry.pin_memory(operand, "it is cast to a reference")
+            self.aliases.flow(operand, node.type, None)
+            return at_home(replace(node, uses=(Use(operand, discarded=True),)), None)
         if node.type.floating and node.type.lanes > operand.type.lanes:
             return vector_literal(self, node, [operand])
         if node.type.depth or operand.type.depth:
@@ -281,10 +301,12 @@ class Expressions(AnalysisContext):
     def _unknown(self, term: Term, node: Node) -> Node:
         if not (term.children or term.type_names):
             return node
+        if self.frontend.is_cxx:
+            self.program.not_instrumented.append(term.span)
         self.side_effects += 1
         touched, statements = self.registry.touched, self.program.statements
         before = len(statements)
-        with self.registry.pinning("it is in an expression that cannot be woven", node.span.start):
+        with self.registry.pinning(f"it is in {_what_is_unknown(term)} that cannot be woven", node.span.start):
             for child in term.children:
                 self._statement(child)
         self.registry.touched = touched
@@ -305,6 +327,10 @@ def _constant(term: Term, node: Node, operands: list[Node], *, literal: bool = F
         return None
     sizes = frozenset(index for constant in constants for index in constant.sizes)
     return Constant(**vars(node), values=(term.value,), literal=literal, sizes=sizes)
+
+
+def _what_is_unknown(term: Term) -> str:
+    return term.name if term.name.startswith("a ") else "an expression"
 
 
 def _wrap(node: Node, value: Node) -> Wrapper:

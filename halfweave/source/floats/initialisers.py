@@ -11,11 +11,11 @@ from .context import AnalysisContext
 from .designators import fields_set_by, value_of
 
 
-def initialiser(context: AnalysisContext, term: Term, into: int | None, *, static: bool) -> Use:
+def initialiser(context: AnalysisContext, term: Term, into: int | None, *, static: bool, exact: bool = False) -> Use:
     """With `static`, its value has to be known at compile time."""
     if term.expanded.form == "list":
         return _list(context, term.expanded, into, static)
-    use = replace(context.stored(term, into), static=static)
+    use = replace(context.stored(term, into, exact=exact), static=static)
     if static and use.node.type.floating and not isinstance(use.node, Constant):
         # A second look touches all that it names, and so pins that.
         with context.registry.pinning("a constant is computed from another", use.node.span.start):
@@ -36,8 +36,9 @@ def _list(context: AnalysisContext, list_: Term, into: int | None, static: bool)
             targets = [None] * len(elements)
         else:
             targets = [registry.find(field) for field in fields]
+    # In braces, C++ does not narrow by itself.
     uses = [
-        initialiser(context, value_of(element), target, static=static)
+        initialiser(context, value_of(element), target, static=static, exact=context.frontend.is_cxx)
         for element, target in zip(elements, targets, strict=True)
     ]
     for element in elements:

@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 
 from halfweave.source.program import Declaration, Node, Program, Role, Struct, Type
-from halfweave.source.tree import ARRAY, CType, Declared, Field, Record, Term, Variable
+from halfweave.source.tree import ARRAY, CType, Declared, Field, Function, Record, Term, Variable
 
 from .byte_pointers import BytePointers
 from .copies import Copies, reinterpret
@@ -25,6 +25,7 @@ class Registry:
         self._records: dict[Record, int] = {}
         self._types: dict[CType, Type] = {}
         self._pin_everything: str | None = None
+        self._first_at: dict[tuple[int, Role, Type], int] = {}  # by where it is written
 
     def type_of(self, ctype: CType) -> Type:
         if ctype not in self._types:
@@ -71,16 +72,34 @@ class Registry:
                 const=held.is_const or held.is_read_only,
                 array=named.ctype.kind == ARRAY,
                 as_bytes=self.stands_for(named) is not None,
-                listed=listed,
+                is_reference=named.ctype.is_reference,
+                listed=listed and (bool(named.name) or not self.program.frontend.is_cxx),
             )
             self._indices[named] = self.add(declaration)
         return self.touch(self._indices[named])
 
     def add(self, declaration: Declaration) -> int:
-        program = self.program
+        program, index = self.program, len(self.program.declarations)
         line = program.text.line_at(declaration.offset)
+        if program.frontend.is_cxx and declaration.type.has_format:
+            # The instantiations of a template have one text, and so one format for each declaration in it.
+            first = self._first_at.setdefault((declaration.offset, declaration.role, declaration.type), index)
+            if first != index:
+                program.aliases.append((first, index))
+                declaration = replace(declaration, listed=False)
         program.declarations.append(replace(declaration, source=program.number, line=line))
-        return self.touch(len(program.declarations) - 1)
+        return self.touch(index)
+
+    def note_deduced(self, index: int) -> None:
+        self.program.declarations[index] = replace(self.program.declarations[index], is_deduced=True)
+
+    def declare_signature(self, function: Function) -> tuple[int, list[int]]:
+        """Return its result and its parameters. In C++, a call can be met before the function itself."""
+        listed = function.is_definition
+        result = self.declare(function, Role.RETURN, function.name, listed=listed)
+        return result, [
+            self.declare(named, Role.PARAMETER, function.name, listed=listed) for named in function.parameters
+        ]
 
     def index_of(self, named: Named | None) -> int | None:
         """Return None for what the language itself declares."""

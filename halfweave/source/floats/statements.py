@@ -12,14 +12,19 @@ from halfweave.source.tree import LOOPS, Declared, Function, Member, Term, Varia
 
 from .aliases import Aliases
 from .byte_pointers import BytePointers
+from .declarators import Declarator
 from .expressions import Expressions
+from .hidden_uses import pin_hidden_uses
 from .initialisers import initialiser
+from .launch_variables import note_set_by_launch
 from .registry import Registry
-from .specifiers import Declarator, Specifiers
+from .specifiers import Specifiers
 from .sums import SumFinder
 
 
-def analyse_floats(program: Program, doubts: Mapping[Span, str], stated: Collection[ParameterAt]) -> None:
+def analyse_floats(
+    program: Program, doubts: Mapping[Span, str], stated: Collection[ParameterAt], symbols: Collection[str] | None
+) -> None:
     """Fill in `program`. Whatever overlaps a doubt is pinned, with the doubt as the reason."""
     program.doubts.extend(doubts.values())
     registry = Registry(program, BytePointers(program, stated))
@@ -29,16 +34,22 @@ def analyse_floats(program: Program, doubts: Mapping[Span, str], stated: Collect
         start, end = group[0].span.start, group[-1].span.end
         doubt = next((doubt for doubt in doubts if doubt.start < end and start < doubt.end), None)
         if doubt is None:
-            analysis.declarations(group)
+            with registry.pinning(group[0].pinned, group[0].offset):
+                analysis.declarations(group)
         else:
             with registry.pinning(doubts[doubt], max(doubt.start, start)):
                 analysis.declarations(group)
     aliases.settle_neighbours()
+    if program.frontend.is_cxx:
+        pin_hidden_uses(registry)
+        note_set_by_launch(registry, aliases, symbols)
 
 
 def _by_statement(declarations: Iterable[Declared]) -> list[list[Declared]]:
     """Outside functions, the declarators of one statement all start at the same place."""
-    return [list(group) for _, group in groupby(declarations, lambda declared: declared.span.start)]
+    return [
+        list(group) for _, group in groupby(declarations, lambda declared: (declared.span.start, declared.instance))
+    ]
 
 
 class _Analysis:
@@ -72,6 +83,8 @@ class _Analysis:
                 self._function(declared, index)
             elif isinstance(declared, Variable) and declared.initialiser:
                 self._initialise(index, declared.initialiser)
+            elif isinstance(declared, Member) and declared.contents.value:
+                self._initialise_field(index, declared.contents.value)
 
     def _types(self, group: Sequence[Declared]) -> None:
         for declared in group:
@@ -122,6 +135,12 @@ class _Analysis:
         self._begin(index)
         self._add(initialiser(self._expressions, value, index, static=static))
 
+    def _initialise_field(self, index: int | None, value: Term) -> None:
+        """This is a field's default, or a constructor's initialiser. Neither is in a function's body."""
+        self._program.not_instrumented.append(value.span)
+        self._begin(index)
+        self._add(initialiser(self._expressions, value, index, static=False))
+
     def _type_expressions(self, declarations: Iterable[Declared], *, understood: bool) -> None:
         """Analyse array sizes and other constants, which may use `sizeof`, and the operands of `typeof`."""
         for declared in declarations:
@@ -141,6 +160,9 @@ class _Analysis:
         if function.is_overloadable:
             for index in parameters:
                 registry.pin(index, "its type chooses among overloads", function.offset)
+        if function.fixed_signature:
+            for index in signature:
+                registry.pin(index, function.fixed_signature, function.offset)
         if function.definition is None:
             for index in signature:
                 registry.pin(index, "its function is not defined in this source", function.offset)
@@ -148,8 +170,13 @@ class _Analysis:
             return
 
         self._result, self._touches = result, set(signature)
-        self._sums = SumFinder(registry, self._effects, function) if function.is_kernel else None
+        has_sums = function.is_kernel and not function.shares_text
+        self._sums = SumFinder(registry, self._effects, function) if has_sums else None
+        if function.is_constexpr:
+            self._program.not_instrumented.append(function.span)
         with self._expressions.inside(name) as callees:
+            for field, value in function.contents.initialisers:
+                self._initialise_field(registry.find(field), value)
             self._statement(function.body)
         summary = FunctionSummary(
             name=name,
@@ -159,6 +186,7 @@ class _Analysis:
             touches=frozenset(self._touches),
             calls=frozenset(callees),
             result=result,
+            shares_text=function.shares_text,
         )
         self._program.functions.append(summary)
 
@@ -170,6 +198,8 @@ class _Analysis:
             self._program.half_values.add(parameter.span)
         if type_.floating and function.is_kernel:
             self._program.kernel_values.add(index)
+        if type_.lanes > 1 and parameter.contents.type_expressions and self._program.frontend.is_cxx:
+            self._registry.pin(index, "it is a vector with a default value", parameter.offset)
         if type_.base == "image":
             self._registry.pin(index, "it is an image", parameter.offset)
         return index

@@ -67,9 +67,12 @@ class SumFinder:
             return False
         target = _target(statement)
         ctype = target.ctype
-        if target.form != "element" or not ctype.is_floating or ctype.space != "global" or ctype.is_volatile:
+        if target.form != "element" or not ctype.is_floating or ctype.is_volatile:
             return False
         pointer, index = target.children
+        # In CUDA, only the pointer's own type says which memory it is for.
+        if "global" not in (ctype.space, pointer.ctype.held.space):
+            return False
         is_plain = pointer.used_as.points and all(term.form in _PLAIN_POINTER for term in pointer.walk_all())
         return is_plain and self._is_repeatable(index)
 
@@ -94,6 +97,7 @@ class SumFinder:
             and variable.ctype.space in ("private", "constant")
             and variable not in effects.changed
             and variable not in lent
+            and not variable.ctype.is_reference
             for access in accesses
             for variable in _variables(access)
         )

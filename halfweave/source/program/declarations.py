@@ -1,5 +1,6 @@
 """The declarations that a variant can give another type, and the words that spell their types."""
 
+import re
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import NamedTuple
@@ -52,9 +53,16 @@ class Declaration:
     const: bool = False
     array: bool = False
     as_bytes: bool = False  # it is written as a pointer to bytes, which no variant changes, and stands for `type`
-    listed: bool = True  # false in a prototype
+    is_reference: bool = False
+    is_deduced: bool = False  # its type is `auto`, and follows from its initialiser's
+    listed: bool = True  # false in a prototype, and in all but one instantiation of a template
     source: int = 0  # the number of its Program
     line: Line = field(default=Line(0, "", 0))
+
+    @property
+    def written_owner(self) -> str | None:
+        """Its owner without what tells overloads and instantiations apart."""
+        return re.sub(r"<[^<>]+>$", "", self.owner) if self.owner else None
 
     @property
     def place(self) -> str:

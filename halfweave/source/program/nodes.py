@@ -46,6 +46,7 @@ class Node:
     home: int | None = None  # the declaration that holds this value, or that this pointer points into
     binding: Binding = Binding.TIGHT
     uses: tuple["Use", ...] = ()  # the subexpressions that have no special meaning to this node
+    is_volatile: bool = False
     components: tuple[Component, ...] | None = None  # what its lanes are copies of, where `home` does not tell
 
 
@@ -81,6 +82,24 @@ class Cast(Node):
     """A cast to the type that its operand has already."""
 
     value: Node
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Conversion(Node):
+    """A built-in that does what a cast to another type does, and takes only one type, as `__half2float`."""
+
+    @property
+    def value(self) -> Node:
+        return self.uses[0].node
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class TemplateCall(Node):
+    """A call whose template's arguments are deduced from parameters that a variant may retype."""
+
+    name: Span
+    with_arguments: str
+    parameters: tuple[int, ...]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

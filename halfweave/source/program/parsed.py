@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from halfweave.core.graphs import reachable
+from halfweave.source.device_code import DeviceCode
 from halfweave.source.frontend import Frontend
 from halfweave.source.options import Options
 from halfweave.source.text import Span, Text
@@ -29,6 +30,7 @@ class FunctionSummary:
     touches: frozenset[int]
     calls: frozenset[str]
     result: int
+    shares_text: bool = False  # with another instantiation of its template, so only formats can change in it
 
 
 @dataclass(frozen=True)
@@ -126,6 +128,15 @@ class Program:
     kernel_values: set[int] = field(default_factory=set)  # the floating-point parameters that a host passes
     half_values: set[Span] = field(default_factory=set)  # where the original itself computes in half
 
+    # Of C++
+    entry_points: dict[str, str] = field(default_factory=dict)  # how a host names each kernel, as in `sum<float, 64>`
+    kernel_names: dict[str, str] = field(default_factory=dict)  # the kernel that each of a campaign's names means
+    symbols: dict[str, int] = field(default_factory=dict)  # the variables that the host fills, by their names in C++
+    # By kernel: its `extern __shared__` array, and those of the symbols that it reaches.
+    set_by_launch: dict[str, list[int]] = field(default_factory=dict)
+    not_instrumented: list[Span] = field(default_factory=list)  # lambdas and the like, where no code can be added
+    device_code: DeviceCode = field(default_factory=DeviceCode)
+
     # These are kept, so they are for a program whose analysis is complete.
     @cached_property
     def kernels(self) -> dict[str, FunctionSummary]:
@@ -138,6 +149,12 @@ class Program:
         for function in self.functions:
             namesakes[function.name].append(function)
         return dict(namesakes)
+
+    @cached_property
+    def own_names(self) -> set[str]:
+        """The names of its macros, variables and methods, which can hide those of built-ins."""
+        methods = (function.name.rpartition("::")[2] for function in self.functions)
+        return {*self.macro_names, *(declaration.name for declaration in self.declarations), *methods}
 
     @cached_property
     def called(self) -> set[str]:

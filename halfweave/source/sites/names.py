@@ -16,7 +16,7 @@ def declaration_names(sources: Sources, candidates: Iterable[int]) -> dict[int, 
     for index in candidates:
         declaration = sources.declarations[index]
         if declaration.listed and declaration.role is not Role.CAST and index not in sources.repeats:
-            name = f"{declaration.owner}.{declaration.name}" if declaration.owner else declaration.name
+            name = f"{declaration.written_owner}.{declaration.name}" if declaration.owner else declaration.name
             namesakes[name].append(index)
 
     names: dict[int, str] = {}
@@ -49,7 +49,9 @@ class Marks:
         line = declaration.line
         if declaration.role is Role.LITERALS:
             return Mark(file=line.file, line=line.number)
-        word = (declaration.owner or "") if declaration.role is Role.RETURN else declaration.name
+        word = declaration.name
+        if declaration.role is Role.RETURN:
+            word = re.split(r"\W", (declaration.written_owner or "").rpartition("::")[2])[0]
         offsets = self._offsets[declaration.source].get(word, [])
         nth = bisect_left(offsets, declaration.offset) - bisect_left(offsets, line.start)
         return Mark(file=line.file, line=line.number, word=word, nth=nth)

@@ -1,6 +1,6 @@
 """The statements, expressions and declarations of the syntax tree."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -13,7 +13,7 @@ ExpressionForm = Literal[
     "integer",  # a literal
     "literal",  # of any other number
     "string",
-    "enumerator",
+    "enumerator",  # in C++ also a template's parameter, and a variable that only the compiler has
     "function",  # its name, where it is not called
     "variable",
     "macro",  # a use of one that was not expanded in the text; all of its one child has the same span
@@ -34,7 +34,7 @@ ExpressionForm = Literal[
     "designation",  # `.x = 1` or `[2] = 1` in a list
     "compound_literal",  # also a vector literal with several components
     "statement_expression",
-    "block_literal",
+    "block_literal",  # also a lambda, and the declarations in the head of an `if` or a loop over a range
     "other",
 ]
 StatementForm = Literal[
@@ -207,6 +207,9 @@ class Call(Term):
 
     arguments: list[Term]
     name_span: Span
+    receiver: Term | None = None  # the object whose method is called
+    by_reference: Collection[int] = ()  # the positions of the arguments that it can change
+    with_template_arguments: str | None = None  # its name with those written out that are deduced
 
     @property
     def callee(self) -> "Function | None":
@@ -243,7 +246,8 @@ class Contents(NamedTuple):
     type_names: Sequence[TypeName]
     type_expressions: Sequence[Term]  # array lengths, operands of `typeof`, and enumerators' values
     members: Sequence["Declared"]  # a record's, an enumeration's, or a function's parameters
-    value: Term | None  # a variable's initialiser, or a function's body
+    value: Term | None  # a variable's or a field's initialiser, or a function's body
+    initialisers: Sequence[tuple[Field | None, Term]] = ()  # of a constructor; a base class has no field
 
 
 DeclaredKind = Literal[
@@ -262,6 +266,8 @@ class Declared:
     ctype: CType
     is_definition: bool
     lower_contents: Callable[[], Contents] = field(repr=False)
+    instance: int = 0  # tells apart the instantiations of a template, which share their text
+    pinned: str | None = None  # why nothing that it declares or uses can change its type
 
     @cached_property
     def contents(self) -> Contents:
@@ -280,6 +286,7 @@ class Declared:
     def terms(self) -> list[Term]:
         """Return the outermost terms in it and in its members."""
         terms = [term for declared in self.walk() for term in declared.contents.type_expressions]
+        terms += [value for _, value in self.contents.initialisers]
         return [*terms, self.contents.value] if self.contents.value else terms
 
 
@@ -297,6 +304,7 @@ class Variable(Declared):
     first: "Variable | None"  # an earlier declaration of the same variable
     position: int | None = None  # among its function's parameters
     start: Term | None = None  # its initialiser, if it is declared inside a function
+    symbol: str | None = None  # the name by which a host reaches a variable of CUDA's
 
     def __post_init__(self) -> None:
         held = self.ctype.held
@@ -316,6 +324,11 @@ class Variable(Declared):
         return self.type == POINTER or self.space != "private"
 
     @property
+    def is_sized_by_launch(self) -> bool:
+        """Whether it is one of CUDA's `extern __shared__` arrays."""
+        return self.storage == "extern" and self.space == "local"
+
+    @property
     def outlives_launch(self) -> bool:
         """Whether this defines a variable in global memory that kernels can change."""
         ctype = self.ctype
@@ -326,13 +339,23 @@ class Variable(Declared):
 
 @dataclass(eq=False, kw_only=True)
 class Function(Declared):
-    """A definition or a prototype. Its `ctype` is that of its result."""
+    """A definition or a prototype. Its `ctype` is that of its result. In C++, each overload has a `name` of its own."""
 
     parameters: list[Variable]
     is_kernel: bool
     is_overloadable: bool
     first: "Function | None"  # an earlier declaration of the same function
     definition: "Function | None" = field(default=None, repr=False)
+    written_name: Span | None = None  # where that is not `name`
+    is_method: bool = False
+    is_constexpr: bool = False
+    shares_text: bool = False  # with another instantiation of its template
+    fixed_signature: str | None = None  # why its parameters and its result keep their types
+    named_by: tuple[str, ...] = ()  # the expressions by which a host launches this kernel of C++
+
+    @property
+    def name_span(self) -> Span:
+        return self.written_name or super().name_span
 
     @property
     def result(self) -> str:

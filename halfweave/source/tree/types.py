@@ -29,6 +29,8 @@ class CType:
     is_const: bool = False
     is_volatile: bool = False
     is_read_only: bool = False  # of an image
+    is_reference: bool = False  # all else describes what it refers to
+    is_aggregate: bool = False  # a vector that is a struct, as in CUDA, so that one number does not fill it
 
     @cached_property
     def category(self) -> str:
@@ -97,7 +99,7 @@ class Record:
     offset: int  # of its name in the text
     is_union: bool
     lay_out: Callable[[], list[int]]  # gives each field's offset in bytes, which is slow to find and seldom needed
-    fields: list[Field] = field(default_factory=list)
+    fields: list[Field] = field(default_factory=list)  # none in a class of the language's own headers
 
     @cached_property
     def byte_offsets(self) -> dict[Field, int]:

@@ -16,6 +16,7 @@ from halfweave.source.tree import LOOPS, Function, Term, Variable
 from halfweave.transforms.woven import Woven
 
 from . import report
+from .access import CannotCheck
 from .calls import CallGraph
 from .checks import NO_BOUNDS, StrayReports, Tracking
 from .expressions import CheckedExpressions, Surroundings
@@ -39,6 +40,8 @@ class Instrumented(NamedTuple):
 @collector_paused()
 def instrument(woven: Woven, kernels: Collection[str], *, detailed: bool) -> Instrumented:
     """Only what these kernels run is kept. Without details, they report no more than that they strayed."""
+    if woven.language.bounds_text is None:
+        raise CannotCheck(f"{woven.program.frontend.name} has no checks in its source")
     program = _CheckedProgram(woven, woven.language.bounds_text, kernels, detailed=detailed)
     text = program.text().replace(PREFIX_MARK, f"{woven.prefix}bounds_")
     return Instrumented(replace(woven, prelude="", rope=[text]), program.legend, program.has_private_arrays)

@@ -27,6 +27,7 @@ def restorable(woven: Woven, *, shared: bool) -> bytes:
     """
     program, prefix = woven.program, woven.prefix
     language = woven.language.restoring_text
+    assert language is not None
     variables = [program.declarations[index] for index in program.program_scope]
     names = list(dict.fromkeys(variable.name for variable in variables if variable.owner is None))
     if shared and all(variable.owner is None for variable in variables):

@@ -105,6 +105,7 @@ PROTECT, FAULTS = ProductProtection(), FaultRate()
 class Checksums(Transformation):
     name = "protection"
     title = "checksums"
+    languages = ("opencl",)
     parameter_types = (PROTECT, FAULTS)
 
     def parameters(self, kernels: "ParsedKernels", offers: Mapping[str, Offer]) -> list[TunableParameter]:

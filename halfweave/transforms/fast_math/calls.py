@@ -41,6 +41,7 @@ def _by_name(
     namesakes = defaultdict(list)
     for program in kernels.sources.programs:
         reached = {function.name for function in program.reached_from(program.kernels.keys() & kernels.launched)}
+        reached -= {function.name for function in program.functions if function.shares_text}
         for call in sorted(set(calls_in(program)), key=lambda call: call.name):
             if call.function in reached:
                 namesakes[f"{call.function}.{call.builtin}()"].append(NamedCall(program, call))

@@ -5,14 +5,15 @@ from collections.abc import Container, Mapping, Sequence
 
 from halfweave.core.formats import FLOAT, FORMATS
 from halfweave.core.variants import Choice
-from halfweave.languages.registry import DEFAULT_LANGUAGE
+from halfweave.languages.language import Language
 from halfweave.transforms.parameters import ParameterType, Tried, function_and_line
 from halfweave.transforms.precision import EXACT
 
 _NATIVE = "native"
 _CHEAPER_FORMS = (_NATIVE, "half")
 _MOST_ADDITIONS = 8
-_ALREADY_CHEAP = re.compile(rf"(?:^|\.)(?:{'|'.join(_CHEAPER_FORMS)})_[^.]*\(\)")
+_ALREADY_CHEAP = re.compile(rf"(?:^|\.)(?:(?:{'|'.join(_CHEAPER_FORMS)}|_)_[^.]*|fdividef)\(\)")
+_LEVELS = {"mad": "multiply-add contraction", "unsafe": "unsafe math", "fast": "fast math"}
 
 
 class CheaperCall(ParameterType[str]):
@@ -32,7 +33,10 @@ class CheaperCall(ParameterType[str]):
         return self.mark in name and not _ALREADY_CHEAP.search(name)
 
     def describe(self, name: str, value: str) -> tuple[str, str]:
-        return f"{value}_* for ", name
+        return f"the {value} form of ", name
+
+    def exists_in(self, choice: Choice, language: Language) -> bool:
+        return choice in language.cheaper_forms
 
     def applies_to(self, width: int | None) -> bool:
         """A call that runs in double has no cheaper forms."""
@@ -73,7 +77,10 @@ class RelaxedMath(ParameterType[str]):
     action = "relax"
 
     def describe(self, name: str, value: str) -> tuple[str, None]:
-        return DEFAULT_LANGUAGE.relaxed_math_flags[value], None
+        return _LEVELS[value], None
+
+    def exists_in(self, choice: Choice, language: Language) -> bool:
+        return choice in language.relaxed_math_flags
 
     def choices_on_leaders(self, choices: Sequence[Choice], too_coarse: Container[Choice]) -> list[Choice]:
         """The boldest level first, and a milder one only if that is too coarse."""

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
+from halfweave.core.errors import InputError
 from halfweave.transforms.parameters import Offer, TunableParameter
 from halfweave.transforms.precision import EXACT
 from halfweave.transforms.transformation import Transformation
@@ -33,6 +34,7 @@ class FastMath(Transformation):
     def prepare(self, weaving: "Weaving") -> None:
         from .calls import calls_with_cheaper_forms, inexact_calls
 
+        _check_choices_exist(weaving)
         for type_, find_calls in ((CHEAPER_CALL, calls_with_cheaper_forms), (EXACT_CALL, inexact_calls)):
             calls = weaving.kernels.analysis(find_calls)
             for name, form in type_.chosen(weaving.variant).items():
@@ -42,3 +44,12 @@ class FastMath(Transformation):
     def apply(self, weaving: "Weaving") -> None:
         flags = weaving.kernels.language.relaxed_math_flags
         weaving.flags += [flags[level] for level in RELAXED_MATH.chosen(weaving.variant).values()]
+
+
+def _check_choices_exist(weaving: "Weaving") -> None:
+    """`--set` can ask for one that only another language has."""
+    language = weaving.kernels.language
+    for type_ in (CHEAPER_CALL, RELAXED_MATH):
+        for name, choice in type_.chosen(weaving.variant).items():
+            if not type_.exists_in(choice, language):
+                raise InputError(f"{language.frontend.name} has no '{choice}'", name)

@@ -31,6 +31,9 @@ class CallRewriter:
             return None
         if not node.builtin:
             return self._prelude.builtin_type(arithmetic.type, node.type.lanes)
+        if self._program.frontend.is_cxx:
+            name = self._prelude.builtin_for_type(node.operator, arithmetic.type)
+            return self._prelude.unshadowed(name) if name != node.operator and name in self._program.own_names else name
         return self._exact_form(node, arithmetic.type)
 
     def mask(self, node: Operation, mask: Value, type_: str) -> Rope:
@@ -46,9 +49,12 @@ class CallRewriter:
         as_signed = prelude.bit_cast(signed_like(node.format), lanes)
         return [f"{prelude.vector_cast(signed_like(type_), lanes)}({as_signed}(", *mask.rope, ") < 0)"]
 
-    def without_half_builtin(self, node: MemoryCall, parts: Edits) -> Edits:
-        """The edits to its arguments, and more if it gets halves on a driver that has no built-ins for those."""
-        prelude, home = self._prelude, node.pointers[0][0].home
+    def for_format_in_memory(self, node: MemoryCall, parts: Edits) -> Edits:
+        """The edits to its arguments, and more if the built-in does not exist for the type that it now gets."""
+        prelude, (pointer, _) = self._prelude, node.pointers[0]
+        home = pointer.home
+        if home in self._weaving.retyped and pointer.type.lanes > 1 and self._program.frontend.is_cxx:
+            return [*parts, (node.name, [self._plain_access(node, self._weaving.format_of(home), pointer.type.lanes)])]
         if not prelude.lacks_half_builtins or home is None or self._weaving.format_of(home) != HALF:
             return parts
         builtin = self._program.frontend.builtin(node.builtin)
@@ -61,6 +67,14 @@ class CallRewriter:
             for pointer, space in node.pointers
         }
         return [(span, [casts[span], "(", *rope, ")"] if span in casts else rope) for span, rope in parts]
+
+    def _plain_access(self, node: MemoryCall, format_: str, lanes: int) -> str:
+        """CUDA's loads and stores with a hint for the caches exist only for some vectors."""
+        prelude = self._prelude
+        vector = prelude.type(format_, lanes)
+        if self._program.frontend.builtin(node.builtin).kind is BuiltinKind.STORE:
+            return prelude.helper("store", "void", f"{vector} *$to, {vector} $x", "*$to = $x;")
+        return prelude.helper("load", vector, f"const {vector} *$from", "return *$from;")
 
     def _access_by_lanes(self, lanes: int, space: str, *, stores: bool) -> str:
         prelude = self._prelude

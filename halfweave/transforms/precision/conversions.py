@@ -32,6 +32,11 @@ class Converter:
         """
         if value.constant:
             return self._converted_constant(value, value.constant, target, exact=exact, static=static)
+        if value.is_volatile and value.format in STORAGE_FORMATS:
+            before, after = self._prelude.volatile_read(value.format, value.lanes)
+            value = Value(
+                [before, *value.bound(Binding.LOOSE), after], value.format, value.lanes, reached=value.reached
+            )
         if value.unrounded:
             value = self._through_function(value, value.unrounded, HALF)
         if value.format == target:
@@ -68,7 +73,7 @@ class Converter:
 
     def _cast(self, value: Value, target: str) -> Value:
         if value.lanes > 1:
-            return value.passed_to(self._prelude.vector_cast(target, value.lanes), target)
+            return value.passed_to(self._prelude.vector_conversion(value.format or target, target, value.lanes), target)
         rope = [f"({self._prelude.builtin_type(target)})", *value.bound(Binding.TIGHT)]
         return Value(rope, target, reached=value.reached)
 
@@ -78,7 +83,7 @@ class Converter:
         if target not in STORAGE_FORMATS and not exact and value.lanes == 1:
             return value
         wanted = rounded(constant.values, target)
-        if target not in STORAGE_FORMATS or (target == HALF and self._prelude.half_type):
+        if target not in STORAGE_FORMATS or (target == HALF and self._prelude.has_half_literals):
             return self.constant(value, wanted, target, exact=True)
         if static:
             return Value([self._as_bits(wanted, target, value.lanes)], target, value.lanes)
@@ -90,7 +95,10 @@ class Converter:
     def _as_bits(self, numbers: Numbers, format_: str, lanes: int) -> str:
         size, type_ = width(format_), self._prelude.type(format_, lanes)
         patterns = round_to(np.array(numbers), format_).view(f"u{size}")
-        literals = [f"0x{bits:0{2 * size}x} /* {number:g} */" for bits, number in zip(patterns, numbers, strict=True)]
+        literals = [
+            f"{self._prelude.from_bits(format_, f'0x{bits:0{2 * size}x}')} /* {number:g} */"
+            for bits, number in zip(patterns, numbers, strict=True)
+        ]
         return ", ".join(literals) if lanes == 1 else self._prelude.vector(type_, literals)
 
     def _with_float_suffix(self, constant: Constant, wanted: float) -> str | None:

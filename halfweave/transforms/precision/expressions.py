@@ -8,10 +8,12 @@ from halfweave.source.program import (
     Binding,
     Cast,
     Constant,
+    Conversion,
     HalfAccess,
     MemoryCall,
     Node,
     Operation,
+    TemplateCall,
     Use,
     Wrapper,
 )
@@ -69,6 +71,8 @@ class ExpressionRewriter:
             return self._weaving.held_in_variables[node.span]
         if isinstance(node, Constant):
             return self._constant(node)
+        if isinstance(node, Conversion):
+            return self._conversion(node)
         parts: Edits = [(use.node.span, self.use(use)) for use in node.uses]
         match node:
             case Operation():
@@ -80,11 +84,21 @@ class ExpressionRewriter:
             case Wrapper() | Cast():
                 return self._wrapper(node, parts)
             case MemoryCall():
-                parts = self._calls.without_half_builtin(node, parts)
+                parts = self._calls.for_format_in_memory(node, parts)
+            case TemplateCall() if any(index in self._retyped for index in node.parameters):
+                parts.append((node.name, [node.with_arguments]))
         value = Value.as_written(node, parts)
         if node.type.floating and node.home is not None and node.home in self._retyped:
             return replace(value, format=self._retyped[node.home], reached=True)
         return value
+
+    def _conversion(self, node: Conversion) -> Value:
+        """Like any cast to another type, it stays, and its result is not reached."""
+        inner = self._value(node.value)
+        if not inner.reached:
+            return Value.as_written(node, [(node.value.span, inner.rope)])
+        converted = self._converter.convert(inner, node.type.base, exact=True)
+        return Value(converted.bound(Binding.TIGHT), node.type.base, node.type.lanes)
 
     def _constant(self, node: Constant) -> Value:
         rope = splice(node.span, [])
@@ -101,7 +115,9 @@ class ExpressionRewriter:
             was_call = node.value.span.end < node.span.end
             return replace(inner, rope=inner.bound(Binding.TIGHT), binding=Binding.TIGHT) if was_call else inner
         rope = splice(node.span, [*parts, (node.value.span, inner.rope)])
-        return replace(inner, rope=rope, lanes=node.type.lanes, binding=node.binding, constant=None)
+        is_volatile = inner.is_volatile and isinstance(node, Wrapper)
+        lanes = node.type.lanes
+        return replace(inner, rope=rope, lanes=lanes, binding=node.binding, constant=None, is_volatile=is_volatile)
 
     def _arithmetic(self, node: Operation | Assignment, operands: list[Value]) -> Arithmetic:
         if isinstance(node, Operation) and node.span in self._pinned:
@@ -111,16 +127,21 @@ class ExpressionRewriter:
         if format_ == HALF:
             self._weaving.computes_in_half = True
         is_builtin = isinstance(node, Operation) and node.builtin
+        if node.operator == "/" and not self._prelude.divides_halves:
+            is_builtin = True  # which is computed in float, and then rounded
         type_ = computing_type(format_, node.operator, self._weaving.capabilities, is_builtin=is_builtin)
         return Arithmetic(format_, type_)
 
     def _operand(self, operand: Value, original: str, arithmetic: Arithmetic, *, exact: bool) -> Value:
         """Convert an operand to the type that its operation is computed in."""
         format_, type_ = arithmetic
+        # C converts an integer to whatever the other operand is. In C++ that can be ambiguous.
+        casts_integers = self._program.frontend.is_cxx and (exact or type_ == HALF)
         if operand.constant:
             wanted = rounded(constant_values(operand, original), format_)
-            return self._converter.constant(operand, wanted, type_, exact=exact and operand.format is not None)
-        if operand.format is None:
+            exact = casts_integers or (exact and operand.format is not None)
+            return self._converter.constant(operand, wanted, type_, exact=exact)
+        if operand.format is None and not casts_integers:
             return operand
         return self._converter.convert(operand, type_, exact=exact or width(type_) > width(format_))
 
@@ -161,7 +182,8 @@ class ExpressionRewriter:
 
         arithmetic = self._arithmetic(node, [target, value])
         right = self._operand(value, node.format, arithmetic, exact=is_vector)
-        if target.format == arithmetic.type or not (target.format in STORAGE_FORMATS or is_vector):
+        is_plain = not (target.format in STORAGE_FORMATS or is_vector)
+        if is_plain or (target.format == arithmetic.type and not target.is_volatile):
             return _in_place(node, target, right)
         # C cannot convert the target by itself, so `a += b` is written out.
         if node.postfix or not node.repeatable:
@@ -183,12 +205,15 @@ class ExpressionRewriter:
         """A helper works out the target's address only once, and can return its old value."""
         prelude = self._prelude
         stored = prelude.type(target.format or FLOAT, target.lanes)
-        new = self._updated(node, replace(target, rope=["$old"]), Value(["$y"], arithmetic.type), arithmetic)
+        new = self._updated(
+            node, replace(target, rope=["$old"], is_volatile=False), Value(["$y"], arithmetic.type), arithmetic
+        )
         parameters = f"{node.space}{stored} *$x, {prelude.builtin_type(arithmetic.type, right.lanes)} $y"
-        result = "$old" if node.postfix else "*$x"
-        body = f"{stored} $old = *$x; *$x = {new.new_text}; return {result};"
+        old = self._converter.convert(replace(target, rope=["*$x"]), target.format or FLOAT).new_text
+        body = f"{stored} $old = {old}; *$x = {new.new_text}; return {'$old' if node.postfix else old};"
         helper = prelude.helper("update", stored, parameters, body)
-        return replace(target, rope=[f"{helper}(&", *target.rope, ", ", *right.bound(Binding.LOOSE), ")"])
+        call = [f"{helper}(&", *target.rope, ", ", *right.bound(Binding.LOOSE), ")"]
+        return replace(target, rope=call, is_volatile=False)
 
     def _stands_alone(self, node: Node) -> bool:
         text = self._program.text.expanded

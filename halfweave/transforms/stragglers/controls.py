@@ -100,6 +100,8 @@ class Controls:
     def _parameter(self, name: str) -> TunableParameter:
         control = self.named[name]
         place = control.routine.program.text.place(control.term.span.start)
+        if control.routine.function.shares_text:
+            return TunableParameter(name=name, place=place, declined="its template has several instantiations")
         try:
             if control.is_loop:
                 self._safety.check_cut(control)

@@ -28,8 +28,8 @@ def in_all_lanes(lanes: Lanes, condition: Term, *, holds: bool) -> str:
         return _at_both_ends(lanes, term, holds=holds)
     masks = lanes.for_each_vector(lambda: lanes.mask(term, "int"))
     if holds:
-        return f"{lanes.prelude.spell('@all_lanes')}({' & '.join(masks)})"
-    return f"!{lanes.prelude.spell('@any_lane')}({' | '.join(masks)})"
+        return lanes.text.in_all(" & ".join(masks))
+    return f"!{lanes.text.in_any(' | '.join(masks))}"
 
 
 def _at_both_ends(lanes: Lanes, comparison: Term, *, holds: bool) -> str:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from halfweave.languages.prelude import Prelude
 from halfweave.source.program import Program
 from halfweave.source.text import Span
-from halfweave.source.tree import SCALARS, Declined, Term
+from halfweave.source.tree import SCALARS, Call, Declined, Term
 from halfweave.transforms.wraps import Edits, closing_brace
 
 from .lanes import Lanes
@@ -31,8 +31,10 @@ class VectorHelpers:
 
     def call(self, caller: Lanes, call: Term) -> str | None:
         """Return a call of a function's vector form, or None if each lane has to call the function itself."""
-        if conversion := self._prelude.wide_conversion(call.name, caller.width):
+        if conversion := self._prelude.lanes.wide_conversion(call.name, caller.width):
             return f"{conversion}({caller.vector(call.parts[0])})"
+        if self._program.frontend.is_cxx and not _is_plain_call(caller, call):
+            return None
         varying = tuple(not caller.shapes.is_uniform(argument) for argument in call.parts)
         key = (call.name, caller.width, varying)
         if key not in self._forms:
@@ -77,7 +79,17 @@ class VectorHelpers:
         definition = [signature, "{", *indented(body), "}"]
         if authors := self._program.functions_named.get(original):
             # Right behind the author's function, where its names and pragmas mean the same.
-            self._prelude.define(f"{signature};")
+            if not self._program.frontend.is_cxx:  # where that may be in a namespace, and comes before all calls
+                self._prelude.define(f"{signature};")
             self._definitions[closing_brace(authors[0].body)] += ["", *definition]
         else:
             self._prelude.define("\n".join(definition))
+
+
+def _is_plain_call(caller: Lanes, call: Term) -> bool:
+    """Whether a function with another name, right behind the one that is called, would be found in its place."""
+    assert isinstance(call, Call) and call.callee is not None
+    callee = call.callee
+    is_only_declaration = callee.is_definition and callee.first is None and not callee.instance
+    has_all_arguments = len(call.arguments) == len(callee.parameters)
+    return is_only_declaration and has_all_arguments and caller.tree.text(call.name_span, {}) == callee.name

@@ -28,6 +28,7 @@ class Lanes:
     ) -> None:
         self.tree = tree
         self.prelude = prelude
+        self.text = prelude.lanes
         self.shapes = Shapes(frontend)
         self.speculation = Speculation(tree, prelude.prefix)
         self.count = count
@@ -54,11 +55,11 @@ class Lanes:
         return f"{prefix}{name.removeprefix(prefix)}_{number + 1}"
 
     def type(self, scalar: str) -> str:
-        return self.prelude.builtin_type(_in_vectors(scalar), self.width)
+        return self.text.type(_in_vectors(scalar), self.width)
 
     def filled(self, scalar: str, value: str) -> str:
         """Return a vector of this scalar type with the same value in all lanes."""
-        return self.prelude.vector(self.type(scalar), [value])
+        return self.text.vector(self.type(scalar), [value])
 
     # One lane
 
@@ -73,7 +74,7 @@ class Lanes:
         if term.asks(self._frontend.global_size):
             return {term.span: f"(size_t){prefix}items"}
         if term.asks(self._frontend.group_id):  # `positions` says why these answers do
-            return {term.span: "(size_t)0"}
+            return {term.span: f"({self.text.position_type})0"}
         if term.asks(self._frontend.global_id) or term.asks(self._frontend.local_id):
             return {term.span: f"({prefix}first + {lane})" if lane else f"{prefix}first"}
         if term.variable and term.kind == "variable":
@@ -88,7 +89,7 @@ class Lanes:
         return changes
 
     def _component(self, vector: str, lane: int) -> str:
-        return self.prelude.lane(vector, lane % self.width)
+        return self.text.lane(vector, lane % self.width)
 
     def _is_held_in_vector(self, term: Term) -> bool:
         if term.kind not in ("variable", "element") or term.type not in SCALARS:
@@ -112,7 +113,7 @@ class Lanes:
     def _loaded(self, term: Term) -> str | None:
         if not (self.are_neighbours(term) and term.root):
             return None
-        return self.prelude.vector_load(self.scalar(term, self.first), term.type, self.width, term.root.space)
+        return self.text.load(self.scalar(term, self.first), term.type, self.width, term.root.space)
 
     def vector(self, term: Term) -> str:
         """Return a term's values as a vector, which needs no parentheses as an operand."""
@@ -122,12 +123,12 @@ class Lanes:
         if shape is Shape.UNIFORM:
             return self.filled(term.type, self._as_component(term, 0))
         if shape is Shape.CONSECUTIVE:
-            steps = self.prelude.vector(self.type(term.type), map(str, range(self.width)))
+            steps = self.text.vector(self.type(term.type), map(str, range(self.width)))
             return f"({self.filled(term.type, self.scalar(term, self.first))} + {steps})"
         if whole := self.variable(term) or self._loaded(term) or self._computed(term):
             return whole
         components = [self._as_component(term, self.first + lane) for lane in range(self.width)]
-        return self.prelude.vector(self.type(term.type), components)
+        return self.text.vector(self.type(term.type), components)
 
     def _as_component(self, term: Term, lane: int) -> str:
         """A `true` would fill a vector with all its bits set, so a truth becomes an int first."""
@@ -167,20 +168,21 @@ class Lanes:
     def _choice(self, term: Term) -> str | None:
         condition, *sides = term.parts
         if self.shapes.is_uniform(condition):
-            test = f"({self.scalar(condition)})"
-        elif all(map(self.speculation.is_safe, sides)):
-            test = self.mask(condition, term.type)
-        else:
-            return None
-        return f"({test} ? {self.vector(sides[0])} : {self.vector(sides[1])})"
+            return f"(({self.scalar(condition)}) ? {self.vector(sides[0])} : {self.vector(sides[1])})"
+        if all(map(self.speculation.is_safe, sides)):
+            return f"({self.text.select(self.mask(condition, term.type), *map(self.vector, sides))})"
+        return None
 
     def _call(self, term: Term) -> str | None:
         if self.tree.function(term.name):
             return self._helper_call(self, term)
         builtin = self._frontend.builtin(term.name)
+        if builtin.is_cast:
+            return self.vector_as(term.parts[0], term.type)
         if not builtin.is_lanewise and builtin.kind is not BuiltinKind.REINTERPRETATION:
             return None
-        return f"{self.prelude.lanewise_builtin(term.name, self.width)}({', '.join(map(self.vector, term.parts))})"
+        function = self.text.builtin(term.name, self.width)
+        return f"{function}({', '.join(map(self.vector, term.parts))})" if function else None
 
     def vector_as(self, term: Term, scalar: str) -> str:
         return self.converted(self.vector(term), term.type, scalar)
@@ -191,7 +193,7 @@ class Lanes:
             return f"(-{self.resized_mask(self._is_not_zero(vector, source), source, 'int')})"
         if _in_vectors(source) == _in_vectors(target):
             return vector
-        return f"{self.prelude.vector_conversion(_in_vectors(source), _in_vectors(target), self.width)}({vector})"
+        return f"{self.text.conversion(_in_vectors(source), _in_vectors(target), self.width)}({vector})"
 
     # Masks, which have all bits set in the lanes where a condition holds
 

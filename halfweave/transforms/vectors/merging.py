@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from halfweave.campaign.plan import Plan
+from halfweave.campaign.walk import Call
 from halfweave.core.errors import InputError
 from halfweave.core.formats import HALF
 from halfweave.languages.prelude import Prelude
@@ -22,12 +23,18 @@ from .positions import Positions, StandIn
 from .scalar_text import ScalarText
 from .statements import Lines, VectorBody, indented
 
-_BEFORE_VECTOR_BODY = """\
+_COMMENT = """\
 /* Each work-item does the work of @width, by Halfweave. Launch with global size 0 divided by @width,
    rounded up, and pass the undivided size as $items. */
-const size_t $first = @width * @global_id(0);
+"""
+_CUDA_COMMENT = """\
+/* Each thread does the work of @width, by Halfweave. Launch with gridDim.x divided by @width,
+   rounded up, and pass the undivided gridDim.x * blockDim.x as $items. */
+"""
+_BEFORE_VECTOR_BODY = """\
+const @position $first = @width * @global_id(0);
 if ($first + @width <= $items) {"""
-_SCALAR_LOOP = "for (size_t $item = $first; $item < $first + @width && $item < $items; $item++) {"
+_SCALAR_LOOP = "for (@position $item = $first; $item < $first + @width && $item < $items; $item++) {"
 
 
 class AssumedSize(NamedTuple):
@@ -43,6 +50,11 @@ def _assumed_size(kernel: str, stand_in: StandIn) -> AssumedSize:
     if isinstance(stand_in.size, int):
         return AssumedSize(kernel, stand_in.name, stand_in.size, None)
     return AssumedSize(kernel, stand_in.name, None, stand_in.size.position)
+
+
+def _has_huge_launch(plan: Plan, kernel: str) -> bool:
+    calls = (action for action in plan.unrolled.actions if isinstance(action, Call)) if plan.unrolled else ()
+    return any(call.kernel == kernel and call.global_[0] >= 2**32 for call in calls)
 
 
 class Merger:
@@ -67,7 +79,7 @@ class Merger:
         """Return the edits to make before the variant's own, around the kernels' bodies, and those to make after."""
         around: Edits = []
         inside: Edits = []
-        if self._prelude.half_type:
+        if self._prelude.half_type and not self._program.frontend.is_cxx:
             self._prelude.type(HALF)  # the prelude's vectors need the extension before the author enables it
         for name, width in widths.items():
             try:
@@ -85,6 +97,10 @@ class Merger:
         place = program.text.place(program.kernels[name].body.start)
         if name in program.called:
             raise InputError("another function calls it", place)
+        if program.kernels[name].shares_text:
+            raise InputError("another instantiation of its template is launched too", place)
+        if self._plan and self._prelude.lanes.position_type != "size_t" and _has_huge_launch(self._plan, name):
+            raise InputError("it is launched with 2**32 threads or more in x", place)
         if program.doubts:
             raise InputError(program.doubts[0], place)
         if self._plan and name in self._plan.kernels_with_offset:
@@ -109,7 +125,8 @@ class Merger:
         return lines
 
     def _around_scalar_body(self, kernel: FunctionSummary, width: int, vector_body: Lines) -> Edits:
-        lines = [*self._lines_of(_BEFORE_VECTOR_BODY, width), *indented([*vector_body, "return;"]), "}"]
+        comment = _CUDA_COMMENT if self._program.frontend.is_cxx else _COMMENT
+        lines = [*self._lines_of(comment + _BEFORE_VECTOR_BODY, width), *indented([*vector_body, "return;"]), "}"]
         if any(self._start_over in line for line in vector_body):
             lines.append(f"{self._prefix}one_by_one:")
         lines += self._lines_of(_SCALAR_LOOP, width)
@@ -120,7 +137,11 @@ class Merger:
         return [(opening, [start, opening]), (closing, [closing, end])]
 
     def _lines_of(self, code: str, width: int) -> Lines:
-        return self._prelude.spell(code, width=width).replace("$", self._prefix).split("\n")
+        return (
+            self._prelude.spell(code, width=width, position=self._prelude.lanes.position_type)
+            .replace("$", self._prefix)
+            .split("\n")
+        )
 
     def _in_scalar_body(self, kernel: FunctionSummary) -> Edits:
         """The loop's counter takes the place of the position, and the next iteration that of a return."""
@@ -128,7 +149,7 @@ class Merger:
         answers = {
             frontend.global_id: f"{prefix}item",
             frontend.global_size: f"(size_t){prefix}items",
-            frontend.group_id: "(size_t)0",
+            frontend.group_id: f"({self._prelude.lanes.position_type})0",
             frontend.local_id: f"{prefix}item",
         }
         function = self._program.tree.function(kernel.name)
@@ -146,5 +167,5 @@ class Merger:
         ]
         offset = program.declarations[kernel.result].offset
         name = Span(offset, offset + len(kernel.name))
-        hint = self._prelude.vector_hint(min(width, program.frontend.vector_lanes[-1]))
-        return [*edits, (name, [hint, name])]
+        hint = self._prelude.lanes.hint(min(width, program.frontend.vector_lanes[-1]))
+        return [*edits, (name, [hint, name])] if hint else edits

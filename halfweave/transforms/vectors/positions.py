@@ -53,7 +53,7 @@ class Positions:
         self._has_position = False
         self._piece(kernel.body)
         if not self._has_position:
-            raise Declined(f"it does not use {frontend.global_id}(0)", kernel.body)
+            raise Declined(f"it does not use {frontend.position_text(frontend.global_id)}", kernel.body)
 
     def _piece(self, term: Term) -> _Piece | None:
         """Return None for a value that merging leaves as it is, which a whole position is too."""
@@ -75,7 +75,8 @@ class Positions:
         if variable:
             # A loop could bring the value back to a use that was taken for an ordinary one.
             if variable not in self._only_values or variable in self._read:
-                raise Declined(f"'{variable.name}' holds {first.query}(0) only for a part of the kernel", term)
+                query = self._frontend.position_text(first.query)
+                raise Declined(f"'{variable.name}' holds {query} only for a part of the kernel", term)
             self._held[variable] = first
             return first
         return self._result(term, pieces, first)
@@ -131,12 +132,14 @@ class Positions:
                 term = variable.initialiser if variable.space == "constant" else self._only_values.get(variable)
             elif term.kind == "parentheses" or (term.kind == "cast" and _holds_positions(term.type)):
                 term = term.parts[-1]
-        reason = f"{self._frontend.group_id}(0) is multiplied by something that may not be the local size"
+        group_id = self._frontend.position_text(self._frontend.group_id)
+        reason = f"{group_id} is multiplied by something that may not be the local size"
         raise Declined(reason, factor)
 
     def _misused(self, piece: _Piece, where: Term) -> Declined:
         frontend = self._frontend
-        position = f"{frontend.group_id}(0) * {frontend.local_size}(0) + {frontend.local_id}(0)"
+        group, size, local = map(frontend.position_text, (frontend.group_id, frontend.local_size, frontend.local_id))
+        position = f"{group} * {size} + {local}"
         return Declined(f"{piece.query} would mean something else in a smaller launch, outside {position}", where)
 
 

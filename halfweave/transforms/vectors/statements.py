@@ -189,19 +189,20 @@ class VectorBody:
         if place is None and not lanes.are_neighbours(target):
             return self._scattered_store(target, value)
         if self._is_masked(target.root):
-            value = f"{lanes.resized_mask(self._current_mask(), 'int', target.type)} ? {value} : {lanes.vector(target)}"
+            mask = lanes.resized_mask(self._current_mask(), "int", target.type)
+            value = lanes.text.select(mask, value, lanes.vector(target))
         if place:
             return f"{place} = {value}"
         element = lanes.scalar(target, lanes.first)
-        if target.root in self._streamed and not prelude.capabilities.is_gpu:
-            return f"{prelude.streaming_store(target.type, lanes.width)}(&{element}, {value}, {prelude.prefix}items)"
+        if target.root in self._streamed and (function := lanes.text.streaming_store(target.type, lanes.width)):
+            return f"{function}(&{element}, {value}, {prelude.prefix}items)"
         assert target.root is not None
-        return prelude.vector_store(element, target.type, lanes.width, target.root.space, value)
+        return lanes.text.store(element, target.type, lanes.width, target.root.space, value)
 
     def _scattered_store(self, target: Term, value: str) -> str:
         lanes, name = self._lanes, f"{self._prelude.prefix}value"
         stores = " ".join(
-            f"{lanes.scalar(target, lanes.first + lane)} = {self._prelude.lane(name, lane)};"
+            f"{lanes.scalar(target, lanes.first + lane)} = {lanes.text.lane(name, lane)};"
             for lane in range(lanes.width)
         )
         return f"{{ const {lanes.type(target.type)} {name} = {value}; {stores} }}"

@@ -1,6 +1,6 @@
 """Turn the arguments of a campaign's launches into what a back end passes to a kernel."""
 
-from collections.abc import Collection, Hashable, Mapping
+from collections.abc import Callable, Collection, Hashable, Mapping
 
 from halfweave.backends.context import Argument, Context
 from halfweave.campaign.images import Sampler
@@ -14,7 +14,11 @@ from .errors import DoesNotFit
 class ArgumentPacker:
     """Turns a launch's arguments into the driver's, each value once, however many launches have it."""
 
-    def __init__(self, context: Context, buffers: Mapping[str, Argument], nulls: Collection[str]) -> None:
+    def __init__(
+        self, context: Context, buffers: Mapping[str, Argument], nulls: Collection[str], sizes: Callable[[str], int]
+    ) -> None:
+        """`sizes` gives the bytes of a buffer's data."""
+        self._sizes = sizes
         self._context = context
         self._buffers = buffers
         self._nulls = nulls
@@ -23,6 +27,9 @@ class ArgumentPacker:
     def pack(self, argument: str | int | Sampler | Element, parameter: Parameter) -> Argument:
         """A string names a buffer, and an int counts elements of local memory."""
         if isinstance(argument, str):
+            if parameter.symbol:
+                buffer, size = self._buffers[argument], self._sizes(argument)
+                return self._context.symbol(parameter.symbol, buffer, size, is_written=not parameter.const)
             return None if argument in self._nulls else self._buffers[argument]
         key = (argument, parameter.declaration)
         if key not in self._packed:

@@ -13,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from halfweave.backends.context import Image
+from halfweave.backends.context import Image, Variables
 from halfweave.backends.errors import DeviceError, OutOfMemory
 from halfweave.campaign.plan import Plan
 from halfweave.campaign.walk import Copy, Fill, Write
@@ -25,7 +25,6 @@ from halfweave.core.layouts import Data, Layout
 
 from .memory import GUARD_BYTES, PIECE_BYTES, BufferForm, Memory
 from .stored_arrays import in_temporary_file
-from .variables import ProgramVariables
 
 _ZERO = np.zeros(1, np.uint8)
 _BEYOND_CACHES = 2**28  # bytes as declared, so 64 MiB even if all go from double to half
@@ -36,7 +35,7 @@ Saved = dict[str, Any]  # by a buffer's name: its copy on the device, or for an 
 
 class Buffers:
     def __init__(
-        self, memory: Memory, plan: Plan, layouts: Mapping[str, Layout], variables: Sequence[ProgramVariables] = ()
+        self, memory: Memory, plan: Plan, layouts: Mapping[str, Layout], variables: Sequence[Variables] = ()
     ) -> None:
         """The `variables` of its programs are restored with the buffers."""
         self.layouts = layouts

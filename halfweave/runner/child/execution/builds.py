@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from cachetools import LRUCache
 
-from halfweave.backends.context import Context, Kernel, Program
+from halfweave.backends.context import Context, Kernel, Program, Variables
 from halfweave.backends.errors import BuildFailed
 from halfweave.core.errors import InputError
 from halfweave.runner.child.channel import Channel
@@ -30,12 +30,13 @@ class _Text(NamedTuple):
     source: bytes
     options: tuple[str, ...]
     is_variant: bool = False
+    symbols: tuple[str, ...] = ()
 
 
 @dataclass
 class _Build:
     program: Program
-    variables: ProgramVariables | None = None
+    variables: Variables | None = None
 
 
 class Builds:
@@ -65,7 +66,7 @@ class Builds:
                 break
             taken += 1
             for text, woven in new.items():
-                if woven.program.file_scope_names:
+                if woven.program.file_scope_names or woven.program.frontend.is_cxx:
                     groups[text.options][text] = woven
         for options, group in groups.items():
             if len(group) > 1:
@@ -76,12 +77,12 @@ class Builds:
 
     def kernels(self, variant: WovenVariant, names: set[str]) -> dict[str, Kernel]:
         return {
-            name: self._build_of(variant, woven).program.kernel(name)
+            name: self._build_of(variant, woven).program.kernel(woven.program.entry_points.get(name, name))
             for woven in variant.programs
             for name in names & woven.program.kernels.keys()
         }
 
-    def variables(self, variant: WovenVariant, names: set[str]) -> list[ProgramVariables]:
+    def variables(self, variant: WovenVariant, names: set[str]) -> list[Variables]:
         """The variables of the programs that these kernels are in. Ask for them before any of those is launched."""
         if not self._context.shares_variables:
             return []
@@ -90,7 +91,8 @@ class Builds:
             if woven.program.program_scope and not names.isdisjoint(woven.program.kernels):
                 build = self._build_of(variant, woven)
                 if build.variables is None:
-                    build.variables = ProgramVariables(self._context, build.program, woven.prefix)
+                    saved = build.program.save_variables()
+                    build.variables = saved or ProgramVariables(self._context, build.program, woven.prefix)
                 variables.append(build.variables)
         return variables
 
@@ -111,7 +113,9 @@ class Builds:
         text = _text_of(variant, woven)
         if text not in self._builds:
             with self._timing([text]):
-                self._builds[text] = _Build(self._context.compile(self._source(text, woven), text.options))
+                self._builds[text] = _Build(
+                    self._context.compile(self._source(text, woven), text.options, text.symbols)
+                )
         return self._builds[text]
 
     def _build_together(self, group: Mapping[_Text, Woven], options: tuple[str, ...]) -> None:
@@ -121,14 +125,15 @@ class Builds:
                 self._builds[text] = _Build(program)
 
     def _source(self, text: _Text, woven: Woven) -> bytes:
-        if woven.program.program_scope:
+        if woven.program.program_scope and woven.language.restoring_text:
             return restorable(woven, shared=self._context.shares_variables)
         return text.source
 
     def _part(self, text: _Text, woven: Woven) -> Part:
         program = woven.program
         macros = program.macro_names | program.undefined
-        return part_of(self._source(text, woven), woven.prefix, program.file_scope_names, macros)
+        part = part_of(self._source(text, woven), woven.prefix, program.file_scope_names, macros)
+        return part._replace(symbols=text.symbols)
 
     @contextmanager
     def _timing(self, texts: Collection[_Text]) -> Iterator[None]:
@@ -145,4 +150,5 @@ def _effective_bytes(texts: Iterable[_Text]) -> int:
 
 
 def _text_of(variant: WovenVariant, woven: Woven) -> _Text:
-    return _Text(variant.standalone[woven.program.name], woven.build_words, is_variant=not variant.is_instrumented)
+    source = variant.standalone[woven.program.name]
+    return _Text(source, woven.build_words, is_variant=not variant.is_instrumented, symbols=woven.symbols)

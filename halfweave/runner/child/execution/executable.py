@@ -90,7 +90,7 @@ class Executable:
         self._kernels_with_reset_argument = builds.kernels_with_reset_argument(built)
         self.buffers = Buffers(memory, plan, woven.buffer_layouts(plan), variables)
         nulls = {name for name, buffer in plan.campaign.buffers.items() if buffer.null}
-        self._packer = ArgumentPacker(self._context, memory.working, nulls)
+        self._packer = ArgumentPacker(self._context, memory.working, nulls, self.buffers.size)
         try:
             self.protector = Protector(woven, builds, memory, self.buffers) if needs_protector(woven) else None
         except DeviceError as error:
@@ -323,7 +323,8 @@ class Executable:
         try:
             arguments, size, offset = self._arguments(call), call.global_, call.offset
             if width := self._widths.get(call.kernel):
-                arguments.append(np.uint64(size[0] + offset[0] if offset else size[0]))
+                own = sum(parameter.is_argument for parameter in self.signatures[call.kernel])
+                arguments.insert(own, np.uint64(size[0] + offset[0] if offset else size[0]))
                 offset = (offset[0] // width, *offset[1:]) if offset else None
                 size = (merged_size(size[0], width, call.local[0] if call.local else 1), *size[1:])
             kernel.set_arguments(arguments)

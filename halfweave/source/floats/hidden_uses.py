@@ -1,0 +1,85 @@
+"""Pin what C++ code names where Clang's tree does not show it.
+
+That is so in a branch that `if constexpr` drops, in a method that no instantiation has, and in a template's arguments.
+Such a use cannot be woven, and still has to compile.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterator
+
+from halfweave.source.program import Role
+from halfweave.source.tokens import Tokens
+from halfweave.source.tree import Call, Declared, Function, Term
+
+from .registry import Registry
+
+_REASON = "it is used where the weaver cannot follow it"
+
+
+def pin_hidden_uses(registry: Registry) -> None:
+    program = registry.program
+    tokens = program.tree.tokens
+    shown = {offset for declared in program.tree.declarations for offset in _shown_names(declared, tokens)}
+    extents = {function.name: function.span for function in program.tree.functions if function.is_definition}
+    by_name: dict[str, list[int]] = defaultdict(list)
+    for index, declaration in enumerate(program.declarations):
+        if declaration.source != program.number or not declaration.type.has_format:
+            continue
+        by_name[declaration.name].append(index)
+        if declaration.role in (Role.PARAMETER, Role.RETURN):
+            by_name[f"{(declaration.written_owner or '').rpartition('::')[2]}()"].append(index)
+
+    in_probes = {word for expression in program.entry_points.values() for word in _arguments_of(expression)}
+    for index in (index for word in in_probes for index in by_name[f"{word}()"]):
+        registry.pin(index, "its function is a template's argument", program.declarations[index].offset)
+    for position, token in enumerate(tokens.code):
+        if not token.is_name or token.span.start in shown or tokens.is_skipped(token.span):
+            continue
+        is_member = tokens.code[position - 1].text in (".", "->")
+        for index in by_name.get(token.text, ()):
+            declaration = program.declarations[index]
+            extent = extents.get(declaration.owner or "", program.text.whole)
+            if declaration.role is Role.FIELD or (extent.holds(token.span) and not is_member):
+                registry.pin(index, _REASON, token.span.start)
+        for index in by_name.get(f"{token.text}()", ()):
+            if not _is_constructors(registry, index):
+                registry.pin(index, "its function is used where the weaver cannot follow it", token.span.start)
+
+
+def _is_constructors(registry: Registry, index: int) -> bool:
+    """Its function has the name of its struct, which is also that of a type."""
+    owner = registry.program.declarations[index].written_owner
+    return any(record.name == owner for record in registry.program.records)
+
+
+def _arguments_of(expression: str) -> list[str]:
+    return expression.partition("<")[2].replace(",", " ").replace(">", " ").replace("&", " ").split()
+
+
+def _shown_names(outermost: Declared, tokens: Tokens) -> Iterator[int]:
+    """Yield where each name starts that the tree has a declaration or a term for."""
+    yield from (declared.offset for declared in outermost.walk())
+    if isinstance(outermost, Function):
+        yield from _initialised_fields(outermost, tokens)
+    for term in (term for top in outermost.terms() for term in top.walk_all()):
+        yield from _name_in(term, tokens)
+        if term.form in ("declaration", "other_declaration") and term.declared:
+            yield from (declared.offset for declared in term.declared.walk())
+
+
+def _initialised_fields(constructor: Function, tokens: Tokens) -> Iterator[int]:
+    if constructor.contents.initialisers and constructor.is_definition:
+        head = tokens.within(constructor.name_span.end, constructor.body.span.start)
+        names = {field.name for field, _ in constructor.contents.initialisers if field}
+        yield from (token.span.start for token in head if token.text in names)
+
+
+def _name_in(term: Term, tokens: Tokens) -> Iterator[int]:
+    if isinstance(term, Call):
+        names = tokens.within(*term.name_span)
+        first_argument = next((token.span.start for token in names if token.text == "<"), term.name_span.end)
+        yield from (token.span.start for token in names if token.span.start < first_argument)
+    elif term.form in ("variable", "field", "swizzle", "enumerator", "function"):
+        yield tokens.before(term.span.end).span.start
+    elif term.form == "designation":
+        yield from (token.span.start for token in tokens.within(term.span.start, term.children[-1].span.start))
