@@ -1,6 +1,7 @@
 """A CUDA campaign's outputs on a GPU against the emulator's, as declared and with every site in half."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -43,11 +44,20 @@ def agree(title: str, on_gpu: Run, emulated: Run) -> bool:
     return apart <= max(_SHARE_OF_ERROR * on_gpu.error, _LEAST_ALLOWED)
 
 
+def at_smallest_size(campaign: Path, scratch: Path) -> str:
+    """A copy whose sizes do not follow the device, so that both get the same inputs."""
+    copy = shutil.copytree(campaign.parent, scratch / "campaign") / campaign.name
+    copy.write_text(copy.read_text().replace("device_items", "0"))
+    return str(copy)
+
+
 def main(campaign: str, device: str) -> bool:
-    verdicts = [
-        agree(title, run(campaign, settings, device), run(campaign, settings, "emulator"))
-        for title, settings in _VARIANTS.items()
-    ]
+    with tempfile.TemporaryDirectory() as scratch:
+        copy = at_smallest_size(Path(campaign), Path(scratch))
+        verdicts = [
+            agree(title, run(copy, settings, device), run(copy, settings, "emulator"))
+            for title, settings in _VARIANTS.items()
+        ]
     return all(verdicts)
 
 

@@ -57,7 +57,7 @@ def scaled(context, program, by):
 @pytest.mark.parametrize(
     ("module", "unwanted"),
     [
-        ("halfweave.runner.parent.process", {"cuda", "numpy", "pydantic", "pyopencl"}),
+        ("halfweave.runner.parent.process", {"cuda", "importlib.metadata", "numpy", "pydantic", "pyopencl"}),
         ("halfweave.runner.handle", {"clang", "cuda", "lark", "pyopencl"}),
     ],
 )

@@ -39,6 +39,8 @@ SYMBOLS = ("times<__half, 3>", "times<float, 5>", "weigh", "last_of_shared", "fi
 @pytest.fixture(scope="module", params=FOR_CUDA)
 def context(request):
     with listed(request.param) as device:
+        if "cuda" not in device.description.languages:
+            pytest.skip("the device that was asked for runs no CUDA")
         yield device.open()
 
 

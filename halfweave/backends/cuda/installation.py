@@ -1,7 +1,7 @@
-"""Whether NVIDIA's driver and the `cuda` extra are installed, and the environment variables that steer them."""
+"""Whether NVIDIA's driver and the `cuda` extra are installed, and the environment variables that steer them.
 
-import ctypes
-from importlib import metadata
+A command loads this before it starts its child, so what is slow to import waits until it is needed.
+"""
 
 DRIVER = "libcuda.so.1"
 PACKAGES = ("cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-cuda-crt", "nvidia-cuda-cccl")
@@ -15,6 +15,8 @@ _FOR_CORE_DUMPS = ("CUDA_ENABLE_COREDUMP_ON_EXCEPTION", "CUDA_ENABLE_USER_TRIGGE
 
 def has_driver() -> bool:
     """This loads it, which takes far less time than importing the bindings."""
+    import ctypes
+
     try:
         ctypes.CDLL(DRIVER)
     except OSError:
@@ -24,6 +26,8 @@ def has_driver() -> bool:
 
 def missing_packages() -> list[str]:
     """Of those in the `cuda` extra."""
+    from importlib import metadata
+
     missing = []
     for package in PACKAGES:
         try:

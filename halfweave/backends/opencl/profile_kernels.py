@@ -65,7 +65,7 @@ class ProfileSource:
             return f"convert_{vector(target, lanes)}({value})"
         function = None
         if lanes > 1:
-            function = self._prelude.wide_conversion(self._prelude.conversion(source, target, 1), lanes)
+            function = self._prelude.lanes.wide_conversion(self._prelude.conversion(source, target, 1), lanes)
         return f"{function or self._prelude.conversion(source, target, lanes)}({value})"
 
 
