@@ -5,7 +5,7 @@ says so. Any method may raise one of the `errors`.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -22,6 +22,8 @@ Image = Any
 Event = Any
 # A buffer, an image, a sampler, local memory, a symbol, a NumPy scalar, the bytes of a value, or None for a null pointer.
 Argument = Any
+# Takes PTX with line numbers, and what each symbol is called in it. It gives the PTX to load.
+PtxEdit = Callable[[str, Mapping[str, str]], str]
 
 
 class Buffer(Protocol):
@@ -103,6 +105,10 @@ class Context(ABC):
         """Compile several texts as one, since much of a build's time is the same however little it compiles."""
         shared = self.compile(together(parts), options)
         return [_SharedProgram(shared, number) for number in range(len(parts))]
+
+    def compile_edited(self, source: bytes, options: Sequence[str], symbols: Collection[str], edit: PtxEdit) -> Program:
+        """Compile it as far as PTX, and go on from an edited form of that."""
+        raise NotImplementedError("only CUDA is compiled to PTX")
 
     @abstractmethod
     def macros(self, names: Sequence[str], options: Sequence[str]) -> dict[str, str]:

@@ -14,9 +14,9 @@ from halfweave.core.errors import MachineError
 from halfweave.languages.cuda import flags, headers
 from halfweave.transforms.builds.together import Part
 
+from .context import PtxEdit
 from .errors import BuildFailed
-
-SOURCE_NAME = "source.cu"  # what the log and the line numbers call the text, unless it has a #line
+from .ptx.syntax import SOURCE_NAME
 
 _DEFINES_HEADER = "halfweave_defines.h"
 _LOG_LENGTH = 2000
@@ -74,6 +74,14 @@ def compile(
             cubin=_output(program, nvrtc.nvrtcGetCUBINSize, nvrtc.nvrtcGetCUBIN) if is_real else None,
             names={symbol: _lowered(program, expression) for symbol, expression in expressions.items()},
         )
+
+
+def compile_edited(
+    source: bytes, options: Sequence[str], symbols: Collection[str], architecture: str, edit: PtxEdit
+) -> Compiled:
+    """It gives no cubin, so a GPU's driver has to assemble the PTX."""
+    compiled = compile(source, options, symbols, architecture.replace("sm_", "compute_"), line_info=True)
+    return compiled._replace(ptx=edit(compiled.ptx, compiled.names))
 
 
 def compile_together(parts: Sequence[Part], options: Sequence[str], architecture: str) -> list[Compiled]:

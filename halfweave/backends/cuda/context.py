@@ -6,7 +6,7 @@ from typing import Any
 
 from halfweave import backends, languages
 from halfweave.backends import nvrtc
-from halfweave.backends.context import Argument, Buffer, Context, Event, Image, Program
+from halfweave.backends.context import Argument, Buffer, Context, Event, Image, Program, PtxEdit
 from halfweave.backends.errors import LaunchFailed, OutOfMemory
 from halfweave.campaign.images import ImageFormat, Sampler
 from halfweave.core import formats
@@ -57,6 +57,9 @@ class CudaContext(Context):
 
     def compile_together(self, parts: Sequence[Part], options: Sequence[str] = ()) -> list[Program]:
         return [self._load(compiled) for compiled in nvrtc.compile_together(parts, options, self.architecture)]
+
+    def compile_edited(self, source: bytes, options: Sequence[str], symbols: Collection[str], edit: PtxEdit) -> Program:
+        return self._load(nvrtc.compile_edited(source, options, symbols, self.architecture, edit))
 
     def _load(self, compiled: nvrtc.Compiled) -> Program:
         return CudaProgram(Module(self._stream, compiled), self._launcher, self.limits.local_bytes)

@@ -8,7 +8,7 @@ import numpy as np
 
 from halfweave import backends, languages
 from halfweave.backends import nvrtc
-from halfweave.backends.context import Argument, Buffer, Context, Event, Hardware, Image, Program
+from halfweave.backends.context import Argument, Buffer, Context, Event, Hardware, Image, Program, PtxEdit
 from halfweave.backends.errors import DeviceError, LaunchFailed, OutOfMemory
 from halfweave.campaign.images import ImageFormat, Sampler
 from halfweave.core.arrays import Array
@@ -49,6 +49,9 @@ class EmulatorContext(Context):
 
     def compile_together(self, parts: Sequence[Part], options: Sequence[str] = ()) -> list[Program]:
         return [self._load(compiled) for compiled in nvrtc.compile_together(parts, options, ARCHITECTURE)]
+
+    def compile_edited(self, source: bytes, options: Sequence[str], symbols: Collection[str], edit: PtxEdit) -> Program:
+        return self._load(nvrtc.compile_edited(source, options, symbols, ARCHITECTURE, edit))
 
     def _load(self, compiled: nvrtc.Compiled) -> Program:
         return EmulatedProgram(LoadedModule(self._runtime, compiled.ptx), compiled.names, self._pending)

@@ -71,8 +71,8 @@ class _Inliner:
             self.body.statements.append(instruction)
             return
         after = self._new_name("$after")
-        if guard := instruction.guard:
-            self._emit(f"@{guard[1:] if guard.startswith('!') else '!' + guard} bra {after}")
+        if instruction.guard:
+            self._emit(f"@{instruction.opposite_guard} bra {after}")
         if instruction.opcode == "brx":
             self._add_jump_table(instruction)
         else:

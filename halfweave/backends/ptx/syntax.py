@@ -8,6 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 NAME = re.compile(r"(?<![\w$.%])[%$A-Za-z_][\w$]*")
+SOURCE_NAME = "source.cu"  # what NVRTC's log and the line numbers call the text
 SPACES = ("global", "shared", "const", "local", "param")
 
 _TYPE = re.compile(r"pred|(?:[bsu](8|16|32|64|128)|f(16|32|64)|bf(16)|e4m3|e5m2)(x2)?")
@@ -48,6 +49,11 @@ class Instruction(NamedTuple):
         """None for a generic address."""
         spaces = (modifier.partition("::")[0] for modifier in self.modifiers)
         return next((space for space in spaces if space in SPACES), None)
+
+    @property
+    def opposite_guard(self) -> str:
+        assert self.guard is not None
+        return self.guard[1:] if self.guard.startswith("!") else f"!{self.guard}"
 
     @property
     def has_result(self) -> bool:

@@ -9,6 +9,7 @@ from halfweave.backends.errors import BuildFailed
 from halfweave.campaign.parts import Part
 from halfweave.campaign.plan import Plan
 from halfweave.core.variants import Variant
+from halfweave.languages.registry import language_of
 from halfweave.problem.problem import Problem
 from halfweave.runner.child.channel import Channel
 from halfweave.runner.child.execution.builds import Builds
@@ -25,6 +26,7 @@ from halfweave.transforms.woven import Woven
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .checked_pass import CheckedPass, CheckedTexts, HarmfulAccess
+from .cuda_builds import CheckedCudaBuilds
 from .noise import differ_at_all, differ_beyond_noise
 
 # What stray reads get, as bytes that repeat. In every format they make a NaN, a large number of either sign, and one
@@ -45,6 +47,9 @@ class BoundsChecker:
         self._problem = problem
         self._builds = builds
         self._memory = memory
+        self._cuda_builds = {
+            detailed: CheckedCudaBuilds(memory.context, detailed=detailed) for detailed in (False, True)
+        }
 
     def needs_own_check(self, variant: Variant) -> bool:
         """False if it is known to make the same accesses as the original."""
@@ -61,6 +66,8 @@ class BoundsChecker:
 
     def prepare(self, variants: Iterable[Variant], channel: Channel) -> None:
         """Build them as one program, where they can share one. `check` tells of any that cannot be built."""
+        if self._checks_ptx:  # each is a program of its own
+            return
         instrumented = []
         for variant in variants:
             channel.working("adding bounds checks")
@@ -102,6 +109,10 @@ class BoundsChecker:
         problem = self._problem.under(moved_constants(self._problem))
         return independence_of(problem.sources, problem.plan)
 
+    @property
+    def _checks_ptx(self) -> bool:
+        return all(language_of(program.name).bounds_text is None for program in self._problem.sources.programs)
+
     def _strays(self, variant: Variant, checked: CheckedPass) -> bool:
         """Where each step's launches all make the same accesses, the first ones stand for the rest."""
         if self._problem.plan.has_loops and self.independence.of_progress and not _changes_control_flow(variant):
@@ -116,20 +127,34 @@ class BoundsChecker:
     def _pass(self, variant: Variant, channel: Channel, *, detailed: bool) -> CheckedPass:
         channel.working("adding bounds checks")
         try:
-            checked = CheckedPass(self._texts(variant, detailed=detailed), self._builds, self._memory, channel)
+            if self._checks_ptx:
+                builds: Builds = self._cuda_builds[detailed]
+                texts = self._cuda_texts(variant, channel, detailed=detailed)
+            else:
+                builds, texts = self._builds, self._texts(variant, detailed=detailed)
+            checked = CheckedPass(texts, builds, self._memory, channel)
         except BuildFailed as error:
             raise CannotCheck(f"the kernels do not build with bounds checks: {error}") from None
         checked.is_open_ended = self.is_open_ended
         return checked
 
-    def _texts(self, variant: Variant, *, detailed: bool) -> CheckedTexts:
+    def _scalar_form(self, variant: Variant) -> tuple[Plan, WovenVariant]:
         scalar = with_own_constants(without(variant, VECTOR_WIDTH), self._problem)
-        plan = self._problem.under(scalar.setting).plan
-        woven = self._problem.weave(scalar, self._memory.device.capabilities)
+        plan = _with_timeout(self._problem.under(scalar.setting).plan, self.timeout)
+        return plan, self._problem.weave(scalar, self._memory.device.capabilities)
+
+    def _cuda_texts(self, variant: Variant, channel: Channel, *, detailed: bool) -> CheckedTexts:
+        plan, woven = self._scalar_form(variant)
+        channel.building("building with bounds checks")
+        legends = self._cuda_builds[detailed].legends(woven, plan.kernels)
+        return CheckedTexts(plan, woven, instrumented=woven, legends=legends, has_private_arrays=False)
+
+    def _texts(self, variant: Variant, *, detailed: bool) -> CheckedTexts:
+        plan, woven = self._scalar_form(variant)
         programs = [self._instrumented(program, detailed=detailed) for program in woven.programs]
         to_build = tuple(self._quick_to_build(program.woven) for program in programs)
         return CheckedTexts(
-            plan=_with_timeout(plan, self.timeout),
+            plan=plan,
             woven=woven,
             instrumented=WovenVariant(to_build, is_instrumented=True),
             legends={name: program.legend for program in programs for name in program.woven.program.kernels},
