@@ -1,4 +1,4 @@
-"""Find which variables of an OpenCL kernel can be half or float, and what that gains and costs."""
+"""Find which variables of an OpenCL or CUDA kernel can be half or float, and what that gains and costs."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -22,7 +22,7 @@ from ..web.context import Context
 from .schemas import Draft, DraftFile
 
 _EDITABLE_BYTES = 2**19
-TEXT_ENDINGS = (*SOURCE_SUFFIXES, ".h", ".lara", ".toml", ".json")
+TEXT_ENDINGS = (*SOURCE_SUFFIXES, ".h", ".hpp", ".lara", ".toml", ".json")
 _KEPT = 4  # times the limit on an upload, for each person
 
 

@@ -9,6 +9,8 @@ import tomlkit
 from halfweave.campaign.strategies import DEFAULT_STRATEGY, STRATEGIES
 from halfweave.core.formats import FORMATS
 from halfweave.core.layouts import Parameter
+from halfweave.languages.language import Language
+from halfweave.languages.registry import DEFAULT_LANGUAGE
 from halfweave.measure.metrics import DEFAULT_METRIC, METRICS
 
 from ..web.templates import render_fragment
@@ -16,7 +18,12 @@ from .drafts import TEXT_ENDINGS
 from .toml_text import as_field
 
 
-def render_form(campaign: str, signatures: Mapping[str, Sequence[Parameter]], file_names: Iterable[str]) -> str:
+def render_form(
+    campaign: str,
+    signatures: Mapping[str, Sequence[Parameter]],
+    file_names: Iterable[str],
+    language: Language = DEFAULT_LANGUAGE,
+) -> str:
     """`campaign` is valid TOML, though its keys may hold anything. `signatures` are by the kernel's name."""
     document = tomlkit.parse(campaign)
 
@@ -31,7 +38,11 @@ def render_form(campaign: str, signatures: Mapping[str, Sequence[Parameter]], fi
         buffers=table("buffers"),
         quality=table("quality"),
         search=table("search"),
-        signatures=signatures,
+        language=language.name,
+        signatures={
+            kernel: [parameter for parameter in parameters if parameter.is_argument]
+            for kernel, parameters in signatures.items()
+        },
         data_files=[name for name in file_names if PurePosixPath(name).suffix.lower() not in TEXT_ENDINGS],
         formats=list(FORMATS),
         metrics=list(METRICS),

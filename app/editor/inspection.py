@@ -8,6 +8,7 @@ from halfweave.campaign.load import build_options, parse_document
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
 from halfweave.core.sites import Site
+from halfweave.languages.guess import file_name_for, language_of_text
 from halfweave.languages.registry import language_of
 from halfweave.problem.summary import Summary
 from halfweave.report import wording
@@ -51,7 +52,7 @@ class Inspection:
                 with suppress(InputError):
                     self._parse_kernel()
         if self._document is not None and len(answer.campaign) < MAX_FORM_BYTES:
-            answer.form = render_form(answer.campaign, self._signatures, self._names)
+            answer.form = render_form(answer.campaign, self._signatures, self._names, language_of(answer.main))
         return answer
 
     def _located(self, message: str) -> Fault:
@@ -79,17 +80,23 @@ class Inspection:
         answer.file = PurePosixPath(answer.file).name
         if not (answer.main in self._names and (self._folder / answer.main).read_bytes().strip()):
             raise InputError("Paste or drop a kernel to start.")
+        if self._question.is_unnamed:
+            language = language_of_text((self._folder / answer.main).read_text("utf-8", "replace"))
+            self._rename_main(PurePosixPath(answer.main).stem + language.suffix)
         options = self._parse_kernel()
         if self._question.is_unnamed and self._signatures:
-            name = next(iter(self._signatures)) + language_of(answer.main).suffix
-            if name not in self._names:
-                (self._folder / answer.main).rename(self._folder / name)
-                self._names.append(name)
-                answer.main = name
+            self._rename_main(file_name_for(next(iter(self._signatures)), language_of(answer.main)))
         draft = self._runner.draft(PurePosixPath(answer.main).stem, answer.main, options)
         kept = [Edit(path=["aspect"], kind="text", text=answer.aspect)] if answer.aspect else []
         self._set_text(edited(draft, kept))
         answer.is_drafted = True
+
+    def _rename_main(self, name: str) -> None:
+        answer = self._answer
+        if name not in self._names:
+            (self._folder / answer.main).rename(self._folder / name)
+            self._names = [name if other == answer.main else other for other in self._names]
+            answer.main = name
 
     def _parse_kernel(self) -> tuple[str, ...]:
         """Parses it with no campaign, so that its sites show while that is wrong or missing. Gives its options."""

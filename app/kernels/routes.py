@@ -31,7 +31,7 @@ def store_kernel(context: WithContext, caller: WithCaller, form: Annotated[Kerne
         team_id = destination_team(session, caller, form.team)
     with context.parsers.borrow() as (folder, runner):
         names = write_uploads(folder, ((file.filename or "", file.file) for file in form.files))
-        sources = form.source or [name for name in names if not name.endswith(".h")] or names
+        sources = form.source or [name for name in names if not name.endswith((".h", ".hpp", ".cuh"))] or names
         if not 0 < len(sources) <= _MOST_SOURCES:
             raise InputError(f"a kernel has 1 to {_MOST_SOURCES} sources", "source")
         for source in sources:

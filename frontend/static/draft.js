@@ -5,7 +5,8 @@ import { pause, send } from "./api.js";
 const QUIET_SECONDS = 0.4;
 const EDITS_AT_ONCE = 50; // the most that the server takes
 const PASTED = "kernel.cl";
-const NO_KERNELS = /\.(h|lara|toml|json)$/i;
+const SOURCES = /\.(cl|cu)$/i;
+const NO_KERNELS = /\.(h|hpp|lara|toml|json)$/i;
 
 export class Draft {
   /** `onAnswer` is called whenever the server has looked at the latest state. */
@@ -84,7 +85,7 @@ export class Draft {
     }
     if (state.files[name]?.isEdited && !mayReplace(name)) return;
     const isEmpty = !state.files[state.main]?.text?.trim();
-    const isLikelier = !state.isEdited && !state.isUnnamed && /\.cl$/i.test(name) && !/\.cl$/i.test(state.main);
+    const isLikelier = !state.isEdited && !state.isUnnamed && SOURCES.test(name) && !SOURCES.test(state.main);
     if (stored.text !== null && !NO_KERNELS.test(name) && (isEmpty || isLikelier)) {
       if (isEmpty) delete state.files[state.main];
       Object.assign(state, { main: name, isUnnamed: false });

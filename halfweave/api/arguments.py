@@ -49,6 +49,11 @@ def parameters_of_buffers(steps: Any, kernels: Mapping[str, Sequence[Parameter]]
     return found
 
 
+def kernels_launched(steps: Any) -> list[str]:
+    names = (step.get("kernel") for step in _flattened(plain(steps)))
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
 def _flattened(steps: Any) -> Iterator[dict[str, Any]]:
     if not isinstance(steps, list):
         return

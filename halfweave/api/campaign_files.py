@@ -6,11 +6,12 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from halfweave.campaign.load import MAX_CAMPAIGN_BYTES, build_options
+from halfweave.campaign.load import MAX_CAMPAIGN_BYTES
 from halfweave.core.errors import HalfweaveError, InputError, suggest
 from halfweave.core.folder import Folder
 from halfweave.core.layouts import Parameter
-from halfweave.languages.registry import DEFAULT_LANGUAGE, SOURCE_SUFFIXES
+from halfweave.languages.guess import file_name_for
+from halfweave.languages.registry import language_of
 from halfweave.measure.metrics import CUSTOM
 from halfweave.problem.aspects import STOCK
 from halfweave.runner.handle import Runner
@@ -19,12 +20,13 @@ from halfweave.runner.target import Target
 from .arguments import Arguments, parameters_of_buffers, plain
 from .buffers import BufferTables
 from .campaigns import CampaignFiles
-from .launch import LaunchArguments, launch_arguments
-from .options import Options, Size, Source, is_path, picked
+from .kernel_source import KernelSource, place_source, source_target
+from .launch import CUDA_SIZES, LaunchArguments, launch_arguments, launch_sizes
+from .options import Options, Size, Source, is_campaign, is_path, picked
 from .references import InputSet, add_references, input_sets, needs_file
+from .symbols import symbol_buffers
 from .workspace import CAMPAIGN_FILE, Workspace
 
-_SOURCE_FILE = f"kernel{DEFAULT_LANGUAGE.suffix}"
 _ASPECT_FILE = "aspect.lara"
 
 
@@ -37,8 +39,8 @@ def stored_campaign(
     largest_copy: int | None = None,
 ) -> CampaignFiles:
     """Put a campaign file or an archive into the workspace, so that a result keeps its files as they were measured."""
-    if args is not None or size is not None or Path(source).suffix in SOURCE_SUFFIXES:
-        raise InputError("give a kernel's text with its arguments, or a campaign file's path alone", "source")
+    if args is not None or size is not None:
+        raise InputError("give a kernel with its arguments, or a campaign file's path alone", "source")
     for key, value in options.items():
         if not (key in ("metric_name", "functions") or (key == "metric" and callable(value))):
             raise InputError("a campaign file or an archive has its own, and takes only the functions it lacks", key)
@@ -46,12 +48,13 @@ def stored_campaign(
 
 
 def write_campaign(
-    workspace: Workspace, runner: Runner, source: str, args: Arguments | None, size: Size | None, options: Options
+    workspace: Workspace, runner: Runner, source: Source, args: Arguments | None, size: Size | None, options: Options
 ) -> Target:
-    """Put the files for a kernel's text into the workspace."""
+    """Put the files for a kernel into the workspace."""
     if args is None:
         raise InputError("the kernel's arguments are missing", "args")
-    return _CampaignWriter(workspace.path, runner, options).write(source, args, size)
+    placed = place_source(workspace, runner, source, options)
+    return _CampaignWriter(workspace, placed, runner, options).write(args, size)
 
 
 @contextmanager
@@ -61,7 +64,7 @@ def in_callers_words(source: Source) -> Iterator[None]:
         yield
     except HalfweaveError as error:
         place = (error.place or "").removeprefix("--")
-        if not is_path(source):
+        if not is_campaign(source):
             place = place.removeprefix(f"{CAMPAIGN_FILE}: ")
         if place == (error.place or ""):
             raise
@@ -69,36 +72,41 @@ def in_callers_words(source: Source) -> Iterator[None]:
 
 
 class _CampaignWriter:
-    """Writes the campaign for a kernel's text."""
+    """Writes the campaign for a kernel, beside its source."""
 
-    def __init__(self, folder: Path, runner: Runner, options: Options) -> None:
-        self._folder = folder
+    def __init__(self, workspace: Workspace, source: KernelSource, runner: Runner, options: Options) -> None:
+        self._source = source
+        self._language = language_of(source.file)
+        self._folder = source.folder
         self._runner = runner
         self._options = options
-        self._target = Target.inside(folder, CAMPAIGN_FILE)
+        self._target = Target.inside(workspace.path, str((source.folder / CAMPAIGN_FILE).relative_to(workspace.path)))
 
-    def write(self, source: str, args: Arguments, size: Size | None) -> Target:
+    def write(self, args: Arguments, size: Size | None) -> Target:
         options = self._options
-        for name, text in {**options.get("headers", {}), _SOURCE_FILE: source}.items():
-            self._write_text(name, text)
         document = picked(options, "name", "options", "constants", "steps", "search")
 
         if "steps" in options:
             buffers = self._named_buffers(args, size)
-            launch, source_file = LaunchArguments(), _SOURCE_FILE
-            tables = BufferTables(self._folder, parameters_of_buffers(options["steps"], self._kernels()))
+            launch, source_file = LaunchArguments(), self._source.file
+            kernels = self._kernels()
+            symbols, of_symbols = symbol_buffers(options.get("symbols", {}), kernels.values(), buffers)
+            buffers = {**buffers, **symbols}
+            tables = BufferTables(self._folder, parameters_of_buffers(options["steps"], kernels) | of_symbols)
             document["buffers"] = tables.of_search(buffers, self._outputs(buffers, default=[]))
         else:
-            if size is None:
-                raise InputError("the launch's global size is missing", "size")
+            sizes = launch_sizes(self._language, size, options)
             kernel, parameters = self._chosen_kernel()
             launch, source_file = launch_arguments(kernel, parameters, args), self._name_source_after(kernel)
-            tables = BufferTables(self._folder, {parameter.name: parameter for parameter in parameters})
-            outputs = self._outputs(launch.buffers, default=launch.writable)
-            step = {"kernel": kernel, "args": launch.written, "global": size, "local": options.get("local")}
+            symbols, of_symbols = symbol_buffers(options.get("symbols", {}), [parameters], launch.buffers)
+            buffers = launch.buffers | symbols
+            of_arguments = {parameter.name: parameter for parameter in parameters if parameter.is_argument}
+            tables = BufferTables(self._folder, of_arguments | of_symbols)
+            outputs = self._outputs(buffers, default=launch.writable)
+            step = {"kernel": kernel, "args": launch.written, **sizes}
             document = {
                 "name": kernel,
-                "buffers": tables.of_search(launch.buffers, outputs),
+                "buffers": tables.of_search(buffers, outputs),
                 "steps": [step],
             } | document
 
@@ -134,21 +142,21 @@ class _CampaignWriter:
 
     def _named_buffers(self, args: Arguments, size: Size | None) -> Mapping[str, Any]:
         """The buffers that go with `steps`, which say all that the options of a single launch would."""
-        describes_a_launch = size is not None or "local" in self._options or "kernel" in self._options
+        describes_a_launch = size is not None or bool(picked(self._options, "local", "kernel", *CUDA_SIZES))
         if describes_a_launch or not isinstance(args, Mapping) or "outputs" not in self._options:
-            cause = "with these, give the buffers by name in `args`, and `outputs`; no `size`, `local` or `kernel`"
+            cause = "with these, give the buffers by name in `args`, and `outputs`; no `kernel`, and no sizes"
             raise InputError(cause, "steps")
         return args
 
     def _kernels(self) -> Mapping[str, tuple[Parameter, ...]]:
-        options = build_options(plain(picked(self._options, "options", "constants")), CAMPAIGN_FILE)
-        self._runner.parse(Target.inside(self._folder, _SOURCE_FILE, options, is_campaign=False))
+        target = source_target(self._folder / self._source.file, self._options)
+        self._runner.parse(target.model_copy(update={"boundary": self._target.boundary}))
         return self._runner.signatures()
 
     def _chosen_kernel(self) -> tuple[str, tuple[Parameter, ...]]:
         kernels = self._kernels()
         if not kernels:
-            raise InputError(f"there is no {DEFAULT_LANGUAGE.kernel_keyword} function in it", "source")
+            raise InputError(f"there is no {self._language.kernel_keyword} function in it", "source")
         if "kernel" not in self._options and len(kernels) > 1:
             raise InputError(f"the source has several, so name one: {', '.join(kernels)}", "kernel")
         name = self._options.get("kernel", next(iter(kernels)))
@@ -158,10 +166,10 @@ class _CampaignWriter:
 
     def _name_source_after(self, kernel: str) -> str:
         """An export's files and a server's library of kernels go by the source's name. A header may have taken it."""
-        named = self._folder / f"{kernel[:50]}{DEFAULT_LANGUAGE.suffix}"
-        if named.exists():
-            return _SOURCE_FILE
-        (self._folder / _SOURCE_FILE).rename(named)
+        named = self._folder / file_name_for(kernel, self._language)
+        if self._source.is_named or named.exists():
+            return self._source.file
+        (self._folder / self._source.file).rename(named)
         return named.name
 
     def _outputs(self, buffers: Mapping[str, Any], default: Sequence[str]) -> Sequence[str]:

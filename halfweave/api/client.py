@@ -12,7 +12,7 @@ from halfweave.runner.handle import Runner
 from .arguments import Arguments
 from .campaign_files import in_callers_words, stored_campaign, write_campaign
 from .connection import LOCAL_SERVER, Connection
-from .options import Options, Size, Source, checked_options, is_path
+from .options import Options, Size, Source, checked_options, is_campaign
 from .python_steps import with_named_steps
 from .result import PathLike, Result, load
 from .workspace import Workspace
@@ -71,10 +71,10 @@ class Client:
             raise InputError(_NO_PYTHON, "steps")
         workspace = Workspace()
         with in_callers_words(source), Runner() as runner:
-            if is_path(source):
+            if is_campaign(source):
                 target = stored_campaign(workspace, source, args, size, options).target
             else:
-                target = write_campaign(workspace, runner, str(source), args, size, options)
+                target = write_campaign(workspace, runner, source, args, size, options)
             paths = [target.folder.path(name) for name in (target.file, *runner.parse(target).files)]
         file, files = named_together(paths[0], paths)
         return str(self._connection.send_campaign(file, files, self._team, device)["id"])

@@ -1,12 +1,18 @@
 """The single launch that `tune` makes of a kernel's arguments, if it is given no steps."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
+from halfweave.languages.language import Language
+from halfweave.languages.registry import DEFAULT_LANGUAGE
 
 from .arguments import Arguments, as_written, by_name
+from .options import Options, Size, picked
+
+CUDA_SIZES = ("grid", "block", "shared")
 
 
 @dataclass
@@ -20,7 +26,25 @@ class LaunchArguments:
     values: dict[Parameter, Any] = field(default_factory=dict)  # the written arguments that are passed by value
 
 
+def launch_sizes(language: Language, size: Size | None, options: Options) -> Mapping[str, Any]:
+    """The keys of the step that give them."""
+    if language is DEFAULT_LANGUAGE:
+        if others := picked(options, *CUDA_SIZES):
+            raise InputError("this is for CUDA; an OpenCL launch takes `size` and `local`", next(iter(others)))
+        if size is None:
+            raise InputError("the launch's global size is missing", "size")
+        return {"global": size, "local": options.get("local")}
+    if size is not None or "local" in options:
+        cause = "this is for OpenCL; a CUDA launch takes `grid`, in blocks, and `block`, in threads"
+        raise InputError(cause, "local" if size is None else "size")
+    for key in ("grid", "block"):
+        if key not in options:
+            raise InputError(f"the launch's {key} is missing", key)
+    return picked(options, *CUDA_SIZES)
+
+
 def launch_arguments(kernel: str, parameters: Sequence[Parameter], args: Arguments) -> LaunchArguments:
+    parameters = [parameter for parameter in parameters if parameter.is_argument]
     given = by_name(kernel, [parameter.name for parameter in parameters], args)
     launch = LaunchArguments()
     for parameter in parameters:

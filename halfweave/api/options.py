@@ -7,14 +7,21 @@ from typing import Any, TypedDict, cast
 
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
+from halfweave.languages.registry import SOURCE_SUFFIXES
 
 Source = str | os.PathLike[str]  # a text, or the path of a file
 Size = int | str | Sequence[int | str]
 
 
 class Options(TypedDict, total=False):
-    kernel: str  # which, if the source has several
+    language: str  # of a text, if its kernels' keyword does not tell
+    kernel: str  # which, if the source has several; a template with its arguments
     local: Size
+    # CUDA's, in place of `size` and `local`.
+    grid: Size
+    block: Size
+    shared: int | str  # elements of the extern __shared__ array
+    symbols: Mapping[str, Any]  # the data of __constant__ and __device__ variables, by name
     outputs: str | Sequence[str]
     budget: float
     metric: str | Callable[[Array, Array], float]
@@ -52,3 +59,8 @@ def picked(options: Mapping[str, Any], *keys: str) -> dict[str, Any]:
 def is_path(source: Source) -> bool:
     """No kernel or aspect is one word with an ending."""
     return not isinstance(source, str) or bool(re.fullmatch(r"[^\n{;]*\.\w+", source))
+
+
+def is_campaign(source: Source) -> bool:
+    """Whether it is the path of a campaign file or of an archive, and not a kernel."""
+    return is_path(source) and not str(source).endswith(SOURCE_SUFFIXES)

@@ -13,8 +13,9 @@ from .arguments import Arguments
 from .campaign_files import in_callers_words, stored_campaign, write_campaign
 from .campaigns import CampaignFiles, is_archive, spellings_of
 from .exported import ExportedVariant
+from .kernel_source import language_for
 from .metrics import with_callers_metric
-from .options import Options, Size, Source, checked_options, is_path
+from .options import Options, Size, Source, checked_options, is_campaign
 from .python_steps import checked_step, with_named_steps
 from .workspace import Workspace
 
@@ -45,15 +46,16 @@ def open_session(
     with in_callers_words(source), Runner() as runner:
         runner.call_for_steps(functions)
         runner.warm_up(with_device=True)
-        if is_path(source):
+        if is_campaign(source):
             files = stored_campaign(workspace, source, args, size, options, largest_copy)
             files = files._replace(exported=against or files.exported)
             setup = files.load(runner, wish, functions)
             if not is_archive(Path(source)):
                 workspace.originals += files.paths(setup)
+                workspace.has_users_campaign = True
         else:
-            chosen = runner.choose_device(wish, spellings_of(against))
-            files = CampaignFiles(write_campaign(workspace, runner, str(source), args, size, options), against)
+            chosen = runner.choose_device(wish, spellings_of(against), language_for(source, options).name)
+            files = CampaignFiles(write_campaign(workspace, runner, source, args, size, options), against)
             setup = Setup(summary=runner.parse(files.target), device=chosen)
             files.check_has_functions(setup, functions)
         yield Session(runner, workspace, files, with_callers_metric(runner, setup, options))

@@ -23,10 +23,13 @@ def tune(
 ) -> Result:
     """Search for the variants of a kernel that trade error for speed best.
 
-    `source` is the kernel's text, or the path of a campaign file or an archive. `args` are its arguments, in order or
-    by name: NumPy arrays and numbers. `size` is the launch's global size. The arrays are not changed. Most useful among
-    the rest:
+    `source` is the text or the path of an OpenCL or CUDA kernel, or the path of a campaign file or an archive. `args`
+    are its arguments, in order or by name: NumPy arrays and numbers. `size` is an OpenCL launch's global size. The
+    arrays are not changed. Most useful among the rest:
 
+    - `grid`, `block`, `shared`: a CUDA launch's sizes, and the elements of its extern __shared__ array
+    - `kernel`: which to launch, such as "reduce<float, 256>"
+    - `symbols`: the data of CUDA's __constant__ and __device__ variables, by name
     - `budget`: the error that is allowed, by default as NRMSE against the same kernel in double
     - `reference`: a function that takes arguments by name, and returns the right output
     - `metric`: a name, or a function of (got, reference) that is larger for worse

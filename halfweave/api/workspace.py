@@ -17,10 +17,15 @@ class Workspace:
         self.path = Path(tempfile.mkdtemp(prefix="halfweave-"))
         weakref.finalize(self, shutil.rmtree, self.path, ignore_errors=True)
         self.originals: list[Path] = []  # the user's own files, of which it holds copies
+        self.has_users_campaign = False
 
     def without_file_name(self, warnings: list[str]) -> list[str]:
         """A caller who has no campaign file would not know its name."""
-        return warnings if self.originals else [warning.removeprefix(f"{CAMPAIGN_FILE}: ") for warning in warnings]
+        return (
+            warnings
+            if self.has_users_campaign
+            else [warning.removeprefix(f"{CAMPAIGN_FILE}: ") for warning in warnings]
+        )
 
     def check_not_an_original(self, path: Path) -> None:
         if path.exists() and any(original.exists() and path.samefile(original) for original in self.originals):

@@ -16,7 +16,7 @@ from .output import fail, say
 
 app = typer.Typer(
     name="halfweave",
-    help="Find which variables of an OpenCL kernel can be half or float, and what that gains and costs.",
+    help="Find which variables of an OpenCL or CUDA kernel can be half or float, and what that gains and costs.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,  # Rich's help shows a flag as though it took a value

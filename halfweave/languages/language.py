@@ -27,6 +27,7 @@ class ChecksumSettings(NamedTuple):
 class Language(ABC):
     name: str
     suffix: str  # of its source files
+    header_suffixes: tuple[str, ...] = ()  # that only its own headers have, which may hold kernels too
     kernel_keyword: str  # for messages
     relaxed_math_flags: Mapping[str, str]  # the compiler's flag for each level, the most careful first
     cheaper_forms: tuple[str, ...]  # that a call of a built-in can have

@@ -108,7 +108,7 @@ class Coverage:
         sizes = self.export.sizes
         if sizes is None:
             return ["The sizes and step counts were not stored with this variant; the campaign file has them."]
-        sentences = _described(sizes)
+        sentences = _described(sizes, self.summary.language)
         if sizes.depends_on_data and self._measured_launches:
             counts = (f"{name} {wording.counted(count, 'time')}" for name, count in self._measured_launches.items())
             sentences.append(f"The measured pass launched {', '.join(counts)}.")
@@ -123,8 +123,9 @@ class Coverage:
             outcome = wording.error(self.summary.quality.goal, inputs.check.error)
         text = f"Other inputs ({inputs.name}): {outcome}."
         if self.export.sizes and inputs.sizes:
-            own = _described(self.export.sizes)
-            differing = [sentence for sentence in _described(inputs.sizes) if sentence not in own]
+            own = _described(self.export.sizes, self.summary.language)
+            other = _described(inputs.sizes, self.summary.language)
+            differing = [sentence for sentence in other if sentence not in own]
             text += f" {' '.join(differing) or 'The same sizes and steps.'}"
         return text
 
@@ -149,25 +150,44 @@ class Coverage:
         ]
 
 
-def _described(sizes: PassSizes) -> list[str]:
+def _described(sizes: PassSizes, language: str) -> list[str]:
     shapes = ", ".join(f"{name} {_size(shape)}" for name, shape in sizes.shapes.items())
     constants = ", ".join(f"{name} = {value}" for name, value in sizes.constants.items())
-    sentences = [*map(_launched, sizes.launches), f"Buffers, in elements: {shapes}."]
+    sentences = [*(_launched(launches, language) for launches in sizes.launches), f"Buffers, in elements: {shapes}."]
     if constants:
         sentences.append(f"Constants: {constants}.")
     return sentences
 
 
-def _launched(launches: Launches) -> str:
+def _launched(launches: Launches, language: str) -> str:
     if launches.count is not None:
         count = wording.counted(launches.count, "time")
     elif launches.limit is not None:
         count = f"at most {wording.counted(launches.limit, 'time')}, as the data decides"
     else:
         count = "as often as the data decides"
+    sizes = _grid_and_block(launches) if language == "cuda" else _global_and_local(launches)
+    return f"{launches.kernel} is launched {count}: {sizes}."
+
+
+def _global_and_local(launches: Launches) -> str:
     global_ = _range(launches.least_global_size, launches.global_size)
     local = _range(launches.least_local_size, launches.local_size) if launches.local_size else "left to the driver"
-    return f"{launches.kernel} is launched {count}: global size {global_}, local size {local}."
+    return f"global size {global_}, local size {local}"
+
+
+def _grid_and_block(launches: Launches) -> str:
+    """Sizes are kept in threads. Where they vary, they do not tell the grid."""
+    assert launches.local_size is not None
+    block = _range(launches.least_local_size, launches.local_size)
+    grid = tuple(
+        threads // of_block
+        for threads, of_block in zip(launches.global_size, launches.local_size, strict=True)
+        if isinstance(threads, int) and isinstance(of_block, int)
+    )
+    if len(grid) < len(launches.global_size) or launches.least_global_size or launches.least_local_size:
+        return f"{_range(launches.least_global_size, launches.global_size)} threads, block {block}"
+    return f"grid {_size(grid)}, block {block}"
 
 
 def _range(least: Size | None, greatest: Size) -> str:

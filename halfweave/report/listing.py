@@ -9,14 +9,22 @@ from typing import NamedTuple
 from markupsafe import Markup
 from pygments import lex
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Literal, is_token_subtype
+from pygments.token import Comment, Keyword, Literal, Name, is_token_subtype
 
 from halfweave.core.sites import Mark, Site
+from halfweave.languages.registry import language_of
 
 _WHOLE_FILE_LINES = 150  # a longer file is cut down
 _CONTEXT_LINES = 2  # that stay on either side of a site
 _COLOURED_BYTES = 200_000  # Pygments takes about a second for so many
-_CSS_CLASSES = ((Comment.Preproc, "keyword"), (Comment, "remark"), (Keyword, "keyword"), (Literal, "literal"))
+_CSS_CLASSES = (
+    (Comment.Preproc, "keyword"),
+    (Comment, "remark"),
+    (Keyword, "keyword"),
+    (Name.Builtin, "keyword"),
+    (Literal, "literal"),
+)
+_LEXERS = {"cuda": "cuda"}  # by language; the others are coloured as C
 
 
 class ListedLine(NamedTuple):
@@ -36,9 +44,9 @@ class _Token(NamedTuple):
 
 
 @lru_cache(maxsize=16)
-def _tokens_by_line(text: bytes) -> list[list[_Token]]:
+def _tokens_by_line(text: bytes, language: str) -> list[list[_Token]]:
     """Each line's words and what is between them."""
-    lexer = get_lexer_by_name("c" if len(text) < _COLOURED_BYTES else "text", stripnl=False)
+    lexer = get_lexer_by_name(_LEXERS.get(language, "c") if len(text) < _COLOURED_BYTES else "text", stripnl=False)
     lines: list[list[_Token]] = [[]]
     for token_type, value in lex("\n".join(lines_of(text)), lexer):
         css_class = next((name for family, name in _CSS_CLASSES if is_token_subtype(token_type, family)), "")
@@ -59,7 +67,7 @@ def listing(
         for mark in site.marks:
             if mark.file == file:
                 marks_by_line[mark.line].append((mark, site))
-    lines = _tokens_by_line(text)
+    lines = _tokens_by_line(text, language_of(file).name)
     is_whole = sites is None or len(lines) <= _WHOLE_FILE_LINES
     near = {line + step for line in (*marks_by_line, *noted) for step in range(-_CONTEXT_LINES, _CONTEXT_LINES + 1)}
     last_shown = 0

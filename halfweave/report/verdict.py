@@ -21,26 +21,35 @@ _OLDER_CHECKS = (
 
 
 def verdict(results: Results) -> str:
-    sentences = [*caveats(results), _under_own_budget(results)]
-    if not results.is_timed:
-        sentences.append(smallest.why_no_speedup(results, results.history.best))
-    return " ".join(filter(None, sentences))
+    return _with_caveats(results, _under_own_budget(results), results.history.best)
 
 
 def verdict_under(results: Results, pick: Pick) -> str:
     """The verdict for every budget that gives this pick."""
     if pick.smallest:
-        sentences = [smallest.recommendation(results, pick.smallest, None), smallest.why_no_speedup(results, pick.best)]
+        return _with_caveats(results, smallest.recommendation(results, pick.smallest, None), pick.best)
+    return _with_caveats(results, _recommendation(results, pick.best, pick.candidate, None), pick.best)
+
+
+def _with_caveats(results: Results, recommendation: str, best: Measurement | None) -> str:
+    sentences: list[str | None]
+    if results.is_timed:
+        sentences = [*caveats(results), recommendation]
     else:
-        sentences = [_recommendation(results, pick.best, pick.candidate, None)]
-    return " ".join(filter(None, [*caveats(results), *sentences]))
+        too_short, why_no_speedup = duration.too_short(results), smallest.why_no_speedup(results, best)
+        sentences = [*_doubts(results), recommendation, too_short, why_no_speedup]
+    return " ".join(filter(None, sentences))
 
 
 def caveats(results: Results) -> list[str]:
     """What has to be known before any figure."""
+    too_short = duration.too_short(results)
+    return [too_short, *_doubts(results)] if too_short else _doubts(results)
+
+
+def _doubts(results: Results) -> list[str]:
+    """About the figures that there are."""
     history, sentences = results.history, []
-    if too_short := duration.too_short(results):
-        sentences.append(too_short)
     if any(assessment.flaw is Flaw.OLDER_CHECKS for assessment in history.assessments.values()):
         sentences.append(_OLDER_CHECKS)
     if results.stayed_busy:

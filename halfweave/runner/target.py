@@ -5,6 +5,7 @@ from pathlib import Path
 
 from halfweave.core.folder import Folder
 from halfweave.core.frozen import Frozen
+from halfweave.core.layouts import KernelName
 
 
 class Target(Frozen):
@@ -15,6 +16,9 @@ class Target(Frozen):
     boundary: str | None = None
     copies: str | None = None
     largest_copy: int | None = None
+    # Of a CUDA source with no campaign to say so: the kernels that will be launched, and the variables that are filled.
+    launched: tuple[KernelName, ...] | None = None
+    symbols: tuple[str, ...] | None = None
 
     @classmethod
     def at(cls, path: Path, options: tuple[str, ...] = (), *, is_campaign: bool | None = None) -> "Target":

@@ -118,6 +118,8 @@ def test_a_short_search_keeps_to_its_seconds_and_still_checks_its_smallest():
     assert (results.stopped, device.now <= 2) == ("time", True)
     assert results.history.smallest.buffer_bytes <= 26_000  # all in float
     assert results.history.validated(results.history.smallest)
+    assert verdict(results).startswith("Smallest: ")
+    assert "The time was too short" in verdict(results)
 
 
 def test_a_long_pass_gets_few_whole_runs_and_drops_an_error_that_only_shows_late():

@@ -16,6 +16,7 @@ class Cuda(Language):
 
     name = "cuda"
     suffix = ".cu"
+    header_suffixes = (".cuh",)
     kernel_keyword = "__global__"
     cheaper_forms = ("native",)  # the intrinsics, such as `__expf`
     relaxed_math_flags = {"fast": "--use_fast_math"}

@@ -33,7 +33,9 @@ class ParsedTarget:
                 self._parsed = Problem.read(target.folder, target.file, target.options, macros, items)
                 self.summary = summarise(self._parsed, _identity_of(device) if device else None)
             else:
-                self._parsed = SourceFile(target.folder, target.file, target.options, macros)
+                self._parsed = SourceFile(
+                    target.folder, target.file, target.options, macros, target.launched, target.symbols
+                )
                 self.summary = self._parsed.summary()
         except RecursionError:
             raise InputError("it nests too deeply", target.file) from None
@@ -47,7 +49,12 @@ class ParsedTarget:
         return DraftText(text=draft(self._parsed.kernels, command.name, command.source, list(command.options)))
 
     def signatures(self) -> KernelSignatures:
-        return KernelSignatures(kernels=signatures(self._parsed.kernels))
+        """By the names that a campaign gives the kernels, or with none, that the source's own host code does."""
+        sources, by_kernel = self._parsed.sources, signatures(self._parsed.kernels)
+        if sources.kernel_names:
+            return KernelSignatures(kernels={name: by_kernel[kernel] for name, kernel in sources.kernel_names.items()})
+        names = {kernel: name for program in sources.programs for kernel, name in program.entry_points.items()}
+        return KernelSignatures(kernels={names.get(kernel, kernel): found for kernel, found in by_kernel.items()})
 
     def weave(self, command: Weave, device: "OpenDevice | None") -> WovenTexts:
         woven = self._parsed.weave(command.variant, device.capabilities if device else Capabilities())

@@ -114,3 +114,20 @@ def test_old_trials_and_dropped_files_are_cleared_away(store):
     with serving(store, "--no-worker") as server:
         until(lambda: len(list(store.data.glob("blobs/??/*"))) == 2)
         assert server.api.get(f"/campaigns/{kept}/files/scale.cl").text == SMALL_KERNEL
+
+
+TEMPLATE = """namespace sums {
+template <typename T, int N> __global__ void fold(const T *x, T *y) { y[threadIdx.x] = x[threadIdx.x % N]; }
+}
+void host(const float *x, float *y) { sums::fold<float, 8><<<1, 32>>>(x, y); }
+"""
+
+
+@pytest.mark.parametrize(("name", "is_pasted", "main"), [("kernel.cl", True, "fold.cu"), ("a.cuh", False, "a.cuh")])
+def test_cuda_that_is_pasted_or_in_a_header_is_drafted_with_cudas_fields(server, name, is_pasted, main):
+    answer = post(server, "inspection", files={name: {"text": TEMPLATE}}, main=name, is_unnamed=is_pasted).json()
+    assert (answer["fault"], answer["main"]) == (None, main)
+    assert tomllib.loads(answer["campaign"])["steps"][0]["kernel"] == "sums::fold<float, 8>"
+    assert "Grid, in blocks" in answer["form"] and "Global size" not in answer["form"]
+    assert 'x <span class="quiet">' in answer["form"]  # the parameter's name, with its type
+    assert 'value="sums::fold&lt;float, 8&gt;"' in answer["form"]
