@@ -89,7 +89,7 @@ class _CampaignWriter:
         if "steps" in options:
             buffers = self._named_buffers(args, size)
             launch, source_file = LaunchArguments(), self._source.file
-            kernels = self._kernels()
+            kernels = self._kernels(options)
             symbols, of_symbols = symbol_buffers(options.get("symbols", {}), kernels.values(), buffers)
             buffers = {**buffers, **symbols}
             tables = BufferTables(self._folder, parameters_of_buffers(options["steps"], kernels) | of_symbols)
@@ -148,13 +148,17 @@ class _CampaignWriter:
             raise InputError(cause, "steps")
         return args
 
-    def _kernels(self) -> Mapping[str, tuple[Parameter, ...]]:
-        target = source_target(self._folder / self._source.file, self._options)
+    def _kernels(self, options: Options) -> Mapping[str, tuple[Parameter, ...]]:
+        target = source_target(self._folder / self._source.file, options)
         self._runner.parse(target.model_copy(update={"boundary": self._target.boundary}))
         return self._runner.signatures()
 
     def _chosen_kernel(self) -> tuple[str, tuple[Parameter, ...]]:
-        kernels = self._kernels()
+        kernels = self._kernels(self._options)
+        if not kernels and "kernel" in self._options:  # of CUDA, only the one that is named was read
+            unnamed = self._options.copy()
+            del unnamed["kernel"]
+            kernels = self._kernels(unnamed)
         if not kernels:
             raise InputError(f"there is no {self._language.kernel_keyword} function in it", "source")
         if "kernel" not in self._options and len(kernels) > 1:

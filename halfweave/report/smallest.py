@@ -8,6 +8,8 @@ from . import proof, wording
 NOT_TIMED = "The emulator gives real errors but no times"
 HOW_TO_GET_SPEEDUPS = "For speedups, run the campaign on an NVIDIA GPU."
 
+_NEARLY_ALL = 0.99  # a larger share would read as 100%
+
 
 def recommendation(results: Results, smallest: Measurement, budget: float | None) -> str:
     """`budget` is the campaign's own, if that is the one that picked it."""
@@ -33,8 +35,10 @@ def buffers(results: Results, variant: Measurement) -> str:
         return size
     if variant.buffer_bytes == original.buffer_bytes:
         return f"{size}, as in the original"
-    share = wording.percent(variant.buffer_bytes / original.buffer_bytes)
-    return f"{size}, {share} of the original's {wording.size(original.buffer_bytes)}"
+    share = variant.buffer_bytes / original.buffer_bytes
+    if _NEARLY_ALL < share < 1:
+        return f"{size}, only {wording.size(original.buffer_bytes - variant.buffer_bytes)} less than the original"
+    return f"{size}, {wording.percent(share)} of the original's {wording.size(original.buffer_bytes)}"
 
 
 def smaller_but_unchecked(results: Results, smallest: Measurement | None) -> str | None:

@@ -135,6 +135,7 @@ def test_a_file_brings_its_headers_and_a_reference_gets_a_symbol(tmp_path):
     ("source", "keys", "message"),
     [
         (SCALE, {"size": 32}, "size: this is for OpenCL"),
+        (SCALE, {"grid": 1, "block": 32, "kernel": "scael"}, "kernel: unknown kernel 'scael'; did you mean 'scale'"),
         (SCALE, {"grid": 1}, "block: the launch's block is missing"),
         (SCALE, {"grid": 1, "block": 32, "language": "cude"}, "did you mean 'cuda'"),
         (SCALE, {"grid": 1, "block": 32, "symbols": {"x": 1}}, "symbols: there is another buffer called 'x'"),

@@ -139,6 +139,12 @@ def test_a_long_pass_gets_few_whole_runs_and_drops_an_error_that_only_shows_late
     assert verdict(results).startswith("Smallest: 17.58 KiB of buffers, 38% of the original's 46.88 KiB")
 
 
+def test_the_verdict_tells_a_saving_that_is_too_small_for_a_percentage():
+    kernel = Kernel([100_000, 2], [1e5, 0.1])
+    text = verdict(Emulator(kernel.summary, kernel.truth).finished())
+    assert text.startswith("Smallest: 781.3 KiB of buffers, only 12 bytes less than the original")
+
+
 def test_what_only_buys_speed_is_not_in_the_space_that_is_searched():
     parameters = [
         TunableParameter(name="k.vector-width", choices=(2, 4)),

@@ -61,7 +61,7 @@ def _with_space_worth_searching(summary: Summary) -> Summary:
             parameter.name for parameter in whole.parameters if parameter.choices and parameter not in space.parameters
         ]
     if left_out:
-        warnings.append(f"nothing is timed on this device, so the search leaves out {', '.join(left_out)}")
+        warnings.append(f"nothing is timed on this device, so the search does not tune {', '.join(left_out)}")
     return summary.model_copy(update={"warnings": tuple(warnings), "space": space})
 
 
