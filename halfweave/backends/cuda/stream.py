@@ -57,7 +57,7 @@ class Stream:
         with suppress(DeviceError):  # such an error is sticky, so the next call reports it
             call(cu.cuCtxPushCurrent, self._context)
             try:
-                call(cu.cuStreamSynchronize, self.handle)  # work that is still queued may use it
+                call(cu.cuCtxSynchronize)  # work that is still queued may use it
                 call(free, resource)
             finally:
                 call(cu.cuCtxPopCurrent)

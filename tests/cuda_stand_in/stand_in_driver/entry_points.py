@@ -146,6 +146,12 @@ def cuCtxPopCurrent(out):
     _give(out, Handle, gpu.contexts.stack.pop())
 
 
+@entry_point()
+def cuCtxSynchronize():
+    for stream in gpu.streams:
+        stream.run()
+
+
 # Streams and events
 
 
