@@ -167,8 +167,8 @@ class Result:
 
         return pandas.DataFrame(rows_of(self._results)).set_index("id")
 
-    def plot(self, of: str | None = None) -> Any:
-        """The front of `speedup` or of `energy`, as a Plotly figure. On the emulator, it is that of `bytes`."""
+    def plot(self, of: str = "speedup") -> Any:
+        """The front of `speedup` or of `energy`, as a Plotly figure. On the emulator, the first has bytes."""
         from plotly.graph_objects import Figure
 
         from halfweave.report.figures import standalone

@@ -58,12 +58,12 @@ def energy_figure(results: Results) -> Figure | None:
     return figure
 
 
-def standalone(results: Results, of: str | None) -> Figure:
+def standalone(results: Results, of: str) -> Figure:
     """A figure with its own hover texts, for a notebook. On our pages, a script makes those."""
-    if results.is_timed and of not in (None, "speedup", "energy"):
+    if of not in ("speedup", "energy"):
         raise InputError("it is speedup or energy", "of")
-    if not results.is_timed and of not in (None, "bytes"):
-        raise InputError("the emulator gives no speedup and no energy, so it is bytes", "of")
+    if of == "energy" and not results.is_timed:
+        raise InputError("the emulator gives no energy", "of")
     figure = energy_figure(results) if of == "energy" else main_figure(results)
     if figure is None:
         raise InputError(wording.no_energy(results) or "energy was not measured", "of")

@@ -92,8 +92,8 @@ def test_the_tables_and_the_plot_have_bytes_in_place_of_times(result, tmp_path):
         assert (entry["objectives"], entry["times"]["runtimes"]) == (["buffer_bytes", "error"], [])
         assert {figure["name"] for figure in entry["measurements"]} == {"error", "buffer_bytes", "emulated", "proven"}
     assert result.plot().layout.yaxis.title.text == "Buffers (KiB)"
-    with pytest.raises(halfweave.InputError, match="no speedup"):
-        result.plot("speedup")
+    with pytest.raises(halfweave.InputError, match="no energy"):
+        result.plot("energy")
 
 
 def test_an_archive_ships_the_smallest_and_checks_it_without_a_speedup(result, archive):
