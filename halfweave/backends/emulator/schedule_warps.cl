@@ -1,6 +1,5 @@
-// Run a block whose threads also wait for lanes of their warp. A warp goes on until all its lanes are at a barrier.
-
-#define TURNS 64  // that a warp gets at a time, so that one which polls memory lets the others run
+// Run a block whose threads also wait for lanes of their warp. The warps take turns, each up to its next wait.
+// So they keep abreast much as on a GPU, and one that polls memory lets the others run.
 
 // The lanes at collectives that have all their members. Those that have exited are not waited for.
 static uint complete_collectives(const Warp *warp) {
@@ -46,16 +45,15 @@ static void release_lanes(Warp *warp) {
 static __attribute__((noinline)) void run_warp(
     Block *restrict block, Warp *restrict warp, __global Thread *restrict threads, uint first
 ) {
-    FOR (int turn = 0; warp->ready && turn < TURNS; turn++) {
-        uint ready = warp->ready;
-        FOR (uint lane = 0; lane < 32; lane++) {
-            if (!(ready >> lane & 1)) continue;
-            __global Thread *thread = threads + first + lane;
-            int state = run_thread(block, warp, thread, first + lane, thread->x, thread->y, thread->z);
-            warp->lanes_in[state] |= 1U << lane;
-        }
-        release_lanes(warp);
+    uint ready = warp->ready;
+    if (!ready) return;
+    FOR (uint lane = 0; lane < 32; lane++) {
+        if (!(ready >> lane & 1)) continue;
+        __global Thread *thread = threads + first + lane;
+        int state = run_thread(block, warp, thread, first + lane, thread->x, thread->y, thread->z);
+        warp->lanes_in[state] |= 1U << lane;
     }
+    release_lanes(warp);
 }
 
 // No thread is ready. Tell whether any is afterwards.

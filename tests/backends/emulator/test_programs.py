@@ -5,12 +5,20 @@ import pytest
 
 from halfweave.backends.emulator.backend import EmulatorBackend
 from halfweave.backends.errors import BuildFailed, ContextCorrupted, LaunchFailed
+from tests.backends.emulator.emulated import emulator_on
+from tests.support import first_runtime
 
 VARIABLES = b"""
 namespace ns { __constant__ float weights[4] = {1, 2}; }
 __device__ int counts[2] = {10, 20}, *second = counts + 1;
 template <int N> __global__ void __launch_bounds__(64) k(float *y) { y[0] = ns::weights[N]; y[1] = ++*second; }
 """
+
+
+@pytest.fixture
+def gpu():
+    """On one runtime, since the other files have what can differ between them."""
+    return emulator_on(first_runtime())
 
 
 def test_it_is_one_emulated_device_whose_trial_kernel_runs(gpu):

@@ -93,6 +93,20 @@ def test_a_warp_that_polls_lets_a_later_one_run(gpu):
     assert x.tolist() == [7, 8]
 
 
+def test_warps_keep_abreast_between_barriers(gpu):
+    source = """__global__ void k(int *x) {
+        __shared__ int common;
+        if (threadIdx.x == 0) common = 5;
+        __syncthreads();
+        int own = __shfl_xor_sync(~0u, common, 1);
+        if (threadIdx.x == 0) common = own + 1;
+        __syncthreads();
+        x[threadIdx.x] = own + common; }"""
+    x = np.zeros(128, np.int32)
+    gpu.run(source, x, block=(128,))
+    assert (x == 11).all()
+
+
 def test_a_warp_that_waits_in_vain_is_a_fault(gpu):
     source = "__global__ void k(int *x) { if (threadIdx.x < 16) *x = __shfl_sync(~0u, *x, 0); __syncthreads(); }"
     with pytest.raises(ContextCorrupted, match="lanes of its mask"):

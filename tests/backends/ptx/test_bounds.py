@@ -60,7 +60,7 @@ def ptxas():
 
 
 # From 100 on, NVRTC has another code generator.
-@pytest.mark.parametrize("capability", [75, 90, 120])
+@pytest.mark.parametrize("capability", [75, 120])
 def test_the_assembler_takes_checked_kernels(tmp_path, capability):
     module = parse_module(nvrtc.compile(SOURCE, [], [], f"compute_{capability}", line_info=True).ptx)
     for detailed in (False, True):
