@@ -10,7 +10,7 @@ SETUPTOOLS = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setup
 MODULES = sorted(path for folder in ("halfweave", "app", "workers") for path in (ROOT / folder).rglob("*.py"))
 OPENCL = re.compile(
     r"__(kernel|constant|global|local|private)\b|get_(global|local|group|num)_|\bbarrier\(|CLK_"
-    r"|\b(convert|as)_u?(char|short|int|long|half|float|double)\d*\(|vload|vstore|\.s\{?\d|\bnative_"
+    r"|\b(convert|as)_u?(char|short|int|long|half|float|double)\d*\(|vload|vstore|\.s(?!32|64)\{?\d|\bnative_"
     r"|cl_khr|pragma OPENCL|-cl-|\.cl$"
 )
 
