@@ -29,6 +29,7 @@ def test_only_the_opencl_language_and_back_end_spell_opencl():
         for path in MODULES
         for text in strings_in(path)
         if OPENCL.search(text) and text != "native_half"  # a key of a device
+        if path.parts[-3:] != ("languages", "cuda", "frontend.py")  # it tells OpenCL in a .cu file what it is
     }
     assert spelling == {"halfweave/languages/opencl", "halfweave/backends/opencl", "halfweave/backends/emulator"}
 

@@ -34,6 +34,10 @@ def kernel_name(written: str, constants: Mapping[str, int | float], place: str) 
     parts = _NAME.fullmatch(written)
     if parts is None:
         raise InputError("write a kernel's name, as in step, physics::step or reduce<float, 256>", place)
-    arguments = " ".join((parts["arguments"] or "").split())
-    arguments = re.sub(r"(?<![\w:])[A-Za-z_]\w*", lambda word: str(constants.get(word[0], word[0])), arguments)
+
+    def value(word: re.Match[str]) -> str:
+        number = constants.get(word[0])
+        return str(int(number)) if number is not None and float(number).is_integer() else word[0]
+
+    arguments = re.sub(r"(?<![\w:])[A-Za-z_]\w*", value, " ".join((parts["arguments"] or "").split()))
     return KernelName(written, parts["name"] + arguments, place)

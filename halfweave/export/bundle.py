@@ -89,6 +89,7 @@ def _interface(
     kernels = [
         {
             "name": kernel,
+            **({"entry_point": export.entry_points[kernel]} if kernel in export.entry_points else {}),
             "file": file_of[source],
             "vector_width": export.widths.get(kernel, 1),
             "changed_launch": added[kernel].launch if kernel in added else None,
@@ -117,6 +118,7 @@ def _interface(
         "added_sources": [file for source, file in file_of.items() if source not in summary.sources],
         "header": header,
         "kernels": kernels,
+        "host_lines": [line.model_dump() for line in export.host_lines],
         "unmeasured_kernels": coverage.unlaunched,
         "workload": coverage.document(),
         "buffers": [size.model_dump() for size in export.buffers],

@@ -42,6 +42,11 @@ def c_header(stem: str, variant: str, coverage: Coverage) -> str:
     return "\n\n".join(parts)
 
 
+def _identifier(kernel: str) -> str:
+    """Several instantiations of one template have their arguments in their names."""
+    return re.sub(r"\W+", "_", kernel.removesuffix(">"), flags=re.ASCII)
+
+
 def _comment(paragraphs: Iterable[str]) -> str:
     """Return a C comment, which users' text in it can neither end nor put a trigraph into."""
     lines = []
@@ -63,6 +68,7 @@ class _Writer:
 
     def launch(self, kernel: str, added: AddedArgument | None) -> str:
         """Every kernel gets a function for its launch size, so one host serves variants with and without vectors."""
+        kernel = _identifier(kernel)
         size_function = self._unused(f"{kernel}_global_size")
         width = added.width if added else 1
         lines = [
@@ -89,9 +95,10 @@ class _Writer:
         if argument.rounded_to:
             self.formats.add(argument.rounded_to)
         element = self._struct(layout) if layout.is_struct else c_type(layout.leaves[0].base)
-        name = self._unused(f"{argument.kernel}_{parameter.name}")
+        name = self._unused(f"{_identifier(argument.kernel)}_{parameter.name}")
         what = "the value" if parameter.kind == "value" else "an element"
-        note = f"{argument.kernel}, argument {argument.position}: {what} of {parameter.name}, {layout.name}."
+        which = f"argument {argument.position}" if parameter.is_argument else "variable"
+        note = f"{argument.kernel}, {which}: {what} of {parameter.name}, {layout.name}."
         if argument.buffers:
             note += f" Buffer: {', '.join(argument.buffers)}."
         if argument.kernel in coverage.unlaunched:
@@ -154,7 +161,7 @@ class _Writer:
 
 
 def _lanes(layout: Layout) -> str:
-    """A vector is an array on the host. One of three takes the room of four."""
+    """A vector is an array on the host. In OpenCL, one of three takes the room of four."""
     is_vector = not layout.is_struct and layout.leaves[0].lanes > 1
     return f"[{layout.size // NUMBERS[layout.leaves[0].base]}]" if is_vector else ""
 

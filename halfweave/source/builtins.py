@@ -69,6 +69,7 @@ class Builtin:
     is_exchange: bool  # an atomic of the kind that locks are made of
     # It takes a pointer to any format first, and any other argument and its result are in that format.
     follows_pointer: bool = False
+    only_reads_references: bool = False  # though they are not const
 
     def runs_in_any_format(self, lanes: int) -> bool:
         return self.is_generic if lanes == 1 else self.is_generic_in_vectors

@@ -25,8 +25,9 @@ def test_a_prelude_has_only_what_was_asked_for_under_names_that_the_source_lacks
     prelude = language.prelude(Capabilities(), "float hw_x, hw1_y;")
     prelude.type("float", 4)
     assert prelude.text() == ""
-    assert prelude.conversion("float", "bfloat16", 1) == "hw2_to_bfloat16"
-    assert "hw2_to_bfloat16(" in prelude.text()
+    function = prelude.conversion("float", "bfloat16", 4)
+    assert function.startswith("hw2_")
+    assert f"{function}(" in prelude.text()
     assert "half" not in prelude.text()
 
 

@@ -36,18 +36,18 @@ def parse(desk, name, text):
 def test_another_language_is_named_whatever_the_ending(desk, language):
     with pytest.raises(InputError) as refusal:
         parse(desk, "k.cl", OTHERS[language])
-    assert str(refusal.value) == f"k.cl: Halfweave takes OpenCL C kernels, and this looks like {language}"
+    assert str(refusal.value).startswith(f"k.cl: it is read as OpenCL C, and looks like {language}")
 
 
-@pytest.mark.parametrize(("name", "language"), [("k.cu", "CUDA"), ("K.F90", "Fortran"), ("k.cpp", "C++ host code")])
+@pytest.mark.parametrize(("name", "language"), [("K.F90", "Fortran"), ("k.cpp", "C++ host code")])
 def test_the_ending_tells_where_the_text_does_not(desk, name, language):
     with pytest.raises(InputError) as refusal:
         parse(desk, name, "template <typename T> T twice(T x) { return 2 * x; }")
     assert refusal.value.cause.endswith(f"looks like {language}")
 
 
-@pytest.mark.parametrize("name", ["k.cu", "k.c", "k.txt", "k.py"])
-def test_opencl_is_taken_under_any_name(desk, name):
+@pytest.mark.parametrize("name", ["k.c", "k.txt", "k.py"])
+def test_opencl_is_taken_under_any_name_but_cudas(desk, name):
     assert list(parse(desk, name, FOR_BOTH + SCALE).sources.kernels) == ["k"]
 
 
@@ -55,7 +55,6 @@ def test_opencl_is_taken_under_any_name(desk, name):
     ("name", "text"),
     [
         ("k.cl", SCALE.replace("float", "flaot")),
-        ("k.cu", SCALE.replace("float", "flaot")),
         ("k.c", "kernel void k(global const flaot *y) {}"),
         ("helpers.cl", "flaot twice(float x) { return 2 * x; }"),
     ],

@@ -206,8 +206,8 @@ def expressions(names, constants, casts, *, in_kernel):
 
 
 @st.composite
-def kernels(draw):
-    lanes = draw(st.sampled_from([1, 1, 1, 4]))
+def kernels(draw, lanes=(1, 1, 1, 4)):
+    lanes = draw(st.sampled_from(lanes))
     # Vectors convert only by explicit calls, so a kernel of vectors is written in one type.
     types = ["double", "float"] if lanes == 1 else [draw(st.sampled_from(["double", "float"]))]
     constants = [digits for digits in CONSTANTS if "double" in types or digits.isdigit() or digits.endswith("f")]

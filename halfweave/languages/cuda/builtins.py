@@ -18,6 +18,7 @@ _MATHS = frozenset(
 _WITH_TWO_RESULTS = ("sincos", "sincosf", "sincospi", "sincospif", "__sincosf")
 _OVERLOADED = frozenset("abs min max isfinite isinf isnan signbit".split())
 _SHUFFLES = ("__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync")
+_OF_GROUPS = re.compile(r"cooperative_groups::.*::(reduce|(in|ex)clusive_scan|shfl\w*)")
 _MAKES_VECTOR = re.compile(r"make_(float|double)([234])")
 # The intrinsics, with the function that each approximates.
 INTRINSICS = {f"__{name}f": name for name in "cos exp exp10 log log10 log2 pow sin tan tanh".split()}
@@ -36,7 +37,7 @@ _REINTERPRETING = re.compile(r"__\w+_as_\w+|__double2(hi|lo)int|__hiloint2double
 _ARITHMETIC = re.compile(
     r"__[fd](add|sub|mul|div|rcp|sqrt|rsqrt)_r[nzud]|__fmaf?_(ieee_)?r[nzud]|__saturatef|nextafterf?|nanf?"
     r"|__(u?(mul24|mul64hi|mulhi|sad|r?hadd)|brev|byte_perm|clz|ffs|popc|funnelshift_\w+|dp[24]a\w*)(ll)?"
-    r"|u?(ll)?(min|max)|l?l?abs|make_\w+|dim3|__builtin_\w+"
+    r"|u?(ll)?(min|max)|l?l?abs|make_\w+|dim3::dim3|__builtin_\w+"
     r"|__(u?(int|ll|short)|floats?|double|half|halves|bfloat16|lows?|highs?)\d*2\w+"
     r"|__h(add|sub|mul|div|fma|neg|abs|min|max|eq|ne|lt|le|gt|ge|b\w+2|is\w+)\w*|h2?(exp|log|sin|cos|sqrt|rsqrt|rcp|tanh)\d*"
     r"|operator[-+*/]"
@@ -81,6 +82,8 @@ def describe(name: str) -> Builtin:
         return _query(name)
     if name in _SHUFFLES:
         return replace(_UNKNOWN, is_generic=True, only_copies=True, cost=0)
+    if _OF_GROUPS.fullmatch(name):
+        return replace(_UNKNOWN, only_reads_references=True)
     if name.startswith("atomic"):
         return _atomic(name)
     if name in _LOADS:

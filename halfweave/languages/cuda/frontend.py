@@ -81,7 +81,9 @@ class CudaFrontend(Frontend):
         return f"use -D, -I, or nvcc's options for device code; {suggest(word, flags.EXAMPLES)}"
 
     def other_language(self, file: str, text: str) -> str | None:
-        is_opencl = re.search(r"\b__kernel\s+void\b|\bget_global_id\s*\(", text) and "__global__" not in text
+        is_opencl = re.search(r"\b__kernel\s+void\b|\bget_global_id\s*\(", text) and not re.search(
+            r"__global__\s.*\bvoid\b|\bvoid\s+__global__", text
+        )
         return "OpenCL C, whose files end in .cl" if is_opencl else None
 
     def number_type(self, struct: str) -> tuple[str, int] | None:

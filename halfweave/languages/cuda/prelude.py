@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from functools import cached_property
 
-from halfweave.core.formats import FLOAT, HALF, STORAGE_FORMATS, width
+from halfweave.core.formats import FLOAT, FORMATS, HALF, STORAGE_FORMATS, width
 from halfweave.languages import prelude as interface
 
 from . import builtins, words
@@ -55,6 +55,8 @@ class CudaPrelude(interface.Prelude):
     # Formats
 
     def type(self, format_: str, lanes: int = 1) -> str:
+        if FORMATS[format_].is_storage_only and format_ not in words.HEADERS:
+            raise ValueError(f"{format_} is not a type of the language, and has no code that converts it")
         return self.builtin_type(format_, lanes)
 
     def builtin_type(self, base: str, lanes: int = 1) -> str:

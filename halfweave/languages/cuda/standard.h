@@ -2,6 +2,16 @@
 #ifndef HALFWEAVE_STANDARD_H
 #define HALFWEAVE_STANDARD_H
 
+// Sources test these to choose among their host's code, so Clang, NVRTC and nvcc have to agree on them.
+#ifndef __linux__
+#define __linux__ 1
+#define __linux 1
+#define __unix__ 1
+#endif
+#ifndef __NVCC__
+#define __NVCC__ 1
+#endif
+
 typedef signed char int8_t;
 typedef short int16_t;
 typedef int int32_t;
@@ -54,6 +64,7 @@ typedef unsigned long ulong;
 #define INFINITY (__builtin_huge_valf())
 #define NAN (__builtin_nanf(""))
 #else
+#define register // which nvcc still takes
 #define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define NAN (__builtin_bit_cast(float, 0x7fc00000))
 #endif

@@ -41,4 +41,5 @@ def other_language(name: str, text: str) -> str | None:
     ending = PurePath(name).suffix.lower()
     by_code = (language for language, (_, signs) in _LANGUAGES.items() if re.search(signs, code, re.MULTILINE))
     by_ending = (language for language, (endings, _) in _LANGUAGES.items() if ending in endings.split())
-    return next(by_code, None) or next(by_ending, None)
+    language = next(by_code, None) or next(by_ending, None)
+    return "CUDA, whose files end in .cu" if language == "CUDA" else language

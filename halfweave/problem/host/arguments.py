@@ -19,6 +19,13 @@ class Argument:
         return self.old.kind not in ("image", "sampler")
 
     @property
+    def kind(self) -> str:
+        """As the language's users call it."""
+        if self.old.is_argument:
+            return self.old.kind
+        return "shared" if self.old.kind == "local" else "symbol"
+
+    @property
     def changed(self) -> bool:
         return self.old.layout != self.new.layout
 
@@ -32,6 +39,10 @@ class Argument:
         """What the host must now do with it."""
         if not self.changed:
             return ""
+        if self.old.kind == "local" and self.old.symbol:
+            return f"launch with {self.new.layout.size} bytes of shared memory for each element"
+        if self.old.symbol:
+            return "convert what it copies to and from this symbol"
         if self.old.kind == "local":
             return "size it for the new type"
         if self.old.kind == "buffer":
@@ -63,6 +74,7 @@ class Argument:
             "position": self.position,
             "name": self.old.name,
             "kind": self.old.kind,
+            **({"symbol": self.old.symbol} if self.old.symbol else {}),
             "buffers": list(self.buffers),
             "changed": self.changed,
             "old": _layout_document(self.old.layout) if self.has_layout else None,
@@ -79,13 +91,23 @@ class AddedArgument:
     position: int
     name: str
     width: int
+    has_grid: bool = False  # it is launched as CUDA's kernels are
 
     layout = Layout.of("ulong")
-    host_change = "pass the undivided global size of dimension 0"
+
+    @property
+    def host_change(self) -> str:
+        return f"pass the undivided {'gridDim.x * blockDim.x' if self.has_grid else 'global size of dimension 0'}"
 
     @property
     def launch(self) -> str:
         """How the host has to launch the kernel now."""
+        if self.has_grid:
+            return (
+                f"Launch {self.kernel} with gridDim.x divided by {self.width}, rounded up, and the same block. Pass the"
+                " undivided gridDim.x * blockDim.x, which has to be under 2^32, as one more argument at the end. Use no"
+                " buffers that overlap unless the campaign's do."
+            )
         return (
             f"Launch {self.kernel} with its global size in dimension 0 divided by {self.width}, rounded up to a"
             " multiple of the local size there, which stays. Pass the undivided size as one more argument, a ulong at"

@@ -16,6 +16,15 @@ class BufferSize(Frozen):
     new_bytes: int
 
 
+class HostLine(Frozen):
+    """A line of a CUDA source, outside its kernels, that a variant concerns."""
+
+    file: str
+    line: int
+    text: str
+    reason: str
+
+
 class Export(Frozen):
     # The aliases are the keys that archives and databases hold.
     model_config = ConfigDict(validate_by_name=True, serialize_by_alias=True)
@@ -36,6 +45,8 @@ class Export(Frozen):
     flags: tuple[str, ...] = ()  # those of the options that the variant adds
     other_host_changes: tuple[str, ...] = Field(default=(), alias="other_duties")  # that transformations ask for
     added_names: dict[str, str] = {}  # of the argument that each kernel in `widths` gains
+    host_lines: tuple[HostLine, ...] = ()
+    entry_points: dict[str, str] = {}  # the name in C++ of each CUDA kernel
     sizes: PassSizes | None = Field(default=None, alias="workload")
     # By the number of the other inputs, where those differ.
     other_sizes: dict[int, PassSizes | None] = Field(default={}, alias="other_workloads")
@@ -44,10 +55,12 @@ class Export(Frozen):
     def added_arguments(self) -> dict[str, AddedArgument]:
         """The argument that each kernel in `widths` gains."""
         arguments = self.arguments_by_kernel
-        return {
-            kernel: AddedArgument(kernel, len(arguments[kernel]), self.added_names.get(kernel, "items"), width)
-            for kernel, width in self.widths.items()
-        }
+        added = {}
+        for kernel, width in self.widths.items():
+            position = sum(argument.old.is_argument for argument in arguments[kernel])
+            name = self.added_names.get(kernel, "items")
+            added[kernel] = AddedArgument(kernel, position, name, width, has_grid=kernel in self.entry_points)
+        return added
 
     @property
     def host_changes(self) -> list[str]:

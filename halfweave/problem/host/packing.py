@@ -1,5 +1,6 @@
 """Make a variant's export, in the process that has parsed its source."""
 
+import re
 from collections import defaultdict
 from functools import lru_cache
 
@@ -17,6 +18,7 @@ from halfweave.transforms.vectors.merging import AssumedSize
 from halfweave.transforms.woven_variant import WovenVariant
 
 from .arguments import Argument
+from .cuda_lines import host_lines
 from .export import BufferSize, Export
 from .launches import sizes_of_pass
 from .offsets import offset_changes
@@ -60,8 +62,13 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
     words_of = {program.program.name: program.build_words for program in woven.programs}
     common = [word for word in woven.programs[0].build_words if all(word in words for words in words_of.values())]
     further = {name: [word for word in words if word not in common] for name, words in words_of.items()}
+    arguments = _arguments(plan, original, woven)
+    entry_points = {name: entry for program in woven.programs for name, entry in program.program.entry_points.items()}
+    texts = {name: text.decode("latin-1") for name, text in woven.standalone.items()}
     return Export(
-        sources={name: text.decode("latin-1") for name, text in woven.standalone.items()},
+        sources={name: _without_gaps(text) for name, text in texts.items()} if entry_points else texts,
+        entry_points=entry_points,
+        host_lines=tuple(line for program in woven.programs for line in host_lines(program, arguments)),
         diff=unified_diff(original.drop_in, woven.drop_in).decode("latin-1"),
         emulated=woven.emulated,
         options=" ".join(common),
@@ -75,7 +82,7 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
         flags=woven.programs[0].flags,
         other_host_changes=(*_host_changes(variant, woven), *offset_changes(tuned.kernels, variant)),
         source_of={kernel: program.name for program in tuned.sources.programs for kernel in program.kernels},
-        arguments=_arguments(plan, original, woven),
+        arguments=arguments,
         buffers=tuple(_buffer_size(name, plan.count(name), before[name], after[name]) for name in plan.inputs),
         converting_copies=tuple(
             (source, target)
@@ -83,6 +90,11 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
             if before[source] == before[target] and after[source] != after[target]
         ),
     )
+
+
+def _without_gaps(text: str) -> str:
+    """Empty lines stand where the host's code was."""
+    return re.sub(r"(\r?\n)(?:[ \t]*\r?\n){2,}", r"\1\1", text)
 
 
 @lru_cache(maxsize=64)

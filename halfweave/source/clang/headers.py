@@ -72,7 +72,7 @@ def _check_language(unit: Unit, source: str, text: str, frontend: Frontend) -> N
     kept = splice(Span(0, len(text)), ((span, []) for span in library.skipped_spans(unit)))
     active = "\n".join(text[piece.start : piece.end] for piece in kept if isinstance(piece, Span))
     if language := frontend.other_language(source, active.removeprefix(BYTE_ORDER_MARK)):
-        raise InputError(f"Halfweave takes {frontend.name} kernels, and this looks like {language}", source)
+        raise InputError(f"it is read as {frontend.name}, and looks like {language}", source)
 
 
 def _raise_first_error(unit: Unit, folder: Folder, source: str) -> None:

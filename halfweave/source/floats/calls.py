@@ -204,9 +204,10 @@ def _with_fixed_types(context: AnalysisContext, call: Call, builtin: Builtin, no
     uses = []
     for position, (argument, operand) in enumerate(zip(call.arguments, operands, strict=True)):
         wanted = context.wanted_type(argument)
+        is_changed = position in call.by_reference and not builtin.only_reads_references
         if builtin.kind is BuiltinKind.REINTERPRETATION:
             context.registry.pin_memory(operand, f"{call.name} reinterprets its bits")
-        elif operand.type.depth or operand.type.record is not None or position in call.by_reference:
+        elif operand.type.depth or operand.type.record is not None or is_changed:
             need = "updates it atomically" if builtin.kind is BuiltinKind.ATOMIC else "needs its exact type"
             context.registry.pin_memory(operand, f"{call.name} {need}")
         # The stores that round to half take a double too.

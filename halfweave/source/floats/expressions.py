@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from halfweave.core.formats import FORMATS, HALF
+from halfweave.core.formats import FORMATS, HALF, INTEGERS
 from halfweave.source.dependence.effects import FunctionEffects
 from halfweave.source.program import (
     Assignment,
@@ -292,7 +292,9 @@ class Expressions(AnalysisContext):
             elif term.children[-1] in registry.byte_pointers.unstated:
                 advice = f"if that holds only {node.type.base}s, give it `whole_elements = true` in the campaign"
                 registry.pin(home, "it points into a buffer of bytes", node.span.start, advice)
-        if node.type.base != "bool" and node.type != Type("void"):
+        if _is_untyped_shared_memory(term.children[-1]):
+            self.registry.pin_memory(replace(node, home=home), "it points into shared memory that is sized as bytes")
+        elif node.type.base != "bool" and node.type != Type("void"):
             self.aliases.flow(operand, node.type, home)
         if is_null(operand) and home is None:
             return Null(**vars(node))
@@ -327,6 +329,12 @@ def _constant(term: Term, node: Node, operands: list[Node], *, literal: bool = F
         return None
     sizes = frozenset(index for constant in constants for index in constant.sizes)
     return Constant(**vars(node), values=(term.value,), literal=literal, sizes=sizes)
+
+
+def _is_untyped_shared_memory(pointer: Term) -> bool:
+    """CUDA templates declare their `extern __shared__` array as chars or ints, only to cast it. No bits are read."""
+    root = pointer.root
+    return root is not None and root.is_sized_by_launch and root.element in INTEGERS
 
 
 def _what_is_unknown(term: Term) -> str:

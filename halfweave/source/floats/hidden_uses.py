@@ -29,6 +29,7 @@ def pin_hidden_uses(registry: Registry) -> None:
         if declaration.role in (Role.PARAMETER, Role.RETURN):
             by_name[f"{(declaration.written_owner or '').rpartition('::')[2]}()"].append(index)
 
+    _pin_without_text(registry)
     in_probes = {word for expression in program.entry_points.values() for word in _arguments_of(expression)}
     for index in (index for word in in_probes for index in by_name[f"{word}()"]):
         registry.pin(index, "its function is a template's argument", program.declarations[index].offset)
@@ -44,6 +45,21 @@ def pin_hidden_uses(registry: Registry) -> None:
         for index in by_name.get(f"{token.text}()", ()):
             if not _is_constructors(registry, index):
                 registry.pin(index, "its function is used where the weaver cannot follow it", token.span.start)
+
+
+def _pin_without_text(registry: Registry) -> None:
+    """Some declarations are met only through a type or a call, so the words of their types were never found."""
+    program = registry.program
+    with_text = {index for group in program.groups for index in group.declarations}
+    for index, declaration in enumerate(program.declarations):
+        needs_text = declaration.role is not Role.LITERALS and not (declaration.as_bytes or declaration.is_deduced)
+        if (
+            declaration.source == program.number
+            and declaration.type.has_format
+            and needs_text
+            and index not in with_text
+        ):
+            registry.pin(index, "the weaver cannot find where its type is written", declaration.offset)
 
 
 def _is_constructors(registry: Registry, index: int) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import replace
 from halfweave.core.formats import round_to
 from halfweave.source.program import Constant, Node, Type, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import Designation, Term
+from halfweave.source.tree import Call, Designation, Term
 
 from .context import AnalysisContext
 from .designators import fields_set_by, value_of
@@ -15,6 +15,8 @@ def initialiser(context: AnalysisContext, term: Term, into: int | None, *, stati
     """With `static`, its value has to be known at compile time."""
     if term.expanded.form == "list":
         return _list(context, term.expanded, into, static)
+    if into is not None and _calls_constructor_in_place(context, term, into):
+        context.registry.pin(into, "its declaration calls a constructor", term.span.start)
     use = replace(context.stored(term, into, exact=exact), static=static)
     if static and use.node.type.floating and not isinstance(use.node, Constant):
         # A second look touches all that it names, and so pins that.
@@ -23,6 +25,13 @@ def initialiser(context: AnalysisContext, term: Term, into: int | None, *, stati
                 context.registry.touch(into)
             context.stored(term, into)
     return use
+
+
+def _calls_constructor_in_place(context: AnalysisContext, term: Term, into: int) -> bool:
+    """In `__half2 pair(a, b);`, there is no expression that could be converted."""
+    first = context.program.tree.tokens.at(term.span.start)
+    is_constructor = isinstance(term, Call) and term.name_span.start == term.name_span.end
+    return is_constructor and first is not None and first.text == context.program.declarations[into].name
 
 
 def _list(context: AnalysisContext, list_: Term, into: int | None, static: bool) -> Use:

@@ -61,8 +61,11 @@ class Vectors(Transformation):
     def host_changes(self, variant: Variant, woven: "WovenVariant") -> list[str]:
         from .merging import AssumedSize
 
+        size_of = (
+            "blockDim.x of {}" if woven.programs[0].program.frontend.is_cxx else "the local size of {} in dimension 0"
+        )
         return [
-            f"Keep the local size of {kernel} in dimension 0 equal to {size}: its vector form takes that for granted."
+            f"Keep {size_of.format(kernel)} equal to {size}: its vector form takes that for granted."
             for kernel, size, _, _ in woven.for_runner(AssumedSize)
         ]
 

@@ -66,7 +66,7 @@ def test_a_source_that_grows_without_end_or_is_cuda_gets_its_cause_and_line(serv
     foreign = post(server, "inspection", files={"kernel.cl": {"text": cuda}}).json()
     assert (grown["fault"]["file"], grown["fault"]["line"]) == ("kernel.cl", 42)
     assert "macros expand to over 4 MiB of text, which is the limit" in grown["fault"]["message"]
-    assert "Halfweave takes OpenCL C kernels, and this looks like CUDA" in foreign["fault"]["message"]
+    assert "it is read as OpenCL C, and looks like CUDA, whose files end in .cu" in foreign["fault"]["message"]
 
 
 def test_a_dropped_file_keeps_its_bytes_and_is_its_owners_alone(server):

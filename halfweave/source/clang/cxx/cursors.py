@@ -77,10 +77,22 @@ def template_arguments(function: Cursor) -> list[str | None]:
             spelling = function.get_template_argument_type(position).get_canonical().spelling
             arguments.append(None if " at " in spelling or "(anonymous" in spelling else spelling)
         elif kind == TemplateArgumentKind.INTEGRAL:
-            arguments.append(str(function.get_template_argument_value(position)))
+            arguments.append(_integral_argument(function, position))
         else:
             arguments.append(None)
     return arguments
+
+
+def _integral_argument(function: Cursor, position: int) -> str:
+    """An enumerator's value needs a cast, and a truth reads better as one."""
+    value = int(function.get_template_argument_value(position))
+    template = library.template_of(function)
+    kinds = (Kind.TEMPLATE_TYPE_PARAMETER, Kind.TEMPLATE_NON_TYPE_PARAMETER, Kind.TEMPLATE_TEMPLATE_PARAMETER)
+    parameters = [child for child in children_of(template) if kind_of(child) in kinds] if template is not None else []
+    type_ = parameters[position].type.get_canonical() if position < len(parameters) else None
+    if type_ is not None and type_.kind == TypeKind.BOOL:
+        return "true" if value else "false"
+    return f"({type_.spelling}){value}" if type_ is not None and type_.kind == TypeKind.ENUM else str(value)
 
 
 def types_of_instance(cursor: Cursor) -> tuple[str, ...]:

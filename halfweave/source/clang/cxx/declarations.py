@@ -1,5 +1,6 @@
 """Lower the declarations of CUDA C++, and say which of them have to keep their types."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
@@ -54,6 +55,7 @@ class CxxDeclarations(Declarations):
         self._name_functions([cursor for cursor in own if kind_of(cursor) in cursors.FUNCTIONS])
         declarations = super().at_file_scope(own)
         self._tell_instances_apart(own)
+        self._pin_base_classes(own)
         for number, kernel in kernels.items():
             function = self.declare(kernel)
             assert isinstance(function, Function)
@@ -100,9 +102,23 @@ class CxxDeclarations(Declarations):
                 if isinstance(declared, Function):
                     declared.shares_text = len(instances) > 1
 
+    def _pin_base_classes(self, own: Sequence[Cursor]) -> None:
+        """A derived class's own fields say nothing of these, in its layout or in a list that initialises it."""
+        records = [cursor for cursor in own if kind_of(cursor) in cursors.RECORDS]
+        written = (library.template_of(record) or record for record in records)
+        bases = (
+            child for record in written for child in children_of(record) if kind_of(child) == Kind.CXX_BASE_SPECIFIER
+        )
+        names = {word for base in bases for word in re.findall(r"\w+", base.type.spelling)}
+        for record in records:
+            if record.spelling in names:
+                self.declare(record).pinned = "its struct is a base class"
+
     def _kind_of(self, cursor: Cursor) -> DeclaredKind:
         kind = kind_of(cursor)
         if kind == Kind.VAR_DECL and self._is_compile_time_value(cursor):
+            return "other"
+        if kind == Kind.FIELD_DECL and self._types.field_or_none(cursor) is None:
             return "other"
         if kind in cursors.FUNCTIONS and not self.is_lowered(cursor):
             return "other"

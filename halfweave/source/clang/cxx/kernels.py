@@ -1,18 +1,14 @@
 """Name a source's kernels in C++, and have Clang instantiate those that are templates."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 from halfweave.source.clang import library
-from halfweave.source.clang.library import Cursor, Kind, children_of, kind_of
-from halfweave.source.tokens import Tokens
+from halfweave.source.clang.library import Cursor, Kind, kind_of
 
 from . import cursors
 
 _PROBE = "halfweave_kernel_"
-_GUESSED_SIZE = "256"
-_BUILT_IN_TYPES = frozenset("float double int unsigned long short char bool true false".split())
 
 
 @dataclass(frozen=True)
@@ -55,47 +51,3 @@ def declared_kernels(top_level: Iterable[Cursor]) -> Iterator[Cursor]:
         is_function = kind_of(cursor) in (Kind.FUNCTION_DECL, Kind.FUNCTION_TEMPLATE)
         if is_function and cursor.is_definition() and cursors.is_kernel(cursor):
             yield cursor
-
-
-def likely_expressions(kernel: Cursor, tokens: Tokens) -> list[str]:
-    """Return ways to name a kernel that no campaign names, the likeliest first."""
-    name = cursors.qualified_name(kernel)
-    if kind_of(kernel) != Kind.FUNCTION_TEMPLATE:
-        arguments = cursors.template_arguments(kernel)
-        return [f"{name}<{', '.join(map(str, arguments))}>" if arguments else name]
-    lists = [*_written_arguments(kernel.spelling, tokens), *(_guessed(kernel, size) for size in (_GUESSED_SIZE, "4"))]
-    lists.sort(key=lambda arguments: not re.search(r"\b(float|double)\b", arguments) and "int" in arguments)
-    return [f"{name}<{arguments}>" for arguments in dict.fromkeys(lists)]
-
-
-def _written_arguments(name: str, tokens: Tokens) -> Iterator[str]:
-    """Yield the first few lists of arguments that the host's code gives a template, if they may hold at file scope."""
-    found = 0
-    for index, token in enumerate(tokens.code[:-1]):
-        if token.text != name or tokens.code[index + 1].text != "<" or found == 3:
-            continue
-        closing = tokens.find((">", ">>", ";"), tokens.code[index + 1].span.end)
-        if closing and closing.text == ">":
-            inside = tokens.within(tokens.code[index + 1].span.end, closing.span.start)
-            if all(not word.is_name or word.text in _BUILT_IN_TYPES or word.text[1:].isupper() for word in inside):
-                found += 1
-                yield " ".join(word.text for word in inside).replace(" ,", ",")
-
-
-def _guessed(template: Cursor, size: str) -> str:
-    arguments = []
-    for parameter in children_of(template):
-        is_parameter = kind_of(parameter) in (Kind.TEMPLATE_TYPE_PARAMETER, Kind.TEMPLATE_NON_TYPE_PARAMETER)
-        if not is_parameter:
-            continue
-        if any(token.spelling == "=" for token in parameter.get_tokens()):
-            break
-        if kind_of(parameter) == Kind.TEMPLATE_TYPE_PARAMETER:
-            arguments.append("float")
-        elif (type_ := parameter.type.get_canonical()).spelling == "bool":
-            arguments.append("false")
-        elif kind_of(type_.get_declaration()) == Kind.ENUM_DECL:
-            arguments.append(f"({type_.spelling})0")
-        else:
-            arguments.append(size)
-    return ", ".join(arguments)

@@ -1,0 +1,45 @@
+"""A lab whose kernels are CUDA, and run on the emulator."""
+
+import json
+
+import numpy as np
+
+from halfweave.core.folder import Folder
+from halfweave.problem.source_file import SourceFile
+from tests.support import Lab, Loaded, open_device, unavailable
+
+ITEMS = 64
+UNFUSED = ["--fmad=false"]
+
+
+def emulator():
+    return open_device("emulator") or unavailable("the emulator needs the cuda extra and a CPU runtime")
+
+
+def half(values):
+    return np.asarray(values).astype(np.float16).astype(np.float32)
+
+
+def numbers(seed=0, shape=ITEMS):
+    return np.random.default_rng(seed).uniform(0.5, 4, shape).astype(np.float32)
+
+
+class CudaLab(Lab):
+    def kernel(self, source, *options):
+        self.write("k.cu", source)
+        return Loaded(SourceFile(Folder(self.folder), "k.cu", options, self._macros), self.device)
+
+    def campaign_file(self, source, buffers, /, args=None, grid=1, block=ITEMS, kernel="k", shared=None, **keys):
+        """One launch, unless `steps` are given. A buffer may be an array; `out` is an output."""
+        self.write("k.cu", source)
+        tables = {}
+        for name, buffer in buffers.items():
+            if isinstance(buffer, np.ndarray):
+                buffer = {"file": self.write(f"{name}.npy", buffer).name}
+            elif isinstance(buffer, int):
+                buffer = {"shape": buffer}
+            tables[name] = {"output": name == "out", **buffer}
+        passed = [name for name, table in tables.items() if "symbol" not in table] if args is None else args
+        launch = {"kernel": kernel, "args": passed, "grid": grid, "block": block, "shared": shared}
+        document = {"source": "k.cu", "options": UNFUSED, "buffers": tables, "steps": [launch], **keys}
+        return self.write("campaign.json", json.dumps(document))
