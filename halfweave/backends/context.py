@@ -20,7 +20,7 @@ Size = tuple[int, ...]  # in work-items, along each axis
 # These are the driver's own objects, with no wrapper, since a pass may have 20,000 launches of 2 µs each.
 Image = Any
 Event = Any
-# A buffer, an image, a sampler, local memory, a symbol, a NumPy scalar, the bytes of a value, or None for a null pointer.
+# A buffer, an image, a sampler, local memory, a symbol, a NumPy scalar, a value's bytes, or None for a null pointer.
 Argument = Any
 # Takes PTX with line numbers, and what each symbol is called in it. It gives the PTX to load.
 PtxEdit = Callable[[str, Mapping[str, str]], str]

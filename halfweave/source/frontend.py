@@ -56,6 +56,10 @@ class Frontend(ABC):
         """Return the folders with the headers that come with the language."""
         return ()
 
+    def is_copy_of_own_headers(self, folder: Path) -> bool:
+        """Whether a folder of -I is a toolkit's, whose headers would take the place of those that are compiled with."""
+        return False
+
     def may_differ_by_device(self, macro: str) -> bool:
         """Whether the device's compiler has to be asked for a macro that a source tests."""
         return True

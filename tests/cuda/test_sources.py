@@ -11,6 +11,8 @@ WITH_HOST_CODE = """\
 // A licence.
 #include <iostream>
 #include <cublas_v2.h>
+#include <curand_kernel.h>
+#include <stdarg.h>
 #include "helpers.cuh"
 using namespace std;
 
@@ -51,9 +53,15 @@ def test_host_code_stays_in_the_file_and_is_not_compiled(cuda, text):
 def test_a_kernel_with_errors_counts_only_if_it_is_launched(reader):
     reader.write("helpers.cuh", HELPERS)
     [warning] = reader.kernel(WITH_HOST_CODE).problem.summary().warnings
-    assert warning.startswith("the kernel with_a_library is left out: k.cu:17: use of undeclared identifier")
-    with pytest.raises(InputError, match=r"k.cu:17: .*curand_uniform.* not found, such as cublas_v2.h"):
+    assert warning.startswith("the kernel with_a_library is left out: k.cu:19: use of undeclared identifier")
+    with pytest.raises(InputError, match=r"k.cu:19: .*curand_uniform.* not found, such as curand_kernel.h"):
         reader.campaign(WITH_HOST_CODE, {"out": 1}, kernel="with_a_library")
+
+
+def test_types_come_by_way_of_a_librarys_header_and_a_toolkits_folder_is_passed_over(reader):
+    reader.write("toolkit/crt/host_defines.h", "#error another version")
+    source = "#include <cublas_v2.h>\n__global__ void k(__nv_bfloat16 *out) { out[0] = out[1]; }"
+    assert reader.kernel(source, "-Itoolkit").sites["k.out"].declared == "bfloat16"
 
 
 def test_a_template_is_read_as_the_host_launches_it(reader):

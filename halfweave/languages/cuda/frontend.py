@@ -1,5 +1,6 @@
 """How CUDA C++ is read: Clang's set-up, the options, and the structs that stand for numbers."""
 
+import os
 import re
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
@@ -15,7 +16,7 @@ from . import flags, headers, words
 from .builtins import describe
 
 _CLANG_ARGUMENTS = (
-    *("-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-nocudainc", "-nocudalib"),
+    *("-x", "cuda", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "-nocudainc", "-nocudalib", "-nobuiltininc"),
     *("--cuda-path=/nonexistent", "-fgnuc-version=0", "-ferror-limit=0", "-w"),
     # nvcc takes these with a warning.
     *("-Wno-c++11-narrowing", "-Wno-register", "-Wno-reserved-user-defined-literal"),
@@ -61,6 +62,9 @@ class CudaFrontend(Frontend):
 
     def system_folders(self) -> Sequence[Path]:
         return headers.nvidia_folders()
+
+    def is_copy_of_own_headers(self, folder: Path) -> bool:
+        return os.path.isfile(folder / "crt" / "host_defines.h")  # noqa: PTH113 (Path.is_file raises on a long name)
 
     def may_differ_by_device(self, macro: str) -> bool:
         return macro.startswith("__CUDA_ARCH")

@@ -1,5 +1,6 @@
 """The headers that a CUDA source is read and compiled with. Clang and NVRTC get the same ones."""
 
+import re
 from collections.abc import Set
 from functools import cache
 from importlib import metadata, resources
@@ -22,6 +23,19 @@ FROM_LIBCUDACXX = {
         remove_const remove_const_t remove_cv_t remove_reference_t true_type""".split()
     ),
 }
+_SIXTEEN_BITS = "#include <cuda_fp16.h>\n#include <cuda_bf16.h>\n#include <cuComplex.h>\n"
+# The host's libraries, with the types that kernels get by way of their headers.
+_OF_LIBRARIES = {
+    **dict.fromkeys(("cublas.h", "cublas_v2.h", "cublasLt.h", "cusparse.h"), _SIXTEEN_BITS),
+    "cufft.h": """#pragma once
+#include <cuComplex.h>
+typedef float cufftReal;
+typedef double cufftDoubleReal;
+typedef cuComplex cufftComplex;
+typedef cuDoubleComplex cufftDoubleComplex;
+""",
+}
+_TYPE_OF_LIBRARY = re.compile(r"half|bfloat16|Complex|cufft")
 # NVIDIA's own that are as slow, by how their names start, with the words that device code would need them for.
 _SLOW = {
     "cooperative_groups": tuple(
@@ -39,7 +53,7 @@ _SLOW = {
 @cache
 def own_headers() -> dict[str, str]:
     """Return the text of each header that stands in for one of the host's, by its name in an #include."""
-    headers = dict.fromkeys(_EMPTY, "")
+    headers = dict.fromkeys(_EMPTY, "") | _OF_LIBRARIES
     headers[STANDARD_HEADER] = resources.files(__package__).joinpath("standard.h").read_text("ascii")
     for name, parts in FROM_LIBCUDACXX.items():
         declarations = " ".join(f"using cuda::std::{part};" for part in parts)
@@ -63,6 +77,8 @@ def is_needed(header: str, names: Set[str]) -> bool:
     """Whether device code with these names in it may need a header, or a namespace that the header declares."""
     if header in FROM_LIBCUDACXX:
         return not names.isdisjoint(FROM_LIBCUDACXX[header])
+    if header in _OF_LIBRARIES:
+        return any(map(_TYPE_OF_LIBRARY.search, names))
     for start, signs in _SLOW.items():
         if header.startswith(start):
             return not names.isdisjoint(signs)

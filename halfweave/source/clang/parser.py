@@ -133,7 +133,8 @@ def _main_file(frontend: Frontend) -> str:
 
 
 def _language_arguments(frontend: Frontend, flags: tuple[str, ...]) -> list[str]:
-    folders = (_OWN_FOLDER, *frontend.system_folders(), library.OWN_HEADERS)
+    # NVRTC does not have Clang's own headers, so a CUDA source must not find them.
+    folders = (_OWN_FOLDER, *frontend.system_folders()) if frontend.is_cxx else (library.OWN_HEADERS,)
     search = [word for folder in folders for word in ("-isystem", str(folder))]
     return [*frontend.clang_arguments(), *frontend.clang_flags(flags), "-nostdinc", *search]
 

@@ -43,6 +43,8 @@ def read_source(
     launched: Sequence[KernelName] | None = None,
 ) -> ParsedText:
     """Of C++, only what the `launched` kernels reach is read. Without those, all kernels count."""
+    folders = tuple(name for name in options.folders if not frontend.is_copy_of_own_headers(folder.path(name)))
+    options = replace(options, folders=folders)
     parser = Parser(frontend, options)
     asked = options.defined_names
     while True:

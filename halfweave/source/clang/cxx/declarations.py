@@ -118,8 +118,6 @@ class CxxDeclarations(Declarations):
         kind = kind_of(cursor)
         if kind == Kind.VAR_DECL and self._is_compile_time_value(cursor):
             return "other"
-        if kind == Kind.FIELD_DECL and self._types.field_or_none(cursor) is None:
-            return "other"
         if kind in cursors.FUNCTIONS and not self.is_lowered(cursor):
             return "other"
         return _KINDS.get(kind) or super()._kind_of(cursor)
@@ -177,9 +175,9 @@ class CxxDeclarations(Declarations):
         """Clang lists no members of an instantiation, but for its fields. Methods and variables stand at file scope."""
         if kind_of(cursor) not in cursors.RECORDS:
             return super()._members(cursor)
-        members = [child for child in children_of(cursor) if library.is_declaration(kind_of(child))]
-        if not any(kind_of(member) == Kind.FIELD_DECL for member in members):
-            members += cursor.type.get_fields() if library.is_in_main_file(cursor) else []
+        members = children_of(cursor)
+        if library.template_of(cursor) is not None:
+            members = list(cursor.type.get_fields()) if library.is_in_main_file(cursor) else []
         kinds = (Kind.FIELD_DECL, Kind.TYPEDEF_DECL, Kind.TYPE_ALIAS_DECL, Kind.ENUM_DECL, *cursors.RECORDS)
         return [self.declare(member) for member in members if kind_of(member) in kinds]
 
