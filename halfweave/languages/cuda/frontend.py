@@ -76,7 +76,8 @@ class CudaFrontend(Frontend):
         return {}
 
     def is_harmless_error(self, message: str) -> bool:
-        return False
+        # nvcc takes a `__shared__` object with a constructor, and does not run that.
+        return message == "initialization is not supported for __shared__ variables"
 
     def is_flag(self, word: str) -> bool:
         return flags.is_flag(word)

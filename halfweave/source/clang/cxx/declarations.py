@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from typing import Any
 
-from clang.cindex import StorageClass
+from clang.cindex import StorageClass, TypeKind
 
 from halfweave.source.clang import library
 from halfweave.source.clang.declarations import Declarations
@@ -230,6 +230,8 @@ def _stands_at_file_scope(cursor: Cursor) -> bool:
         return not cursors.is_compilers_own(cursor) and not cursor.is_deleted_method()
     if kind == Kind.VAR_DECL:
         return True
+    if kind in cursors.RECORDS and cursor.type.kind != TypeKind.RECORD:  # a template, as it names itself
+        return False
     if kind in cursors.RECORDS and library.template_of(cursor) is not None:
         return True
     is_member = scope is not None and kind_of(scope) != Kind.NAMESPACE

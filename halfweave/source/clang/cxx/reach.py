@@ -42,7 +42,8 @@ class References:
 
     def _of(self, declaration: Cursor) -> list[Cursor]:
         if identity(declaration) not in self._direct:
-            found = {identity(cursor): cursor for cursor in self._named_by(declaration) if cursor is not None}
+            named = (cursor for cursor in self._named_by(declaration) if cursor is not None)
+            found = {identity(cursor): cursor for cursor in named if library.is_declaration(kind_of(cursor))}
             self._direct[identity(declaration)] = list(filter(self._counts, found.values()))
         return self._direct[identity(declaration)]
 
@@ -51,12 +52,7 @@ class References:
         key, kind = identity(cursor), kind_of(cursor)
         if key not in self._is_own:
             is_part = kind in (Kind.PARM_DECL, *cursors.SCOPES) or cursors.is_compilers_own(cursor)
-            self._is_own[key] = (
-                library.is_declaration(kind)
-                and library.is_in_main_file(cursor)
-                and not is_part
-                and not cursors.is_local(cursor)
-            )
+            self._is_own[key] = library.is_in_main_file(cursor) and not is_part and not cursors.is_local(cursor)
         return self._is_own[key]
 
     def _named_by(self, declaration: Cursor) -> Iterator[Cursor | None]:
