@@ -55,7 +55,7 @@ def inspect(
 
 
 def init(
-    kernel: Annotated[Path, typer.Argument(help="An OpenCL C file.", show_default=False)],
+    kernel: Annotated[Path, typer.Argument(help="An OpenCL C or CUDA file.", show_default=False)],
     defines: Defines = None,
     includes: Includes = None,
     out: Annotated[Path | None, typer.Option(help="Write the draft to this new file, instead of printing it.")] = None,

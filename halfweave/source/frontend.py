@@ -74,7 +74,7 @@ class Frontend(ABC):
 
     @abstractmethod
     def is_harmless_error(self, message: str) -> bool:
-        """Whether the device's compiler would not report this error of Clang's, as with those further headers."""
+        """Whether an error of Clang's comes from those further headers, so that a driver would not report it."""
 
     @abstractmethod
     def is_flag(self, word: str) -> bool:

@@ -30,6 +30,13 @@ CASES = {
         "k.pair",
         "its type is not written as a name",
     ),
+    "a recursion that a specialisation ends": (
+        "template <int N> __device__ float f(float v) { return v + f<N - 1>(v); }\n"
+        "template <> __device__ float f<0>(float v) { return 0; }",
+        "t = f<3>(t);",
+        "f.return@1",
+        "another function in its place",
+    ),
     "a function pointer": (
         "__device__ float f(float v) { return v; }",
         "float (*g)(float) = f; out[1] = g(1);",

@@ -64,6 +64,18 @@ def test_types_come_by_way_of_a_librarys_header_and_a_toolkits_folder_is_passed_
     assert reader.kernel(source, "-Itoolkit").sites["k.out"].declared == "bfloat16"
 
 
+def test_a_host_function_may_have_the_kernels_name(cuda):
+    source = "#include <cuda_gl_interop.h>\n" + PLAIN + "void k(float *out, int blocks) { k<<<blocks, 1>>>(out); }"
+    assert cuda.campaign(source, {"out": 1}).run("out=half")["out"] == [1]
+
+
+def test_a_class_template_may_name_itself(reader):
+    source = """
+    template <class T> struct Pair { T both[2]; __device__ static Pair zero() { Pair pair = {}; return pair; } };
+    __global__ void k(float *out) { out[0] = Pair<float>::zero().both[1]; }"""
+    assert reader.kernel(source).choices == {"Pair.both": ("float", "half"), "k.out": ("float", "half")}
+
+
 def test_a_template_is_read_as_the_host_launches_it(reader):
     host = """
     template <class T> void run(T *p) { scale<T, 32><<<1, 32>>>(p); }

@@ -76,8 +76,7 @@ class CudaFrontend(Frontend):
         return {}
 
     def is_harmless_error(self, message: str) -> bool:
-        # nvcc takes a `__shared__` object with a constructor, and does not run that.
-        return message == "initialization is not supported for __shared__ variables"
+        return False
 
     def is_flag(self, word: str) -> bool:
         return flags.is_flag(word)

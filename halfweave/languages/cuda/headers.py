@@ -35,6 +35,7 @@ typedef cuComplex cufftComplex;
 typedef cuDoubleComplex cufftDoubleComplex;
 """,
 }
+_ONLY_FOR_HOST = re.compile(r"GL|VDPAU|interop|rofiler|occupancy|^nvrtc|^nvvm")  # these need the host's own headers
 _TYPE_OF_LIBRARY = re.compile(r"half|bfloat16|Complex|cufft")
 # NVIDIA's own that are as slow, by how their names start, with the words that device code would need them for.
 _SLOW = {
@@ -77,6 +78,8 @@ def is_needed(header: str, names: Set[str]) -> bool:
     """Whether device code with these names in it may need a header, or a namespace that the header declares."""
     if header in FROM_LIBCUDACXX:
         return not names.isdisjoint(FROM_LIBCUDACXX[header])
+    if _ONLY_FOR_HOST.search(header):
+        return False
     if header in _OF_LIBRARIES:
         return any(map(_TYPE_OF_LIBRARY.search, names))
     for start, signs in _SLOW.items():

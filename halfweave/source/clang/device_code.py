@@ -1,5 +1,6 @@
 """Find the device code in a CUDA source: what its kernels reach. Only errors in that count."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
@@ -17,7 +18,7 @@ from .cxx.reach import Parts
 from .cxx.signatures import overloaded_by_format
 from .headers import with_hint
 from .left_out import left_out
-from .library import Kind, kind_of
+from .library import Cursor, Kind, kind_of
 from .parser import Parsed, Parser
 
 _MOST_HEADERS_NAMED = 3
@@ -96,6 +97,13 @@ def _check_error_directives(text: Text, whole: Parsed, device_code: Parsed) -> N
             raise InputError(text[Span(sign.span.start, words[-1].span.end)], text.place(sign.span.start))
 
 
+def _only_kernels(whole: Parsed) -> dict[str, Cursor]:
+    """Return the kernels that are no templates, and share their names with no other kernel."""
+    named = [(cursors.qualified_name(kernel), kernel) for kernel in declared_kernels(whole.top_level)]
+    counts = Counter(name for name, _ in named)
+    return {name: kernel for name, kernel in named if counts[name] == 1 and kind_of(kernel) == Kind.FUNCTION_DECL}
+
+
 def _symbols(whole: Parsed) -> tuple[str, ...]:
     variables = (cursor for cursor in cursors.flattened(whole.top_level) if kind_of(cursor) == Kind.VAR_DECL)
     in_memory = (cursor for cursor in variables if cursors.space_of(cursor) in ("constant", "global"))
@@ -116,6 +124,9 @@ class _Finder:
         self._functions = {
             self._roots.kernels[number]: cursor for number, cursor in probed(self._parsed.top_level).items()
         }
+        # A host function may have a kernel's name, until it is left out.
+        self._only_kernels = _only_kernels(self._parsed)
+        self._functions |= self._only_kernels
         self._needed: dict[str, tuple[Spans, Spans]] = {}
 
     def needs(self, expression: str, offset: int) -> bool:
@@ -130,7 +141,7 @@ class _Finder:
         number, end = self._roots.kernels.index(expression), len(self._text.expanded)
         function = self._functions.get(expression)
         in_name = [error for error in self._parsed.errors if self._roots.probe_at(error.offset - end) == number]
-        if function is None or in_name:
+        if function is None or (in_name and expression not in self._only_kernels):
             return self._error_in_signature(expression) or InputError(
                 f"'{expression}' names no one kernel" + "".join(f": {error.message}" for error in in_name[:1])
             )
@@ -163,4 +174,4 @@ class _Finder:
 
     def left_out(self, expressions: Iterable[str]) -> tuple[Span, ...]:
         kernels = [self._functions[expression] for expression in expressions]
-        return left_out(self._text, self._parsed, self._parts, kernels, self._roots.probes, self._frontend)
+        return left_out(self._text, self._parsed, self._parts, kernels, " ".join(self._roots.kernels), self._frontend)

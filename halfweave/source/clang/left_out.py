@@ -18,12 +18,12 @@ _TESTS = ("if", "ifdef", "ifndef", "elif")
 
 
 def left_out(
-    text: Text, parsed: Parsed, parts: Parts, kernels: Sequence[Cursor], probes: str, frontend: Frontend
+    text: Text, parsed: Parsed, parts: Parts, kernels: Sequence[Cursor], expressions: str, frontend: Frontend
 ) -> tuple[Span, ...]:
     tokens = parsed.tokens
     kept, holes = parts.needed_by(kernels)
     # A kernel's name can have macros in it too.
-    names = _with_macros(parts.names_in(kept) | set(re.findall(r"\w+", probes)), tokens)
+    names = _with_macros(parts.names_in(kept) | set(re.findall(r"\w+", expressions)), tokens)
     usings = [(using, span) for using, span in parts.usings() if _is_relied_on(using, names, frontend)]
     usings = [
         (using, span)

@@ -95,8 +95,7 @@ class Parsed:
         errors = library.errors(self._unit)
         if not self._frontend.is_cxx:
             return errors
-        own = [error for error in errors if error.location.file and error.location.file.name == self._unit.spelling]
-        return [error for error in own if not self._frontend.is_harmless_error(error.spelling)]
+        return [error for error in errors if error.location.file and error.location.file.name == self._unit.spelling]
 
     def declarations(self) -> list[Declared]:
         if self._frontend.is_cxx:

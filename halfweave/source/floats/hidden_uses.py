@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 
 from halfweave.source.program import Role
+from halfweave.source.text import Span
 from halfweave.source.tokens import Tokens
 from halfweave.source.tree import Call, Declared, Function, Term
 
@@ -30,6 +31,7 @@ def pin_hidden_uses(registry: Registry) -> None:
             by_name[f"{(declaration.written_owner or '').rpartition('::')[2]}()"].append(index)
 
     _pin_without_text(registry)
+    _pin_called_from_one_place(registry)
     in_probes = {word for expression in program.entry_points.values() for word in _arguments_of(expression)}
     for index in (index for word in in_probes for index in by_name[f"{word}()"]):
         registry.pin(index, "its function is a template's argument", program.declarations[index].offset)
@@ -60,6 +62,21 @@ def _pin_without_text(registry: Registry) -> None:
             and index not in with_text
         ):
             registry.pin(index, "the weaver cannot find where its type is written", declaration.offset)
+
+
+def _pin_called_from_one_place(registry: Registry) -> None:
+    """Instantiations that share a call's text can have it call different functions, such as a specialisation."""
+    callees: dict[Span, dict[int, Function]] = defaultdict(dict)
+    for function in registry.program.tree.functions:
+        terms = (term for top in function.terms() for term in top.walk_all()) if function.shares_text else ()
+        for call in terms:
+            if isinstance(call, Call) and call.callee:
+                callees[call.span][call.callee.offset] = call.callee
+    for span, functions in callees.items():
+        for function in functions.values() if len(functions) > 1 else ():
+            result, parameters = registry.declare_signature(function)
+            for index in (result, *parameters):
+                registry.pin(index, "another instantiation calls another function in its place", span.start)
 
 
 def _is_constructors(registry: Registry, index: int) -> bool:
