@@ -54,7 +54,8 @@ class SettingsReader:
             self._constants[pattern] = Expression(value, place).number(self._tuning.constants)
             return
         type_ = EXACT_CALL if word in EXACT_CALL.choices else find_type(pattern)
-        if type_ is not None and type_ is not PRIVATE_SUM:
+        # The name of a site in `operator()` looks like that of a call.
+        if type_ is not None and type_ is not PRIVATE_SUM and pattern not in self._sites_named:
             self._set_parameters(type_, pattern, word, place)
             return
         format_ = format_named(value, place)

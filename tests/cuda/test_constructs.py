@@ -192,3 +192,66 @@ def test_halves_are_divided_exactly_and_added_in_half(cuda):
     campaign = cuda.campaign(kernel("out[i] = x[i] / x[63 - i] + 2 * x[i];"), {"x": X, "out": ITEMS})
     x = X.astype(np.float16)
     assert_same_bits(campaign.run("*=half", arithmetic="half")["out"], x / x[::-1] + np.float16(2) * x)
+
+
+FOUR = np.full(ITEMS, 4, F)
+# What comes before the kernel, its statements, and what C++ says that they give.
+CORNERS = {
+    "a specialised function as a default argument": (
+        "template <class T> constexpr __device__ int width() { return 1; }\n"
+        "template <> constexpr __device__ int width<float>() { return 4; }\n"
+        "template <class T, int N = width<T>()> __device__ int f() { return N; }",
+        "out[i] = f<float>();",
+        FOUR,
+    ),
+    "a specialised destructor": (
+        "template <class T> struct A { int *p; __device__ ~A() { *p = 1; } };\n"
+        "template <> __device__ A<float>::~A() { *p = 4; }",
+        "int n; { A<float> a{&n}; } out[i] = n;",
+        FOUR,
+    ),
+    "a specialised variable": (
+        "template <class T> constexpr int W = 1;\ntemplate <> constexpr int W<float> = 4;",
+        "out[i] = W<float>;",
+        FOUR,
+    ),
+    "an alignment from a constant": (
+        "constexpr int B = 16;\nstruct alignas(B) S { float a; };",
+        "out[i] = S{x[i]}.a;",
+        X,
+    ),
+    "a vector in braces": ("", "float2 v = float2{x[i], 3}; out[i] = v.x / v.y;", X / 3),
+    "a short list": ("", "float2 v = {0}; v.x = x[i]; out[i] = v.x + v.y;", X),
+    "braces left out": ("", "float2 v[2] = {x[i], 1, 2, 3}; out[i] = v[0].x + v[1].x;", X + 2),
+    "an empty initialiser": ("struct M { float a; __device__ M() : a() {} };", "M m; out[i] = m.a + x[i];", X),
+    "a second result": ("", "float whole; float part = modff(x[i], &whole); out[i] = part + 2 * whole;", X + X // 1),
+    "a method's template": (
+        "struct S { float a; template <class U> __device__ U times(U m) const { return a * m; } };",
+        "S s{x[i]}; float t = 3; out[i] = s.times(t);",
+        3 * X,
+    ),
+    "a forwarding reference": (
+        "template <class T> __device__ void third(T &&r) { r /= 3; }",
+        "float t = x[i]; third(t); out[i] = t;",
+        X / 3,
+    ),
+    "the address of a reference": (
+        "__device__ float before(const float &a) { return (&a)[-1]; }",
+        "float pair[2] = {x[i], 1}; out[i] = before(pair[1]);",
+        X,
+    ),
+    "a structured binding": ("struct S { float a, b; };", "S s = {x[i], 3}; auto [p, q] = s; out[i] = p / q;", X / 3),
+}
+
+
+@pytest.mark.parametrize("corner", CORNERS)
+def test_the_corners_of_the_language_mean_the_same_in_half_and_in_double(cuda, corner):
+    before, body, wanted = CORNERS[corner]
+    campaign = cuda.campaign(kernel(body, before), {"x": X, "out": ITEMS})
+    np.testing.assert_allclose(campaign.run("*=double")["out"], wanted, rtol=2**-22)
+    np.testing.assert_allclose(campaign.run("*=half")["out"], wanted, rtol=2**-9)
+
+
+def test_a_site_in_a_call_operator_can_be_set(cuda):
+    third = "struct Third { __device__ float operator()(float a) const { return a + 0; } };"
+    check(cuda, kernel("out[i] = Third()(x[i]);", third), ["Third::operator().a=half"], half(X))

@@ -85,3 +85,30 @@ def test_the_hosts_lines_are_followed_through_its_functions(cuda, setting, numbe
     assert [line.line for line in lines] == numbers
     assert all(line.text == HOST.split("\n")[line.line - 1].strip() for line in lines)
     assert bool(re.search("write it as k<float>", lines[0].reason)) == (setting != "w=half")
+
+
+INDIRECT = {
+    "a host function's callee": (
+        "__host__ __device__ float f(float v) { float t = v / 3; return t; }\n"
+        "__host__ __device__ float g(float v) { return f(v) + 1; }\n"
+        "float expected(float v) { return g(v); }\n"
+        "__global__ void k(float *out) { out[0] = g(out[0]); }\n",
+        "f.t=half",
+    ),
+    "a struct within a symbol": (
+        "struct P { float a; };\n"
+        "struct O { P p; int n; }; __constant__ O o = {{1}, 2};\n"
+        "void fill(const void *data) { cudaMemcpyToSymbol(o, data, 8); }\n"
+        "__global__ void k(float *out) { out[0] *= o.p.a; }\n",
+        "P.a=half",
+    ),
+}
+
+
+@pytest.mark.parametrize("case", INDIRECT)
+def test_a_hosts_line_that_changes_its_meaning_indirectly_is_listed(cuda, case):
+    source, setting = INDIRECT[case]
+    campaign = cuda.campaign(source, {"out": 1}, block=1)
+    variant = campaign.space.variant([setting], "float")
+    lines = pack(campaign.problem, variant, campaign.woven(setting), cuda.device.capabilities).host_lines
+    assert 3 in [line.line for line in lines]

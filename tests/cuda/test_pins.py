@@ -78,6 +78,25 @@ CASES = {
         "Base.a",
         "base class",
     ),
+    "a size in a constant": (
+        "struct Q { float a, b; };\nconst int FLOATS = sizeof(Q) / sizeof(float);",
+        "Q q = {t, 3}; t = q.a * FLOATS;",
+        "Q.a",
+        "sizeof",
+    ),
+    "a size as a template's argument": (
+        "struct Q { float a, b; };\ntemplate <int N> __device__ int number() { return N; }",
+        "Q q = {t, 3}; t = q.a * number<sizeof(Q)>();",
+        "Q.a",
+        "sizeof",
+    ),
+    "a constant struct": (
+        "struct C { float a, b; };\nconstexpr C K{0.1f, 3.f};",
+        "C c = {t, K.b}; t = c.a / c.b;",
+        "C.a",
+        "in a constant",
+    ),
+    "a named reference type": ("typedef int &Bits;", "float u = t + 1; t = (Bits)u >> 20;", "k.u", "reference"),
 }
 
 

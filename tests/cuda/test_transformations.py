@@ -114,3 +114,17 @@ def test_a_search_finds_each_sites_range_also_inside_an_operator(cuda):
     counts = np.ceil(np.log(1000 / numbers().astype(float)) / np.log(1.5))
     assert ranges["x"]["highest"] == numbers().max()
     assert (ranges["operator*.return"]["lowest"], ranges["operator*.return"]["highest"]) == (counts.min(), counts.max())
+
+
+@pytest.mark.parametrize(
+    ("before", "body"),
+    [
+        ("struct T { int id = threadIdx.x; };", "T t; out[i] = t.id;"),
+        ("__device__ int id(int t = threadIdx.x) { return t; }", "out[i] = id();"),
+        ("__device__ int n[64]; struct S { __device__ ~S() { n[threadIdx.x] = 4; } };", "{ S s; } out[i] = n[i];"),
+    ],
+    ids=["a field's initialiser", "a default argument", "a destructor"],
+)
+def test_threads_are_not_merged_where_their_index_is_read_out_of_sight(reader, before, body):
+    source = f"{before}\n__global__ void k(float *out) {{ int i = blockIdx.x * blockDim.x + threadIdx.x; {body} }}"
+    assert reader.campaign(source, {"out": ITEMS}).space.parameters_by_name["k.vector-width"].declined

@@ -90,7 +90,7 @@ def describe(name: str) -> Builtin:
         return replace(_PURE, kind=BuiltinKind.LOAD, follows_pointer=True)
     if name in _STORES:
         return replace(_PURE, kind=BuiltinKind.STORE, follows_pointer=True, is_repeatable=False)
-    if name == "printf":
+    if name in ("printf", "assert"):
         return replace(_PURE, kind=BuiltinKind.PRINT, is_repeatable=False)
     if name in ("__syncthreads", "__syncwarp"):
         return _TOGETHER

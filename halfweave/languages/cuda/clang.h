@@ -6,7 +6,6 @@
 #define __CUDA_INCLUDE_COMPILER_INTERNAL_HEADERS__
 #define __THROW
 #define NULL 0
-#define assert(condition) ((void)(condition))
 
 typedef __SIZE_TYPE__ size_t;
 typedef __PTRDIFF_TYPE__ ptrdiff_t;
@@ -14,6 +13,11 @@ typedef long clock_t;
 
 #include <crt/host_defines.h>
 #include <nv/target>
+
+#undef __managed__
+#define __managed__ __device__
+// As a function, what it is given can be woven.
+__host__ __device__ void assert(bool);
 
 namespace std {
 template <class _Type> __host__ __device__ constexpr __remove_reference_t(_Type) &&move(_Type &&);

@@ -63,7 +63,11 @@ typedef unsigned long ulong;
 #ifdef HALFWEAVE_PARSING
 #define INFINITY (__builtin_huge_valf())
 #define NAN (__builtin_nanf(""))
+#define offsetof __builtin_offsetof
 #else
+#ifndef offsetof
+#define offsetof(type, field) ((size_t)&((type *)0)->field)
+#endif
 #define register // which nvcc still takes
 #define INFINITY (__builtin_bit_cast(float, 0x7f800000))
 #define NAN (__builtin_bit_cast(float, 0x7fc00000))

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from halfweave.source.program import Role
+from halfweave.source.program import Program, Role, Type
 from halfweave.source.text import Line, Text
 from halfweave.transforms.woven import Woven
 
@@ -114,6 +114,10 @@ def host_lines(woven: Woven, arguments: Sequence[Argument]) -> list[HostLine]:
     for kernel, expression in woven.program.entry_points.items():
         changed = [argument for argument in arguments if argument.kernel == kernel and argument.changed]
         finder.note_kernel(expression, changed, has_vectors=kernel in woven.widths)
+        if any(
+            not woven.formats.keys().isdisjoint(function.touches) for function in woven.program.reached_from([kernel])
+        ):
+            finder.note_other_instantiations(expression)
     for name, reason in _changed_names(woven):
         finder.note_all(finder.code.places_of(name), reason)
 
@@ -129,17 +133,33 @@ def host_lines(woven: Woven, arguments: Sequence[Argument]) -> list[HostLine]:
 
 
 def _changed_names(woven: Woven) -> Iterator[tuple[str, str]]:
+    """Yield the names by which other code can reach something that has changed, each with what has."""
     program = woven.program
     set_by_launch = {index for indices in program.set_by_launch.values() for index in indices}
     for index, format_ in woven.formats.items():
         declaration = program.declarations[index]
-        owner = (declaration.written_owner or "").rpartition("::")[2]
         if declaration.role is Role.FIELD:
-            yield owner, f"the field {declaration.name} of {owner} is now {format_}"
+            change = f"the field {declaration.name} of {declaration.owner} is now {format_}"
+            yield from ((name, change) for name in _holders_of(program, index))
         elif declaration.owner is None or index in set_by_launch:
             yield declaration.name, f"{declaration.name} is now {format_}"
-        elif declaration.owner not in program.kernels and declaration.role is not Role.CAST:
-            yield owner, f"{owner} now has {format_} in it"
+    for function in program.functions:
+        is_changed = any(
+            not woven.formats.keys().isdisjoint(callee.touches) for callee in program.reached_from([function.name])
+        )
+        if is_changed and not function.kernel:
+            name = (program.declarations[function.result].written_owner or "").rpartition("::")[2]
+            yield name, f"{name} now computes in other formats"
+
+
+def _holders_of(program: Program, field: int) -> Iterator[str]:
+    """Yield the names of the structs that have a field at any depth, and of the variables at file scope that do."""
+    for number, record in enumerate(program.records):
+        if field in program.fields_of(Type("struct", record=number)):
+            yield record.name
+    for declaration in program.declarations:
+        if declaration.owner is None and field in program.fields_of(declaration.type):
+            yield declaration.name
 
 
 class _Finder:
@@ -168,6 +188,15 @@ class _Finder:
                 element = argument.new.layout
                 held = f"a changed {element.name}" if element.is_struct else element.name
                 self._follow(name, argument.position, f"{held}, of {element.size} bytes")
+
+    def note_other_instantiations(self, expression: str) -> None:
+        qualified, bracket, arguments = expression.partition("<")
+        wanted = re.findall(r"\w+|\S", bracket + arguments)
+        for position in self.code.places_of(qualified.rpartition("::")[2]) if bracket else ():
+            if self.code.words[position + 1 : position + 1 + len(wanted)] != wanted:
+                self.reasons.setdefault(
+                    position, f"the template's text has changed, and is right only for {expression}"
+                )
 
     def _follow(self, callee: str, position: int, holds: str) -> None:
         """Note each use of what a function's callers pass it at this position."""

@@ -23,7 +23,7 @@ def left_out(
     tokens = parsed.tokens
     kept, holes = parts.needed_by(kernels)
     # A kernel's name can have macros in it too.
-    names = _with_macros(parts.names_in(kept) | set(re.findall(r"\w+", expressions)), tokens)
+    names = parts.names_in(kept) | parts.with_macros(re.findall(r"\w+", expressions))
     usings = [(using, span) for using, span in parts.usings() if _is_relied_on(using, names, frontend)]
     usings = [
         (using, span)
@@ -37,7 +37,9 @@ def left_out(
         for include in parsed.includes
         if library.included_file(include) and frontend.is_needed(include.spelling, names)
     }
-    idle_headers = Spans(header.span for header in text.includes if _is_idle(header.span, kept_spans, names, tokens))
+    idle_headers = Spans(
+        header.span for header in text.includes if _is_idle(header.span, kept_spans, names, tokens, parts)
+    )
 
     def keeps(span: Span) -> bool:
         return kept_spans.any_holds(span) and not hole_spans.any_holds(span)
@@ -61,15 +63,6 @@ def _keyword(directive: Sequence[Token]) -> str:
     return directive[1].text if len(directive) > 1 else ""
 
 
-def _with_macros(names: set[str], tokens: Tokens) -> set[str]:
-    """Add the words that these names expand to."""
-    definitions = [line for line in tokens.active_directives if _keyword(line) == "define" and len(line) > 2]
-    found = set(names)
-    while more := {token.text for line in definitions if line[2].text in found for token in line[3:]} - found:
-        found |= more
-    return found
-
-
 def _is_relied_on(using: Cursor, names: set[str], frontend: Frontend) -> bool:
     """Whether the kept code may need an alias of a namespace, or a `using` line."""
     if kind_of(using) != Kind.USING_DIRECTIVE:
@@ -80,14 +73,14 @@ def _is_relied_on(using: Cursor, names: set[str], frontend: Frontend) -> bool:
     return namespace.spelling in names  # its opening is kept only if something in it is
 
 
-def _is_idle(header: Span, kept: Spans, names: set[str], tokens: Tokens) -> bool:
+def _is_idle(header: Span, kept: Spans, names: set[str], tokens: Tokens, parts: Parts) -> bool:
     """Whether one of the author's headers has neither code nor macros that the rest depends on."""
     if kept.within(header) or "##" in names:  # pasting can make any name
         return False
     inside = tokens.directives_within(*header)
     macros = {line[2].text for line in inside if _keyword(line) in ("define", "undef") and len(line) > 2}
     tests = [line for line in tokens.directives if _keyword(line) in _TESTS and not header.holds(line[0].span)]
-    tested = _with_macros({token.text for line in tests for token in line[2:]}, tokens)
+    tested = parts.with_macros(token.text for line in tests for token in line[2:])
     return macros.isdisjoint(names | tested)
 
 

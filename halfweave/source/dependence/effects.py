@@ -6,7 +6,7 @@ These facts need no campaign and no graph, so they are there while a source is s
 from collections.abc import Iterable
 
 from halfweave.source.frontend import Frontend
-from halfweave.source.tree import JUMPS, Call, Function, Term, Variable
+from halfweave.source.tree import IMPLICIT_CODE, JUMPS, Call, Function, Term, Variable
 
 # With these, a statement may be left out or entered halfway.
 _JUMPS_AND_LABELS = (*JUMPS, "goto", "label", "case", "default")
@@ -23,7 +23,7 @@ class Effects:
         self.assignments: list[tuple[Variable, Term]] = []  # of whole variables, with their initialisers
         self.addressed: set[Term] = set()  # the places that `&` is applied to
         self.has_jump = False
-        self.has_assembly = False  # or a lambda, which may also do anything
+        self.has_assembly = False  # or a lambda or a destructor, which may also do anything
         for outer in terms:
             for term in outer.walk_all():
                 self._note(term)
@@ -40,6 +40,7 @@ class Effects:
 
     def _note(self, term: Term) -> None:
         form, variable = term.form, term.variable
+        self.has_assembly |= term.name == IMPLICIT_CODE
         if form == "variable" and variable:
             self.named.add(variable)
             if not term.is_read:
@@ -89,6 +90,18 @@ class FunctionEffects:
                 acts = effects.has_assembly or effects.names_global_variable
                 self._is_pure[definition] = not acts and all(map(self._is_repeatable, effects.calls))
         return self._is_pure[definition]
+
+    def takes_addresses(self, definition: Function) -> bool:
+        """Whether it, or what it calls, may look at the memory beside what a reference refers to."""
+        seen, pending = {definition}, [definition]
+        while pending:
+            function = pending.pop()
+            pending += self.of(function).callees - seen
+            seen |= self.of(function).callees
+            terms = (term for top in function.terms() for term in top.walk_all())
+            if self.of(function).addressed or any(term.form == "cast" and term.name == "&" for term in terms):
+                return True
+        return False
 
     def may_interfere(self, call: Call) -> bool:
         """Whether a call may touch global memory that the caller does not name, or let another work-item see it."""

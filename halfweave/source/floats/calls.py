@@ -90,6 +90,8 @@ def _own_function(context: AnalysisContext, call: Call, callee: Function, node: 
     is_pure = context.effects.is_pure(callee)
     # Such a function cannot tell a reference to a constant from one to a copy.
     takes_copies = is_pure and not (callee.ctype.is_reference or callee.ctype.points or callee.ctype.record)
+    if takes_copies and callee.definition and any(parameter.ctype.is_reference for parameter in callee.parameters):
+        takes_copies = not context.effects.takes_addresses(callee.definition)
     uses = tuple(
         context.stored(
             argument, parameter, exact=callee.is_overloadable or context.frontend.is_cxx, by_value=takes_copies

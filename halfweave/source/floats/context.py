@@ -64,6 +64,8 @@ class AnalysisContext(ABC):
             return self._bound(term, into)
         exact = exact or (declaration is not None and declaration.is_deduced)
         node, wanted = self.node_of(term), self.wanted_type(term)
+        if wanted.floating and node.type.record is not None:
+            self.registry.pin(into, "it is given the base of a class", term.span.start)
         if wanted.depth or node.type.depth:
             self.aliases.flow(node, wanted, into)
             return Use(node)
@@ -78,7 +80,7 @@ class AnalysisContext(ABC):
         """Whether it is a floating-point object that a reference would refer to, and not to a copy."""
         term = term.bare
         if isinstance(term, Call):
-            is_place = term.callee is not None and term.callee.ctype.is_reference
+            is_place = term.returns_reference
         else:
             is_place = term.form in _PLACES or (term.form, term.name) in (("unary", "*"), ("cast", "&"))
         return is_place and term.ctype.is_floating

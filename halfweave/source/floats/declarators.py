@@ -51,7 +51,8 @@ def written_depth(declarator: Declarator, type_name: Span, tokens: Tokens) -> in
     """Count the levels of pointer and array that the declarator itself has."""
     before = [token.text for token in tokens.within(type_name.end, declarator.type_end)]
     depth = before.count("*") + before.count("[")
-    if declarator.type_end != declarator.offset:  # it has no name
+    name = tokens.at(declarator.offset)
+    if declarator.type_end != declarator.offset or (name and name.text == "operator"):  # no lengths follow
         return depth
     token = tokens.at(declarator.offset + 1)
     while token and token.text in ("[", ")") and token.span.start < declarator.span.end:

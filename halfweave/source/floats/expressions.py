@@ -24,7 +24,7 @@ from .aliases import Aliases, Null, is_null
 from .calls import call_node
 from .context import CHOSEN_PLACE, AnalysisContext, at_home
 from .declarators import Declarator
-from .initialisers import compound_literal, initialiser, vector_literal
+from .initialisers import compound_literal, list_of, vector_literal
 from .registry import Registry
 from .specifiers import Specifiers
 
@@ -91,7 +91,7 @@ class Expressions(AnalysisContext):
             case "cast":
                 return self._cast(term, node)
             case "list" if self.frontend.is_cxx:
-                return at_home(replace(node, uses=(initialiser(self, term, None, static=False),)), None)
+                return at_home(replace(node, uses=(list_of(self, term, None, static=False),)), None)
             case "compound_literal":
                 return compound_literal(self, node, children[-1])
             case "size":

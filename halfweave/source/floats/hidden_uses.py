@@ -12,6 +12,7 @@ from halfweave.source.text import Span
 from halfweave.source.tokens import Tokens
 from halfweave.source.tree import Call, Declared, Function, Term
 
+from .constant_structs import pin_structs_in_constants
 from .registry import Registry
 
 _REASON = "it is used where the weaver cannot follow it"
@@ -24,13 +25,18 @@ def pin_hidden_uses(registry: Registry) -> None:
     extents = {function.name: function.span for function in program.tree.functions if function.is_definition}
     by_name: dict[str, list[int]] = defaultdict(list)
     for index, declaration in enumerate(program.declarations):
-        if declaration.source != program.number or not declaration.type.has_format:
+        if declaration.source != program.number:
+            continue
+        if not declaration.type.has_format:
+            if declaration.type.record is not None and declaration.role in (Role.VARIABLE, Role.PARAMETER):
+                by_name[declaration.name].append(index)
             continue
         by_name[declaration.name].append(index)
         if declaration.role in (Role.PARAMETER, Role.RETURN):
             by_name[f"{(declaration.written_owner or '').rpartition('::')[2]}()"].append(index)
 
     _pin_without_text(registry)
+    pin_structs_in_constants(registry, shown)
     _pin_called_from_one_place(registry)
     in_probes = {word for expression in program.entry_points.values() for word in _arguments_of(expression)}
     for index in (index for word in in_probes for index in by_name[f"{word}()"]):
@@ -44,6 +50,7 @@ def pin_hidden_uses(registry: Registry) -> None:
             extent = extents.get(declaration.owner or "", program.text.whole)
             if declaration.role is Role.FIELD or (extent.holds(token.span) and not is_member):
                 registry.pin(index, _REASON, token.span.start)
+                registry.pin_fields(declaration.type, _REASON, token.span.start)
         for index in by_name.get(f"{token.text}()", ()):
             if not _is_constructors(registry, index):
                 registry.pin(index, "its function is used where the weaver cannot follow it", token.span.start)
@@ -66,12 +73,12 @@ def _pin_without_text(registry: Registry) -> None:
 
 def _pin_called_from_one_place(registry: Registry) -> None:
     """Instantiations that share a call's text can have it call different functions, such as a specialisation."""
-    callees: dict[Span, dict[int, Function]] = defaultdict(dict)
+    callees: dict[Span, dict[tuple[int, str | None], Function]] = defaultdict(dict)
     for function in registry.program.tree.functions:
         terms = (term for top in function.terms() for term in top.walk_all()) if function.shares_text else ()
         for call in terms:
             if isinstance(call, Call) and call.callee:
-                callees[call.span][call.callee.offset] = call.callee
+                callees[call.span][call.callee.offset, call.with_template_arguments] = call.callee
     for span, functions in callees.items():
         for function in functions.values() if len(functions) > 1 else ():
             result, parameters = registry.declare_signature(function)
@@ -110,9 +117,14 @@ def _initialised_fields(constructor: Function, tokens: Tokens) -> Iterator[int]:
 def _name_in(term: Term, tokens: Tokens) -> Iterator[int]:
     if isinstance(term, Call):
         names = tokens.within(*term.name_span)
-        first_argument = next((token.span.start for token in names if token.text == "<"), term.name_span.end)
-        yield from (token.span.start for token in names if token.span.start < first_argument)
-    elif term.form in ("variable", "field", "swizzle", "enumerator", "function"):
+        depth = 0  # in a template's arguments
+        for token in names:
+            depth += {"<": 1, ">": -1, ">>": -2}.get(token.text, 0)
+            if depth == 0:
+                yield token.span.start
+    elif term.form == "size":
+        yield term.span.start
+    elif term.form in ("variable", "field", "swizzle", "enumerator") or (term.form == "function" and term.declared):
         yield tokens.before(term.span.end).span.start
     elif term.form == "designation":
         yield from (token.span.start for token in tokens.within(term.span.start, term.children[-1].span.start))

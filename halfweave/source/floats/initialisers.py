@@ -13,8 +13,10 @@ from .designators import fields_set_by, value_of
 
 def initialiser(context: AnalysisContext, term: Term, into: int | None, *, static: bool, exact: bool = False) -> Use:
     """With `static`, its value has to be known at compile time."""
-    if term.expanded.form == "list":
-        return _list(context, term.expanded, into, static)
+    first = context.program.tree.tokens.at(term.span.start)
+    names_type = context.frontend.is_cxx and first is not None and first.is_name  # as in `float2{x, y}`
+    if term.expanded.form == "list" and not (names_type and term.ctype.is_floating):
+        return list_of(context, term.expanded, into, static)
     if into is not None and _calls_constructor_in_place(context, term, into):
         context.registry.pin(into, "its declaration calls a constructor", term.span.start)
     use = replace(context.stored(term, into, exact=exact), static=static)
@@ -34,9 +36,11 @@ def _calls_constructor_in_place(context: AnalysisContext, term: Term, into: int)
     return is_constructor and first is not None and first.text == context.program.declarations[into].name
 
 
-def _list(context: AnalysisContext, list_: Term, into: int | None, static: bool) -> Use:
+def list_of(context: AnalysisContext, list_: Term, into: int | None, static: bool) -> Use:
     registry, type_, elements = context.registry, context.wanted_type(list_), list_.children
     targets = [into] * len(elements)
+    if list_.ctype.element.is_aggregate and type_.lanes == 2 and not _has_pairs(list_):
+        registry.pin(into, "`__half2` would need both lanes in braces of their own", list_.span.start)
     if type_.record is not None:
         fields = fields_set_by(list_, context.program.tree.tokens)
         if fields is None:
@@ -54,6 +58,12 @@ def _list(context: AnalysisContext, list_: Term, into: int | None, static: bool)
         if isinstance(element, Designation):
             uses += [Use(context.node_of(index)) for index in element.children[:-1]]
     return Use(Node(span=list_.span, type=Type("other"), uses=tuple(uses)))
+
+
+def _has_pairs(list_: Term) -> bool:
+    if list_.ctype.kind == "vector":
+        return len(list_.children) != 1 or list_.children[0].ctype.kind == "vector"
+    return all(element.ctype.kind != "scalar" for element in list_.children)
 
 
 def compound_literal(context: AnalysisContext, node: Node, list_: Term) -> Node:

@@ -85,7 +85,7 @@ class Specifiers:
     def _cxx_specifier(self, declarator: Declarator, type_: Type) -> Specifier | None:
         """In an instantiation, Clang shows no name where a template's parameter stands for the type."""
         span = type_name_in(declarator, self._tokens)
-        if span is None:
+        if span is None or any(token.text == "&&" for token in self._tokens.within(span.end, declarator.type_end)):
             return None
         named = next((name.declared for name in declarator.type_names if name.span.end == span.end), None)
         if named in self._typedefs:

@@ -5,6 +5,7 @@ anything that the text declares, a `Term` is a statement or an expression, and a
 """
 
 from .nodes import (
+    IMPLICIT_CODE,
     JUMPS,
     LOOPS,
     SWITCHES,
@@ -26,6 +27,7 @@ from .types import ARRAY, BOOL, NO_TYPE, OTHER, POINTER, SCALARS, CType, Field, 
 __all__ = [
     "ARRAY",
     "BOOL",
+    "IMPLICIT_CODE",
     "JUMPS",
     "LOOPS",
     "NO_TYPE",

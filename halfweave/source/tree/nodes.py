@@ -61,6 +61,7 @@ StatementForm = Literal[
 Form = ExpressionForm | StatementForm
 
 LOOPS, JUMPS = ("for", "while", "do"), ("return", "break", "continue")
+IMPLICIT_CODE = "a constructor, a destructor or a default argument"  # names a term that runs code with no text there
 SWITCHES = ("switch", "case", "default")
 
 # The forms that dependence treats alike share a kind. Any other form is a kind of its own.
@@ -209,6 +210,7 @@ class Call(Term):
     name_span: Span
     receiver: Term | None = None  # the object whose method is called
     by_reference: Collection[int] = ()  # the positions of the arguments that it can change
+    returns_reference: bool = False
     with_template_arguments: str | None = None  # its name with those written out that are deduced
 
     @property
@@ -348,6 +350,7 @@ class Function(Declared):
     definition: "Function | None" = field(default=None, repr=False)
     written_name: Span | None = None  # where that is not `name`
     is_method: bool = False
+    is_in_namespace: bool = False  # or in a class
     is_constexpr: bool = False
     shares_text: bool = False  # with another instantiation of its template
     fixed_signature: str | None = None  # why its parameters and its result keep their types

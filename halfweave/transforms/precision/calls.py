@@ -90,13 +90,14 @@ class CallRewriter:
         """A built-in such as sincos stores through a pointer, so a helper converts what it stores."""
         prelude, lanes = self._prelude, node.type.lanes
         stored = output.type.base if output.home is None else self._weaving.format_of(output.home)
+        function = prelude.builtin_for_type(node.operator, arithmetic.type)
         if stored == arithmetic.format == arithmetic.type:
-            return None
+            return None if function == node.operator else function
         computed = prelude.builtin_type(arithmetic.type, lanes)
         parameters = f"{computed} $x, {node.space}{prelude.type(stored, lanes)} *$out"
         second = Value(["$second"], arithmetic.format, lanes, unrounded=arithmetic.unrounded)
         body = (
-            f"{computed} $second, $first = {node.operator}($x, &$second); "
+            f"{computed} $second, $first = {function}($x, &$second); "
             f"*$out = {self._converter.convert(second, stored).new_text}; return $first;"
         )
         return prelude.helper(node.operator, computed, parameters, body)

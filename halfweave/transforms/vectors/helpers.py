@@ -90,6 +90,8 @@ def _is_plain_call(caller: Lanes, call: Term) -> bool:
     """Whether a function with another name, right behind the one that is called, would be found in its place."""
     assert isinstance(call, Call) and call.callee is not None
     callee = call.callee
-    is_only_declaration = callee.is_definition and callee.first is None and not callee.instance
+    is_only_declaration = (
+        callee.is_definition and callee.first is None and not (callee.instance or callee.is_in_namespace)
+    )
     has_all_arguments = len(call.arguments) == len(callee.parameters)
     return is_only_declaration and has_all_arguments and caller.tree.text(call.name_span, {}) == callee.name

@@ -117,15 +117,15 @@ class VectorBody:
             return [f"{self._prelude.builtin_type(variable.element)} {variable.name}{lengths}{initialiser};"]
 
         def as_vector() -> str:
-            initialiser = f" = {self._initial_vectors(start)}" if start else ""
+            initialiser = f" = {self._initial_vectors(start, variable.element)}" if start else ""
             return f"{lanes.type(variable.element)} {lanes.variable_name(variable.name)}{lengths}{initialiser};"
 
         return lanes.for_each_vector(as_vector)
 
-    def _initial_vectors(self, start: Term) -> str:
+    def _initial_vectors(self, start: Term, element: str) -> str:
         if start.kind == "list":
-            return "{" + ", ".join(map(self._initial_vectors, start.parts)) + "}"
-        return self._lanes.vector(start)
+            return "{" + ", ".join(self._initial_vectors(part, element) for part in start.parts) + "}"
+        return self._lanes.vector_as(start, element)
 
     # Assignments
 

@@ -10,7 +10,7 @@ from halfweave.source.clang.library import Cursor, Kind, children_of, kind_of
 from halfweave.source.clang.terms import Scope, TermLowering, converted
 from halfweave.source.text import Span
 from halfweave.source.tokens import Tokens
-from halfweave.source.tree import Call, CType, Function, Term
+from halfweave.source.tree import IMPLICIT_CODE, Call, CType, Function, Term
 
 from . import cursors
 from .types import CxxTypes
@@ -30,8 +30,14 @@ class CallLowering:
         self._scope = scope
 
     def term(self, cursor: Cursor, span: Span, ctype: CType) -> Term:
-        function = cursor.referenced
         parts = [child for child in children_of(cursor) if library.is_expression(kind_of(child))]
+        term = self._written(cursor.referenced, parts, span, ctype)
+        defaults = (part for part in parts if not library.span_of(part).end)
+        if any(library.evaluate(default) is None for default in defaults):
+            term.make_unknown(IMPLICIT_CODE)
+        return term
+
+    def _written(self, function: Cursor | None, parts: Sequence[Cursor], span: Span, ctype: CType) -> Term:
         if function is None or kind_of(function) not in cursors.FUNCTIONS:
             return self._through_pointer(parts, span, ctype)
         if kind_of(function) == Kind.CONSTRUCTOR:
@@ -45,7 +51,8 @@ class CallLowering:
             objects = [child for child in children_of(called) if library.is_expression(kind_of(child))]
             receiver = self._terms.term(objects[0]) if objects else None
             name_span = Span(library.offset_of(called.location), name_span.end)
-        if kind_of(function) == Kind.CONVERSION_FUNCTION and receiver and receiver.ctype.kind == "scalar":
+        is_conversion = kind_of(function) == Kind.CONVERSION_FUNCTION and ctype.kind == "scalar"
+        if is_conversion and receiver and receiver.ctype.kind == "scalar":
             return converted(receiver, ctype)
         return self._call(function, receiver, self._arguments(parts[1:]), name_span, span, ctype)
 
@@ -94,6 +101,7 @@ class CallLowering:
             arguments=arguments,
             name_span=name_span,
             receiver=receiver,
+            returns_reference=function.result_type.get_canonical().kind in cursors.REFERENCES,
             by_reference=[position for position, type_ in enumerate(parameters) if cursors.refers_to_changeable(type_)],
             with_template_arguments=self._with_template_arguments(function, name_span) if callee else None,
         )
@@ -101,7 +109,7 @@ class CallLowering:
         is_method = callee.is_method if isinstance(callee, Function) else receiver is not None
         # A group's `sync()` and its kin change nothing that the analyses follow, unlike the author's methods.
         is_authors = callee is not None or library.is_in_main_file(function)
-        if call.by_reference or (is_method and is_authors) or function.result_type.kind in cursors.REFERENCES:
+        if call.by_reference or (is_method and is_authors) or call.returns_reference:
             call.make_unknown(call.name)
         return call
 

@@ -101,7 +101,7 @@ def types_of_instance(cursor: Cursor) -> tuple[str, ...]:
         own = [cursor.type.get_canonical().spelling]
     elif kind_of(cursor) in FUNCTIONS:
         own = [cursor.type.get_canonical().spelling]
-        own += [argument or cursor.mangled_name for argument in template_arguments(cursor)]
+        own += [cursor.mangled_name] if has_unknown_arguments(cursor) else map(str, template_arguments(cursor))
     else:
         return ()
     scope = scope_of(cursor)
@@ -111,6 +111,22 @@ def types_of_instance(cursor: Cursor) -> tuple[str, ...]:
 def is_compilers_own(method: Cursor) -> bool:
     """Whether it is a constructor or an assignment that the compiler writes, which only copies or clears."""
     return kind_of(method) in METHODS and method.is_default_method()
+
+
+def runs_code_by_itself(type_: library.ClangType) -> bool:
+    """Whether it is a class of the author's whose objects may run code as they are made or as they end."""
+    canonical = type_.get_canonical()
+    while canonical.kind == TypeKind.CONSTANTARRAY:
+        canonical = canonical.element_type
+    is_authors = canonical.kind == TypeKind.RECORD and library.is_in_main_file(canonical.get_declaration())
+    return is_authors and not canonical.is_pod()
+
+
+def has_unknown_arguments(function: Cursor) -> bool:
+    """Whether it instantiates a template whose arguments cannot be written. Clang tells none of a method's."""
+    template = library.template_of(function)
+    arguments = template_arguments(function)
+    return template is not None and kind_of(template) == Kind.FUNCTION_TEMPLATE and (not arguments or None in arguments)
 
 
 def refers_to_changeable(parameter_type: library.ClangType) -> bool:

@@ -162,6 +162,7 @@ class CxxDeclarations(Declarations):
         function.is_kernel = cursors.is_kernel(cursor)
         function.written_name = library.name_span_of(cursor)
         function.is_method = kind_of(cursor) in cursors.METHODS and not cursor.is_static_method()
+        function.is_in_namespace = cursors.scope_of(cursor) is not None
         function.is_constexpr = self._has_word(cursor, "constexpr")
         function.fixed_signature = why_fixed(cursor, self._roots, self._frontend)
         if function.is_constexpr:
@@ -212,7 +213,8 @@ class CxxDeclarations(Declarations):
             if kind_of(child) == Kind.MEMBER_REF:
                 field = self._types.field_or_none(child.referenced)
             elif library.is_expression(kind_of(child)):
-                initialisers.append((field, self._terms.term(child)))
+                if library.span_of(child).end:  # `sum()` has no value that is written
+                    initialisers.append((field, self._terms.term(child)))
                 field = None
         body = self._terms.term(children[-1]) if has_body else None
         return Contents(self._terms.type_names(children), (), parameters, body, initialisers)

@@ -3,9 +3,11 @@
 from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 
 from clang.cindex import TypeKind
 
+from halfweave.core.graphs import reachable
 from halfweave.source.clang import library
 from halfweave.source.clang.library import Cursor, Kind, children_of, identity, kind_of
 from halfweave.source.text import Span
@@ -89,6 +91,20 @@ def is_host_method(member: Cursor) -> bool:
     return is_function and not cursors.is_marked_for_device(member) and not cursors.is_compilers_own(member)
 
 
+def _specialised_by(unit: Cursor) -> str | None:
+    """Return the name of the template that a declaration is a special case of, or of whose members."""
+    kind, scope = kind_of(unit), cursors.scope_of(unit)
+    if kind in (*cursors.RECORDS, *cursors.RECORD_TEMPLATES, Kind.UNEXPOSED_DECL):  # the last is a variable's template
+        return str(unit.spelling)
+    if kind not in cursors.FUNCTIONS or library.template_of(unit) is None:
+        return None
+    is_for_device = cursors.is_marked_for_device(unit) or any(
+        token.spelling == "constexpr" for token in unit.get_tokens()
+    )
+    name = scope.spelling if kind in cursors.METHODS and scope is not None else unit.spelling
+    return str(name) if is_for_device and not cursors.is_kernel(unit) else None
+
+
 class Parts:
     """The declarations of a text that are kept or left out as a whole."""
 
@@ -99,8 +115,20 @@ class Parts:
         self._units = sorted(cursors.flattened(self._top_level), key=library.span_of)
         self._spans = [self._extent(unit) for unit in self._units]
         self._by_name: dict[str, list[Cursor]] = defaultdict(list)
+        self._specialisations: dict[str, list[Cursor]] = defaultdict(list)  # by the name of their template
+        self._integers: dict[str, Cursor] = {}  # the declarations of constants
         for unit in self._units:
             self._by_name[unit.spelling].append(unit)
+            if name := _specialised_by(unit):
+                self._specialisations[name].append(unit)
+            if kind_of(unit) == Kind.ENUM_DECL:
+                self._integers |= {enumerator.spelling: unit for enumerator in children_of(unit)}
+            elif (
+                kind_of(unit) == Kind.VAR_DECL
+                and unit.type.is_const_qualified()
+                and isinstance(library.evaluate(unit), int)
+            ):
+                self._integers[unit.spelling] = unit
 
     def needed_by(self, kernels: Iterable[Cursor]) -> tuple[list[Span], list[Span]]:
         """Return the spans that these kernels need, and those of the host's methods inside them."""
@@ -118,7 +146,19 @@ class Parts:
         return [*kept, *self._scopes_around(self._top_level, kept)], holes
 
     def names_in(self, spans: Iterable[Span]) -> set[str]:
-        return {token.text for span in spans for token in self._tokens.within(*span) if token.is_name}
+        """With the words that macros among them expand to."""
+        return self.with_macros({token.text for span in spans for token in self._tokens.within(*span) if token.is_name})
+
+    def with_macros(self, names: Iterable[str]) -> set[str]:
+        return reachable(names, self._macros)
+
+    @cached_property
+    def _macros(self) -> dict[str, set[str]]:
+        words = defaultdict(set)
+        for line in self._tokens.active_directives:
+            if len(line) > 2 and line[1].text == "define":
+                words[line[2].text].update(token.text for token in line[3:])
+        return words
 
     def usings(self) -> Iterator[tuple[Cursor, Span]]:
         return ((unit, span) for unit, span in zip(self._units, self._spans, strict=True) if kind_of(unit) in _USING)
@@ -142,10 +182,14 @@ class Parts:
         """Yield what has to stay though nothing refers to it."""
         yield from (self._units[number] for number in numbers)
         kept_names = {self._units[number].spelling for number in numbers}
+        # Clang does not show what an attribute such as `__launch_bounds__` names.
+        for name in self.names_in(self._spans[number] for number in numbers) & self._integers.keys():
+            yield self._integers[name]
         for cursor in reached:
-            if kind_of(cursor) == Kind.CLASS_TEMPLATE:  # without a specialisation, the template would take its place
-                yield from self._by_name[cursor.spelling]
-            elif kind_of(cursor) in (Kind.FUNCTION_TEMPLATE, *cursors.RECORD_TEMPLATES) or self._is_in_template(cursor):
+            # Without a specialisation, its template would take its place.
+            if kind_of(cursor) in (Kind.CLASS_TEMPLATE, Kind.FUNCTION_TEMPLATE, Kind.VAR_DECL, Kind.UNEXPOSED_DECL):
+                yield from self._specialisations[cursor.spelling]
+            if kind_of(cursor) in (Kind.FUNCTION_TEMPLATE, *cursors.RECORD_TEMPLATES) or self._is_in_template(cursor):
                 # A call that this instantiation drops still needs its name declared.
                 for inner in library.descendants_of(cursor):
                     if kind_of(inner) == Kind.OVERLOADED_DECL_REF and inner.spelling not in kept_names:

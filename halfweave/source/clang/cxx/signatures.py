@@ -47,8 +47,8 @@ def why_fixed(function: Cursor, roots: Roots, frontend: Frontend) -> str | None:
     if len(offsets) > 1:
         return "it has to match another declaration of its template"
     is_called_by_name = kind != Kind.CONSTRUCTOR and function.spelling.isidentifier()
-    if kind_of(template) == Kind.FUNCTION_TEMPLATE and (
-        not is_called_by_name or None in cursors.template_arguments(function)
+    if cursors.has_unknown_arguments(function) or (
+        kind_of(template) == Kind.FUNCTION_TEMPLATE and not is_called_by_name
     ):
         return "its template's arguments are deduced from it"
     return None

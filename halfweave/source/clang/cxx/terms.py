@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
+from clang.cindex import TypeKind
+
 from halfweave.source.builtins import BuiltinKind
 from halfweave.source.clang import library
 from halfweave.source.clang.library import Cursor, Kind, children_of, kind_of
@@ -10,7 +12,7 @@ from halfweave.source.clang.terms import TermLowering, converted, number_of
 from halfweave.source.frontend import Frontend
 from halfweave.source.text import Span
 from halfweave.source.tokens import Tokens
-from halfweave.source.tree import Call, CType, Form, Term, Variable
+from halfweave.source.tree import IMPLICIT_CODE, Call, CType, Form, Term, Variable
 
 from . import cursors
 from .calls import CallLowering, CxxScope
@@ -21,6 +23,7 @@ _CASTS = (
     *(Kind.CXX_STATIC_CAST_EXPR, Kind.CXX_REINTERPRET_CAST_EXPR, Kind.CXX_CONST_CAST_EXPR),
 )
 _WITH_HEAD = (Kind.IF_STMT, Kind.WHILE_STMT, Kind.SWITCH_STMT, Kind.FOR_STMT, Kind.CXX_FOR_RANGE_STMT)
+_PLACES = ("variable", "element", "field", "swizzle")
 _VOID = CType(kind="void")
 _AXES = "xyz"
 
@@ -77,9 +80,19 @@ class CxxTermLowering(TermLowering):
         declaration = super()._declaration(cursor)
         if declaration.variable and declaration.variable.ctype.is_reference:
             declaration.make_unknown("a reference")
+        elif declaration.variable and cursors.runs_code_by_itself(cursor.type):
+            declaration.make_unknown(IMPLICIT_CODE)
+        elif declaration.variable and cursor.type.get_canonical().kind == TypeKind.ENUM:
+            declaration.make_unknown("enum")
         return declaration
 
     def _expression(self, cursor: Cursor, span: Span) -> Term:
+        term = self._written_expression(cursor, span)
+        if kind_of(cursor) in (Kind.CALL_EXPR, Kind.INIT_LIST_EXPR) and cursors.runs_code_by_itself(cursor.type):
+            term.make_unknown(IMPLICIT_CODE)
+        return term
+
+    def _written_expression(self, cursor: Cursor, span: Span) -> Term:
         kind = kind_of(cursor)
         ctype = self._types.of(cursor.type)
         if kind == Kind.MEMBER_REF_EXPR:
@@ -98,11 +111,14 @@ class CxxTermLowering(TermLowering):
             return Term("other", cast.span, cast.ctype)
         operand = cast.children[-1]
         if operand.form == "list":  # `float4{x, y, z, w}`
-            return Term("list", cast.span, cast.ctype, operand.children)
+            operand.span = cast.span
+            return operand
         if operand.span == cast.span:  # `Point(x)`, which calls a constructor
             return operand
         type_words = [token.text for token in self._tokens.within(cast.span.start, operand.span.start)]
-        if "&" in type_words or "&&" in type_words:
+        # A cast to any other type reads its operand first.
+        takes_place = operand.bare.form in _PLACES and not operand.is_read and cast.ctype.kind != "void"
+        if takes_place or "&" in type_words or "&&" in type_words:
             cast.make_unknown("&")
         return cast
 

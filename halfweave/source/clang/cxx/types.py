@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+from clang.cindex import TypeKind
+
 from halfweave.core.formats import NUMBERS
 from halfweave.source.clang import library
 from halfweave.source.clang.library import ClangType, Cursor, identity
@@ -25,7 +27,9 @@ class CxxTypes(Types):
             ctype.is_reference = True
             return
         super()._fill(ctype, canonical)
-        if ctype.kind == POINTER:
+        if canonical.kind == TypeKind.ENUM:
+            ctype.base = self.of(canonical.get_declaration().enum_type).base
+        elif ctype.kind == POINTER:
             # A struct that points to itself is not filled in yet, so a copy of it would stay incomplete.
             ctype.inner = CType(kind="other")
             self._fill(ctype.inner, canonical.get_pointee())
