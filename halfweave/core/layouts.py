@@ -149,10 +149,10 @@ class Parameter:
 def as_array(data: Data, shape: tuple[int, ...], *, widen: bool = True) -> Array:
     """A buffer as users see it: floats as float64, a vector as the last axis, a struct as a structured dtype.
 
-    Without `widen`, floats keep their types.
+    Without `widen`, floats keep their types, and those that NumPy lacks become float32.
     """
     if () in data:
-        values = data[()]
+        values = data[()].astype(np.float32) if is_extension(data[()].dtype) else data[()]
         with np.errstate(invalid="ignore"):  # packed bits can spell a signalling NaN
             wide = values.astype(np.float64) if widen and values.dtype.kind not in "iu" else values
         return wide.reshape(*shape, *values.shape[1:])

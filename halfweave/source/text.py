@@ -9,7 +9,7 @@ from bisect import bisect_left, bisect_right
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from typing import NamedTuple
 
 BYTE_ORDER_MARK = "\xef\xbb\xbf"
@@ -191,20 +191,18 @@ class Text:
             rope = splice_all(rope, [(span, [_NO_LINE_BREAK.sub("", self[span]) or " "]) for span in self.left_out])
         pieces = _joined(rope)
         spans = Spans(piece for piece in pieces if isinstance(piece, Span))
-        # All headers or none: one that is inlined may no longer find its neighbours, and
-        # `#pragma once` would not know that it has been seen.
-        fold_headers = not inline_headers and all(spans.any_holds(include.span) for include in self.includes)
-        folds = self._all_expansions if fold_headers else self.macros
+        # Only the headers before the first changed one stay as an #include. A later one might include that
+        # one again, and `#pragma once` would not know that it has been seen.
+        unchanged = () if inline_headers else tuple(takewhile(lambda each: spans.any_holds(each.span), self.includes))
+        folds = self.macros
+        if unchanged:
+            folds = tuple(sorted(unchanged + self.macros, key=lambda fold: (fold.span.start, -fold.span.end)))
         output = [""]
         for piece in pieces:
             text = piece if isinstance(piece, str) else self._folded(piece, folds)
             if text:
                 output.append(" " + text if would_merge(output[-1], text) else text)
         return "".join(output)
-
-    @cached_property
-    def _all_expansions(self) -> tuple[Expansion, ...]:
-        return tuple(sorted(self.includes + self.macros, key=lambda fold: (fold.span.start, -fold.span.end)))
 
     def _folded(self, span: Span, folds: Sequence[Expansion]) -> str:
         output = []

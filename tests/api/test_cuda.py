@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 
+import ml_dtypes
 import numpy as np
 import pytest
 
@@ -145,3 +146,20 @@ def test_a_file_brings_its_headers_and_a_reference_gets_a_symbol(tmp_path):
 def test_a_mistake_names_its_argument(source, keys, message):
     with pytest.raises(halfweave.InputError, match=message):
         halfweave.run(source, ARGUMENTS, **keys)
+
+
+def test_a_kernel_that_is_written_in_bfloat16_is_tuned(tmp_path):
+    source = """
+    #include <cuda_bf16.h>
+    __global__ void third(const __nv_bfloat16 *x, __nv_bfloat16 *out) {
+        out[threadIdx.x] = (float)x[threadIdx.x] / 3;
+    }"""
+    x = np.random.default_rng(0).uniform(1, 2, 64).astype(ml_dtypes.bfloat16)
+    arguments = {"x": x, "out": np.zeros_like(x)}
+    exact = x.astype(float) / 3
+    rounded = (x.astype(np.float32) / 3).astype(ml_dtypes.bfloat16).astype(float)
+    assert np.array_equal(halfweave.run(source, arguments, grid=1, block=64).outputs["out"], rounded)
+    result = halfweave.tune(source, arguments, grid=1, block=64, budget=1e-2)
+    assert result.original.error == pytest.approx(np.linalg.norm(rounded - exact) / np.linalg.norm(exact), rel=1e-3)
+    result.smallest.export(tmp_path / "shipped")
+    assert "bfloat16" in (tmp_path / "shipped/interface.json").read_text()

@@ -31,10 +31,10 @@ CASES = {
         "its type is not written as a name",
     ),
     "a recursion that a specialisation ends": (
-        "template <int N> __device__ float f(float v) { return v + f<N - 1>(v); }\n"
-        "template <> __device__ float f<0>(float v) { return 0; }",
-        "t = f<3>(t);",
-        "f.return@1",
+        "template <int N> struct S { static __device__ float f(float v) { return v + S<N - 1>::f(v); } };\n"
+        "template <> struct S<0> { static __device__ float f(float v) { return 0; } };",
+        "t = S<3>::f(t);",
+        "S::f.return@1",
         "another function in its place",
     ),
     "a function pointer": (
@@ -77,6 +77,25 @@ CASES = {
         "Derived d = {{t}, 2}; t = d.a + d.b;",
         "Base.a",
         "base class",
+    ),
+    "a specialisation for another type": (
+        "template <class T> __device__ T zero() { return 0; }\n"
+        "template <> __device__ double zero<double>() { return 1; }",
+        "t += zero<float>();",
+        "zero.return@1",
+        "another declaration of its template",
+    ),
+    "an operator that __half2 has too": (
+        "__device__ float2 operator+(float2 a, float2 b) { return make_float2(a.x + b.x, a.y + b.y); }",
+        "float2 v = make_float2(t, 1); t = (v + v).x;",
+        "operator+.a",
+        "chooses among overloads",
+    ),
+    "a pointer to a member": (
+        "struct S { float a, b; };",
+        "S s{t, 3}; float S::*chosen = &S::b; t = s.a / (s.*chosen);",
+        "S.b",
+        "a pointer to a member|cannot follow",
     ),
     "a size in a constant": (
         "struct Q { float a, b; };\nconst int FLOATS = sizeof(Q) / sizeof(float);",

@@ -104,6 +104,12 @@ def test_a_templates_argument_can_be_a_tuned_constant(cuda):
     assert_same_bits(campaign.run("factor=3")["out"], numbers() * 3)
 
 
+def test_a_templates_arguments_can_be_the_sources_own_names(cuda):
+    source = "typedef float real;\nconstexpr int FACTOR = 3;\n" + SCALE
+    campaign = cuda.campaign(source, {"out": numbers()}, kernel="scale<real, FACTOR>")
+    assert_same_bits(campaign.run("*=half")["out"], half(half(numbers()) * 3))
+
+
 def test_a_branch_for_another_gpu_is_not_woven_and_says_so(cuda):
     body = "#if __CUDA_ARCH__ >= 700\nout[0] = 1;\n#else\nout[0] = 2 * out[1];\n#endif\n"
     campaign = cuda.campaign(f"__global__ void k(float *out) {{\n{body}}}", {"out": 2}, block=1)
@@ -127,6 +133,7 @@ MISTAKES = [
     (CONSTANT, {}, r"k.cu:1: nothing fills the __constant__ variable 'c'"),
     (PLAIN, {"options": ["-ccbin=/bin/sh"]}, r"unknown option '-ccbin=/bin/sh'"),
     (PLAIN.replace("1", "ONE"), {}, r"k.cu:1: use of undeclared identifier 'ONE'; .*-DONE=VALUE"),
+    ("texture<float, 1> t;\n" + PLAIN.replace("1", "tex1Dfetch(t, 0)"), {}, r"k.cu:2: 't' is a texture"),
     ("#error set REAL\n" + PLAIN, {}, r"k.cu:1: #error set REAL"),
     ("struct M { float *data; };\n__global__ void k(M *out) {}", {}, r"k.cu:2: 'out' holds a pointer"),
     ("__kernel void k(__global float *out) { out[get_global_id(0)] = 1; }", {}, r"looks like OpenCL C"),

@@ -100,6 +100,17 @@ def test_a_header_is_inlined_only_if_it_changes(desk):
     assert "float twice(double x)" in kernel.source("twice.x=double")
 
 
+def test_the_headers_before_a_changed_one_stay_included(lab):
+    lab.write("first.h", "#pragma once\nfloat one(void) { return 1; }\n")
+    lab.write("h.h", '#pragma once\n#include "first.h"\nfloat twice(float x) { return 2 * x * one(); }\n')
+    lab.write("last.h", '#include "h.h"\n')
+    includes = "".join(f'#include "{name}.h"\n' for name in ("first", "h", "last"))
+    kernel = lab.kernel(includes + "__kernel void k(__global float *a) { a[0] = twice(a[0]); }")
+    woven = kernel.source("twice.x=double")
+    assert [line for line in woven.splitlines() if "#include" in line] == ['#include "first.h"']
+    assert "twice.x" in lab.kernel(woven).sites
+
+
 def test_the_standalone_text_needs_no_header_and_no_option(lab):
 
     lab.write("inc/h.h", "#define TWICE(x) (FACTOR * (x))\n")

@@ -71,7 +71,9 @@ def _shared_layout(variables: list[Variable]) -> Layout:
     shared = [variable for variable in variables if variable.space == "shared"]
     offsets, end = lay_out((variable for variable in shared if variable.size), SHARED_START)
     if (size := end - SHARED_START) > STATIC_SHARED_BYTES:
-        raise BuildFailed(f"it has {size:,} bytes of static __shared__ memory, and a GPU {STATIC_SHARED_BYTES:,}")
+        raise BuildFailed(
+            f"it has {size:,} bytes of static __shared__ memory, and a GPU allows {STATIC_SHARED_BYTES:,}"
+        )
     extern = [variable for variable in shared if not variable.size]
     end = round_up(end, max([16, *(variable.alignment for variable in extern)]))
     return Layout(offsets | {variable.name: end for variable in extern}, end)

@@ -24,7 +24,8 @@ class ModuleVariables:
         variables = [variable for variable in module.variables.values() if variable.space in ("global", "const")]
         constant_bytes = sum(variable.size for variable in variables if variable.space == "const")
         if constant_bytes > CONSTANT_BYTES:
-            raise BuildFailed(f"it has {constant_bytes:,} bytes of __constant__ memory, and a GPU {CONSTANT_BYTES:,}")
+            cause = f"it has {constant_bytes:,} bytes of __constant__ memory, and a GPU allows {CONSTANT_BYTES:,}"
+            raise BuildFailed(cause)
         self.offsets, size = lay_out(variables)
         self.buffer = HostBuffer(size)
         self.buffer.bytes[:] = 0

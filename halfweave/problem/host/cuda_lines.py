@@ -187,7 +187,8 @@ class _Finder:
             if argument.old.kind == "buffer":
                 element = argument.new.layout
                 held = f"a changed {element.name}" if element.is_struct else element.name
-                self._follow(name, argument.position, f"{held}, of {element.size} bytes")
+                before = f"{argument.old.layout.name}, of {argument.old.layout.size}"
+                self._follow(name, argument.position, f"{held}, of {element.size} bytes (it was {before})")
 
     def note_other_instantiations(self, expression: str) -> None:
         qualified, bracket, arguments = expression.partition("<")

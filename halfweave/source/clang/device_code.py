@@ -1,5 +1,6 @@
 """Find the device code in a CUDA source: what its kernels reach. Only errors in that count."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -15,13 +16,14 @@ from .cxx import cursors
 from .cxx.guesses import likely_expressions
 from .cxx.kernels import Roots, declared_kernels, probed
 from .cxx.reach import Parts
-from .cxx.signatures import overloaded_by_format
+from .cxx.signatures import overloaded_by_format, specialised
 from .headers import with_hint
 from .left_out import left_out
 from .library import Cursor, Kind, kind_of
 from .parser import Parsed, Parser
 
 _MOST_HEADERS_NAMED = 3
+_TEXTURE_REFERENCE = re.compile(r"\btexture\s*<[^;<>]*>\s*(\w+)")
 
 
 def find_device_code(
@@ -30,7 +32,7 @@ def find_device_code(
     """Return the text with the rest left out, a parser for that, and its tree. `whole` is the tree of all of it."""
     declared = list(declared_kernels(whole.top_level))
     names = tuple(dict.fromkeys(map(cursors.qualified_name, declared)))
-    parser = replace(parser, roots=Roots((), overloaded_by_format(whole.top_level)))
+    parser = replace(parser, roots=Roots((), overloaded_by_format(whole.top_level), specialised(whole.top_level)))
     own = [kernel for kernel in launched or () if kernel.expression.partition("<")[0] in names]
     chosen = list(dict.fromkeys(kernel.expression for kernel in own))
     unreadable: dict[str, str] = {}
@@ -160,13 +162,17 @@ class _Finder:
 
     def error(self, diagnostic: Diagnostic) -> InputError:
         cause = with_hint(diagnostic.message)
+        place = self._text.place(min(diagnostic.offset, len(self._text.expanded)))
+        for name in _TEXTURE_REFERENCE.findall(self._text.expanded):
+            if f"undeclared identifier '{name}'" in cause:
+                return InputError(f"'{name}' is a texture, and Halfweave has no textures", place)
         missing = [include.spelling for include in self._parsed.includes if library.included_file(include) is None]
         named = [header for header in dict.fromkeys(missing) if self._may_have_device_code(header)][
             :_MOST_HEADERS_NAMED
         ]
         if named and any(word in cause for word in ("undeclared", "unknown type", "no member", "no template")):
             cause += f"; it may be in a header that was not found, such as {', '.join(named)}. Give its folder with -I"
-        return InputError(cause, self._text.place(min(diagnostic.offset, len(self._text.expanded))))
+        return InputError(cause, place)
 
     def _may_have_device_code(self, header: str) -> bool:
         """The author's own may, and NVIDIA's libraries and samples."""

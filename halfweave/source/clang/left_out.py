@@ -21,9 +21,10 @@ def left_out(
     text: Text, parsed: Parsed, parts: Parts, kernels: Sequence[Cursor], expressions: str, frontend: Frontend
 ) -> tuple[Span, ...]:
     tokens = parsed.tokens
-    kept, holes = parts.needed_by(kernels)
-    # A kernel's name can have macros in it too.
-    names = parts.names_in(kept) | parts.with_macros(re.findall(r"\w+", expressions))
+    # A kernel's name can have macros, types and constants in it too.
+    in_expressions = parts.with_macros(re.findall(r"\w+", expressions))
+    kept, holes = parts.needed_by([*kernels, *parts.types_and_constants(in_expressions)])
+    names = parts.names_in(kept) | in_expressions
     usings = [(using, span) for using, span in parts.usings() if _is_relied_on(using, names, frontend)]
     usings = [
         (using, span)

@@ -42,7 +42,13 @@ def pin_hidden_uses(registry: Registry) -> None:
     for index in (index for word in in_probes for index in by_name[f"{word}()"]):
         registry.pin(index, "its function is a template's argument", program.declarations[index].offset)
     for position, token in enumerate(tokens.code):
-        if not token.is_name or token.span.start in shown or tokens.is_skipped(token.span):
+        if not token.is_name or tokens.is_skipped(token.span):
+            continue
+        may_point_to_member = tokens.code[position - 1].text == "::" and tokens.code[position - 3].text == "&"
+        for index in by_name.get(token.text, ()) if may_point_to_member else ():
+            if program.declarations[index].role is Role.FIELD:
+                registry.pin(index, "a pointer to a member has its type", token.span.start)
+        if token.span.start in shown:
             continue
         is_member = tokens.code[position - 1].text in (".", "->")
         for index in by_name.get(token.text, ()):

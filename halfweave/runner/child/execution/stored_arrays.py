@@ -13,7 +13,8 @@ from halfweave.core.arrays import Array
 from halfweave.core.chunks import write_npy
 from halfweave.core.disk import is_disk_full
 from halfweave.core.errors import DiskFullError, MachineError
-from halfweave.core.layouts import Data, FieldPath
+from halfweave.core.formats import dtype_of
+from halfweave.core.layouts import Data, FieldPath, Layout
 
 
 def stored_arrays(folder: Path, plan: Plan, names: Collection[str], make: Callable[[str], Data]) -> dict[str, Data]:
@@ -32,10 +33,7 @@ def stored_arrays(folder: Path, plan: Plan, names: Collection[str], make: Callab
             for name, leaves in files.items():
                 _save(make(name), leaves)
         (folder / "complete").touch()
-    return {
-        name: {path: np.asarray(np.load(file, mmap_mode="r")) for path, file in leaves.items() if file.exists()}
-        for name, leaves in files.items()
-    }
+    return {name: _load(leaves, plan.inputs[name].layout) for name, leaves in files.items()}
 
 
 def stored_outputs(folder: Path, plan: Plan, run: Callable[[], Mapping[str, Data]]) -> dict[str, Data]:
@@ -57,6 +55,16 @@ def _save(data: Data, files: dict[FieldPath, Path]) -> None:
     for path, values in data.items():
         with files[path].open("wb") as file:
             write_npy(file, values)
+
+
+def _load(files: dict[FieldPath, Path], layout: Layout) -> Data:
+    data = {}
+    for leaf in layout.leaves:
+        if files[leaf.path].exists():
+            values = np.asarray(np.load(files[leaf.path], mmap_mode="r"))
+            # Of a type that NumPy lacks, such as bfloat16, the file tells only the size.
+            data[leaf.path] = values.view(dtype_of(leaf.base)) if values.dtype.kind == "V" else values
+    return data
 
 
 @contextmanager

@@ -18,6 +18,7 @@ class Roots:
     kernels: tuple[str, ...] = ()  # as expressions, such as `reduce<float, 256>`
     # The names of functions with an overload that differs only in formats, if only in the code that is left out.
     overloaded: frozenset[str] = frozenset()
+    specialised: frozenset[str] = frozenset()  # the names of the function templates that have a special case
 
     @property
     def probes(self) -> str:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence, Set
 from functools import cached_property
 
 from clang.cindex import TypeKind
@@ -145,6 +145,11 @@ class Parts:
         holes = [span for number in numbers for span in self._host_methods(self._units[number], offsets)]
         return [*kept, *self._scopes_around(self._top_level, kept)], holes
 
+    def types_and_constants(self, names: Set[str]) -> list[Cursor]:
+        kinds = (Kind.TYPEDEF_DECL, Kind.TYPE_ALIAS_DECL, Kind.ENUM_DECL, *cursors.RECORDS, *cursors.RECORD_TEMPLATES)
+        types = [unit for name in names for unit in self._by_name.get(name, ()) if kind_of(unit) in kinds]
+        return types + [self._integers[name] for name in names if name in self._integers]
+
     def names_in(self, spans: Iterable[Span]) -> set[str]:
         """With the words that macros among them expand to."""
         return self.with_macros({token.text for span in spans for token in self._tokens.within(*span) if token.is_name})
@@ -154,7 +159,7 @@ class Parts:
 
     @cached_property
     def _macros(self) -> dict[str, set[str]]:
-        words = defaultdict(set)
+        words: dict[str, set[str]] = defaultdict(set)
         for line in self._tokens.active_directives:
             if len(line) > 2 and line[1].text == "define":
                 words[line[2].text].update(token.text for token in line[3:])

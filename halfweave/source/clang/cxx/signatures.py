@@ -29,6 +29,15 @@ def overloaded_by_format(top_level: Iterable[Cursor]) -> frozenset[str]:
     return frozenset(name for (name, _), overloads in types.items() if len(overloads) > 1)
 
 
+def specialised(top_level: Iterable[Cursor]) -> frozenset[str]:
+    functions = (cursor for cursor in cursors.flattened(top_level) if kind_of(cursor) == Kind.FUNCTION_DECL)
+    return frozenset(
+        cursors.qualified_name(function)
+        for function in functions
+        if library.template_of(function) is not None and cursors.is_marked_for_device(function)
+    )
+
+
 def _parameter_types(function: Cursor) -> tuple[str, ...]:
     return tuple(_QUALIFIER.sub("", argument.type.get_canonical().spelling) for argument in function.get_arguments())
 
@@ -44,7 +53,7 @@ def why_fixed(function: Cursor, roots: Roots, frontend: Frontend) -> str | None:
     if template is None:
         return None
     offsets = {library.offset_of(cursor.location) for cursor in (function, template, template.canonical)}
-    if len(offsets) > 1:
+    if len(offsets) > 1 or cursors.qualified_name(function) in roots.specialised:
         return "it has to match another declaration of its template"
     is_called_by_name = kind != Kind.CONSTRUCTOR and function.spelling.isidentifier()
     if cursors.has_unknown_arguments(function) or (
@@ -55,6 +64,9 @@ def why_fixed(function: Cursor, roots: Roots, frontend: Frontend) -> str | None:
 
 
 def _overloads_builtin(function: Cursor, frontend: Frontend) -> bool:
-    has_vector = any(type_[-1:].isdigit() for type_ in _parameter_types(function))
-    is_free = kind_of(function) == Kind.FUNCTION_DECL
-    return is_free and not has_vector and frontend.builtin(function.spelling).is_generic
+    if kind_of(function) != Kind.FUNCTION_DECL:
+        return False
+    types = _parameter_types(function)
+    if function.spelling.startswith("operator"):  # NVIDIA's headers have them all for pairs of 16-bit numbers
+        return all(type_ in ("float2", "double2") for type_ in types)
+    return not any(type_[-1:].isdigit() for type_ in types) and frontend.builtin(function.spelling).is_generic
