@@ -75,7 +75,7 @@ int main() {
 
 
 @pytest.mark.parametrize(
-    ("setting", "numbers"), [("x=half", [4, 6, 8, 12]), ("w=half", [11]), ("Cell.mass=half", [4, 7, 12])]
+    ("setting", "numbers"), [("x=half", [4, 6, 8, 12]), ("w=half", [4, 11]), ("Cell.mass=half", [4, 7, 12])]
 )
 def test_the_hosts_lines_are_followed_through_its_functions(cuda, setting, numbers):
     buffers = {"x": 4, "out": 1, "w": {"symbol": "gain", "values": [2]}}

@@ -61,9 +61,9 @@ def test_another_device_computes_it_for_one_with_no_double(lab, monkeypatch):
     monkeypatch.setattr(lab.device, "capabilities", replace(lab.device.capabilities, double=False))
     compile_ = lab.device.context.compile
 
-    def without_double(source, options=()):
+    def without_double(source, *others):
         assert b"double" not in source
-        return compile_(source, options)
+        return compile_(source, *others)
 
     monkeypatch.setattr(lab.device.context, "compile", without_double)
     loaded = lab.campaign(TILED, {"x": X, "out": 64}, args=["x", "out", {"local": 64}], size=64, local=64)

@@ -42,7 +42,7 @@ def test_a_measurement_of_another_variant_than_was_asked_for_is_refused():
     notes.take(MeasurementNote(key=asked.key, measurement=Measurement(formats={"x": "half"}, status="ok")))
     with pytest.raises(ValueError, match="another variant"):
         notes.take(MeasurementNote(key=asked.key, measurement=Measurement(formats={"x": "float"}, status="ok")))
-    assert notes.outcome().measurement.formats == {"x": "half"}
+    assert notes.outcome(is_emulator=False).measurement.formats == {"x": "half"}
 
 
 def test_a_lost_reference_is_known_by_its_role_and_gets_one_more_try():

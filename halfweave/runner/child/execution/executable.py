@@ -323,8 +323,9 @@ class Executable:
         try:
             arguments, size, offset = self._arguments(call), call.global_, call.offset
             if width := self._widths.get(call.kernel):
-                own = sum(parameter.is_argument for parameter in self.signatures[call.kernel])
-                arguments.insert(own, np.uint64(size[0] + offset[0] if offset else size[0]))
+                # It follows the kernel's own arguments. An instrument's come before those, and CUDA's variables last.
+                variables = sum(not parameter.is_argument for parameter in self.signatures[call.kernel])
+                arguments.insert(len(arguments) - variables, np.uint64(size[0] + offset[0] if offset else size[0]))
                 offset = (offset[0] // width, *offset[1:]) if offset else None
                 size = (merged_size(size[0], width, call.local[0] if call.local else 1), *size[1:])
             kernel.set_arguments(arguments)
