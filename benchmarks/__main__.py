@@ -7,6 +7,7 @@ from . import (
     by_hand,
     conversions,
     dashboard,
+    fitted,
     growth,
     intervals,
     load,
@@ -31,6 +32,7 @@ from .common import ROOT
 BENCHMARKS = {
     "speedup": speedup.run,
     "by_hand": by_hand.run,
+    "fitted": fitted.run,
     "intervals": intervals.run,
     "weaving": weaving.run,
     "conversions": conversions.run,

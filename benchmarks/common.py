@@ -40,7 +40,7 @@ def kept(name: str, run: Callable[[], Any]) -> Any:
 
 def variant_of(entry: Any) -> Variant:
     """From its entry in a search's results."""
-    return Variant(formats=entry["formats"], arithmetic=entry["arithmetic"], parameters=entry["parameters"])
+    return Variant.model_validate(entry)
 
 
 def cold_command(*arguments: str | Path) -> Finished:

@@ -11,7 +11,8 @@ from pathlib import Path
 
 import numpy as np
 
-from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, STORAGE_FORMATS
+from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FLOAT, FORMATS, HALF, STORAGE_FORMATS
+from halfweave.core.formats.fitted import Encoding
 from halfweave.core.layouts import Layout, Member
 from halfweave.export.c_formats import conversion_code
 from halfweave.measure.conversion_time import stand_in
@@ -19,11 +20,12 @@ from halfweave.measure.conversion_time import stand_in
 from .common import Figures
 
 COUNTS, ROUNDS, FACTOR = (2**16, 2**23), 7, 2
-PAIRS = [*product((DOUBLE, FLOAT), STORAGE_FORMATS), (DOUBLE, FLOAT)]
+PAIRS = [*product((DOUBLE, FLOAT), (*STORAGE_FORMATS, *FITTED_FORMATS)), (DOUBLE, FLOAT)]
+_ENCODING = Encoding(scale=2.0**-6)
 # Arrays go through the header's array functions, and a struct's fields through those for one value.
 _ARRAYS = """
-void narrow_{wide}_{narrow}(void *to, void *from, size_t n) {{ halfweave_{narrow}_from_{wide}s(to, from, n); }}
-void widen_{wide}_{narrow}(void *to, void *from, size_t n) {{ halfweave_{narrow}_to_{wide}s(to, from, n); }}
+void narrow_{wide}_{narrow}(void *to, void *from, size_t n) {{ halfweave_{narrow}_from_{wide}s(to, from, n{more}); }}
+void widen_{wide}_{narrow}(void *to, void *from, size_t n) {{ halfweave_{narrow}_to_{wide}s(to, from, n{more}); }}
 """
 _STRUCTS = """
 typedef struct { double x, y; } Wide;
@@ -41,7 +43,7 @@ void widen_struct(Wide *to, Narrow *from, size_t n) {
 
 def run() -> Figures:
     library = _built()
-    cases = [(f"{wide}_{narrow}", Layout.of(wide), Layout.of(narrow)) for wide, narrow in PAIRS]
+    cases = [(f"{wide}_{narrow}", Layout.of(wide), _layout_of(narrow)) for wide, narrow in PAIRS]
     for name, wide, narrow in [*cases, ("struct", _struct(DOUBLE), _struct(HALF))]:
         for direction, source, target in (("narrow", wide, narrow), ("widen", narrow, wide)):
             yield _figure(getattr(library, f"{direction}_{name}"), source, target, narrow)
@@ -63,11 +65,16 @@ def _figure(function: Callable[..., object], source: Layout, target: Layout, nar
 
 
 def _built() -> ctypes.CDLL:
-    functions = [_ARRAYS.format(wide=wide, narrow=narrow) for wide, narrow in PAIRS]
+    more = dict.fromkeys(FITTED_FORMATS, f", {_ENCODING.scale}, {_ENCODING.offset}")
+    functions = [_ARRAYS.format(wide=wide, narrow=narrow, more=more.get(narrow, "")) for wide, narrow in PAIRS]
     with tempfile.TemporaryDirectory() as folder:
-        Path(folder, "host.c").write_text("\n".join([conversion_code(), *functions, _STRUCTS]))
+        Path(folder, "host.c").write_text("\n".join([conversion_code(FORMATS), *functions, _STRUCTS]))
         subprocess.run(["cc", "-O2", "-shared", "-fPIC", "host.c", "-o", "host.so"], cwd=folder, check=True)
         return ctypes.CDLL(str(Path(folder, "host.so")))
+
+
+def _layout_of(format_: str) -> Layout:
+    return Layout.of(format_, encoding=_ENCODING if format_ in FITTED_FORMATS else None)
 
 
 def _struct(base: str) -> Layout:

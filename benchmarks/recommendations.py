@@ -77,7 +77,9 @@ def _variant(results: Any, key: str, timer: _Timer) -> Variant:
     listed = next(variant for variant in results["variants"] if variant["id"] == key)
     own = timer.space.tuning.own
     parameters = {name: value for name, value in listed["parameters"].items() if own.get(name) != value}
-    return Variant(formats=listed["formats"], arithmetic=listed["arithmetic"], parameters=parameters)
+    return Variant(
+        formats=listed["formats"], arithmetic=listed["arithmetic"], parameters=parameters, encodings=listed["encodings"]
+    )
 
 
 def agreement() -> Figures:

@@ -84,7 +84,7 @@ class _CampaignWriter:
 
     def write(self, args: Arguments, size: Size | None) -> Target:
         options = self._options
-        document = picked(options, "name", "options", "constants", "steps", "search")
+        document = picked(options, "name", "options", "constants", "steps", "search", "ranges")
 
         if "steps" in options:
             buffers = self._named_buffers(args, size)

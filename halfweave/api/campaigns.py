@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from halfweave.campaign.load import place_in
+from halfweave.core.devices import Spellings
 from halfweave.core.errors import InputError
 from halfweave.problem.summary import Setup
 from halfweave.runner.handle import Runner
@@ -66,9 +67,9 @@ def campaign_file_of(path: Path, folder: Path) -> Path | None:
         return archive.unpack(CAMPAIGN, folder)[archive.manifest.campaign] if archive.is_only_a_campaign else None
 
 
-def spellings_of(exported: ExportedVariant | None) -> dict[str, str | None]:
+def spellings_of(exported: ExportedVariant | None) -> dict[str, Spellings]:
     """A timing chooses how half accesses are spelt. An exported text must not depend on the outcome of another."""
-    return {exported.device.name: exported.device.half_access} if exported else {}
+    return {exported.device.name: exported.device.spellings} if exported else {}
 
 
 def _unpacked(path: Path, folder: Path) -> CampaignFiles:

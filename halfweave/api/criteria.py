@@ -1,12 +1,14 @@
-"""Whether a variant still holds: its errors, its speedup, and its exported text."""
+"""Whether a variant still holds: its errors, its ranges, its speedup, and its exported text."""
 
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from halfweave.core.errors import InputError
+from halfweave.core.formats import FITTED_FORMATS
+from halfweave.core.ranges import Fit
 from halfweave.problem.summary import Case, Setup, Summary
-from halfweave.report import proof, wording
+from halfweave.report import annotations, fitted, proof, wording
 from halfweave.results.measurement import Evaluation, Measurement
 from halfweave.results.objectives import objective_of
 from halfweave.results.requests import Outcome
@@ -64,6 +66,11 @@ def check_variant(
     summary, measurement, warnings = measured.setup.summary, measured.outcome.measurement, list(measured.warnings)
 
     criteria = [_error(summary, measurement, None, measurement)]
+    if measurement.encodings:
+        fit = runner.fit()
+        criteria += _ranges(measurement, fit)
+        if fit.problem:
+            warnings.append(f"the ranges are not checked: {fit.problem}")
     if measurement.status == "ok":
         for case, result in zip(summary.cases, measurement.checks, strict=True):
             criteria.append(_error(summary, measurement, case, result))
@@ -89,6 +96,16 @@ def _error(summary: Summary, variant: Measurement, case: Case | None, result: Ev
     if flaw not in (None, Flaw.OVER_BUDGET):
         text += f", but {proof.why_not(rule, Assessment(variant, flaw, result))}"
     return Criterion(flaw is None, about, text)
+
+
+def _ranges(variant: Measurement, fit: Fit) -> Iterator[Criterion]:
+    """A kernel can hide the NaN of a value out of range, as `fmax` does, so the original's values are compared."""
+    for site, encoding in variant.encodings.items():
+        if values := fit.of_sites.get(site):
+            format_ = variant.formats[site]
+            low, high = FITTED_FORMATS[format_].limits(encoding)
+            text = f"{annotations.value_range(values)}, and its {format_} holds {fitted.held_range(variant, site)}"
+            yield Criterion(low <= values.lowest and values.highest <= high, f"range of {site}", text)
 
 
 def _speedup(variant: Measurement, least: float | None, exported: ExportedVariant | None, no_speedup: str) -> Criterion:

@@ -4,6 +4,7 @@ import zipfile
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from halfweave.core.errors import InputError
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Setup, Summary
 from halfweave.report.verdict import about_reference, warnings_of
@@ -26,9 +27,31 @@ class MeasuredVariant(NamedTuple):
         return {**variant, "device": self.setup.device.document()}
 
 
+def fitted(runner: Runner, setup: Setup, variant: Variant, *, is_prepared: bool = True) -> Variant:
+    """The variant with the encodings that it lacks, which takes a pass of the original on each set of inputs."""
+    if not variant.unfitted:
+        return variant
+    space = setup.summary.space
+    if space.needs_fit(variant.unfitted):
+        if not is_prepared:
+            runner.prepare(setup, for_search=False)
+        space = space.with_fit(runner.fit())
+    variant = space.fitted(variant)
+    for site in variant.unfitted:
+        format_, range_ = variant.formats[site], space.range_to_fit(site)
+        if range_:
+            cause = f"{format_} cannot be fitted to '{site}', whose values are from {range_[0]:g} to {range_[1]:g}"
+        else:
+            why = (space.fit.problem if space.fit else None) or "nothing reads or stores a finite value there"
+            cause = f"the range of '{site}' is not known: {why}; state it under [ranges]"
+        raise InputError(cause, f"--set {site}={format_}")
+    return variant
+
+
 def run_variant(runner: Runner, setup: Setup, variant: Variant, *, with_outputs: bool) -> MeasuredVariant:
     """Measure it on the campaign's own inputs, and keep that for later searches and exports."""
     setup = runner.prepare(setup, for_search=False)
+    variant = fitted(runner, setup, variant)
     summary, arrays = setup.summary, runner.scratch / "outputs.npz"
     request = MeasureRequest(variants=(variant,), confirm=True, against_itself=True)
     [outcome] = runner.measure(request, save=arrays if with_outputs else None)
@@ -41,7 +64,7 @@ def run_variant(runner: Runner, setup: Setup, variant: Variant, *, with_outputs:
 
 def measure_on_all_inputs(runner: Runner, setup: Setup, variant: Variant) -> MeasuredVariant:
     setup = runner.prepare(setup, for_search=False)
-    summary = setup.summary
+    summary, variant = setup.summary, fitted(runner, setup, variant)
     request = MeasureRequest(variants=(variant,), confirm=True, against_itself=variant != summary.space.original)
     [outcome] = runner.measure(request)
     measurement, warnings = outcome.measurement, warnings_of(summary)

@@ -11,6 +11,7 @@ from halfweave.core.arrays import Array
 from halfweave.core.disk import naming_full_disk
 from halfweave.core.errors import InputError
 from halfweave.core.formats import FLOAT
+from halfweave.core.formats.fitted import Encoding
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import Results
 
@@ -138,7 +139,8 @@ def _selection(
     if variant is not None:
         if not isinstance(variant, Variant):
             raise InputError("give one of a result's variants, such as result.variants[id]", "variant")
-        return Selection(variant.settings, variant.arithmetic)
+        encodings = {site: Encoding(**encoding) for site, encoding in variant.encodings.items()}
+        return Selection(variant.settings, variant.arithmetic, encodings=encodings)
     return Selection(_words(settings), arithmetic or FLOAT) if is_spelt_out else Selection()
 
 

@@ -38,6 +38,7 @@ class Options(TypedDict, total=False):
     steps: Sequence[Mapping[str, Any] | Callable[..., Any]]
     quality: Mapping[str, Any]
     search: Mapping[str, Any]
+    ranges: Mapping[str, Sequence[float]]
 
 
 def checked_options(options: Options) -> Options:

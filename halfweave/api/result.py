@@ -49,6 +49,7 @@ class Variant:
     failed_on: str | None = field(repr=False)  # the name of the other inputs
     share_of_change: float | None = field(repr=False)
     formats: dict[str, str] = field(repr=False)
+    encodings: dict[str, dict[str, float]] = field(repr=False)  # the `scale` and `offset` of each fitted site
     arithmetic: str = field(repr=False)
     parameters: dict[str, str | int | float] = field(repr=False)
     message: str | None = field(repr=False)
@@ -209,6 +210,7 @@ class Result:
             standing=proof.sentence(summary, measurement),
             share_of_change=measurement.share_of_change,
             formats=measurement.formats,
+            encodings={site: encoding.model_dump() for site, encoding in measurement.encodings.items()},
             arithmetic=measurement.arithmetic,
             parameters=summary.space.tuning.own | measurement.parameters,
             message=measurement.message,

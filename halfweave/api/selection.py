@@ -1,15 +1,16 @@
 """Which variant to run or check: one that is spelt out, or an exported one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from halfweave.core.errors import InputError
 from halfweave.core.formats import FLOAT, HALF, format_named
+from halfweave.core.formats.fitted import Encoding
 from halfweave.core.variants import Variant
 from halfweave.problem.space import Space
 
-from .exported import ExportedVariant
+from .exported import ExportedVariant, with_encodings
 
 ARITHMETICS = (FLOAT, HALF)
 
@@ -20,6 +21,7 @@ class Selection(NamedTuple):
     settings: Sequence[str] | None = None  # None if the variant is not spelt out
     arithmetic: str = FLOAT
     against: ExportedVariant | None = None
+    encodings: Mapping[str, Encoding] | None = None  # of an earlier result's variant
 
     @classmethod
     def of_flags(cls, settings: list[str] | None, arithmetic: str, against: Path | None = None) -> "Selection":
@@ -39,7 +41,9 @@ class Selection(NamedTuple):
     def variant(self, space: Space, of_archive: ExportedVariant | None) -> Variant:
         """The original, if nothing names another."""
         exported = self.exported(of_archive)
-        return exported.in_space(space) if exported else variant_named(space, self.settings, self.arithmetic)
+        if exported:
+            return exported.in_space(space)
+        return with_encodings(variant_named(space, self.settings, self.arithmetic), self.encodings or {})
 
 
 def names_a_variant(settings: Sequence[str] | None, arithmetic: str) -> bool:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from halfweave.core.device_profile import Conversion, Profile, Rates, Subnormals
-from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, round_to, width
+from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, PLAIN_FORMATS, round_to, width
 from halfweave.languages.capabilities import Capabilities
 
 from .context import Argument, Context, Kernel
@@ -196,7 +196,7 @@ class DeviceProfiler(ABC):
 
 def _conversion_pairs() -> list[tuple[str, str]]:
     """The wide and the narrow format of each conversion that is timed."""
-    storage_formats = [format_ for format_ in FORMATS.values() if format_.is_storage_only]
+    storage_formats = [format_ for format_ in PLAIN_FORMATS.values() if format_.is_storage_only]
     return [
         (DOUBLE, FLOAT),
         *((format_.computes_in, format_.name) for format_ in storage_formats),

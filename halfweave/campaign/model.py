@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import AfterValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
 
@@ -229,6 +229,15 @@ NameOrSource = Annotated[
 ]
 
 
+def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
+    if not limits[0] < limits[1]:
+        raise ValueError("a range is [low, high], and low has to be less than high")
+    return limits
+
+
+Limits = Annotated[tuple[Number, Number], AfterValidator(_ascending)]
+
+
 class Campaign(Table):
     name: Annotated[str, Field(min_length=1, max_length=200)]
     source: Annotated[list[NameOrSource], OneOrMore, Field(min_length=1, max_length=100)]
@@ -240,6 +249,7 @@ class Campaign(Table):
     steps: Annotated[list[Step], Field(min_length=1)]
     quality: Quality = Field(default_factory=Quality)
     search: SearchSettings = Field(default_factory=SearchSettings)
+    ranges: dict[str, Limits] = {}
     cases: list[Validate] = Field(default=[], alias="validate", max_length=100)
 
     @property

@@ -7,11 +7,13 @@ import numpy as np
 
 from halfweave.core.errors import InputError
 from halfweave.core.formats import width
+from halfweave.core.formats.fitted import Encoding
 
 from .interface import ArgumentEntry, FieldEntry, TypeEntry
 
 _BYTES = "bytes"
-_FORMATS = (_BYTES, "double", "float", "half", "bfloat16")  # in the order of the library's `Format`
+# In the order of the library's `Format`.
+_FORMATS = (_BYTES, "double", "float", "half", "bfloat16", "fixed16", "fixed8", "scaled_half", "e4m3", "e5m2")
 
 
 class Run(NamedTuple):
@@ -22,6 +24,7 @@ class Run(NamedTuple):
     numbers: int
     old: str
     new: str
+    encoding: Encoding | None = None  # of the new format
 
     @property
     def ends(self) -> tuple[int, int]:
@@ -40,20 +43,22 @@ class Conversion(NamedTuple):
         old, new, rounded_to = argument.old, argument.new, argument.rounded_to or _BYTES
         assert old is not None and new is not None
         if old.format and new.format:
-            return cls._of_numbers(old.format, new.format, rounded_to)
+            return cls._of_numbers(old.format, new.format, new.encoding, rounded_to)
         runs = _merged(_runs_of(old, new))
         if len(runs) == 1 and runs[0][:2] == (0, 0) and runs[0].ends == (old.size, new.size):
-            return cls._of_numbers(runs[0].old, runs[0].new, rounded_to)
+            return cls._of_numbers(runs[0].old, runs[0].new, runs[0].encoding, rounded_to)
         return cls(old.size, new.size, rounded_to, tuple(runs))
 
     @classmethod
-    def _of_numbers(cls, old: str, new: str, rounded_to: str) -> "Conversion":
-        return cls(_size(old), _size(new), rounded_to, (Run(0, 0, 1, old, new),))
+    def _of_numbers(cls, old: str, new: str, encoding: Encoding | None, rounded_to: str) -> "Conversion":
+        return cls(_size(old), _size(new), rounded_to, (Run(0, 0, 1, old, new, encoding),))
 
     def words(self, id_: int) -> list[int]:
         words = [len(self.runs), id_, self.old_size, self.new_size, _code(self.rounded_to)]
         for run in self.runs:
             words += [run.old_offset, run.new_offset, run.numbers, _code(run.old), _code(run.new)]
+            encoding = run.encoding or Encoding(scale=1)
+            words += np.array([encoding.scale, encoding.offset]).view(np.uint64).tolist()
         return words
 
 
@@ -77,13 +82,13 @@ def _runs_of(old: TypeEntry, new: TypeEntry) -> Iterator[Run]:
             if before.format == after.format:
                 yield Run(*offsets, width(before.format), _BYTES, _BYTES)
             else:
-                yield Run(*offsets, 1, before.format, after.format)
+                yield Run(*offsets, 1, before.format, after.format, after.encoding)
 
 
 def _merged(runs: Iterator[Run]) -> list[Run]:
     merged: list[Run] = []
-    for run in sorted(runs):
-        if merged and merged[-1].ends == run[:2] and (merged[-1].old, merged[-1].new) == (run.old, run.new):
+    for run in sorted(runs, key=lambda run: run[:2]):
+        if merged and merged[-1].ends == run[:2] and merged[-1][3:] == run[3:]:
             merged[-1] = merged[-1]._replace(numbers=merged[-1].numbers + run.numbers)
         else:
             merged.append(run)

@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from halfweave.core.formats.fitted import Encoding
 from halfweave.core.frozen import Frozen
 from halfweave.problem.host.originals import Original, VectorNeeds
 
@@ -11,11 +12,13 @@ class FieldEntry(Frozen):
     offset: int
     shape: tuple[int, ...]
     strides: tuple[int, ...]
+    encoding: Encoding | None = None
 
 
 class TypeEntry(Frozen):
     size: int
     format: str | None = None
+    encoding: Encoding | None = None
     fields: tuple[FieldEntry, ...] = ()  # of a struct, which has no format
 
 

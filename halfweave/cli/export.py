@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 import typer
 
+from halfweave.api.measuring import fitted
 from halfweave.api.offline import OfflineSearch
 from halfweave.api.selection import names_a_variant, variant_named
 from halfweave.core.errors import InputError, RunError
@@ -63,7 +64,8 @@ def export(
         check_folder(out, names)
         cache = MeasurementCache(setup.summary)
         if names_a_variant(settings, arithmetic):
-            selection = _with_figures(runner, setup, cache, variant_named(setup.summary.space, settings, arithmetic))
+            named = variant_named(setup.summary.space, settings, arithmetic)
+            selection = _with_figures(runner, setup, cache, fitted(runner, setup, named, is_prepared=False))
         elif chosen is None or chosen in ("best", "smallest"):
             selection = _winner(runner, setup, cache, files.target, chosen)
         else:

@@ -8,10 +8,12 @@ from typing import Annotated
 
 import typer
 
+from halfweave.api.measuring import fitted
 from halfweave.api.selection import variant_named
 from halfweave.core.errors import InputError, MachineError, suggest
 from halfweave.core.formats import FLOAT
 from halfweave.core.writing import check_replaceable, write_files
+from halfweave.problem.summary import Setup
 from halfweave.report import wording
 from halfweave.report.sources import joined
 from halfweave.results.results import sites_document
@@ -107,6 +109,10 @@ def weave(
         _use_device_if_any(runner, target, device)
         summary = runner.parse(target)
         variant = variant_named(summary.space, settings, arithmetic)
+        if variant.unfitted:
+            if runner.device is None:
+                raise MachineError("fitting a format takes a device; or state the range under [ranges]", target.file)
+            variant = fitted(runner, Setup(summary=summary, device=runner.device), variant, is_prepared=False)
         texts = runner.weave(variant, standalone=standalone)
     if source is not None:
         if source not in texts:

@@ -70,6 +70,8 @@ def _found(device: Device) -> str:
     double = "double" if device.double else "no double"
     half = "native" if device.native_half else "emulated"
     access = f", half access by {device.half_access}" if device.half_access else ""
+    if device.fixed_access:
+        access += f", fixed16 by {device.fixed_access[0]}, and in vectors by {device.fixed_access[1]}"
     return f"{double}, {half} half arithmetic{access}"
 
 

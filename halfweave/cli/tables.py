@@ -5,7 +5,19 @@ from collections import Counter
 from collections.abc import Sequence
 
 from halfweave.problem.summary import Summary
-from halfweave.report import accuracy, annotations, checksums, findings, limits, proof, smallest, speed, tags, wording
+from halfweave.report import (
+    accuracy,
+    annotations,
+    checksums,
+    findings,
+    fitted,
+    limits,
+    proof,
+    smallest,
+    speed,
+    tags,
+    wording,
+)
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
@@ -51,6 +63,8 @@ def print_sites(summary: Summary) -> None:
 
 def print_variant(variant: Measurement, summary: Summary) -> None:
     say(f"{variant.key}  {wording.changes(variant, summary.space.original)}", style="bold")
+    for site in variant.encodings:
+        say(f"range    {site} has to stay from {fitted.held_range(variant, site)}")
     if variant.status != "ok":
         say(f"{variant.status}: {variant.message}", style="red")
         return
@@ -157,6 +171,9 @@ def _print_sensitivities(results: Results) -> None:
             f" {alone:,} were measured alone. --report and --json have all."
         )
     say(" ".join(filter(None, [annotations.about_ranges(results), annotations.about_parts(results)])))
+    if sentences := fitted.about_half(results):
+        for sentence in [*sentences, ""]:
+            say(sentence)
 
 
 def _harm(results: Results, sensitivity: Sensitivity) -> tuple[bool, float]:
@@ -175,7 +192,7 @@ def _sensitivity_row(results: Results, sensitivity: Sensitivity, formats: Sequen
     ]
     for format_ in formats:
         effect = sensitivity.effects.get(format_)
-        words = [annotations.error_alone(results, effect), *annotations.range_flags(effect)] if effect else []
+        words = [annotations.error_alone(results, effect.alone), *annotations.range_flags(effect)] if effect else []
         row.append(", ".join(words))
     return row
 

@@ -6,6 +6,13 @@ from .device_profile import Profile
 from .frozen import Frozen
 
 
+class Spellings(Frozen):
+    """How a device's kernels convert half, and fixed16 as scalars and as vectors. None is for the fastest right way."""
+
+    half_access: str | None = None
+    fixed_access: tuple[str, str] | None = None
+
+
 class Device(Frozen):
     name: str
     driver: str
@@ -18,6 +25,7 @@ class Device(Frozen):
     double: bool | None = None
     native_half: bool | None = None
     half_access: str | None = None  # the fastest correct spelling
+    fixed_access: tuple[str, str] | None = None  # likewise, for scalars and for vectors
     meter: str | None = None
     no_meter: str | None = None  # why there is none
     meter_remedy: str | None = None
@@ -28,6 +36,10 @@ class Device(Frozen):
     def model(self) -> str:
         """The name and the driver. Measurements from devices of one model can be compared."""
         return f"{self.name} ({self.platform} {self.driver})"
+
+    @property
+    def spellings(self) -> Spellings:
+        return Spellings(half_access=self.half_access, fixed_access=self.fixed_access)
 
     def document(self) -> dict[str, Any]:
         return self.model_dump(mode="json", exclude={"problem", "number", "address", "meter_remedy"})

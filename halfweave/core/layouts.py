@@ -8,7 +8,8 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from .arrays import Array, is_extension
-from .formats import FORMATS, NUMBERS, dtype_of, round_to
+from .formats import FITTED_FORMATS, FORMATS, dtype_of, round_to, width
+from .formats.fitted import Encoding
 
 FieldPath = tuple[str, ...]
 ParameterAt = tuple[str, int]  # a kernel, and a position among its parameters
@@ -34,8 +35,14 @@ class Leaf:
     shape: tuple[int, ...] = ()  # the lengths of arrays, then a vector's lanes
     strides: tuple[int, ...] = ()
     lanes: int = 1
+    encoding: Encoding | None = None  # of a fitted format
+
+    def decode(self, stored: Array) -> Array:
+        return FITTED_FORMATS[self.base].decode(stored, self.encoding) if self.encoding else stored
 
     def cast(self, values: Array) -> Array:
+        if self.encoding:
+            return FITTED_FORMATS[self.base].encode_with(values, self.encoding)
         if self.base in FORMATS:
             return round_to(values, self.base)
         return values.astype(dtype_of(self.base), copy=False)
@@ -64,6 +71,7 @@ class Member:
                 shape=(*self.lengths, *leaf.shape),
                 strides=(*strides, *leaf.strides),
                 lanes=leaf.lanes,
+                encoding=leaf.encoding,
             )
 
 
@@ -81,20 +89,29 @@ class Layout:
         return cls(name, size, tuple(leaf for member in members for leaf in member.leaves()), members)
 
     @classmethod
-    def of(cls, base: str, lanes: int = 1, *, padded: bool = True) -> "Layout":
+    def of(cls, base: str, lanes: int = 1, *, padded: bool = True, encoding: Encoding | None = None) -> "Layout":
         """A number or a vector. If `padded`, a vector of three takes the room of four."""
-        size = NUMBERS[base]
+        size = width(base)
         if lanes == 1:
-            return cls(base, size, (Leaf((), base),))
-        leaf = Leaf((), base, shape=(lanes,), strides=(size,), lanes=lanes)
-        return cls(f"{base}{lanes}", size * (4 if lanes == 3 and padded else lanes), (leaf,))
+            return cls(base, size, (Leaf((), base, encoding=encoding),))
+        leaf = Leaf((), base, shape=(lanes,), strides=(size,), lanes=lanes, encoding=encoding)
+        return cls(vector_name(base, lanes), size * (4 if lanes == 3 and padded else lanes), (leaf,))
 
     @property
     def is_struct(self) -> bool:
         return not self.leaves or bool(self.leaves[0].path)
 
+    @property
+    def is_fitted(self) -> bool:
+        return any(leaf.encoding for leaf in self.leaves)
+
+    def values_in(self, raw: Array) -> dict[FieldPath, Array]:
+        """Each leaf's values. Only those of a fitted format are copied."""
+        views = self.unpack(raw)
+        return {leaf.path: leaf.decode(views[leaf.path]) for leaf in self.leaves}
+
     def unpack(self, raw: Array) -> dict[FieldPath, Array]:
-        """Each leaf's values, as a view of the bytes."""
+        """Each leaf's numbers as they are stored, as a view of the bytes."""
         count = raw.nbytes // self.size
         return {
             leaf.path: np.ndarray(
@@ -106,7 +123,7 @@ class Layout:
     def pack(self, data: Data, count: int) -> Array:
         """The bytes of `count` elements, each value rounded once. What `data` leaves out is zero."""
         raw = np.zeros(count * self.size, np.uint8)
-        self.pack_into(raw, data)
+        self.pack_into(raw, {leaf.path: np.zeros(1) for leaf in self.leaves if leaf.encoding} | dict(data))
         return raw
 
     def pack_into(self, raw: Array, data: Data) -> None:
@@ -116,6 +133,10 @@ class Layout:
                 values = data[leaf.path]
                 with np.errstate(all="ignore"):
                     views[leaf.path][...] = leaf.cast(values) if _needs_encoding(leaf.base) else values
+
+
+def vector_name(base: str, lanes: int) -> str:
+    return f"{base}x{lanes}" if base in FITTED_FORMATS else f"{base}{lanes}"
 
 
 def _needs_encoding(base: str) -> bool:

@@ -1,6 +1,6 @@
 """The places in a kernel that can get another format."""
 
-from .formats import FLOAT, width
+from .formats import FITTED_FORMATS, FLOAT, width
 from .frozen import Frozen
 
 
@@ -23,10 +23,19 @@ class Site(Frozen):
     place: str = ""
     literals: bool = False
     marks: tuple[Mark, ...] = ()
+    not_fitted: dict[str, str] = {}  # the fitted formats that a buffer's site cannot have, each with the reason
+    can_be_fitted: bool = False  # it is a buffer's, or a field of one, and is declared in float or double
+    also_tried: tuple[str, ...] = ()  # beside its choices: the fitted formats that `auto` tries where half does badly
 
     @property
     def names(self) -> tuple[str, ...]:
         return (self.name, *self.buffers, *self.members)
+
+    def why_not(self, format_: str) -> str | None:
+        """Why a free site cannot have this format, if it cannot."""
+        if format_ in FITTED_FORMATS and not self.can_be_fitted:
+            return f"{format_} is only for a campaign's buffers of float or double, and for their structs' fields"
+        return self.not_fitted.get(format_)
 
     def nearest_to(self, format_: str) -> str:
         """Literals are double or float; anything narrower is up to the operation that they are in."""

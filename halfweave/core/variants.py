@@ -7,7 +7,8 @@ from functools import lru_cache
 
 from pydantic import Field
 
-from .formats import FLOAT
+from .formats import FITTED_FORMATS, FLOAT
+from .formats.fitted import Encoding
 from .frozen import Frozen
 
 Choice = str | int | float  # a parameter's value as it is stored. Its `ParameterType` reads it.
@@ -21,6 +22,7 @@ class Variant(Frozen):
     arithmetic: str = FLOAT
     # A tuned constant's name is an identifier, and the name of a transformation's parameter never is.
     parameters: dict[str, Choice] = Field(default_factory=dict)
+    encodings: dict[str, Encoding] = Field(default_factory=dict)  # of the sites in fitted formats
 
     @property
     def setting(self) -> Setting:
@@ -30,23 +32,44 @@ class Variant(Frozen):
 
     @property
     def key(self) -> str:
-        """The id. It depends on nothing but the choices, so it is the same in every run and on every worker."""
+        """The id. It depends on nothing but these four, so it is the same in every run and on every worker."""
         key_of = _key_of_few_sites if len(self.formats) <= _FEW_SITES else _key_of_many_sites
-        return key_of(tuple(self.formats.items()), self.arithmetic, tuple(self.parameters.items()))
+        encodings = tuple((site, encoding.scale, encoding.offset) for site, encoding in self.encodings.items())
+        return key_of(tuple(self.formats.items()), self.arithmetic, tuple(self.parameters.items()), encodings)
 
     def with_formats(self, changes: Mapping[str, str]) -> "Variant":
-        return self.model_copy(update={"formats": {**self.formats, **changes}})
+        """A site that gets a fitted format has no encoding yet. `Space.fitted` gives it one."""
+        kept = {
+            site: encoding
+            for site, encoding in self.encodings.items()
+            if changes.get(site, self.formats[site]) == self.formats[site]
+        }
+        return self.model_copy(update={"formats": {**self.formats, **changes}, "encodings": kept})
 
     def with_parameters(self, more: Mapping[str, Choice]) -> "Variant":
-        return Variant(formats=self.formats, arithmetic=self.arithmetic, parameters={**self.parameters, **more})
+        return self._with_only({**self.parameters, **more})
 
     def without_parameters(self, names: Container[str]) -> "Variant":
-        kept = {name: value for name, value in self.parameters.items() if name not in names}
-        return Variant(formats=self.formats, arithmetic=self.arithmetic, parameters=kept)
+        return self._with_only({name: value for name, value in self.parameters.items() if name not in names})
+
+    def _with_only(self, parameters: dict[str, Choice]) -> "Variant":
+        return Variant(
+            formats=self.formats, arithmetic=self.arithmetic, parameters=parameters, encodings=self.encodings
+        )
+
+    @property
+    def unfitted(self) -> list[str]:
+        """The sites that have a fitted format, and no encoding for it."""
+        return [site for site, name in self.formats.items() if name in FITTED_FORMATS and site not in self.encodings]
 
 
-def _key(formats: tuple[tuple[str, str], ...], arithmetic: str, parameters: tuple[tuple[str, object], ...]) -> str:
-    text = json.dumps([dict(formats), arithmetic, dict(parameters)], sort_keys=True)
+def _key(
+    formats: tuple[tuple[str, str], ...],
+    arithmetic: str,
+    parameters: tuple[tuple[str, object], ...],
+    encodings: tuple[tuple[str, float, float], ...],
+) -> str:
+    text = json.dumps([dict(formats), arithmetic, dict(parameters), *sorted(encodings)], sort_keys=True)
     return hashlib.sha256(text.encode()).hexdigest()[:12]
 
 

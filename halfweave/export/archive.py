@@ -17,7 +17,7 @@ from halfweave.core.devices import Device
 from halfweave.core.disk import file_error
 from halfweave.core.errors import InputError
 from halfweave.core.folder import digest_of
-from halfweave.core.formats import FORMATS
+from halfweave.core.formats import FITTED_FORMATS, FORMATS
 from halfweave.core.frozen import Frozen
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
@@ -190,6 +190,8 @@ def _is_whole(variant: Measurement, export: Export | None, summary: Summary) -> 
     if variant.formats.keys() != summary.space.original.formats.keys():
         return False
     if not set(variant.formats.values()) <= FORMATS.keys():
+        return False
+    if any(variant.formats.get(site) not in FITTED_FORMATS for site in variant.encodings):
         return False
     if variant.status != "ok":
         return True

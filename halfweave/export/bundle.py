@@ -13,7 +13,7 @@ from halfweave.languages.registry import language_of
 from halfweave.problem.host.arguments import leaf_type
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
-from halfweave.report import proof, speed, wording
+from halfweave.report import fitted, proof, speed, wording
 from halfweave.report.coverage import Coverage
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
@@ -51,7 +51,7 @@ def bundle(summary: Summary, device: Device, variant: Variant, export: Export) -
         **{file_of[source]: text for source, text in export.texts.items()},
         BUILD_OPTIONS: f"{export.options}\n".encode(),
         DIFF: export.diff.encode("latin-1", "replace"),
-        header: c_header(_identifier(first_source), variant.key, coverage).encode(),
+        header: c_header(_identifier(first_source), variant, coverage).encode(),
         CHANGES: _changes(variant, coverage, device, file_of, header).encode(),
     }
     return files | {INTERFACE: interface_file(_interface(variant, coverage, device, file_of, header), files)}
@@ -132,7 +132,7 @@ def _changes(variant: Variant, coverage: Coverage, device: Device, file_of: Mapp
 
     templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     templates.filters["plain"] = _plain
-    templates.globals |= {"proof": proof, "speed": speed, "wording": wording, "leaf_type": leaf_type}
+    templates.globals |= {"fitted": fitted, "proof": proof, "speed": speed, "wording": wording, "leaf_type": leaf_type}
     changed = [argument for argument in coverage.export.arguments if argument.changed]
     structs = [(argument.old.layout, argument.new.layout) for argument in changed if argument.old.layout.is_struct]
     template = templates.from_string(resources.files(__package__).joinpath("changes.md").read_text("utf-8"))

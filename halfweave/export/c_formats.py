@@ -2,13 +2,14 @@
 
 For a storage format NAME these are `halfweave_NAME`, `halfweave_NAME_from_double` and `halfweave_NAME_to_double`, and
 for arrays `halfweave_NAME_from_doubles`, `_from_floats`, `_to_doubles` and `_to_floats`. conversions.h and arrays.h
-have quick ones for some formats. Any other format gets them from its own portable C.
+have quick ones for some formats. Any other format gets them from its own portable C. Those of the fitted formats are
+in fitted.h, and take a scale and an offset too.
 """
 
 from collections.abc import Collection
 from importlib import resources
 
-from halfweave.core.formats import FORMATS, INTEGERS, STORAGE_FORMATS, is_unsigned
+from halfweave.core.formats import FITTED_FORMATS, FORMATS, INTEGERS, STORAGE_FORMATS, is_unsigned
 from halfweave.core.formats.encoded import EncodedFormat
 from halfweave.core.formats.portable_c import fill
 
@@ -53,7 +54,7 @@ def c_type(number: str) -> str:
     if number in INTEGERS:
         bits = 8 * INTEGERS[number]
         return f"uint{bits}_t" if is_unsigned(number) else f"int{bits}_t"
-    return f"halfweave_{number}" if number in STORAGE_FORMATS else number
+    return f"halfweave_{number}" if number in STORAGE_FORMATS or number in FITTED_FORMATS else number
 
 
 def conversion_code(formats: Collection[str] = STORAGE_FORMATS) -> str:
@@ -65,6 +66,8 @@ def conversion_code(formats: Collection[str] = STORAGE_FORMATS) -> str:
         for name, format_ in FORMATS.items()
         if name in formats and isinstance(format_, EncodedFormat) and f" {c_type(name)};" not in shared
     ]
+    if not FITTED_FORMATS.keys().isdisjoint(formats):
+        further.append(files.joinpath("fitted.h").read_text().strip())
     return "\n\n".join([shared, *further])
 
 

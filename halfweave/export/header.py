@@ -7,16 +7,18 @@ import re
 import textwrap
 from collections.abc import Iterable, Iterator
 
-from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, NUMBERS, STORAGE_FORMATS
-from halfweave.core.layouts import Layout, Member
+from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FLOAT, FORMATS, STORAGE_FORMATS, width
+from halfweave.core.layouts import Layout, Leaf, Member
+from halfweave.core.variants import Variant
 from halfweave.problem.host.arguments import AddedArgument, Argument
+from halfweave.report import fitted
 from halfweave.report.coverage import Coverage
 
 from .c_formats import c_type, conversion_code
 
 
-def c_header(stem: str, variant: str, coverage: Coverage) -> str:
-    """Return the header for the variant with this id. `stem` is a C identifier that its own names start with."""
+def c_header(stem: str, variant: Variant, coverage: Coverage) -> str:
+    """Return the header for a variant. `stem` is a C identifier that its own names start with."""
     writer, export = _Writer(stem), coverage.export
     added = export.added_arguments
     for argument in export.arguments:
@@ -24,9 +26,10 @@ def c_header(stem: str, variant: str, coverage: Coverage) -> str:
             writer.add(argument, coverage)
     launches = [writer.launch(kernel, added.get(kernel)) for kernel in export.source_of]
     notes = [
-        f"The host's side of variant {variant}, by Halfweave. For C99 and C++.",
+        f"The host's side of variant {variant.key}, by Halfweave. For C99 and C++.",
         *(argument.launch for argument in added.values()),
         *coverage.unmeasured,
+        *fitted.for_host(variant),
         f"{coverage.heading}:",
         *(f"- {sentence}" for sentence in coverage.sentences),
     ]
@@ -70,11 +73,11 @@ class _Writer:
         """Every kernel gets a function for its launch size, so one host serves variants with and without vectors."""
         kernel = _identifier(kernel)
         size_function = self._unused(f"{kernel}_global_size")
-        width = added.width if added else 1
+        lanes = added.width if added else 1
         lines = [
             f"/* {kernel}: the global size to launch with in dimension 0, from the undivided size and the local size",
             "   there, which is 0 if the driver picks it. */",
-            f"#define {kernel}_VECTOR_WIDTH {width}",
+            f"#define {kernel}_VECTOR_WIDTH {lanes}",
             f"static inline size_t {size_function}(size_t items, size_t local_size)",
             "{",
             f"    const size_t group = local_size ? local_size : 1, step = group * {kernel}_VECTOR_WIDTH;",
@@ -111,7 +114,7 @@ class _Writer:
         else:
             lines.append(f"typedef {element} {name}_t;")
         if not layout.is_struct:
-            lines += _conversions(name, layout.leaves[0].base, argument.rounded_to)
+            lines += _conversions(name, layout.leaves[0], argument.rounded_to)
         if not layout.is_struct and parameter.kind == "buffer":
             lines += _array_conversions(name, layout)
         self.parts.append("\n".join(lines))
@@ -141,7 +144,7 @@ class _Writer:
         lines.append(f"typedef char {name}_matches_the_device[{' && '.join(checks)} ? 1 : -1];")
         for member in members:
             if not member.layout.is_struct:
-                lines += _conversions(self._unused(f"{name}_{member.name}"), member.layout.leaves[0].base, None)
+                lines += _conversions(self._unused(f"{name}_{member.name}"), member.layout.leaves[0], None)
         self.parts.append("\n".join(lines))
         self._structs[layout] = f"{name}_t"
         return self._structs[layout]
@@ -163,28 +166,42 @@ class _Writer:
 def _lanes(layout: Layout) -> str:
     """A vector is an array on the host. In OpenCL, one of three takes the room of four."""
     is_vector = not layout.is_struct and layout.leaves[0].lanes > 1
-    return f"[{layout.size // NUMBERS[layout.leaves[0].base]}]" if is_vector else ""
+    return f"[{layout.size // width(layout.leaves[0].base)}]" if is_vector else ""
 
 
 def _is_aligned(layout: Layout) -> bool:
     """Whether each number in an array of this struct lies at a multiple of its size."""
     for leaf in layout.leaves:
-        if any(distance % NUMBERS[leaf.base] for distance in (layout.size, leaf.offset, *leaf.strides)):
+        if any(distance % width(leaf.base) for distance in (layout.size, leaf.offset, *leaf.strides)):
             return False
     return True
 
 
-def _conversions(name: str, base: str, rounded_to: str | None) -> list[str]:
+def _encoding(leaf: Leaf) -> str:
+    """The further arguments of a fitted format's functions."""
+    return f", {leaf.encoding.scale!r}, {leaf.encoding.offset!r}" if leaf.encoding else ""
+
+
+def _limits(name: str, leaf: Leaf) -> list[str]:
+    if leaf.encoding is None:
+        return []
+    low, high = FITTED_FORMATS[leaf.base].limits(leaf.encoding)
+    return [f"#define {name}_LOWEST ({low!r})", f"#define {name}_HIGHEST ({high!r})"]
+
+
+def _conversions(name: str, leaf: Leaf, rounded_to: str | None) -> list[str]:
+    base, encoding = leaf.base, _encoding(leaf)
     if base not in FORMATS:
         return []
     type_ = c_type(base)
-    if base in STORAGE_FORMATS:
-        narrowed, widened = f"halfweave_{base}_from_double(x)", f"halfweave_{base}_to_double(x)"
+    if FORMATS[base].is_storage_only:
+        narrowed, widened = f"halfweave_{base}_from_double(x{encoding})", f"halfweave_{base}_to_double(x{encoding})"
     elif rounded_to in STORAGE_FORMATS:
         narrowed, widened = f"({type_})halfweave_{rounded_to}_to_double(halfweave_{rounded_to}_from_double(x))", "x"
     else:
         narrowed, widened = f"({type_})x", "x"
     return [
+        *_limits(name, leaf),
         f"static inline {type_} {name}_from_double(double x) {{ return {narrowed}; }}",
         f"static inline double {name}_to_double({type_} x) {{ return {widened}; }}",
     ]
@@ -192,10 +209,10 @@ def _conversions(name: str, base: str, rounded_to: str | None) -> list[str]:
 
 def _array_conversions(name: str, layout: Layout) -> list[str]:
     """`count` is of elements. The host's array has the same lanes, so four numbers for a vector of three."""
-    base = layout.leaves[0].base
+    base, encoding = layout.leaves[0].base, _encoding(layout.leaves[0])
     if base not in FORMATS:
         return []
-    type_, lanes = c_type(base), layout.size // NUMBERS[base]
+    type_, lanes = c_type(base), layout.size // width(base)
     numbers = "count" if lanes == 1 else f"{lanes} * count"
     lines = []
     for host in (DOUBLE, FLOAT):
@@ -205,8 +222,8 @@ def _array_conversions(name: str, layout: Layout) -> list[str]:
             inward = f"halfweave_float_to_doubles((double *)to, from, {numbers})"
             outward = f"halfweave_float_from_doubles(to, (const double *)from, {numbers})"
         else:
-            inward = f"halfweave_{base}_from_{host}s(({type_} *)to, from, {numbers})"
-            outward = f"halfweave_{base}_to_{host}s(to, (const {type_} *)from, {numbers})"
+            inward = f"halfweave_{base}_from_{host}s(({type_} *)to, from, {numbers}{encoding})"
+            outward = f"halfweave_{base}_to_{host}s(to, (const {type_} *)from, {numbers}{encoding})"
         lines += [
             f"static inline void {name}_from_{host}s({name}_t *to, const {host} *from, size_t count) {{ {inward}; }}",
             f"static inline void {name}_to_{host}s({host} *to, const {name}_t *from, size_t count) {{ {outward}; }}",

@@ -12,3 +12,5 @@ class Capabilities:
     hidden_half: bool = False  # it does so, but the driver does not advertise it, and has no built-ins for halves
     double: bool = True
     is_gpu: bool = False
+    fixed_spelling: str | None = None  # of decoding fixed16 and fixed8 as scalars; None for the language's usual one
+    fixed_vector_spelling: str | None = None

@@ -15,12 +15,13 @@ written as portable C (see `core.formats.portable_c`), in which a kernel may als
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from itertools import count
 
-from halfweave.core.formats import DOUBLE, FORMATS, HALF, STORAGE_FORMATS, unsigned_like
+from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FORMATS, HALF, STORAGE_FORMATS, unsigned_like
 from halfweave.core.formats.encoded import EncodedFormat
 from halfweave.core.formats.portable_c import fill
+from halfweave.core.layouts import vector_name
 
 from .capabilities import Capabilities
 from .lanes import LanesText
@@ -42,6 +43,7 @@ class Prelude(ABC):
     """
 
     divides_halves = True  # and rounds the quotient as it should
+    has_vector_operators = True
 
     def __init__(self, capabilities: Capabilities, source: str, *, half_type: bool) -> None:
         self.capabilities = capabilities
@@ -50,6 +52,8 @@ class Prelude(ABC):
         self._definitions: dict[str, None] = {}
         self._defined_formats: set[str] = set()
         self._helpers: dict[str, str] = {}  # names, by the rest of their definitions
+        # By the name of each function that converts a fitted format: what gives its form for a number of lanes.
+        self.fitted_conversions: dict[str, Callable[[int], str]] = {}
 
     @property
     def lacks_half_builtins(self) -> bool:
@@ -101,10 +105,29 @@ class Prelude(ABC):
     def _word(self, word: str) -> str:
         """Spell a placeholder of portable C."""
 
+    @abstractmethod
+    def conversion_word(self, word: str, lanes: int) -> str:
+        """Spell `@function`, or a function on a number's bits, for the conversions of a fitted format."""
+
     # Formats
+
+    def fixed_spelling(self, lanes: int) -> str | None:
+        return self.capabilities.fixed_vector_spelling if lanes > 1 else self.capabilities.fixed_spelling
 
     def type(self, format_: str, lanes: int = 1) -> str:
         """Return the type that values of a format are stored in."""
+        if format_ in FITTED_FORMATS:
+            return self._fitted_type(format_, lanes)
+        return self._plain_type(format_, lanes)
+
+    def _fitted_type(self, name: str, lanes: int) -> str:
+        format_ = FITTED_FORMATS[name]
+        stored = self.type(HALF, lanes) if format_.stored_as == HALF else self.builtin_type(format_.stored_as, lanes)
+        own = vector_name(name, lanes) if lanes > 1 else name
+        self.define(f"typedef {stored} ${own}; /* {format_.summary} */")
+        return self.prefix + own
+
+    def _plain_type(self, format_: str, lanes: int) -> str:
         if not FORMATS[format_].is_storage_only:
             return self.builtin_type(format_, lanes)
         self._define_format(format_)

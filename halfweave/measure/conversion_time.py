@@ -12,7 +12,7 @@ from functools import cache
 import numpy as np
 
 from halfweave.core.arrays import Array
-from halfweave.core.formats import FORMATS, NUMBERS, dtype_of
+from halfweave.core.formats import FORMATS, dtype_of, width
 from halfweave.core.layouts import Layout
 
 
@@ -27,8 +27,8 @@ def stand_in(source: Layout, target: Layout, count: int) -> Callable[[], None]:
         pairs = [(read.view(dtype_of(source.leaves[0].base)), written.view(dtype_of(target.leaves[0].base)))]
     casts = []
     for (values, results), before, after in zip(pairs, source.leaves, target.leaves, strict=True):
-        has_storage_format = _is_storage_only(before.base) or _is_storage_only(after.base)
-        as_integers = not source.is_struct and has_avx2() and has_storage_format
+        stored = [FORMATS[leaf.base] for leaf in (before, after) if _is_storage_only(leaf.base)]
+        as_integers = not source.is_struct and has_avx2() and any(format_.bits == 16 for format_ in stored)
         casts.append((_viewed(values, before.base, as_integers), _viewed(results, after.base, as_integers)))
     for values, _ in casts:
         values[...] = 1
@@ -52,6 +52,8 @@ def _is_storage_only(base: str) -> bool:
 
 def _viewed(values: Array, base: str, as_integers: bool) -> Array:
     if as_integers:
-        return values.view(f"u{NUMBERS[base]}")
-    # The header has one function for all formats of 16 bits.
-    return values.view(np.float16) if base in FORMATS and FORMATS[base].bits == 16 else values
+        return values.view(f"u{width(base)}")
+    if not _is_storage_only(base):
+        return values
+    # The header's functions for one value take about as long in every format.
+    return values.view(np.float16) if width(base) == 2 else np.empty(values.shape, np.float16)

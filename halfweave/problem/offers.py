@@ -22,6 +22,8 @@ from .space import Space
 if TYPE_CHECKING:
     from .aspects.actions import Offers
 
+_TRIED_BY_DEFAULT = ("fixed16", "scaled_half")
+
 
 def search_space(
     kernels: ParsedKernels, search: SearchSettings, folder: Folder, aspect: str | None
@@ -60,7 +62,7 @@ class _SpaceBuilder:
         self._fixed = self._interface_sites() if search.interface == "keep" else set()
 
     def by_default(self) -> Space:
-        sites = tuple(self._with_choices(site, self._default_formats(site)) for site in self._sites.sites)
+        sites = tuple(self._with_defaults(site) for site in self._sites.sites)
         parameters = []
         for parameter in self._parameters({}):
             type_ = type_of(parameter.name)
@@ -106,13 +108,21 @@ class _SpaceBuilder:
     def _default_formats(self, site: Site) -> set[str]:
         return {site.declared, *self._campaign_formats(site)}
 
+    def _with_defaults(self, site: Site) -> Site:
+        site = self._with_choices(site, self._default_formats(site))
+        if "formats" in self._search.model_fields_set or len(site.choices) == 1:
+            return site
+        also_tried = tuple(format_ for format_ in _TRIED_BY_DEFAULT if not site.why_not(format_))
+        return site.model_copy(update={"also_tried": also_tried})
+
     def _campaign_formats(self, site: Site) -> list[str]:
         return [format_ for format_ in self._search.formats if width(format_) <= width(site.declared)]
 
     def _with_choices(self, site: Site, formats: Collection[str]) -> Site:
         if site.pinned or site.name in self._fixed:
             return site
-        return site.model_copy(update={"choices": widest_first(set(map(site.nearest_to, formats)))})
+        possible = {site.nearest_to(format_) for format_ in formats if not site.why_not(format_)}
+        return site.model_copy(update={"choices": widest_first(possible or {site.declared})})
 
     def _offered_sites(self, formats_of: Mapping[int, tuple[str, ...]]) -> dict[str, Site]:
         offered = {}
@@ -123,7 +133,9 @@ class _SpaceBuilder:
             if formats == KEEP:
                 offered[site.name] = site
                 continue
-            offered[site.name] = self._with_choices(site, formats or self._default_formats(site))
+            offered[site.name] = self._with_choices(site, formats) if formats else self._with_defaults(site)
+            for format_ in filter(site.why_not, () if site.pinned else formats):
+                self.warnings.append(f"the site '{site.name}' is not tried in {format_}: {site.why_not(format_)}")
             if formats not in ((), (site.declared,)) and (site.pinned or site.name in self._fixed):
                 why = site.pinned or 'the campaign has interface = "keep"'
                 self.warnings.append(f"the site '{site.name}' stays {site.declared}: {why}")
@@ -143,6 +155,7 @@ class _SpaceBuilder:
             names = tuple(sorted(group, key=position.__getitem__))
             given = {name: set(offered[name].choices) for name in names if name in offered}
             common = set.intersection(*(given.values() or [self._default_formats(free[name]) for name in names]))
+            common = {format_ for format_ in common if not any(free[name].why_not(format_) for name in names)}
             if not common:
                 raise InputError(f"the tied sites {', '.join(names)} have no format in common", offers.file)
             if any(formats != common for formats in given.values()):

@@ -27,6 +27,7 @@ from halfweave.transforms.weave import weave
 from halfweave.transforms.weaving import WeaveSettings
 from halfweave.transforms.woven_variant import WovenVariant, original_signatures
 
+from .fitted_ranges import stated_ranges
 from .offers import search_space
 from .space import Space
 from .symbols import check_launch_variables, check_symbols
@@ -181,7 +182,8 @@ class Problem:
     def _space_and_warnings(self) -> tuple[Space, list[str]]:
         campaign = self.plan.campaign
         space, warnings = search_space(self.kernels, campaign.search, self.reader.folder, campaign.aspect)
-        space = space.model_copy(update={"tuning": self.tuning})
+        stated = stated_ranges(campaign.ranges, space.sites, self.plan.file) if self.base is self else {}
+        space = space.model_copy(update={"tuning": self.tuning, "stated_ranges": stated})
         with within(place_in(self.plan.file, ["search", "restrictions"])):
             space.restrictions.check()
         return space, warnings

@@ -8,7 +8,7 @@ from typing import Any
 from halfweave.campaign.expressions import Expression
 from halfweave.campaign.tuning import Tuning
 from halfweave.core.errors import InputError, suggest
-from halfweave.core.formats import format_named
+from halfweave.core.formats import FITTED_FORMATS, format_named
 from halfweave.core.sites import PrivateSum, Site
 from halfweave.core.variants import Choice, Setting, Variant
 from halfweave.transforms.fast_math.parameters import EXACT_CALL
@@ -61,9 +61,15 @@ class SettingsReader:
         format_ = format_named(value, place)
         # A private sum changes more than a format, so no glob gives one.
         if pattern in self._sum_names:
+            if format_ in FITTED_FORMATS:
+                raise InputError(f"a private sum is a variable, and {format_} is only for buffers", place)
             self._sums[pattern] = format_
-        else:
-            self._formats |= {site.name: site.nearest_to(format_) for site in self._free_sites(pattern, place)}
+            return
+        sites = self._free_sites(pattern, place)
+        able = [site for site in sites if not site.why_not(format_)]
+        if sites and not able:
+            raise InputError(f"the site '{sites[0].name}' cannot be {format_}: {sites[0].why_not(format_)}", place)
+        self._formats |= {site.name: site.nearest_to(format_) for site in able}
 
     def _set_parameters(self, type_: ParameterType[Any], pattern: str, word: str, place: str) -> None:
         """A pattern may leave out the function's name and the line, and passes over what is declined."""

@@ -9,8 +9,10 @@ from typing import Any
 from pydantic import ConfigDict, Field
 
 from halfweave.campaign.tuning import Tuning
-from halfweave.core.formats import DOUBLE, FLOAT, HALF
+from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FLOAT, HALF
+from halfweave.core.formats.fitted import Encoding, Wide
 from halfweave.core.frozen import Frozen
+from halfweave.core.ranges import Fit
 from halfweave.core.sites import PrivateSum, Site
 from halfweave.core.variants import Choice, Setting, Variant
 from halfweave.transforms.parameters import ParameterType, Tried, TunableParameter
@@ -33,6 +35,9 @@ class Space(Frozen):
     parameters: tuple[TunableParameter, ...] = Field(default=(), alias="extras")  # of the transformations
     # An aspect has offered some, so an exhaustive search tries them too.
     asks_for_parameters: bool = Field(default=False, alias="asks_for_extras")
+    # What fitted formats are fitted to. A search finds the latter once it needs them.
+    stated_ranges: dict[str, tuple[float, float]] = {}  # by site
+    fit: Fit | None = None
 
     @cached_property
     def parameters_by_name(self) -> dict[str, TunableParameter]:
@@ -63,10 +68,49 @@ class Space(Frozen):
         for position, parameter in enumerate(parameters):
             if CUT.waits_for_profile(parameter):
                 parameters[position] = CUT.with_thresholds(parameter, thresholds.get(parameter.name, ()))
-        # A copy would take along what was cached from the old parameters.
-        return Space(
-            **{**{name: getattr(self, name) for name in self.model_fields_set}, "parameters": tuple(parameters)}
-        )
+        return self._with(parameters=tuple(parameters))
+
+    def with_fit(self, fit: Fit | None) -> "Space":
+        return self._with(fit=fit)
+
+    def _with(self, **changes: object) -> "Space":
+        """A copy would take along what was cached from the old fields."""
+        return Space.model_validate({name: getattr(self, name) for name in self.model_fields_set} | changes)
+
+    @cached_property
+    def sites_by_name(self) -> dict[str, Site]:
+        return {site.name: site for site in self.sites}
+
+    def range_to_fit(self, site: str) -> tuple[float, float] | None:
+        found = self.fit.of_sites.get(site) if self.fit else None
+        return self.stated_ranges.get(site) or ((found.lowest, found.highest) if found else None)
+
+    def encoding_of(self, site: str, format_: str) -> Encoding | None:
+        """None unless the site's range is known, and the format can be fitted to it."""
+        if (site, format_) not in self._encodings:
+            range_, has_room = self.range_to_fit(site), site not in self.stated_ranges
+            declared: Wide = "double" if self.sites_by_name[site].declared == DOUBLE else "float"
+            fitted = FITTED_FORMATS[format_].fitted_to(*range_, declared, with_room=has_room) if range_ else None
+            self._encodings[site, format_] = fitted
+        return self._encodings[site, format_]
+
+    @cached_property
+    def _encodings(self) -> dict[tuple[str, str], Encoding | None]:
+        return {}
+
+    def fitted(self, variant: Variant) -> Variant:
+        """The variant with the encodings that it lacks, as far as there are any."""
+        found = {site: self.encoding_of(site, variant.formats[site]) for site in variant.unfitted}
+        encodings = {site: encoding for site, encoding in found.items() if encoding}
+        return variant.model_copy(update={"encodings": variant.encodings | encodings}) if encodings else variant
+
+    def needs_fit(self, sites: Iterable[str]) -> bool:
+        """Whether the original has to be run for these sites' ranges."""
+        return self.fit is None and any(site not in self.stated_ranges for site in sites)
+
+    @cached_property
+    def sites_with_fitted_choices(self) -> list[str]:
+        return [site.name for site in self.sites if not FITTED_FORMATS.keys().isdisjoint(site.choices)]
 
     @cached_property
     def dimensions(self) -> dict[Dimension, tuple[str, ...]]:
@@ -130,6 +174,10 @@ class Space(Frozen):
         """Whether a search could have asked for it."""
         if variant.formats.keys() != self.original.formats.keys():
             return False
+        if variant.unfitted or any(
+            encoding != self.encoding_of(site, variant.formats[site]) for site, encoding in variant.encodings.items()
+        ):
+            return False
         sums = PRIVATE_SUM.chosen(variant)
         for name, choice in variant.parameters.items():
             if name not in sums and name not in variant.setting and not self._offers(name, choice):
@@ -138,7 +186,7 @@ class Space(Frozen):
             return self.allows(variant)
         for names, choices in self.dimensions.items():
             formats = {variant.formats[name] for name in names}
-            if len(formats) > 1 or not formats.issubset(choices):
+            if len(formats) > 1 or not formats.issubset((*choices, *self.sites_by_name[names[0]].also_tried)):
                 return False
         sum_choices = {sum_.name: sum_.choices for sum_ in self.sums}
         return (
@@ -155,10 +203,9 @@ class Space(Frozen):
     def at(self, formats: Iterable[str], arithmetic: str = FLOAT, setting: Setting | None = None) -> Variant:
         """The variant with these formats for the dimensions."""
         chosen = {name: format_ for names, format_ in zip(self.dimensions, formats, strict=True) for name in names}
-        return Variant(
-            formats=self.original.formats | chosen,
-            arithmetic=arithmetic,
-            parameters={**(setting or {}), **self.required},
+        parameters = {**(setting or {}), **self.required}
+        return self.fitted(
+            Variant(formats=self.original.formats | chosen, arithmetic=arithmetic, parameters=parameters)
         )
 
     @cached_property
@@ -179,7 +226,7 @@ class Space(Frozen):
         reader = SettingsReader(self.sites, self.sums, self.parameters, self.tuning)
         for setting in settings:
             reader.read(setting)
-        return reader.variant(arithmetic)
+        return self.fitted(reader.variant(arithmetic))
 
     def settings_of(self, variant: Variant) -> list[str]:
         """The `--set` words that give this variant, but for its arithmetic."""

@@ -1,7 +1,8 @@
 """What is said of single places in the source: each site's values and error, and each loop's or branch's divergence."""
 
+from halfweave.core.ranges import Range
 from halfweave.measure.divergence import Divergence
-from halfweave.results.measurement import Range
+from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.sensitivity import Effect
 from halfweave.transforms.stragglers.parameters import CUT
@@ -14,7 +15,8 @@ def value_range(range_: Range | None) -> str:
         return wording.UNKNOWN
     if range_.lowest == range_.highest:
         return wording.figure(range_.lowest)
-    return f"{wording.figure(range_.lowest)} to {wording.figure(range_.highest)}"
+    digits = wording.digits_between(range_.lowest, range_.highest)
+    return f"{wording.with_digits(range_.lowest, digits)} to {wording.with_digits(range_.highest, digits)}"
 
 
 def about_ranges(results: Results) -> str | None:
@@ -37,9 +39,9 @@ def _share_of_pass(share: float) -> str:
     return f"{100 * share:.2g}%"
 
 
-def error_alone(results: Results, effect: Effect) -> str:
+def error_alone(results: Results, alone: Measurement | None) -> str:
     """The error with only one site changed, and what that variant fails on where its error does not show it."""
-    history, alone = results.history, effect.alone
+    history = results.history
     if alone is None:
         return wording.UNKNOWN
     if alone.screened_on is not None:

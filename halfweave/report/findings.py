@@ -7,7 +7,7 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
 
-from . import accuracy, checksums, growth, program, proof, smallest, speed, wording
+from . import accuracy, checksums, fitted, growth, program, proof, smallest, speed, wording
 
 
 def about_best(results: Results) -> list[str]:
@@ -89,6 +89,7 @@ def about_variant(results: Results, variant: Measurement) -> list[str]:
     """The sentences on a variant's own page."""
     return _those_that_apply(
         [
+            fitted.needs(variant),
             program.about_trial(results, variant),
             speed.speedup_from(variant),
             speed.by_kernel(results, variant),
@@ -125,4 +126,6 @@ def _smallest_buffers(results: Results, best: Measurement) -> str | None:
         return "Nothing with smaller buffers has passed every check."
     sizes = f"{wording.size(variant.buffer_bytes)}, against {wording.size(original.buffer_bytes)}"
     which = "the best" if variant is best else f"{variant.key}, at {wording.speedup(variant.speedup)}"
-    return f"The smallest buffers that pass every check are those of {which}: {sizes} in the original."
+    sentence = f"The smallest buffers that pass every check are those of {which}: {sizes} in the original."
+    needs = None if variant is best else fitted.needs(variant)
+    return f"{sentence} {needs}" if needs else sentence

@@ -16,8 +16,9 @@ from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
-from . import accuracy, annotations, details, duration, findings, growth, limits, profiles, proof, tags, wording
+from . import accuracy, annotations, details, duration, findings, fitted, growth, limits, profiles, proof, tags, wording
 from .coverage import Coverage
+from .histograms import histograms
 from .listing import listing
 from .sources import diff_html
 from .view import view_data
@@ -47,7 +48,9 @@ def environment(*loaders: BaseLoader) -> Environment:
         "tags": tags,
         "details": details,
         "duration": duration,
+        "fitted": fitted,
         "growth": growth,
+        "histograms": histograms,
         "limits": limits,
         "profiles": profiles,
         "listing": listing,

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from collections.abc import Iterator
 from typing import Any
 
 from halfweave.measure.operating import OperatingPoint
@@ -61,6 +62,7 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
             "changes": wording.changes(variant, space.original, most=len(space.sites)),
             "arithmetic": variant.arithmetic,
             **{f"format:{name}": variant.formats[name] for name in space.original.formats},
+            **{f"{part}:{name}": value for name, part, value in _encodings(results, variant)},
             **{f"parameter:{name}": value for name, value in _parameters(results, variant).items()},
             "message": variant.message,
             "campaign": results.summary.name,
@@ -74,6 +76,14 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
         }
         for key, variant in history.latest.items()
     ]
+
+
+def _encodings(results: Results, variant: Measurement) -> Iterator[tuple[str, str, float | None]]:
+    """Yield the scale and the offset of each site that is fitted in some variant."""
+    for site in results.fitted_sites:
+        encoding = variant.encodings.get(site)
+        yield site, "scale", encoding.scale if encoding else None
+        yield site, "offset", encoding.offset if encoding else None
 
 
 def _value_of(interval: Interval | None) -> float | None:

@@ -8,7 +8,7 @@ from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 from halfweave.transforms.fast_math.parameters import called_function
 
-from . import duration, proof, smallest, wording
+from . import duration, fitted, proof, smallest, wording
 from .wording import changes, error, figure, speedup
 
 _STAYED_BUSY = (
@@ -21,18 +21,22 @@ _OLDER_CHECKS = (
 
 
 def verdict(results: Results) -> str:
-    return _with_caveats(results, _under_own_budget(results), results.history.best)
+    return _with_caveats(results, _under_own_budget(results), results.history.best, results.history.recommended)
 
 
 def verdict_under(results: Results, pick: Pick) -> str:
     """The verdict for every budget that gives this pick."""
     if pick.smallest:
-        return _with_caveats(results, smallest.recommendation(results, pick.smallest, None), pick.best)
-    return _with_caveats(results, _recommendation(results, pick.best, pick.candidate, None), pick.best)
+        return _with_caveats(results, smallest.recommendation(results, pick.smallest, None), pick.best, pick.smallest)
+    return _with_caveats(results, _recommendation(results, pick.best, pick.candidate, None), pick.best, pick.best)
 
 
-def _with_caveats(results: Results, recommendation: str, best: Measurement | None) -> str:
+def _with_caveats(
+    results: Results, recommendation: str, best: Measurement | None, recommended: Measurement | None
+) -> str:
     sentences: list[str | None]
+    if recommended and (needs := fitted.needs(recommended)):
+        recommendation += f" {needs}"
     if results.is_timed:
         sentences = [*caveats(results), recommendation]
     else:

@@ -1,5 +1,6 @@
 """Results in words, the same on pages and in terminals."""
 
+import math
 from decimal import Decimal
 from typing import Any
 
@@ -42,6 +43,18 @@ def figure(value: float | None) -> str:
     if value is None:
         return UNKNOWN
     return f"{value:.3g}" if value == 0 or 0.01 <= abs(value) < 1000 else f"{value:.2e}"
+
+
+def digits_between(low: float, high: float) -> int:
+    """How many significant digits tell a hundredth of the way from one to the other."""
+    largest = max(abs(low), abs(high))
+    return min(3 + max(math.ceil(math.log10(largest / (high / 2 - low / 2) / 4)), 0), 17)
+
+
+def with_digits(value: float, digits: int) -> str:
+    if value == 0 or 0.01 <= abs(value) < 1e7:
+        return f"{Decimal(f'{value:.{digits}g}'):,f}"
+    return f"{value:.{digits - 1}e}"
 
 
 def figure_beside(value: float, budget: float | None) -> str:

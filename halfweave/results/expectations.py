@@ -8,7 +8,7 @@ import math
 from functools import cached_property
 from typing import NamedTuple
 
-from halfweave.core.formats import FLOAT, width
+from halfweave.core.formats import FITTED_FORMATS, FLOAT, FORMATS, width
 from halfweave.core.variants import Variant
 from halfweave.measure.timing import Interval
 from halfweave.transforms.registry import find_type
@@ -60,6 +60,9 @@ class Changes(NamedTuple):
 
 
 def _is_as_narrow(format_: str | None, other: str) -> bool:
+    """A fitted format may hold values that a wider storage format cannot."""
+    if format_ in FITTED_FORMATS and FORMATS[other].is_storage_only:
+        return format_ == other
     return format_ is not None and (format_ == other or width(format_) < width(other))
 
 

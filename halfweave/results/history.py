@@ -19,6 +19,7 @@ from .simpler import count_changes
 Measurements = Iterable[Measurement] | Mapping[str, Measurement]  # by id, where that is known: hashing takes time
 
 CLOSE = 0.95  # with this share of the fastest speedup, a variant may yet turn out to be as fast
+_FAR_MORE_EXACT = 2  # times
 
 
 class Pick(NamedTuple):
@@ -38,7 +39,6 @@ class History:
     """The latest measurement of each variant, in the order of their first ones."""
 
     def __init__(self, summary: Summary, measurements: Measurements = ()) -> None:
-        self.summary = summary
         self.rule = Rule(summary)
         self.goal = self.rule.goal
         self.objective = self.rule.objective
@@ -48,6 +48,11 @@ class History:
             self.latest = dict(measurements)
         else:
             self.latest = {measurement.key: measurement for measurement in measurements}
+        # The original's measurement has the ranges, so all workers give a site the same encodings.
+        original = self.latest.get(self.original_id)
+        if original and original.fit and original.fit != summary.space.fit:
+            summary = summary.model_copy(update={"space": summary.space.with_fit(original.fit)})
+        self.summary = summary
 
     def plus(self, measurements: Iterable[Measurement]) -> "History":
         return History(self.summary, self.latest | {measurement.key: measurement for measurement in measurements})
@@ -80,6 +85,17 @@ class History:
     def loss(self, result: Evaluation) -> float:
         """Its error, turned so that less is better under every metric."""
         return math.inf if result.error is None else self.goal.loss(result.error)
+
+    def worst_loss(self, variant: Measurement) -> float:
+        """Other inputs count too, if it failed there. The share of the change counts as a share of its limit does."""
+        results: list[Evaluation] = [variant]
+        if self.validated(variant) is False:
+            results += [check for _, check in self.checks(variant)]
+        losses = list(map(self.loss, results))
+        budget, limit = self.goal.budget, self.summary.quality.share_of_change
+        if budget and limit:
+            losses += [self.goal.loss(budget) * (result.share_of_change or 0) / limit for result in results]
+        return max(losses)
 
     def gain(self, variant: Measurement) -> float:
         """How many times better it is than the original, in what the search trades against error."""
@@ -209,15 +225,21 @@ class History:
     def _simplest_of_smallest(self, variants: Iterable[Measurement]) -> Measurement | None:
         space = self.summary.space
         return min(
-            variants,
-            key=lambda variant: (variant.buffer_bytes or 0, count_changes(space, variant), self.loss(variant)),
+            self._with_fewest_bytes(list(variants)),
+            key=lambda variant: (count_changes(space, variant), self.loss(variant)),
             default=None,
         )
 
-    def _smallest_of(self, variants: list[Measurement], preferred: Measurement | None) -> Measurement | None:
+    def _with_fewest_bytes(self, variants: list[Measurement]) -> list[Measurement]:
+        """Without those that fitted formats make far more exact in the same bytes."""
         fewest_bytes = min((variant.buffer_bytes or 0 for variant in variants), default=0)
+        smallest = [variant for variant in variants if (variant.buffer_bytes or 0) == fewest_bytes]
+        least_loss = min((self.loss(variant) for variant in smallest if variant.encodings), default=math.inf)
+        return [variant for variant in smallest if self.loss(variant) <= _FAR_MORE_EXACT * least_loss]
+
+    def _smallest_of(self, variants: list[Measurement], preferred: Measurement | None) -> Measurement | None:
         return min(
-            (variant for variant in variants if (variant.buffer_bytes or 0) == fewest_bytes),
+            self._with_fewest_bytes(variants),
             key=lambda variant: (
                 variant is not preferred,
                 not variant.confirmed,

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from halfweave.core.frozen import Frozen
+from halfweave.core.ranges import Fit, Range
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.operating import OperatingPoint
@@ -60,18 +61,6 @@ class Protection(Frozen):
     repeats: int = 0  # of a whole product
     unseen: float | None = None  # a single fault that is not corrected is under this share of the result's RMS
     mending_seconds: float | None = None  # for one injected fault
-
-
-class Range(Frozen):
-    """The finite values that a site holds during a pass of the original."""
-
-    lowest: float
-    highest: float
-    smallest: float | None  # magnitude, other than zero
-
-    @property
-    def largest(self) -> float:
-        return max(abs(self.lowest), abs(self.highest))
 
 
 class Ranges(Frozen):
@@ -161,10 +150,11 @@ class Measurement(Variant, Evaluation):
     checks: tuple[Check, ...] = ()
     program: Trial | None = None
     ranges: Ranges | None = None  # only of the original
+    fit: Fit | None = None  # likewise
 
     @property
     def variant(self) -> Variant:
-        return Variant(formats=self.formats, arithmetic=self.arithmetic, parameters=self.parameters)
+        return self.with_parameters({})
 
     @property
     def is_screened(self) -> bool:

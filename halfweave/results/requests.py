@@ -48,7 +48,11 @@ class RangeRequest(Frozen):
     on_part: bool = False  # if the pass is long
 
 
-Request = MeasureRequest | CheckRequest | CompareRequest | RangeRequest
+class FitRequest(Frozen):
+    """Find the ranges that fitted formats are fitted to."""
+
+
+Request = MeasureRequest | CheckRequest | CompareRequest | RangeRequest | FitRequest
 Stopped = Literal["exhausted", "converged", "time"]
 
 

@@ -26,13 +26,14 @@ _MUCH_BUSY = 0.25  # of the variants
 # The fields of a measurement that its document leaves out.
 _INTERNAL = {"cost", "timeout", "checks", "ranges", "tuned_original", "case", "worst_of_each", "spreads", "pictures"}
 _INTERNAL |= {"confirmations", "comparisons", "disagreement", "bounds_problem", "shares_of_change"}
-_INTERNAL |= {"first_errors", "gave_up", "reused", "screened_on"}
+_INTERNAL |= {"first_errors", "gave_up", "reused", "screened_on", "fit"}
+_INTERNAL_OF_SITES = {"literals", "marks", "not_fitted", "can_be_fitted", "also_tried"}
 
 
 def sites_document(summary: Summary, *, with_space: bool = True) -> dict[str, Any]:
     space = summary.space
     return {
-        "sites": [site.model_dump(mode="json", exclude={"literals", "marks"}) for site in space.sites],
+        "sites": [site.model_dump(mode="json", exclude=_INTERNAL_OF_SITES) for site in space.sites],
         **({"space": space.size} if with_space else {}),
         "ties": [list(tie) for tie in space.ties],
         "private_sums": [sum_.model_dump(mode="json") for sum_ in space.sums],
@@ -143,6 +144,12 @@ class Results:
     @cached_property
     def sensitivity_of(self) -> dict[str, Sensitivity]:
         return {sensitivity.site.name: sensitivity for sensitivity in self.sensitivities}
+
+    @cached_property
+    def fitted_sites(self) -> list[str]:
+        """Those that have a fitted format in some variant."""
+        fitted = {site for variant in self.history.latest.values() for site in variant.encodings}
+        return [site.name for site in self.summary.space.sites if site.name in fitted]
 
     @property
     def offered_formats(self) -> tuple[str, ...]:
@@ -288,7 +295,7 @@ def _roofline_document(roofline: Roofline, kernels: list[KernelShare]) -> dict[s
 
 def _sensitivity_document(rule: Rule, sensitivity: Sensitivity) -> dict[str, Any]:
     return {
-        "range": sensitivity.range.model_dump() if sensitivity.range else None,
+        "range": sensitivity.range.model_dump(exclude={"histogram"}) if sensitivity.range else None,
         "alone": {format_: _effect_document(rule, effect) for format_, effect in sensitivity.effects.items()},
     }
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from typing import TypeVar
 
+from halfweave.core.ranges import Fit
 from halfweave.problem.summary import Summary
 
 from .measurement import Check, Evaluation, Measurement, Ranges
@@ -22,14 +23,16 @@ _NOT_TIMED_IN_THIS_RUN = {
 
 def reusable(summary: Summary, earlier: Iterable[Measurement]) -> list[Measurement]:
     """Those of the measurements with this campaign's fingerprint that a search of it can start from."""
-    return [
-        variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, "ranges": _whole_ranges(variant), "reused": True})
+    kept = [
+        variant.model_copy(update={**_NOT_TIMED_IN_THIS_RUN, **_valid_ranges(summary, variant), "reused": True})
         for variant in with_valid_errors(summary, earlier)
         # No reading shows every change of a device's voltage, and a protected product is run to find out about those.
         if not (summary.space.required or variant.protection or variant.busy)
-        if summary.space.holds(variant) and (summary.has_long_pass or not variant.is_screened)
+        if summary.has_long_pass or not variant.is_screened
         if not (variant.status == "timed_out" and (variant.timeout or 0) < summary.search.timeout)
     ]
+    space = summary.space.with_fit(next((variant.fit for variant in kept if variant.fit), None))
+    return list(filter(space.holds, kept))
 
 
 def with_valid_errors(summary: Summary, earlier: Iterable[Measurement]) -> list[Measurement]:
@@ -62,8 +65,13 @@ def without_older_proofs(stored: Sequence[Measurement]) -> list[Measurement]:
     ]
 
 
-def _whole_ranges(variant: Measurement) -> Ranges | None:
-    return None if variant.ranges and variant.ranges.ran_out else variant.ranges
+def _valid_ranges(summary: Summary, variant: Measurement) -> dict[str, Ranges | Fit | None]:
+    ranges, fit = variant.ranges, variant.fit
+    named = tuple(case.fingerprint for case in summary.cases if case.named)
+    return {
+        "ranges": None if ranges and ranges.ran_out else ranges,
+        "fit": fit if fit and not fit.problem and fit.cases == named else None,
+    }
 
 
 def _has_this_reference(summary: Summary, result: Evaluation) -> bool:

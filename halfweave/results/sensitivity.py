@@ -2,11 +2,13 @@
 
 from typing import NamedTuple
 
-from halfweave.core.formats import FORMATS, width
+from halfweave.core.formats import FITTED_FORMATS, FORMATS, width
+from halfweave.core.formats.fitted import FittedFormat
+from halfweave.core.ranges import Range
 from halfweave.core.sites import Site
 
 from .history import History
-from .measurement import Measurement, Range
+from .measurement import Measurement
 from .single_sites import single_sites_among
 
 
@@ -30,11 +32,11 @@ def sensitivities(history: History) -> list[Sensitivity]:
     alone = single_sites_among(space, history.latest.values())
     found = []
     for site in space.sites:
-        values = ranges.get(site.name)
+        values = ranges.get(site.name) or (space.fit.of_sites.get(site.name) if space.fit else None)
         effects = {
             format_: _effect(site, format_, values, alone.get((site.name, format_)))
-            for format_ in site.choices
-            if format_ != site.declared
+            for format_ in (*site.choices, *site.also_tried)
+            if format_ != site.declared and (format_ in site.choices or (site.name, format_) in alone)
         }
         found.append(Sensitivity(site, values, effects))
     return found
@@ -43,6 +45,8 @@ def sensitivities(history: History) -> list[Sensitivity]:
 def _effect(site: Site, format_: str, values: Range | None, alone: Measurement | None) -> Effect:
     if values is None:
         return Effect(alone, overflow=None, underflow=None)
+    if format_ in FITTED_FORMATS:
+        return _effect_of_fitted(FITTED_FORMATS[format_], site, values, alone)
     if width(format_) > width(site.declared):
         return Effect(alone, overflow=False, underflow=False)
     limits = FORMATS[format_]
@@ -50,4 +54,18 @@ def _effect(site: Site, format_: str, values: Range | None, alone: Measurement |
         alone,
         overflow=values.largest >= limits.overflows_from,
         underflow=values.smallest is not None and values.smallest < limits.smallest_normal,
+    )
+
+
+def _effect_of_fitted(format_: FittedFormat, site: Site, values: Range, alone: Measurement | None) -> Effect:
+    """A value out of range does no harm if nothing reads it, so only the variant itself tells of an overflow."""
+    encoding = alone.encodings.get(site.name) if alone else None
+    if alone is None or encoding is None:
+        return Effect(alone, overflow=None, underflow=None)
+    low, high = format_.limits(encoding)
+    smallest_normal = 0 if format_.has_offset else format_.smallest_normal * encoding.scale
+    return Effect(
+        alone,
+        overflow=alone.status == "nonfinite" and (values.lowest < low or values.highest > high),
+        underflow=values.smallest is not None and values.smallest < smallest_normal,
     )

@@ -21,6 +21,7 @@ class ChangeCount(NamedTuple):
 
     changes: int
     second_steps: int
+    fitted: int = 0  # sites that hold only a range of values
 
 
 def count_changes(space: Space, variant: Variant) -> ChangeCount:
@@ -29,7 +30,8 @@ def count_changes(space: Space, variant: Variant) -> ChangeCount:
     changes = len(retyped) + len(variant.parameters)
     if variant.arithmetic != space.original.arithmetic:
         changes += 1
-    return ChangeCount(changes, sum(_takes_two_steps(declared[site], format_) for site, format_ in retyped.items()))
+    second_steps = sum(_takes_two_steps(declared[site], format_) for site, format_ in retyped.items())
+    return ChangeCount(changes, second_steps, len(variant.encodings))
 
 
 def _takes_two_steps(before: str, after: str) -> bool:
@@ -66,5 +68,5 @@ def without(space: Space, variant: Variant, dropped: Collection[Change]) -> Vari
     # Half arithmetic goes with the last site in half, since no operation is left to run in it.
     keeps_arithmetic = Change("arithmetic") not in dropped and HALF in formats.values()
     arithmetic = variant.arithmetic if keeps_arithmetic else start.arithmetic
-    parameters = variant.without_parameters(names("parameter")).parameters
-    return Variant(formats=formats, arithmetic=arithmetic, parameters=parameters)
+    simpler = variant.without_parameters(names("parameter")).with_formats(formats)
+    return space.fitted(simpler.model_copy(update={"arithmetic": arithmetic}))

@@ -32,7 +32,7 @@ def single_site_variants(space: Space) -> Iterator[Variant]:
     for sites, choices in space.dimensions.items():
         for format_ in choices:
             if format_ != start.formats[sites[0]]:
-                yield start.with_formats(dict.fromkeys(sites, format_))
+                yield space.fitted(start.with_formats(dict.fromkeys(sites, format_)))
 
 
 def single_sites_among(space: Space, variants: Iterable[AnyVariant]) -> dict[tuple[str, str], AnyVariant]:

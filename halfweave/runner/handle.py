@@ -10,9 +10,10 @@ import numpy as np
 
 from halfweave.backends.registry import USUAL_LANGUAGE
 from halfweave.core.arrays import Array
-from halfweave.core.devices import Device
+from halfweave.core.devices import Device, Spellings
 from halfweave.core.errors import HalfweaveError, InputError, MachineError, RunError
 from halfweave.core.layouts import Parameter
+from halfweave.core.ranges import Fit
 from halfweave.core.variants import Variant
 from halfweave.measure.read_back import ReadBack
 from halfweave.measure.timing import Interval
@@ -46,7 +47,7 @@ class Runner:
     """One child process, which is started again whenever it is lost.
 
     `load` chooses a device and parses a campaign, and `prepare` puts it on the device. After that, `measure`, `check`,
-    `compare` and `profile_ranges` carry out a search's requests.
+    `compare`, `profile_ranges` and `fit` carry out a search's requests.
     """
 
     def __init__(self, confinement: "Confinement | None" = None) -> None:
@@ -100,17 +101,17 @@ class Runner:
     def choose_device(
         self,
         wish: str | Device | None,
-        spellings: Mapping[str, str | None] | None = None,
+        spellings: Mapping[str, Spellings] | None = None,
         language: str | None = USUAL_LANGUAGE,
     ) -> Device:
         """Open one that runs the language. With None for that, it may run any.
 
-        `spellings` has a half access, by a device's name, to use in place of the fastest.
+        `spellings` has those, by a device's name, to use in place of the fastest.
         """
         return devices.choose(self._supervisor, wish, spellings or {}, language)
 
     def choose_device_for(
-        self, target: Target, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None
+        self, target: Target, wish: str | Device | None, spellings: Mapping[str, Spellings] | None = None
     ) -> Device:
         """Open one that runs the target's language."""
         # A worker has its device already, and leaves reading users' files to its confined child.
@@ -130,7 +131,7 @@ class Runner:
         return self._supervisor.parse(target)
 
     def load(
-        self, target: Target, wish: str | Device | None, spellings: Mapping[str, str | None] | None = None
+        self, target: Target, wish: str | Device | None, spellings: Mapping[str, Spellings] | None = None
     ) -> Setup:
         """Choose a device, and parse a campaign for it."""
         try:
@@ -219,6 +220,10 @@ class Runner:
     def profile_ranges(self, seconds: float = math.inf, *, on_part: bool = False) -> Ranges:
         """The range of each site's values in the original."""
         return original.ranges(self._supervisor, self.clock() + seconds, on_part=on_part)
+
+    def fit(self, seconds: float = math.inf) -> Fit:
+        """The ranges that fitted formats are fitted to."""
+        return original.fit(self._supervisor, self.clock() + seconds)
 
 
 def _warned(summary: Summary, warnings: Sequence[str]) -> Summary:

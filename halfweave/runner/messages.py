@@ -15,6 +15,7 @@ from halfweave.core.devices import Device
 from halfweave.core.errors import DiskFullError, HalfweaveError, InputError, MachineError, RunError
 from halfweave.core.frozen import Frozen
 from halfweave.core.layouts import Parameter
+from halfweave.core.ranges import Fit
 from halfweave.core.variants import Variant
 from halfweave.measure.disagreement import Disagreement
 from halfweave.measure.divergence import Divergence
@@ -38,7 +39,7 @@ class Message(Frozen):
     model_config = ConfigDict(allow_inf_nan=True)  # a deadline may be infinite
 
 
-# Answers. `Device`, `Summary`, `Export` and `Ranges` are answers too.
+# Answers. `Device`, `Summary`, `Export`, `Ranges` and `Fit` are answers too.
 
 
 class Done(Message):
@@ -103,7 +104,7 @@ class ListDevices(Command[DeviceList]):
 
 
 class UseDevice(Command[Device]):
-    device: Device  # as it was listed. Its `half_access`, if it has one, is used in place of the fastest.
+    device: Device  # as it was listed. Its spellings, if it has any, are used in place of the fastest.
     cache: str  # the folder for its probe and profile
     powercap: str
 
@@ -184,6 +185,13 @@ class ProfileDivergence(Command[DivergenceProfile]):
 
 class ProfileRanges(Command[Ranges]):
     on_part: bool
+
+
+class FitRanges(Command[Fit]):
+    """Find the ranges to fit formats to, on one set of inputs."""
+
+    case: int | None
+    reference_crash: str | None
 
 
 class MeasureVariants(Command[Done]):
@@ -327,7 +335,7 @@ def _classes_below(base: type[Frozen]) -> dict[str, type[Frozen]]:
     return classes
 
 
-_CLASSES = _classes_below(Message) | {answer.__name__: answer for answer in (Device, Summary, Export, Ranges)}
+_CLASSES = _classes_below(Message) | {answer.__name__: answer for answer in (Device, Summary, Export, Ranges, Fit)}
 
 
 def encode(message: Frozen) -> str:

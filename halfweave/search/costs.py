@@ -5,6 +5,7 @@ import statistics
 from typing import NamedTuple
 
 from halfweave.measure.timing import CONFIRMATION, FEWEST_PAIRS
+from halfweave.problem.summary import Summary
 from halfweave.results import pending
 from halfweave.results.durations import USUAL_VARIANTS, LongPassCosts
 from halfweave.results.history import History
@@ -18,6 +19,8 @@ _SMALLEST_BATCH, LARGEST_BATCH = 12, 32
 _CHECKS_TO_SET_UP = 5  # making other inputs and their reference takes about as long as this many checks
 _CHECKS_TO_SET_UP_IF_LONG = 3
 _NEW_WINNERS = 4  # that the end of a search is likely to bring up
+_BUILD_TO_FIT = 1.0  # seconds
+_SLOWER_TO_FIT = 4  # times as long as the original's pass
 
 
 class Costs(NamedTuple):
@@ -91,6 +94,12 @@ def _first_guess(history: History) -> float:
         return _BUILD_SECONDS + 2 * FEWEST_PAIRS * (history.latest[history.original_id].seconds or 0)
     original_pass = history.summary.original_pass
     return _BUILD_SECONDS + 2 * (original_pass.seconds if original_pass else 0)
+
+
+def seconds_to_fit(summary: Summary) -> float:
+    """For an instrumented build, and a pass of it on each set of inputs that formats are fitted to."""
+    passes = 1 + sum(case.named for case in summary.cases)
+    return _BUILD_TO_FIT + passes * _SLOWER_TO_FIT * (summary.original_pass.seconds if summary.original_pass else 0)
 
 
 def reserve_for_end(history: History, costs: Costs, time_limit: float) -> float:

@@ -55,7 +55,7 @@ class Grid:
         for axis, position in zip(self.axes, row, strict=True):
             axis.choose(draft, position)
         parameters = {**draft.parameters, **self.space.required, **tuning.setting(draft.constants)}
-        return Variant(formats=draft.formats, arithmetic=draft.arithmetic, parameters=parameters)
+        return self.space.fitted(Variant(formats=draft.formats, arithmetic=draft.arithmetic, parameters=parameters))
 
     def row(self, variant: Variant) -> Row | None:
         """None if the variant is not on the grid, as the original may not be."""

@@ -6,6 +6,7 @@ from typing import Protocol
 
 from halfweave.campaign.strategies import STRATEGIES
 from halfweave.core.errors import RunError
+from halfweave.core.ranges import Fit
 from halfweave.measure.timing import Interval
 from halfweave.problem.summary import Setup, progress
 from halfweave.results.history import History
@@ -14,6 +15,7 @@ from halfweave.results.requests import (
     ALONE,
     CheckRequest,
     CompareRequest,
+    FitRequest,
     MeasureRequest,
     Outcome,
     Peers,
@@ -45,6 +47,8 @@ class SearchRunner(Protocol):
 
     def profile_ranges(self, seconds: float, *, on_part: bool) -> Ranges: ...
 
+    def fit(self, seconds: float) -> Fit: ...
+
 
 class Search:
     """Iterating does the work, a batch at a time. One may stop after any, and go on later from the history."""
@@ -58,8 +62,13 @@ class Search:
         self._summary = setup.summary
         self._runner = runner
         self._elapsed = elapsed
+        self._device = setup.device
+        self._scheduler = self._new_scheduler()
+
+    def _new_scheduler(self) -> Scheduler:
+        setup = Setup(summary=self.history.summary, device=self._device)
         sampler: Sampler = resolve_name(STRATEGIES[setup.summary.search.strategy])(setup)
-        self._scheduler = Scheduler(setup, sampler)
+        return Scheduler(setup, sampler)
 
     @property
     def progress(self) -> float:
@@ -85,11 +94,14 @@ class Search:
         return outcomes
 
     def learn(self, measurements: Iterable[Measurement]) -> None:
+        space = self.history.summary.space
         self.history = self.history.plus(measurements)
+        if self.history.summary.space is not space:  # it has got the ranges for fitted formats
+            self._scheduler = self._new_scheduler()
 
     def _reserved(self, request: Request, reserve: Reserve) -> Request | None:
         """The request without the variants that another worker got first, or None if that leaves nothing."""
-        if isinstance(request, RangeRequest):
+        if isinstance(request, RangeRequest | FitRequest):
             return request if reserve([self.history.original_id]) else None
         granted = reserve([variant.key for variant in request.variants])
         if not granted:
@@ -108,6 +120,8 @@ class Search:
                 return self._compare(request, seconds)
             case RangeRequest():
                 return self._profile_ranges(request, seconds)
+            case FitRequest():
+                return [self._updated(self.history.original_id, fit=self._runner.fit(seconds))]
 
     def _profile_ranges(self, request: RangeRequest, seconds: float) -> list[Outcome]:
         original = self.history.latest[self.history.original_id]
@@ -145,7 +159,12 @@ class Search:
         earlier = self.history.latest.get(timed.key)
         if earlier is None:
             return timed.model_copy(update={"confirmations": confirmations})
-        kept = {"checks": earlier.checks, "comparisons": earlier.comparisons, "ranges": earlier.ranges}
+        kept = {
+            "checks": earlier.checks,
+            "comparisons": earlier.comparisons,
+            "ranges": earlier.ranges,
+            "fit": earlier.fit,
+        }
         more = {
             "confirmations": earlier.confirmations + confirmations,
             "first_errors": earlier.first_errors or timed.first_errors,

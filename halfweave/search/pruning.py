@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
-from halfweave.core.formats import FLOAT, FORMATS, width
+from halfweave.core.formats import FITTED_FORMATS, FLOAT, FORMATS, width
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Summary
 from halfweave.results.history import History
@@ -25,7 +25,8 @@ def overflows(history: History) -> list[Overflow]:
     start, found = start_of(space), []
     for sites, choices in space.dimensions.items():
         largest = max((ranges.of_sites[site].largest for site in sites if site in ranges.of_sites), default=0)
-        narrower = (format_ for format_ in choices if width(format_) < width(start.formats[sites[0]]))
+        plain = (format_ for format_ in choices if format_ not in FITTED_FORMATS)
+        narrower = (format_ for format_ in plain if width(format_) < width(start.formats[sites[0]]))
         found += [(sites, format_) for format_ in narrower if largest >= FORMATS[format_].overflows_from]
     return found
 

@@ -15,11 +15,21 @@ from halfweave.problem.summary import Setup
 from halfweave.results import pending
 from halfweave.results.expectations import Expectations
 from halfweave.results.history import History
-from halfweave.results.requests import ALONE, WAIT, MeasureRequest, Peers, Proposal, RangeRequest, Request, Stopped
+from halfweave.results.requests import (
+    ALONE,
+    WAIT,
+    FitRequest,
+    MeasureRequest,
+    Peers,
+    Proposal,
+    RangeRequest,
+    Request,
+    Stopped,
+)
 from halfweave.results.single_sites import single_site_variants
 
 from .closing import Closing
-from .costs import Costs, reserve_for_end
+from .costs import Costs, reserve_for_end, seconds_to_fit
 from .heuristics import on_disagreement
 from .long_closing import LongClosing
 from .proofs import check_request, checkpoint, confirmation_request, first_checks
@@ -68,6 +78,8 @@ class Scheduler:
         if proposal := self._first_ranges(history, costs, seconds_left, peers):
             return proposal
         reserve = reserve_for_end(history, costs, self._time_limit)
+        if proposal := self._fit(history, seconds_left, reserve, peers):
+            return proposal
         count = _fitting(costs, seconds_left - reserve)
         if count <= 0 and not peers.taken and (request := self._step_beyond_earlier_search(expectations, costs)):
             return Proposal(request)
@@ -114,6 +126,19 @@ class Scheduler:
             and not peers.taken
         ):
             return Proposal(RangeRequest(on_part=True), seconds)
+        return None
+
+    def _fit(self, history: History, seconds_left: float, reserve: float, peers: Peers) -> Proposal | None:
+        """Sampling has to wait for the ranges of the space's own fitted formats. Further ones need spare time."""
+        space, is_taken = self._space, history.original_id in peers.taken
+        if space.fit or seconds_left <= 0:
+            return None
+        if space.needs_fit(space.sites_with_fitted_choices):
+            return WAIT if is_taken else Proposal(FitRequest(), seconds_left)
+        if is_taken or seconds_left - reserve < 2 * seconds_to_fit(history.summary):
+            return None
+        if space.needs_fit(self._sampler.sites_to_fit(history)):
+            return Proposal(FitRequest(), seconds_left - _UNTOUCHED_RESERVE * reserve)
         return None
 
     def _step_beyond_earlier_search(self, expectations: Expectations, costs: Costs) -> Request | None:

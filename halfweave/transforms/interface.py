@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import cached_property
 
-from halfweave.core.formats import NUMBERS
+from halfweave.core.formats import FITTED_FORMATS, NUMBERS
 from halfweave.core.layouts import Layout, Member, Parameter
 from halfweave.source.text import from_bytes
 from halfweave.source.tree import CType, Function, SyntaxTree, Variable
@@ -40,7 +40,7 @@ class _Layouts:
         if type_.base == "sampler":
             return Parameter(name, "sampler", index, _BYTES)
         if type_.record is None:
-            layout = self._number(self._woven.passed_as.get(index) or self._base(index), type_.lanes)
+            layout = self._number(index, self._woven.passed_as.get(index))
         else:
             layout = self._struct(self._woven_parameters[kernel][position].ctype.innermost, type_.record)
         if not type_.depth:
@@ -55,7 +55,7 @@ class _Layouts:
         declaration = self._program.declarations[index]
         name, type_, space = declaration.name, declaration.type, declaration.space
         if type_.record is None:
-            layout = self._number(self._base(index), type_.lanes)
+            layout = self._number(index)
         else:
             layout = self._struct(self._woven_variables[declaration.owner, name].ctype.innermost, type_.record)
         if space == "local":
@@ -66,12 +66,15 @@ class _Layouts:
         const = declaration.const or space == "constant"
         return Parameter(name, "buffer", index, layout, const, space, symbol=symbol, lengths=lengths)
 
-    def _number(self, base: str, lanes: int) -> Layout:
-        return Layout.of(base, lanes, padded=self._program.frontend.pads_three_lanes)
+    def _number(self, index: int, passed_as: str | None = None) -> Layout:
+        lanes, padded = self._program.declarations[index].type.lanes, self._program.frontend.pads_three_lanes
+        return Layout.of(
+            passed_as or self._base(index), lanes, padded=padded, encoding=self._woven.encodings.get(index)
+        )
 
     def _base(self, index: int) -> str:
         base = self._woven.formats.get(index) or self._program.declarations[index].type.base
-        return base if base in NUMBERS else "uchar"  # bool, and what a `void *` points to
+        return base if base in NUMBERS or base in FITTED_FORMATS else "uchar"  # bool, and what a `void *` points to
 
     @cached_property
     def _woven_tree(self) -> SyntaxTree:
@@ -110,7 +113,7 @@ class _Layouts:
             if element.points:
                 continue  # a pointer means nothing to the host
             if declaration.type.record is None:
-                layout = self._number(self._base(index), declaration.type.lanes)
+                layout = self._number(index)
             else:
                 layout = self._struct(element, declaration.type.record)
             offset = record.byte_offsets[field]

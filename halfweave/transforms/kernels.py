@@ -10,6 +10,7 @@ from halfweave.campaign.plan import Plan
 from halfweave.languages.language import Language
 from halfweave.source.dependence import Dependence
 from halfweave.source.sites import OffsetFacts, find_sites
+from halfweave.source.sites.fitting import with_fitted_formats
 from halfweave.source.sources import Sources
 
 Analysis = TypeVar("Analysis")
@@ -30,7 +31,8 @@ class ParsedKernels:
             self.sites = find_sites(sources, {}, None, ())
         else:
             bindings, copies = _declarations_of_buffers(plan), _host_copies(sources, plan)
-            self.sites = find_sites(sources, bindings, plan.kernels, copies, _offset_facts(sources, plan))
+            sites = find_sites(sources, bindings, plan.kernels, copies, _offset_facts(sources, plan))
+            self.sites = with_fitted_formats(sites, sources, _stored_declarations(sources, plan))
         self._analyses: dict[Callable[[ParsedKernels], Any], Any] = {}
 
     @cached_property
@@ -52,6 +54,14 @@ class ParsedKernels:
 
 def _declarations_of_buffers(plan: Plan) -> dict[str, list[int]]:
     return {buffer: [parameter.declaration for parameter in bound] for buffer, bound in plan.parameters.items()}
+
+
+def _stored_declarations(sources: Sources, plan: Plan) -> Iterator[int]:
+    """Yield those that hold the numbers of the campaign's buffers."""
+    for name, input_ in plan.inputs.items():
+        for leaf in () if input_.image else input_.layout.leaves:
+            if (index := sources.field_at(plan.parameters[name][0].declaration, leaf.path)) is not None:
+                yield index
 
 
 def _offset_facts(sources: Sources, plan: Plan) -> OffsetFacts:

@@ -1,12 +1,15 @@
 """One source file while a variant is woven into it: the edits so far, and the order in which they are made."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from halfweave.core.formats import DOUBLE, FORMATS, HALF
+from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FORMATS, HALF
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.fitted import FittedSite
 from halfweave.source.program import Program, Sum
+from halfweave.source.sites import Sites
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
 
 from .kernels import ParsedKernels
@@ -50,6 +53,7 @@ class Weaving:
             for index, format_ in formats.items()
             if format_ != declarations[index].type.base and declarations[index].source == program.number
         }
+        self.fitted = _fitted_sites(kernels.sites, variant)
         self.passed_as = self._argument_formats()
         half_type = bool(program.half_values) or (variant.arithmetic == HALF and capabilities.native_half)
         self.prelude = kernels.language.prelude(capabilities, program.text.expanded, half_type=half_type)
@@ -77,6 +81,10 @@ class Weaving:
 
     def format_of(self, declaration: int) -> str:
         return self.retyped.get(declaration) or self.program.declarations[declaration].type.base
+
+    def held_in(self, declaration: int, rope: Rope, lanes: int) -> Value:
+        """Return the value of a text that names a place in this declaration."""
+        return Value(rope, self.format_of(declaration), lanes, fitted=self.fitted.get(declaration))
 
     def text(self) -> Rope:
         """Return the text with all the edits so far."""
@@ -109,6 +117,7 @@ class Weaving:
             flags=tuple(self.flags),
             added_programs=self.added_programs,
             for_runner=tuple(self.for_runner),
+            encodings={index: site.encoding for index, site in self.fitted.items()},
         )
 
     def _argument_formats(self) -> dict[int, str]:
@@ -119,3 +128,17 @@ class Weaving:
         # Scalars in a storage format are not portable as kernel arguments.
         formats = {index: FORMATS[self.retyped[index]] for index in retyped_values}
         return {index: format_.computes_in for index, format_ in formats.items() if format_.is_storage_only}
+
+
+def _fitted_sites(sites: Sites, variant: Variant) -> dict[int, FittedSite]:
+    """Return them by declaration."""
+    fitted: dict[int, FittedSite] = {}
+    identifiers: set[str] = set()
+    for name, encoding in sorted(variant.encodings.items()):
+        identifier = re.sub(r"[\W_]+", "_", name, flags=re.ASCII).strip("_")
+        while identifier in identifiers:
+            identifier += "_2"
+        identifiers.add(identifier)
+        site = FittedSite(identifier, FITTED_FORMATS[variant.formats[name]], encoding)
+        fitted |= dict.fromkeys(sites.declarations.get(name, ()), site)
+    return fitted

@@ -1,4 +1,4 @@
-"""What every format in the registry has to do: in NumPy, in woven kernels, and in the exported header."""
+"""What every format that is not fitted has to do: in NumPy, in woven kernels, and in the exported header."""
 
 import copy
 import ctypes
@@ -9,14 +9,14 @@ import ml_dtypes
 import numpy as np
 import pytest
 
-from halfweave.core.formats import FORMATS, STORAGE_FORMATS, format_named
+from halfweave.core.formats import FORMATS, PLAIN_FORMATS, STORAGE_FORMATS, format_named
 from halfweave.core.formats.encoded import EncodedFormat
 from halfweave.export.c_formats import conversion_code, portable_conversions
 from tests.support import assert_same_bits
 
 pytestmark = pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
 
-NARROWER_THAN_DOUBLE = [name for name, format_ in FORMATS.items() if format_.bits < 64]
+NARROWER_THAN_DOUBLE = [name for name, format_ in PLAIN_FORMATS.items() if format_.bits < 64]
 ENCODED = [name for name, format_ in FORMATS.items() if isinstance(format_, EncodedFormat)]
 WIDE_TYPES = {"double": "f8", "float": "f4"}
 STRICT = ["-std=c99", "-Wall", "-Wextra", "-Wconversion", "-pedantic", "-Werror"]
@@ -46,7 +46,7 @@ def hard_cases(name, wide):
     return np.concatenate([given, -given]).astype(wide_dtype), np.concatenate([wanted, -wanted])
 
 
-@pytest.mark.parametrize("name", FORMATS)
+@pytest.mark.parametrize("name", PLAIN_FORMATS)
 def test_its_size_and_limits_are_those_of_its_dtype(name):
     format_ = FORMATS[name]
     limits = ml_dtypes.finfo(format_.dtype)

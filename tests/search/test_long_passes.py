@@ -4,10 +4,11 @@ import math
 
 import pytest
 
+from halfweave.core.ranges import Range
 from halfweave.measure.passes import ErrorSoFar, OriginalPass
 from halfweave.problem.summary import Case
 from halfweave.report.verdict import verdict
-from halfweave.results.measurement import Range, Ranges
+from halfweave.results.measurement import Ranges
 from halfweave.results.requests import Outcome
 from halfweave.results.reuse import reusable
 from tests.search.devices import BUDGET, ROUNDING, StandIn, halves, modelled, summary_of

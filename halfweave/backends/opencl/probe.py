@@ -16,11 +16,10 @@ from halfweave.languages.opencl.prelude import OpenCLPrelude
 from halfweave.languages.opencl.words import SPELLINGS
 from halfweave.transforms.builds.together import part_of
 
+from .fixed_probe import fastest_fixed_spelling, fixed_texts, widths
+from .spellings import SIDE, fastest, same_bits
 from .texts import kernel_text
 
-_SIDE, _ROUNDS = 1024, 6  # of the stencil that times each spelling
-_NOISE = 1.2  # a later spelling has to be this much faster
-_FAR_BEHIND = 3  # times the fastest one's time
 _EVERY_HALF = np.arange(2**16, dtype=np.uint16).view(np.float16)
 
 
@@ -33,10 +32,17 @@ def run_trial(context: Context, program: Program) -> None:
 
 
 def probe(context: Context, *, is_gpu: bool) -> Capabilities:
-    programs = _Programs(context)
+    programs = _Programs(context, is_gpu=is_gpu)
     run_trial(context, programs[kernel_text("trial.cl")])
     spelling = _fastest_spelling(context, programs)
-    capabilities = Capabilities(spelling, double=_has_double(context, programs), is_gpu=is_gpu)
+    scalar, vector = (fastest_fixed_spelling(context, programs.__getitem__, lanes) for lanes in widths(is_gpu=is_gpu))
+    capabilities = Capabilities(
+        spelling,
+        fixed_spelling=scalar,
+        fixed_vector_spelling=vector,
+        double=_has_double(context, programs),
+        is_gpu=is_gpu,
+    )
     if _computes_in_half(context, programs, hidden=False):
         return replace(capabilities, native_half=True)
     if is_gpu and _computes_in_half(context, programs, hidden=True):
@@ -47,14 +53,14 @@ def probe(context: Context, *, is_gpu: bool) -> Capabilities:
 class _Programs:
     """Most devices build all of the probe's texts as one, which is quicker. The others get each by itself."""
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: Context, *, is_gpu: bool) -> None:
         self._context = context
         self._shared: dict[str, Program] = {}
         # A pragma lasts into the texts after it, so those that enable half come last.
         spellings = sorted(SPELLINGS, key=lambda name: "cl_khr_fp16" in (SPELLINGS[name].condition or ""))
-        texts = [kernel_text("trial.cl"), kernel_text("double.cl")]
+        texts = [kernel_text("trial.cl"), kernel_text("double.cl"), *fixed_texts(is_gpu=is_gpu)]
         texts += [*map(_access_text, spellings), _arithmetic_text(hidden=False)]
-        parts = [part_of(text.encode(), "hw_", re.findall(r"__kernel void (\w+)", text)) for text in texts]
+        parts = [part_of(text.encode(), "hw_", re.findall(r"__kernel .*?void (\w+)", text)) for text in texts]
         with suppress(BuildFailed):
             self._shared = dict(zip(texts, context.compile_together(parts), strict=True))
 
@@ -65,7 +71,7 @@ class _Programs:
 def _access_text(spelling: str) -> str:
     prelude = OpenCLPrelude(Capabilities(spelling), "", half_type=False)
     load, store = prelude.conversion(HALF, FLOAT, 1), prelude.conversion(FLOAT, HALF, 1)
-    kernels = kernel_text("half_access.cl", half=prelude.type(HALF), load=load, store=store, side=_SIDE)
+    kernels = kernel_text("half_access.cl", half=prelude.type(HALF), load=load, store=store, side=SIDE)
     # The prelude would fall back to the portable spelling in silence. This way there are no kernels.
     return f"#if {SPELLINGS[spelling].condition or 1}\n{prelude.text()}{kernels}\n#endif\n"
 
@@ -78,17 +84,11 @@ def _arithmetic_text(*, hidden: bool) -> str:
     return prelude.text() + kernel_text("half_arithmetic.cl") + builtins
 
 
-def _same_bits(got: Array, wanted: Array) -> bool:
-    """Any two NaNs count as the same."""
-    bits = f"u{got.itemsize}"
-    return bool(((got.view(bits) == wanted.view(bits)) | (np.isnan(got) & np.isnan(wanted))).all())
-
-
 def _has_double(context: Context, programs: _Programs) -> bool:
     with suppress(BackendError):
         values = np.arange(64.0)
         context.run(programs[kernel_text("double.cl")].kernel("third"), values.shape, values)
-        return _same_bits(values, np.arange(64.0) / 3)
+        return same_bits(values, np.arange(64.0) / 3)
     return False
 
 
@@ -109,15 +109,7 @@ def _fastest_spelling(context: Context, programs: _Programs) -> str:
             stencils[spelling] = program.kernel("smooth")
     if not stencils:
         raise MachineError("no way of converting to and from half gives the right values")
-    grid = np.ones((_SIDE + 2) ** 2, np.float16)
-    times = dict.fromkeys(stencils, np.inf)
-    # The answer is kept for good, so they take turns: a busy moment must not hit one of them alone.
-    for round_number in range(_ROUNDS):
-        for spelling, stencil in stencils.items():
-            if round_number < 2 or times[spelling] < _FAR_BEHIND * min(times.values()):
-                seconds = context.run(stencil, (_SIDE, _SIDE), grid, grid.copy(), repeats=3)
-                times[spelling] = min(times[spelling], seconds)
-    return next(spelling for spelling, seconds in times.items() if seconds <= _NOISE * min(times.values()))
+    return fastest(context, stencils, (SIDE, SIDE), np.ones((SIDE + 2) ** 2, np.float16))
 
 
 def _correct_program(context: Context, programs: _Programs, spelling: str) -> Program | None:
@@ -128,7 +120,7 @@ def _correct_program(context: Context, programs: _Programs, spelling: str) -> Pr
         widened, narrowed = np.zeros(_EVERY_HALF.shape, np.float32), np.zeros(floats.shape, np.float16)
         context.run(program.kernel("widen"), widened.shape, _EVERY_HALF, widened)
         context.run(program.kernel("narrow"), floats.shape, floats, narrowed)
-        if _same_bits(widened, _EVERY_HALF.astype(np.float32)) and _same_bits(narrowed, round_to(floats, HALF)):
+        if same_bits(widened, _EVERY_HALF.astype(np.float32)) and same_bits(narrowed, round_to(floats, HALF)):
             return program
     return None
 
@@ -142,5 +134,5 @@ def _computes_in_half(context: Context, programs: _Programs, *, hidden: bool) ->
         wanted = round_to(np.stack([a + b, a - b, a * b, a / b]), HALF)
         # OpenCL lets a half quotient be one step off.
         steps_off = np.abs(got[3].view(np.int16).astype(int) - wanted[3].view(np.int16))
-        return _same_bits(got[:3], wanted[:3]) and bool(((steps_off <= 1) | np.isnan(wanted[3])).all())
+        return same_bits(got[:3], wanted[:3]) and bool(((steps_off <= 1) | np.isnan(wanted[3])).all())
     return False

@@ -7,14 +7,14 @@ import pyopencl as cl
 
 from halfweave.backends.context import Context, Kernel
 from halfweave.backends.profiling import Chain, DeviceProfiler, Stream, Traits
-from halfweave.core.formats import FORMATS
+from halfweave.core.formats import FORMATS, PLAIN_FORMATS
 from halfweave.languages.capabilities import Capabilities
 
 from .profile_kernels import ProfileSource
 
 
 class OpenCLProfiler(DeviceProfiler):
-    formats = tuple(FORMATS)
+    formats = tuple(PLAIN_FORMATS)
     widths = (1, 2, 4, 8, 16)
 
     def __init__(

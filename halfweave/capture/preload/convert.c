@@ -7,9 +7,24 @@
 
 #include "arrays.h"
 
+#include "fitted.h"
+
 enum { BLOCK = 512 }; /* elements of a struct that are converted field by field, so that they stay in the cache */
 
-static const size_t size_of[] = {[BYTES] = 1, [DOUBLE] = 8, [FLOAT] = 4, [HALF] = 2, [BFLOAT16] = 2};
+static const size_t size_of[] = {
+    [BYTES] = 1,   [DOUBLE] = 8, [FLOAT] = 4,       [HALF] = 2, [BFLOAT16] = 2,
+    [FIXED16] = 2, [FIXED8] = 1, [SCALED_HALF] = 2, [E4M3] = 1, [E5M2] = 1,
+};
+
+static bool is_fitted(Format format)
+{
+    return format >= FIXED16;
+}
+
+static bool has_offset(Format format)
+{
+    return format == FIXED16 || format == FIXED8;
+}
 
 Conversion *next_conversion(Answer *answer)
 {
@@ -28,6 +43,8 @@ Conversion *next_conversion(Answer *answer)
         run->count = next_word(answer);
         run->old_format = next_word(answer);
         run->new_format = next_word(answer);
+        run->scale = halfweave_from_bits(next_word(answer));
+        run->offset = halfweave_from_bits(next_word(answer));
     }
     return conversion;
 }
@@ -65,10 +82,33 @@ static void save(char *to, Format format, double value)
     }
 }
 
-static void convert_numbers(void *to, Format new, const void *from, Format old, size_t count)
+#define CONVERT_IF(format, name)                                  \
+    if (run.new_format == format && run.old_format == DOUBLE)     \
+        name##_from_doubles(to, from, count, run.scale, run.offset); \
+    if (run.new_format == format && run.old_format == FLOAT)      \
+        name##_from_floats(to, from, count, run.scale, run.offset); \
+    if (run.old_format == format && run.new_format == DOUBLE)     \
+        name##_to_doubles(to, from, count, run.scale, run.offset); \
+    if (run.old_format == format && run.new_format == FLOAT)      \
+        name##_to_floats(to, from, count, run.scale, run.offset);
+
+/* Only floats and doubles get fitted formats. */
+static void convert_fitted(Run run, void *to, const void *from, size_t count)
 {
+    CONVERT_IF(FIXED16, halfweave_fixed16)
+    CONVERT_IF(FIXED8, halfweave_fixed8)
+    CONVERT_IF(SCALED_HALF, halfweave_scaled_half)
+    CONVERT_IF(E4M3, halfweave_e4m3)
+    CONVERT_IF(E5M2, halfweave_e5m2)
+}
+
+static void convert_numbers(Run run, void *to, const void *from, size_t count)
+{
+    Format old = run.old_format, new = run.new_format;
     if (old == new)
         memcpy(to, from, count * size_of[old]);
+    else if (is_fitted(old) || is_fitted(new))
+        convert_fitted(run, to, from, count);
     else if (old == DOUBLE && new == FLOAT)
         halfweave_float_from_doubles(to, from, count);
     else if (old == DOUBLE && new == HALF)
@@ -127,14 +167,14 @@ static void convert_run(Run run, char *to, size_t to_size, const char *from, siz
     }
     for (size_t number = 0; number < run.count; number++) {
         copy_field((char *)before, old, from + number * old, from_size, old, elements);
-        convert_numbers(after, run.new_format, before, run.old_format, elements);
+        convert_numbers(run, after, before, elements);
         copy_field(to + number * new, to_size, (char *)after, new, new, elements);
     }
 }
 
 static Run reversed(Run run)
 {
-    return (Run){run.new_offset, run.old_offset, run.count, run.new_format, run.old_format};
+    return (Run){run.new_offset, run.old_offset, run.count, run.new_format, run.old_format, run.scale, run.offset};
 }
 
 static void convert(const Conversion *conversion, bool backwards, char *to, const char *from, size_t elements)
@@ -151,7 +191,7 @@ static void convert(const Conversion *conversion, bool backwards, char *to, cons
         return;
     }
     if (from_size == size_of[first.old_format] && to_size == size_of[first.new_format]) {
-        convert_numbers(to, first.new_format, from, first.old_format, elements);
+        convert_numbers(first, to, from, elements);
         return;
     }
     for (size_t done = 0; done < elements; done += BLOCK) {
@@ -216,15 +256,53 @@ bool may_hold_integers(const Conversion *conversion, const void *data, size_t el
 void make_underflows_negative(const Conversion *conversion, char *converted, const char *data, size_t elements)
 {
     static const char zero[sizeof(double)];
+    static const double negative_zero = -0.0;
     for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++) {
         size_t old = size_of[run->old_format], new = size_of[run->new_format];
-        for (size_t at = 0; run->old_format != run->new_format && at < elements; at++) {
+        Run from_double = {.old_format = DOUBLE, .new_format = run->new_format, .scale = 1};
+        double negative[1];
+        bool has_negative_zero = run->old_format != run->new_format && !has_offset(run->new_format);
+        if (has_negative_zero)
+            convert_numbers(from_double, negative, &negative_zero, 1);
+        for (size_t at = 0; has_negative_zero && at < elements; at++) {
             for (size_t number = 0; number < run->count; number++) {
                 char *to = converted + at * conversion->new_size + run->new_offset + number * new;
                 const char *from = data + at * conversion->old_size + run->old_offset + number * old;
                 if (!memcmp(to, zero, new) && memcmp(from, zero, old))
-                    save(to, run->new_format, -0.0);
+                    memcpy(to, negative, new);
             }
         }
     }
+}
+
+bool keeps_zeros(const Conversion *conversion)
+{
+    for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++)
+        if (run->offset != 0)
+            return false;
+    return true;
+}
+
+static bool are_finite(const char *data, Format format, size_t stride, size_t count)
+{
+    /* The upper 32 bits have the exponent of both formats. */
+    const uint32_t exponent = format == DOUBLE ? 0x7ff00000 : 0x7f800000;
+    const size_t upper = format == DOUBLE && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__ ? 4 : 0;
+    bool is_found = false;
+    for (size_t at = 0; at < count; at++) {
+        uint32_t bits;
+        memcpy(&bits, data + at * stride + upper, sizeof bits);
+        is_found |= (bits & exponent) == exponent;
+    }
+    return !is_found;
+}
+
+bool is_out_of_range(const Conversion *conversion, const void *data, size_t elements)
+{
+    for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++)
+        for (size_t number = 0; is_fitted(run->new_format) && number < run->count; number++)
+            if (!are_finite((const char *)data + run->old_offset + number * size_of[run->old_format], run->old_format,
+                            conversion->old_size, elements))
+                return true;
+    return false;
 }

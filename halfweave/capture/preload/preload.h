@@ -53,12 +53,13 @@ void for_each_object(ObjectKind, void (*visit)(void *));
 
 /* convert.c: between the elements that the program knows, and those that a variant's kernel takes. */
 
-typedef enum { BYTES, DOUBLE, FLOAT, HALF, BFLOAT16 } Format;
+typedef enum { BYTES, DOUBLE, FLOAT, HALF, BFLOAT16, FIXED16, FIXED8, SCALED_HALF, E4M3, E5M2 } Format;
 
 /* Numbers of one format that follow each other in an element. */
 typedef struct {
     size_t old_offset, new_offset, count;
     Format old_format, new_format;
+    double scale, offset; /* of the one that is fitted, if any */
 } Run;
 
 typedef struct {
@@ -74,6 +75,8 @@ void to_variant(const Conversion *, void *to, const void *from, size_t elements)
 void from_variant(const Conversion *, void *to, const void *from, size_t elements);
 bool may_hold_integers(const Conversion *, const void *data, size_t elements); /* where it expects floating point */
 void make_underflows_negative(const Conversion *, char *converted, const char *data, size_t elements); /* zeros */
+bool keeps_zeros(const Conversion *); /* bytes of zero stand for zero in the variant too */
+bool is_out_of_range(const Conversion *, const void *data, size_t elements); /* not finite, from a fitted format */
 
 /* memory.c: buffers, sub-buffers and images. */
 

@@ -8,6 +8,8 @@
    program's own buffer as it is, and only what a kernel has had since is converted back. */
 #include "shadows.h"
 
+#include <stdio.h>
+
 enum { CHUNK_BYTES = 1 << 20 };
 
 pthread_mutex_t shadows_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -123,6 +125,16 @@ void convert_in(Elements elements, const char *data, cl_command_queue queue)
     check_conversion(CALL(clFinish, queue)); /* a blocking write only has to have taken the data */
 }
 
+static void tell_if_out_of_range(const Conversion *conversion, const char *data, size_t elements)
+{
+    static bool has_told;
+    if (has_told || !is_out_of_range(conversion, data, elements))
+        return;
+    has_told = true;
+    fputs("halfweave: the program gets values that are not finite from a buffer in a fitted format. "
+          "The export's CHANGES.md has the range that each holds.\n", stderr);
+}
+
 /* It leaves the last chunk, as the shadow has it, in `new_chunk`. */
 void convert_out(Elements elements, char *data, cl_command_queue queue, cl_event *event)
 {
@@ -134,7 +146,15 @@ void convert_out(Elements elements, char *data, cl_command_queue queue, cl_event
         check_conversion(CALL(clEnqueueReadBuffer, queue, elements.shadow->buffer, CL_TRUE, chunk.first * new,
                               chunk.count * new, new_chunk, 0, NULL, done + chunk.count == elements.count ? event : NULL));
         from_variant(conversion, data + done * old, new_chunk, chunk.count);
+        tell_if_out_of_range(conversion, data + done * old, chunk.count);
     }
+}
+
+/* All that is out of a fitted range has one code, so that code does not show whether a kernel has stored it. */
+static bool may_have_changed(const Conversion *conversion, size_t at)
+{
+    size_t offset = at * conversion->old_size;
+    return is_out_of_range(conversion, old_chunk + offset, 1) && !may_hold_integers(conversion, own_chunk + offset, 1);
 }
 
 /* Put the program's own bytes into `old_chunk` wherever no kernel has changed `new_chunk`. Tell if one has. */
@@ -146,11 +166,14 @@ static bool keep_unchanged(Elements chunk, cl_command_queue queue)
     read_own(chunk, own_chunk, queue);
     if (!shadow->as_given)
         to_shadow(shadow, before, own_chunk, chunk.count);
-    if (!memcmp(before, new_chunk, chunk.count * new))
+    bool is_in_range = !is_out_of_range(shadow->conversion, old_chunk, chunk.count);
+    if (is_in_range && !memcmp(before, new_chunk, chunk.count * new))
         return false;
-    for (size_t at = 0; at < chunk.count; at++)
-        if (before[at * new] == new_chunk[at * new] && !memcmp(before + at * new, new_chunk + at * new, new))
+    for (size_t at = 0; at < chunk.count; at++) {
+        bool is_same = before[at * new] == new_chunk[at * new] && !memcmp(before + at * new, new_chunk + at * new, new);
+        if (is_same && (is_in_range || !may_have_changed(shadow->conversion, at)))
             memcpy(old_chunk + at * old, own_chunk + at * old, old);
+    }
     memcpy(before, new_chunk, chunk.count * new);
     return true;
 }
@@ -237,8 +260,12 @@ static Shadow *new_shadow(Range range, const Conversion *conversion, Wait wait)
 
     /* Only what the host fills directly can depend on the launch's own events. */
     check_wait((!shadow->is_on_host || wait_for(wait)) && wait_for_memory(memory));
-    if (memory->is_fresh) {
-        /* Some programs count on the zeros that new memory mostly holds. */
+    /* Some programs count on the zeros that new memory mostly holds. */
+    if (memory->is_fresh && !keeps_zeros(conversion)) {
+        char *zeros = zeroed(range.size);
+        convert_in((Elements){shadow, 0, count}, zeros, wait.queue);
+        free(zeros);
+    } else if (memory->is_fresh) {
         static const char zeros[16];
         size_t pattern = bytes % sizeof zeros ? 1 : sizeof zeros;
         check_conversion(CALL(clEnqueueFillBuffer, wait.queue, shadow->buffer, zeros, pattern, 0, bytes, 0, NULL, NULL));

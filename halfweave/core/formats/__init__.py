@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from halfweave.core.arrays import Array
 from halfweave.core.errors import InputError, suggest
 
+from .fitted import FittedFormat
 from .format import Format
 
 # Each is "module:class". Widest first, which is the order of a site's choices.
@@ -19,20 +20,29 @@ _CLASSES = (
     "ieee:Float",
     "ieee:Half",
     "bfloat16:BFloat16",
+    "fixed:Fixed16",
+    "scaled:ScaledHalf",
+    "fixed:Fixed8",
+    "scaled:E4M3",
+    "scaled:E5M2",
 )
 _INSTANCES: list[Format] = [resolve_name(f"{__name__}.{path}")() for path in _CLASSES]
 
 FORMATS = {format_.name: format_ for format_ in _INSTANCES}
+# These store buffers alone, each with an `Encoding` of its own. The others need none.
+FITTED_FORMATS = {name: format_ for name, format_ in FORMATS.items() if isinstance(format_, FittedFormat)}
+PLAIN_FORMATS = {name: format_ for name, format_ in FORMATS.items() if name not in FITTED_FORMATS}
 
 # The formats that languages compute in.
 DOUBLE, FLOAT, HALF = "double", "float", "half"
 
-# Kernels convert these whenever they load or store a value.
-STORAGE_FORMATS = tuple(name for name, format_ in FORMATS.items() if format_.is_storage_only)
+# Kernels convert these whenever they load or store a value, as they do the fitted ones.
+STORAGE_FORMATS = tuple(name for name, format_ in PLAIN_FORMATS.items() if format_.is_storage_only)
 
 # Sizes in bytes.
 INTEGERS = {"char": 1, "uchar": 1, "short": 2, "ushort": 2, "int": 4, "uint": 4, "long": 8, "ulong": 8}
-NUMBERS = {name: format_.size for name, format_ in FORMATS.items()} | INTEGERS
+NUMBERS = {name: format_.size for name, format_ in PLAIN_FORMATS.items()} | INTEGERS  # what a source can declare
+_WIDTHS = {name: format_.size for name, format_ in FORMATS.items()} | INTEGERS
 _SIGNED_BY_SIZE = {1: "char", 2: "short", 4: "int", 8: "long"}
 
 
@@ -47,12 +57,12 @@ def format_named(name: str, place: str | None = None) -> str:
 
 def width(number: str) -> int:
     """Return the size in bytes of a format or an integer type."""
-    return NUMBERS[number]
+    return _WIDTHS[number]
 
 
 def signed_like(number: str) -> str:
     """Return the signed integer type that is as wide as a format or an integer type."""
-    return _SIGNED_BY_SIZE[NUMBERS[number]]
+    return _SIGNED_BY_SIZE[width(number)]
 
 
 def unsigned_like(number: str) -> str:

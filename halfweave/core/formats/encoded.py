@@ -17,6 +17,15 @@ _FROM_DOUBLE = """\
 }}"""
 
 
+def to_odd_float(values: ArrayLike) -> Array:
+    """ml_dtypes narrows a double by way of float. Rounding to odd in that step makes it harmless."""
+    with np.errstate(all="ignore"):
+        exact = np.asarray(values).astype(np.float64)
+        nearest = exact.astype(np.float32)
+        toward_zero = nearest.view(np.uint32) - (np.abs(nearest) > np.abs(exact)).astype(np.uint32)
+        return np.asarray(toward_zero | (nearest != exact)).view(np.float32)
+
+
 class EncodedFormat(Format):
     """A format that kernels and hosts keep in an unsigned integer of its size, and convert with its own code.
 
@@ -33,13 +42,7 @@ class EncodedFormat(Format):
     converts_vectors = False
 
     def encode(self, values: ArrayLike) -> Array:
-        """ml_dtypes narrows a double by way of float. Rounding to odd in that step makes it harmless."""
-        with np.errstate(all="ignore"):
-            exact = np.asarray(values).astype(np.float64)
-            nearest = exact.astype(np.float32)
-            toward_zero = nearest.view(np.uint32) - (np.abs(nearest) > np.abs(exact)).astype(np.uint32)
-            odd = np.asarray(toward_zero | (nearest != exact)).view(np.float32)
-        return super().encode(odd)
+        return super().encode(to_odd_float(values))
 
     def c_definitions(self, *, explicit_cast: bool = False) -> str:
         """Return the type `$NAME` and the functions `$from_NAME` and `$to_NAME`, in portable C."""

@@ -12,7 +12,7 @@ from halfweave.core.arrays import Array
 class Format(ABC):
     """A floating-point format. Variants and results store its name, and `FORMATS` gives the object.
 
-    A new format is an `EncodedFormat` in a file of its own, and a line in this package's registry.
+    A new format is an `EncodedFormat` or a `FittedFormat`, and a line in this package's registry.
     """
 
     name: str

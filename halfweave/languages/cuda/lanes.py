@@ -92,6 +92,12 @@ class CudaLanes(LanesText):
             return None
         return self._define(_BUILTIN.replace("@name", name), f"{name}_of_lanes")
 
+    def wide_conversion(self, function: str, lanes: int) -> str | None:
+        if function not in self._prelude.fitted_conversions:
+            return None
+        name = f"each_{function.removeprefix(self._prelude.prefix)}"
+        return self._define(_BUILTIN.replace("@name_of_lanes", name).replace("@name", function), name)
+
     def load(self, element: str, base: str, lanes: int, space: str) -> str:
         self.type(base, lanes)
         return f"{self._define(_LOAD, 'load')}<{lanes}>({self._address(element, base, 'const ')})"

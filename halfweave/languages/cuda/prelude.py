@@ -20,10 +20,28 @@ _OF_PAIRS = {
 _BIT_CASTS = {"int": "__float_as_int", "uint": "__float_as_uint", "long": "__double_as_longlong"}
 # A function of the author's that the host calls too needs its conversions on both sides.
 _EVERYWHERE = "__host__ __device__ inline"
+_BITS_EVERYWHERE = {
+    "bits_of_float": ("float", "unsigned"),
+    "float_from_bits": ("unsigned", "float"),
+    "bits_of_double": ("double", "unsigned long long"),
+    "double_from_bits": ("unsigned long long", "double"),
+}
+_BIT_CAST = """\
+{target} ${name}({source} $x)
+{{
+#ifdef __CUDA_ARCH__
+    return {intrinsic}($x);
+#else
+    {target} $y;
+    memcpy(&$y, &$x, sizeof $y);
+    return $y;
+#endif
+}}"""
 
 
 class CudaPrelude(interface.Prelude):
     divides_halves = False  # `__hdiv` is approximate
+    has_vector_operators = False
 
     @property
     def lacks_half_builtins(self) -> bool:
@@ -52,9 +70,20 @@ class CudaPrelude(interface.Prelude):
             return words.WORDS[word]
         return self.prefix + word
 
+    def conversion_word(self, word: str, lanes: int) -> str:
+        if word == "function":
+            return _EVERYWHERE
+        source, target = _BITS_EVERYWHERE[word]
+        code = _BIT_CAST.format(name=word, source=source, target=target, intrinsic=words.WORDS[word])
+        self.define(f"{_EVERYWHERE} {code}")
+        return self.prefix + word
+
     # Formats
 
-    def type(self, format_: str, lanes: int = 1) -> str:
+    def fixed_spelling(self, lanes: int) -> str:
+        return "bits"
+
+    def _plain_type(self, format_: str, lanes: int) -> str:
         if FORMATS[format_].is_storage_only and format_ not in words.HEADERS:
             raise ValueError(f"{format_} is not a type of the language, and has no code that converts it")
         return self.builtin_type(format_, lanes)

@@ -75,6 +75,8 @@ class OpenCLLanes(LanesText):
         return f"{name}{lanes}" if name.startswith("as_") else name
 
     def wide_conversion(self, function: str, lanes: int) -> str | None:
+        if with_lanes := self._prelude.fitted_conversions.get(function):
+            return with_lanes(lanes)
         if not function.startswith(self._prelude.prefix):
             return None
         match function.removeprefix(self._prelude.prefix).split("_", 1):

@@ -31,6 +31,9 @@ class OpenCLPrelude(interface.Prelude):
     def _word(self, word: str) -> str:
         return words.WORDS[word]
 
+    def conversion_word(self, word: str, lanes: int) -> str:
+        return words.vector(words.WORDS[word], lanes if word in words.WORDS_WITH_LANES else 1)
+
     def _half_definitions(self) -> str:
         if self.lacks_half_builtins:
             return "\n".join([f"#define {FP16} 1", enabling(FP16), f"#undef {FP16}", _NATIVE_HALF])

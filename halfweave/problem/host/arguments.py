@@ -3,7 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
-from halfweave.core.layouts import Layout, Leaf, Parameter
+from halfweave.core.formats import FITTED_FORMATS
+from halfweave.core.formats.fitted import Encoding
+from halfweave.core.layouts import Layout, Leaf, Parameter, vector_name
 
 
 @dataclass(frozen=True)
@@ -65,9 +67,10 @@ class Argument:
         )
 
     @property
-    def _formats(self) -> set[tuple[str, str]]:
+    def _formats(self) -> set[tuple[str, tuple[str, Encoding | None]]]:
         """The old and the new type of each number in an element."""
-        return {(old.base, new.base) for old, new in zip(self.old.layout.leaves, self.new.layout.leaves, strict=True)}
+        pairs = zip(self.old.layout.leaves, self.new.layout.leaves, strict=True)
+        return {(old.base, (new.base, new.encoding)) for old, new in pairs}
 
     def document(self) -> dict[str, Any]:
         return {
@@ -127,10 +130,17 @@ class AddedArgument:
 def leaf_type(leaf: Leaf) -> str:
     """The type of a struct's field, such as "float4[2]"."""
     if leaf.lanes > 1:
-        element, lengths = f"{leaf.base}{leaf.lanes}", leaf.shape[:-1]
+        element, lengths = vector_name(leaf.base, leaf.lanes), leaf.shape[:-1]
     else:
         element, lengths = leaf.base, leaf.shape
     return element + "".join(f"[{length}]" for length in lengths)
+
+
+def _format_document(leaf: Leaf) -> dict[str, Any]:
+    if leaf.encoding is None:
+        return {"format": leaf.base}
+    limits = FITTED_FORMATS[leaf.base].limits(leaf.encoding)
+    return {"format": leaf.base, "encoding": leaf.encoding.model_dump(), "range": list(limits)}
 
 
 def _layout_document(layout: Layout) -> dict[str, Any]:
@@ -138,12 +148,12 @@ def _layout_document(layout: Layout) -> dict[str, Any]:
         {
             "name": ".".join(leaf.path),
             "type": leaf_type(leaf),
-            "format": leaf.base,
+            **_format_document(leaf),
             "offset": leaf.offset,
             "shape": list(leaf.shape),
             "strides": list(leaf.strides),
         }
         for leaf in layout.leaves
     ]
-    details = {"fields": fields} if layout.is_struct else {"format": layout.leaves[0].base}
+    details = {"fields": fields} if layout.is_struct else _format_document(layout.leaves[0])
     return {"type": layout.name, "size": layout.size, **details}

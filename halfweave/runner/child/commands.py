@@ -70,6 +70,8 @@ class Commands:
                 return self._session.profilers.divergence(command.seconds)
             case messages.ProfileRanges():
                 return self._session.profilers.ranges(on_part=command.on_part)
+            case messages.FitRanges():
+                return self._session.fit_ranges(command.case, command.reference_crash)
             case messages.MeasureVariants():
                 self._session.measurer.measure(command.request, command.seconds, command.save)
             case messages.CompareVariants():
@@ -86,8 +88,8 @@ class Commands:
         with collector_paused():
             from .device import OpenDevice
 
-        listed, spelling = find_device(command.device), command.device.half_access
-        return OpenDevice(listed, Path(command.cache), Path(command.powercap), self._channel, spelling)
+        listed, spellings = find_device(command.device), command.device.spellings
+        return OpenDevice(listed, Path(command.cache), Path(command.powercap), self._channel, spellings)
 
     def _parse(self, command: messages.Parse) -> "ParsedTarget":
         with collector_paused():

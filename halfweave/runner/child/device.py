@@ -12,8 +12,9 @@ import numpy as np
 from halfweave.backends.context import Buffer
 from halfweave.backends.errors import BackendError, BuildFailed
 from halfweave.backends.registry import ListedDevice, list_devices
-from halfweave.core.devices import Device
+from halfweave.core.devices import Device, Spellings
 from halfweave.core.errors import MachineError
+from halfweave.core.formats.fixed import SPELLINGS as FIXED_SPELLINGS
 from halfweave.languages.capabilities import Capabilities
 from halfweave.measure import operating
 from halfweave.measure.meters import Meter, NoMeter, Rapl, hwmon
@@ -34,7 +35,7 @@ class OpenDevice:
         cache: Path,
         powercap: Path,
         channel: Channel,
-        half_spelling: str | None = None,
+        spellings: Spellings | None = None,
         held_lock: str | None = None,
     ) -> None:
         """`held_lock` is the name of one that this process holds whenever it uses the device."""
@@ -53,8 +54,9 @@ class OpenDevice:
             if hint := listed.backend.hint_if_broken(self.description):
                 cause += f"; {hint}"
             raise MachineError(cause) from None
-        if half_spelling and half_spelling in self.context.half_spellings:
-            self.capabilities = replace(self.capabilities, spelling=half_spelling)
+        if spellings:
+            self._use(spellings)
+        scalar, vector = self.capabilities.fixed_spelling, self.capabilities.fixed_vector_spelling
 
         self.meter: Meter | None = None
         no_meter = meter_remedy = None
@@ -66,6 +68,7 @@ class OpenDevice:
             "double": self.capabilities.double,
             "native_half": self.capabilities.native_half,
             "half_access": self.capabilities.spelling,
+            "fixed_access": (scalar, vector) if scalar and vector else None,
             "meter": self.meter.source if self.meter else None,
             "no_meter": no_meter,
             "meter_remedy": meter_remedy,
@@ -189,6 +192,13 @@ class OpenDevice:
     @property
     def _is_nvidia(self) -> bool:
         return "NVIDIA" in self.context.hardware.vendor
+
+    def _use(self, spellings: Spellings) -> None:
+        half, fixed = spellings.half_access, spellings.fixed_access
+        if half and half in self.context.half_spellings:
+            self.capabilities = replace(self.capabilities, spelling=half)
+        if fixed and self.capabilities.fixed_spelling and set(fixed) <= set(FIXED_SPELLINGS):
+            self.capabilities = replace(self.capabilities, fixed_spelling=fixed[0], fixed_vector_spelling=fixed[1])
 
     def _probe(self) -> Capabilities:
         if capabilities := self._cache.read_capabilities():

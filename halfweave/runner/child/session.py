@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from halfweave.backends.errors import BuildFailed
+from halfweave.core.ranges import Fit
 from halfweave.problem.problem import Problem
 from halfweave.runner.messages import OriginalStudy, StartSession
 
@@ -9,9 +11,11 @@ from .channel import Channel
 from .checking import Checker
 from .device import OpenDevice
 from .execution.builds import Builds
+from .execution.errors import PassFailed
 from .input_sets import InputSets
 from .measuring import Measurer
 from .parts.choice import Parts
+from .profilers.fitting import ranges_to_fit
 from .profilers.profilers import Profilers
 from .small_launches import small_launch_warnings
 from .steps import VariantSteps
@@ -47,3 +51,10 @@ class Session:
             small = small_launch_warnings(own.workload.original.record, self._device.items_to_fill)
             warnings = (*study.warnings, *small, *self._device.meter_warnings)
             return study.model_copy(update={"warnings": warnings, "original_pass": original_pass})
+
+    def fit_ranges(self, case: int | None, reference_crash: str | None) -> Fit:
+        with self._device.exclusive(), self._inputs.using(case, reference_crash) as inputs:
+            try:
+                return Fit(of_sites=ranges_to_fit(inputs.workload))
+            except (BuildFailed, PassFailed) as error:
+                return Fit(problem=f"the kernel does not run with its values noted: {error}")

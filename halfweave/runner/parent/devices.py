@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from halfweave.backends import pci
 from halfweave.backends.registry import USUAL_LANGUAGE, backend_for
 from halfweave.core.cache_folder import check_cache
-from halfweave.core.devices import Device
+from halfweave.core.devices import Device, Spellings
 from halfweave.core.errors import MachineError
 from halfweave.runner.messages import ListDevices, ProfileDevice
 
@@ -20,7 +20,7 @@ def by_preference(supervisor: Supervisor, language: str | None) -> list[Device]:
 
 
 def choose(
-    supervisor: Supervisor, wish: str | Device | None, spellings: Mapping[str, str | None], language: str | None
+    supervisor: Supervisor, wish: str | Device | None, spellings: Mapping[str, Spellings], language: str | None
 ) -> Device:
     """Open the first device that fits the wish and works."""
     if isinstance(wish, Device):
@@ -38,7 +38,7 @@ def choose(
         raise MachineError(_why_none_matches(wish, language, by_preference(supervisor, None)), f"--device {wish}")
     failures = []
     for untried in _without_needless_emulators(fitting):
-        device = supervisor.try_device(untried.model_copy(update={"half_access": spellings.get(untried.name)}))
+        device = supervisor.try_device(untried.model_copy(update=dict(spellings.get(untried.name, Spellings()))))
         if device.problem is None:
             supervisor.device = device
             return device

@@ -1,6 +1,7 @@
 """Have the child study the original: its reference, its operations, its divergence and its ranges."""
 
 from halfweave.core.errors import MachineError, RunError
+from halfweave.core.ranges import Fit, Range
 from halfweave.problem.summary import Setup, Summary
 from halfweave.results.measurement import Ranges
 from halfweave.results.objectives import objective_of
@@ -8,6 +9,7 @@ from halfweave.runner.messages import (
     Answer,
     Command,
     CountOperations,
+    FitRanges,
     OriginalStudy,
     ProfileDivergence,
     ProfileRanges,
@@ -99,6 +101,32 @@ def ranges(supervisor: Supervisor, deadline: float, *, on_part: bool) -> Ranges:
         return Ranges(problem=str(lost))
     except OutOfTime:
         return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
+
+
+def fit(supervisor: Supervisor, deadline: float) -> Fit:
+    """The other seeds are left out, so that winners are checked on inputs which they were not fitted to."""
+    named = {number: case.fingerprint for number, case in enumerate(supervisor.summary.cases) if case.named}
+    ranges: dict[str, Range] = {}
+    for case in (None, *named):
+        found = _fit_on(supervisor, case, deadline)
+        if found.problem:
+            return found
+        for site, range_ in found.of_sites.items():
+            ranges[site] = ranges[site].joined_with(range_) if site in ranges else range_
+    return Fit(of_sites=ranges, cases=tuple(named.values()))
+
+
+def _fit_on(supervisor: Supervisor, case: int | None, deadline: float) -> Fit:
+    try:
+        supervisor.ensure_session(deadline)
+        command = FitRanges(case=case, reference_crash=supervisor.retries.reference_crashes.get(case))
+        return supervisor.connection.ask(command, deadline - supervisor.clock())
+    except ChildLost as lost:
+        if supervisor.retries.should_retry(lost, FitRanges) or supervisor.take_fallback(lost, case):
+            return _fit_on(supervisor, case, deadline)
+        return Fit(problem=str(lost))
+    except OutOfTime:
+        return Fit(problem="finding them took longer than the search could spare")
 
 
 def _study(supervisor: Supervisor) -> OriginalStudy:

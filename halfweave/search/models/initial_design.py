@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from halfweave.core.arrays import Array
-from halfweave.core.formats import FLOAT, widest_first, width
+from halfweave.core.formats import FITTED_FORMATS, FLOAT, widest_first, width
 from halfweave.core.variants import Variant
 from halfweave.search.grid import Grid, Row
 
@@ -77,7 +77,8 @@ def likely_variants(dataflow: GridDataflow) -> list[Variant]:
 def _two_format_rows(dataflow: GridDataflow) -> Iterator[Array]:
     grid = dataflow.grid
     formats = widest_first({format_ for axis in grid.formats.values() for format_ in axis.formats})
-    pairs = [(stored, rest) for stored in formats for rest in formats if width(rest) >= width(stored)]
+    plain = [format_ for format_ in formats if format_ not in FITTED_FORMATS]
+    pairs = [(stored, rest) for stored in formats for rest in plain if width(rest) >= width(stored)]
     # Computing in float is what most often pays.
     for stored, rest in sorted(pairs, key=lambda pair: pair[1] != FLOAT):
         uniform = grid.with_format(grid.start, rest, grid.formats)

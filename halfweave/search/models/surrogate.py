@@ -10,7 +10,7 @@ import numpy as np
 
 from halfweave.core.arrays import Array
 from halfweave.results.history import History
-from halfweave.results.measurement import Evaluation, Measurement
+from halfweave.results.measurement import Measurement
 from halfweave.search.grid import Row
 
 from .error_model import ErrorModel, ErrorScale
@@ -38,7 +38,7 @@ class Surrogate:
         self.measured = measured
         self.successful = {row: variant for row, variant in measured.items() if variant.status == "ok"}
 
-        losses = {row: _worst_loss(history, variant) for row, variant in measured.items()}
+        losses = {row: history.worst_loss(variant) for row, variant in measured.items()}
         goal = history.goal
         budget = None if goal.budget is None else goal.loss(goal.budget)
         self.scale = ErrorScale.around(list(losses.values()), budget)
@@ -68,22 +68,6 @@ class Surrogate:
         log_speedups = Normal(prediction.log_speedups.mean, prediction.log_speedups.deviation)
         rises = self.hypervolume.expected_rises(self.attainment, log_errors, log_speedups)
         return np.asarray(rises @ self.hypervolume.weights)
-
-
-def _worst_loss(history: History, variant: Measurement) -> float:
-    """Other inputs count too, if it failed there."""
-    results: list[Evaluation] = [variant]
-    if history.validated(variant) is False:
-        results += [check for _, check in history.checks(variant)]
-    return max(_loss(history, result) for result in results)
-
-
-def _loss(history: History, result: Evaluation) -> float:
-    """A result that loses too much of the change counts as equally far over the budget, so the model learns that."""
-    goal, limit, share = history.goal, history.summary.quality.share_of_change, result.share_of_change
-    if not (share and limit and goal.budget):
-        return history.loss(result)
-    return max(history.loss(result), goal.loss(goal.budget) * share / limit)
 
 
 def _rows_to_fit(gains: Mapping[Row, float], losses: Mapping[Row, float]) -> list[Row]:

@@ -13,7 +13,7 @@ from halfweave.search import pruning
 from halfweave.search.axes import TransformationAxis, all_axes
 from halfweave.search.costs import Costs
 from halfweave.search.grid import Grid, Row
-from halfweave.search.heuristics import alone_first, on_leaders
+from halfweave.search.heuristics import alone_first, fitted_formats, on_leaders
 from halfweave.search.heuristics.combining import additions_to
 from halfweave.search.models.acquisition import next_batch
 from halfweave.search.models.features import GridDataflow
@@ -39,11 +39,12 @@ class Auto(Sampler):
         # A small space is measured whole, and a very large kernel's ranges take much of a search's time.
         self.uses_ranges = self.space.count > _SMALL_SPACE and len(self.space.sites) <= _MOST_SITES_FOR_RANGES
         self._all_axes = pruning.worth_trying(all_axes(self.space, setup.device), setup.summary)
-        self._leave_out(frozenset())
+        self._make_grid(frozenset(), {})
 
-    def _leave_out(self, overflows: frozenset[pruning.Overflow]) -> None:
-        self._left_out = overflows
-        self._axes = list(pruning.without_overflows(self._all_axes, overflows))
+    def _make_grid(self, left_out: frozenset[pruning.Overflow], further: fitted_formats.FurtherFormats) -> None:
+        self._left_out, self._further = left_out, further
+        axes = pruning.without_overflows(self._all_axes, left_out)
+        self._axes = list(fitted_formats.with_further_formats(axes, further))
         modelled = [
             axis
             for axis in self._axes
@@ -57,13 +58,18 @@ class Auto(Sampler):
 
     def sample(self, history: History, count: int) -> Sequence[Variant]:
         overflows = pruning.overflows(history) if self.uses_ranges else []
-        if self.uses_ranges and (ruled_out := pruning.ruled_out(history)) != self._left_out:
-            self._leave_out(ruled_out)
+        left_out = pruning.ruled_out(history) if self.uses_ranges else frozenset()
+        further = fitted_formats.further_formats(history)
+        if (left_out, further) != (self._left_out, self._further):
+            self._make_grid(left_out, further)
         seconds = _SHARE_FOR_SINGLE_CHANGES * history.summary.time_limit
         affordable = int(min(seconds / Costs.of(history).first_timing, 2**20))
+        stored = [site.name for site in self.space.sites if site.also_tried]  # whose overflow leads to fitted formats
         first = chain(
             self._likely,
+            fitted_formats.trials(history, further),
             alone_first.first_trials(history, self._axes),
+            (pruning.alone(history, overflow) for overflow in overflows if overflow[0][0] in stored),
             islice(single_change_variants(self._dataflow), affordable),
             (pruning.alone(history, overflow) for overflow in overflows),
             self._retries(history),
@@ -87,6 +93,9 @@ class Auto(Sampler):
         has_noisy_parts = history.summary.has_long_pass and history.objective.is_timed
         missing = USUAL_VARIANTS + 1 - len(history.latest) if has_noisy_parts else 0
         return self._suggested_by_models(history, min(count, missing), insist=True) if missing > 0 else []
+
+    def sites_to_fit(self, history: History) -> Sequence[str]:
+        return fitted_formats.sites_to_fit(history)
 
     def additions(self, history: History, leader: Measurement) -> Iterator[Variant]:
         return additions_to(leader, self._axes, history.summary.dataflow)

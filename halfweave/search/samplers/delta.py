@@ -47,7 +47,9 @@ def _narrow(
     """Returns the variant with the largest gain that it finds with some of these sites in that format."""
 
     def keeping(wide: Sequence[Tied]) -> Variant:
-        return start.with_formats({name: format_ for tied in _without(sites, wide) for name in tied})
+        return history.summary.space.fitted(
+            start.with_formats({name: format_ for tied in _without(sites, wide) for name in tied})
+        )
 
     def gain(wide: Sequence[Tied]) -> float:
         """Zero if it misses the budget."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from halfweave.core.formats import FORMATS
+from halfweave.core.formats import PLAIN_FORMATS
 from halfweave.core.variants import Variant
 from halfweave.problem.summary import Setup
 from halfweave.results.history import History
@@ -79,7 +79,7 @@ def _algorithm(grid: Grid, seed: int) -> Any:
 
     Config.warnings["not_compiled"] = False  # it would go to standard output
     # Chance alone would hardly ever give all sites one format, which is what anyone tries first.
-    uniform = [grid.with_format(grid.start, format_, grid.formats) for format_ in FORMATS]
+    uniform = [grid.with_format(grid.start, format_, grid.formats) for format_ in PLAIN_FORMATS]
     drawn = np.random.default_rng(seed).integers(grid.sizes, size=(_POPULATION - len(uniform), len(grid.axes)))
     algorithm = NSGA2(
         pop_size=_POPULATION,

@@ -29,6 +29,10 @@ class Sampler(ABC):
         The first `count` are measured. The original is always in the history.
         """
 
+    def sites_to_fit(self, history: History) -> Sequence[str]:
+        """Sites that it would try in fitted formats beside their choices, if their ranges were known."""
+        return ()
+
     def additions(self, history: History, leader: Measurement) -> Iterable[Variant]:
         """The leader with one more change, whose gain may be too small to show unless both run in the same rounds."""
         return ()

@@ -96,6 +96,8 @@ class Expressions(AnalysisContext):
                 return compound_literal(self, node, children[-1])
             case "size":
                 return self._size(term, node)
+            case "other" if not children and self._tokens.before(term.span.end).text in (")", "}"):  # `Point()`
+                self.program.zeroed.update(dict.fromkeys(self.program.fields_of(node.type), term.span.start))
             case "swizzle" | "intrinsic" if self.wanted_type(children[0]).lanes > 1:
                 vector, member = self.node_of(children[0]), self._tokens.before(term.span.end).text
                 return self._swizzle(node, vector, self.frontend.swizzle_lanes(member, vector.type.lanes))

@@ -1,11 +1,12 @@
 """Make nodes of initialiser lists, compound literals and vector literals."""
 
 from dataclasses import replace
+from itertools import cycle
 
 from halfweave.core.formats import round_to
 from halfweave.source.program import Constant, Node, Type, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import Call, Designation, Term
+from halfweave.source.tree import ARRAY, Call, CType, Designation, Term
 
 from .context import AnalysisContext
 from .designators import fields_set_by, value_of
@@ -49,6 +50,9 @@ def list_of(context: AnalysisContext, list_: Term, into: int | None, static: boo
             targets = [None] * len(elements)
         else:
             targets = [registry.find(field) for field in fields]
+    if not _sets_all(list_):
+        for index in (*context.program.fields_of(type_), *([] if into is None else [into])):
+            context.program.zeroed.setdefault(index, list_.span.start)
     # In braces, C++ does not narrow by itself.
     uses = [
         initialiser(context, value_of(element), target, static=static, exact=context.frontend.is_cxx)
@@ -58,6 +62,26 @@ def list_of(context: AnalysisContext, list_: Term, into: int | None, static: boo
         if isinstance(element, Designation):
             uses += [Use(context.node_of(index)) for index in element.children[:-1]]
     return Use(Node(span=list_.span, type=Type("other"), uses=tuple(uses)))
+
+
+def _sets_all(list_: Term) -> bool:
+    """Whether it has one element for each member. One that leaves braces out may count as incomplete."""
+    ctype, elements = list_.ctype, list_.children
+    designators = [tuple(element.designators) for element in elements if isinstance(element, Designation)]
+    if designators and (len(set(designators)) < len(elements) or any(len(path) > 1 for path in designators)):
+        return False
+    if ctype.record is None and ctype.kind != ARRAY:
+        is_whole_vector = len(elements) == 1 and (elements[0].ctype.kind == "vector" or not ctype.is_aggregate)
+        return is_whole_vector or len(elements) == ctype.lanes
+    members = [field.ctype for field in ctype.record.fields] if ctype.record else [ctype.pointee]
+    if len(elements) != (len(members) if ctype.record else ctype.length):
+        return False
+    pairs = zip(cycle(members), map(value_of, elements))
+    return bool(designators) or all(_sets_member(member, value) for member, value in pairs)
+
+
+def _sets_member(member: CType, value: Term) -> bool:
+    return value.expanded.form == "list" or member.kind in ("scalar", "pointer") or value.ctype.kind == member.kind
 
 
 def _has_pairs(list_: Term) -> bool:

@@ -21,6 +21,8 @@ from .nodes import (
     TemplateCall,
     Use,
     Wrapper,
+    every_node,
+    operands_in,
 )
 from .parsed import CHANGED_BY_EXPANSION, Branch, ByteOffset, FunctionSummary, Loop, MathCall, Opening, Program, Sum
 
@@ -57,4 +59,6 @@ __all__ = [
     "Typedef",
     "Use",
     "Wrapper",
+    "every_node",
+    "operands_in",
 ]

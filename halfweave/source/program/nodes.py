@@ -4,6 +4,7 @@ A node says which declaration holds a value, which format an operation runs in, 
 has no bearing on formats is a plain `Node`, with its subexpressions as its `uses`.
 """
 
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum, auto
 from typing import NamedTuple
@@ -153,3 +154,26 @@ class Statement:
 
     use: Use
     touches: frozenset[int]
+
+
+def operands_in(node: Node) -> Sequence[Node]:
+    """Return the subexpressions that are not among a node's `uses`."""
+    parts: Sequence[Node | None] = ()
+    match node:
+        case Operation():
+            parts = (*node.operands, node.mask, node.output)
+        case Assignment():
+            parts = (node.target, node.value)
+        case HalfAccess():
+            parts = (node.offset.node, node.pointer.node, node.value)
+        case Wrapper() | Cast():
+            parts = (node.value,)
+    return [part for part in parts if part]
+
+
+def every_node(statements: Iterable[Statement]) -> Iterator[Node]:
+    pending = [statement.use.node for statement in statements]
+    while pending:
+        node = pending.pop()
+        yield node
+        pending += [*(use.node for use in node.uses), *operands_in(node)]

@@ -119,6 +119,7 @@ class Program:
     dimensions: dict[str, int] = field(default_factory=dict)  # that a function asks for its position in
     math_calls: list[MathCall] = field(default_factory=list)
     inexact_calls: list[MathCall] = field(default_factory=list)  # of the cheaper forms of built-ins
+    zeroed: dict[int, int] = field(default_factory=dict)  # the declarations that get zeros with no text, and where
     byte_offsets: list[ByteOffset] = field(default_factory=list)
     copies: list[Copy] = field(default_factory=list)
     bits: dict[Component, str] = field(default_factory=dict)  # where a value's bits matter, and why

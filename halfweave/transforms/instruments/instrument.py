@@ -5,12 +5,12 @@ the buffer of all records before its own arguments, and each other function a po
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
 from halfweave.core.garbage import collector_paused
 from halfweave.languages.capabilities import Capabilities
 from halfweave.languages.registry import language_of
-from halfweave.source.program import Assignment, Cast, HalfAccess, Node, Operation, Program, Use, Wrapper
+from halfweave.source.program import Assignment, Node, Program, Use
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
 from halfweave.transforms.woven import Woven
 from halfweave.transforms.wraps import Edits, Wrap, closing_brace, opening_brace, wrapped
@@ -109,28 +109,5 @@ class Instrument(ABC):
                 yield keyword, [f"return {end}"]
 
 
-def operands_in(node: Node) -> Sequence[Node]:
-    """Return the subexpressions that are not among a node's `uses`."""
-    parts: Sequence[Node | None] = ()
-    match node:
-        case Operation():
-            parts = (*node.operands, node.mask, node.output)
-        case Assignment():
-            parts = (node.target, node.value)
-        case HalfAccess():
-            parts = (node.offset.node, node.pointer.node, node.value)
-        case Wrapper() | Cast():
-            parts = (node.value,)
-    return [part for part in parts if part]
-
-
 def is_target_of(node: Node, part: Node) -> bool:
     return isinstance(node, Assignment) and part is node.target
-
-
-def every_node(program: Program) -> Iterator[Node]:
-    pending = [statement.use.node for statement in program.statements]
-    while pending:
-        node = pending.pop()
-        yield node
-        pending += [*(use.node for use in node.uses), *operands_in(node)]

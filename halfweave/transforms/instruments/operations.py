@@ -10,10 +10,21 @@ from typing import NamedTuple
 from halfweave.languages.capabilities import Capabilities
 from halfweave.source.flows.dataflow import Operand
 from halfweave.source.flows.estimate import cost_of, operands_of
-from halfweave.source.program import Assignment, Cast, Constant, HalfAccess, Node, Operation, Program, Use, Wrapper
+from halfweave.source.program import (
+    Assignment,
+    Cast,
+    Constant,
+    HalfAccess,
+    Node,
+    Operation,
+    Program,
+    Use,
+    Wrapper,
+    operands_in,
+)
 from halfweave.source.text import Rope, splice
 
-from .instrument import Instrument, is_target_of, operands_in
+from .instrument import Instrument, is_target_of
 
 # For operations, and as many for accesses. Each slot is a private variable, and the time that compilers take grows
 # faster than their number.

@@ -13,11 +13,21 @@ from halfweave.core.arrays import Array
 from halfweave.core.formats import DOUBLE
 from halfweave.core.garbage import collector_paused
 from halfweave.languages.capabilities import Capabilities
-from halfweave.source.program import Assignment, Constant, Node, Operation, Program, Use, Wrapper
+from halfweave.source.program import (
+    Assignment,
+    Constant,
+    Node,
+    Operation,
+    Program,
+    Use,
+    Wrapper,
+    every_node,
+    operands_in,
+)
 from halfweave.source.text import Rope, splice
 from halfweave.transforms.woven import Woven
 
-from .instrument import Instrument, every_node, is_target_of, operands_in
+from .instrument import Instrument, is_target_of
 
 NOTES = 3  # records for each site, which only fall: the lowest value, the highest one negated, the smallest magnitude
 NOTHING = 2**31 - 1  # a record until its first value
@@ -63,33 +73,63 @@ class RangeInstrumented:
     woven: Woven
     constants: Mapping[int, list[float]]  # by slot: the values that are known without running anything
     unseen: set[int]  # the slots that built-ins write through a pointer
+    unseen_reads: set[int]  # those that are updated in place by an expression which cannot be repeated
 
 
 @collector_paused()
-def instrument(program: Program, slots: Mapping[int, int], capabilities: Capabilities) -> RangeInstrumented:
-    """`slots` numbers the sites, by their declarations, which are float or double."""
-    recording = _RangeRecording(program, slots, capabilities)
-    return RangeInstrumented(recording.woven(), recording.constants, recording.unseen)
+def instrument(
+    program: Program,
+    slots: Mapping[int, int],
+    capabilities: Capabilities,
+    *,
+    with_reads: bool = False,
+    centres: Mapping[int, float] | None = None,
+) -> RangeInstrumented:
+    """`slots` numbers the sites, by their declarations, which are float or double.
+
+    `with_reads` records the values that are read too. The records of a slot in `centres` are of their distance from it.
+    """
+    recording = _RangeRecording(program, slots, capabilities, centres or {}, with_reads=with_reads)
+    return RangeInstrumented(recording.woven(), recording.constants, recording.unseen, recording.unseen_reads)
 
 
-def values_of(records: Array, declared: str) -> Array:
-    """Return values with the range that one site's records stand for, or none if it was given no finite value."""
+def values_of(records: Array, declared: str, *, outwards: bool = False) -> Array:
+    """Return values with the range that one site's records stand for, or none if it was given no finite value.
+
+    A double's are cut off towards zero. With `outwards`, there are also the largest values that they can stand for.
+    """
     lowest, negated_highest, smallest = records.tolist()
     keys = [] if lowest == NOTHING else [lowest, -negated_highest]
     if smallest != NOTHING:
         keys.append(smallest if negated_highest < 0 else -smallest)
     bits = np.abs(np.array(keys, np.int64))
     magnitudes = (bits << 32).view(np.float64) if declared == DOUBLE else bits.astype(np.int32).view(np.float32)
-    return np.asarray(np.copysign(magnitudes, keys))
+    values = np.asarray(np.copysign(magnitudes, keys))
+    if outwards and declared == DOUBLE:
+        return np.concatenate([values, (values.view(np.int64) | 0xFFFFFFFF).view(np.float64)[values != 0]])
+    return values
 
 
 class _RangeRecording(Instrument):
-    def __init__(self, program: Program, slots: Mapping[int, int], capabilities: Capabilities) -> None:
+    def __init__(
+        self,
+        program: Program,
+        slots: Mapping[int, int],
+        capabilities: Capabilities,
+        centres: Mapping[int, float],
+        *,
+        with_reads: bool,
+    ) -> None:
         super().__init__(program, capabilities)
+        self.unseen_reads: set[int] = set()
+        self._centres = centres
+        self._with_reads = with_reads
         self.constants: dict[int, list[float]] = defaultdict(list)
         self._slots: dict[int | None, int] = dict(slots.items())
         # No expression shows the second result of sincos and its kin, so it is recorded where it is read.
-        outputs = (node.output for node in every_node(program) if isinstance(node, Operation) and node.output)
+        outputs = (
+            node.output for node in every_node(program.statements) if isinstance(node, Operation) and node.output
+        )
         self.unseen = {self._slots[output.home] for output in outputs if output.home in self._slots}
 
         prelude, sites = self._prelude, max(slots.values(), default=0) + 1
@@ -122,7 +162,7 @@ class _RangeRecording(Instrument):
     def _value(self, node: Node) -> Rope:
         """Return the text of an expression that is read."""
         rope = self._node(node)
-        if node.type.floating and self._slots.get(node.home) in self.unseen:
+        if node.type.floating and (self._with_reads or self._slots.get(node.home) in self.unseen):
             return self._recorded(rope, node.home, node.type.lanes)
         return rope
 
@@ -137,6 +177,11 @@ class _RangeRecording(Instrument):
         rope = splice(node.span, parts)
         if not isinstance(node, Assignment):
             return rope
+        if self._with_reads and node.operator and node.home in self._slots:
+            if node.repeatable:
+                rope = ["(", *self._value(node.target), ", ", *rope, ")"]
+            else:
+                self.unseen_reads.add(self._slots[node.home])
         # `x++` gives the old value, and it is the new one that counts.
         gives_old_value = node.value is None and node.span.start == node.target.span.start
         return self._recorded(rope, node.home, node.type.lanes, f" {node.operator} 1" if gives_old_value else "")
@@ -149,6 +194,8 @@ class _RangeRecording(Instrument):
         if base == DOUBLE:
             prelude.enable_double()
         type_ = prelude.builtin_type(base, lanes)
+        if centre := self._centres.get(self._slots[home]):
+            step += f" - {prelude.number(centre, base)}"
         components = ["$x"] if lanes == 1 else [prelude.lane("$x", lane) for lane in range(lanes)]
         body = " ".join(self._record(component + step, base) for component in components)
         helper = prelude.helper("noted", type_, f"{self._pointer_type}$own, {type_} $x", f"{body} return $x;")

@@ -26,7 +26,7 @@ def operation_format(operands: Sequence[Value], original: str, narrowest: str) -
 
     `original` is the operation's format in the original, and `narrowest` is the variant's arithmetic.
     """
-    formats = {_operand_format(operand.format) for operand in operands if not operand.constant} or {FLOAT}
+    formats = {_operand_format(operand) for operand in operands if not operand.constant} or {FLOAT}
     least_width = max(map(width, (narrowest, *formats)))
     constants = tuple(number for operand in operands for number in constant_values(operand, original))
     for format_ in (HALF, FLOAT):
@@ -51,9 +51,11 @@ def constant_values(operand: Value, original: str) -> Numbers:
     return rounded(operand.constant.values, original) if operand.constant else ()
 
 
-def _operand_format(name: str | None) -> str:
+def _operand_format(operand: Value) -> str:
     """An integer counts as a float, and a format that languages have no type for as the one that it computes in."""
-    if name is None:
+    if operand.format is None:
         return FLOAT
-    format_ = FORMATS[name]
-    return name if format_.is_declarable else format_.computes_in
+    if operand.fitted:
+        return operand.fitted.decodes_to
+    format_ = FORMATS[operand.format]
+    return format_.name if format_.is_declarable else format_.computes_in

@@ -55,7 +55,7 @@ class CallRewriter:
         home = pointer.home
         if home in self._weaving.retyped and pointer.type.lanes > 1 and self._program.frontend.is_cxx:
             return [*parts, (node.name, [self._plain_access(node, self._weaving.format_of(home), pointer.type.lanes)])]
-        if not prelude.lacks_half_builtins or home is None or self._weaving.format_of(home) != HALF:
+        if not prelude.lacks_half_builtins or home is None or not self._is_stored_as_half(home):
             return parts
         builtin = self._program.frontend.builtin(node.builtin)
         if builtin.lanes:
@@ -67,6 +67,10 @@ class CallRewriter:
             for pointer, space in node.pointers
         }
         return [(span, [casts[span], "(", *rope, ")"] if span in casts else rope) for span, rope in parts]
+
+    def _is_stored_as_half(self, home: int) -> bool:
+        fitted = self._weaving.fitted.get(home)
+        return (fitted.format.stored_as if fitted else self._weaving.format_of(home)) == HALF
 
     def _plain_access(self, node: MemoryCall, format_: str, lanes: int) -> str:
         """CUDA's loads and stores with a hint for the caches exist only for some vectors."""
@@ -89,7 +93,8 @@ class CallRewriter:
     def _with_second_result(self, node: Operation, output: Node, arithmetic: Arithmetic) -> str | None:
         """A built-in such as sincos stores through a pointer, so a helper converts what it stores."""
         prelude, lanes = self._prelude, node.type.lanes
-        stored = output.type.base if output.home is None else self._weaving.format_of(output.home)
+        place = Value([], output.type.base) if output.home is None else self._weaving.held_in(output.home, [], lanes)
+        stored = place.format or FLOAT
         function = prelude.builtin_for_type(node.operator, arithmetic.type)
         if stored == arithmetic.format == arithmetic.type:
             return None if function == node.operator else function
@@ -98,7 +103,7 @@ class CallRewriter:
         second = Value(["$second"], arithmetic.format, lanes, unrounded=arithmetic.unrounded)
         body = (
             f"{computed} $second, $first = {function}($x, &$second); "
-            f"*$out = {self._converter.convert(second, stored).new_text}; return $first;"
+            f"*$out = {self._converter.for_place(second, place).new_text}; return $first;"
         )
         return prelude.helper(node.operator, computed, parameters, body)
 

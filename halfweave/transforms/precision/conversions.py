@@ -3,9 +3,20 @@
 import math
 from dataclasses import replace
 
-import numpy as np
-
-from halfweave.core.formats import DOUBLE, FLOAT, FORMATS, HALF, STORAGE_FORMATS, round_to, width
+from halfweave.core.arrays import Array
+from halfweave.core.formats import (
+    DOUBLE,
+    FITTED_FORMATS,
+    FLOAT,
+    FORMATS,
+    HALF,
+    STORAGE_FORMATS,
+    dtype_of,
+    round_to,
+    width,
+)
+from halfweave.core.formats.fitted import Wide
+from halfweave.languages.fitted import FittedSite, FittedText
 from halfweave.languages.prelude import Prelude
 from halfweave.source.program import Binding, Constant
 from halfweave.source.text import Text
@@ -20,10 +31,30 @@ class Converter:
     def __init__(self, text: Text, prelude: Prelude) -> None:
         self._text = text
         self._prelude = prelude
+        self._fitted = FittedText(prelude)
 
     def computable(self, value: Value) -> Value:
         """Return the value in a type that C computes with."""
+        if value.fitted:
+            return self._decoded(value, value.fitted)
         return self.convert(value, FLOAT) if value.format in STORAGE_FORMATS and value.reached else value
+
+    def for_place(self, value: Value, place: Value, *, exact: bool = False, static: bool = False) -> Value:
+        """Convert a value to how that place stores its values."""
+        site = place.fitted
+        if site is None:
+            return self.convert(value, place.format or FLOAT, exact=exact, static=static)
+        if value.fitted == site:
+            return self._readable(value)
+        if value.constant:
+            return self._encoded_constant(value, value.constant, site, static=static)
+        value = self.computable(replace(value, reached=True))
+        if value.unrounded:
+            value = self.convert(value, FLOAT)
+        # Float holds every integer that is in range, unless the range is very wide.
+        is_wide = value.format is None and max(map(abs, site.format.limits(site.encoding))) > _EXACT_INTEGERS
+        source: Wide = "double" if is_wide or DOUBLE in (value.format, site.decodes_to) else "float"
+        return self._encoded(self.convert(value, source), site, source)
 
     def convert(self, value: Value, target: str, *, exact: bool = False, static: bool = False) -> Value:
         """Round once to `target`. Unless `exact`, C's own conversion between scalars finishes the job.
@@ -32,11 +63,7 @@ class Converter:
         """
         if value.constant:
             return self._converted_constant(value, value.constant, target, exact=exact, static=static)
-        if value.is_volatile and value.format in STORAGE_FORMATS:
-            before, after = self._prelude.volatile_read(value.format, value.lanes)
-            value = Value(
-                [before, *value.bound(Binding.LOOSE), after], value.format, value.lanes, reached=value.reached
-            )
+        value = self._decoded(value, value.fitted) if value.fitted else self._readable(value)
         if value.unrounded:
             value = self._through_function(value, value.unrounded, HALF)
         if value.format == target:
@@ -68,6 +95,35 @@ class Converter:
         suffixed = self._with_float_suffix(constant, wanted[0]) if type_ == FLOAT else None
         return Value([suffixed or prelude.number(wanted[0], type_)], type_)
 
+    def _readable(self, value: Value) -> Value:
+        stored = value.fitted.format.stored_as if value.fitted else value.format
+        if not (value.is_volatile and stored in STORAGE_FORMATS):
+            return value
+        before, after = self._prelude.volatile_read(stored, value.lanes)
+        rope = [before, *value.bound(Binding.LOOSE), after]
+        return Value(rope, value.format, value.lanes, reached=value.reached, fitted=value.fitted)
+
+    def _decoded(self, value: Value, site: FittedSite) -> Value:
+        return self._readable(value).passed_to(self._fitted.decoder(site, value.lanes), site.decodes_to)
+
+    def _encoded(self, value: Value, site: FittedSite, source: Wide) -> Value:
+        encoded = value.passed_to(self._fitted.encoder(site, source, value.lanes), site.format.name)
+        return replace(encoded, fitted=site)
+
+    def _encoded_constant(self, value: Value, constant: Constant, site: FittedSite, *, static: bool) -> Value:
+        def stored(numbers: Numbers) -> Numbers:
+            return tuple(site.format.decode(site.format.encode_with(numbers, site.encoding), site.encoding).tolist())
+
+        wanted = stored(constant.values)
+        if static:
+            codes = site.format.encode_with(constant.values, site.encoding)
+            text = self._as_bits(codes, wanted, site.format.name, value.lanes)
+            return Value([text], site.format.name, value.lanes, fitted=site)
+        # The author's own digits are kept wherever they end at the same value.
+        written = rounded(constant.values, site.decodes_to)
+        argument = written if are_same(stored(written), wanted) else wanted
+        return self._encoded(self.constant(value, argument, site.decodes_to, exact=False), site, site.decodes_to)
+
     def _through_function(self, value: Value, source: str, target: str) -> Value:
         return value.passed_to(self._prelude.conversion(source, target, value.lanes), target)
 
@@ -86,19 +142,20 @@ class Converter:
         if target not in STORAGE_FORMATS or (target == HALF and self._prelude.has_half_literals):
             return self.constant(value, wanted, target, exact=True)
         if static:
-            return Value([self._as_bits(wanted, target, value.lanes)], target, value.lanes)
+            return Value([self._as_bits(round_to(wanted, target), wanted, target, value.lanes)], target, value.lanes)
         # The author's own digits are kept wherever the way through float ends at the same value.
         as_float = rounded(constant.values, FLOAT)
         argument = as_float if are_same(rounded(as_float, target), wanted) else wanted
         return self._through_function(self.constant(value, argument, FLOAT, exact=False), FLOAT, target)
 
-    def _as_bits(self, numbers: Numbers, format_: str, lanes: int) -> str:
+    def _as_bits(self, codes: Array, numbers: Numbers, format_: str, lanes: int) -> str:
         size, type_ = width(format_), self._prelude.type(format_, lanes)
-        patterns = round_to(np.array(numbers), format_).view(f"u{size}")
-        literals = [
-            f"{self._prelude.from_bits(format_, f'0x{bits:0{2 * size}x}')} /* {number:g} */"
-            for bits, number in zip(patterns, numbers, strict=True)
-        ]
+        stored = FITTED_FORMATS[format_].stored_as if format_ in FITTED_FORMATS else format_
+        if stored in STORAGE_FORMATS:
+            spelt = [self._prelude.from_bits(stored, f"0x{bits:0{2 * size}x}") for bits in codes.view(f"u{size}")]
+        else:
+            spelt = list(map(str, codes.view(dtype_of(stored))))
+        literals = [f"{code} /* {number:g} */" for code, number in zip(spelt, numbers, strict=True)]
         return ", ".join(literals) if lanes == 1 else self._prelude.vector(type_, literals)
 
     def _with_float_suffix(self, constant: Constant, wanted: float) -> str | None:

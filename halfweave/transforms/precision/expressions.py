@@ -48,12 +48,12 @@ class ExpressionRewriter:
             return value.rope
         if use.bytes_of is not None:
             return self._rescaled(value, use.bytes_of)
-        target = use.format if use.into is None else self._weaving.format_of(use.into)
-        if target is None:
+        target = Value([], use.format) if use.into is None else self._weaving.held_in(use.into, [], value.lanes)
+        if target.format is None:
             return self._converter.computable(value).rope
         if not value.reached and use.into not in self._retyped:
             return value.rope
-        value = self._converter.convert(value, target, exact=use.exact, static=use.static)
+        value = self._converter.for_place(value, target, exact=use.exact, static=use.static)
         if use.into is not None and use.into in self._weaving.passed_as:  # one kernel calls another
             value = self._converter.convert(replace(value, constant=None), self._weaving.passed_as[use.into])
         return value.rope
@@ -89,7 +89,9 @@ class ExpressionRewriter:
                 parts.append((node.name, [node.with_arguments]))
         value = Value.as_written(node, parts)
         if node.type.floating and node.home is not None and node.home in self._retyped:
-            return replace(value, format=self._retyped[node.home], reached=True)
+            return replace(
+                value, format=self._retyped[node.home], reached=True, fitted=self._weaving.fitted.get(node.home)
+            )
         return value
 
     def _conversion(self, node: Conversion) -> Value:
@@ -178,11 +180,11 @@ class ExpressionRewriter:
             return _in_place(node, target, value)
         is_vector = target.lanes > 1
         if not node.operator:
-            return _in_place(node, target, self._converter.convert(value, target.format or FLOAT, exact=is_vector))
+            return _in_place(node, target, self._converter.for_place(value, target, exact=is_vector))
 
         arithmetic = self._arithmetic(node, [target, value])
         right = self._operand(value, node.format, arithmetic, exact=is_vector)
-        is_plain = not (target.format in STORAGE_FORMATS or is_vector)
+        is_plain = not (target.format in STORAGE_FORMATS or target.fitted or is_vector)
         if is_plain or (target.format == arithmetic.type and not target.is_volatile):
             return _in_place(node, target, right)
         # C cannot convert the target by itself, so `a += b` is written out.
@@ -199,7 +201,7 @@ class ExpressionRewriter:
         left = self._operand(target, node.format, arithmetic, exact=False)
         rope = [*left.rope, f" {node.operator} ", *right.bound(Binding.TIGHT)]
         result = Value(rope, arithmetic.format, left.lanes, Binding.LOOSE, unrounded=arithmetic.unrounded)
-        return self._converter.convert(result, target.format or FLOAT)
+        return self._converter.for_place(result, target)
 
     def _update_by_helper(self, node: Assignment, target: Value, right: Value, arithmetic: Arithmetic) -> Value:
         """A helper works out the target's address only once, and can return its old value."""
@@ -209,7 +211,7 @@ class ExpressionRewriter:
             node, replace(target, rope=["$old"], is_volatile=False), Value(["$y"], arithmetic.type), arithmetic
         )
         parameters = f"{node.space}{stored} *$x, {prelude.builtin_type(arithmetic.type, right.lanes)} $y"
-        old = self._converter.convert(replace(target, rope=["*$x"]), target.format or FLOAT).new_text
+        old = self._converter.for_place(replace(target, rope=["*$x"]), target).new_text
         body = f"{stored} $old = {old}; *$x = {new.new_text}; return {'$old' if node.postfix else old};"
         helper = prelude.helper("update", stored, parameters, body)
         call = [f"{helper}(&", *target.rope, ", ", *right.bound(Binding.LOOSE), ")"]

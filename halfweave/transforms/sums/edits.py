@@ -33,16 +33,17 @@ def hold_in_variables(weaving: Weaving) -> None:
     stores: dict[Span, Rope] = defaultdict(list)
     for sum_, format_ in weaving.private_sums.items():
         pointer = program.declarations[sum_.home]
-        stored, lanes = weaving.format_of(sum_.home), pointer.type.lanes
+        lanes = pointer.type.lanes
         name, element = f"{prelude.prefix}{pointer.name}_sum", sum_.accesses[0]
         variable = Value([name], format_, lanes, reached=format_ != pointer.type.base)
         weaving.held_in_variables |= dict.fromkeys(sum_.accesses, variable)
         if format_ == DOUBLE:
             prelude.enable_double()
-        start = converter.convert(Value([element], stored, lanes), format_).rope
+        stored = weaving.held_in(sum_.home, [element], lanes)
+        start = converter.convert(stored, format_).rope
         first_sums.setdefault(sum_.opening, sum_)
         loads[sum_.opening] += [f" {prelude.type(format_, lanes)} {name} = ", *start, ";"]
-        stores[sum_.opening] += [element, " = ", *converter.convert(variable, stored).rope, "; "]
+        stores[sum_.opening] += [element, " = ", *converter.for_place(variable, stored).rope, "; "]
     for opening, sum_ in first_sums.items():
         weaving.edits += _around_loop(sum_, loads[opening], stores[opening], program.text.line_break_at(opening.start))
 

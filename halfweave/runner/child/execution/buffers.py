@@ -20,8 +20,8 @@ from halfweave.campaign.walk import Copy, Fill, Write
 from halfweave.core.arrays import Array
 from halfweave.core.chunks import release_pages
 from halfweave.core.errors import MachineError
-from halfweave.core.formats import FORMATS, dtype_of
-from halfweave.core.layouts import Data, Layout
+from halfweave.core.formats import PLAIN_FORMATS, dtype_of
+from halfweave.core.layouts import Data, Layout, Leaf
 
 from .memory import GUARD_BYTES, PIECE_BYTES, BufferForm, Memory
 from .stored_arrays import in_temporary_file
@@ -145,13 +145,21 @@ class Buffers:
         return None
 
     def read(self, name: str) -> Data:
-        return self.layouts[name].unpack(self._read_bytes(name))
+        return self.layouts[name].values_in(self._read_bytes(name))
 
     def read_to_keep(self, name: str) -> Data:
         """A large campaign's goes into a temporary file."""
         if not self.is_large or name in self._images:
             return self.read(name)
-        return self.layouts[name].unpack(in_temporary_file(self._pieces(name)))
+        layout = self.layouts[name]
+        stored = layout.unpack(in_temporary_file(self._pieces(name)))
+        return {leaf.path: self._decoded_in_file(name, leaf, stored[leaf.path]) for leaf in layout.leaves}
+
+    def _decoded_in_file(self, name: str, leaf: Leaf, stored: Array) -> Array:
+        if leaf.encoding is None:
+            return stored
+        raw = in_temporary_file(np.ascontiguousarray(leaf.decode(stored[span])) for span in self._spans(name))
+        return raw.view(leaf.decode(stored[:1]).dtype).reshape(stored.shape)
 
     def read_into(self, name: str, raw: Array) -> None:
         if name in self._images:
@@ -201,7 +209,7 @@ class Buffers:
             return {path: values[first : first + count] for path, values in self.read(name).items()}
         raw = np.empty(count * layout.size, np.uint8)
         self._context.read(self.working[name], raw, first * layout.size)
-        return layout.unpack(raw)
+        return layout.values_in(raw)
 
     def _read_bytes(self, name: str) -> Array:
         raw = np.empty(self.size(name), np.uint8)
@@ -234,7 +242,7 @@ class Buffers:
         memory, size = self._memory, self.size(name)
         has_guard = name not in self._images and name not in self._constant
         # One that starts as zeros needs no copy of those.
-        start = size if has_guard and not self.inputs[name] else 0
+        start = size if has_guard and not self.inputs[name] and not self.layouts[name].pack({}, 1).any() else 0
         end = size + GUARD_BYTES if has_guard else size
         copy = memory.copy_of(name, self.forms[name], end - start, partial(self._to_copy, name, start, end))
         is_on_host = isinstance(copy, np.ndarray)
@@ -266,12 +274,13 @@ class Buffers:
         """The bytes behind a buffer. A stray read gets a NaN, and a stray write shows.
 
         The NaNs are signalling, so arithmetic changes their bits, and each buffer has its own, so a copy does too.
+        fixed16 and the formats of one byte have too few NaNs for that, and get an integer's marks.
         """
         layout = self.layouts[name]
         mark = list(self.inputs).index(name) % 63 + 1
         element = np.full(layout.size, 0x100 - mark, np.uint8)
         for leaf, values in zip(layout.leaves, layout.unpack(element).values(), strict=True):
-            if leaf.base in FORMATS:
+            if leaf.base in PLAIN_FORMATS or values.dtype == np.float16:
                 bits = f"u{values.itemsize}"
                 values.view(bits)[...] = np.array(np.inf, dtype_of(leaf.base)).view(bits) | mark
         return np.tile(element, math.ceil(GUARD_BYTES / element.size))[:GUARD_BYTES]

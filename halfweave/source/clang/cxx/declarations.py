@@ -192,8 +192,10 @@ class CxxDeclarations(Declarations):
         if kind == "function":
             return self._function_contents(cursor)
         contents = super()._contents(cursor, kind)
-        if contents.value and contents.value.form == "other" and not contents.value.children:
-            return contents._replace(value=None)  # a default constructor
+        value = contents.value
+        # A default constructor has the place of the name. `Point()` has its own, and fills the fields with zeros.
+        if value and value.form == "other" and not value.children and value.span.start <= cursor.location.offset:
+            return contents._replace(value=None)
         return contents
 
     def _field_contents(self, cursor: Cursor) -> Contents:
