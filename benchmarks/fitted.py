@@ -87,10 +87,8 @@ def _figures_of(name: str, device: Any) -> Figures:
         """Only two at a time, since the device keeps the inputs in only so many formats."""
         return speedup_of(*time_rounds([first.run, second.run], _ROUNDS))
 
-    yield (
-        f"{name}, {_KERNELS[name]}: fixed16 ({fixed.label}) over the original: {wording.speedup(paired(original, fixed))}",
-        None,
-    )
+    yield f"{name}, {_KERNELS[name]}: the fastest fixed16 is {fixed.label}", None
+    yield f"{name}: over the original: {wording.speedup(paired(original, fixed))}", None
     over_float = paired(in_float, fixed)
     yield (
         f"{name}: over the fastest float ({in_float.label}): {wording.speedup(over_float)}",
