@@ -23,7 +23,7 @@ class Site(Frozen):
     place: str = ""
     literals: bool = False
     marks: tuple[Mark, ...] = ()
-    not_fitted: dict[str, str] = {}  # the fitted formats that a buffer's site cannot have, each with the reason
+    not_fitted: tuple[tuple[str, str], ...] = ()  # the fitted formats that a buffer's site cannot have, and why
     can_be_fitted: bool = False  # it is a buffer's, or a field of one, and is declared in float or double
     also_tried: tuple[str, ...] = ()  # beside its choices: the fitted formats that `auto` tries where half does badly
 
@@ -35,7 +35,7 @@ class Site(Frozen):
         """Why a free site cannot have this format, if it cannot."""
         if format_ in FITTED_FORMATS and not self.can_be_fitted:
             return f"{format_} is only for a campaign's buffers of float or double, and for their structs' fields"
-        return self.not_fitted.get(format_)
+        return dict(self.not_fitted).get(format_)
 
     def nearest_to(self, format_: str) -> str:
         """Literals are double or float; anything narrower is up to the operation that they are in."""

@@ -91,7 +91,7 @@ def test_a_private_sum_is_rounded_once(cuda):
 
 
 STRAGGLERS = """
-__device__ float operator*(float2 a, float2 b) { return a.x * b.x + a.y * b.y; }
+__device__ float operator*(float2 a, float2 b) { float dot = a.x * b.x + a.y * b.y; return dot; }
 __global__ void k(const float *x, float *out) {
     float t = x[threadIdx.x];
     int n = 0;
@@ -113,7 +113,7 @@ def test_a_search_finds_each_sites_range_also_inside_an_operator(cuda):
     ranges = {site["name"]: site["range"] for site in results["sites"]}
     counts = np.ceil(np.log(1000 / numbers().astype(float)) / np.log(1.5))
     assert ranges["x"]["highest"] == numbers().max()
-    assert (ranges["operator*.return"]["lowest"], ranges["operator*.return"]["highest"]) == (counts.min(), counts.max())
+    assert (ranges["operator*.dot"]["lowest"], ranges["operator*.dot"]["highest"]) == (counts.min(), counts.max())
 
 
 @pytest.mark.parametrize(

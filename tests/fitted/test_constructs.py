@@ -168,7 +168,7 @@ def test_what_cannot_be_fitted_says_why(tmp_path, source, site, reason):
 
 def test_a_whole_initialiser_is_no_obstacle(tmp_path):
     source = f"{CELL}__global__ void k(Cell *out) {{ Cell c = {{1, {{2, 3}}}}, d; d = c; out[0] = d; }}"
-    assert CudaLab(tmp_path, None).campaign(source, {"out": 1}).sites["Cell.spin"].not_fitted == {}
+    assert CudaLab(tmp_path, None).campaign(source, {"out": 1}).sites["Cell.spin"].not_fitted == ()
 
 
 @pytest.mark.parametrize(

@@ -55,14 +55,15 @@ def test_a_reference_that_the_user_wrote_is_kept(desk):
 
 
 @pytest.mark.slow
-def test_a_reference_that_does_not_fit_gives_way_and_its_site_is_named(desk):
+def test_a_site_that_does_not_fit_in_double_stays_as_it_is_and_is_named(desk):
     size = any_device().context.limits.local_bytes // 6
     parameters = f"{X_AND_OUT}, __local float *tile"
     source = kernel(parameters, "float twice = 2 * x[i]; tile[i] = twice; out[i] = tile[i];")
     arguments = ["x", "out", {"local": size}]
     results = tuned(desk.campaign_file(source, {"x": VALUES, "out": 4}, arguments, 4, 4, search={"formats": ["float"]}))
-    assert results["verdict"].startswith("The reference in double cannot be used: it does not run: 'tile' needs")
-    assert "The cause is widening k.tile." in results["verdict"]
+    assert (results["quality"]["reference"], results["disagreements"]) == ("double", [])
+    said = "the reference is in double except for k.tile, since otherwise it does not run: 'tile' needs"
+    assert any(warning.startswith(said) for warning in results["warnings"])
 
 
 @pytest.mark.slow

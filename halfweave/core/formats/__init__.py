@@ -42,7 +42,6 @@ STORAGE_FORMATS = tuple(name for name, format_ in PLAIN_FORMATS.items() if forma
 # Sizes in bytes.
 INTEGERS = {"char": 1, "uchar": 1, "short": 2, "ushort": 2, "int": 4, "uint": 4, "long": 8, "ulong": 8}
 NUMBERS = {name: format_.size for name, format_ in PLAIN_FORMATS.items()} | INTEGERS  # what a source can declare
-_WIDTHS = {name: format_.size for name, format_ in FORMATS.items()} | INTEGERS
 _SIGNED_BY_SIZE = {1: "char", 2: "short", 4: "int", 8: "long"}
 
 
@@ -57,7 +56,7 @@ def format_named(name: str, place: str | None = None) -> str:
 
 def width(number: str) -> int:
     """Return the size in bytes of a format or an integer type."""
-    return _WIDTHS[number]
+    return INTEGERS.get(number) or FORMATS[number].size
 
 
 def signed_like(number: str) -> str:

@@ -26,7 +26,7 @@ def with_fitted_formats(sites: Sites, sources: Sources, stored: Iterable[int]) -
             reasons = zeroed | against_all if format_.has_offset else against_all
             if reason := next((reasons[index] for index in sites.declarations[site.name] if index in reasons), None):
                 not_fitted[name] = reason
-        marked.append(site.model_copy(update={"can_be_fitted": True, "not_fitted": not_fitted}))
+        marked.append(site.model_copy(update={"can_be_fitted": True, "not_fitted": tuple(not_fitted.items())}))
     return replace(sites, sites=tuple(marked))
 
 
