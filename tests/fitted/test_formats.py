@@ -114,6 +114,12 @@ def test_each_spelling_is_right_and_stays_loud_under_fast_math(lab, monkeypatch,
     for name, options in (("fixed16", ["-cl-fast-relaxed-math"]), ("fixed8", [])):
         campaign, values = copying(lab, name, "float", (290, 310), options=options)
         round_trips(campaign, name, values, [[], ["vector-width=8"]])
+    source = "__kernel void k(__global const float *a, __global float *out)"
+    source += " { int i = get_global_id(0); out[i] = a[i] * 0.5f + 150; }"
+    buffers, ranges = {"a": np.resize(np.float32([300, 500]), 64), "out": 64}, {"a": (290, 310), "out": (0, 400)}
+    campaign = lab.campaign(source, buffers, size=64, ranges=ranges, options=["-cl-fast-relaxed-math"])
+    for more in ([], ["vector-width=8"], ["out=fixed16"]):
+        assert_same_bits(campaign.run("a=fixed16", *more)["out"], np.resize([300, np.nan], 64))
 
 
 def test_doubles_keep_their_digits_where_literals_are_floats(lab):

@@ -10,9 +10,9 @@ from .portable_c import FunctionBody
 
 # The ways to decode to float. None has a branch, which would keep a processor's compiler from making vectors.
 SPELLINGS = (
-    "convert",  # convert the integer, and set all bits of the result for the reserved code
-    "select",  # convert it, and choose between that and a NaN
-    "bits",  # add it to the bits of a large float. NVIDIA's GPUs convert integers more slowly than they add them.
+    "select",  # convert the integer, and choose between that and a NaN
+    "bits",  # likewise, but add it to the bits of a large float. NVIDIA's GPUs add integers faster than they convert.
+    "mask",  # convert it, and set all bits of the result for the reserved code
 )
 
 _ROOM = 1.75  # times the data's width. With 2, data from 0 to 1 would be on the edge between two scales.
@@ -72,7 +72,7 @@ class Fixed(FittedFormat):
         else:
             value = f"(@to_double($code){_plus_integer(encoding.steps)}) * {scale}"
         statements = ("@i32 $code = @to_i32($b);", f"@{wide} $x = {value};")
-        if spelling == "select" and wide == "float":
+        if spelling != "mask" and wide == "float":
             nan = "@u32 $nan = 0x7fc00000;"
             return FunctionBody(f"$code == {self._reserved} ? @float_from_bits($nan) : $x", (*statements, nan))
         is_reserved = f"@to_{_unsigned(wide)}(($code + {self.largest:.0f}) >> 31)"
