@@ -6,7 +6,7 @@ from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 from halfweave.core.formats import FITTED_FORMATS, FORMATS, HALF
 from halfweave.core.ranges import Range
 from halfweave.core.variants import Variant
-from halfweave.results.fitting import BadInHalf, bad_in_half, promising_formats, values_of
+from halfweave.results.fitting import BadInHalf, bad_in_half, promising_formats, values_of, worth_fitting
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 from halfweave.results.rounding import step_at
@@ -97,11 +97,18 @@ def _outcome(results: Results, alone: Measurement) -> str:
     return f"{text}, which is {wording.percent(alone.share_of_change or 0)} of the change"
 
 
+def _changes_only(results: Results, variant: Measurement, site: str) -> bool:
+    """Whether it has that site in a fitted format, maybe with its sums in variables, and nothing else."""
+    if variant.encodings.keys() != {site}:
+        return False
+    space = results.summary.space
+    plain = variant.without_parameters({sum_.name for sum_ in space.sums if sum_.site == site})
+    return plain.with_formats({site: space.original.formats[site]}).key == space.original.key
+
+
 def _instead(results: Results, bad: BadInHalf) -> str | None:
     history, site = results.tried, bad.site
-    effects = results.sensitivity_of[site.name].effects
-    tried = [effect.alone for format_, effect in effects.items() if format_ in FITTED_FORMATS and effect.alone]
-    if fitted := [alone for alone in tried if site.name in alone.encodings]:
+    if fitted := [variant for variant in history.latest.values() if _changes_only(results, variant, site.name)]:
         best = min(fitted, key=history.worst_loss)
         format_, encoding = best.formats[site.name], best.encodings[site.name]
         if FITTED_FORMATS[format_].has_offset:
@@ -109,14 +116,18 @@ def _instead(results: Results, bad: BadInHalf) -> str | None:
         else:
             how = f"stores it divided by 2^{math.log2(encoding.scale):.0f}"
         verdict = "fits" if history.within_budget(best) else "does not do either"
-        return f"{format_} {verdict}: it {how}, with {_outcome(results, best)}."
+        sums = " and a private sum" if best.parameters else ""
+        return f"{format_} {verdict}: it {how}, with {_outcome(results, best)}{sums}."
     if reason := site.why_not("fixed16"):
         return f"fixed16 is not possible: {reason}."
     fit = history.summary.space.fit
     if fit and fit.problem:
         return f"No fitted format was tried, since its range is not known: {fit.problem}."
     if not site.also_tried or results.summary.search.strategy != "auto":
-        return None if tried else "To try a fitted format, add fixed16 or scaled_half to `formats`."
+        is_listed = not FITTED_FORMATS.keys().isdisjoint(site.choices)
+        return None if is_listed else "To try a fitted format, add fixed16 or scaled_half to `formats`."
+    if site.name not in (other.site.name for other in worth_fitting(history)):
+        return "It is too small a part of the buffers for a fitted format to save anything."
     if not promising_formats(history, bad):
         return "No fitted format of 16 bits would round it finely enough."
     return "The time ran out before a fitted format was tried." if results.stopped else None

@@ -1,6 +1,7 @@
 """The buffers that half does badly for, and the fitted formats that should do better."""
 
 import math
+from itertools import accumulate
 from typing import NamedTuple
 
 from halfweave.core.formats import HALF
@@ -15,6 +16,7 @@ from .single_sites import start_of
 _NEAR_BUDGET = 1 / 3
 _ALL_TOGETHER = 0.7  # of the budget. Errors add in squares, so among many buffers each may have less.
 _NEAR_SHARE_OF_CHANGE = 0.1  # of what the campaign allows
+_NEGLIGIBLE = 0.01  # of the values in all buffers
 _WORTH_TRYING = 0.5  # of half's rounding, at most
 _HOPELESS = 30  # times the budget. Errors are not always in proportion to the rounding.
 
@@ -43,6 +45,16 @@ def bad_in_half(history: History) -> list[BadInHalf]:
         if loses_change or history.worst_loss(alone) > near:
             found.append(BadInHalf(site, alone))
     return found
+
+
+def worth_fitting(history: History) -> list[BadInHalf]:
+    """Those of them that `auto` may fit, without the smallest, which together would save next to nothing."""
+    stored = history.summary.dataflow.stored
+    bad_sites = [bad for bad in bad_in_half(history) if bad.site.also_tried]
+    smallest_first = sorted(bad_sites, key=lambda bad: stored.get(bad.site.name, 0))
+    so_far = accumulate(stored.get(bad.site.name, 0) for bad in smallest_first)
+    least = _NEGLIGIBLE * sum(stored.values())
+    return [bad for bad, values in zip(smallest_first, so_far, strict=True) if values >= least][::-1]
 
 
 def values_of(history: History, site: str) -> Range | None:

@@ -10,7 +10,7 @@ from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
 from halfweave.results.single_sites import single_sites_among
 from halfweave.search import pruning
-from halfweave.search.axes import TransformationAxis, all_axes
+from halfweave.search.axes import Axis, TransformationAxis, all_axes
 from halfweave.search.costs import Costs
 from halfweave.search.grid import Grid, Row
 from halfweave.search.heuristics import alone_first, fitted_formats, on_leaders
@@ -43,18 +43,17 @@ class Auto(Sampler):
 
     def _make_grid(self, left_out: frozenset[pruning.Overflow], further: fitted_formats.FurtherFormats) -> None:
         self._left_out, self._further = left_out, further
-        axes = pruning.without_overflows(self._all_axes, left_out)
-        self._axes = list(fitted_formats.with_further_formats(axes, further))
-        modelled = [
-            axis
-            for axis in self._axes
-            if not isinstance(axis, TransformationAxis) or axis.type_.tried is Tried.MODELLED
-        ]
-        self._grid = Grid(self.space, modelled)
-        self._dataflow = GridDataflow(self._grid, self.setup.summary.dataflow)
-        self._likely = likely_variants(self._dataflow)
+        own_axes = list(pruning.without_overflows(self._all_axes, left_out))
+        self._axes = list(fitted_formats.with_further_formats(own_axes, further))
+        self._dataflow = self._modelled(self._axes)
+        self._grid = self._dataflow.grid
+        self._likely = likely_variants(self._modelled(own_axes) if further else self._dataflow)
         self._row_of: dict[str, Row | None] = {}  # by a variant's id
         self._converged_on: list[tuple[str, float, float | None, bool]] | None = None
+
+    def _modelled(self, axes: Sequence[Axis]) -> GridDataflow:
+        kept = [axis for axis in axes if not isinstance(axis, TransformationAxis) or axis.type_.tried is Tried.MODELLED]
+        return GridDataflow(Grid(self.space, kept), self.setup.summary.dataflow)
 
     def sample(self, history: History, count: int) -> Sequence[Variant]:
         overflows = pruning.overflows(history) if self.uses_ranges else []
