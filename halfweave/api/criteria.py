@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 
 from halfweave.core.errors import InputError
 from halfweave.core.formats import FITTED_FORMATS
-from halfweave.core.ranges import Fit
+from halfweave.core.ranges import Fit, Range
 from halfweave.problem.summary import Case, Setup, Summary
 from halfweave.report import annotations, fitted, proof, wording
+from halfweave.results.fitting import beyond_stated_ranges
 from halfweave.results.measurement import Evaluation, Measurement
 from halfweave.results.objectives import objective_of
 from halfweave.results.requests import Outcome
@@ -68,7 +69,9 @@ def check_variant(
     criteria = [_error(summary, measurement, None, measurement)]
     if measurement.encodings:
         fit = runner.fit()
-        criteria += _ranges(measurement, fit)
+        criteria += _ranges(summary, measurement, fit)
+        found = {site: values for site, values in fit.of_sites.items() if site in measurement.encodings}
+        warnings += beyond_stated_ranges(summary.space, found)
         if fit.problem:
             warnings.append(f"the ranges are not checked: {fit.problem}")
     if measurement.status == "ok":
@@ -98,10 +101,11 @@ def _error(summary: Summary, variant: Measurement, case: Case | None, result: Ev
     return Criterion(flaw is None, about, text)
 
 
-def _ranges(variant: Measurement, fit: Fit) -> Iterator[Criterion]:
-    """A kernel can hide the NaN of a value out of range, as `fmax` does, so the original's values are compared."""
+def _ranges(summary: Summary, variant: Measurement, fit: Fit) -> Iterator[Criterion]:
+    """A kernel can hide the NaN of a value out of range, as `fmax` does, so the campaign's range is compared too."""
     for site, encoding in variant.encodings.items():
-        if values := fit.of_sites.get(site):
+        stated = summary.space.stated_ranges.get(site)
+        if values := Range(lowest=stated[0], highest=stated[1], smallest=None) if stated else fit.of_sites.get(site):
             format_ = variant.formats[site]
             low, high = FITTED_FORMATS[format_].limits(encoding)
             text = f"{annotations.value_range(values)}, and its {format_} holds {fitted.held_range(variant, site)}"

@@ -76,7 +76,7 @@ def _wrong_with_half(results: Results, bad: BadInHalf, values: Range) -> str:
         under = f"{wording.percent(share)} of its values are under {wording.figure(half.smallest_normal)}"
         return f"{holds}. {under}, where half has steps of {wording.figure(half.smallest_subnormal)}. {alone}"
     count = math.floor(values.highest / step) - math.ceil(values.lowest / step) + 1
-    if count < _FEW_VALUES:
+    if 0 < count < _FEW_VALUES:
         only = f"so it has {wording.counted(count, 'value')} for all of that"
         return f"{holds}. Half has steps of {wording.figure(step)} there, {only}. {alone}"
     return f"{holds}. Half has steps of up to {wording.figure(step)} there. {alone}"
@@ -129,5 +129,8 @@ def _instead(results: Results, bad: BadInHalf) -> str | None:
     if site.name not in (other.site.name for other in worth_fitting(history)):
         return "It is too small a part of the buffers for a fitted format to save anything."
     if not promising_formats(history, bad):
+        space = history.summary.space
+        if space.range_to_fit(site.name) and not space.encoding_of(site.name, "scaled_half"):
+            return "That is beyond any scale that a fitted format can have."
         return "No fitted format of 16 bits would round it finely enough."
     return "The time ran out before a fitted format was tried." if results.stopped else None

@@ -21,14 +21,17 @@ _OLDER_CHECKS = (
 
 
 def verdict(results: Results) -> str:
-    return _with_caveats(results, _under_own_budget(results), results.history.best, results.history.recommended)
+    history = results.history
+    return _with_caveats(results, _under_own_budget(results), history.best, history.candidate or history.recommended)
 
 
 def verdict_under(results: Results, pick: Pick) -> str:
     """The verdict for every budget that gives this pick."""
     if pick.smallest:
         return _with_caveats(results, smallest.recommendation(results, pick.smallest, None), pick.best, pick.smallest)
-    return _with_caveats(results, _recommendation(results, pick.best, pick.candidate, None), pick.best, pick.best)
+    return _with_caveats(
+        results, _recommendation(results, pick.best, pick.candidate, None), pick.best, pick.candidate or pick.best
+    )
 
 
 def _with_caveats(

@@ -48,7 +48,8 @@ def figure(value: float | None) -> str:
 def digits_between(low: float, high: float) -> int:
     """How many significant digits tell a hundredth of the way from one to the other."""
     largest = max(abs(low), abs(high))
-    return min(3 + max(math.ceil(math.log10(largest / (high / 2 - low / 2) / 4)), 0), 17)
+    share = high / largest - low / largest
+    return min(3 + max(math.ceil(-math.log10(2 * share)), 0), 17)
 
 
 def with_digits(value: float, digits: int) -> str:

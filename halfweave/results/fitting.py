@@ -1,12 +1,14 @@
 """The buffers that half does badly for, and the fitted formats that should do better."""
 
 import math
+from collections.abc import Mapping
 from itertools import accumulate
 from typing import NamedTuple
 
 from halfweave.core.formats import HALF
 from halfweave.core.ranges import Fit, Range
 from halfweave.core.sites import Site
+from halfweave.problem.space import Space
 
 from .history import History
 from .measurement import Measurement
@@ -59,7 +61,9 @@ def worth_fitting(history: History) -> list[BadInHalf]:
 
 def values_of(history: History, site: str) -> Range | None:
     """The best that is known of them."""
-    original = history.latest[history.original_id]
+    original = history.latest.get(history.original_id)
+    if original is None:
+        return None
     fitted_to = original.fit.of_sites.get(site) if original.fit else None
     return fitted_to or (original.ranges.of_sites.get(site) if original.ranges else None)
 
@@ -90,3 +94,13 @@ def promising_formats(history: History, bad: BadInHalf) -> list[str]:
             if share < _WORTH_TRYING and not is_hopeless:
                 promising[format_] = rounding.absolute
     return sorted(promising, key=promising.__getitem__)
+
+
+def beyond_stated_ranges(space: Space, found: Mapping[str, Range | None]) -> list[str]:
+    """A warning for each of these sites whose values leave the range that the campaign states."""
+    return [
+        f"{site} holds values from {values.lowest:g} to {values.highest:g}, beyond its range under [ranges];"
+        " a kernel that reads those may get a NaN or an infinity"
+        for site, (low, high) in space.stated_ranges.items()
+        if (values := found.get(site)) and (values.lowest < low or values.highest > high)
+    ]

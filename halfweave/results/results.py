@@ -11,6 +11,7 @@ from halfweave.problem.summary import Summary
 
 from . import pending
 from .expectations import Expectations
+from .fitting import beyond_stated_ranges, values_of
 from .history import History, Measurements
 from .kernels import KernelShare, kernel_shares, main_bound
 from .measurement import Evaluation, Measurement
@@ -177,7 +178,8 @@ class Results:
     def warnings(self) -> list[str]:
         if not self.stopped:
             return list(self.summary.warnings)
-        return [*self.summary.warnings, *self._what_was_left_undone()]
+        found = {site: values_of(self.tried, site) for site in self.fitted_sites}
+        return [*self.summary.warnings, *beyond_stated_ranges(self.summary.space, found), *self._what_was_left_undone()]
 
     def _what_was_left_undone(self) -> list[str]:
         history = self.history

@@ -48,10 +48,11 @@ def test_fields_fresh_memory_and_the_hosts_own_are_converted(captured, tmp_path,
     wanted = np.stack([stored("sums", kelvin), stored("out", kelvin + 1)])
     done = around(command, "apply", shipped)
     assert_same_bits(np.loadtxt(done.stdout.splitlines()), wanted)
-    assert np.isfinite(wanted).all() and "not finite" not in done.stderr
+    assert np.isfinite(wanted).all() and "fitted format" not in done.stderr
 
     # The first zero of `out` is out of range too, and must not be taken for a value that the kernel left alone.
     done = around(command, "apply", shipped, env={"FIRST": "1e6"})
     wanted[:, 0] = np.nan
     assert_same_bits(np.loadtxt(done.stdout.splitlines()), wanted)
+    assert "values into a buffer that its fitted format does not hold" in done.stderr
     assert "not finite from a buffer in a fitted format" in done.stderr

@@ -127,6 +127,7 @@ def test_references_auto_templates_volatile_and_symbols_in_cuda(cuda, name):
 
 
 CELL = "struct Cell { float mass; float spin[2]; };\n"
+DEFAULTED = "struct C { float m; C() = default; __device__ C(float a) : m(a) {} };"
 ZEROED = [
     "Cell c = {1};",
     "Cell c = {1, {2}};",
@@ -155,6 +156,7 @@ def test_zeros_that_the_compiler_writes_rule_out_an_offset(tmp_path, statement):
             "out",
             "zeros",
         ),
+        (f"{DEFAULTED} __global__ void k(C *out) {{ C c{{}}; *out = c; }}", "C.m", "zeros"),
         ("__global__ void k(float *out) { atomicAdd(out, 1.0f); }", "out", "atomicAdd updates it atomically"),
         ("__global__ void k(float *out) { float v = 2 * out[0]; out[0] = v; }", "k.v", "only for a campaign's buffers"),
     ],
@@ -164,6 +166,15 @@ def test_what_cannot_be_fitted_says_why(tmp_path, source, site, reason):
     with pytest.raises(InputError, match=reason):
         campaign.woven(f"{site}=fixed16")
     assert "fixed16" not in campaign.sites[site].also_tried
+
+
+@pytest.mark.parametrize(
+    ("initialiser", "is_whole"),
+    [("c = {.a = 1}", False), ("all[2] = {[0] = {{1, 2}}, [1] = 0}, c = all[1]", False), ("c = {.a = {1, 2}}", True)],
+)
+def test_a_designator_without_braces_leaves_zeros(desk, initialiser, is_whole):
+    source = f"typedef struct {{ float a[2]; }} C; __kernel void k(__global C *out) {{ C {initialiser}; *out = c; }}"
+    assert (desk.campaign(source, {"out": 1}).sites["C.a"].why_not("fixed16") is None) == is_whole
 
 
 def test_a_whole_initialiser_is_no_obstacle(tmp_path):

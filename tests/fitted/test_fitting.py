@@ -65,3 +65,9 @@ def test_references_vectors_and_methods_in_cuda(tmp_path):
     buffers = {"x": np.stack([-X, X], axis=1), "cells": {"shape": 2, "init": {"heat": "1 + i"}}, "out": N}
     ranges = fitted(CudaLab(tmp_path, emulator()).campaign(source, buffers))
     assert ranges == {"x": (290, 310), "Cell.heat": (1, 1), "out": (0, 312)}
+
+
+def test_what_a_constructors_initialiser_reads_counts(tmp_path):
+    source = """struct V { float a; __device__ V(const float *p) : a(p[0]) {} };
+        __global__ void k(const float *x, float *out) { V v(x + threadIdx.x); out[threadIdx.x] = v.a - x[0]; }"""
+    assert fitted(CudaLab(tmp_path, emulator()).campaign(source, {"x": X, "out": N}))["x"] == (290, 310)

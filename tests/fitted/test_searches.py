@@ -150,3 +150,12 @@ def test_a_site_that_nothing_uses_has_no_range_to_fit(desk):
     )
     said = halfweave("weave", campaign, "--set", "x=fixed16", status=2).stderr
     assert "the range of 'x' is not known: nothing reads or stores a finite value there" in said
+
+
+def test_a_value_beyond_a_stated_range_gets_the_same_warning_from_tune_and_check(desk):
+    source = kernel("__global const float *x, __global float *out", "out[i] = x[i] > 0 ? x[i] - 300 : 0;")
+    values = np.float32([-999, *np.linspace(290, 310, 63)])
+    search = QUICK | {"formats": ["fixed16"]}
+    campaign = desk.campaign_file(source, {"x": values, "out": 64}, size=64, search=search, ranges={"x": [290, 310]})
+    for words in (["tune"], ["check", "--set", "x=fixed16", "--speedup", "0"]):
+        assert "x holds values from -999 to 310, beyond its range" in halfweave(*words, campaign).stderr

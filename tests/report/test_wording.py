@@ -1,7 +1,10 @@
 """What the verdict, the findings and the plots say of made-up results."""
 
+import pytest
+
 from halfweave.campaign.quality import Quality
-from halfweave.report import accuracy, findings, speed
+from halfweave.core.ranges import Range
+from halfweave.report import accuracy, annotations, findings, speed
 from halfweave.report.comparison import Entry, Front, compared
 from halfweave.report.figures import main_figure
 from halfweave.report.verdict import verdict
@@ -63,3 +66,16 @@ def test_a_transformation_that_gives_nothing_is_not_praised():
     )
     shares["mathematics"] = shares["formats"]
     assert "no clear gain" not in speed.speedup_from(variant("half half half", 0, 4, 1, speedup_from=shares))
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "text"),
+    [
+        (49_799.3, 50_200.9, "49,799 to 50,201"),
+        (1e9 - 1, 1e9 + 1, "9.99999999000e+08 to 1.00000000100e+09"),
+        (0, 5e-324, "0 to 4.94e-324"),
+        (-1.7e308, 1.7e308, "-1.70e+308 to 1.70e+308"),
+    ],
+)
+def test_a_range_has_the_digits_that_tell_its_ends_apart(low, high, text):
+    assert annotations.value_range(Range(lowest=low, highest=high, smallest=None)) == text

@@ -2,6 +2,7 @@
 #include "preload.h"
 
 #include <fenv.h>
+#include <math.h>
 
 #include "conversions.h"
 
@@ -50,7 +51,7 @@ Conversion *next_conversion(Answer *answer)
 }
 
 /* A packed struct's numbers may lie anywhere, hence memcpy. */
-static double load(const char *from, Format format)
+static inline double load(const char *from, Format format)
 {
     union {
         double wide;
@@ -304,5 +305,28 @@ bool is_out_of_range(const Conversion *conversion, const void *data, size_t elem
             if (!are_finite((const char *)data + run->old_offset + number * size_of[run->old_format], run->old_format,
                             conversion->old_size, elements))
                 return true;
+    return false;
+}
+
+/* Zeros alone are a scratch buffer's, which no kernel is likely to read. */
+bool exceeds_range(const Conversion *conversion, const void *data, size_t elements)
+{
+    static const double overflows_from[] = {
+        [FIXED16] = 32767.5, [FIXED8] = 127.5, [SCALED_HALF] = 65520, [E4M3] = 464, [E5M2] = 61440,
+    };
+    for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++) {
+        for (size_t number = 0; is_fitted(run->new_format) && number < run->count; number++) {
+            const char *first = (const char *)data + run->old_offset + number * size_of[run->old_format];
+            const double offset = run->offset, limit = overflows_from[run->new_format] * run->scale;
+            bool is_beyond = false, has_values = false;
+            for (size_t at = 0; at < elements; at++) {
+                double value = load(first + at * conversion->old_size, run->old_format);
+                is_beyond |= fabs(value - offset) >= limit;
+                has_values |= value != 0;
+            }
+            if (is_beyond && has_values)
+                return true;
+        }
+    }
     return false;
 }

@@ -138,6 +138,8 @@ def _changed_names(woven: Woven) -> Iterator[tuple[str, str]]:
     set_by_launch = {index for indices in program.set_by_launch.values() for index in indices}
     for index, format_ in woven.formats.items():
         declaration = program.declarations[index]
+        if index in woven.encodings:
+            format_ += ", so a plain read or assignment still compiles, and is wrong"
         if declaration.role is Role.FIELD:
             change = f"the field {declaration.name} of {declaration.owner} is now {format_}"
             yield from ((name, change) for name in _holders_of(program, index))

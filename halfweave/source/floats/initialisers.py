@@ -6,7 +6,7 @@ from itertools import cycle
 from halfweave.core.formats import round_to
 from halfweave.source.program import Constant, Node, Type, Use
 from halfweave.source.text import Span
-from halfweave.source.tree import ARRAY, Call, CType, Designation, Term
+from halfweave.source.tree import ARRAY, Call, CType, Designation, Field, Term
 
 from .context import AnalysisContext
 from .designators import fields_set_by, value_of
@@ -76,8 +76,9 @@ def _sets_all(list_: Term) -> bool:
     members = [field.ctype for field in ctype.record.fields] if ctype.record else [ctype.pointee]
     if len(elements) != (len(members) if ctype.record else ctype.length):
         return False
-    pairs = zip(cycle(members), map(value_of, elements))
-    return bool(designators) or all(_sets_member(member, value) for member, value in pairs)
+    if designators and ctype.record:
+        members = [path[0].ctype for path in designators if isinstance(path[0], Field)]
+    return all(map(_sets_member, cycle(members), map(value_of, elements)))
 
 
 def _sets_member(member: CType, value: Term) -> bool:

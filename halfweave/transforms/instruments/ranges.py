@@ -73,7 +73,7 @@ class RangeInstrumented:
     woven: Woven
     constants: Mapping[int, list[float]]  # by slot: the values that are known without running anything
     unseen: set[int]  # the slots that built-ins write through a pointer
-    unseen_reads: set[int]  # those that are updated in place by an expression which cannot be repeated
+    unseen_reads: set[int]  # those that are read where no code can be added, as in a constructor's initialisers
 
 
 @collector_paused()
@@ -121,11 +121,12 @@ class _RangeRecording(Instrument):
         with_reads: bool,
     ) -> None:
         super().__init__(program, capabilities)
-        self.unseen_reads: set[int] = set()
         self._centres = centres
         self._with_reads = with_reads
         self.constants: dict[int, list[float]] = defaultdict(list)
         self._slots: dict[int | None, int] = dict(slots.items())
+        skipped = (statement for statement in program.statements if self._skipped.any_holds(statement.use.node.span))
+        self.unseen_reads = {self._slots[node.home] for node in every_node(skipped) if node.home in self._slots}
         # No expression shows the second result of sincos and its kin, so it is recorded where it is read.
         outputs = (
             node.output for node in every_node(program.statements) if isinstance(node, Operation) and node.output

@@ -193,8 +193,9 @@ class CxxDeclarations(Declarations):
             return self._function_contents(cursor)
         contents = super()._contents(cursor, kind)
         value = contents.value
-        # A default constructor has the place of the name. `Point()` has its own, and fills the fields with zeros.
-        if value and value.form == "other" and not value.children and value.span.start <= cursor.location.offset:
+        # A default constructor has only the place of the name. `p = Point()` and `p{}` fill the fields with zeros.
+        name_end = cursor.location.offset + len(cursor.spelling.encode())
+        if value and value.form == "other" and not value.children and value.span.end <= name_end:
             return contents._replace(value=None)
         return contents
 
