@@ -14,6 +14,7 @@ from unittest import mock
 import numpy as np
 import pytest
 
+from halfweave.api.exported import with_encodings
 from halfweave.backends.registry import list_devices
 from halfweave.core.cache_folder import cache_folder
 from halfweave.core.folder import Folder
@@ -90,9 +91,10 @@ class Loaded:
         self.pins = {site.name: site.pinned for site in problem.space.sites if site.pinned}
         self.choices = {site.name: site.choices for site in problem.space.sites}
 
-    def woven(self, *settings, arithmetic="float"):
+    def woven(self, *settings, arithmetic="float", encodings=None):
         capabilities = self.device.capabilities if self.device else Capabilities()
-        return self.problem.weave(self.space.variant(settings, arithmetic), capabilities)
+        variant = with_encodings(self.space.variant(settings, arithmetic), encodings or {})
+        return self.problem.weave(variant, capabilities)
 
     def summary(self, device=None):
         return summarise(self.problem, device)
@@ -109,10 +111,10 @@ class Loaded:
             self.device, self.problem.plan, {name: input_.data() for name, input_ in self.problem.plan.inputs.items()}
         )
 
-    def run(self, *settings, arithmetic="float", builds=None):
+    def run(self, *settings, arithmetic="float", builds=None, encodings=None):
         """The output buffers, as `halfweave run --save` has them."""
         plan = self.problem.under(self.space.variant(settings, arithmetic).setting).plan
-        woven = self.woven(*settings, arithmetic=arithmetic)
+        woven = self.woven(*settings, arithmetic=arithmetic, encodings=encodings)
         executable = Executable("it", woven, plan, builds or Builds(self.device.context), self.memory(), SILENT)
         return {name: as_array(data, plan.shapes[name]) for name, data in executable.checked_outputs().items()}
 

@@ -90,7 +90,7 @@ def test_winners_are_checked_on_other_seeds_and_on_the_named_inputs(desk):
         {"buffers": {"a": {"file": "other.npy"}}},
         {"name": "large values", "constants": {"n": 128, "top": 60000}},
     ]
-    results = halfweave_json("tune", scaling(desk, validate=validate))
+    results = halfweave_json("tune", scaling(desk, validate=validate, search={"formats": ["float", "half"]}))
     assert results["other_inputs"] == ["seed 1", "seed 2", "other.npy", "large values"]
     narrowest, smallest = by_formats(results)["half half"], by_id(results)[results["smallest"]]
     assert (narrowest["within_budget"], narrowest["failed_on"]) == (False, "large values")

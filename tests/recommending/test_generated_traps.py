@@ -10,6 +10,7 @@ import pytest
 from hypothesis import Phase, given, settings
 from hypothesis import strategies as st
 
+from halfweave.core.formats.fitted import Encoding
 from tests.recommending.campaigns import recommended, tuned
 from tests.support import Lab, any_device
 
@@ -23,12 +24,20 @@ class Trap(NamedTuple):
     body: str
     buffers: dict[str, np.ndarray]
     outputs: list[str]
-    judge: Callable  # of a variant's outputs and formats
+    judge: Callable  # of a variant's outputs, and the variant
     helpers: str = ""
 
 
 def nrmse(got, wanted):
     return np.linalg.norm(got - wanted) / np.linalg.norm(wanted)
+
+
+def stored(values, variant, site):
+    """What the kernel reads of `values`, in the format that the variant gives the site."""
+    if encoding := variant["encodings"].get(site):
+        assert variant["formats"][site].startswith("fixed")
+        return np.rint(values / encoding["scale"]) * encoding["scale"]
+    return values.astype(TYPES[variant["formats"][site]]).astype(float)
 
 
 def uniform(low, high, count=N):
@@ -81,8 +90,8 @@ def indices_from_floats(draw):
     copy = f"float own[{length}]; for (int j = 0; j < {length}; j++) own[j] = table[j];"
     lookup = f"found[i] = fmin(fmax({'own' if is_private else 'table'}[(int)(share[i] * {length})], 1), 1.001f);"
 
-    def judge(outputs, formats):
-        assert (share.astype(TYPES[formats["share"]]).astype(float) * length).astype(int).max() < length
+    def judge(outputs, variant):
+        assert (stored(share, variant, "share") * length).astype(int).max() < length
         assert nrmse(outputs["found"], table[(share * length).astype(int)]) <= BUDGET
 
     buffers = {"share": share, "table": table, "found": np.zeros(N)}
@@ -141,6 +150,7 @@ def test_numpy_accepts_every_recommended_variant(first, data):
         for variant in (best, smallest):
             choices = [f"{name}={value}" for name, value in (variant["formats"] | variant["parameters"]).items()]
             changed = [choice for choice in choices if choice.partition("=")[0] not in loaded.pins]
-            outputs = loaded.run(*changed, arithmetic=variant["arithmetic"])
+            encodings = {site: Encoding(**encoding) for site, encoding in variant["encodings"].items()}
+            outputs = loaded.run(*changed, arithmetic=variant["arithmetic"], encodings=encodings)
             for trap in traps:
-                trap.judge(outputs, variant["formats"])
+                trap.judge(outputs, variant)

@@ -40,5 +40,5 @@ def test_why_gives_it_a_cross_and_names_those_inputs(desk, new_page):
     page = new_page()
     page.goto(report.as_uri())
     chips = page.locator("#why .site", has=page.locator("code", has_text="speed")).locator(".chip.bad")
-    assert "not finite on fast particles" in chips.inner_text()
+    assert "not finite on fast particles" in chips.first.inner_text()
     assert page.locator("#why .site", has=page.locator("code", has_text="mass")).locator(".chip.good").count() == 1

@@ -9,6 +9,7 @@ from halfweave.campaign.model import SearchSettings
 from halfweave.campaign.quality import Quality
 from halfweave.core.devices import Device
 from halfweave.core.folder import Folder
+from halfweave.core.ranges import Fit
 from halfweave.core.sites import Site
 from halfweave.measure.timing import Interval
 from halfweave.problem.problem import Problem
@@ -101,6 +102,9 @@ class StandIn:
 
     def profile_ranges(self, seconds, on_part):
         return Ranges()
+
+    def fit(self, seconds):
+        return Fit(problem="a stand-in has no values")
 
     def search(self, history=()):
         return Search(Setup(summary=self.summary, device=DEVICE), history, self, lambda: self.now)
