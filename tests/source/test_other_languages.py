@@ -36,7 +36,8 @@ def parse(desk, name, text):
 def test_another_language_is_named_whatever_the_ending(desk, language):
     with pytest.raises(InputError) as refusal:
         parse(desk, "k.cl", OTHERS[language])
-    assert str(refusal.value).startswith(f"k.cl: it is read as OpenCL C, and looks like {language}")
+    advice = ", whose files end in .cu" if language == "CUDA" else ""
+    assert str(refusal.value) == f"k.cl: it is read as OpenCL C, and looks like {language}{advice}"
 
 
 @pytest.mark.parametrize(("name", "language"), [("K.F90", "Fortran"), ("k.cpp", "C++ host code")])
