@@ -143,9 +143,7 @@ class Lab:
     def load(self, path):
         return Loaded(Problem.read(Folder(path.parent), path.name, (), self._macros), self.device)
 
-    def campaign_file(self, source, buffers, /, args=None, size=1, local=None, **keys):
-        """One launch of the kernel `k`, unless `steps` are given. A buffer may be an array; `out` is an output."""
-        self.write("k.cl", source)
+    def buffer_tables(self, buffers):
         tables = {}
         for name, buffer in buffers.items():
             if isinstance(buffer, np.ndarray):
@@ -153,6 +151,12 @@ class Lab:
             elif isinstance(buffer, int):
                 buffer = {"shape": buffer}
             tables[name] = {"output": name == "out", **buffer}
+        return tables
+
+    def campaign_file(self, source, buffers, /, args=None, size=1, local=None, **keys):
+        """One launch of the kernel `k`, unless `steps` are given. A buffer may be an array; `out` is an output."""
+        self.write("k.cl", source)
+        tables = self.buffer_tables(buffers)
         launch = {"kernel": "k", "args": list(buffers) if args is None else args, "global": size, "local": local}
         document = {"source": "k.cl", "buffers": tables, "steps": [launch], "quality": {"budget": 1e-3}, **keys}
         return self.write("campaign.json", json.dumps(document))

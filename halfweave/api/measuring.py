@@ -37,7 +37,8 @@ def fitted(runner: Runner, setup: Setup, variant: Variant, *, is_prepared: bool 
             runner.prepare(setup, for_search=False)
         space = space.with_fit(runner.fit())
     variant = space.fitted(variant)
-    for site in variant.unfitted:
+    if variant.unfitted:
+        site = variant.unfitted[0]
         format_, range_ = variant.formats[site], space.range_to_fit(site)
         if range_:
             cause = f"{format_} cannot be fitted to '{site}', whose values are from {range_[0]:g} to {range_[1]:g}"

@@ -32,13 +32,7 @@ class CudaLab(Lab):
     def campaign_file(self, source, buffers, /, args=None, grid=1, block=ITEMS, kernel="k", shared=None, **keys):
         """One launch, unless `steps` are given. A buffer may be an array; `out` is an output."""
         self.write("k.cu", source)
-        tables = {}
-        for name, buffer in buffers.items():
-            if isinstance(buffer, np.ndarray):
-                buffer = {"file": self.write(f"{name}.npy", buffer).name}
-            elif isinstance(buffer, int):
-                buffer = {"shape": buffer}
-            tables[name] = {"output": name == "out", **buffer}
+        tables = self.buffer_tables(buffers)
         passed = [name for name, table in tables.items() if "symbol" not in table] if args is None else args
         launch = {"kernel": kernel, "args": passed, "grid": grid, "block": block, "shared": shared}
         document = {"source": "k.cu", "options": UNFUSED, "buffers": tables, "steps": [launch], **keys}

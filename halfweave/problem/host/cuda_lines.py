@@ -114,9 +114,7 @@ def host_lines(woven: Woven, arguments: Sequence[Argument]) -> list[HostLine]:
     for kernel, expression in woven.program.entry_points.items():
         changed = [argument for argument in arguments if argument.kernel == kernel and argument.changed]
         finder.note_kernel(expression, changed, has_vectors=kernel in woven.widths)
-        if any(
-            not woven.formats.keys().isdisjoint(function.touches) for function in woven.program.reached_from([kernel])
-        ):
+        if _reaches_a_change(woven, kernel):
             finder.note_other_instantiations(expression)
     for name, reason in _changed_names(woven):
         finder.note_all(finder.code.places_of(name), reason)
@@ -130,6 +128,11 @@ def host_lines(woven: Woven, arguments: Sequence[Argument]) -> list[HostLine]:
         shown = written if len(written) <= _LONGEST_LINE else written[: _LONGEST_LINE - 3] + "..."
         lines.append(HostLine(file=file, line=number, text=shown, reason="; ".join(of_line)))
     return lines
+
+
+def _reaches_a_change(woven: Woven, function: str) -> bool:
+    """Whether it, or what it calls, uses a declaration that has a new format."""
+    return any(not woven.formats.keys().isdisjoint(callee.touches) for callee in woven.program.reached_from([function]))
 
 
 def _changed_names(woven: Woven) -> Iterator[tuple[str, str]]:
@@ -146,10 +149,7 @@ def _changed_names(woven: Woven) -> Iterator[tuple[str, str]]:
         elif declaration.owner is None or index in set_by_launch:
             yield declaration.name, f"{declaration.name} is now {format_}"
     for function in program.functions:
-        is_changed = any(
-            not woven.formats.keys().isdisjoint(callee.touches) for callee in program.reached_from([function.name])
-        )
-        if is_changed and not function.kernel:
+        if not function.kernel and _reaches_a_change(woven, function.name):
             name = (program.declarations[function.result].written_owner or "").rpartition("::")[2]
             yield name, f"{name} now computes in other formats"
 

@@ -98,7 +98,7 @@ class FunctionEffects:
             function = pending.pop()
             pending += self.of(function).callees - seen
             seen |= self.of(function).callees
-            terms = (term for top in function.terms() for term in top.walk_all())
+            terms = function.all_terms()
             if self.of(function).addressed or any(term.form == "cast" and term.name == "&" for term in terms):
                 return True
         return False

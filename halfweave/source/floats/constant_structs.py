@@ -37,7 +37,7 @@ def pin_structs_in_constants(registry: Registry, shown: Collection[int]) -> None
 def _all_declarations(registry: Registry) -> Iterator[Declared]:
     for outermost in registry.program.tree.declarations:
         yield from outermost.walk()
-        terms = (term for top in outermost.terms() for term in top.walk_all())
+        terms = outermost.all_terms()
         yield from (term.declared for term in terms if term.form == "other_declaration" and term.declared)
 
 
@@ -59,6 +59,6 @@ def _in_template_arguments(registry: Registry) -> set[str]:
     words = [token.text for token in program.tree.tokens.code]
     triples = zip(words, words[1:], words[2:], strict=False)
     names = {word for before, word, after in triples if before in ("<", ",", "::") and after in (">", ">>", ",", "<")}
-    terms = (term for function in program.tree.functions for top in function.terms() for term in top.walk_all())
+    terms = (term for function in program.tree.functions for term in function.all_terms())
     deduced = [term.with_template_arguments or "" for term in terms if isinstance(term, Call)]
     return names.union(re.findall(r"\w+", " ".join([*deduced, *program.entry_points.values()])))

@@ -81,8 +81,7 @@ def _pin_called_from_one_place(registry: Registry) -> None:
     """Instantiations that share a call's text can have it call different functions, such as a specialisation."""
     callees: dict[Span, dict[tuple[int, str | None], Function]] = defaultdict(dict)
     for function in registry.program.tree.functions:
-        terms = (term for top in function.terms() for term in top.walk_all()) if function.shares_text else ()
-        for call in terms:
+        for call in function.all_terms() if function.shares_text else ():
             if isinstance(call, Call) and call.callee:
                 callees[call.span][call.callee.offset, call.with_template_arguments] = call.callee
     for span, functions in callees.items():
@@ -107,7 +106,7 @@ def _shown_names(outermost: Declared, tokens: Tokens) -> Iterator[int]:
     yield from (declared.offset for declared in outermost.walk())
     if isinstance(outermost, Function):
         yield from _initialised_fields(outermost, tokens)
-    for term in (term for top in outermost.terms() for term in top.walk_all()):
+    for term in outermost.all_terms():
         yield from _name_in(term, tokens)
         if term.form in ("declaration", "other_declaration") and term.declared:
             yield from (declared.offset for declared in term.declared.walk())

@@ -53,7 +53,7 @@ def _named_by(program: Program, kernel: str) -> Iterator[Variable]:
     for summary in program.reached_from([kernel]):
         function = program.tree.function(summary.name)
         assert function is not None
-        for term in (term for top in function.terms() for term in top.walk_all()):
+        for term in function.all_terms():
             if term.variable and term.variable not in seen:
                 seen.add(term.variable)
                 yield term.variable

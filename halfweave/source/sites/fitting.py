@@ -16,6 +16,7 @@ def with_fitted_formats(sites: Sites, sources: Sources, stored: Iterable[int]) -
     of_buffers = {sites.site_of[index].name for index in stored if index in sites.site_of}
     against_all = dict(reason for program in sources.programs for reason in _against_all(program))
     zeroed = dict(reason for program in sources.programs for reason in _zeroed(program))
+    against_offsets = zeroed | against_all
     marked = []
     for site in sites.sites:
         if site.pinned or site.name not in of_buffers or site.declared not in (FLOAT, DOUBLE):
@@ -23,7 +24,7 @@ def with_fitted_formats(sites: Sites, sources: Sources, stored: Iterable[int]) -
             continue
         not_fitted = {}
         for name, format_ in FITTED_FORMATS.items():
-            reasons = zeroed | against_all if format_.has_offset else against_all
+            reasons = against_offsets if format_.has_offset else against_all
             if reason := next((reasons[index] for index in sites.declarations[site.name] if index in reasons), None):
                 not_fitted[name] = reason
         marked.append(site.model_copy(update={"can_be_fitted": True, "not_fitted": tuple(not_fitted.items())}))

@@ -291,6 +291,11 @@ class Declared:
         terms += [value for _, value in self.contents.initialisers]
         return [*terms, self.contents.value] if self.contents.value else terms
 
+    def all_terms(self) -> Iterator[Term]:
+        """Yield the outermost terms, and all that are inside them."""
+        for top in self.terms():
+            yield from top.walk_all()
+
 
 @dataclass(eq=False, kw_only=True)
 class Member(Declared):
