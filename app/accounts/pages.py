@@ -5,6 +5,7 @@ import re
 
 from fastapi import APIRouter, HTTPException, Request, Response
 from fastapi.responses import RedirectResponse
+from sqlalchemy import delete
 from sqlalchemy.orm import Session
 
 from ..auth import passwords, tokens
@@ -64,10 +65,12 @@ def sign_in(request: Request, response: Response, context: WithContext, body: Si
 
 
 @router.post("/sign-out", status_code=204)
-def sign_out(request: Request, response: Response, context: WithContext, caller: WithCaller) -> None:
-    if caller.kind == "session":
+def sign_out(request: Request, response: Response, context: WithContext) -> None:
+    """This also works if the session has ended already, as it has after signing out in another tab."""
+    caller = request.state.caller
+    if caller and caller.kind == "session":
         with context.database.write_even_if_full() as session:
-            tokens.revoke(session, "session", id=caller.token_id)
+            session.execute(delete(Token).filter_by(id=caller.token_id))
     SessionCookie(context.settings, request).clear(response)
     response.headers["Clear-Site-Data"] = '"storage"'  # where the editor keeps what was typed
 

@@ -13,7 +13,7 @@ from ..models.base import now
 from ..models.teams import RANKS, Membership, Rank, Role
 from . import tokens
 
-NO_MEMBER = "this takes a team's member, and you are a member of none"
+NO_MEMBER = "you need to be a member or an owner of a team to do this"
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class Caller:
     is_administrator: bool = False
     roles: Mapping[str, Role] = field(default_factory=dict)  # by team, in the order of joining
     campaign_id: str | None = None  # that a link shows
+    picked_team_id: str | None = None  # that they have made their default
+
+    @property
+    def default_team_id(self) -> str | None:
+        """The team that gets uploads which name none: the one they picked, or else the first they joined to work in."""
+        writable = [team_id for team_id in self.roles if self.is_at_least("member", team_id)]
+        return self.picked_team_id if self.picked_team_id in writable else next(iter(writable), None)
 
     def rank_in(self, team_id: str, campaign_id: str | None = None) -> Rank | None:
         if campaign_id and campaign_id == self.campaign_id:
@@ -40,7 +47,7 @@ class Caller:
         if (held := self.rank_in(team_id, campaign_id)) is None:
             raise not_found(what)
         if not self.is_at_least(rank, team_id, campaign_id):
-            raise HTTPException(403, f"this takes a team's {rank}, and you are its {held}")
+            raise HTTPException(403, f"this needs the role {rank} in the team, and yours is {held}")
 
     def require_own(self, team_id: str, maker_id: str | None, what: str) -> None:
         """Members may remove what they made, and owners anything."""
@@ -50,14 +57,15 @@ class Caller:
 
     def require_administrator(self) -> None:
         if not self.is_administrator:
-            raise HTTPException(403, "this takes an administrator")
+            raise HTTPException(403, "only an administrator may do this")
 
 
 def not_found(what: str) -> HTTPException:
-    return HTTPException(404, f"there is no {what} of this id")
+    return HTTPException(404, f"there is no {what} with this id")
 
 
-_PERSON = (User.id.label("user_id"), User.name, User.is_administrator, Membership.team_id, Membership.role)
+_MEMBERSHIP = (Membership.team_id, Membership.role, Membership.is_default)
+_PERSON = (User.id.label("user_id"), User.name, User.is_administrator, *_MEMBERSHIP)
 # In one statement, since every request starts with it.
 _HOLDER = (
     select(Token.id, Token.kind, Token.campaign_id, *_PERSON)
@@ -78,7 +86,8 @@ def _person(rows: Sequence[Row[*tuple[Any, ...]]], kind: TokenKind, token_id: st
     if not rows or rows[0].user_id is None:
         return None
     roles = {row.team_id: row.role for row in rows if row.team_id}
-    return Caller(kind, token_id, rows[0].user_id, rows[0].name, rows[0].is_administrator, roles)
+    picked = next((row.team_id for row in rows if row.is_default), None)
+    return Caller(kind, token_id, rows[0].user_id, rows[0].name, rows[0].is_administrator, roles, picked_team_id=picked)
 
 
 def administrator(session: Session) -> Caller | None:

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from datetime import datetime
 from typing import Any, Literal, NamedTuple, get_args
 
-from sqlalchemy import BigInteger, ForeignKey, Index
+from sqlalchemy import BigInteger, Double, ForeignKey, Index
 from sqlalchemy.orm import Mapped, mapped_column
 
 from halfweave.backends.registry import USUAL_LANGUAGE
@@ -68,7 +68,11 @@ class Campaign(Identified, Base):
     failure: Mapped[str | None]
     choice: Mapped[str | None]  # a variant's id
     chosen_by: Mapped[str | None]
-    revision: Mapped[int] = mapped_column(default=0)  # grows whenever the results change
+    choice_budget: Mapped[float | None] = mapped_column(Double)  # that it was chosen under; None for the campaign's own
+    revision: Mapped[int] = mapped_column(default=0)  # grows whenever the results or the team's choice change
+    comment_revision: Mapped[int] = mapped_column(default=0, server_default="0")  # grows whenever the comments change
+    headline: Mapped[Json | None]  # the verdict's figures, for lists
+    search_text: Mapped[str | None] = mapped_column(deferred=True)  # see search.py
     crowded_at: Mapped[int] = mapped_column(default=0)  # the revision at which it had no use for another worker
     turn_at: Mapped[datetime] = mapped_column(default=now)  # of a team's campaigns, the longest to wait is next
     lost_jobs: Mapped[int] = mapped_column(default=0)  # since the last result

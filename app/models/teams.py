@@ -3,6 +3,7 @@
 from datetime import datetime
 from typing import Literal
 
+from sqlalchemy import false
 from sqlalchemy.orm import Mapped, mapped_column
 
 from .base import Base, Identified, SafeText, belonging_to, now
@@ -25,4 +26,6 @@ class Membership(Base):
     team_id: Mapped[str] = belonging_to("teams", primary_key=True)
     user_id: Mapped[str] = belonging_to("users", primary_key=True, index=True)
     role: Mapped[Role] = mapped_column(SafeText)
+    # The user has picked this team for the uploads that name none.
+    is_default: Mapped[bool] = mapped_column(default=False, server_default=false())
     created_at: Mapped[datetime] = mapped_column(default=now)

@@ -20,7 +20,7 @@ from ..schemas import checked_name
 from ..web.context import WithContext
 from ..web.errors import API
 from .schemas import ChoiceIn, CommentIn, CommentOut, LinkIn
-from .service import comments_of
+from .service import comments_of, set_choice
 
 router = APIRouter(prefix="/campaigns/{campaign}", tags=["sharing"])
 
@@ -110,7 +110,7 @@ def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body
         assessment = rule.assess(Measurement.model_validate_json(variant.measurement))
         if not assessment.is_within_budget:
             raise HTTPException(409, f"this variant cannot be the team's choice: {why_not(rule, assessment)}")
-        found.choice, found.chosen_by = variant.key, caller.name
+        set_choice(found, variant.key, caller.name, body.budget)
         return describe(session, caller, found.id)
 
 
@@ -118,4 +118,4 @@ def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body
 def clear_choice(context: WithContext, caller: WithCaller, campaign: str) -> None:
     with context.database.write_even_if_full() as session:
         found = find_campaign(session, caller, campaign, "member")
-        found.choice = found.chosen_by = None
+        set_choice(found, None, None, None)

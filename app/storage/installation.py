@@ -3,23 +3,28 @@
 import fcntl
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from alembic.util import CommandError
+from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 from sqlalchemy.orm import Session
 
 from halfweave.core.disk import file_error, has_room
-from halfweave.core.errors import InputError, MachineError
+from halfweave.core.errors import DiskFullError, InputError, MachineError
 
 from ..models.accounts import ADMINISTRATOR, User
+from ..models.campaigns import Campaign
+from ..models.search import search_text
 from ..models.teams import Membership, Team
 from ..settings import Settings
 from .blobs import Blobs
 from .database import Database, migrate
 from .database_record import check_is_the_servers, check_setting_is_not_missing, no_installation, write_record
+
+_CAMPAIGNS_AT_ONCE = 100
 
 
 @dataclass(frozen=True)
@@ -41,6 +46,8 @@ class Installation:
                 _ensure_administrator(session)
                 blobs = Blobs(settings.data / "blobs")
             database.keep_reserve()
+            with suppress(DiskFullError):  # the next start goes on with it
+                _fill_in_search_texts(database)
             return cls(settings, database, blobs)
 
     @classmethod
@@ -105,6 +112,18 @@ def _explained(settings: Settings) -> Iterator[None]:
     except (SQLAlchemyError, ImportError, ValueError) as error:
         place = "HALFWEAVE_DATABASE_URL" if settings.database_url else place
         raise MachineError(f"the database cannot be opened: {str(error).splitlines()[0]}", place) from None
+
+
+def _fill_in_search_texts(database: Database) -> None:
+    """Campaigns that release 0.1.0 has stored have none."""
+    missing = select(Campaign).where(Campaign.search_text.is_(None)).limit(_CAMPAIGNS_AT_ONCE)
+    while True:
+        with database.write() as session:
+            campaigns = session.scalars(missing).all()
+            for campaign in campaigns:
+                campaign.search_text = search_text(session.connection(), campaign)
+        if not campaigns:
+            return
 
 
 def _ensure_administrator(session: Session) -> None:

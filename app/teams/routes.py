@@ -16,8 +16,8 @@ from ..models.kernels import Kernel
 from ..models.teams import Membership, Team
 from ..schemas import checked_name
 from ..web.context import WithContext
-from .schemas import InvitationIn, MemberOut, RoleIn, TeamIn, TeamOut
-from .service import add_team, find_team, free_name, set_role, teams_of
+from .schemas import InvitationIn, MemberOut, NewTeam, RoleIn, TeamIn, TeamOut
+from .service import add_team, find_team, free_name, set_default_team, set_role, teams_of
 
 router = APIRouter(prefix="/teams", tags=["teams"])
 
@@ -37,12 +37,15 @@ def list_teams(context: WithContext, caller: WithCaller) -> list[TeamOut]:
 
 
 @router.post("", status_code=201)
-def create_team(context: WithContext, caller: WithCaller, body: TeamIn) -> TeamOut:
+def create_team(context: WithContext, caller: WithCaller, body: NewTeam) -> TeamOut:
     """Only administrators may, since each team gets its share of the devices. You become its owner."""
     caller.require_administrator()
     with context.database.write() as session:
         team = add_team(session, body.name, str(caller.user_id))
-    return TeamOut(id=team.id, name=team.name, role="owner")
+        if body.make_default:
+            set_default_team(session, str(caller.user_id), team.id)
+    is_default = body.make_default or caller.default_team_id is None
+    return TeamOut(id=team.id, name=team.name, role="owner", is_default=is_default)
 
 
 @router.patch("/{team}", status_code=204)
@@ -72,8 +75,8 @@ def delete_team(context: WithContext, caller: WithCaller, team: str) -> None:
 def list_members(context: WithContext, caller: WithCaller, team: str) -> list[MemberOut]:
     with context.database.read() as session:
         found = find_team(session, caller, team, "viewer")
-        query = select(User.name, Membership.role).join(Membership).filter_by(team_id=found.id).order_by(User.name)
-        return list(map(MemberOut.model_validate, session.execute(query)))
+        query = select(User.name, User.is_disabled, Membership.role).join(Membership).filter_by(team_id=found.id)
+        return list(map(MemberOut.model_validate, session.execute(query.order_by(User.name))))
 
 
 @router.put("/{team}/members/{user}", status_code=204)

@@ -5,11 +5,19 @@ from pydantic import BaseModel, Field
 from ..models.teams import Role
 from ..schemas import Days, In, Out
 
-WHICH_TEAM = "Its name or id. The default is the first that you joined as a member or owner."
+WHICH_TEAM = "Its name or id. Leave it out for your default team."
 
 
 class TeamIn(In):
     name: str
+
+
+class NewTeam(TeamIn):
+    make_default: bool = Field(False, description="Whether it becomes your default team.")
+
+
+class DefaultTeamIn(In):
+    team: str = Field(description="Its name or id.")
 
 
 class RoleIn(In):
@@ -25,9 +33,11 @@ class InvitationIn(In):
 class MemberOut(Out):
     name: str
     role: Role
+    is_disabled: bool = Field(description="A disabled account cannot sign in, and does not count as an owner.")
 
 
 class TeamOut(BaseModel):
     id: str
     name: str
-    role: Role = Field(description="Yours.")
+    role: Role = Field(description="Your role in it.")
+    is_default: bool = Field(description="Whether it gets your uploads that name no team.")

@@ -1,11 +1,14 @@
 """What every request passes before its body is read: who sends it, where they may go, and how large it may be."""
 
+import re
 import time
+from contextlib import suppress
 from urllib.parse import urlencode
 
 from fastapi import Depends
 from fastapi.security import HTTPBearer
 from prometheus_client import Histogram
+from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 from starlette.concurrency import run_in_threadpool
 from starlette.datastructures import MutableHeaders
@@ -17,6 +20,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from ..auth.callers import NO_MEMBER, Caller, identify
 from ..auth.cookies import SessionCookie
 from ..models.accounts import TokenKind
+from ..models.campaigns import Campaign
 from .context import Context
 from .errors import API, NO_DATABASE, error_response, problem_response
 from .headers import add_security_headers
@@ -29,8 +33,10 @@ BEARER = Depends(HTTPBearer(auto_error=False))
 _REQUESTS = Histogram("halfweave_request_seconds", "Time to answer", ["method", "route", "status"])
 
 _WORK = f"{API}/work/"
-_ANONYMOUS = ("/healthz", "/docs", "/openapi.json")
-_ENTRANCES = ("/sign-in", "/join", "/reset")
+_ANONYMOUS = ("/healthz", "/openapi.json")
+_DOCUMENTATION = re.compile("/docs|/manual(/[^/]+)?")
+_ENTRANCES = ("/sign-in", "/sign-out", "/join", "/reset")  # these work whether or not someone is signed in
+_OF_A_CAMPAIGN = re.compile(f"(?:{API})?/campaigns/([^/]+)")
 _UPLOADS = (f"{API}/campaigns", f"{API}/kernels", f"{API}/aspects", f"{API}/archives", "/editor/files")
 _ENTRANCE_KIB, _BODY_KIB, _REPORT_KIB = 64, 2 * 1024, 512 * 1024
 _SAFE_METHODS = ("GET", "HEAD")
@@ -50,6 +56,7 @@ class Gate:
             return
         request, started = Request(scope), time.perf_counter()
         request.state.caller = None
+        request.state.person = None  # who is signed in, even if a link is what lets them see the page
         bytes_left, too_large = self._body_limit(scope["path"])
 
         async def receive_counted() -> Message:
@@ -93,8 +100,12 @@ class Gate:
         if path in _ANONYMOUS or path.startswith("/static/"):
             return None
         secret, kinds = self._credentials(request)
+        if _DOCUMENTATION.fullmatch(path):
+            with suppress(OperationalError):  # the manual is also of use while the database is down
+                await run_in_threadpool(self._identify, request, secret, kinds)
+            return None
         try:
-            caller = await run_in_threadpool(self._identify, secret, kinds) if secret else None
+            caller = await run_in_threadpool(self._identify, request, secret, kinds)
         except OperationalError:
             return error_response(request, 503, NO_DATABASE)
         is_forgeable = "session" in kinds and request.method not in _SAFE_METHODS
@@ -113,13 +124,31 @@ class Gate:
         scheme, _, token = request.headers.get("authorization", "").partition(" ")
         if scheme.lower() == "bearer":
             return token, ("personal", "worker", "metrics", "link")
-        if "link" in request.query_params:
+        if "link" in request.query_params and request.scope["path"] not in _ENTRANCES:
             return request.query_params["link"], ("link",)
-        return request.cookies.get(SessionCookie(self._context.settings, request).name, ""), ("session",)
+        return self._cookie(request), ("session",)
 
-    def _identify(self, secret: str, kinds: tuple[TokenKind, ...]) -> Caller | None:
+    def _cookie(self, request: Request) -> str:
+        return request.cookies.get(SessionCookie(self._context.settings, request).name, "")
+
+    def _identify(self, request: Request, secret: str, kinds: tuple[TokenKind, ...]) -> Caller | None:
+        """Someone who opens a link to a campaign of their own team stays who they are, even if the link has ended."""
+        if not secret and kinds != ("link",):
+            return None
         with self._context.database.read() as session:
-            return identify(session, self._context.tokens, secret, *kinds)
+            caller = identify(session, self._context.tokens, secret, *kinds)
+            if kinds != ("link",) or request.method not in _SAFE_METHODS:
+                request.state.person = caller if caller and caller.user_id else None
+                return caller
+            request.state.person = person = identify(session, self._context.tokens, self._cookie(request), "session")
+            campaign = _OF_A_CAMPAIGN.match(request.scope["path"])
+            if (
+                person
+                and campaign
+                and session.scalar(select(Campaign.team_id).filter_by(id=campaign[1])) in person.roles
+            ):
+                return person
+            return caller
 
 
 def _ask_for_credentials(request: Request, kinds: tuple[TokenKind, ...]) -> Response:
@@ -137,14 +166,14 @@ def _ask_for_credentials(request: Request, kinds: tuple[TokenKind, ...]) -> Resp
 def _why_forbidden(caller: Caller, method: str, path: str) -> str | None:
     """Says why this kind of caller may not go there, if it may not."""
     if caller.kind == "worker":
-        return None if path.startswith(_WORK) else "a worker's token is good only for doing jobs"
+        return None if path.startswith(_WORK) else "a worker's token can only be used to do jobs"
     if caller.kind == "metrics":
-        return None if path == "/metrics" else "this token is good only for /metrics"
+        return None if path == "/metrics" else "this token can only be used for /metrics"
     if caller.kind == "link":
         is_its_campaign = f"{path}/".removeprefix(API).startswith(f"/campaigns/{caller.campaign_id}/")
-        return None if is_its_campaign and method in _SAFE_METHODS else "a link is good only for reading its campaign"
+        return None if is_its_campaign and method in _SAFE_METHODS else "a link can only be used to read its campaign"
     if path.startswith(_WORK):
-        return "this takes a worker's token"
+        return "this needs a worker's token"
     if method == "POST" and path in _UPLOADS and set(caller.roles.values()) <= {"viewer"}:
         return NO_MEMBER
     return None

@@ -42,11 +42,11 @@ def render_fragment(template: str, **values: Any) -> str:
 def render_page(request: Request, template: str, status: int = 200, /, **values: Any) -> HTMLResponse:
     """Adds the values that base.html needs. Only someone who is signed in sees the server's warnings."""
     context: Context = request.app.state.context
-    caller: Caller | None = request.state.caller
-    if caller and caller.user_id:
+    person: Caller | None = request.state.person
+    if person:
         values |= {
-            "person": caller,
-            "may_submit": any(role != "viewer" for role in caller.roles.values()),
+            "person": person,
+            "may_submit": person.default_team_id is not None,
             "unconfined": context.confinement.problem,
             "disk_full": context.is_disk_full,
         }

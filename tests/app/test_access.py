@@ -107,7 +107,7 @@ TABLE = {
     ),
     "GET /reset": (ANYONE, lambda lab, _: {"params": {"token": lab.reset()}}),
     "POST /reset": (ANYONE, lambda lab, _: {"json": {"token": lab.reset(), "password": PASSWORD}}),
-    "POST /sign-out": PEOPLE,
+    "POST /sign-out": ANYONE,
     "GET /": PEOPLE,
     "GET /new": PEOPLE,
     "POST /editor/files": (SUBMITTERS, lambda *_: {"files": {"file": "text"}}),
@@ -132,6 +132,8 @@ TABLE = {
     "GET /metrics": ADMINISTRATORS | {"metrics"},
     "GET /healthz": ANYONE,
     "GET /docs": ANYONE,
+    "GET /manual": ANYONE,
+    "GET /manual/{page}": (ANYONE, lambda *_: {"page": "service"}),
     "GET /openapi.json": ANYONE,
     "GET /static/plotly.min.js": ANYONE,
 }
