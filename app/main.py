@@ -23,6 +23,7 @@ from .editor.pages import router as editor_pages
 from .jobs.routes import router as jobs_routes
 from .kernels.routes import router as kernels_routes
 from .library.pages import router as library_pages
+from .manual.pages import router as manual_pages
 from .operations.routes import router as operations_routes
 from .rendering.prerender import prerender
 from .results.pages import router as results_pages
@@ -55,6 +56,7 @@ _PAGE_ROUTERS = (
     library_pages,
     teams_pages,
     devices_pages,
+    manual_pages,
 )
 _STATIC_PACKAGES = {"report": "halfweave.report", "frontend": "halfweave.frontend", "docs": "fastapi_offline"}
 

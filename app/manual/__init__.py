@@ -1,0 +1,1 @@
+"""The manual: the Markdown pages of docs/, served as HTML."""
