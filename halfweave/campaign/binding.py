@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, NamedTuple, TypeVar
 
 from halfweave.core.errors import InputError, suggest
@@ -142,6 +143,8 @@ class Binder:
         if len(step.args) != len(parameters):
             names = ", ".join(parameter.name for parameter in parameters)
             cause = f"the kernel '{step.kernel}' takes {len(parameters)} arguments ({names}), not {len(step.args)}"
+            if len(step.args) > len(parameters) and _may_have_decimal_comma(step.args):
+                cause += "; a comma separates arguments, so write 0.5 and not 0,5"
             raise InputError(cause, f"{place}.args")
         check_sizes(step, place, has_grids=self._kernels.has_grids)
         arguments = tuple(
@@ -187,6 +190,8 @@ class Binder:
         )
 
     def _argument(self, written: Any, parameter: Parameter, place: str) -> Argument:
+        if written == "":
+            raise InputError(f"the parameter '{parameter.name}' has no argument yet", place)
         match parameter.kind:
             case "buffer" | "image":
                 return self._buffer_argument(written, parameter, place)
@@ -254,6 +259,10 @@ def _names_in_steps(steps: Sequence[model.Step]) -> set[str]:
         fields = dict(step)
         names |= _names_in_steps(fields.pop("steps", ())) | names_in(fields)
     return names
+
+
+def _may_have_decimal_comma(arguments: Sequence[Any]) -> bool:
+    return any(isinstance(first, int) and isinstance(second, int) for first, second in pairwise(arguments))
 
 
 def _takes(parameter: Parameter, what: str, place: str) -> InputError:

@@ -3,7 +3,9 @@
 import json
 import math
 import re
+import tomllib
 from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from halfweave.core.formats import FORMATS, INTEGERS
 from halfweave.core.layouts import Layout, Leaf, Parameter
@@ -49,6 +51,13 @@ def draft_campaign(
     lines += ["", "[quality]", f"metric = {_quoted(DEFAULT_METRIC)}", "budget = 1e-3"]
     lines += ["", "[search]", "seconds = 60  # at most", ""]
     return "\n".join(lines)
+
+
+def draft_launch(kernel: str, signature: Sequence[Parameter], *, has_grid: bool) -> dict[str, Any]:
+    """A campaign with one launch of this kernel along one axis, and with the buffers that it calls for."""
+    buffers = _Buffers()
+    step = _launch(kernel, signature, 1, buffers, kernel if has_grid else None)
+    return tomllib.loads("\n".join(["[buffers]", *buffers.lines(_shape(1)), *step]))
 
 
 class _Buffers:

@@ -3,6 +3,7 @@
 import ast
 import math
 import operator
+import re
 from collections.abc import Callable, Mapping
 from functools import reduce
 from itertools import pairwise
@@ -13,6 +14,7 @@ import numpy as np
 from halfweave.core.errors import InputError, suggest
 
 from .operations import FUNCTIONS, OPERATORS, REDUCTIONS, is_integer, with_arity
+from .spelling import misspelt_number
 
 Scope = Mapping[str, Any]
 _Evaluate = Callable[[Scope], Any]
@@ -50,10 +52,16 @@ class Expression:
             raise InputError("expected a number, or an expression in a string", place)
         if len(written) > MAX_LENGTH:
             raise InputError(f"the expression is over the limit of {MAX_LENGTH} characters", place)
+        if not self.text:
+            raise InputError("it is empty; give a number or an expression", place)
         try:
             tree = ast.parse(" ".join(written.split()), mode="eval")
         except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-            raise self._error(getattr(error, "msg", "it cannot be read")) from None
+            raise self._error(misspelt_number(written) or str(getattr(error, "msg", "it cannot be read"))) from None
+        # Python reads 0,5 as a pair, and max(n, 10,000) as the largest of three.
+        has_stray_comma = isinstance(tree.body, ast.Tuple) or re.search(r"\d,000\b", written)
+        if has_stray_comma and (advice := misspelt_number(written)):
+            raise self._error(advice)
         self._evaluate = self._compile(tree.body, 0)
         self._may_be_nonfinite = not self.names.isdisjoint(("inf", "nan"))
 
@@ -75,7 +83,9 @@ class Expression:
             with np.errstate(all="ignore"):
                 value = self._evaluate(scope)
         except (ArithmeticError, IndexError, TypeError, ValueError) as error:
-            raise self._error(str(error)) from None
+            may_have_decimal_comma = isinstance(error, TypeError) and re.search(r"\d,\d", self.text)
+            hint = "; a comma separates arguments, so write 0.5 and not 0,5" if may_have_decimal_comma else ""
+            raise self._error(f"{error}{hint}") from None
         if np.asarray(value).dtype.kind not in "iuf" and not isinstance(value, int):
             raise self._error("it does not give a number")
         if finite and not self._may_be_nonfinite and not is_integer(value) and not np.isfinite(value).all():

@@ -15,6 +15,7 @@ from halfweave.core.folder import Folder
 
 from .expressions import Expression, names_in
 from .model import Campaign, Source
+from .spelling import misspelt_number_at
 
 MAX_CAMPAIGN_BYTES = 2**20
 _DEVICE_ITEMS = "device_items"  # a name that constants can use
@@ -98,7 +99,8 @@ def parse_document(text: str, file: str, *, is_named_as_kernel: bool = False) ->
             return document
         return tomllib.loads(text)
     except json.JSONDecodeError as error:
-        raise InputError(f"not valid JSON: {error.msg}", f"{file}:{error.lineno}:{error.colno}") from None
+        cause = misspelt_number_at(text.split("\n")[error.lineno - 1], error.colno - 1) or error.msg
+        raise InputError(f"not valid JSON: {cause}", f"{file}:{error.lineno}:{error.colno}") from None
     except tomllib.TOMLDecodeError as error:
         raise _not_toml(error, text, file, is_named_as_kernel) from None
     except (RecursionError, ValueError):
@@ -113,6 +115,8 @@ def _not_toml(error: tomllib.TOMLDecodeError, text: str, file: str, is_named_as_
     line = lines[number - 1] if number <= len(lines) else ""
     if is_named_as_kernel:
         cause += "; this is a kernel, and `halfweave init` drafts its campaign"
+    elif advice := misspelt_number_at(line, int(position[1]) - 1 if position[1:] else len(line)):
+        cause = advice
     elif any(quote in line for quote in "\u201c\u201d\u2018\u2019"):
         cause += "; the line has typographic quotes"
     return InputError(f"not valid TOML: {cause}", ":".join([file, *position]))

@@ -3,7 +3,7 @@
 import math
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Discriminator, Field, StrictBool, Tag, model_validator
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, StrictBool, Tag, model_validator
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
 
@@ -235,7 +235,15 @@ def _ascending(limits: tuple[float, float]) -> tuple[float, float]:
     return limits
 
 
-Limits = Annotated[tuple[Number, Number], AfterValidator(_ascending)]
+def _two_numbers(limits: Any) -> Any:
+    if not isinstance(limits, list | tuple) or len(limits) < 2:
+        raise ValueError("a range is two numbers, [low, high]")
+    if len(limits) > 2:
+        raise ValueError(f"a range is two numbers, [low, high], not {len(limits)}; write 0.5 and not 0,5")
+    return limits
+
+
+Limits = Annotated[tuple[Number, Number], BeforeValidator(_two_numbers), AfterValidator(_ascending)]
 
 
 class Campaign(Table):
