@@ -1,4 +1,4 @@
-"""Render the newest large campaigns as soon as they have ended, so that their first viewers need not wait."""
+"""Render what lists show, and the newest large campaigns, as soon as they have ended, so that no viewer need wait."""
 
 import asyncio
 import logging
@@ -11,12 +11,13 @@ from starlette.concurrency import run_in_threadpool
 from ..models.campaigns import OPEN, Campaign
 from ..storage.database import Database
 from . import documents
+from .headlines import Headlines
 from .renderer import Renderer
 from .stored_results import ResultsGone
 
 _LARGE = 2000  # variants
 _NEWEST = 5  # campaigns
-_INTERVAL_SECONDS = 3
+_INTERVAL_SECONDS = 2
 
 logger = logging.getLogger(__name__)
 
@@ -32,8 +33,10 @@ async def prerender(database: Database, renderer: Renderer) -> None:
     # Otherwise whoever first asks for results waits a second for a helper to load.
     await renderer.warm_up()
     tried_revisions: dict[str, int] = {}
+    headlines = Headlines(database, renderer)
     while True:
         try:
+            await headlines.update()
             for campaign in await run_in_threadpool(_newest_large, database):
                 if tried_revisions.get(campaign.id) != campaign.revision:
                     tried_revisions[campaign.id] = campaign.revision

@@ -4,6 +4,7 @@ from sqlalchemy import select, tuple_
 from sqlalchemy.orm import Session, undefer
 
 from halfweave.problem.host.export import Export
+from halfweave.results.choice import TeamChoice
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import Results
@@ -39,7 +40,10 @@ class StoredResults:
                 return
             self._read_changed_variants(session)
         measurements = dict(self._numbered[number] for number in sorted(self._numbered))
-        results = Results(campaign.summary, campaign.device, measurements, campaign.stopped)
+        choice = None
+        if campaign.choice:
+            choice = TeamChoice(variant=campaign.choice, by=campaign.chosen_by or "", budget=campaign.choice_budget)
+        results = Results(campaign.summary, campaign.device, measurements, campaign.stopped, choice)
         files = {name: self._blobs.path(digest) for name, digest in campaign.files.items()}
         self.record = CampaignRecord(results, self._export, campaign.file, files)
         self.revision = campaign.revision

@@ -27,6 +27,10 @@ def _readable_campaign(context: WithContext, caller: WithCaller, campaign: str) 
 
 
 WithCampaign = Annotated[Campaign, Depends(_readable_campaign)]
+Budget = Annotated[
+    float | None,
+    Query(ge=0, allow_inf_nan=False, description="Judge the variant by this budget, and not by the campaign's own."),
+]
 
 
 @router.get("/{campaign}/results", response_class=JSONResponse)
@@ -66,9 +70,9 @@ def get_source(
 
 
 @router.get("/{campaign}/variants/{variant}/export", response_class=Response)
-async def get_export(context: WithContext, shown: WithCampaign, variant: str) -> Response:
+async def get_export(context: WithContext, shown: WithCampaign, variant: str, budget: Budget = None) -> Response:
     """Download a zip file of what `halfweave export` writes."""
-    content = await context.renderer.get(shown, documents.export_zip, variant)
+    content = await context.renderer.get(shown, documents.export_zip, variant, budget)
     return Response(content, media_type="application/zip", headers=attachment(f"{shown.name}-{variant}-export.zip"))
 
 
@@ -78,11 +82,12 @@ async def get_archive(
     caller: WithCaller,
     shown: WithCampaign,
     variant: Annotated[str | None, Query(description="Only this one, in place of all results and the best.")] = None,
+    budget: Budget = None,
 ) -> FileResponse:
     """Download a zip file with the campaign's files, which `halfweave run` and `halfweave check` take."""
     caller.require("viewer", shown.team_id, "campaign", shown.id)
     with ExitStack() as stack:
         path = stack.enter_context(context.blobs.staging()) / "archive.zip"
-        await context.renderer.render(shown, documents.archive, variant, path)
+        await context.renderer.render(shown, documents.archive, variant, budget, path)
         headers = attachment(f"{shown.name}-{variant}.zip" if variant else f"{shown.name}.zip")
         return FileResponse(path, headers=headers, background=BackgroundTask(stack.pop_all().close))

@@ -22,7 +22,7 @@ from halfweave.report.tables import results_document, rows_of
 from halfweave.report.verdict import verdict
 from halfweave.results.measurement import Measurement, Protection
 from halfweave.results.record import CampaignRecord
-from halfweave.results.results import standing_document
+from halfweave.results.results import speedup_of_precision, standing_document
 
 from .workspace import Workspace
 
@@ -60,6 +60,7 @@ class Variant:
     energy: Energy | None = field(repr=False)
     metrics: dict[str, dict[str, float]] = field(repr=False)
     speedup_from: dict[str, Interval] = field(repr=False)
+    speedup_of_precision: Interval | None = field(repr=False)
     operating_point: OperatingPoint | None = field(repr=False)
     protection: Protection | None = field(repr=False)
     _record: CampaignRecord = field(repr=False)
@@ -221,6 +222,7 @@ class Result:
             energy=measurement.energy,
             metrics=measurement.outputs,
             speedup_from=measurement.speedup_from,
+            speedup_of_precision=speedup_of_precision(summary.space, measurement),
             operating_point=measurement.operating_point,
             protection=measurement.protection,
             _record=self._record,

@@ -1,20 +1,21 @@
 """Save, export and print the results of `tune` and `prove`."""
 
+import shlex
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
 from halfweave.core.errors import InputError
 from halfweave.export.bundle import exported_files
-from halfweave.export.folder import FIXED_NAMES, check_folder, write_export
+from halfweave.export.folder import CHANGES, FIXED_NAMES, check_folder, write_export
 from halfweave.export.replaceable import check_can_save
 from halfweave.export.saving import save
 from halfweave.report.tables import results_document
 from halfweave.report.verdict import caveats
 from halfweave.results.record import CampaignRecord
-from halfweave.results.results import Results
 
 from .output import print_json, warn
-from .tables import print_results
+from .results import print_results
 from .writes import Writes
 
 
@@ -25,14 +26,37 @@ def check_outputs(endings: dict[Path, str], out: Path | None) -> None:
         check_folder(out, FIXED_NAMES)
 
 
-def write_and_print(record: CampaignRecord, endings: dict[Path, str], out: Path | None, *, as_json: bool) -> None:
+def write_and_print(
+    record: CampaignRecord,
+    endings: dict[Path, str],
+    out: Path | None,
+    *,
+    campaign: Path | None = None,
+    program: Sequence[str] = (),
+    as_json: bool,
+) -> None:
+    """`campaign` and `program` are as the command line gave them."""
     writes, results = Writes(), record.results
     for path, ending in endings.items():
         writes.attempt(path, partial(save, record, ending=ending))
     if out and results.stopped:
         writes.attempt(out, partial(_export_recommended, record))
-    _print(results, as_json=as_json)
+    if as_json:
+        warn([*caveats(results), *results.warnings])
+        print_json(results_document(results))
+    else:
+        print_results(results, _how_to_ship(out, campaign, program) if results.stopped else "")
     writes.tell()
+
+
+def _how_to_ship(out: Path | None, campaign: Path | None, program: Sequence[str]) -> str:
+    if out and program:
+        return shlex.join(["halfweave", "apply", str(out), "--", *program])
+    if out:
+        return f"follow {out / CHANGES}"
+    if campaign and not program:
+        return shlex.join(["halfweave", "export", str(campaign), "--out", "tuned"])
+    return "run this again with --out tuned"
 
 
 def _export_recommended(record: CampaignRecord, out: Path) -> None:
@@ -40,11 +64,3 @@ def _export_recommended(record: CampaignRecord, out: Path) -> None:
     if variant is None:
         raise InputError("no variant meets the budget, so there is none to export", str(out))
     write_export(out, exported_files(record, variant))
-
-
-def _print(results: Results, *, as_json: bool) -> None:
-    if as_json:
-        warn([*caveats(results), *results.warnings])
-        print_json(results_document(results))
-    else:
-        print_results(results)

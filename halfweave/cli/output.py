@@ -11,6 +11,7 @@ from rich import box
 from rich.console import Console
 from rich.progress import BarColumn, Progress, SpinnerColumn, TextColumn, TimeElapsedColumn
 from rich.table import Table
+from rich.text import Text
 
 from halfweave.core.errors import HalfweaveError
 
@@ -33,6 +34,10 @@ def printable(text: str) -> str:
 
 def say(text: str, *, style: str = "") -> None:
     _stdout.print(printable(text), style=style, soft_wrap=True)
+
+
+def say_figure(before: str, figure: str, after: str, *, style: str) -> None:
+    _stdout.print(Text.assemble(printable(before), (printable(figure), style), printable(after)), soft_wrap=True)
 
 
 def note(text: str) -> None:

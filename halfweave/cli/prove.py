@@ -39,7 +39,7 @@ def prove(
             record = opened.record(folder)
         with started_program(Command(words), verify, record.results.summary.quality) as program:
             record = proven(program, record)
-        write_and_print(record, endings, out, as_json=as_json)
+        write_and_print(record, endings, out, program=words, as_json=as_json)
 
 
 @contextmanager

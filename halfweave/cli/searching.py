@@ -41,7 +41,7 @@ def _show(bar: ProgressBar, search: Search) -> None:
     if leader:
         is_timed = search.history.objective.is_timed
         leading = (
-            f", the leader at {wording.speedup(leader.speedup) if is_timed else wording.size(leader.buffer_bytes)}"
+            f", the best so far at {wording.speedup(leader.speedup) if is_timed else wording.size(leader.buffer_bytes)}"
         )
     bar.show(f"{len(search.history.latest)} measured{leading}", search.progress)
 

@@ -94,7 +94,8 @@ def tune(
         if program and found.results.stopped:
             found = proven(program, found, search.run_again)
             MeasurementCache(setup.summary).note_end(found.results)
-        write_and_print(found, endings, out, as_json=as_json)
+        words_of_program = command.words if command else ()
+        write_and_print(found, endings, out, campaign=campaign, program=words_of_program, as_json=as_json)
     if found.results.stopped is None:
         sys.exit(INTERRUPTED)
 

@@ -21,6 +21,7 @@ from halfweave.core.formats import FITTED_FORMATS, FORMATS
 from halfweave.core.frozen import Frozen
 from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
+from halfweave.results.choice import TeamChoice
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.results.requests import Measured, Stopped
@@ -47,6 +48,7 @@ class Manifest(Frozen):
     summary: Summary = Field(alias="outline")
     device: Device | None
     stopped: Stopped | None
+    choice: TeamChoice | None = None
 
 
 def zipped(files: Mapping[str, bytes]) -> bytes:
@@ -56,13 +58,15 @@ def zipped(files: Mapping[str, bytes]) -> bytes:
     return content.getvalue()
 
 
-def write_archive(path: Path, record: CampaignRecord, only: Measurement | None = None) -> None:
-    """Write all results and the recommended variant's export, or else `only` that variant's export."""
+def write_archive(
+    path: Path, record: CampaignRecord, only: Measurement | None = None, budget: float | None = None
+) -> None:
+    """Write all results, with the export of the team's choice or of the recommended variant. Or `only` one export."""
     results = record.results
-    chosen = only or results.history.recommended
+    chosen = only or results.chosen or results.history.recommended
     with _new_archive(path, record.file, record.files, results) as archive:
         if chosen:
-            for name, content in exported_files(record, chosen).items():
+            for name, content in exported_files(record, chosen, budget).items():
                 archive.writestr(f"{EXPORT}/{name}", content)
             archive.writestr(_README, _readme(record, chosen))
         if only is None:
@@ -87,6 +91,7 @@ def _new_archive(path: Path, campaign: str, files: Mapping[str, Path], results: 
         summary=results.summary,
         device=results.device,
         stopped=results.stopped,
+        choice=results.choice,
     )
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
         archive.writestr(_MANIFEST, manifest.model_dump_json(exclude_unset=True))
@@ -182,7 +187,8 @@ class Archive:
 
     def _results_of(self, entries: Iterable[Measured]) -> Results:
         manifest = self.manifest
-        return Results(manifest.summary, manifest.device, (entry.measurement for entry in entries), manifest.stopped)
+        measurements = (entry.measurement for entry in entries)
+        return Results(manifest.summary, manifest.device, measurements, manifest.stopped, manifest.choice)
 
 
 def _is_whole(variant: Measurement, export: Export | None, summary: Summary) -> bool:

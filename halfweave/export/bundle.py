@@ -2,9 +2,10 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from functools import cache
 from importlib import resources
 from pathlib import PurePath
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from halfweave.core.devices import Device
 from halfweave.core.errors import InputError
@@ -15,13 +16,18 @@ from halfweave.problem.host.export import Export
 from halfweave.problem.summary import Summary
 from halfweave.report import fitted, proof, speed, wording
 from halfweave.report.coverage import Coverage
+from halfweave.results.choice import TeamChoice
 from halfweave.results.measurement import Measurement
 from halfweave.results.record import CampaignRecord
 from halfweave.results.results import FORMAT, variant_document
+from halfweave.results.rule import Rule
 from halfweave.transforms.registry import TRANSFORMATIONS
 
 from .folder import BUILD_OPTIONS, CHANGES, DIFF, FIXED_NAMES, INTERFACE, interface_file
 from .header import c_header
+
+if TYPE_CHECKING:
+    from jinja2 import Template
 
 
 def file_names(summary: Summary) -> list[str]:
@@ -33,17 +39,26 @@ def file_names(summary: Summary) -> list[str]:
     return [*file_of.values(), _header_name(summary.sources[0]), *FIXED_NAMES]
 
 
-def exported_files(record: CampaignRecord, variant: Measurement) -> dict[str, bytes]:
-    """What `halfweave export` writes."""
+def exported_files(record: CampaignRecord, variant: Measurement, budget: float | None = None) -> dict[str, bytes]:
+    """What `halfweave export` writes. The default `budget` is that of the team's choice, or the campaign's."""
     export, results = record.export_of(variant.key), record.results
     if export is None or results.device is None:
         raise InputError(f"it has no kernel: {variant.message}", f"variant {variant.key}")
-    return bundle(results.summary, results.device, variant, export)
+    budget, choice = results.budget_for(variant, budget), results.choice_of(variant)
+    return bundle(results.summary, results.device, variant, export, budget, choice)
 
 
-def bundle(summary: Summary, device: Device, variant: Variant, export: Export) -> dict[str, bytes]:
+def bundle(
+    summary: Summary,
+    device: Device,
+    variant: Variant,
+    export: Export,
+    budget: float | None = None,
+    choice: TeamChoice | None = None,
+) -> dict[str, bytes]:
     """The files' contents by name. A variant that is a Measurement brings its figures."""
     coverage = Coverage(summary, export, variant if isinstance(variant, Measurement) else None)
+    rule = Rule(summary, budget)
     file_of = kernel_files(list(export.sources))
     first_source = next(iter(file_of))
     header = _header_name(first_source)
@@ -52,9 +67,10 @@ def bundle(summary: Summary, device: Device, variant: Variant, export: Export) -
         BUILD_OPTIONS: f"{export.options}\n".encode(),
         DIFF: export.diff.encode("latin-1", "replace"),
         header: c_header(_identifier(first_source), variant, coverage).encode(),
-        CHANGES: _changes(variant, coverage, device, file_of, header).encode(),
+        CHANGES: _changes(variant, coverage, device, file_of, header, rule, choice).encode(),
     }
-    return files | {INTERFACE: interface_file(_interface(variant, coverage, device, file_of, header), files)}
+    interface = _interface(variant, coverage, device, file_of, header, rule, choice)
+    return files | {INTERFACE: interface_file(interface, files)}
 
 
 def kernel_files(sources: Sequence[str]) -> dict[str, str]:
@@ -77,12 +93,18 @@ def _identifier(source: str) -> str:
 
 
 def _interface(
-    variant: Variant, coverage: Coverage, device: Device, file_of: Mapping[str, str], header: str
+    variant: Variant,
+    coverage: Coverage,
+    device: Device,
+    file_of: Mapping[str, str],
+    header: str,
+    rule: Rule,
+    choice: TeamChoice | None,
 ) -> dict[str, Any]:
     """The fields of interface.json."""
     summary, export = coverage.summary, coverage.export
     if coverage.measured:
-        figures = variant_document(coverage.measured, summary)
+        figures = variant_document(coverage.measured, summary, rule)
     else:
         figures = {"id": variant.key, **variant.model_dump(), "proven": False, "not_proven": "unmeasured"}
     arguments, added = export.arguments_by_kernel, export.added_arguments
@@ -107,6 +129,8 @@ def _interface(
         "format": FORMAT,
         "name": summary.name,
         "variant": figures,
+        "budget": rule.goal.budget,
+        "chosen_by": choice.by if choice else None,
         "settings": summary.space.settings_of(variant),
         "device": device.document(),
         "build_options": export.options,
@@ -126,17 +150,31 @@ def _interface(
     }
 
 
-def _changes(variant: Variant, coverage: Coverage, device: Device, file_of: Mapping[str, str], header: str) -> str:
-    """The text of CHANGES.md."""
+@cache
+def _changes_template() -> "Template":
     from jinja2 import Environment, StrictUndefined  # slow to load, and most commands export nothing
 
     templates = Environment(undefined=StrictUndefined, trim_blocks=True, keep_trailing_newline=True)
     templates.filters["plain"] = _plain
     templates.globals |= {"fitted": fitted, "proof": proof, "speed": speed, "wording": wording, "leaf_type": leaf_type}
+    return templates.from_string(resources.files(__package__).joinpath("changes.md").read_text("utf-8"))
+
+
+def _changes(
+    variant: Variant,
+    coverage: Coverage,
+    device: Device,
+    file_of: Mapping[str, str],
+    header: str,
+    rule: Rule,
+    choice: TeamChoice | None,
+) -> str:
+    """The text of CHANGES.md."""
     changed = [argument for argument in coverage.export.arguments if argument.changed]
     structs = [(argument.old.layout, argument.new.layout) for argument in changed if argument.old.layout.is_struct]
-    template = templates.from_string(resources.files(__package__).joinpath("changes.md").read_text("utf-8"))
-    return template.render(
+    return _changes_template().render(
+        goal=rule.goal,
+        choice=choice,
         summary=coverage.summary,
         export=coverage.export,
         measured=coverage.measured,

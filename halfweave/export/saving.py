@@ -9,7 +9,8 @@ from halfweave.core.writing import replacing
 from halfweave.report.tables import as_csv, as_t4, results_document
 from halfweave.results.record import CampaignRecord
 
-from .archive import write_archive
+from .archive import write_archive, zipped
+from .bundle import exported_files
 from .replaceable import OUTPUTS, check_can_save
 
 _RESULT_ENDINGS = (".zip", ".html", ".csv", ".t4.json", ".json")  # each before any that it ends in
@@ -43,7 +44,7 @@ def as_text(record: CampaignRecord, ending: str) -> str:
     if ending == ".html":
         from halfweave.report.pages import report_html  # Jinja is slow to load
 
-        return report_html(record)
+        return report_html(record, lambda variant, budget: zipped(exported_files(record, variant, budget)))
     if ending == ".csv":
         return as_csv(record.results)
     document = results_document(record.results) if ending == ".json" else as_t4(record.results)

@@ -13,8 +13,8 @@ _DOUBLE_DIGITS = 17  # tell any two doubles apart
 def reference(results: Results) -> str:
     """What the errors are measured against."""
     if results.reference == "double" and results.summary.not_widened:
-        return f"every free site in double but {wording.listed(list(results.summary.not_widened), _MOST_SITES)}"
-    computed = {"double": "every free site in double", "original": "the original"}
+        return f"the kernel in double, but for {wording.listed(list(results.summary.not_widened), _MOST_SITES)}"
+    computed = {"double": "the kernel in double", "original": "the original"}
     return computed.get(results.reference, f"the outputs in {results.reference}")
 
 
@@ -34,7 +34,8 @@ def share_of_change(result: Evaluation) -> str | None:
     if not result.share_of_change:
         return None
     output = output_losing_most(result)
-    return f"Its error in {output} is {wording.figure(result.share_of_change)} times that of leaving it untouched."
+    share = wording.figure(result.share_of_change)
+    return f"Its error in {output} is {share} times the change that the kernel makes to {output}."
 
 
 def output_losing_most(result: Evaluation) -> str:

@@ -9,6 +9,8 @@ from halfweave.transforms.stragglers.parameters import CUT
 
 from . import wording
 
+_MOST_NAMED = 6  # sites in one sentence
+
 
 def value_range(range_: Range | None) -> str:
     if range_ is None:
@@ -20,12 +22,22 @@ def value_range(range_: Range | None) -> str:
 
 
 def about_ranges(results: Results) -> str | None:
+    """Why some or all of the sites' ranges are missing, or may be too narrow."""
     ranges = results.original.ranges if results.original else None
-    if ranges and ranges.share < 1:
-        return (
-            f"The values are from the first {_share_of_pass(ranges.share)} of the pass, and later ones may go further."
-        )
-    return f"The ranges are not known: {ranges.problem}." if ranges and ranges.problem else None
+    if ranges is None:
+        if results.stopped:
+            return "The ranges of the values are missing: the search ended before it had time to find them."
+        return "The ranges of the values are not known yet: the search finds them at its end."
+    if ranges.problem:
+        return f"The ranges of the values are missing: {ranges.problem}."
+    sentences = []
+    if ranges.share < 1:
+        share = _share_of_pass(ranges.share)
+        sentences.append(f"The values are from the first {share} of the pass, and later ones may go further.")
+    if missing := [found.site.name for found in results.sensitivities if found.effects and found.range is None]:
+        names = wording.listed(missing, _MOST_NAMED)
+        sentences.append(f"No range is known for {names}: no value was recorded there.")
+    return " ".join(sentences) or None
 
 
 def about_parts(results: Results) -> str | None:
@@ -79,5 +91,5 @@ def how_it_diverges(divergence: Divergence) -> str:
         return f"taken in {divergence.taken:.0%} of visits; {idle}"
     least, median, p90, p99, most = map(wording.count, divergence.rounds)
     if least == most:
-        return f"always {wording.counted(divergence.rounds[0], 'round')}"
-    return f"{least} to {most} rounds: 50% up to {median}, 90% up to {p90}, 99% up to {p99}; {idle}"
+        return f"always {wording.counted(divergence.rounds[0], 'iteration')}"
+    return f"{least} to {most} iterations: 50% up to {median}, 90% up to {p90}, 99% up to {p99}; {idle}"

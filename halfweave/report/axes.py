@@ -22,11 +22,29 @@ FRAME = {
     "paper_bgcolor": "rgba(0,0,0,0)",
     "plot_bgcolor": "rgba(0,0,0,0)",
 }
+# The legend is at the bottom, since the budget's label is at the top.
+FRONT_FRAME = FRAME | {
+    "legend": {"orientation": "h", "yref": "container", "y": 0, "yanchor": "bottom"},
+    "margin": {"l": 70, "r": 10, "t": 28, "b": 56},
+}
+_ROOM_ABOVE = 1.2  # times the largest value
 
 
 def label(*lines: str) -> str:
     """These lines as one label. They are escaped, since Plotly reads tags and entities."""
     return "<br>".join(html.escape(line, quote=False) for line in lines if line)
+
+
+def value_axis(values: Iterable[float]) -> dict[str, Any]:
+    """From zero to above the largest. An interval that reaches further is cut off, or it would flatten the plot."""
+    return {"range": [0, _ROOM_ABOVE * max(values, default=1)], **GRID}
+
+
+def logarithmic_axis(values: Iterable[float]) -> dict[str, Any]:
+    decades = [math.log10(value) for value in values if value > 0]
+    margin = math.log10(_ROOM_ABOVE)
+    ends = [min(decades, default=0) - margin, max(decades, default=0) + margin]
+    return {"type": "log", "range": ends, "dtick": "D2", "minorloglabels": "complete", **GRID}
 
 
 def decade_name(decade: int) -> str:
@@ -66,7 +84,7 @@ class ErrorAxis:
             ticks[self._low - self._step] = "0"
         margin = 0.3 * self._step
         return {
-            "title": {"text": f"Error: {title}"},
+            "title": {"text": f"Error: {title}", "standoff": 6},
             "type": "log",
             "range": [min(ticks) - margin, self._high + margin],
             "tickvals": [10.0**decade for decade in ticks],

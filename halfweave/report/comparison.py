@@ -8,10 +8,10 @@ from halfweave.campaign.quality import Goal
 from halfweave.core.frozen import Frozen
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
-from halfweave.results.results import Results
+from halfweave.results.results import Results, speedup_of_precision
 
 from . import proof, wording
-from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, Trace, label
+from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, Trace, label, value_axis
 from .figures import hover, speedup_whiskers
 
 _SYMBOLS = ("circle", "square", "diamond", "triangle-up", "hexagram", "pentagon", "star", "triangle-down")
@@ -21,7 +21,7 @@ MOST = len(_SYMBOLS)  # campaigns on one plot
 
 Measure = Literal["speedup", "time", "bytes"]  # that the errors are plotted against
 _AXES = {
-    "speedup": {"title": {"text": "Speedup over its own original"}, "rangemode": "tozero", "ticksuffix": "×"},
+    "speedup": {"title": {"text": "Speedup over its own original"}, "ticksuffix": "×"},
     "time": {"title": {"text": "Time of a pass (ms)"}, "type": "log"},
     "bytes": {"title": {"text": "Buffers (MiB)"}, "rangemode": "tozero"},
 }
@@ -35,7 +35,9 @@ class Front(Frozen):
     members: tuple[Measurement, ...]
     hovers: tuple[str, ...]
     failing: tuple[str, ...] = ()  # the ids of those that lose the change, or fail on other inputs
-    best: Measurement | None  # the smallest, if nothing is timed
+    best: Measurement | None  # the team's choice, if it has one; or the smallest, if nothing is timed
+    is_choice: bool = False
+    speedup_of_precision: float | None = None  # of that one
     original: Measurement | None
     standing: str  # whether the best, or the candidate, is proven
     is_timed: bool = True
@@ -43,17 +45,17 @@ class Front(Frozen):
     @classmethod
     def of(cls, results: Results) -> "Front":
         history = results.history
-
-        def comparable(variant: Measurement) -> Measurement:
-            return variant.model_copy(update={"seconds": results.comparable_seconds(variant)})
-
+        best = results.chosen or history.recommended
+        precision = speedup_of_precision(results.summary.space, best) if best else None
         return cls(
             goal=results.goal,
             reference=results.reference,
-            members=tuple(map(comparable, history.front)),
+            members=tuple(history.front),
             hovers=tuple(hover(results, variant) for variant in history.front),
             failing=tuple(variant.key for variant in history.front if _is_worse_than_its_error(history, variant)),
-            best=comparable(history.recommended) if history.recommended else None,
+            best=best,
+            is_choice=results.chosen is not None,
+            speedup_of_precision=precision.value if precision else None,
             original=results.original,
             standing=_whether_proven(results),
             is_timed=results.is_timed,
@@ -67,6 +69,8 @@ def _is_worse_than_its_error(history: History, variant: Measurement) -> bool:
 
 def _whether_proven(results: Results) -> str:
     history = results.history
+    if results.choice and results.chosen:
+        return proof.sentence(results.summary, results.chosen, results.choice.budget)
     if candidate := history.candidate:
         runs = f"The candidate runs at {wording.speedup(candidate.speedup)}."
         return f"{runs} {proof.sentence(results.summary, candidate)}"
@@ -93,6 +97,8 @@ def compared(entries: Sequence[Entry], by: Measure) -> Figure:
         for entry, symbol, color, dash in zip(entries, _SYMBOLS, cycle(_COLORS), cycle(_DASHES), strict=False)
     ]
     heights = {**_AXES[by], **GRID}
+    if by == "speedup":
+        heights |= value_axis(speedup for trace in traces for speedup in trace["y"])
     return {"data": traces, "layout": {**FRAME, "xaxis": axis.layout(), "yaxis": heights, "showlegend": True}}
 
 

@@ -17,7 +17,7 @@ _DISTANCE_TITLES = {
 }
 HOW_TIMED = {
     "passes": "Each round ran both. The speedup is the median of the rounds' ratios.",
-    "stretch": "Each round ran a short stretch of both, which is scaled to the whole pass. The speedup is the median of"
+    "stretch": "Each round ran a short part of both passes, which is scaled to the whole. The speedup is the median of"
     " the rounds' ratios.",
     "turns": "Both made whole passes, taking turns. Each turn's time is scaled to a pass, and the speedup is the"
     " ratio of the sums.",

@@ -52,7 +52,7 @@ def too_short(results: Results) -> str | None:
 
 def how_to_go_on(results: Results) -> str:
     seconds = seconds_for_longer_search(results.summary, results.tried.successful)
-    return f"With `seconds` = {seconds} under [search], or --seconds {seconds}, it goes on from here."
+    return f"To go on from here, search longer: give --seconds {seconds}, or seconds = {seconds} under [search]."
 
 
 def _has_only_screened_leader(results: Results) -> bool:

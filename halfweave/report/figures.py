@@ -13,7 +13,23 @@ from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 
 from . import tags, wording
-from .axes import AMBER, BLUE, FRAME, GREEN, GREY, GRID, RED, VIOLET, ErrorAxis, Figure, Trace, label
+from .axes import (
+    AMBER,
+    BLUE,
+    FRONT_FRAME,
+    GREEN,
+    GREY,
+    RED,
+    VIOLET,
+    ErrorAxis,
+    Figure,
+    Trace,
+    label,
+    logarithmic_axis,
+    value_axis,
+)
+
+_FAR_MORE_ENERGY = 3  # times the original's
 
 
 def error_axis(results: Results) -> ErrorAxis:
@@ -51,6 +67,8 @@ def energy_figure(results: Results) -> Figure | None:
     front, meter = results.history.energy_front, results.device.meter
     title = f"Energy ratio ({meter})" if meter else "Estimated energy ratio (a model)"
     figure = _figure(results, ratios, front, label(title))
+    if max(ratios.values()) > _FAR_MORE_ENERGY:  # which would press the savings into a strip
+        figure["layout"]["yaxis"] |= logarithmic_axis(ratios.values())
     if meter:
         energies = [variant.energy for variant in front if variant.energy]
         intervals = [(energy.ratio_low or 0, energy.ratio, energy.ratio_high or energy.ratio) for energy in energies]
@@ -134,6 +152,7 @@ def _figure(
     original = [history.original_id] if history.original_id in heights else []
     recommended = history.recommended
     starred = [recommended.key] if recommended and recommended.key in heights else []
+    chosen = [results.chosen.key] if results.chosen and results.chosen.key in heights else []
     line = {"mode": "lines+markers", "line": {"shape": "hv", "color": BLUE, "width": 1.5}}
     traces = [
         trace("others", "other variants", others, GREY, "circle-open", 7),
@@ -144,11 +163,13 @@ def _figure(
         trace("original", "original", original, VIOLET, "diamond", 13),
         trace("best", "best in budget" if results.is_timed else "smallest in budget", starred, GREEN, "star", 17),
     ]
+    if chosen:
+        traces.append(trace("choice", "team's choice", chosen, AMBER, "hexagon-open", 22))
     level = {"type": "line", "xref": "x domain", "x0": 0, "x1": 1, "y0": of_original, "y1": of_original}
     layout = {
-        **FRAME,
+        **FRONT_FRAME,
         "xaxis": axis.layout(),
-        "yaxis": {"title": {"text": title}, "rangemode": "tozero", "ticksuffix": suffix, **GRID},
+        "yaxis": {"title": {"text": title}, "ticksuffix": suffix, **value_axis([*heights.values(), of_original])},
         "shapes": [
             {**level, "layer": "below", "line": {"color": GREY, "width": 1}},
             _budget_line(results.goal.budget, axis),
@@ -159,7 +180,8 @@ def _figure(
 
 
 def _budget_line(budget: float | None, axis: ErrorAxis) -> dict[str, Any]:
-    placing = {"textposition": "start", "textangle": 0, "xanchor": "right", "yanchor": "bottom"}
+    # Above the plot, where it covers no point.
+    placing = {"textposition": "end", "textangle": 0, "xanchor": "right", "yanchor": "bottom"}
     return {
         "type": "line",
         "name": "budget",

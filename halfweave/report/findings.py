@@ -20,11 +20,11 @@ def about_best(results: Results) -> list[str]:
         return _those_that_apply([program.about_failures(results)])
     return _those_that_apply(
         [
-            None if best is results.original else proof.sentence(results.summary, best),
             program.about_trial(results, best),
             program.about_failures(results),
             _faster_unproven(results, best),
             speed.speedup_from(best),
+            speed.fastest_in_original_formats(results, best),
             growth.sentence(results, best),
             *_about_error(results, best),
             accuracy.underflows(results, best),
@@ -45,7 +45,6 @@ def _about_smallest(results: Results) -> list[str]:
         return _those_that_apply([unchecked])
     return _those_that_apply(
         [
-            proof.sentence(results.summary, variant),
             unchecked,
             growth.sentence(results, variant),
             *_about_error(results, variant),
@@ -72,10 +71,8 @@ def about_pick(results: Results, pick: Pick) -> list[str]:
     best = pick.best
     if best is None or pick.candidate:
         return []
-    flaw = proof.why_not(results.history.rule, results.history.assessment_under_any_budget(best))
     return _those_that_apply(
         [
-            f"Not proven: {flaw}." if flaw else None,
             speed.speedup_from(best),
             growth.sentence(results, best, with_budget=False),
             checksums.faults_in_pass(best),
@@ -85,15 +82,16 @@ def about_pick(results: Results, pick: Pick) -> list[str]:
     )
 
 
-def about_variant(results: Results, variant: Measurement) -> list[str]:
-    """The sentences on a variant's own page."""
+def about_variant(results: Results, variant: Measurement, *, with_budget: bool = True) -> list[str]:
+    """The sentences on a variant's own page. Its panel stands under a slider, so it leaves the budget out."""
     return _those_that_apply(
         [
             fitted.needs(variant),
             program.about_trial(results, variant),
+            speed.against_original_formats(results.summary.space, variant) if variant.speedup_of_precision else None,
             speed.speedup_from(variant),
             speed.by_kernel(results, variant),
-            growth.sentence(results, variant),
+            growth.sentence(results, variant, with_budget=with_budget),
             checksums.faults_in_pass(variant),
             speed.against_cap(results, variant),
             accuracy.binding_rule(results, variant),

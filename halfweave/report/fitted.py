@@ -115,7 +115,7 @@ def _instead(results: Results, bad: BadInHalf) -> str | None:
             how = f"has steps of {wording.figure(encoding.scale)} from {held_range(best, site.name)}"
         else:
             how = f"stores it divided by 2^{math.log2(encoding.scale):.0f}"
-        verdict = "fits" if history.within_budget(best) else "does not do either"
+        verdict = "fits" if history.within_budget(best) else "does not fit either"
         sums = " and a private sum" if best.parameters else ""
         return f"{format_} {verdict}: it {how}, with {_outcome(results, best)}{sums}."
     if reason := site.why_not("fixed16"):

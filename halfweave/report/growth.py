@@ -15,6 +15,12 @@ _SPEEDING_UP = 1.3  # times the exponent before, and above 1
 _FAR_OFF = 1000  # times the pass
 
 
+def is_still_growing(results: Results, variant: Measurement) -> bool:
+    """Whether its error rises up to the end of the pass."""
+    points = variant.growth
+    return len(points) > 1 and _exponent(results.goal, points[-2], points[-1]) >= _GROWING
+
+
 def sentence(results: Results, variant: Measurement, *, with_budget: bool = True) -> str | None:
     points, goal = variant.growth, results.goal
     if len(points) < 2 or not goal.loss(points[-1].error) or variant.key == results.history.original_id:
@@ -78,9 +84,10 @@ def figure(results: Results, variant: Measurement) -> Figure | None:
     if goal.budget:
         line = {"color": GREY, "dash": "dash", "width": 1.5}
         ends = {"x": [launches[0], launches[-1]], "y": [goal.budget] * 2}
-        traces.append({"type": "scatter", "name": "the campaign's budget", "mode": "lines", "line": line, **ends})
+        name = "the campaign's budget" if goal == results.summary.quality.goal else "your budget"
+        traces.append({"type": "scatter", "name": name, "mode": "lines", "line": line, **ends})
     is_logarithmic = not goal.is_floor and all(point.error for point in points)
-    errors = {"type": "log", "exponentformat": "e"} if is_logarithmic else {}
+    errors = {"type": "log", "exponentformat": "e", "minorloglabels": "complete"} if is_logarithmic else {}
     return {
         "data": traces,
         "layout": {

@@ -44,12 +44,12 @@ def verdict(results: Results) -> str | None:
         if roofline.from_arithmetic > _LEAST_GAIN:
             gain = f"{roofline.fastest_format} can give at most {wording.times(roofline.from_arithmetic)}"
         else:
-            gain = "no format of the space is faster"
+            gain = "no format that is allowed is faster"
         return (
             f"Compute-bound: on additions and multiplications, {gain}; divisions and functions may gain more. {reaches}"
         )
     if roofline.from_bytes < _LEAST_GAIN:
-        return f"Memory-bound, and the space has no narrower buffers. {reaches}"
+        return f"Memory-bound, and no buffer is allowed to be narrower. {reaches}"
     gain = wording.times(roofline.from_bytes)
     if roofline.from_caches > NOTABLE:
         gain += f", or {wording.times(roofline.from_bytes * roofline.from_caches)} as more of them fits into the caches"

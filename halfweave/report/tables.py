@@ -9,7 +9,7 @@ from halfweave.measure.operating import OperatingPoint
 from halfweave.measure.timing import Interval
 from halfweave.measure.work import Energy
 from halfweave.results.measurement import Measurement
-from halfweave.results.results import Results, standing_document
+from halfweave.results.results import Results, speedup_of_precision, standing_document
 from halfweave.transforms.registry import TIMED_APART
 
 from . import wording
@@ -73,6 +73,8 @@ def rows_of(results: Results) -> list[dict[str, Any]]:
             "is_candidate": variant is history.candidate,
             "timed_on": variant.timed_on,
             "is_smallest": variant is history.smallest,
+            "speedup_of_precision": _value_of(speedup_of_precision(space, variant)),
+            "is_choice": variant is results.chosen,
         }
         for key, variant in history.latest.items()
     ]
@@ -185,6 +187,8 @@ def _t4_measurements(results: Results, variant: Measurement) -> list[dict[str, A
         figures.append(("timed_on_stretch", 1, "flag"))
     figures.append(("emulated", int(variant.emulated), "flag"))
     figures.append(("proven", int(results.history.assessments[variant.key].is_proven), "flag"))
+    if variant is results.chosen:
+        figures.append(("team_choice", 1, "flag"))
     return [{"name": name, "value": value, "unit": unit} for name, value, unit in figures if value is not None]
 
 

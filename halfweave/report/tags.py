@@ -9,7 +9,7 @@ _OF_FLAWS = {
     Flaw.LOSES_CHANGE: "loses the change",
     Flaw.BOUNDS_UNKNOWN: "bounds not checked",
     Flaw.RACE: "race",
-    Flaw.FIRST_TIMING: "first timing",
+    Flaw.FIRST_TIMING: "timed once",
     Flaw.BOUNDS_UNCHECKED: "bounds not checked",
     Flaw.UNCHECKED: "not checked on other inputs",
     Flaw.BUSY: "busy device",
@@ -41,9 +41,10 @@ def under_own_budget(results: Results, variant: Measurement) -> list[str]:
 def under_any_budget(results: Results, variant: Measurement) -> list[str]:
     is_working = variant.status == "ok" and variant is not results.original
     tags = {
+        "team's choice": variant is results.chosen,
         "best-tuned original": is_working and variant is results.history.tuned_original,
         "emulated": variant.emulated and results.is_timed,  # or else all are
-        "timed on a stretch": variant.timed_on == "stretch",
+        "timed on a part": variant.timed_on == "stretch",
         "unprotected": bool(results.summary.space.required) and not PROTECT.chosen(variant),
         "injected faults": bool(FAULTS.chosen(variant)),
     }

@@ -8,7 +8,7 @@ from halfweave.results.results import Results
 from halfweave.results.rule import Flaw
 from halfweave.transforms.fast_math.parameters import called_function
 
-from . import duration, fitted, proof, smallest, wording
+from . import duration, fitted, proof, smallest, speed, wording
 from .wording import changes, error, figure, speedup
 
 _STAYED_BUSY = (
@@ -96,7 +96,9 @@ def _by_how_much(summary: Summary, disagreement: Disagreement) -> str:
     if disagreement.error is None:
         return f": {disagreement.message}"
     if goal.met_by(disagreement.error):
-        return f": its error is {figure(disagreement.share_of_change)} times that of leaving an output untouched"
+        return (
+            f": its error is {figure(disagreement.share_of_change)} times the change that the kernel makes to an output"
+        )
     return f", with {error(goal, disagreement.error)}"
 
 
@@ -132,10 +134,10 @@ def _under_own_budget(results: Results) -> str:
         stays = ", so the original stays the best" if results.is_timed else ""
         return f"There is no budget for {metric}{stays}. Give one to have a variant picked."
     if not results.is_timed and history.smallest:
-        cut_short = _cut_short(results) if history.smallest is results.original else ""
-        return smallest.recommendation(results, history.smallest, goal.budget) + cut_short
+        ending = cut_short(results) if history.smallest is results.original else ""
+        return smallest.recommendation(results, history.smallest, goal.budget) + ending
     if not results.is_timed and history.leader:
-        return f"No variant{_so_far(results)} has passed every check.{_cut_short(results)}"
+        return f"No variant{_so_far(results)} has passed every check.{cut_short(results)}"
     if history.best or history.candidate:
         return _recommendation(results, history.best, history.candidate, goal.budget)
     if duration.too_short(results):
@@ -143,7 +145,7 @@ def _under_own_budget(results: Results) -> str:
     no_variant = f"No variant{_so_far(results)} meets the budget of {figure(goal.budget)}"
     if history.failed_elsewhere:
         return f"{no_variant} on the other inputs too."
-    return f"{no_variant}.{_closest(results)}{_cut_short(results)}"
+    return f"{no_variant}.{_closest(results)}{cut_short(results)}"
 
 
 def _closest(results: Results) -> str:
@@ -171,21 +173,23 @@ def _recommendation(
         reason = proof.why_not(results.history.rule, history.assessment_under_any_budget(candidate))
         stays = ", so the original stays the best" if best else ""
         leads = f"The candidate, {candidate.key}, runs at {speedup(candidate.speedup)} {described(candidate)}."
-        return f"No variant is proven{so_far}{stays}. {leads} But {reason}.{_cut_short(results)}"
+        return f"No variant is proven{so_far}{stays}. {leads} But {reason}.{cut_short(results)}"
     assert best is not None
     if best is results.original and duration.too_short(results):
         return ""  # finding nothing means nothing
     if best is results.original:
         has = f"The original has {error(results.goal, best.error)}{allowed}"
         nothing = "Nothing within the budget" if budget is None else _nothing_that(results)
-        return f"{nothing} is clearly faster than the original{so_far}. {has}.{_cut_short(results)}"
+        return f"{nothing} is clearly faster than the original{so_far}. {has}.{cut_short(results)}"
     if history.flaw_under_any_budget(best) in (Flaw.BUSY, Flaw.NO_GAIN):
         pace = "" if best.busy else f" at {speedup(best.speedup)}"
         runs = f"It runs{pace} {described(best)}."
         return f"Best{so_far}: a variant that meets the budget, as the original does not. {runs}"
     over = best.speedup_over_tuned if history.tuned_original not in (best, results.original) else None
     tuned = f", and {speedup(over)} as fast as the best-tuned original," if over else ""
-    return f"Best{so_far}: {speedup(best.speedup)} as fast as the original{tuned} {described(best)}."
+    sentence = f"Best{so_far}: {speedup(best.speedup)} as fast as the original{tuned} {described(best)}."
+    of_precision = speed.against_original_formats(results.summary.space, best)
+    return f"{sentence} {of_precision}" if of_precision else sentence
 
 
 def _nothing_that(results: Results) -> str:
@@ -208,7 +212,7 @@ def _so_far(results: Results) -> str:
     return "" if results.stopped else " so far"
 
 
-def _cut_short(results: Results) -> str:
+def cut_short(results: Results) -> str:
     """Finding nothing proves less after little search."""
     if results.stopped != "time" or duration.too_short(results):  # which has said so already
         return ""

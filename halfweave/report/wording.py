@@ -20,8 +20,8 @@ from halfweave.transforms.sums.transformation import PRIVATE_SUM
 
 UNKNOWN = "–"
 _STOPPED = {
-    "exhausted": "every variant of the space was tried",
-    "converged": "the front had stopped moving",
+    "exhausted": "every variant was tried",
+    "converged": "the results had stopped improving",
     "time": "the time ran out",
 }
 STATUSES = {
@@ -108,6 +108,15 @@ def percent(share: float) -> str:
     return f"{share:.0%}" if share >= 0.01 else "under 1%"
 
 
+def share_of_original(share: float) -> str:
+    """It has a decimal where it would otherwise read as 100%, or as nothing."""
+    return f"{share:.1%}" if share < 0.01 or 0.99 < share < 1 else f"{share:.0%}"
+
+
+def combinations(space: Space) -> str:
+    return f"{counted(space.size, 'combination')} of formats"
+
+
 def why_stopped(results: Results) -> str:
     assert results.stopped is not None
     if results.stopped == "converged" and results.summary.has_long_pass:  # which has a limit of variants too
@@ -147,19 +156,31 @@ def gain(variant: Measurement, *, is_timed: bool) -> str:
 
 def changes(variant: Variant, original: Variant, most: int = 12) -> str:
     """What sets a variant apart from the original, with at most `most` sites named for each format."""
+    parts = [f"{format_}: {listed(names, most)}" for format_, names in changed_sites(variant, original).items()]
+    return "; ".join([*parts, *other_changes(variant, most)]) or "the original"
+
+
+def changed_sites(variant: Variant, original: Variant) -> dict[str, list[str]]:
+    """Their names by their new format, the narrowest first."""
     changed: dict[str, list[str]] = {format_: [] for format_ in reversed(FORMATS)}
     for name, format_ in variant.formats.items():
         if format_ != original.formats[name]:
             changed[format_].append(name)
-    parts = [f"{format_}: {listed(names, most)}" for format_, names in changed.items() if names]
-    # Private sums read as formats, so they come next.
-    parts += _choices(variant, [PRIVATE_SUM], most)
-    if variant.setting:
-        parts.append(", ".join(f"{name} = {value}" for name, value in variant.setting.items()))
-    parts += _choices(variant, [type_ for type_ in PARAMETER_TYPES if type_ is not PRIVATE_SUM], most)
+    return {format_: names for format_, names in changed.items() if names}
+
+
+def other_changes(variant: Variant, most: int = 12) -> list[str]:
+    """All but the formats of its sites."""
+    parts = []
+    if variant.parameters:
+        # Private sums read as formats, so they come first.
+        parts += _choices(variant, [PRIVATE_SUM], most)
+        if variant.setting:
+            parts.append(", ".join(f"{name} = {value}" for name, value in variant.setting.items()))
+        parts += _choices(variant, [type_ for type_ in PARAMETER_TYPES if type_ is not PRIVATE_SUM], most)
     if variant.arithmetic != FLOAT:
         parts.append(f"{variant.arithmetic} arithmetic")
-    return "; ".join(parts) or "the original"
+    return parts
 
 
 def _choices(variant: Variant, types: list[ParameterType[Any]], most: int) -> list[str]:
@@ -205,7 +226,7 @@ def energy(used: Energy) -> str:
         return f"{used.ratio:.2f}×, estimated by a model"
     joules = f"{figure(used.joules)} J ({figure(used.joules_low)}–{figure(used.joules_high)})"
     if used.from_stretch:
-        joules += ", scaled up from a stretch of the pass,"
+        joules += ", scaled up from a part of the pass,"
     return f"{energy_ratio(used)}, {joules} by {used.source}, which shows {figure(used.idle_watts)} W when idle"
 
 

@@ -38,8 +38,10 @@ class Pick(NamedTuple):
 class History:
     """The latest measurement of each variant, in the order of their first ones."""
 
-    def __init__(self, summary: Summary, measurements: Measurements = ()) -> None:
-        self.rule = Rule(summary)
+    def __init__(self, summary: Summary, measurements: Measurements = (), budget: float | None = None) -> None:
+        """The default `budget` is the campaign's own."""
+        self._budget = budget
+        self.rule = Rule(summary, budget)
         self.goal = self.rule.goal
         self.objective = self.rule.objective
         self.original_id = self.rule.original_id
@@ -55,7 +57,8 @@ class History:
         self.summary = summary
 
     def plus(self, measurements: Iterable[Measurement]) -> "History":
-        return History(self.summary, self.latest | {measurement.key: measurement for measurement in measurements})
+        latest = self.latest | {measurement.key: measurement for measurement in measurements}
+        return History(self.summary, latest, self._budget)
 
     def __contains__(self, variant: Variant) -> bool:
         return variant.key in self.latest
@@ -354,9 +357,8 @@ class History:
 
     def without_screened(self) -> "History":
         """Only the variants whose errors are from the whole pass. What was timed against the others still counts."""
-        listed = History(
-            self.summary, {key: variant for key, variant in self.latest.items() if not variant.is_screened}
-        )
+        whole = {key: variant for key, variant in self.latest.items() if not variant.is_screened}
+        listed = History(self.summary, whole, self._budget)
         listed.rivals = self.rivals
         return listed
 

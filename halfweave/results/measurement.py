@@ -133,6 +133,8 @@ class Measurement(Variant, Evaluation):
     speedup_over_tuned: Interval | None = None
     # Of a confirmed variant with transformations: what `formats` give alone, and then each of the stages on top.
     speedup_from: dict[str, Interval] = Field(default_factory=dict)
+    # Of a confirmed variant with other changes too: its speedup over the same changes in the original's formats.
+    speedup_of_precision: Interval | None = None
     speedup_from_stretch: bool = False  # those were timed on a stretch of the pass
     energy: Energy | None = None
     work: Work | None = None

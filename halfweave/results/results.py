@@ -7,9 +7,13 @@ from typing import Any
 from halfweave.core.devices import Device
 from halfweave.core.formats import widest_first
 from halfweave.core.variants import Variant
+from halfweave.measure.timing import EQUAL, Interval
+from halfweave.problem.precision import changes_precision
+from halfweave.problem.space import Space
 from halfweave.problem.summary import Summary
 
 from . import pending
+from .choice import TeamChoice
 from .expectations import Expectations
 from .fitting import beyond_stated_ranges, values_of
 from .history import History, Measurements
@@ -48,13 +52,22 @@ def sites_document(summary: Summary, *, with_space: bool = True) -> dict[str, An
     }
 
 
+def speedup_of_precision(space: Space, variant: Measurement) -> Interval | None:
+    """How many times faster it is than with its other changes alone. None if that was not timed."""
+    if variant.speedup is None or not variant.parameters:
+        return variant.speedup
+    return variant.speedup_of_precision if changes_precision(space, variant) else EQUAL
+
+
 def variant_document(variant: Measurement, summary: Summary, rule: Rule | None = None) -> dict[str, Any]:
     rule = rule or Rule(summary)
+    of_precision = speedup_of_precision(summary.space, variant)
     return {
         "id": variant.key,
         **variant.variant.model_dump(),
         **_public(variant),
         "parameters": summary.space.tuning.own | variant.parameters,
+        "speedup_of_precision": of_precision.model_dump() if of_precision else None,
         "whole_seconds": variant.whole_seconds,
         **standing_document(rule, variant),
         "validation": [
@@ -109,20 +122,40 @@ class Results:
         device: Device | None,
         measurements: Measurements,
         stopped: Stopped | None,
+        choice: TeamChoice | None = None,
+        budget: float | None = None,
     ) -> None:
+        """The default `budget` is the campaign's own."""
         self.summary = summary
         self.device = device
         self.stopped = stopped
-        self.goal = summary.quality.goal
+        self.choice = choice
         self.is_timed = objective_of(summary).is_timed
-        self.tried = _as_reported(History(summary, measurements))
+        self.tried = _as_reported(History(summary, measurements, budget))
+        self.goal = self.tried.goal
         self.screened = [variant for variant in self.tried.latest.values() if variant.is_screened]
         # Only variants whose errors are from the whole pass are listed.
         self.history = self.tried.without_screened() if self.screened else self.tried
         self.original = self.history.latest.get(self.history.original_id)
+        self.chosen = self.history.latest.get(choice.variant) if choice else None
+
+    def under_budget(self, budget: float | None) -> "Results":
+        """The same measurements, judged by another budget."""
+        if budget is None or budget == self.goal.budget:
+            return self
+        return Results(self.summary, self.device, self.tried.latest, self.stopped, self.choice, budget)
+
+    def choice_of(self, variant: Variant) -> TeamChoice | None:
+        """The team's choice, if it is this variant."""
+        return self.choice if self.choice and self.choice.variant == variant.key else None
+
+    def budget_for(self, variant: Variant, given: float | None) -> float | None:
+        """If none is given, the team's choice is judged by the budget that it was chosen under."""
+        choice = self.choice_of(variant)
+        return choice.budget if choice and given is None else given
 
     def comparable_seconds(self, variant: Measurement) -> float | None:
-        """The original's time over its speedup. Its own time is from other rounds than its neighbours' in a table."""
+        """The original's time over its speedup, which places it on a roofline whatever the machine's drift."""
         if not (self.original and self.original.seconds and variant.gain):
             return None
         return self.original.seconds / variant.gain
@@ -252,6 +285,7 @@ class Results:
             "screened": len(self.screened),
             "original": history.original_id,
             "best": _id_of(history.best),
+            "choice": self.choice.model_dump() if self.choice else None,
             "candidate": _id_of(history.candidate),
             "protected": _id_of(history.protected),
             "smallest": _id_of(history.smallest),

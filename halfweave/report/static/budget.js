@@ -1,12 +1,32 @@
 // What a campaign's variants look like under the budget that the reader has chosen.
 
-const NO_PICK = { id: null, candidate: null, verdict: "No variant that was measured meets this budget.", findings: [] };
+import { figure } from "./words.js";
+
+const NO_PICK = {
+  id: null,
+  candidate: null,
+  title: "No variant to recommend",
+  verdict: "No variant that was measured meets this budget.",
+  headline: "",
+  findings: [],
+};
 
 export class UnderBudget {
-  /** `view` is what view.py makes, and `variants` has its rows by id. A `budget` of null allows any error. */
-  constructor(view, variants, budget) {
+  /** `view` is what view.py makes, and `variants` has its rows by id. `given` is undefined until the reader sets one. */
+  constructor(view, variants, given) {
+    const choice = given === undefined ? view.choice : null;
+    // A budget of null allows any error.
+    const budget = given ?? (choice ?? view.goal).budget;
     Object.assign(this, { view, variants, budget, isOwn: budget === view.goal.budget });
     this.pick = this.isOwn ? view.ownPick : (view.picks.findLast((pick) => this.meets(pick.from)) ?? NO_PICK);
+    // What the page leads with, and opens.
+    this.lead = choice ?? this.pick;
+  }
+
+  /** The same as headline.py gives under the campaign's own budget. */
+  aboutBudget(error) {
+    if (this.budget === null) return "no budget";
+    return `budget ${figure(this.budget)}: ${this.meets(error) ? "met" : "missed"}`;
   }
 
   meets(error) {

@@ -1,11 +1,10 @@
 // One plot of error against speedup, bytes or energy, as the reader's budget, zoom and choice make it.
 
 import { draw, ink } from "./plot.js";
-import { figure, interval, ratio, size } from "./words.js";
+import { element, figure, interval, ratio, size } from "./words.js";
 
+const CROSSHAIR = { showspikes: true, spikemode: "across", spikethickness: -2, spikedash: "dot", spikecolor: "#8190a3" };
 const MOST_POINTS = 600; // in one trace; a browser takes seconds to draw 10,000
-
-const asLabel = (text) => text.replaceAll("&", "&amp;").replaceAll("<", "&lt;").replaceAll(">", "&gt;");
 
 function extentOf(values) {
   const low = values.reduce((least, value) => Math.min(least, value), Infinity);
@@ -33,7 +32,10 @@ function oneForEachCell(points) {
 export class FrontPlot {
   /** `on` has `choose(id)`, `point(id)` for the mouse, and `zoom(range)` in the units of the axis. */
   constructor(holder, on) {
-    Object.assign(this, { holder, on, heights: null });
+    // A label on the plot would cover other points, so the one under the mouse is described below it.
+    const readout = document.getElementById(`${holder.id}-readout`);
+    Object.assign(this, { holder, on, readout, heights: null });
+    this.describe(null);
   }
 
   setFigure(drawn) {
@@ -47,7 +49,9 @@ export class FrontPlot {
 
   async show(underBudget, chosen, zoom) {
     const { budget, view, variants } = underBudget;
+    this.underBudget = underBudget;
     const layout = structuredClone(this.figure.layout);
+    for (const axis of [layout.xaxis, layout.yaxis]) Object.assign(axis, CROSSHAIR);
     const place = budget === 0 ? view.goal.zero : budget;
     Object.assign(layout.shapes[1], { x0: place, x1: place, visible: place !== null });
     layout.shapes[1].label.text = `budget ${figure(budget)}`;
@@ -63,8 +67,7 @@ export class FrontPlot {
     };
     const data = this.figure.data.map((trace) => {
       const ids = members[trace.meta]?.(trace.customdata);
-      const shown = ids ? { ...trace, ...this.at(ids) } : { ...trace };
-      return { ...shown, hovertext: shown.customdata.map((id) => this.hover(underBudget, variants.get(id))) };
+      return { ...trace, ...(ids && this.at(ids)), hoverinfo: "none" };
     });
     if (this.places.has(chosen)) data.push(this.ring(variants.get(chosen)));
 
@@ -82,10 +85,11 @@ export class FrontPlot {
   thinned(ids, { xaxis, yaxis }) {
     if (ids.length <= MOST_POINTS) return ids;
     const isInside = (value, range) => !range || (value - range[0]) * (value - range[1]) <= 0;
+    const along = (axis, value) => (axis.type === "log" ? Math.log10(value) : value);
     const points = ids
       .map((id) => {
         const { x, y } = this.places.get(id);
-        return { id, x: xaxis.type === "log" ? Math.log10(x) : x, y };
+        return { id, x: along(xaxis, x), y: along(yaxis, y) };
       })
       .filter(({ x, y }) => isInside(x, xaxis.range) && isInside(y, yaxis.range));
     if (points.length <= MOST_POINTS) return points.map(({ id }) => id);
@@ -102,13 +106,19 @@ export class FrontPlot {
     return { ...ring, error_y: { array: [high - value], arrayminus: [value - low], thickness: 1, width: 3, color: ink() } };
   }
 
-  hover(underBudget, variant) {
-    if (variant.failure) return "Click to list the variants that failed";
-    const gain = underBudget.view.isTimed ? `speedup ${interval(variant.speedup)}` : `${size(variant.bytes)} of buffers`;
-    const figures = `${underBudget.view.goal.title} ${figure(variant.error)}, ${gain}`;
-    const energy = variant.energy === null ? "" : `${underBudget.view.energyTitle.toLowerCase()} ${ratio(variant.energy)}`;
-    const lines = [...variant.changes.split("; "), figures, energy, underBudget.tags(variant).join(", ")];
-    return lines.filter(Boolean).map(asLabel).join("<br>");
+  describe(id) {
+    const variant = this.underBudget?.variants.get(id);
+    this.readout.classList.toggle("quiet", !variant);
+    if (!variant) return this.readout.replaceChildren(this.readout.dataset.hint);
+    if (variant.failure) return this.readout.replaceChildren("Click to list the variants that failed.");
+    const { view } = this.underBudget;
+    const figures = [
+      `${view.goal.title} ${figure(variant.error)}`,
+      view.isTimed ? `speedup ${interval(variant.speedup)}` : `${size(variant.bytes)} of buffers`,
+      ...(variant.energy === null ? [] : [`${view.energyTitle.toLowerCase()} ${ratio(variant.energy)}`]),
+      ...this.underBudget.tags(variant),
+    ];
+    this.readout.replaceChildren(element("strong", {}, figures.join(", ")), element("br"), variant.changes);
   }
 
   listen() {
@@ -128,7 +138,7 @@ export class FrontPlot {
     });
   }
 
-  /** Shows a variant's label, as though the mouse were on it. */
+  /** Marks a variant, as though the mouse were on it. */
   point(id) {
     const traces = this.holder.data;
     if (!traces) return;

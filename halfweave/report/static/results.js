@@ -4,47 +4,17 @@
 import { UnderBudget } from "./budget.js";
 import { FrontPlot } from "./fronts.js";
 import { drawFigures } from "./plot.js";
+import { budgetIn, budgetOfSlider, budgetText, sliderFor } from "./slider.js";
 import { VariantTable } from "./table.js";
 import { element, figure } from "./words.js";
 
 const byId = (id) => document.getElementById(id);
-
-function budgetIn(text) {
-  const value = text?.trim() ? Number(text) : NaN;
-  return Number.isFinite(value) && value >= 0 ? value : undefined;
-}
 
 function stateInAddress() {
   const { variant, budget, show, sort, zoom } = Object.fromEntries(new URLSearchParams(location.hash.slice(1)));
   const range = zoom?.split(",").map(Number);
   const isRange = range?.length === 2 && range.every(Number.isFinite);
   return { variant, budget: budgetIn(budget), show, sort, zoom: isRange ? range : undefined };
-}
-
-// To the right the slider's budget gets looser, as on the plots. So it holds the budget's logarithm, or the negated
-// budget if higher is better. Where a variant is exact, its first step is a budget of zero.
-
-function budgetOfSlider({ value, min }, { isFloor, zero }) {
-  if (isFloor) return -value;
-  if (zero && value === min) return 0;
-  return Number((10 ** value).toPrecision(2));
-}
-
-function sliderFor(budget, { goal, picks }) {
-  const { isFloor, span, zero } = goal;
-  const positionOf = (error) => (isFloor ? -error : Math.log10(error));
-  const step = isFloor ? 0.5 : 0.05;
-  let [min, max] = isFloor ? [-span[1], -span[0]] : span;
-  if (zero) min -= step;
-  // A pick starts at its worst error on any inputs, which can lie beyond the plots.
-  max = Math.max(max, ...picks.map((pick) => Math.ceil(positionOf(pick.from))));
-  return { min, max, step, value: budget === null ? max : Math.max(positionOf(budget), min) };
-}
-
-/** As short as it can be written without changing it. */
-function budgetText(budget) {
-  if (budget === null) return "";
-  return Number(figure(budget)) === budget ? figure(budget) : String(budget);
 }
 
 export class ResultsPage {
@@ -70,6 +40,10 @@ export class ResultsPage {
     });
     byId("why").addEventListener("click", (event) => {
       if (variantAt(event)) this.choose(variantAt(event));
+    });
+    byId("headline").addEventListener("click", (event) => {
+      const id = event.target.closest("[data-open]")?.dataset.open;
+      if (id) this.change({ variant: id }).then(() => this.loading).then(() => byId("diff")?.scrollIntoView({ block: "center" }));
     });
     byId("table").addEventListener("mouseover", (event) => this.point(variantAt(event)));
     byId("table").addEventListener("mouseleave", () => this.point(null));
@@ -99,7 +73,14 @@ export class ResultsPage {
     const row = (index) => Object.fromEntries(columns.map(([name, values]) => [name, values[index]]));
     this.variants = new Map(view.variants.id.map((id, index) => [id, row(index)]));
     this.panel = null;
+    for (const name of ["caveats", "warnings"]) {
+      byId(name).replaceChildren(...view[name].map((text) => element("p", { className: "notice warning" }, text)));
+    }
     this.replace("facts", view.facts);
+    this.replace("time-by-kernel", view.kernels);
+    byId("time-by-kernel").hidden = !view.kernels;
+    byId("about-times").hidden = !view.isTimed;
+    byId("more-about").hidden = false;
     this.replace("why", view.why);
     byId("no-energy").textContent = view.noEnergy ?? "";
     byId("front-title").textContent = `Error against ${view.isTimed ? "speedup" : "buffer size"}`;
@@ -138,13 +119,14 @@ export class ResultsPage {
 
   async drawNow() {
     const { view, state, variants } = this;
-    const underBudget = new UnderBudget(view, variants, state.budget ?? view.goal.budget);
-    const chosen = variants.has(state.variant) ? state.variant : (underBudget.pick.id ?? view.original);
-    byId("verdict").textContent = underBudget.pick.verdict;
-    byId("findings").replaceChildren(...underBudget.pick.findings.map((text) => element("li", {}, text)));
+    const underBudget = (this.underBudget = new UnderBudget(view, variants, state.budget));
+    const { lead } = underBudget;
+    const chosen = variants.has(state.variant) ? state.variant : (lead.candidate ?? lead.id ?? view.original);
+    this.drawLead(lead);
     if (!variants.size) return;
     this.drawBudget(underBudget);
-    this.drawPanel(chosen);
+    this.loading = this.drawPanel(chosen);
+    this.followBudget();
     byId("show").value = state.show ?? "front";
     byId("unzoom").hidden = !state.zoom;
     this.table.show(underBudget, chosen, state);
@@ -152,6 +134,30 @@ export class ResultsPage {
     for (const plot of plots) await plot.show(underBudget, chosen, state.zoom);
     byId("thinned").hidden = !plots.some((plot) => plot.isThinned);
     await new Promise((resolve) => setTimeout(resolve));
+  }
+
+  drawLead({ title, verdict, headline, findings, id, candidate }) {
+    const shown = candidate ?? id;
+    byId("verdict-title").replaceChildren(title, " ", ...(shown && headline ? [element("code", {}, shown)] : []));
+    // Where there are large figures, the sentence only repeats them, and is left to screen readers.
+    Object.assign(byId("verdict"), { textContent: verdict, className: headline ? "unseen" : "verdict" });
+    this.replace("headline", headline);
+    byId("findings").replaceChildren(...findings.map((text) => element("li", {}, text)));
+  }
+
+  /** Puts the budget under each large error, and into the links to variants' pages and exports. */
+  followBudget() {
+    const { underBudget } = this;
+    for (const line of document.querySelectorAll(".against-budget")) {
+      line.textContent = underBudget.aboutBudget(Number(line.dataset.error));
+    }
+    // The page's own address may hold a read-only link's secret.
+    const secret = new URLSearchParams(location.search).get("link");
+    // With no budget in its address, the team's choice is judged by the one that it was chosen under.
+    const hasBudget = underBudget.budget !== null && (!underBudget.isOwn || this.view.choice);
+    for (const link of document.querySelectorAll("a[data-with-budget]")) {
+      link.search = new URLSearchParams({ ...(secret && { link: secret }), ...(hasBudget && { budget: underBudget.budget }) });
+    }
   }
 
   drawBudget(underBudget) {
@@ -163,7 +169,8 @@ export class ResultsPage {
     this.shownBudget = text;
     byId("budget-metric").textContent = `${title} ${isFloor ? "at least" : "at most"}`;
     const back = own === null ? "Back to no budget" : `Back to the campaign's own, ${figure(own)}`;
-    Object.assign(byId("own-budget"), { hidden: isOwn, textContent: back });
+    byId("own-budget").textContent = this.view.choice ? "Back to the team's choice" : back;
+    byId("other-budget").hidden = this.view.choice ? this.state.budget === undefined : isOwn;
     byId("variant").classList.toggle("other-budget", !isOwn);
     byId("variant").dataset.budget = budget ?? "";
     for (const chip of byId("why").querySelectorAll("[data-alone]")) {
@@ -180,6 +187,7 @@ export class ResultsPage {
     if (html === null) this.panel = null;
     byId("variant").ariaBusy = "false";
     if (this.replace("variant", html ?? '<p class="notice warning">That variant could not be loaded.</p>')) {
+      this.followBudget();
       await drawFigures(byId("variant"));
     }
   }
@@ -187,7 +195,10 @@ export class ResultsPage {
   /** The mouse is on a variant, so the other views show which. */
   point(id, from) {
     this.table.point(id);
-    for (const plot of Object.values(this.plots)) if (plot !== from) plot.point(id);
+    for (const plot of Object.values(this.plots)) {
+      plot.describe(id);
+      if (plot !== from) plot.point(id);
+    }
   }
 
   /** Gives whether it changed anything. The HTML comes from templates that escape users' text. */

@@ -3,17 +3,26 @@
 import { duration, element, figure, interval, ratio, size } from "./words.js";
 
 const PAGE = 25;
-const LOOKS = { best: "good", proven: "good", checked: "good", "fails on other inputs": "bad", "loses the change": "bad" };
+const LOOKS = { "team's choice": "chosen", best: "good", proven: "good", checked: "good", "fails on other inputs": "bad", "loses the change": "bad" };
+// A narrow screen has room for those that are marked `narrow`.
 const COLUMNS = {
-  error: { title: (view) => view.goal.title, write: figure },
-  speedup: { title: () => "Speedup (95% interval)", write: interval, largestFirst: true },
-  overTuned: { title: () => "Over the best-tuned original", write: interval, largestFirst: true },
-  formats: { title: () => "Formats alone", write: ratio, largestFirst: true },
+  error: { title: (view) => view.goal.title, write: figure, narrow: () => true },
+  speedup: { title: () => "Speedup (95% interval)", write: speedupCell, largestFirst: true, narrow: () => true },
+  precision: { title: () => "From precision", write: ratio, largestFirst: true },
+  overTuned: { title: () => "Over the best-tuned original", write: speedupCell, largestFirst: true },
   energy: { title: (view) => view.energyTitle, write: ratio },
   seconds: { title: () => "Time", write: duration },
+  originalSeconds: { title: () => "Original's time then", write: duration },
   wholeSeconds: { title: () => "With transfers", write: duration },
-  bytes: { title: () => "Buffers", write: size },
+  bytes: { title: () => "Buffers", write: size, narrow: (view) => !view.isTimed },
 };
+
+const classOf = (key, view) => (COLUMNS[key].narrow?.(view) ? "number" : "number wide-only");
+
+function speedupCell(speedup) {
+  const [value, ends] = interval(speedup).split(" ");
+  return element("span", {}, value, " ", element("span", { className: "interval" }, ends ?? ""));
+}
 
 export class VariantTable {
   constructor(onSort) {
@@ -42,8 +51,8 @@ export class VariantTable {
     const keys = Object.keys(COLUMNS).filter((key) => view.variants[key].some((value) => value !== null));
 
     const focused = this.table.contains(document.activeElement) ? document.activeElement.value : null;
-    const titles = keys.map((key) => this.title(key, COLUMNS[key].title(view)));
-    this.table.tHead.replaceChildren(element("tr", {}, element("th", {}, "Variant"), ...titles, element("th", {}, "Changes")));
+    const titles = keys.map((key) => this.title(key, view));
+    this.table.tHead.replaceChildren(element("tr", {}, element("th", {}, "Variant"), ...titles, element("th", { className: "wide-only" }, "Changes")));
     this.table.tBodies[0].replaceChildren(...[...shown, ...beyond].map((variant) => this.row(underBudget, variant, keys, chosen)));
     [...this.table.querySelectorAll("button")].find((button) => button.value === focused)?.focus({ preventScroll: true });
 
@@ -54,13 +63,14 @@ export class VariantTable {
   }
 
   filter(underBudget, chosen, { show, zoom }) {
-    const { goal, original, smallest } = underBudget.view;
+    const { goal, original, smallest, choice } = underBudget.view;
     const tests = {
       budget: (variant) => underBudget.meets(variant.worstError),
       all: () => true,
       failed: (variant) => variant.failure || underBudget.isUnsafe(variant),
     };
-    const onFront = (variant) => variant.onFront || [original, smallest, underBudget.pick.id, underBudget.pick.candidate, chosen].includes(variant.id);
+    const named = [original, smallest, choice?.id, underBudget.pick.id, underBudget.pick.candidate, chosen];
+    const onFront = (variant) => variant.onFront || named.includes(variant.id);
     const test = Object.hasOwn(tests, show) ? tests[show] : onFront;
     const place = (error) => (goal.isFloor ? error : Math.log10(error || goal.zero));
     const inView = (variant) => !zoom || variant.failure || (place(variant.error) - zoom[0]) * (place(variant.error) - zoom[1]) <= 0;
@@ -80,8 +90,9 @@ export class VariantTable {
     return ranked.map(({ variant }) => variant);
   }
 
-  title(key, text) {
-    const cell = element("th", { className: "number" }, element("button", { type: "button", value: key }, text));
+  title(key, view) {
+    const button = element("button", { type: "button", value: key }, COLUMNS[key].title(view));
+    const cell = element("th", { className: classOf(key, view) }, button);
     cell.ariaSort = { [key]: "ascending", [`-${key}`]: "descending" }[this.order] ?? null;
     return cell;
   }
@@ -92,9 +103,15 @@ export class VariantTable {
     const row = element(
       "tr",
       { ariaCurrent: variant.id === chosen ? "true" : null },
-      element("td", {}, element("button", { type: "button", className: "link", value: variant.id }, variant.id)),
-      ...keys.map((key) => element("td", { className: "number" }, COLUMNS[key].write(variant[key]))),
-      element("td", { className: "changes" }, variant.changes, ...tags),
+      element(
+        "td",
+        { className: "variant" },
+        element("button", { type: "button", className: "link", value: variant.id }, variant.id),
+        ...tags,
+        element("div", { className: "narrow-only" }, variant.changes),
+      ),
+      ...keys.map((key) => element("td", { className: classOf(key, underBudget.view) }, COLUMNS[key].write(variant[key]))),
+      element("td", { className: "changes wide-only" }, variant.changes),
     );
     row.dataset.variant = variant.id;
     return row;

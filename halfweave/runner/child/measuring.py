@@ -2,23 +2,29 @@
 
 import time
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
+from halfweave.backends.errors import BuildFailed
+from halfweave.core.errors import InputError
 from halfweave.core.variants import Variant
+from halfweave.problem.precision import changes_precision, in_original_formats
 from halfweave.results.measurement import Measurement
 from halfweave.results.requests import CompareRequest, MeasureRequest
 from halfweave.runner.messages import MeasurementNote, SpeedupNote
+from halfweave.transforms.checksums.transformation import FAULTS
 from halfweave.transforms.parameters import stored_choices, without
 from halfweave.transforms.registry import TIMED_APART
 from halfweave.transforms.woven_variant import WovenVariant
 
+from .execution.errors import BufferTooLarge, DoesNotFit, PassFailed
 from .execution.executable import Executable
 from .input_sets import InputSet
 from .parts.choice import Parts
 from .profilers.profilers import Profilers
 from .screening import Scored, Screener
 from .steps import VariantSteps, ending_process_on_failure
-from .timing.candidates import Candidate, Timed
+from .timing.candidates import PRECISION, Candidate, Timed
 from .timing.energies import Energies
 from .timing.stopwatch import Stopwatch
 
@@ -27,7 +33,7 @@ _LONGEST_WEAVING, _LONGEST_BUILD = 3.0, 6.0
 
 
 class _Stage(NamedTuple):
-    """A variant as it is before one of its transformations."""
+    """A variant as it is before one of its transformations, or in the original's formats."""
 
     variant: Variant
     woven: WovenVariant
@@ -36,7 +42,7 @@ class _Stage(NamedTuple):
 class _Built(NamedTuple):
     variant: Variant
     woven: WovenVariant
-    stages: Mapping[str, _Stage]  # by the transformation's name, and only for a confirmation
+    stages: Mapping[str, _Stage]  # by the transformation's name or PRECISION, and only for a confirmation
 
 
 class Measurer:
@@ -111,12 +117,19 @@ class Measurer:
         return built[:count]
 
     def _stages(self, variant: Variant) -> dict[str, _Stage]:
-        stages = {}
+        stages, plainer = {}, variant
         for name, parameter_types in reversed(TIMED_APART.items()):
-            if stored_choices(variant, *parameter_types):
-                variant = without(variant, *parameter_types)
-                stages[name] = _Stage(variant, self._workload.weave(variant))
-        return dict(reversed(stages.items()))
+            if stored_choices(plainer, *parameter_types):
+                plainer = without(plainer, *parameter_types)
+                stages[name] = _Stage(plainer, self._workload.weave(plainer))
+        stages = dict(reversed(stages.items()))
+        space = self._workload.space
+        # Injected faults could end its run, and that would count against the variant.
+        if variant.parameters and changes_precision(space, variant) and not FAULTS.chosen(variant):
+            wide = in_original_formats(space, variant)
+            with suppress(InputError):  # such as vectors that only the narrow formats allow
+                stages[PRECISION] = _Stage(wide, self._workload.weave(wide))
+        return stages
 
     def _prepare_bounds_checks(self, built: Sequence[_Built], request: MeasureRequest) -> set[str]:
         """Gives the ids of the variants that get one."""
@@ -172,10 +185,21 @@ class Measurer:
         def timed(executable: Executable) -> Timed:
             return self._parts.stretch(executable, scored.record) or executable
 
-        timed_stages = {
-            name: timed(self._steps.executable(self._workload, stage.variant, stage.woven, blamed=variant))
-            for name, stage in stages.items()
-        }
+        def timed_stage(stage: _Stage) -> Timed:
+            return timed(self._steps.executable(self._workload, stage.variant, stage.woven, blamed=variant))
+
+        timed_stages = {name: timed_stage(stage) for name, stage in stages.items() if name != PRECISION}
+        if PRECISION in stages:
+            # With the variant's tiles, wider values may not fit the device. Precision's share then stays unknown.
+            try:
+                wide = timed_stage(stages[PRECISION])
+                wide.run()
+                timed_stages[PRECISION] = wide
+            except (BuildFailed, DoesNotFit, BufferTooLarge):
+                pass
+            except PassFailed as error:
+                if not error.refused:
+                    raise
         record = scored.record or self._parts.expected_record(executable)
         launches = record.counts_by_kernel(record.launches)
         work = self._profilers.work_of(variant, executable, launches)

@@ -18,6 +18,8 @@ from halfweave.runner.child.parts.runs import Extent
 _BATCH_SIZE, _LONGEST_ROUND = 8, 0.5
 _SMALLEST_BATCH = 3  # however long its rounds are
 
+PRECISION = "precision"  # the key of the stage that has the original's formats
+
 
 class Timed(Protocol):
     """An `Executable`, or a `Stretch` that stands in for one."""
@@ -44,7 +46,8 @@ class Candidate(NamedTuple):
     extent: Extent
     launches: Mapping[str, int]  # in a whole pass
     work: Work | None
-    stages: Mapping[str, Timed]  # the same before each of its transformations, to tell what those give
+    # To tell where its speedup comes from: the same before each transformation, and in the original's formats.
+    stages: Mapping[str, Timed]
 
 
 def timing_batches(candidates: Sequence[Candidate], baselines: Sequence[Timed]) -> list[list[Candidate]]:

@@ -10,7 +10,7 @@ from halfweave.measure.operating import OperatingPoint
 from halfweave.results.measurement import Measurement, TimedOn
 from halfweave.results.requests import MeasureRequest
 
-from .candidates import Candidate
+from .candidates import PRECISION, Candidate
 from .short_passes import with_timer_step
 
 Samples = Sequence[float]  # the seconds of a pass, as each round gives them
@@ -45,10 +45,12 @@ def paired_measurement(
 ) -> Measurement:
     """`with_stages` are the rounds that its stages were in. Of a long pass, those are other ones."""
     original = times.original[: len(times.own)]  # a hopeless candidate leaves the rounds early
+    stages = dict(zip(candidate.stages, with_stages.stages, strict=True)) if candidate.stages else {}
+    in_original_formats = stages.pop(PRECISION, None)
     speedup_from = {}
-    if candidate.stages:
-        steps = pairwise([with_stages.original, *with_stages.stages, with_stages.own])
-        for name, (before, after) in zip(("formats", *candidate.stages), steps, strict=True):
+    if stages:
+        steps = pairwise([with_stages.original, *stages.values(), with_stages.own])
+        for name, (before, after) in zip(("formats", *stages), steps, strict=True):
             speedup_from[name] = with_stages.speedup(before, after)
     tuned_key = over_tuned = None
     if request.tuned_original:
@@ -70,7 +72,8 @@ def paired_measurement(
         samples=_in_whole_nanoseconds(times.own),
         original_samples=_in_whole_nanoseconds(original),
         speedup_from=speedup_from,
-        speedup_from_stretch=bool(speedup_from) and with_stages.timed_on == "stretch",
+        speedup_of_precision=with_stages.speedup(in_original_formats, with_stages.own) if in_original_formats else None,
+        speedup_from_stretch=bool(candidate.stages) and with_stages.timed_on == "stretch",
         tuned_original=tuned_key,
         speedup_over_tuned=over_tuned,
     )
