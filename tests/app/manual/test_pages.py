@@ -104,7 +104,8 @@ def test_every_link_on_the_server_leads_to_a_page_and_a_heading(server):
 
 def test_a_link_to_a_source_file_becomes_its_path(server):
     with browser(server.address) as stranger:
-        assert "an example (<code>examples/programs/eigenvalue.py</code>)" in stranger.get("/manual/tutorial").text
+        text = " ".join(stranger.get("/manual/tutorial").text.split())
+    assert "an example (<code>examples/programs/eigenvalue.py</code>)" in text
 
 
 @pytest.mark.parametrize("name", ["nothing", "screenshot.py", "pyproject.toml"])
