@@ -1,12 +1,12 @@
 """The functions that decode and encode one site's values in a fitted format."""
 
 from functools import partial
-from typing import NamedTuple
 
 from halfweave.core.formats import DOUBLE, FLOAT, HALF
-from halfweave.core.formats.fitted import Encoding, FittedFormat, Wide
+from halfweave.core.formats.fitted import Wide
 from halfweave.core.formats.portable_c import FunctionBody, fill
 
+from .fitted_types import FittedSite
 from .prelude import Prelude
 
 _TYPES = {"float": FLOAT, "double": DOUBLE, "i32": "int", "u32": "uint", "u64": "ulong"}
@@ -14,14 +14,11 @@ _CASTS = {f"to_{word}": base for word, base in _TYPES.items()}
 _OF_HALF = {"from_half": (HALF, FLOAT), "to_half": (FLOAT, HALF)}
 
 
-class FittedSite(NamedTuple):
-    identifier: str  # that the names of its functions end in
-    format: FittedFormat
-    encoding: Encoding
-
-    @property
-    def decodes_to(self) -> Wide:
-        return self.format.decodes_to(self.encoding)
+def conversion_name(prefix: str, site: FittedSite, source: Wide | None, lanes: int = 1) -> str:
+    """Return the name of the function that encodes a value of the type `source`, or without one decodes."""
+    verb = {None: "decode", FLOAT: "encode", DOUBLE: "encode_double"}[source]
+    # A digit keeps the name for a site `double_x` apart from that for doubles of `x`.
+    return f"{prefix}{verb}{lanes if lanes > 1 or source == DOUBLE else ''}_{site.identifier}"
 
 
 class FittedText:
@@ -39,14 +36,12 @@ class FittedText:
     def _function(self, site: FittedSite, source: Wide | None, lanes: int) -> str:
         """With no `source` it decodes."""
         prelude, wide = self._prelude, source or site.decodes_to
-        verb = {None: "decode", FLOAT: "encode", DOUBLE: "encode_double"}[source]
-        # A digit keeps the name for a site `double_x` apart from that for doubles of `x`.
-        name = f"{prelude.prefix}{verb}{lanes if lanes > 1 or source == DOUBLE else ''}_{site.identifier}"
+        name = conversion_name(prelude.prefix, site, source, lanes)
         if name in prelude.fitted_conversions:
             return name
         if wide == DOUBLE:
             prelude.enable_double()
-        stored, computed = prelude.type(site.format.name, lanes), prelude.builtin_type(wide, lanes)
+        stored, computed = prelude.fitted_types.type(site, lanes), prelude.builtin_type(wide, lanes)
         low, high = site.format.limits(site.encoding)
         prelude.define(f"/* {site.identifier} is in {site.format.name}, which holds {low!r} to {high!r}. */")
         result, parameter = (stored, "$x") if source else (computed, "$b")
@@ -58,19 +53,17 @@ class FittedText:
         elif source is None:
             code = site.format.decoder(site.encoding, prelude.fixed_spelling(lanes)).definition(signature)
         else:
-            code = site.format.encoder(site.encoding, source).definition(signature, self._cast(site, lanes))
-        prelude.define(fill(code, lambda word: self._word(word, lanes)))
+            body = site.format.encoder(site.encoding, source)
+            encoded = prelude.fitted_types.from_stored_number(site, body.result, lanes)
+            code = FunctionBody(encoded, body.statements).definition(signature)
+        prelude.define(fill(code, lambda word: self._word(word, site, lanes)))
         prelude.fitted_conversions[name] = partial(self._function, site, source)
         return name
 
-    def _cast(self, site: FittedSite, lanes: int) -> str:
-        stored = site.format.stored_as
-        if stored == HALF:
-            return ""
-        return self._prelude.vector_cast(stored, lanes) if lanes > 1 else f"({self._prelude.type(site.format.name)})"
-
-    def _word(self, word: str, lanes: int) -> str:
+    def _word(self, word: str, site: FittedSite, lanes: int) -> str:
         prelude = self._prelude
+        if word == "stored_number":
+            return prelude.fitted_types.stored_number(site, "$b")
         if word in _TYPES:
             return prelude.builtin_type(_TYPES[word], lanes)
         if base := _CASTS.get(word):

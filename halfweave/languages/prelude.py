@@ -21,9 +21,9 @@ from itertools import count
 from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FORMATS, HALF, STORAGE_FORMATS, unsigned_like
 from halfweave.core.formats.encoded import EncodedFormat
 from halfweave.core.formats.portable_c import fill
-from halfweave.core.layouts import vector_name
 
 from .capabilities import Capabilities
+from .fitted_types import FittedSite, FittedTypes
 from .lanes import LanesText
 
 _DOUBLE_TO_HALF = """\
@@ -114,18 +114,12 @@ class Prelude(ABC):
     def fixed_spelling(self, lanes: int) -> str | None:
         return self.capabilities.fixed_vector_spelling if lanes > 1 else self.capabilities.fixed_spelling
 
-    def type(self, format_: str, lanes: int = 1) -> str:
-        """Return the type that values of a format are stored in."""
-        if format_ in FITTED_FORMATS:
-            return self._fitted_type(format_, lanes)
+    def type(self, format_: str, lanes: int = 1, fitted: FittedSite | None = None) -> str:
+        """Return the type that values of a format are stored in. A fitted format's type depends on its site."""
+        if fitted:
+            return self.fitted_types.type(fitted, lanes)
+        assert format_ not in FITTED_FORMATS
         return self._plain_type(format_, lanes)
-
-    def _fitted_type(self, name: str, lanes: int) -> str:
-        format_ = FITTED_FORMATS[name]
-        stored = self.type(HALF, lanes) if format_.stored_as == HALF else self.builtin_type(format_.stored_as, lanes)
-        own = vector_name(name, lanes) if lanes > 1 else name
-        self.define(f"typedef {stored} ${own}; /* {format_.summary} */")
-        return self.prefix + own
 
     def _plain_type(self, format_: str, lanes: int) -> str:
         if not FORMATS[format_].is_storage_only:
@@ -241,6 +235,11 @@ class Prelude(ABC):
     @abstractmethod
     def lanes(self) -> LanesText:
         """How merged work-items are spelled."""
+
+    @property
+    @abstractmethod
+    def fitted_types(self) -> FittedTypes:
+        """How the types of fitted formats are spelled."""
 
 
 def _unused_prefix(source: str) -> str:

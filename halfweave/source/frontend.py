@@ -106,6 +106,10 @@ class Frontend(ABC):
         """Return the element type and the lanes of a struct of the language's that is a number or a vector."""
         return None
 
+    def fitted_struct(self, struct: str) -> str | None:
+        """Return the type of the number inside a struct that weaving has added for a fitted format."""
+        return None
+
     @abstractmethod
     def pointee_qualifiers(self, space: str, *, volatile: bool) -> str:
         """Return what a pointer into this memory has to say before the name of its element type."""

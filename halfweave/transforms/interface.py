@@ -68,9 +68,9 @@ class _Layouts:
 
     def _number(self, index: int, passed_as: str | None = None) -> Layout:
         lanes, padded = self._program.declarations[index].type.lanes, self._program.frontend.pads_three_lanes
-        return Layout.of(
-            passed_as or self._base(index), lanes, padded=padded, encoding=self._woven.encodings.get(index)
-        )
+        fitted = self._woven.fitted.get(index)
+        encoding = fitted.encoding if fitted else None
+        return Layout.of(passed_as or self._base(index), lanes, padded=padded, encoding=encoding)
 
     def _base(self, index: int) -> str:
         base = self._woven.formats.get(index) or self._program.declarations[index].type.base

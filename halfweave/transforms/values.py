@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from halfweave.languages.fitted import FittedSite
+from halfweave.languages.fitted_types import FittedSite
 from halfweave.source.program import Binding, Constant, Node
 from halfweave.source.text import Rope, splice
 
@@ -19,6 +19,7 @@ class Value:
     unrounded: str | None = None  # the wider type that the text of a half result still has
     constant: Constant | None = None
     is_volatile: bool = False  # in C++, where such a half cannot be read as it is
+    is_member: bool = False  # it is a struct's field, or one lane of a vector
     fitted: FittedSite | None = None  # whose scale and offset it is stored with
 
     @classmethod

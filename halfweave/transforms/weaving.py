@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FORMATS, HALF
+from halfweave.core.formats.fitted import Wide
 from halfweave.core.variants import Variant
 from halfweave.languages.capabilities import Capabilities
-from halfweave.languages.fitted import FittedSite
+from halfweave.languages.fitted_types import FittedSite
 from halfweave.source.program import Program, Sum
 from halfweave.source.sites import Sites
 from halfweave.source.text import Rope, Span, Spans, splice, splice_all
@@ -117,7 +118,7 @@ class Weaving:
             flags=tuple(self.flags),
             added_programs=self.added_programs,
             for_runner=tuple(self.for_runner),
-            encodings={index: site.encoding for index, site in self.fitted.items()},
+            fitted=self.fitted,
         )
 
     def _argument_formats(self) -> dict[int, str]:
@@ -134,11 +135,13 @@ def _fitted_sites(sites: Sites, variant: Variant) -> dict[int, FittedSite]:
     """Return them by declaration."""
     fitted: dict[int, FittedSite] = {}
     identifiers: set[str] = set()
+    in_double = {site.name for site in sites.sites if site.declared == DOUBLE} if variant.encodings else set()
     for name, encoding in sorted(variant.encodings.items()):
         identifier = re.sub(r"[\W_]+", "_", name, flags=re.ASCII).strip("_")
         while identifier in identifiers:
             identifier += "_2"
         identifiers.add(identifier)
-        site = FittedSite(identifier, FITTED_FORMATS[variant.formats[name]], encoding)
+        declared: Wide = "double" if name in in_double else "float"
+        site = FittedSite(identifier, FITTED_FORMATS[variant.formats[name]], encoding, declared)
         fitted |= dict.fromkeys(sites.declarations.get(name, ()), site)
     return fitted

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from halfweave.core.formats.fitted import Encoding
 from halfweave.languages.capabilities import Capabilities
+from halfweave.languages.fitted_types import FittedSite
 from halfweave.languages.language import Language
 from halfweave.languages.registry import language_of
 from halfweave.source.program import Program
@@ -24,7 +24,7 @@ class Woven:
     flags: tuple[str, ...] = ()  # beside the program's own
     added_programs: Mapping[str, bytes] = field(default_factory=dict)  # that the original does not have, by file
     for_runner: tuple[object, ...] = ()  # what transformations need done around launches
-    encodings: Mapping[int, Encoding] = field(default_factory=dict)  # of the declarations in fitted formats
+    fitted: Mapping[int, FittedSite] = field(default_factory=dict)  # of the declarations in fitted formats
 
     @classmethod
     def in_declared_formats(cls, program: Program, prelude: str, prefix: str, rope: Rope) -> "Woven":

@@ -1,10 +1,13 @@
 """A lab whose kernels are CUDA, and run on the emulator."""
 
 import json
+import subprocess
 
 import numpy as np
 
+from halfweave.backends import nvrtc
 from halfweave.core.folder import Folder
+from halfweave.languages.cuda.headers import nvidia_folders
 from halfweave.problem.source_file import SourceFile
 from tests.support import Lab, Loaded, open_device, unavailable
 
@@ -22,6 +25,16 @@ def half(values):
 
 def numbers(seed=0, shape=ITEMS):
     return np.random.default_rng(seed).uniform(0.5, 4, shape).astype(np.float32)
+
+
+def nvcc(folder, *arguments):
+    command = [nvidia_folders()[0].parent / "bin" / "nvcc", "-arch=sm_90", *arguments]
+    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
+
+
+def ptx_of(campaign, *settings, arithmetic="float"):
+    [woven] = campaign.woven(*settings, arithmetic=arithmetic).programs
+    return nvrtc.compile(woven.standalone(), woven.build_words, woven.symbols, "compute_90").ptx
 
 
 class CudaLab(Lab):

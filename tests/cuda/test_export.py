@@ -7,11 +7,10 @@ import subprocess
 
 import pytest
 
-from halfweave.languages.cuda.headers import nvidia_folders
 from halfweave.problem.host.packing import pack
+from tests.cuda.lab import nvcc
 from tests.support import ROOT, halfweave
 
-NVCC = nvidia_folders()[0].parent / "bin" / "nvcc"
 # Each example's variant, and what a careful person would do to its host's lines.
 EXAMPLES = {
     "cuda-stencil": (
@@ -21,11 +20,6 @@ EXAMPLES = {
     "cuda-reduction": (["x=half", "warp_sum.*=half"], {"float *d_values, *d_sums": "__half *d_values; float *d_sums"}),
     "cuda-layernorm": (["*=half"], {r"float4 *d_": "hw_half_4 *d_", "= upload(": "= (hw_half_4 *)upload("}),
 }
-
-
-def nvcc(folder, *arguments):
-    command = [NVCC, "-arch=sm_90", *arguments]
-    return subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
 
 
 @pytest.mark.slow

@@ -5,9 +5,8 @@ import re
 import numpy as np
 import pytest
 
-from halfweave.backends import nvrtc
 from halfweave.core.errors import InputError
-from tests.cuda.lab import ITEMS, half, numbers
+from tests.cuda.lab import ITEMS, half, numbers, ptx_of
 from tests.support import assert_same_bits, halfweave_json
 
 AXPY = """
@@ -19,11 +18,6 @@ template <class T> __global__ void k(const T *x, T *out, int n) {
     if (t < 6) t = sqrtf(t) - x[i];
     out[i] = clipped(t);
 }"""
-
-
-def ptx_of(campaign, *settings, arithmetic="float"):
-    [woven] = campaign.woven(*settings, arithmetic=arithmetic).programs
-    return nvrtc.compile(woven.standalone(), woven.build_words, woven.symbols, "compute_90").ptx
 
 
 @pytest.mark.parametrize(

@@ -143,7 +143,7 @@ def test_zeros_that_the_compiler_writes_rule_out_an_offset(tmp_path, statement):
     campaign = CudaLab(tmp_path, None).campaign(source, {"out": 1}, ranges={"Cell.spin": [1, 2]})
     with pytest.raises(InputError, match=r"cannot be fixed16: the compiler may fill it with zeros.*k\.cu:2"):
         campaign.woven("Cell.spin=fixed16")
-    assert "hw_scaled_half spin[2]" in campaign.source("Cell.spin=scaled_half")
+    assert "hw_scaled_half_Cell_spin spin[2]" in campaign.source("Cell.spin=scaled_half")
 
 
 @pytest.mark.parametrize(

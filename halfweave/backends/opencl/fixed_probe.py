@@ -13,13 +13,14 @@ from halfweave.core.formats import FITTED_FORMATS, FLOAT
 from halfweave.core.formats.fitted import Encoding
 from halfweave.core.formats.fixed import SPELLINGS
 from halfweave.languages.capabilities import Capabilities
-from halfweave.languages.fitted import FittedSite, FittedText
+from halfweave.languages.fitted import FittedText
+from halfweave.languages.fitted_types import FittedSite
 from halfweave.languages.opencl.prelude import OpenCLPrelude
 
 from .spellings import SIDE, fastest, same_bits
 from .texts import kernel_text
 
-_SITE = FittedSite("x", FITTED_FORMATS["fixed16"], Encoding(scale=2.0**-10, offset=300))
+_SITE = FittedSite("x", FITTED_FORMATS["fixed16"], Encoding(scale=2.0**-10, offset=300), "float")
 _EVERY_CODE = np.arange(-(2**15), 2**15, dtype=np.int16)
 
 
@@ -49,7 +50,7 @@ def _text(spelling: str, lanes: int) -> str:
     prelude = OpenCLPrelude(capabilities, "", half_type=False)
     kernels = kernel_text(
         "fixed_access.cl",
-        stored=prelude.type(_SITE.format.name, lanes),
+        stored=prelude.fitted_types.type(_SITE, lanes),
         float=prelude.builtin_type(FLOAT, lanes),
         decode=FittedText(prelude).decoder(_SITE, lanes),
         encode=FittedText(prelude).encoder(_SITE, "float", lanes),

@@ -62,7 +62,7 @@ class FittedFormat(Format):
 
     @abstractmethod
     def decoder(self, encoding: Encoding, spelling: str | None) -> FunctionBody:
-        """Return the code that takes `$b` to its exact value, in the type that `decodes_to` names."""
+        """Return the code that takes `@stored_number` to its exact value, in the type that `decodes_to` names."""
 
     @abstractmethod
     def encoder(self, encoding: Encoding, source: Wide) -> FunctionBody:

@@ -71,7 +71,7 @@ class Fixed(FittedFormat):
             value = f"@to_float($code) * {scale}{plus(offset, wide)}"
         else:
             value = f"(@to_double($code){_plus_integer(encoding.steps)}) * {scale}"
-        statements = ("@i32 $code = @to_i32($b);", f"@{wide} $x = {value};")
+        statements = ("@i32 $code = @to_i32(@stored_number);", f"@{wide} $x = {value};")
         if spelling != "mask" and wide == "float":
             nan = "@u32 $nan = 0x7fc00000;"
             return FunctionBody(f"$code == {self._reserved} ? @float_from_bits($nan) : $x", (*statements, nan))

@@ -59,7 +59,7 @@ class ScaledHalf(Scaled):
     dtype = np.dtype(np.float16)
 
     def _to_float(self) -> FunctionBody:
-        return FunctionBody("@from_half($b)")
+        return FunctionBody("@from_half(@stored_number)")
 
     def _from_float(self, value: str) -> FunctionBody:
         return FunctionBody(f"@to_half({value})")
@@ -96,7 +96,7 @@ class Float8(Scaled):
         subnormal = f"@to_float($size) * {literal(self.smallest_subnormal, 'float')}"
         return FunctionBody(
             statements=(
-                f"@u32 $code = @to_u32($b), $size = $code & 0x7f, $special = {special};",
+                f"@u32 $code = @to_u32(@stored_number), $size = $code & 0x7f, $special = {special};",
                 f"@u32 $u = ($size << {self._dropped_bits}) + {_bits_of(self.smallest_normal / 2):#x};",
                 f"$u = $size < {first_normal} ? @bits_of_float({subnormal}) : $u;",
                 f"$u = $size < {self.overflow_code:#x} ? $u : $special;",

@@ -93,6 +93,9 @@ class CudaFrontend(Frontend):
     def number_type(self, struct: str) -> tuple[str, int] | None:
         return words.number_type(struct)
 
+    def fitted_struct(self, struct: str) -> str | None:
+        return words.fitted_struct(struct)
+
     def pointee_qualifiers(self, space: str, *, volatile: bool) -> str:
         return "volatile " if volatile else ""
 

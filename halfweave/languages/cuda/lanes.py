@@ -9,6 +9,7 @@ from halfweave.languages.lanes import LanesText
 from halfweave.languages.prelude import Prelude
 
 from .builtins import describe
+from .words import fitted_struct
 
 _HALF_PAIRS = r"""/* Two halves at a time, which is one instruction. */
 #define $PAIRS($op) \
@@ -63,6 +64,8 @@ class CudaLanes(LanesText):
         return self._prelude.prefix + name
 
     def type(self, base: str, lanes: int) -> str:
+        if fitted_struct(base):
+            return self._define(_template(), f"lanes<{base}, {lanes}>")
         scalar = self._prelude.builtin_type(base)
         if base == HALF:
             self._define(_HALF_PAIRS, "")

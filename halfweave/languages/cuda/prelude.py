@@ -7,6 +7,7 @@ from halfweave.core.formats import FLOAT, FORMATS, HALF, STORAGE_FORMATS, width
 from halfweave.languages import prelude as interface
 
 from . import builtins, words
+from .fitted_types import CudaFittedTypes
 from .lanes import CudaLanes
 from .words import BFLOAT16, LANE_NAMES
 
@@ -168,3 +169,7 @@ class CudaPrelude(interface.Prelude):
     @cached_property
     def lanes(self) -> CudaLanes:
         return CudaLanes(self)
+
+    @cached_property
+    def fitted_types(self) -> CudaFittedTypes:
+        return CudaFittedTypes(self)

@@ -3,7 +3,7 @@
 import math
 import re
 
-from halfweave.core.formats import DOUBLE, FLOAT, HALF, INTEGERS, round_to
+from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FLOAT, HALF, INTEGERS, round_to
 
 BFLOAT16 = "bfloat16"
 LANE_NAMES = ("x", "y", "z", "w")
@@ -61,6 +61,7 @@ _SIXTEEN_BITS = {
     "__nv_bfloat162": (BFLOAT16, 2),
 }
 _VECTOR = re.compile(r"(u?(?:char|short|int|long)|float|double)(?:long)?([234])")
+_FITTED_STRUCT = re.compile(rf"hw\d*_({'|'.join(FITTED_FORMATS)})_\w*")
 
 
 def number_type(struct: str) -> tuple[str, int] | None:
@@ -69,6 +70,12 @@ def number_type(struct: str) -> tuple[str, int] | None:
     if vector := _VECTOR.fullmatch(struct):
         return vector[1], int(vector[2])
     return _SIXTEEN_BITS.get(struct)
+
+
+def fitted_struct(struct: str) -> str | None:
+    """Return the stored number's type, if weaving gives this name to the struct of a site in a fitted format."""
+    found = _FITTED_STRUCT.fullmatch(struct)
+    return FITTED_FORMATS[found[1]].stored_as if found else None
 
 
 def scalar(base: str) -> str:

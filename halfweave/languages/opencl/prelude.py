@@ -7,6 +7,7 @@ from halfweave.core.formats import HALF
 from halfweave.languages import prelude as interface
 
 from . import words
+from .fitted_types import OpenCLFittedTypes
 from .lanes import OpenCLLanes
 from .words import FP16, FP64, enabling
 
@@ -76,3 +77,7 @@ class OpenCLPrelude(interface.Prelude):
     @cached_property
     def lanes(self) -> OpenCLLanes:
         return OpenCLLanes(self)
+
+    @cached_property
+    def fitted_types(self) -> OpenCLFittedTypes:
+        return OpenCLFittedTypes(self)

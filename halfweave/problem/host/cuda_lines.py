@@ -10,6 +10,7 @@ from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
+from halfweave.languages.fitted import conversion_name
 from halfweave.source.program import Program, Role, Type
 from halfweave.source.text import Line, Text
 from halfweave.transforms.woven import Woven
@@ -141,8 +142,9 @@ def _changed_names(woven: Woven) -> Iterator[tuple[str, str]]:
     set_by_launch = {index for indices in program.set_by_launch.values() for index in indices}
     for index, format_ in woven.formats.items():
         declaration = program.declarations[index]
-        if index in woven.encodings:
-            format_ += ", so a plain read or assignment still compiles, and is wrong"
+        if site := woven.fitted.get(index):
+            encoder, decoder = (conversion_name(woven.prefix, site, source) for source in (site.declared, None))
+            format_ += f", so write it through {encoder} and read it through {decoder}"
         if declaration.role is Role.FIELD:
             change = f"the field {declaration.name} of {declaration.owner} is now {format_}"
             yield from ((name, change) for name in _holders_of(program, index))

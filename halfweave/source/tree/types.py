@@ -31,6 +31,7 @@ class CType:
     is_read_only: bool = False  # of an image
     is_reference: bool = False  # all else describes what it refers to
     is_aggregate: bool = False  # a vector that is a struct, as in CUDA, so that one number does not fill it
+    fitted_struct: str = ""  # of a scalar in a fitted format: the name of the struct that woven CUDA keeps it in
 
     @cached_property
     def category(self) -> str:
@@ -38,6 +39,11 @@ class CType:
         if self.kind in (POINTER, ARRAY):
             return self.kind
         return self.base if self.kind == "scalar" else OTHER
+
+    @property
+    def lane_type(self) -> str:
+        """What each lane has in a vector of such scalars."""
+        return self.fitted_struct or self.category
 
     @cached_property
     def is_floating(self) -> bool:

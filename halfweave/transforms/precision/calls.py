@@ -53,8 +53,9 @@ class CallRewriter:
         """The edits to its arguments, and more if the built-in does not exist for the type that it now gets."""
         prelude, (pointer, _) = self._prelude, node.pointers[0]
         home = pointer.home
-        if home in self._weaving.retyped and pointer.type.lanes > 1 and self._program.frontend.is_cxx:
-            return [*parts, (node.name, [self._plain_access(node, self._weaving.format_of(home), pointer.type.lanes)])]
+        if home in self._weaving.retyped and self._program.frontend.is_cxx:
+            access = self._cuda_access(node, home, pointer.type.lanes)
+            return [*parts, (node.name, [access])] if access else parts
         if not prelude.lacks_half_builtins or home is None or not self._is_stored_as_half(home):
             return parts
         builtin = self._program.frontend.builtin(node.builtin)
@@ -72,11 +73,14 @@ class CallRewriter:
         fitted = self._weaving.fitted.get(home)
         return (fitted.format.stored_as if fitted else self._weaving.format_of(home)) == HALF
 
-    def _plain_access(self, node: MemoryCall, format_: str, lanes: int) -> str:
-        """CUDA's loads and stores with a hint for the caches exist only for some vectors."""
-        prelude = self._prelude
-        vector = prelude.type(format_, lanes)
-        if self._program.frontend.builtin(node.builtin).kind is BuiltinKind.STORE:
+    def _cuda_access(self, node: MemoryCall, home: int, lanes: int) -> str | None:
+        """CUDA's loads and stores with a hint for the caches exist only for numbers and for some vectors."""
+        prelude, fitted = self._prelude, self._weaving.fitted.get(home)
+        stores = self._program.frontend.builtin(node.builtin).kind is BuiltinKind.STORE
+        if lanes == 1:
+            return prelude.fitted_types.hinted_access(fitted, node.builtin, stores=stores) if fitted else None
+        vector = prelude.type(self._weaving.format_of(home), lanes, fitted)
+        if stores:
             return prelude.helper("store", "void", f"{vector} *$to, {vector} $x", "*$to = $x;")
         return prelude.helper("load", vector, f"const {vector} *$from", "return *$from;")
 
@@ -99,7 +103,7 @@ class CallRewriter:
         if stored == arithmetic.format == arithmetic.type:
             return None if function == node.operator else function
         computed = prelude.builtin_type(arithmetic.type, lanes)
-        parameters = f"{computed} $x, {node.space}{prelude.type(stored, lanes)} *$out"
+        parameters = f"{computed} $x, {node.space}{prelude.type(stored, lanes, place.fitted)} *$out"
         second = Value(["$second"], arithmetic.format, lanes, unrounded=arithmetic.unrounded)
         body = (
             f"{computed} $second, $first = {function}($x, &$second); "

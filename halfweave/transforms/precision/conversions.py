@@ -6,7 +6,6 @@ from dataclasses import replace
 from halfweave.core.arrays import Array
 from halfweave.core.formats import (
     DOUBLE,
-    FITTED_FORMATS,
     FLOAT,
     FORMATS,
     HALF,
@@ -16,7 +15,8 @@ from halfweave.core.formats import (
     width,
 )
 from halfweave.core.formats.fitted import Wide
-from halfweave.languages.fitted import FittedSite, FittedText
+from halfweave.languages.fitted import FittedText
+from halfweave.languages.fitted_types import FittedSite
 from halfweave.languages.prelude import Prelude
 from halfweave.source.program import Binding, Constant
 from halfweave.source.text import Text
@@ -96,15 +96,19 @@ class Converter:
         return Value([suffixed or prelude.number(wanted[0], type_)], type_)
 
     def _readable(self, value: Value) -> Value:
-        stored = value.fitted.format.stored_as if value.fitted else value.format
-        if not (value.is_volatile and stored in STORAGE_FORMATS):
+        if value.is_volatile and value.fitted:
+            before, after = self._prelude.fitted_types.read(value.fitted, value.lanes)
+        elif value.is_volatile and value.format in STORAGE_FORMATS:
+            before, after = self._prelude.volatile_read(value.format, value.lanes)
+        else:
             return value
-        before, after = self._prelude.volatile_read(stored, value.lanes)
-        rope = [before, *value.bound(Binding.LOOSE), after]
-        return Value(rope, value.format, value.lanes, reached=value.reached, fitted=value.fitted)
+        return _between(before, value, after)
 
     def _decoded(self, value: Value, site: FittedSite) -> Value:
-        return self._readable(value).passed_to(self._fitted.decoder(site, value.lanes), site.decodes_to)
+        if value.is_volatile or (value.is_member and value.lanes == 1):
+            before, after = self._prelude.fitted_types.read(site, value.lanes)
+            value = _between(before, value, after)
+        return value.passed_to(self._fitted.decoder(site, value.lanes), site.decodes_to)
 
     def _encoded(self, value: Value, site: FittedSite, source: Wide) -> Value:
         encoded = value.passed_to(self._fitted.encoder(site, source, value.lanes), site.format.name)
@@ -117,7 +121,7 @@ class Converter:
         wanted = stored(constant.values)
         if static:
             codes = site.format.encode_with(constant.values, site.encoding)
-            text = self._as_bits(codes, wanted, site.format.name, value.lanes)
+            text = self._as_bits(codes, wanted, site.format.name, value.lanes, site)
             return Value([text], site.format.name, value.lanes, fitted=site)
         # The author's own digits are kept wherever they end at the same value.
         written = rounded(constant.values, site.decodes_to)
@@ -148,13 +152,17 @@ class Converter:
         argument = as_float if are_same(rounded(as_float, target), wanted) else wanted
         return self._through_function(self.constant(value, argument, FLOAT, exact=False), FLOAT, target)
 
-    def _as_bits(self, codes: Array, numbers: Numbers, format_: str, lanes: int) -> str:
-        size, type_ = width(format_), self._prelude.type(format_, lanes)
-        stored = FITTED_FORMATS[format_].stored_as if format_ in FITTED_FORMATS else format_
+    def _as_bits(self, codes: Array, numbers: Numbers, format_: str, lanes: int, site: FittedSite | None = None) -> str:
+        prelude, size = self._prelude, width(format_)
+        type_ = prelude.type(format_, lanes, site)
+        stored = site.format.stored_as if site else format_
         if stored in STORAGE_FORMATS:
-            spelt = [self._prelude.from_bits(stored, f"0x{bits:0{2 * size}x}") for bits in codes.view(f"u{size}")]
+            spelt = [f"0x{bits:0{2 * size}x}" for bits in codes.view(f"u{size}")]
         else:
             spelt = list(map(str, codes.view(dtype_of(stored))))
+        spelt = [
+            prelude.fitted_types.constant(site, code) if site else prelude.from_bits(stored, code) for code in spelt
+        ]
         literals = [f"{code} /* {number:g} */" for code, number in zip(spelt, numbers, strict=True)]
         return ", ".join(literals) if lanes == 1 else self._prelude.vector(type_, literals)
 
@@ -166,6 +174,11 @@ class Converter:
         number = constant.values[0]
         neighbours = (math.nextafter(number, -math.inf), math.nextafter(number, math.inf))
         return digits + "f" if rounded(neighbours, FLOAT) == (wanted, wanted) else None
+
+
+def _between(before: str, value: Value, after: str) -> Value:
+    rope = [before, *value.bound(Binding.LOOSE), after]
+    return Value(rope, value.format, value.lanes, reached=value.reached, fitted=value.fitted)
 
 
 def _type_for_integers(target: str) -> str:

@@ -2,7 +2,9 @@
 
 from collections import defaultdict
 from itertools import chain, pairwise
+from typing import NamedTuple
 
+from halfweave.languages.fitted_types import FittedSite
 from halfweave.source.program import FunctionSummary, Group, Specifier, Typedef
 from halfweave.source.text import Rope, Span, splice
 from halfweave.transforms.values import Value
@@ -12,12 +14,18 @@ from halfweave.transforms.wraps import Edits, opening_brace
 from .conversions import Converter
 
 
+class _NewType(NamedTuple):
+    format: str
+    fitted: FittedSite | None
+
+
 class DeclarationRewriter:
     def __init__(self, weaving: Weaving) -> None:
         self._program = weaving.program
         self._text = weaving.program.text
         self._retyped = weaving.retyped
         self._passed_as = weaving.passed_as
+        self._fitted = weaving.fitted
         self._prelude = weaving.prelude
         self._converter = Converter(self._text, self._prelude)
         self._edits: Edits = []
@@ -33,23 +41,25 @@ class DeclarationRewriter:
             self._edits.append((semicolon, [semicolon, *chain.from_iterable(typedefs.values())]))
         return self._edits
 
-    def _written_format(self, index: int) -> str | None:
-        """Return the format that a declaration is written with, unless that is its declared type."""
+    def _new_type(self, index: int) -> _NewType | None:
+        """Return the type that a declaration is written with, unless that is its declared type."""
         format_ = self._passed_as.get(index) or self._retyped.get(index)
-        return None if format_ == self._program.declarations[index].type.base else format_
+        if format_ is None or format_ == self._program.declarations[index].type.base:
+            return None
+        return _NewType(format_, self._fitted.get(index))
 
     def _rewrite_group(self, group: Group) -> None:
-        formats = [self._written_format(index) for index in group.declarations]
-        self._edits.append((group.specifier.span, self._type(group.specifier, formats[0])))
-        for comma, (before, after) in zip(group.commas, pairwise(formats), strict=False):
+        types = [self._new_type(index) for index in group.declarations]
+        self._edits.append((group.specifier.span, self._type(group.specifier, types[0])))
+        for comma, (before, after) in zip(group.commas, pairwise(types), strict=False):
             if after != before:
                 self._split(group, comma, after)
 
-    def _split(self, group: Group, comma: Span, format_: str | None) -> None:
+    def _split(self, group: Group, comma: Span, new: _NewType | None) -> None:
         """End the statement at a comma, and start another."""
         specifier, text = group.specifier, self._text
         shared = Span(group.shared.start, group.shared.start + len(text[group.shared].rstrip()))
-        start = splice(shared, [(specifier.span, self._type(specifier, format_))])
+        start = splice(shared, [(specifier.span, self._type(specifier, new))])
         between = text[comma].rstrip()
         if "#" in between:  # the next declarator may stand in a branch that the preprocessor drops
             self._edits.append((Span(comma.start, comma.start + 1), ["; ", *start]))
@@ -58,17 +68,19 @@ class DeclarationRewriter:
         separator = text.line_break_at(group.shared.start) if "\n" in text[comma][len(between) :] else " "
         self._edits.append((comma, [";", comments, separator, *start, " "]))
 
-    def _type(self, specifier: Specifier, format_: str | None) -> Rope:
-        if format_ is None:
+    def _type(self, specifier: Specifier, new: _NewType | None) -> Rope:
+        if new is None:
             return [specifier.span]
         if specifier.typedef is None:
-            return [self._prelude.type(format_, specifier.lanes)]
-        return [self._copy_of_typedef(specifier.typedef, format_)]
+            return [self._prelude.type(new.format, specifier.lanes, new.fitted)]
+        return [self._copy_of_typedef(specifier.typedef, new)]
 
-    def _copy_of_typedef(self, typedef: Typedef, format_: str) -> str:
+    def _copy_of_typedef(self, typedef: Typedef, new: _NewType) -> str:
         """Add a typedef like this one right after it, with another element type, and return its name."""
-        name = f"{self._prelude.prefix}{self._text[typedef.name]}_{format_}"
-        shared = splice(typedef.shared, [(typedef.specifier.span, self._type(typedef.specifier, format_))])
+        name = f"{self._prelude.prefix}{self._text[typedef.name]}_{new.format}"
+        if new.fitted:
+            name += f"_{new.fitted.identifier}"
+        shared = splice(typedef.shared, [(typedef.specifier.span, self._type(typedef.specifier, new))])
         declarator = splice(typedef.declarator, [(typedef.name, [name])])
         line_break = self._text.line_break_at(typedef.shared.start)
         self._new_typedefs[typedef.semicolon][name] = [line_break, *shared, *declarator, ";"]

@@ -13,6 +13,7 @@ from halfweave.source.program import (
     MemoryCall,
     Node,
     Operation,
+    Role,
     TemplateCall,
     Use,
     Wrapper,
@@ -89,9 +90,9 @@ class ExpressionRewriter:
                 parts.append((node.name, [node.with_arguments]))
         value = Value.as_written(node, parts)
         if node.type.floating and node.home is not None and node.home in self._retyped:
-            return replace(
-                value, format=self._retyped[node.home], reached=True, fitted=self._weaving.fitted.get(node.home)
-            )
+            format_, fitted = self._retyped[node.home], self._weaving.fitted.get(node.home)
+            is_field = self._program.declarations[node.home].role is Role.FIELD
+            return replace(value, format=format_, reached=True, fitted=fitted, is_member=is_field)
         return value
 
     def _conversion(self, node: Conversion) -> Value:
@@ -119,7 +120,8 @@ class ExpressionRewriter:
         rope = splice(node.span, [*parts, (node.value.span, inner.rope)])
         is_volatile = inner.is_volatile and isinstance(node, Wrapper)
         lanes = node.type.lanes
-        return replace(inner, rope=rope, lanes=lanes, binding=node.binding, constant=None, is_volatile=is_volatile)
+        value = replace(inner, rope=rope, lanes=lanes, binding=node.binding, constant=None, is_volatile=is_volatile)
+        return replace(value, is_member=True) if lanes < inner.lanes else value
 
     def _arithmetic(self, node: Operation | Assignment, operands: list[Value]) -> Arithmetic:
         if isinstance(node, Operation) and node.span in self._pinned:
@@ -206,7 +208,7 @@ class ExpressionRewriter:
     def _update_by_helper(self, node: Assignment, target: Value, right: Value, arithmetic: Arithmetic) -> Value:
         """A helper works out the target's address only once, and can return its old value."""
         prelude = self._prelude
-        stored = prelude.type(target.format or FLOAT, target.lanes)
+        stored = prelude.type(target.format or FLOAT, target.lanes, target.fitted)
         new = self._updated(
             node, replace(target, rope=["$old"], is_volatile=False), Value(["$y"], arithmetic.type), arithmetic
         )

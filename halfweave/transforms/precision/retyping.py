@@ -1,6 +1,7 @@
 """Give one source file a variant's formats. Every variant goes through this step."""
 
 from halfweave.core.errors import InputError
+from halfweave.languages.fitted import FittedText
 from halfweave.source.directives import directive_edits
 from halfweave.source.program import Program
 from halfweave.source.text import Rope, Span, Spans
@@ -24,6 +25,17 @@ def change_formats(weaving: Weaving) -> None:
     weaving.expressions += _once_for_each_place(expressions, program)
     weaving.edits += _once_for_each_place(DeclarationRewriter(weaving).edits(), program)
     weaving.edits += directive_edits(program, changed, weaving.prelude.extensions)
+    if program.frontend.is_cxx:
+        _define_conversions_for_host(weaving)
+
+
+def _define_conversions_for_host(weaving: Weaving) -> None:
+    """The host's code has no other way to a fitted type's value, and may need a conversion that no kernel does."""
+    conversions = FittedText(weaving.prelude)
+    for index, site in weaving.fitted.items():
+        if index in weaving.retyped:
+            conversions.encoder(site, site.declared)
+            conversions.decoder(site)
 
 
 def _once_for_each_place(edits: Edits, program: Program) -> Edits:

@@ -67,11 +67,12 @@ class VectorHelpers:
         takes_vector = [lanes.shapes.is_vector(parameter) for parameter in function.parameters]
         parameters = []
         for parameter, is_vector in zip(function.parameters, takes_vector, strict=True):
-            type_ = lanes.type(parameter.type) if is_vector else prelude.builtin_type(parameter.type)
+            scalar = parameter.ctype.lane_type
+            type_ = lanes.type(scalar) if is_vector else prelude.builtin_type(scalar)
             parameters.append(f"{type_} {parameter.name}")
         self._form_count += 1
         new_name = f"{prelude.prefix}{name.removeprefix(prelude.prefix)}_x{lanes.width}_{self._form_count}"
-        signature = prelude.function(f"{lanes.type(function.result)} {new_name}({', '.join(parameters)})")
+        signature = prelude.function(f"{lanes.type(function.ctype.lane_type)} {new_name}({', '.join(parameters)})")
         self._define(name, signature, body)
         return _VectorForm(new_name, takes_vector)
 

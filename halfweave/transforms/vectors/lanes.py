@@ -113,7 +113,7 @@ class Lanes:
     def _loaded(self, term: Term) -> str | None:
         if not (self.are_neighbours(term) and term.root):
             return None
-        return self.text.load(self.scalar(term, self.first), term.type, self.width, term.root.space)
+        return self.text.load(self.scalar(term, self.first), term.ctype.lane_type, self.width, term.root.space)
 
     def vector(self, term: Term) -> str:
         """Return a term's values as a vector, which needs no parentheses as an operand."""
@@ -121,14 +121,14 @@ class Lanes:
             raise Declined("its work-items have vectors or structs of their own", term)
         shape = self.shapes.of(term)
         if shape is Shape.UNIFORM:
-            return self.filled(term.type, self._as_component(term, 0))
+            return self.filled(term.ctype.lane_type, self._as_component(term, 0))
         if shape is Shape.CONSECUTIVE:
             steps = self.text.vector(self.type(term.type), map(str, range(self.width)))
             return f"({self.filled(term.type, self.scalar(term, self.first))} + {steps})"
         if whole := self.variable(term) or self._loaded(term) or self._computed(term):
             return whole
         components = [self._as_component(term, self.first + lane) for lane in range(self.width)]
-        return self.text.vector(self.type(term.type), components)
+        return self.text.vector(self.type(term.ctype.lane_type), components)
 
     def _as_component(self, term: Term, lane: int) -> str:
         """A `true` would fill a vector with all its bits set, so a truth becomes an int first."""
@@ -142,6 +142,9 @@ class Lanes:
         if any(part.type not in SCALARS for part in parts):
             return None
         match term.kind:
+            case "parentheses" if term.ctype.fitted_struct and term.bare.is_access:
+                # Scattered fields keep the text around them, which lets the compiler merge each lane's loads.
+                return self._loaded(term.bare)
             case "parentheses":
                 return self.vector(parts[0])
             case "cast":

@@ -111,14 +111,15 @@ class VectorBody:
         lanes, start = self._lanes, variable.start
         if variable.element not in SCALARS or variable.type == POINTER:
             raise Declined(f"'{variable.name}' needs a declaration of its own", where)
+        element = variable.ctype.element.lane_type
         lengths = "".join(f"[{length}]" for length in variable.lengths)
         if not self._shapes.is_vector(variable):
             initialiser = f" = {lanes.scalar(start)}" if start else ""
-            return [f"{self._prelude.builtin_type(variable.element)} {variable.name}{lengths}{initialiser};"]
+            return [f"{self._prelude.builtin_type(element)} {variable.name}{lengths}{initialiser};"]
 
         def as_vector() -> str:
             initialiser = f" = {self._initial_vectors(start, variable.element)}" if start else ""
-            return f"{lanes.type(variable.element)} {lanes.variable_name(variable.name)}{lengths}{initialiser};"
+            return f"{lanes.type(element)} {lanes.variable_name(variable.name)}{lengths}{initialiser};"
 
         return lanes.for_each_vector(as_vector)
 
@@ -197,7 +198,7 @@ class VectorBody:
         if target.root in self._streamed and (function := lanes.text.streaming_store(target.type, lanes.width)):
             return f"{function}(&{element}, {value}, {prelude.prefix}items)"
         assert target.root is not None
-        return lanes.text.store(element, target.type, lanes.width, target.root.space, value)
+        return lanes.text.store(element, target.ctype.lane_type, lanes.width, target.root.space, value)
 
     def _scattered_store(self, target: Term, value: str) -> str:
         lanes, name = self._lanes, f"{self._prelude.prefix}value"
@@ -205,7 +206,7 @@ class VectorBody:
             f"{lanes.scalar(target, lanes.first + lane)} = {lanes.text.lane(name, lane)};"
             for lane in range(lanes.width)
         )
-        return f"{{ const {lanes.type(target.type)} {name} = {value}; {stores} }}"
+        return f"{{ const {lanes.type(target.ctype.lane_type)} {name} = {value}; {stores} }}"
 
     def _current_mask(self) -> str:
         masks = []

@@ -110,6 +110,8 @@ class CxxTermLowering(TermLowering):
         if not cast.children:
             return Term("other", cast.span, cast.ctype)
         operand = cast.children[-1]
+        if place := _read_as_bits(operand):
+            return Term("parentheses", cast.span, cast.ctype, [converted(place, place.ctype)])
         if operand.form == "list":  # `float4{x, y, z, w}`
             operand.span = cast.span
             return operand
@@ -193,3 +195,12 @@ class CxxTermLowering(TermLowering):
         if len(children) == 1 and children[0].span != span and ctype.kind != "void":
             return converted(children[0], ctype)
         return super()._unexposed(children_cursors, children, span, ctype)
+
+
+def _read_as_bits(term: Term) -> Term | None:
+    """Return the place in `T{(place).bits}`, which is how woven text may read a value in a fitted format."""
+    if term.form != "list" or not term.ctype.fitted_struct or len(term.children) != 1:
+        return None
+    [member] = term.children
+    is_its_bits = member.form == "field" and member.children and member.children[0].ctype.fitted_struct
+    return member.children[0] if is_its_bits else None

@@ -37,6 +37,9 @@ class CxxTypes(Types):
         number = self._frontend.number_type(ctype.record.name) if ctype.record else None
         if number and not library.is_in_main_file(canonical.get_declaration()):
             _make_number(ctype, *number)
+        elif ctype.record and (stored := self._frontend.fitted_struct(ctype.record.name)):
+            ctype.fitted_struct = ctype.record.name
+            _make_number(ctype, stored, 1)
 
     def _field_cursors(self, record: ClangType) -> list[Cursor]:
         return super()._field_cursors(record) if library.is_in_main_file(record.get_declaration()) else []
