@@ -44,7 +44,7 @@ def test_results_name_the_sites_that_it_leaves_out(lab):
     campaign = lab.campaign_file(TILED, {"x": X, "out": 64}, args=["x", "out", tile], size=64, local=64)
     with Runner() as runner:
         setup = runner.prepare(runner.load(Target.at(campaign), lab.device.description), for_search=False)
-    assert reference(Results(setup.summary, setup.device, [], None)) == "every free site in double but k.tile"
+    assert reference(Results(setup.summary, setup.device, [], None)) == "the kernel in double, but for k.tile"
 
 
 def test_buffers_that_fill_the_device_stay_in_float(lab, monkeypatch):

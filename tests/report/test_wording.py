@@ -34,10 +34,10 @@ def test_a_share_of_a_budget_names_the_rule_that_it_comes_from():
     )
 
 
-def test_times_side_by_side_agree_with_their_speedups_though_the_machine_slowed_down():
+def test_a_comparison_has_each_variants_own_time_though_the_machine_slowed_down():
     faster = variant("half half half", 1e-4, 4, 1).model_copy(update={"seconds": 3e-3})
     outcome = results_of({}, variant("double double double", 0, 1, 1), variant("float half half", 1e-5, 2, 1), faster)
-    assert [member.seconds for member in Front.of(outcome).members] == [4e-3, 2e-3, 1e-3]
+    assert [member.seconds for member in Front.of(outcome).members] == [4e-3, 2e-3, 3e-3]
 
 
 def test_plots_mark_the_variants_that_are_worse_than_their_errors_look():

@@ -79,7 +79,7 @@ def test_only_a_proven_variant_is_best(variant, not_proven, failed_on, within):
 @pytest.mark.parametrize(
     ("keys", "reason"),
     [
-        ({"confirmed": False, "checks": ()}, "it has only a first timing"),
+        ({"confirmed": False, "checks": ()}, "it was timed only once"),
         ({"checks": ()}, "it has not been checked on all other inputs"),
         ({"busy": True}, "the device was busy while it was timed"),
     ],
@@ -126,7 +126,7 @@ def test_nrmse_has_a_budget_by_default_and_under_another_metric_the_original_sta
 def test_a_search_that_had_time_for_no_variant_does_not_claim_that_none_is_faster():
     assert verdict(results_of(ORIGINAL, stopped="time")) == (
         "The time was too short for this search: it tried no variant."
-        " With `seconds` = 120 under [search], or --seconds 120, it goes on from here."
+        " To go on from here, search longer: give --seconds 120, or seconds = 120 under [search]."
     )
 
 
