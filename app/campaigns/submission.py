@@ -42,6 +42,9 @@ class Submission(NamedTuple):
     aspect: Aspect | None = None
     tags: str = ""  # with commas
     kind: Kind = "search"
+    # To store them under, if they have changed. The default is the file's name.
+    kernel_name: str = ""
+    aspect_name: str = ""
 
 
 def submit_uploads(
@@ -76,9 +79,9 @@ def submit_uploads(
         aspect_text = target.folder.read_text(summary.aspect, MAX_ASPECT_BYTES) if summary.aspect else ""
         with context.files.storing(folder, campaign.files) as session:
             if submission.kind != "trial":
-                campaign.kernel_id = _kernel_of(session, campaign, summary, submission.kernel).id
+                campaign.kernel_id = _kernel_of(session, campaign, summary, submission).id
                 if summary.aspect:
-                    campaign.aspect_id = _aspect_of(session, team_id, summary.aspect, aspect_text, submission.aspect).id
+                    campaign.aspect_id = _aspect_of(session, team_id, summary.aspect, aspect_text, submission).id
             session.add(campaign)
             session.flush()
             if finish:
@@ -89,27 +92,32 @@ def submit_uploads(
     return described
 
 
-def _kernel_of(session: Session, campaign: Campaign, summary: Summary, stored: Kernel | None) -> Kernel:
+def _kernel_of(session: Session, campaign: Campaign, summary: Summary, submission: Submission) -> Kernel:
     """Gives the stored kernel that its files came from, or stores them if they have changed since."""
     sources = [beside(campaign.file, name) for name in summary.sources]
     names = [beside(campaign.file, name) for name in summary.kernel_files]
     files = {name: campaign.files[name] for name in names}
-    if (
-        stored
-        and stored.team_id == campaign.team_id
-        and stored.sources == sources
-        and files.items() <= stored.files.items()
-    ):
-        return stored
-    name = _version_name(sources[0])
-    return store_version(session, Kernel, campaign.team_id, name, sources=sources, files=files, options=[])
+    stored, name = submission.kernel, submission.kernel_name.strip()
+    options: list[str] = []
+    if stored and stored.team_id == campaign.team_id and name in ("", stored.name):
+        has_its_sources = set(sources) <= set(stored.sources)
+        if has_its_sources and files.items() <= stored.files.items():
+            return stored
+        if name:  # Its next version keeps what this campaign happens not to use.
+            options = stored.options
+            if has_its_sources:
+                files = {other: campaign.files[other] for other in stored.files if other in campaign.files} | files
+                sources = [source for source in stored.sources if source in files]
+    name = name or _version_name(sources[0])
+    return store_version(session, Kernel, campaign.team_id, name, sources=sources, files=files, options=options)
 
 
-def _aspect_of(session: Session, team_id: str, file: str, text: str, stored: Aspect | None) -> Aspect:
+def _aspect_of(session: Session, team_id: str, file: str, text: str, submission: Submission) -> Aspect:
     """Gives the stored aspect that this text came from, or stores the text if it has changed since."""
-    if stored and stored.team_id == team_id and stored.text == text:
+    stored, name = submission.aspect, submission.aspect_name.strip()
+    if stored and stored.team_id == team_id and stored.text == text and name in ("", stored.name):
         return stored
-    return store_version(session, Aspect, team_id, _version_name(file), text=text)
+    return store_version(session, Aspect, team_id, name or _version_name(file), text=text)
 
 
 def check_runnable(context: Context, summary: Summary, file: str) -> None:

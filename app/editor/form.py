@@ -1,49 +1,44 @@
 """Show a campaign file as a form. What it offers comes from the engine's registries."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import PurePosixPath
-from typing import Any
+from collections.abc import Iterable
+from itertools import chain
 
 import tomlkit
 
 from halfweave.campaign.strategies import DEFAULT_STRATEGY, STRATEGIES
 from halfweave.core.formats import FORMATS
-from halfweave.core.layouts import Parameter
 from halfweave.languages.language import Language
 from halfweave.languages.registry import DEFAULT_LANGUAGE
 from halfweave.measure.metrics import DEFAULT_METRIC, METRICS
 
 from ..web.templates import render_fragment
-from .drafts import TEXT_ENDINGS
-from .toml_text import as_field
+from .launches import Signatures, arguments_of
+from .toml_text import as_field, table_in
+from .unused import named_from
 
 
 def render_form(
     campaign: str,
-    signatures: Mapping[str, Sequence[Parameter]],
-    file_names: Iterable[str],
+    signatures: Signatures,
+    data_files: Iterable[str],
     language: Language = DEFAULT_LANGUAGE,
+    campaign_file: str = "",
 ) -> str:
-    """`campaign` is valid TOML, though its keys may hold anything. `signatures` are by the kernel's name."""
+    """`campaign` is valid TOML, though its keys may hold anything."""
     document = tomlkit.parse(campaign)
-
-    def table(key: str) -> dict[str, Any]:
-        value = document.get(key)
-        return value if isinstance(value, dict) else {}
-
+    has_symbols = any(parameter.symbol and parameter.kind != "local" for parameter in chain(*signatures.values()))
     return render_fragment(
         "campaign_form.html",
         document=document,
-        constants=table("constants"),
-        buffers=table("buffers"),
-        quality=table("quality"),
-        search=table("search"),
+        constants=table_in(document, "constants"),
+        buffers=table_in(document, "buffers"),
+        quality=table_in(document, "quality"),
+        search=table_in(document, "search"),
+        ranges=table_in(document, "ranges"),
         language=language.name,
-        signatures={
-            kernel: [parameter for parameter in parameters if parameter.is_argument]
-            for kernel, parameters in signatures.items()
-        },
-        data_files=[name for name in file_names if PurePosixPath(name).suffix.lower() not in TEXT_ENDINGS],
+        signatures={kernel: arguments_of(signature) for kernel, signature in signatures.items()},
+        has_symbols=has_symbols,
+        data_files=[named_from(campaign_file, name) for name in data_files],
         formats=list(FORMATS),
         metrics=list(METRICS),
         default_metric=DEFAULT_METRIC,

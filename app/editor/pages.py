@@ -1,10 +1,13 @@
 """The editor's page, and the requests that its script makes."""
 
+from collections import defaultdict
+from collections.abc import Sequence
 from typing import Any
 
 import tomlkit
 from fastapi import APIRouter, Request, Response, UploadFile
 from sqlalchemy import select
+from sqlalchemy.orm import Session
 
 from halfweave.campaign.draft import escaped_option
 from halfweave.problem.aspects import ALL_ACTIONS, STOCK
@@ -12,6 +15,7 @@ from halfweave.report import wording
 from halfweave.report.smallest import NOT_TIMED
 from halfweave.report.verdict import about_reference
 from halfweave.results.measurement import Measurement
+from halfweave.results.record import beside
 
 from ..auth.callers import Caller, WithCaller
 from ..campaigns.examples import FILE, example_named, examples, submit_example
@@ -20,14 +24,15 @@ from ..campaigns.service import describe, find_campaign
 from ..campaigns.submission import Submission, submit_uploads
 from ..devices.service import all_workers
 from ..models.aspects import Aspect
-from ..models.campaigns import Campaign, Variant
+from ..models.campaigns import Campaign, Kind, Variant
 from ..models.kernels import Kernel
+from ..models.versions import Versioned
 from ..storage.uploads import text_upload
-from ..teams.service import destination_team, teams_of
+from ..teams.service import destination_team, set_default_team, teams_of
 from ..versions.service import find_version, list_versions
 from ..web.context import Context, WithContext
 from ..web.templates import render_page
-from .drafts import attach, stored_files, uploads_of
+from .drafts import aspect_file, attach, stored_files, uploads_of
 from .faults import located
 from .inspection import Inspection
 from .schemas import DraftFile, DraftToSubmit, InspectionIn, InspectionOut
@@ -41,26 +46,46 @@ def _require_member(context: Context, caller: Caller) -> None:
 
 
 def _editor(
-    request: Request, context: Context, caller: Caller, title: str, start: DraftToSubmit, main: str | None
+    request: Request,
+    context: Context,
+    caller: Caller,
+    title: str,
+    start: DraftToSubmit,
+    main: str | None,
+    aspect: str | None,
 ) -> Response:
+    """`main` and `aspect` are the files of the kernel and of the stored aspect that it starts with."""
     with context.database.read() as session:
-        teams = [team for team in teams_of(session, caller) if team.role != "viewer"]
+        teams = teams_of(session, caller)
         aspects = list_versions(session, Aspect, list(caller.roles))
+        kernels = list_versions(session, Kernel, list(caller.roles))
         devices = sorted({worker.device.name for worker in all_workers(session) if worker.device})
-    latest_aspects = {(aspect.team_id, aspect.name): aspect for aspect in aspects}
+    origins = {aspect: {"id": start.aspect, "name": start.aspect_name}} if aspect else {}
+    latest_aspects = {(stored.team_id, stored.name): stored.id for stored in aspects}
+    offered = {start.aspect, *latest_aspects.values()}
     return render_page(
         request,
         "new.html",
         title=title,
-        start=start.model_dump() | {"main": main},
-        teams=teams,
+        start=start.model_dump() | {"main": main, "aspects": origins},
+        teams=[team for team in teams if team.role != "viewer"],
+        team_names={team.id: team.name for team in teams},
         devices=devices,
         stock=STOCK,
         actions=ALL_ACTIONS,
-        aspects=latest_aspects.values(),
+        aspects=[stored for stored in aspects if stored.id in offered],
+        aspect_file=aspect_file,
+        stored={"kernel": _names_by_team(kernels), "aspect": _names_by_team(aspects)},
         examples=examples(),
         limit=context.settings.max_upload_mib,
     )
+
+
+def _names_by_team(versions: Sequence[Versioned]) -> dict[str, list[str]]:
+    names = defaultdict(list)
+    for team_id, name in dict.fromkeys((version.team_id, version.name) for version in versions):
+        names[team_id].append(name)
+    return names
 
 
 @router.get("/new")
@@ -82,21 +107,24 @@ def new_campaign_page(
         if kernel:
             stored = find_version(session, Kernel, caller, kernel, "viewer")
             start = DraftToSubmit(files=stored_files(context, stored.files), kernel=kernel, team=stored.team_id)
-            main = stored.sources[0]
+            start.kernel_name, main = stored.name, stored.sources[0]
             if stored.options:
                 document["options"] = list(map(escaped_option, stored.options))
         if aspect:
-            start.aspect = aspect
-            start.files["aspect.lara"] = DraftFile(text=find_version(session, Aspect, caller, aspect, "viewer").text)
-            document["aspect"] = "aspect.lara"
+            chosen = find_version(session, Aspect, caller, aspect, "viewer")
+            start.aspect, start.aspect_name, start.team = aspect, chosen.name, start.team or chosen.team_id
+            document["aspect"] = aspect_file(chosen.name)
+            start.files[document["aspect"]] = DraftFile(text=chosen.text)
     start.campaign = start.campaign or tomlkit.dumps(document)
-    return _editor(request, context, caller, "New campaign", start, main)
+    return _editor(request, context, caller, "New campaign", start, main, document.get("aspect"))
 
 
 @router.get("/campaigns/{campaign}/again")
 def again_page(request: Request, context: WithContext, caller: WithCaller, campaign: str) -> Response:
     with context.database.read() as session:
         found = find_campaign(session, caller, campaign, "member")
+        kernel, aspect = session.get(Kernel, found.kernel_id or ""), session.get(Aspect, found.aspect_id or "")
+        summary = found.summary
     start = DraftToSubmit(
         file=found.file,
         campaign=_text_of(context, found),
@@ -104,11 +132,14 @@ def again_page(request: Request, context: WithContext, caller: WithCaller, campa
         earlier=found.id,
         kernel=found.kernel_id,
         aspect=found.aspect_id,
+        kernel_name=kernel.name if kernel else "",
+        aspect_name=aspect.name if aspect else "",
         team=found.team_id,
         device=found.device_wish or "",
         tags=found.tags.strip(",").replace(",", ", "),
     )
-    return _editor(request, context, caller, f"Run {found.name} again", start, None)
+    main, its_aspect = (name and beside(found.file, name) for name in (summary.sources[0], summary.aspect))
+    return _editor(request, context, caller, f"Run {found.name} again", start, main, its_aspect)
 
 
 def _text_of(context: Context, campaign: Campaign) -> str:
@@ -132,12 +163,17 @@ def inspect_draft(context: WithContext, caller: WithCaller, question: Inspection
 def start_draft(context: WithContext, caller: WithCaller, start: DraftToSubmit) -> CampaignOut:
     with context.database.read() as session:
         kernel, aspect = session.get(Kernel, start.kernel or ""), session.get(Aspect, start.aspect or "")
+    kind: Kind = "trial" if start.is_trial else "search"
     submission = Submission(
-        caller, start.team, start.device, kernel, aspect, start.tags, "trial" if start.is_trial else "search"
+        caller, start.team, start.device, kernel, aspect, start.tags, kind, start.kernel_name, start.aspect_name
     )
-    return submit_uploads(
-        context, submission, [text_upload(start.file, start.campaign), *uploads_of(context, caller, start)]
-    )
+
+    def remember_team(session: Session, campaign: Campaign) -> None:
+        if start.is_team_chosen:
+            set_default_team(session, campaign.user_id, campaign.team_id)
+
+    uploads = [text_upload(start.file, start.campaign), *uploads_of(context, caller, start)]
+    return submit_uploads(context, submission, uploads, remember_team)
 
 
 @router.post("/editor/examples/{example}", status_code=201)
@@ -165,7 +201,9 @@ def trial_outcome(context: WithContext, caller: WithCaller, campaign: str) -> di
                 text = f"The original runs on {described.device}, at {error}. {NOT_TIMED}."
             else:
                 duration = wording.duration(original.seconds)
-                text = f"The original runs on {described.device}. A pass takes {duration}, at {error}."
+                text = (
+                    f"The original runs on {described.device}. One pass through the steps takes {duration}, at {error}."
+                )
             if summary.disagreement:
                 messages = [about_reference(summary, None, summary.disagreement), *messages]
     faults = [located(message, trial.file, _text_of(context, trial), trial.files) for message in messages[:20]]

@@ -1,4 +1,4 @@
-"""Read and change single values of a campaign file, and leave its comments and layout as they are."""
+"""Turn the values of a campaign file into the texts of fields and back, and find their lines."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -7,11 +7,10 @@ from typing import Any, Literal
 
 import tomlkit
 from tomlkit.exceptions import TOMLKitError
-from tomlkit.items import AoT, Array, Item
+from tomlkit.items import AoT, Item
 
 from halfweave.campaign.load import parse_document
-
-from ..schemas import In
+from halfweave.campaign.spelling import may_be_one_number
 
 MAX_FORM_BYTES = 2**16  # tomlkit takes about a second for so many
 
@@ -19,21 +18,17 @@ _MARKER = "\N{OBJECT REPLACEMENT CHARACTER}"
 
 KeyPath = Sequence[str | int]
 # How a field's text is read. `value` is a number, an inline table or an expression, and `list` has such with commas.
-# `kept` is a value that stays when it is empty, and `new` is NAME = VALUE.
-FieldKind = Literal["text", "value", "kept", "list", "words", "flag", "new"]
+# `kept` is a value whose key stays when the field is empty, and `kept list` is such a list.
+FieldKind = Literal["text", "kept text", "value", "kept", "list", "kept list", "words", "flag"]
 
 
-class Edit(In):
-    path: list[str | int]
-    kind: FieldKind
-    text: str
+def is_json(text: str) -> bool:
+    return text.lstrip().startswith("{")
 
 
 def as_toml(text: str, file: str) -> str:
     """Converts a campaign file that is JSON, and leaves any other as it is."""
-    if not text.lstrip().startswith("{"):
-        return text
-    return tomlkit.dumps(_without_nulls(parse_document(text, file)))
+    return tomlkit.dumps(_without_nulls(parse_document(text, file))) if is_json(text) else text
 
 
 def _without_nulls(value: Any) -> Any:
@@ -48,19 +43,38 @@ def as_field(value: Any, kind: FieldKind) -> str:
     """Gives the text that a field of the form shows for a value."""
     if value is None:
         return ""
-    if isinstance(value, list) and kind in ("list", "words"):
-        separator = ", " if kind == "list" else " "
+    if isinstance(value, list) and kind in ("list", "kept list", "words"):
+        separator = " " if kind == "words" else ", "
         return separator.join(as_field(inner, "value") for inner in value)
-    return str(value) if isinstance(value, str) else _inline(value)
+    return str(value) if isinstance(value, str) else inline_text(value)
 
 
-def _inline(value: Any) -> str:
+def inline_text(value: Any) -> str:
     if isinstance(value, list):
-        return f"[{', '.join(map(_inline, value))}]"
+        return f"[{', '.join(map(inline_text, value))}]"
     if isinstance(value, Mapping):
-        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {_inline(inner)}" for key, inner in value.items())
+        pairs = ", ".join(f"{tomlkit.key(key).as_string()} = {inline_text(inner)}" for key, inner in value.items())
         return f"{{ {pairs} }}"
     return str(tomlkit.item(value).as_string())
+
+
+def inline(value: Any) -> Item:
+    """Gives a copy that is written on one line."""
+    return tomlkit.value(inline_text(value))
+
+
+def from_field(text: str, kind: FieldKind) -> Any:
+    match kind:
+        case "text" | "kept text":
+            return text
+        case "flag":
+            return True
+        case "words":
+            return inline([text])
+        case "list" | "kept list":
+            return inline([_value(part) for part in _parts(text)])
+        case _:
+            return _value(text)
 
 
 def _value(text: str) -> Item:
@@ -74,65 +88,34 @@ def _value(text: str) -> Item:
 
 
 def _parts(text: str) -> list[str]:
-    """Splits it at the commas that no bracket encloses."""
+    """Splits it at the commas that no bracket encloses.
+
+    What may be one number, as 65,536 may, stays whole. The campaign's check then asks which is meant.
+    """
+    unclear = [found.span() for found in re.finditer(r"(?<![\w.])\d+(,\d+)+", text) if may_be_one_number(found[0])]
     parts, depth = [""], 0
-    for char in text:
+    for position, char in enumerate(text):
         if char in "([{":
             depth += 1
         elif char in ")]}":
             depth -= 1
-        if char == "," and depth == 0:
+        if char == "," and depth == 0 and not any(start < position < end for start, end in unclear):
             parts.append("")
         else:
             parts[-1] += char
     return [part.strip() for part in parts if part.strip()]
 
 
-def _array(values: Sequence[Any]) -> Array:
-    array = tomlkit.array()
-    array.extend(values)
-    return array
+def value_at(document: Any, path: KeyPath) -> Any:
+    for key in path:
+        document = document[key]
+    return document
 
 
-def _from_field(text: str, kind: FieldKind) -> Any:
-    match kind:
-        case "text":
-            return text
-        case "flag":
-            return True
-        case "words":
-            return _array([text])
-        case "list":
-            return _array([_value(part) for part in _parts(text)])
-        case _:
-            return _value(text)
-
-
-def edited(text: str, edits: Sequence[Edit]) -> str:
-    for edit in edits:
-        document = tomlkit.parse(text)
-        # An edit of what the text no longer has is dropped, and the form then shows so.
-        with suppress(LookupError, TypeError, ValueError, AttributeError, TOMLKitError):
-            _apply(document, edit)
-            text = tomlkit.dumps(document)
-    return text
-
-
-def _apply(document: Any, edit: Edit) -> None:
-    path, kind, text = list(edit.path), edit.kind, edit.text.strip()
-    if kind == "new":
-        name, _, text = (part.strip() for part in text.partition("="))
-        path, kind = [*path, name], "kept"
-    table, key = document, path[-1]
-    for part in path[:-1]:
-        table = table[part] if isinstance(part, int) else table.setdefault(part, tomlkit.table())
-    if not text and kind != "kept":
-        table.pop(key, None)
-        return
-    table[key] = _from_field(text, kind)
-    if path[0] == "buffers" and key in ("init", "file"):
-        for rival in {"init", "values", "file"} - {key}:
-            table.pop(rival, None)
+def table_in(document: Mapping[str, Any], key: str) -> dict[str, Any]:
+    """Gives an empty table for one that is missing, or that is no table."""
+    value = document.get(key)
+    return value if isinstance(value, dict) else {}
 
 
 def path_in(place: str) -> list[str | int]:

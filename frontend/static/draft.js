@@ -7,6 +7,12 @@ const EDITS_AT_ONCE = 50; // the most that the server takes
 const PASTED = "kernel.cl";
 const SOURCES = /\.(cl|cu)$/i;
 const NO_KERNELS = /\.(h|hpp|lara|toml|json)$/i;
+const FIELD_KINDS = /^(kept|text|value|list|words|flag)/; // the other edits add, move or remove something
+
+const baseName = (file) => file.slice(file.lastIndexOf("/") + 1);
+
+/** A project's folder has other TOML and JSON files too. */
+const isCampaign = (name, text) => /\.(toml|json)$/i.test(name) && /\b(steps|buffers)\b/.test(text);
 
 export class Draft {
   /** `onAnswer` is called whenever the server has looked at the latest state. */
@@ -18,19 +24,37 @@ export class Draft {
     const kept = sessionStorage.getItem(key) ?? localStorage.getItem(key);
     // While `isPristine`, the campaign follows the kernel. It stops at the first edit of its own.
     const fresh = { ...start, files, main: main ?? PASTED, isUnnamed: isEmpty, isPristine: false, edits: [] };
+    // The server has yet to find a use for the `added` files. The `dropped` ones have never been used.
+    Object.assign(fresh, { added: [], dropped: [], parameters: {} });
     this.key = key;
     this.onAnswer = onAnswer;
     this.isRestored = kept !== null;
-    this.state = kept ? JSON.parse(kept) : fresh;
+    this.state = { ...fresh, ...JSON.parse(kept) };
     this.version = 0;
-    this.answer = { sites: [], warnings: [] };
+    this.answer = { sites: [], warnings: [], unused: [], colours: {} };
+    this.notes = []; // of what the latest files were taken for
+  }
+
+  /** That of the campaign file, where its paths start. */
+  get folder() {
+    return this.state.file.slice(0, this.state.file.lastIndexOf("/") + 1);
+  }
+
+  /** The campaign's aspect, if that is a text on this page. */
+  get aspectFile() {
+    return this.state.files[this.answer.aspect_file]?.text == null ? undefined : this.answer.aspect_file;
+  }
+
+  /** The files that the user has brought, and that the campaign would ignore. */
+  get awaited() {
+    return this.answer.unused.filter(({ name, kind }) => kind !== "other" && this.state.dropped.includes(name));
   }
 
   /** What the server needs to know of it. A file that it has already goes by its hash. */
   get body() {
-    const { file, campaign, earlier, kernel, aspect } = this.state;
-    const files = Object.entries(this.state.files).map(([name, { digest, text }]) => [name, digest ? { digest } : { text }]);
-    return { file, campaign, earlier, kernel, aspect, files: Object.fromEntries(files) };
+    const { file, campaign, earlier, kernel } = this.state;
+    const files = Object.entries(this.state.files).map(([name, { digest, text, original }]) => [name, digest ? { digest } : { text, original }]);
+    return { file, campaign, earlier, kernel, files: Object.fromEntries(files) };
   }
 
   keep() {
@@ -57,45 +81,76 @@ export class Draft {
   }
 
   setText(name, text) {
-    this.state.files[name] = { text, isEdited: text.trim() !== "" };
-    return this.change();
+    const { files, dropped } = this.state;
+    const { digest, original } = files[name];
+    files[name] = { text, original: digest ?? original, isEdited: text.trim() !== "" };
+    return this.change({ dropped: [...new Set([...dropped, name])] });
   }
 
-  /** Changes one value of the campaign file. The server makes the edit, so that comments stay. */
+  /** Whoever types the launches fits them to the kernels too. */
+  setCampaign(campaign) {
+    return this.change({ campaign, isPristine: false, isEdited: true, parameters: {} });
+  }
+
+  /** Changes the campaign file. The server makes the edit, so that comments stay. */
   edit(path, kind, text) {
     const { state } = this;
-    const isOther = (edit) => kind === "new" || String(edit.path) !== String(path);
+    const last = state.edits.at(-1);
+    const isSameField = FIELD_KINDS.test(kind) && last?.kind === kind && JSON.stringify(last.path) === JSON.stringify(path);
+    const edits = [...(isSameField ? state.edits.slice(0, -1) : state.edits), { path, kind, text }];
     // A new draft keeps these two.
     const isKept = ["aspect", "options"].includes(path[0]);
-    const isPristine = state.isPristine && isKept;
-    return this.change({ edits: [...state.edits.filter(isOther), { path, kind, text }], isPristine, isEdited: state.isEdited || !isKept });
+    return this.change({ edits, isPristine: state.isPristine && isKept, isEdited: state.isEdited || !isKept });
   }
 
-  async add(name, file) {
-    const body = new FormData();
-    body.append("file", file, name);
-    const stored = await send("POST", "/editor/files", body);
+  redraft(main = this.state.main) {
+    if (!confirm(`Replace the campaign with a new draft from ${main}?`)) return;
+    if (main !== this.state.main) Object.assign(this.state, { main, isUnnamed: false, kernel_name: "" });
+    this.notes = [];
+    this.change({ isPristine: true, isEdited: false, edits: [] });
+  }
+
+  useAsCampaign(name, text = this.state.files[name].text) {
     const { state } = this;
-    const mayReplace = (typed) => confirm(`Replace ${typed}, which you have edited, with ${name}?`);
-    // A project's folder has other TOML and JSON files too.
-    if (/\.(toml|json)$/i.test(name) && /\bsteps\b/.test(stored.text)) {
-      if (state.isEdited && !mayReplace("the campaign")) return;
-      Object.assign(state, { file: name, campaign: stored.text, isPristine: false, isEdited: false, edits: [] });
-      return;
+    if (state.isEdited && !confirm(`Replace the campaign, which you have edited, with ${name}?`)) return false;
+    delete state.files[name];
+    this.change({ file: name, campaign: text, isPristine: false, isEdited: false, edits: [], parameters: {} });
+    return true;
+  }
+
+  /** Takes files that came together, as pairs of a name and what the server has stored. */
+  add(batch) {
+    const { state } = this;
+    const campaigns = batch.filter(([name, { text }]) => isCampaign(name, text));
+    const campaign = campaigns.find(([name]) => baseName(name) === "campaign.toml") ?? campaigns[0];
+    const hasCampaign = campaign && this.useAsCampaign(campaign[0], campaign[1].text);
+    const earlier = Object.keys(state.files);
+    this.notes = [];
+    for (const [given, stored] of batch.filter((file) => file !== campaign)) {
+      // A file that is dropped comes without its folder.
+      const namesakes = hasCampaign ? [] : earlier.filter((name) => baseName(name) === given);
+      const name = namesakes.length === 1 ? namesakes[0] : given;
+      if (state.files[name]?.isEdited && !confirm(`Replace ${name}, which you have edited?`)) continue;
+      if (state.files[name]?.digest || state.files[name]?.text) this.notes.push(`${name} has been replaced.`);
+      const isEmpty = !state.files[state.main]?.digest && !state.files[state.main]?.text?.trim();
+      if (isEmpty && (SOURCES.test(name) || (stored.text !== null && !NO_KERNELS.test(name)))) {
+        delete state.files[state.main];
+        state.main = name;
+      }
+      if (name === state.main) state.isUnnamed = false;
+      state.files[name] = stored;
+      state.dropped.push(name);
+      if (!hasCampaign) state.added.push(name); // a campaign says itself what its files are for
     }
-    if (state.files[name]?.isEdited && !mayReplace(name)) return;
-    const isEmpty = !state.files[state.main]?.text?.trim();
-    const isLikelier = !state.isEdited && !state.isUnnamed && SOURCES.test(name) && !SOURCES.test(state.main);
-    if (stored.text !== null && !NO_KERNELS.test(name) && (isEmpty || isLikelier)) {
-      if (isEmpty) delete state.files[state.main];
-      Object.assign(state, { main: name, isUnnamed: false });
-    }
-    state.files[name] = stored;
+    return this.change();
   }
 
   remove(name) {
     const { state } = this;
     delete state.files[name];
+    delete state.aspects[name];
+    state.dropped = state.dropped.filter((other) => other !== name);
+    this.notes = [];
     if (name === state.main) {
       const other = Object.keys(state.files).find((file) => state.files[file].text && !NO_KERNELS.test(file));
       Object.assign(state, { main: other ?? PASTED, isUnnamed: !other });
@@ -131,19 +186,35 @@ export class Draft {
 
   async ask() {
     const { state, version } = this;
-    const { edits, main, isUnnamed, isPristine, isEdited } = state;
-    const question = { ...this.body, edits: edits.slice(0, EDITS_AT_ONCE), main, is_unnamed: isUnnamed, redraft: isPristine, is_typed: Boolean(isEdited) };
-    const answer = await send("POST", "/editor/inspection", question);
+    const { edits, main, added, parameters, isUnnamed, isPristine, isEdited } = state;
+    const flags = { is_unnamed: isUnnamed, redraft: isPristine, is_typed: Boolean(isEdited) };
+    const answer = await send("POST", "/editor/inspection", { ...this.body, edits: edits.slice(0, EDITS_AT_ONCE), main, added, parameters, ...flags });
     // An answer to an older state would undo what was typed since.
     if (version !== this.version) return;
-    if (answer.main !== main && !(answer.main in state.files)) {
-      state.files = { [answer.main]: state.files[main], ...state.files };
-      delete state.files[main];
-    }
-    const { campaign, file, is_drafted: isDrafted } = answer;
-    Object.assign(state, { campaign, file, main: answer.main, edits: edits.slice(EDITS_AT_ONCE), isPristine: isPristine || isDrafted });
+    if (answer.main !== main) this.changeMain(answer);
+    const { campaign, file } = answer;
+    Object.assign(state, { campaign, file, added: answer.added, parameters: answer.parameters, edits: edits.slice(EDITS_AT_ONCE) });
+    state.isPristine = answer.is_drafted;
+    if (answer.space) state.dropped = state.dropped.filter((name) => answer.unused.some((unused) => unused.name === name));
     if (state.edits.length) this.version += 1;
     this.answer = answer;
+    this.notes.push(...answer.notes);
     if (this.version || this.isRestored) this.keep();
+  }
+
+  /** The server has named a pasted kernel, or has found that another file is the kernel. */
+  changeMain({ main, parameters }) {
+    const { state } = this;
+    if (main in state.files) {
+      if (state.files[state.main]?.text === "") delete state.files[state.main];
+      // With other functions, it is no version of the kernel before.
+      const before = Object.keys(state.parameters);
+      if (before.length && !before.some((kernel) => kernel in parameters)) state.kernel_name = "";
+      state.isUnnamed = false;
+    } else {
+      state.files = { [main]: state.files[state.main], ...state.files };
+      delete state.files[state.main];
+    }
+    state.main = main;
   }
 }

@@ -6,8 +6,9 @@ const byId = (id) => document.getElementById(id);
 
 export class Launcher {
   /** `show` takes a fault, or none, and warnings. */
-  constructor(draft, show) {
+  constructor(draft, storedNames, show) {
     this.draft = draft;
+    this.storedNames = storedNames;
     this.show = show;
     byId("try").addEventListener("click", () => this.act(() => this.trial()));
     byId("skip").addEventListener("click", () => (this.isSkipped = true));
@@ -16,12 +17,12 @@ export class Launcher {
 
   get submission() {
     const team = document.querySelector("#draft [name=team]").value;
-    return { ...this.draft.body, team, device: byId("device").value, tags: byId("tags").value };
+    return { ...this.draft.body, team, device: byId("device").value };
   }
 
   /** What a trial's outcome depends on. */
   get trialKey() {
-    return JSON.stringify({ ...this.submission, tags: "" });
+    return JSON.stringify(this.submission);
   }
 
   tell(text) {
@@ -41,10 +42,11 @@ export class Launcher {
     // Disabled buttons would lose the keyboard's focus.
     byId("start").ariaDisabled = byId("try").ariaDisabled = "true";
     try {
+      await this.uploads;
       if (this.draft.answer.fault) await this.draft.check();
       else await this.draft.checking;
-      const { fault } = this.draft.answer;
-      if (fault) this.show(fault, [], true);
+      const { obstacle } = this;
+      if (obstacle) this.show(obstacle, [], true);
       else await action();
     } catch (error) {
       this.tell("");
@@ -79,12 +81,24 @@ export class Launcher {
     return !outcome.faults.length;
   }
 
+  /** A file that the user has brought and nothing uses stands in the way as a fault does. */
+  get obstacle() {
+    const [unused, ...others] = this.draft.awaited;
+    if (this.draft.answer.fault || !unused) return this.draft.answer.fault;
+    const which = others.length ? `${unused.name} and ${others.length} more` : unused.name;
+    const message = `The campaign would ignore ${which}. Say what each file is for, or leave it unused.`;
+    return { message, path: [], isAboutUnused: true };
+  }
+
   async start() {
     if (this.passedKey === this.trialKey || (await this.trial())) await this.queue();
   }
 
   async queue() {
-    const { id } = await send("POST", "/editor/campaigns", this.submission);
+    const { names, aspect } = this.storedNames;
+    const stored = { aspect: aspect.id, kernel_name: names.kernel, aspect_name: names.aspect };
+    const others = { tags: byId("tags").value, is_team_chosen: this.draft.state.is_team_chosen };
+    const { id } = await send("POST", "/editor/campaigns", { ...this.submission, ...stored, ...others });
     this.draft.forget();
     location.assign(`/campaigns/${id}`);
   }

@@ -1,5 +1,6 @@
 """What the page for a new campaign asks the server."""
 
+import json
 import tomllib
 
 import pytest
@@ -41,7 +42,7 @@ def test_a_kernel_that_needs_an_option_is_drafted_once_it_has_it(server):
     second = post(server, "inspection", files=files, is_unnamed=True, edits=edits).json()
     assert (second["fault"], second["main"]) == (None, "scale.cl")
     assert tomllib.loads(second["campaign"])["options"] == ["-DGAIN=2"]
-    assert second["space"] == "3 of 3 sites may change. The space has 27 variants."
+    assert second["space"] == "3 of 3 sites may change, which gives 27 variants."
 
 
 @pytest.mark.parametrize(
@@ -77,6 +78,21 @@ def test_a_dropped_file_keeps_its_bytes_and_is_its_owners_alone(server):
     assert server.api.get(f"/campaigns/{id_}/files/scale.cl").content == content
     stranger = server.team("strangers", "stranger")
     assert "no longer has this file" in problem(post(stranger, "campaigns", earlier=id_, **body), 422)
+
+
+def test_json_becomes_toml_unless_it_is_being_typed(server):
+    campaign, files = json.dumps(tomllib.loads(SMALL_CAMPAIGN)), {"scale.cl": {"text": SMALL_KERNEL}}
+    typed = post(server, "inspection", campaign=campaign, is_typed=True, files=files).json()
+    dropped = post(server, "inspection", campaign=campaign, file="c.json", files=files).json()
+    assert (typed["campaign"], typed["fault"], dropped["file"]) == (campaign, None, "c.toml")
+    assert tomllib.loads(dropped["campaign"]) == tomllib.loads(SMALL_CAMPAIGN)
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "cp1252"])
+def test_a_dropped_campaign_that_is_not_utf_8_is_refused_and_not_garbled(server, encoding):
+    content = SMALL_CAMPAIGN.replace("small", "caf\xe9").encode(encoding)
+    refusal = server.api.post(f"{server.address}/editor/files", files={"file": ("c.toml", content)})
+    assert "save the file as UTF-8" in problem(refusal, 422)
 
 
 def test_a_trial_finds_what_no_parse_can_and_leaves_nothing_in_the_lists(server):

@@ -4,8 +4,9 @@ import tomllib
 
 import pytest
 
+from halfweave.app.editor.edits import Edit, edited
 from halfweave.app.editor.faults import located
-from halfweave.app.editor.toml_text import Edit, edited
+from halfweave.app.editor.line_ends import saved_as
 from tests.servers import SMALL_CAMPAIGN
 from tests.support import ROOT
 
@@ -21,6 +22,13 @@ NESTED = (ROOT / "examples" / "stencil" / "campaign.toml").read_text()
         (["search", "formats"], "list", "float, half,", ["float", "half"]),
         (["name"], "text", '5 "quoted" \\', '5 "quoted" \\'),
         (["buffers", "speed", "shape"], "list", "max(n, 2), 3", ["max(n, 2)", 3]),
+        (["buffers", "speed", "shape"], "list", "16,16", [16, 16]),
+        (["buffers", "speed", "shape"], "list", "512, 512", [512, 512]),
+        (["buffers", "speed", "shape"], "list", "65,536, 3", ["65,536", 3]),
+        (["buffers", "speed", "shape"], "list", "10,000", ["10,000"]),
+        (["quality", "budget"], "value", "0,001", "0,001"),
+        (["quality", "budget"], "value", "1 000", "1 000"),
+        (["constants", "n"], "kept", "", ""),
         (["buffers", "speed", "output"], "flag", "true", True),
         (["buffers", "now", "init"], "value", '{ x = "i" }', {"x": "i"}),
         (["steps", 0, "steps", 0, "args", 3], "kept", "", ""),
@@ -56,3 +64,26 @@ def test_a_message_is_put_at_its_line(message, file, line):
     fault = located(message, "sub/c.toml", NESTED, ["k.cl"])
     assert (fault.file, fault.cause) == (file, "no")
     assert NESTED.splitlines()[fault.line - 1].strip().startswith(line)
+
+
+def test_an_edit_of_a_campaign_with_crlf_changes_one_line():
+    before = NESTED.replace("\n", "\r\n")
+    after = edited(before, [Edit(path=["quality", "budget"], kind="value", text="0.25")])
+    assert after == before.replace("budget = 1e-3", "budget = 0.25") != before
+    added = edited(before, [Edit(path=["constants"], kind="constant", text="m = 2"), Edit(path=[], kind="loop")])
+    assert added.count("\n") == added.count("\r\n") > before.count("\n")
+
+
+@pytest.mark.parametrize(
+    ("original", "edited_text", "wanted"),
+    [
+        (b"a\r\nb\r\nc", "a\nB\nnew\nc", b"a\r\nB\r\nnew\r\nc"),
+        (b"a\rb\r", "a\nB\n", b"a\rB\r"),
+        (b"}\n}\r\nb\r\n}\r\n}\n", "}\n}\nB\n}\n}\n", b"}\n}\r\nB\r\n}\r\n}\n"),
+        (b"\xef\xbb\xbfa\nb\n", "\xe9\nb\n", b"\xef\xbb\xbf\xc3\xa9\nb\n"),
+        (b"a\n// caf\xe9\nb\n", "A\n// caf\ufffd\nB\n", b"A\n// caf\xe9\nB\n"),
+    ],
+    ids=["CRLF", "CR", "mixed", "byte order mark", "Latin-1"],
+)
+def test_the_lines_of_a_source_that_are_not_edited_keep_their_bytes(original, edited_text, wanted):
+    assert saved_as(original, edited_text) == wanted
