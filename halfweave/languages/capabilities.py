@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from halfweave.core.formats import FITTED_FORMATS
+from halfweave.core.formats.fixed import Fixed
+
 
 @dataclass(frozen=True)
 class Capabilities:
@@ -14,3 +17,12 @@ class Capabilities:
     is_gpu: bool = False
     fixed_spelling: str | None = None  # of decoding fixed16 and fixed8 as scalars; None for the language's usual one
     fixed_vector_spelling: str | None = None
+    fixed_formats: bool = True  # some spelling converts them correctly, as scalars and as vectors
+
+    @property
+    def unusable_formats(self) -> dict[str, str]:
+        """The formats that no variant can have here, each with the reason."""
+        if self.fixed_formats:
+            return {}
+        names = (name for name, format_ in FITTED_FORMATS.items() if isinstance(format_, Fixed))
+        return dict.fromkeys(names, "this device fails Halfweave's test of the fixed-point conversions")

@@ -38,8 +38,18 @@ _KEPT = 64  # parses and plans, under other constants
 class SourceReader:
     """Parses a campaign's sources, once for each set of build options that its constants lead to."""
 
-    def __init__(self, folder: Folder, options: Sequence[str], device: DeviceMacros | None) -> None:
-        """`options` are the command line's, which come after the campaign's."""
+    def __init__(
+        self,
+        folder: Folder,
+        options: Sequence[str],
+        device: DeviceMacros | None,
+        unusable_formats: Mapping[str, str] | None = None,
+    ) -> None:
+        """`options` are the command line's, which come after the campaign's.
+
+        `unusable_formats` are those that the device cannot convert, each with the reason.
+        """
+        self.unusable_formats = unusable_formats or {}
         self.folder = folder
         self.options = options
         self._device = device
@@ -96,17 +106,26 @@ class Problem:
         check_launch_variables(self.plan, self.sources)
         self._check_kernels_are_unique()
         self._check_bytes_are_stated()
-        self.kernels = ParsedKernels(language, self.sources, self.plan, self._kernels_on_other_inputs)
+        self.kernels = ParsedKernels(
+            language, self.sources, self.plan, self._kernels_on_other_inputs, reader.unusable_formats
+        )
         self.sites = self.kernels.sites
         self._with_constants = lru_cache(_KEPT)(self._read_with_constants)
 
     @classmethod
     @collector_paused()
     def read(
-        cls, folder: Folder, file: str, options: Sequence[str], device: DeviceMacros | None, device_items: int = 0
+        cls,
+        folder: Folder,
+        file: str,
+        options: Sequence[str],
+        device: DeviceMacros | None,
+        device_items: int = 0,
+        unusable_formats: Mapping[str, str] | None = None,
     ) -> "Problem":
         document = read_document(folder, file, is_named_as_kernel=file.lower().endswith(SOURCE_SUFFIXES))
-        return cls(SourceReader(folder, options, device), file, sized_for_device(document, file, device_items))
+        reader = SourceReader(folder, options, device, unusable_formats)
+        return cls(reader, file, sized_for_device(document, file, device_items))
 
     @property
     def space(self) -> Space:

@@ -58,6 +58,9 @@ def summarise(problem: Problem, device: object = None) -> Summary:
 def _warnings(problem: Problem) -> list[str]:
     plan, quality = problem.plan, problem.plan.campaign.quality
     warnings = [*plan.warnings, *problem.aspect_warnings]
+    for format_ in plan.campaign.search.formats:
+        if reason := problem.reader.unusable_formats.get(format_):
+            warnings.append(f"{place_in(plan.file, ['search', 'formats'])}: {format_} is not tried, because {reason}")
     with_local_arrays = {
         declaration.owner
         for declaration in problem.sources.declarations

@@ -1,7 +1,7 @@
 """What every transformation starts from: the parsed sources, their sites, and how a campaign launches them."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from functools import cached_property
 from typing import Any, TypeVar, cast
 
@@ -19,7 +19,12 @@ OnOtherInputs = Callable[[], Iterable[tuple[str, "ParsedKernels"]]]  # by the in
 
 class ParsedKernels:
     def __init__(
-        self, language: Language, sources: Sources, plan: Plan | None, on_other_inputs: OnOtherInputs = tuple
+        self,
+        language: Language,
+        sources: Sources,
+        plan: Plan | None,
+        on_other_inputs: OnOtherInputs = tuple,
+        unusable_formats: Mapping[str, str] | None = None,
     ) -> None:
         """A bare source file has no plan. All of its kernels then count as launched."""
         self.language = language
@@ -32,7 +37,9 @@ class ParsedKernels:
         else:
             bindings, copies = _declarations_of_buffers(plan), _host_copies(sources, plan)
             sites = find_sites(sources, bindings, plan.kernels, copies, _offset_facts(sources, plan))
-            self.sites = with_fitted_formats(sites, sources, _stored_declarations(sources, plan))
+            self.sites = with_fitted_formats(
+                sites, sources, _stored_declarations(sources, plan), unusable_formats or {}
+            )
         self._analyses: dict[Callable[[ParsedKernels], Any], Any] = {}
 
     @cached_property

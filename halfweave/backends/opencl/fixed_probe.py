@@ -8,7 +8,6 @@ import numpy as np
 from halfweave.backends.context import Context, Kernel, Program
 from halfweave.backends.errors import BackendError
 from halfweave.core.arrays import Array
-from halfweave.core.errors import MachineError
 from halfweave.core.formats import FITTED_FORMATS, FLOAT
 from halfweave.core.formats.fitted import Encoding
 from halfweave.core.formats.fixed import SPELLINGS
@@ -33,7 +32,8 @@ def fixed_texts(*, is_gpu: bool) -> list[str]:
     return [_text(spelling, lanes) for lanes in widths(is_gpu=is_gpu) for spelling in SPELLINGS]
 
 
-def fastest_fixed_spelling(context: Context, program_of: Callable[[str], Program], lanes: int) -> str:
+def fastest_fixed_spelling(context: Context, program_of: Callable[[str], Program], lanes: int) -> str | None:
+    """Return None if every spelling fails to build or gives wrong values."""
     stencils: dict[str, Kernel] = {}
     for spelling in SPELLINGS:
         with suppress(BackendError):
@@ -41,7 +41,7 @@ def fastest_fixed_spelling(context: Context, program_of: Callable[[str], Program
             if _is_right(context, program, lanes):
                 stencils[spelling] = program.kernel("smooth")
     if not stencils:
-        raise MachineError("no way of converting to and from fixed16 gives the right values")
+        return None
     return fastest(context, stencils, (SIDE // lanes, SIDE), np.ones((SIDE + 2) ** 2, np.int16))
 
 

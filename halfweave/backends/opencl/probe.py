@@ -40,6 +40,7 @@ def probe(context: Context, *, is_gpu: bool) -> Capabilities:
         spelling,
         fixed_spelling=scalar,
         fixed_vector_spelling=vector,
+        fixed_formats=scalar is not None and vector is not None,
         double=_has_double(context, programs),
         is_gpu=is_gpu,
     )

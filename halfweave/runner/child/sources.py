@@ -30,7 +30,8 @@ class ParsedTarget:
         try:
             if target.is_campaign:
                 items = device.items_to_fill if device else 0
-                self._parsed = Problem.read(target.folder, target.file, target.options, macros, items)
+                unusable = device.capabilities.unusable_formats if device else {}
+                self._parsed = Problem.read(target.folder, target.file, target.options, macros, items, unusable)
                 self.summary = summarise(self._parsed, _identity_of(device) if device else None)
             else:
                 self._parsed = SourceFile(

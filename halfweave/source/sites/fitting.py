@@ -1,6 +1,6 @@
 """Find the sites that can have a fitted format: those of buffers, unless the source does something that it cannot."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 
 from halfweave.core.formats import DOUBLE, FITTED_FORMATS, FLOAT
@@ -11,8 +11,8 @@ from halfweave.source.sources import Sources
 from .site_set import Sites
 
 
-def with_fitted_formats(sites: Sites, sources: Sources, stored: Iterable[int]) -> Sites:
-    """`stored` are the declarations that hold the buffers' numbers."""
+def with_fitted_formats(sites: Sites, sources: Sources, stored: Iterable[int], unusable: Mapping[str, str]) -> Sites:
+    """`stored` are the declarations that hold the buffers' numbers. `unusable` says why the device lacks a format."""
     of_buffers = {sites.site_of[index].name for index in stored if index in sites.site_of}
     against_all = dict(reason for program in sources.programs for reason in _against_all(program))
     zeroed = dict(reason for program in sources.programs for reason in _zeroed(program))
@@ -22,7 +22,7 @@ def with_fitted_formats(sites: Sites, sources: Sources, stored: Iterable[int]) -
         if site.pinned or site.name not in of_buffers or site.declared not in (FLOAT, DOUBLE):
             marked.append(site)
             continue
-        not_fitted = {}
+        not_fitted = dict(unusable)
         for name, format_ in FITTED_FORMATS.items():
             reasons = against_offsets if format_.has_offset else against_all
             if reason := next((reasons[index] for index in sites.declarations[site.name] if index in reasons), None):
