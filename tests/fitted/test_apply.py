@@ -56,3 +56,15 @@ def test_fields_fresh_memory_and_the_hosts_own_are_converted(captured, tmp_path,
     assert_same_bits(np.loadtxt(done.stdout.splitlines()), wanted)
     assert "values into a buffer that its fitted format does not hold" in done.stderr
     assert "not finite from a buffer in a fitted format" in done.stderr
+
+
+def test_only_a_value_that_rounds_out_of_range_gets_a_warning(captured, tmp_path):
+    """The tie above e4m3's largest number rounds down to it."""
+    command, campaign = captured
+    shipped = exported(campaign, tmp_path / "e", first_runtime(), "Cell.kelvin=e4m3")
+    scale = json.loads((shipped / "interface.json").read_text())["variant"]["encodings"]["Cell.kelvin"]["scale"]
+    tie = np.float32(464 * scale)
+    for first, is_held in ((tie, True), (np.nextafter(tie, np.float32(np.inf)), False)):
+        done = around(command, "apply", shipped, env={"FIRST": repr(float(first))})
+        assert_same_bits(np.loadtxt(done.stdout.splitlines())[0, 0], 448 * scale if is_held else np.nan)
+        assert ("does not hold" in done.stderr) != is_held

@@ -308,23 +308,47 @@ bool is_out_of_range(const Conversion *conversion, const void *data, size_t elem
     return false;
 }
 
-/* Zeros alone are a scratch buffer's, which no kernel is likely to read. */
-bool exceeds_range(const Conversion *conversion, const void *data, size_t elements)
+/* Whether one number of a run, in any of the elements, reads back as a NaN or an infinity that it was not. */
+static bool is_any_lost(const Conversion *conversion, const Run *run, size_t number, const char *converted,
+                        const char *data, size_t elements)
 {
-    static const double overflows_from[] = {
-        [FIXED16] = 32767.5, [FIXED8] = 127.5, [SCALED_HALF] = 65520, [E4M3] = 464, [E5M2] = 61440,
-    };
+    Run decoding = reversed(*run);
+    decoding.new_format = DOUBLE;
+    const size_t old = size_of[run->old_format], new = size_of[run->new_format];
+    converted += run->new_offset + number * new;
+    data += run->old_offset + number * old;
+    for (size_t done = 0; done < elements; done += BLOCK) {
+        const size_t count = elements - done < BLOCK ? elements - done : BLOCK;
+        double stored[BLOCK], decoded[BLOCK];
+        copy_field((char *)stored, new, converted + done * conversion->new_size, conversion->new_size, new, count);
+        convert_fitted(decoding, decoded, stored, count);
+        if (are_finite((const char *)decoded, DOUBLE, sizeof(double), count))
+            continue;
+        for (size_t at = 0; at < count; at++) {
+            double value = load(data + (done + at) * conversion->old_size, run->old_format);
+            if (!isfinite(decoded[at]) && !isnan(value) && decoded[at] != value)
+                return true;
+        }
+    }
+    return false;
+}
+
+static bool are_zeros(const char *data, Format format, size_t stride, size_t count)
+{
+    for (size_t at = 0; at < count; at++)
+        if (load(data + at * stride, format) != 0)
+            return false;
+    return true;
+}
+
+/* Zeros alone are a scratch buffer's, which no kernel is likely to read. */
+bool exceeds_range(const Conversion *conversion, const void *converted, const void *data, size_t elements)
+{
     for (const Run *run = conversion->runs; run < conversion->runs + conversion->run_count; run++) {
         for (size_t number = 0; is_fitted(run->new_format) && number < run->count; number++) {
             const char *first = (const char *)data + run->old_offset + number * size_of[run->old_format];
-            const double offset = run->offset, limit = overflows_from[run->new_format] * run->scale;
-            bool is_beyond = false, has_values = false;
-            for (size_t at = 0; at < elements; at++) {
-                double value = load(first + at * conversion->old_size, run->old_format);
-                is_beyond |= fabs(value - offset) >= limit;
-                has_values |= value != 0;
-            }
-            if (is_beyond && has_values)
+            if (!are_zeros(first, run->old_format, conversion->old_size, elements) &&
+                is_any_lost(conversion, run, number, converted, data, elements))
                 return true;
         }
     }

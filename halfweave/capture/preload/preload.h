@@ -76,7 +76,8 @@ void from_variant(const Conversion *, void *to, const void *from, size_t element
 bool may_hold_integers(const Conversion *, const void *data, size_t elements); /* where it expects floating point */
 void make_underflows_negative(const Conversion *, char *converted, const char *data, size_t elements); /* zeros */
 bool keeps_zeros(const Conversion *); /* bytes of zero stand for zero in the variant too */
-bool exceeds_range(const Conversion *, const void *data, size_t elements); /* on its way into a fitted format */
+/* Whether a fitted format lost a value of `data` on the way to `converted`. */
+bool exceeds_range(const Conversion *, const void *converted, const void *data, size_t elements);
 bool is_out_of_range(const Conversion *, const void *data, size_t elements); /* not finite, from a fitted format */
 
 /* memory.c: buffers, sub-buffers and images. */

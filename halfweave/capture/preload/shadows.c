@@ -98,12 +98,12 @@ static void read_own(Elements elements, void *data, cl_command_queue queue)
 void to_shadow(const Shadow *shadow, void *to, const void *from, size_t elements)
 {
     static bool has_told;
-    if (!has_told && !shadow->has_integers && exceeds_range(shadow->conversion, from, elements)) {
+    to_variant(shadow->conversion, to, from, elements);
+    if (!has_told && !shadow->has_integers && exceeds_range(shadow->conversion, to, from, elements)) {
         has_told = true;
         fputs("halfweave: the program puts values into a buffer that its fitted format does not hold, so kernels read "
               "them as NaNs or infinities. The export's CHANGES.md has the range of each.\n", stderr);
     }
-    to_variant(shadow->conversion, to, from, elements);
     if (shadow->has_integers) /* so that it shows if a kernel puts 0 in an integer's place */
         make_underflows_negative(shadow->conversion, to, from, elements);
 }
