@@ -7,9 +7,10 @@ import subprocess
 
 import pytest
 
+from halfweave.problem.host.export import Export
 from halfweave.problem.host.packing import pack
 from tests.cuda.lab import nvcc
-from tests.support import ROOT, halfweave
+from tests.support import ROOT, Lab, any_device, halfweave
 
 # Each example's variant, and what a careful person would do to its host's lines.
 EXAMPLES = {
@@ -79,6 +80,18 @@ def test_the_hosts_lines_are_followed_through_its_functions(cuda, setting, numbe
     assert [line.line for line in lines] == numbers
     assert all(line.text == HOST.split("\n")[line.line - 1].strip() for line in lines)
     assert bool(re.search("write it as k<float>", lines[0].reason)) == (setting != "w=half")
+
+
+def test_a_stored_export_knows_its_language(cuda):
+    def stored(campaign):
+        export = pack(campaign.problem, campaign.space.original, campaign.woven(), campaign.device.capabilities)
+        return Export.model_validate_json(export.model_dump_json())
+
+    in_opencl = Lab(cuda.folder, any_device()).campaign(
+        "__kernel void k(__global float *out) { *out = 1; }", {"out": 1}
+    )
+    assert not stored(in_opencl).is_cuda
+    assert stored(cuda.campaign("__global__ void k(float *out) { *out = 1; }", {"out": 1})).is_cuda
 
 
 INDIRECT = {

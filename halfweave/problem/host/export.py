@@ -52,6 +52,11 @@ class Export(Frozen):
     other_sizes: dict[int, PassSizes | None] = Field(default={}, alias="other_workloads")
 
     @property
+    def is_cuda(self) -> bool:
+        """The language is not stored. Every CUDA kernel has an entry point, and no OpenCL kernel has one."""
+        return bool(self.entry_points)
+
+    @property
     def added_arguments(self) -> dict[str, AddedArgument]:
         """The argument that each kernel in `widths` gains."""
         arguments = self.arguments_by_kernel
@@ -59,7 +64,7 @@ class Export(Frozen):
         for kernel, width in self.widths.items():
             position = sum(argument.old.is_argument for argument in arguments[kernel])
             name = self.added_names.get(kernel, "items")
-            added[kernel] = AddedArgument(kernel, position, name, width, has_grid=kernel in self.entry_points)
+            added[kernel] = AddedArgument(kernel, position, name, width, has_grid=self.is_cuda)
         return added
 
     @property

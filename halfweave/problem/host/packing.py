@@ -65,8 +65,10 @@ def pack(problem: Problem, variant: Variant, woven: WovenVariant, capabilities: 
     arguments = _arguments(plan, original, woven)
     entry_points = {name: entry for program in woven.programs for name, entry in program.program.entry_points.items()}
     texts = {name: text.decode("latin-1") for name, text in woven.standalone.items()}
+    if problem.kernels.language.frontend.is_cxx:
+        texts = {name: _without_gaps(text) for name, text in texts.items()}
     return Export(
-        sources={name: _without_gaps(text) for name, text in texts.items()} if entry_points else texts,
+        sources=texts,
         entry_points=entry_points,
         host_lines=tuple(line for program in woven.programs for line in host_lines(program, arguments)),
         diff=unified_diff(original.drop_in, woven.drop_in).decode("latin-1"),
