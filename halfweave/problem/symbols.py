@@ -45,10 +45,11 @@ def check_launch_variables(plan: Plan, sources: Sources) -> None:
 
 def _check_variable(plan: Plan, program: Program, variable: Variable, buffer: str | None) -> None:
     place = program.text.place(variable.offset)
-    is_only_set_by_host = variable.ctype.space == "constant"
-    if _holds_pointer(variable.ctype) and (buffer or (is_only_set_by_host and variable.initialiser is None)):
+    is_used = variable.symbol in program.device_code.used_symbols
+    needs_hosts_data = is_used and variable.ctype.space == "constant" and variable.initialiser is None
+    if _holds_pointer(variable.ctype) and (buffer or needs_hosts_data):
         raise InputError(f"'{variable.name}' holds a pointer, which a campaign cannot fill", place)
-    if buffer is None and is_only_set_by_host and variable.initialiser is None:
+    if buffer is None and needs_hosts_data:
         advice = f'give it a buffer with symbol = "{variable.symbol}"'
         raise InputError(f"nothing fills the __constant__ variable '{variable.name}'; {advice}", place)
     room = math.prod(variable.ctype.lengths)

@@ -17,6 +17,7 @@ from .cxx.guesses import likely_expressions
 from .cxx.kernels import Roots, declared_kernels, probed
 from .cxx.reach import Parts
 from .cxx.signatures import overloaded_by_format, specialised
+from .cxx.symbols import symbols_among, symbols_used_by
 from .headers import with_hint
 from .left_out import left_out
 from .library import Cursor, Kind, kind_of
@@ -51,7 +52,8 @@ def find_device_code(
         parsed = parser.parse(device_text.for_parser)
         if not parsed.errors:
             _check_error_directives(text, whole, parsed)
-            return device_text, parser, parsed, DeviceCode(names, _symbols(whole), unreadable)
+            symbols = symbols_among(cursors.flattened(whole.top_level))
+            return device_text, parser, parsed, DeviceCode(names, symbols, finder.symbols_used_by(chosen), unreadable)
         # A name that Clang could not make sense of at first was not followed, and is now undeclared.
         error = finder.error(parsed.errors[0])
         broken = [expression for expression in chosen if finder.needs(expression, parsed.errors[0].offset)]
@@ -104,12 +106,6 @@ def _only_kernels(whole: Parsed) -> dict[str, Cursor]:
     named = [(cursors.qualified_name(kernel), kernel) for kernel in declared_kernels(whole.top_level)]
     counts = Counter(name for name, _ in named)
     return {name: kernel for name, kernel in named if counts[name] == 1 and kind_of(kernel) == Kind.FUNCTION_DECL}
-
-
-def _symbols(whole: Parsed) -> tuple[str, ...]:
-    variables = (cursor for cursor in cursors.flattened(whole.top_level) if kind_of(cursor) == Kind.VAR_DECL)
-    in_memory = (cursor for cursor in variables if cursors.space_of(cursor) in ("constant", "global"))
-    return tuple(dict.fromkeys(map(cursors.qualified_name, in_memory)))
 
 
 class _Finder:
@@ -177,6 +173,9 @@ class _Finder:
     def _may_have_device_code(self, header: str) -> bool:
         """The author's own may, and NVIDIA's libraries and samples."""
         return f'"{header}"' in self._text.expanded or header.startswith(("cu", "nv", "helper_"))
+
+    def symbols_used_by(self, expressions: Iterable[str]) -> tuple[str, ...]:
+        return symbols_used_by([self._functions[expression] for expression in expressions], self._parsed.top_level)
 
     def left_out(self, expressions: Iterable[str]) -> tuple[Span, ...]:
         kernels = [self._functions[expression] for expression in expressions]
