@@ -1,5 +1,6 @@
 """An administrator's commands. They work on the database itself, whether or not the server runs."""
 
+import logging
 from pathlib import Path
 
 from sqlalchemy import select
@@ -17,6 +18,8 @@ from .settings import Settings
 from .storage import backup
 from .storage.installation import Installation, locking_data_folder
 from .teams import service as teams
+
+logger = logging.getLogger(__name__)
 
 
 class Admin:
@@ -43,8 +46,14 @@ class Admin:
             return accounts.reset_link(session, _user(session, name), installation.address)
 
     def disable_user(self, name: str) -> None:
+        """Even a team's last owner can be shut out, since that may be urgent."""
         with self._open().database.write_even_if_full() as session:
-            accounts.disable(session, _user(session, name))
+            user = _user(session, name)
+            accounts.disable(session, user)
+            for team in session.scalars(select(Team).join(Membership).filter_by(user_id=user.id, role="owner")).all():
+                if not teams.active_owners(session, team.id):
+                    remedy = "`halfweave admin set-role NAME --team TEAM --role owner` gives it one"
+                    logger.warning("The team %r now has no owner who can sign in. %s.", team.name, remedy)
 
     def users(self) -> list[tuple[str, str, str]]:
         """Gives each user's name, standing and teams."""

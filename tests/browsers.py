@@ -1,5 +1,6 @@
 """Chromium, with pages that note all that must never happen."""
 
+import re
 import shutil
 from contextlib import contextmanager
 
@@ -10,6 +11,7 @@ from tests.support import unavailable
 
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> <b>& </script>"
 _OWN = ("http://127.0.0.1:", "https://localhost:", "file:", "data:", "blob:", "about:")
+_POLLED = re.compile(r"/api/v1/campaigns/\w+(\?|$)")
 
 expect.set_options(timeout=120_000)
 
@@ -24,19 +26,34 @@ def chromium():
 
 
 def watched_page(browser, trouble, **options):
-    """It has cookies of its own. Set its `refusals` to the number of requests that the test has the server refuse."""
+    """It has cookies of its own. Set its `refusals` to the number of requests that the test has the server refuse.
+
+    Its `questions` are those that it has asked. They are answered with yes, unless `agrees` is set to False.
+    """
 
     def on_console(message):
         if page.refusals and "the server responded with a status of 4" in message.text:
             page.refusals -= 1
+        elif "net::ERR_" in message.text and _POLLED.search(message.location["url"]):
+            pass  # the test has stopped the server under a campaign's page, which asks for news as long as it is open
         elif message.type == "error":
             trouble.append(message.text)
 
+    def on_dialog(dialog):
+        if dialog.type != "confirm":
+            trouble.append(dialog)
+            return
+        page.questions.append(dialog.message)
+        if page.agrees:
+            dialog.accept()
+        else:
+            dialog.dismiss()
+
     page = browser.new_page(**{"viewport": {"width": 1280, "height": 900}, **options})
-    page.refusals = 0
+    page.refusals, page.questions, page.agrees = 0, [], True
     page.on("console", on_console)
     page.on("pageerror", lambda error: trouble.append(error.stack))
-    page.on("dialog", lambda dialog: dialog.accept() if dialog.type == "confirm" else trouble.append(dialog))
+    page.on("dialog", on_dialog)
     page.on("request", lambda request: request.url.startswith(_OWN) or trouble.append(request.url))
     return page
 

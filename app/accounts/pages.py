@@ -14,6 +14,7 @@ from ..auth.cookies import SessionCookie
 from ..auth.names import normalized_name, user_named
 from ..models.accounts import ADMINISTRATOR, Token, TokenKind, User
 from ..models.teams import Membership, Team
+from ..teams.service import set_default_team
 from ..web.context import WithContext
 from ..web.templates import render_page
 from .routes import get_me, list_tokens
@@ -53,10 +54,11 @@ def sign_in_page(request: Request, context: WithContext, token: str | None = Non
 @router.post("/sign-in", status_code=204)
 def sign_in(request: Request, response: Response, context: WithContext, body: SignIn) -> None:
     name = normalized_name(body.name)[:200]
-    with context.throttle.guarding(request, name):
-        with context.database.read() as session:
-            user = user_named(session, name)
-        is_right = passwords.matches(body.password, user.password_hash if user else None)
+    with context.database.read() as session:
+        user = user_named(session, name)
+    password_hash = user.password_hash if user else None
+    with context.throttle.guarding(request, name, password_hash):
+        is_right = passwords.matches(body.password, password_hash)
         if not is_right or user is None or user.is_disabled:
             logger.warning("A sign-in from %s is refused", request.client.host if request.client else None)
             raise HTTPException(401, "the name or the password is wrong")
@@ -96,6 +98,8 @@ def join(request: Request, response: Response, context: WithContext, body: LinkU
         if session.get(Membership, (invitation.team_id, user_id)):
             raise HTTPException(409, "you are in this team already; the link still works for someone else")
         session.add(Membership(team_id=invitation.team_id, user_id=user_id, role=invitation.role))
+        if body.make_default and invitation.role != "viewer":
+            set_default_team(session, user_id, str(invitation.team_id))
         session.delete(invitation)
         if not caller:
             SessionCookie(context.settings, request).sign_in(session, user_id, response)

@@ -9,7 +9,8 @@ from ..auth.callers import WithCaller
 from ..auth.schemas import NewToken, TokenIn, TokenOut
 from ..models.accounts import ADMINISTRATOR, User
 from ..schemas import checked_name
-from ..teams.service import teams_of
+from ..teams.schemas import WhichTeam
+from ..teams.service import find_team, set_default_team, teams_of
 from ..web.context import WithContext
 from .schemas import Me, PasswordIn
 from .service import set_password
@@ -25,6 +26,13 @@ def get_me(context: WithContext, caller: WithCaller) -> Me:
     return Me(name=caller.name, is_administrator=caller.is_administrator, has_password=has_password, teams=teams)
 
 
+@router.put("/default-team", status_code=204)
+def change_default_team(context: WithContext, caller: WithCaller, body: WhichTeam) -> None:
+    """Pick the team that gets your uploads when they name none. Until you do, it is the first that you joined."""
+    with context.database.write() as session:
+        set_default_team(session, str(caller.user_id), find_team(session, caller, body.team, "member").id)
+
+
 @router.put("/password", status_code=204)
 def change_password(context: WithContext, caller: WithCaller, request: Request, body: PasswordIn) -> None:
     """This also signs you out everywhere else."""
@@ -32,7 +40,7 @@ def change_password(context: WithContext, caller: WithCaller, request: Request, 
         current_hash = session.get_one(User, caller.user_id).password_hash
     if current_hash is None and caller.user_id != ADMINISTRATOR:
         raise HTTPException(403, "this account's password was reset; the link from the administrator sets a new one")
-    with context.throttle.guarding(request, caller.name):
+    with context.throttle.guarding(request, caller.name, current_hash):
         if current_hash and not passwords.matches(body.current, current_hash):
             raise HTTPException(403, "that is not your current password")
     new_hash = passwords.hashed(body.password)

@@ -13,7 +13,7 @@ class Me(BaseModel):
     teams: list[TeamOut]
 
 
-class PasswordIn(In):
+class PasswordIn(In, json_schema_extra={"examples": [{"current": "", "password": ""}]}):
     current: str = Field("", description="Not needed by `admin`, until it has one.")
     password: str
 
@@ -27,3 +27,4 @@ class LinkUse(In):
     token: str
     name: str = ""
     password: str = ""
+    make_default: bool = False  # the team that they join

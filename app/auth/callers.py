@@ -49,10 +49,13 @@ class Caller:
         if not self.is_at_least(rank, team_id, campaign_id):
             raise HTTPException(403, f"this needs the role {rank} in the team, and yours is {held}")
 
-    def require_own(self, team_id: str, maker_id: str | None, what: str) -> None:
+    def may_remove(self, team_id: str, maker_id: str | None) -> bool:
         """Members may remove what they made, and owners anything."""
+        return self.is_at_least("member" if maker_id == self.user_id else "owner", team_id)
+
+    def require_own(self, team_id: str, maker_id: str | None, what: str) -> None:
         self.require("member", team_id, what)
-        if maker_id != self.user_id and not self.is_at_least("owner", team_id):
+        if not self.may_remove(team_id, maker_id):
             raise HTTPException(403, f"only an owner of the team may remove someone else's {what}")
 
     def require_administrator(self) -> None:

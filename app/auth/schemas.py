@@ -8,15 +8,15 @@ from ..models.teams import Role
 from ..schemas import Days, In, Out
 
 
-class TokenIn(In):
+class TokenIn(In, json_schema_extra={"examples": [{"name": "nightly build", "days": 90}]}):
     name: str = Field(description="What it is for.")
-    days: Days | None = Field(None, description="Until it expires. The default is never.")
+    days: Days | None = Field(None, description="Days until it expires. The default is never.")
 
 
 class TokenOut(Out):
     id: str
     name: str
-    role: Role | None = Field(description="That an invitation gives.")
+    role: Role | None = Field(description="The role that an invitation gives.")
     created_at: datetime
     expires_at: datetime | None
 

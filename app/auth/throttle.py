@@ -25,8 +25,12 @@ class Throttle:
         self._tries = MovingWindowRateLimiter(MemoryStorage())
 
     @contextmanager
-    def guarding(self, request: Request, account: str) -> Iterator[None]:
-        """A try is counted before it is checked, or many at once would all get through. A right one clears that."""
+    def guarding(self, request: Request, name: str, password_hash: str | None) -> Iterator[None]:
+        """A try is counted before it is checked, or many at once would all get through. A right one clears that.
+
+        Tries count against one password, so a new password starts from none, whichever process has set it.
+        """
+        account = f"{name} {password_hash}"
         address = request.client.host if request.client else ""
         pair = f"{address} {account}"
         for limit, key in ((_FOR_PAIR, pair), (_FOR_ADDRESS, address), (_FOR_ACCOUNT, account)):

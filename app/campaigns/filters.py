@@ -37,6 +37,14 @@ def stored_tags(given: Iterable[str]) -> str:
     return ",".join(["", *tags, ""])
 
 
+def merged_tags(current: str, based_on: str, edited: str) -> str:
+    """Applies an edit of the tags `based_on` to the current ones, which a colleague may have changed meanwhile."""
+    before, after = (set(map(_plain, tags.split(","))) for tags in (based_on, edited))
+    now = list(map(_plain, current.split(",")))
+    kept = [tag for tag in edited.split(",") if tag in now or tag not in before]
+    return stored_tags([*kept, *(tag for tag in now if tag not in before | after)])
+
+
 class Filters(BaseModel):
     q: str = Field(
         "",

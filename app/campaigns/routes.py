@@ -13,13 +13,15 @@ from halfweave.core.errors import InputError, suggest
 from ..auth.callers import WithCaller
 from ..models.campaigns import OPEN
 from ..storage.uploads import Upload, text_upload
-from ..teams.schemas import WHICH_TEAM
+from ..teams.schemas import WhichTeam
 from ..teams.service import visible_teams
 from ..web.context import WithContext
 from ..web.headers import attachment
 from .control import change_state
 from .derived import submit_again, submit_json, submit_longer
-from .filters import Listing, stored_tags
+from .filters import Listing, merged_tags, stored_tags
+from .moving import move_campaign
+from .openapi import BODIES, FORM_FIELDS
 from .schemas import Again, CampaignOut, Longer, Tags
 from .service import describe, find_campaign, newest_first
 from .submission import Submission, submit_uploads
@@ -28,33 +30,13 @@ router = APIRouter(prefix="/campaigns", tags=["campaigns"])
 
 logger = logging.getLogger(__name__)
 
-_FILE = {"type": "string", "format": "binary"}
-_SUBMISSION_FIELDS = {
-    "team": {"type": "string", "description": WHICH_TEAM},
-    "device": {"type": "string", "description": "A part of the name of a worker's device."},
-    "tags": {"type": "string", "description": "With commas."},
-}
-_STORED = {"type": "string", "description": "A stored one: its id, its name, or NAME@VERSION."}
-_BODIES = {
-    "multipart/form-data": {
-        "required": ["campaign"],
-        "properties": {"campaign": _FILE, "files": {"type": "array", "items": _FILE}, **_SUBMISSION_FIELDS},
-    },
-    "application/json": {
-        "description": "A campaign file, with these keys in place of `source` and `aspect`.",
-        "required": ["kernel"],
-        "properties": {"kernel": _STORED, "aspect": _STORED, **_SUBMISSION_FIELDS},
-    },
-}
-_CONTENT = {kind: {"schema": {"type": "object", **schema}} for kind, schema in _BODIES.items()}
 
-
-@router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": _CONTENT}})
+@router.post("", status_code=201, openapi_extra={"requestBody": {"required": True, "content": BODIES}})
 async def create_campaign(context: WithContext, caller: WithCaller, request: Request) -> CampaignOut:
     """Check a campaign, store it, and queue it."""
     kind = request.headers.get("content-type", "").partition(";")[0].strip().lower()
-    if kind not in _BODIES:
-        raise HTTPException(415, f"send {' or '.join(_BODIES)}")
+    if kind not in BODIES:
+        raise HTTPException(415, f"send {' or '.join(BODIES)}")
     if kind == "application/json":
         return await run_in_threadpool(submit_json, context, caller, await request.body())
     async with request.form() as form:
@@ -67,10 +49,9 @@ async def create_campaign(context: WithContext, caller: WithCaller, request: Req
 
 def _uploads_in(form: FormData) -> list[Upload]:
     """Gives the campaign file first."""
-    known = _BODIES["multipart/form-data"]["properties"]
     for key in form:
-        if key not in known:
-            raise InputError(f"unknown field; {suggest(key, known)}", key)
+        if key not in FORM_FIELDS:
+            raise InputError(f"unknown field; {suggest(key, FORM_FIELDS)}", key)
     campaigns = form.getlist("campaign")
     if len(campaigns) != 1:
         raise InputError("send one campaign file, TOML or JSON", "campaign")
@@ -130,17 +111,29 @@ def resume_campaign(context: WithContext, caller: WithCaller, campaign: str) -> 
 
 @router.post("/{campaign}/cancel")
 def cancel_campaign(context: WithContext, caller: WithCaller, campaign: str) -> CampaignOut:
-    """End it where it stands. Its results stay."""
+    """End it for good. Its results stay."""
     return change_state(context, caller, campaign, (*OPEN, "paused"), "cancelled")
 
 
 @router.put("/{campaign}/tags")
 def tag_campaign(context: WithContext, caller: WithCaller, campaign: str, body: Tags) -> CampaignOut:
-    """These take the place of all that it had."""
+    """Replace its tags."""
     with context.database.write() as session:
         found = find_campaign(session, caller, campaign, "member")
-        found.tags = stored_tags([body.tags] if isinstance(body.tags, str) else body.tags)
+        tags = stored_tags([body.tags] if isinstance(body.tags, str) else body.tags)
+        found.tags = tags if body.based_on is None else merged_tags(found.tags, body.based_on, tags)
         return describe(session, caller, found.id)
+
+
+@router.post("/{campaign}/move")
+def move_to_team(context: WithContext, caller: WithCaller, campaign: str, body: WhichTeam) -> CampaignOut:
+    """Move it to another team, with its results, its comments, and a copy of its kernel and aspect.
+
+    Read-only links stop working, unless whoever made them is a member or an owner of the new team.
+    """
+    with context.database.write() as session:
+        move_campaign(session, caller, campaign, body.team)
+        return describe(session, caller, campaign)
 
 
 @router.post("/{campaign}/again", status_code=201)

@@ -30,8 +30,10 @@ class CampaignOut(BaseModel, frozen=True):
     verdict: str | None
     choice: str | None = Field(description="The id of the variant that the team has chosen.")
     chosen_by: str | None
+    choice_budget: float | None = Field(description="The budget that it was chosen under, if one was given.")
     progress: Progress
-    revision: int = Field(description="Grows whenever the results change.")
+    revision: int = Field(description="Grows whenever the results or the team's choice change.")
+    comment_revision: int = Field(description="Grows whenever a comment is added or deleted.")
     device: str | None
     workers: list[str] = Field(description="Those that work on it now.")
     kernel: str | None
@@ -45,7 +47,7 @@ class CampaignOut(BaseModel, frozen=True):
         return self.model_dump_json()
 
 
-class Again(In):
+class Again(In, json_schema_extra={"examples": [{"changes": {"quality": {"budget": 1e-4}}}]}):
     campaign: str | None = Field(None, description="A new text for the campaign file.")
     changes: dict[str, Any] = Field(
         {}, description="Merged into the campaign file, as in RFC 7396: null removes a key."
@@ -53,7 +55,7 @@ class Again(In):
     device: str | None = Field(None, description="The default is as before. An empty one means any.")
 
 
-class Longer(In):
+class Longer(In, json_schema_extra={"examples": [{}]}):
     seconds: float | None = Field(
         None,
         gt=0,
@@ -62,5 +64,8 @@ class Longer(In):
     )
 
 
-class Tags(In):
+class Tags(In, json_schema_extra={"examples": [{"tags": ["paper", "solver"]}]}):
     tags: list[str] | str = Field(description="A list, or one text with commas.")
+    based_on: str | None = Field(
+        None, description="The tags that you have edited, with commas. What others have changed since then is kept."
+    )

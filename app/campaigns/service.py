@@ -30,7 +30,7 @@ def find_campaign(session: Session, caller: Caller, id_: str, rank: Rank) -> Cam
 
 def find_variant(session: Session, campaign: Campaign, key: str) -> Variant:
     if (variant := session.get(Variant, (campaign.id, key))) is None:
-        raise HTTPException(404, "the campaign has no variant of this id")
+        raise HTTPException(404, "the campaign has no variant with this id")
     if Measurement.model_validate_json(variant.measurement).is_screened:
         raise HTTPException(404, "this variant was only screened on a part of the pass, so the results do not list it")
     return variant
@@ -43,7 +43,7 @@ _DESCRIBED = (
     .add_columns(Campaign.failure.label("message"), Campaign.device_model.label("device"), Campaign.device_wish)
     .add_columns(Campaign.kernel_id.label("kernel"), Campaign.aspect_id.label("aspect"))
     .add_columns(cast(Campaign.list_figures, Text).label("figures"), cast(Campaign.files, Text).label("files"))
-    .add_columns(Campaign.kind, Campaign.tags)
+    .add_columns(Campaign.kind, Campaign.tags, Campaign.choice_budget, Campaign.comment_revision)
     .add_columns(Team.name.label("team"), User.name.label("submitted_by"))
     .join_from(Campaign, Team)
     .join_from(Campaign, User)
@@ -71,8 +71,8 @@ def describe(session: Session, caller: Caller, id_: str) -> CampaignOut:
     if (row := session.connection().execute(_BY_ID, {"id": id_}).first()) is None:
         raise not_found("campaign")
     caller.require("guest", row.team_id, "campaign", id_)
-    if caller.rank_in(row.team_id, id_) == "guest":  # who learns nothing of the inputs or of the machines
-        return CampaignOut(**{**vars(_as_stored(row)), "files": [], "tags": []})
+    if caller.rank_in(row.team_id, id_) == "guest":  # who learns nothing of the inputs, comments or machines
+        return CampaignOut(**{**vars(_as_stored(row)), "files": [], "tags": [], "comment_revision": 0})
     return _described(Fleet(session), row)
 
 

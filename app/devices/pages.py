@@ -13,6 +13,4 @@ router = APIRouter()
 @router.get("/devices")
 def devices_page(request: Request, context: WithContext, caller: WithCaller) -> Response:
     tokens = list_worker_tokens(context, caller) if caller.is_administrator else ()
-    return render_page(
-        request, "devices.html", workers=list_devices(context), tokens=tokens, address=context.address(request)
-    )
+    return render_page(request, "devices.html", workers=list_devices(context), tokens=tokens)

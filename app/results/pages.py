@@ -7,23 +7,21 @@ from fastapi.responses import HTMLResponse
 from markupsafe import Markup
 from sqlalchemy.orm import Session
 
-from halfweave.report import proof
-from halfweave.results.measurement import Measurement
-from halfweave.results.rule import Rule
-
 from ..auth import tokens
 from ..auth.callers import WithCaller
-from ..campaigns.service import describe, find_variant
+from ..campaigns.service import describe
 from ..models.aspects import Aspect
 from ..models.campaigns import Campaign
 from ..models.kernels import Kernel
 from ..models.versions import Versioned
 from ..rendering import documents
 from ..sharing.service import comments_of, count_comments
+from ..teams.service import writable_teams
 from ..web.context import WithContext
 from ..web.headers import attachment
 from ..web.templates import render_page
-from .routes import WithCampaign
+from .choice import choice_banner
+from .routes import Budget, WithCampaign
 
 router = APIRouter()
 
@@ -47,13 +45,19 @@ def campaign_page(
             stored["kernels"] = session.get(Kernel, found.kernel)
         if found.aspect:
             stored["aspects"] = session.get(Aspect, found.aspect)
-        about_choice = _about_choice(session, found.id, found.choice) if found.choice else {}
+        row = session.get_one(Campaign, found.id)
         rank = caller.rank_in(found.team_id, found.id)
         about_comments = {} if rank == "guest" else _page_of_comments(session, found.id, comments)
         links = tokens.listed(session, "link", campaign_id=found.id) if rank in ("member", "owner") else ()
-        can_go_on = found.state == "done" and _has_more_to_search(session.get_one(Campaign, found.id))
-    values = {"links": links, "can_go_on": can_go_on, "stored": stored, **about_choice, **about_comments}
-    return render_page(request, "campaign.html", campaign=found, rank=rank, link=link, **values)
+        values = {
+            "links": links,
+            "stored": stored,
+            "banner": choice_banner(session, row),
+            "can_go_on": found.state == "done" and _has_more_to_search(row),
+            "may_remove": caller.may_remove(found.team_id, row.user_id),
+            "other_teams": [team for team in writable_teams(session, caller) if team.id != found.team_id],
+        }
+    return render_page(request, "campaign.html", campaign=found, rank=rank, link=link, **values, **about_comments)
 
 
 def _has_more_to_search(campaign: Campaign) -> bool:
@@ -70,15 +74,6 @@ def _page_of_comments(session: Session, campaign_id: str, number: int) -> dict[s
     return {"comments": comments, "comment_page": number, "older_comments": older, "newer_comments": count - end}
 
 
-def _about_choice(session: Session, campaign_id: str, key: str) -> dict[str, object]:
-    campaign = session.get_one(Campaign, campaign_id)
-    variant = Measurement.model_validate_json(find_variant(session, campaign, key).measurement)
-    return {
-        "standing_of_choice": proof.sentence(campaign.summary, variant),
-        "is_choice_proven": proof.needs_no_warning(Rule(campaign.summary), variant),
-    }
-
-
 @router.get("/campaigns/{campaign}/view")
 async def view(context: WithContext, shown: WithCampaign) -> Response:
     return Response(await context.renderer.get(shown, documents.view_json), media_type="application/json")
@@ -86,17 +81,28 @@ async def view(context: WithContext, shown: WithCampaign) -> Response:
 
 @router.get("/campaigns/{campaign}/variants/{variant}")
 async def variant_page(
-    request: Request, context: WithContext, shown: WithCampaign, variant: str, link: str | None = None
+    request: Request,
+    context: WithContext,
+    shown: WithCampaign,
+    variant: str,
+    link: str | None = None,
+    budget: Budget = None,
 ) -> Response:
-    html = await context.renderer.get(shown, documents.variant_html, variant, link, True)
+    html = await context.renderer.get(shown, documents.variant_html, variant, link, budget, True)
     return render_page(
-        request, "variant_page.html", campaign=shown, variant=variant, link=link, html=Markup(html.decode())
+        request,
+        "variant_page.html",
+        campaign=shown,
+        variant=variant,
+        link=link,
+        budget=budget,
+        html=Markup(html.decode()),
     )
 
 
 @router.get("/campaigns/{campaign}/variants/{variant}/panel")
 async def variant_panel(context: WithContext, shown: WithCampaign, variant: str, link: str | None = None) -> Response:
-    return HTMLResponse(await context.renderer.get(shown, documents.variant_html, variant, link, False))
+    return HTMLResponse(await context.renderer.get(shown, documents.variant_html, variant, link, None, False))
 
 
 @router.get("/campaigns/{campaign}/report")

@@ -15,6 +15,7 @@ from ..auth.callers import WithCaller, not_found
 from ..auth.schemas import NewToken, TokenOut
 from ..campaigns.schemas import CampaignOut
 from ..campaigns.service import describe, find_campaign, find_variant
+from ..models.campaigns import Campaign
 from ..models.sharing import Comment
 from ..schemas import checked_name
 from ..web.context import WithContext
@@ -27,7 +28,7 @@ router = APIRouter(prefix="/campaigns/{campaign}", tags=["sharing"])
 
 @router.post("/links", status_code=201)
 def create_link(context: WithContext, caller: WithCaller, request: Request, campaign: str, body: LinkIn) -> NewToken:
-    """Whoever has it sees this campaign's results and woven kernels, and not its comments or input files."""
+    """Make a read-only link. It shows the results and the variants' kernels, but no comments or input files."""
     with context.database.write() as session:
         found = find_campaign(session, caller, campaign, "member")
         return tokens.issue(
@@ -61,6 +62,7 @@ def add_comment(context: WithContext, caller: WithCaller, campaign: str, body: C
         variant = find_variant(session, found, body.variant).key if body.variant else None
         comment = Comment(campaign_id=found.id, variant=variant, user_id=caller.user_id, text=body.text)
         session.add(comment)
+        found.comment_revision += 1
         session.flush()
         return comments_of(session, id=comment.id)[0]
 
@@ -98,13 +100,15 @@ def delete_comment(context: WithContext, caller: WithCaller, campaign: str, comm
             raise not_found("comment")
         caller.require_own(found.team_id, stored.user_id, "comment")
         session.delete(stored)
+        found.comment_revision += 1
 
 
 @router.put("/choice")
 def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body: ChoiceIn) -> CampaignOut:
-    """Mark a variant that is within the budget as the team's choice, in the place of any earlier one."""
+    """Mark a variant that is within the budget as the team's choice, in place of any earlier one."""
     with context.database.write() as session:
         found = find_campaign(session, caller, campaign, "member")
+        _refuse_if_changed(found, body.replaces)
         variant = find_variant(session, found, body.variant)
         rule = Rule(found.summary, body.budget)
         assessment = rule.assess(Measurement.model_validate_json(variant.measurement))
@@ -115,7 +119,16 @@ def choose_variant(context: WithContext, caller: WithCaller, campaign: str, body
 
 
 @router.delete("/choice", status_code=204)
-def clear_choice(context: WithContext, caller: WithCaller, campaign: str) -> None:
+def clear_choice(context: WithContext, caller: WithCaller, campaign: str, variant: str | None = None) -> None:
+    """Withdraw the team's choice. With `variant`, the answer is 409 if the team has chosen another one since."""
     with context.database.write_even_if_full() as session:
         found = find_campaign(session, caller, campaign, "member")
-        set_choice(found, None, None, None)
+        _refuse_if_changed(found, variant)
+        if found.choice:
+            set_choice(found, None, None, None)
+
+
+def _refuse_if_changed(campaign: Campaign, seen: str | None) -> None:
+    """No one should undo a colleague's choice that they have not seen. `seen` is None if the caller does not say."""
+    if seen is not None and campaign.choice not in (None, seen):
+        raise HTTPException(409, f"{campaign.chosen_by} has chosen {campaign.choice} meanwhile, so nothing was changed")

@@ -8,7 +8,7 @@ from ..schemas import Days, In, Out
 WHICH_TEAM = "Its name or id. Leave it out for your default team."
 
 
-class TeamIn(In):
+class TeamIn(In, json_schema_extra={"examples": [{"name": "solvers"}]}):
     name: str
 
 
@@ -16,17 +16,17 @@ class NewTeam(TeamIn):
     make_default: bool = Field(False, description="Whether it becomes your default team.")
 
 
-class DefaultTeamIn(In):
+class WhichTeam(In, json_schema_extra={"examples": [{"team": "solvers"}]}):
     team: str = Field(description="Its name or id.")
 
 
-class RoleIn(In):
+class RoleIn(In, json_schema_extra={"examples": [{"role": "member"}]}):
     role: Role
 
 
-class InvitationIn(In):
+class InvitationIn(In, json_schema_extra={"examples": [{"role": "member", "days": 7}]}):
     role: Role = "member"
-    name: str | None = Field(None, description="Whom it is for, as a note to the team's owners.")
+    name: str | None = Field(None, description="Who it is for, as a note to the team's owners.")
     days: Days = 7
 
 

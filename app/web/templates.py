@@ -43,6 +43,7 @@ def render_page(request: Request, template: str, status: int = 200, /, **values:
     """Adds the values that base.html needs. Only someone who is signed in sees the server's warnings."""
     context: Context = request.app.state.context
     person: Caller | None = request.state.person
+    values["server_address"] = context.address(request)
     if person:
         values |= {
             "person": person,

@@ -1,16 +1,16 @@
-// The page of one campaign. It asks the server for news until the campaign has ended.
+// The page of one campaign. It keeps asking the server for new results, comments and choices.
 
 import { ResultsPage } from "../report/results.js";
 import { pause, refresh } from "./api.js";
 
 const byId = (id) => document.getElementById(id);
-const { id } = byId("campaign").dataset;
+const { id, query } = byId("campaign").dataset;
 
 class Refused extends Error {}
 
-/** The page's own query goes along, since it may hold a link's secret. */
+/** `query` holds the secret of a guest's link. */
 async function get(address) {
-  const response = await fetch(address + location.search);
+  const response = await fetch(address + query);
   if (response.redirected || [401, 403, 404].includes(response.status)) throw new Refused();
   if (!response.ok) throw new Error(`The server answers ${response.status}.`);
   return response;
@@ -24,20 +24,24 @@ function tell(message, kind = "") {
   Object.assign(byId("message"), { textContent: message ?? "", hidden: !message, className: `notice ${kind}` });
 }
 
-/** The forms that speak of "this variant" follow the one on show. */
+/** The forms that speak of "this variant" follow the one on show, which a running campaign changes by itself. */
 function followVariant() {
   const variant = byId("variant").querySelector("h2 code")?.textContent ?? "";
   for (const part of document.querySelectorAll("[data-with-variant]")) {
+    if (part.querySelector(":checked")) continue; // a comment stays on the variant that was ticked
     part.hidden = !variant || variant === part.dataset.unless;
     part.querySelector("code").textContent = variant;
     const field = part.querySelector("[name=variant]");
     field.value = field.defaultValue = variant;
+    const asking = part.querySelector("[data-question]");
+    if (asking) asking.dataset.confirm = asking.dataset.question.replace("{id}", variant);
     const budget = part.querySelector("[name=budget]");
     if (budget) budget.value = budget.defaultValue = byId("variant").dataset.budget ?? "";
   }
 }
 new MutationObserver(followVariant).observe(byId("variant"), { childList: true, attributeFilter: ["data-budget"] });
 document.addEventListener("refreshed", followVariant);
+document.addEventListener("change", (event) => event.target.closest("[data-with-variant]") && followVariant());
 
 document.addEventListener("click", (event) => {
   const variant = event.target.closest("[data-show]")?.dataset.show;
@@ -45,7 +49,10 @@ document.addEventListener("click", (event) => {
 });
 
 let revision = -1;
-let standing = byId("campaign").dataset.standing;
+// What the parts of the page that the server draws depend on. They are fetched again when it changes.
+const standingOf = (campaign) =>
+  JSON.stringify([campaign.state, campaign.team, campaign.tags, campaign.comment_revision, campaign.choice && campaign.revision]);
+let standing = standingOf(JSON.parse(byId("campaign").dataset.standing));
 
 async function draw(campaign) {
   if (campaign.revision <= revision) return;
@@ -56,15 +63,14 @@ async function draw(campaign) {
   await draw(campaign);
 }
 
-/** Says whether there is more to come. */
+/** Says whether the campaign is still under way. */
 async function update() {
   const campaign = await (await get(`/api/v1/campaigns/${id}`)).json();
-  const { state, message, progress, workers, choice } = campaign;
+  const { state, message, progress, workers } = campaign;
   const open = ["queued", "running", "paused"].includes(state);
   // Partial results must not stand under the word "done".
   if (!open) await draw(campaign);
-  if (`${state} ${choice}` !== standing) await refresh();
-  standing = `${state} ${choice}`;
+  if (standingOf(campaign) !== standing && (await refresh())) standing = standingOf(campaign);
   Object.assign(byId("progress"), { value: progress.fraction, hidden: !open });
   byId("workers").textContent = workers.length ? `Measuring on ${workers.join(", ")}` : "";
   tell(message, state === "failed" ? "error" : "");
@@ -72,14 +78,23 @@ async function update() {
   return open;
 }
 
-let open = true;
-while (open) {
-  try {
-    open = await update();
-  } catch (error) {
-    open = !(error instanceof Refused);
-    const lost = "This campaign is no longer open to you: it was deleted, your link has ended, or you are signed out.";
-    tell(open ? "The server cannot be reached. This page keeps trying." : lost, "warning");
-  }
-  await pause(1.5);
+/** Waits until there may be news. A campaign that has ended still gets comments, which a hidden tab can do without. */
+async function rest(isOpen) {
+  const woken = new Promise((resolve) => (wake = resolve));
+  await Promise.race([pause(isOpen ? 1.5 : 3), woken]);
+  if (!isOpen && document.hidden) await woken;
 }
+let wake = () => {};
+for (const name of ["refreshed", "visibilitychange"]) document.addEventListener(name, () => wake());
+
+let isOpen = true;
+while (true) {
+  try {
+    isOpen = await update();
+  } catch (error) {
+    if (error instanceof Refused) break;
+    tell("The server cannot be reached. This page keeps trying.", "warning");
+  }
+  await rest(isOpen);
+}
+tell("You can no longer see this campaign. It was deleted or moved, your link has ended, or you are signed out.", "warning");

@@ -38,12 +38,12 @@ class FakeWorker(Holder):
         self.known = news["revision"]
         return news
 
-    def set_up(self, campaign, kernel):
+    def set_up(self, campaign, kernel, **of_summary):
         """Tell the server of its device, as a real one does before it measures."""
         with tempfile.TemporaryDirectory() as name:
             desk = Lab(Path(name), None)
             desk.write("scale.cl", kernel)
-            summary = desk.load(desk.write("campaign.toml", campaign)).summary()
+            summary = desk.load(desk.write("campaign.toml", campaign)).summary().model_copy(update=of_summary)
         self.report(setup={"summary": summary.model_dump(mode="json", exclude_unset=True), "device": DEVICE})
 
     def measure(self, *variants):

@@ -44,6 +44,7 @@ TABLE = {
     f"POST {C}/pause": MEMBERS,
     f"POST {C}/resume": MEMBERS,
     f"POST {C}/cancel": (MEMBERS, lambda lab, _: {"campaign": lab.spare()}),
+    f"POST {C}/move": (OWNERS, lambda lab, _: {"campaign": lab.spare(), "json": {"team": lab.team}}),
     f"POST {C}/again": (MEMBERS, lambda *_: {"json": {"device": "none such"}}),
     f"POST {C}/longer": (MEMBERS, lambda lab, _: {"campaign": lab.spare(), "json": {}}),
     f"DELETE {C}": (OWNERS, lambda lab, _: {"campaign": lab.spare()}),  # it is the owner's own
@@ -81,6 +82,7 @@ TABLE = {
         lambda lab, _: {"invitation": lab.made(f"/teams/{lab.team}/invitations")},
     ),
     f"GET {V1}/me": PEOPLE,
+    f"PUT {V1}/me/default-team": (MEMBERS, lambda lab, _: {"json": {"team": lab.team}}),
     f"PUT {V1}/me/password": (PEOPLE, lambda *_: {"json": {"current": PASSWORD, "password": PASSWORD}}),
     f"POST {V1}/me/tokens": (PEOPLE, lambda *_: {"json": {"name": "another"}}),
     f"GET {V1}/me/tokens": PEOPLE,

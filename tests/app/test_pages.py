@@ -131,7 +131,7 @@ def test_a_team_from_an_invitation_to_a_shared_link(new_page, tmp_path):
     with serving(Store(tmp_path), "--no-worker") as server:
         owner.goto(server.link)
         owner.get_by_role("link", name="Teams").click()
-        owner.get_by_label("Whom it is for").fill(HOSTILE)
+        owner.get_by_label("Who it is for").fill(HOSTILE)
         press(owner, "Make an invitation")
         member.goto(secret(owner))
         expect(owner.get_by_role("row").last).to_contain_text(HOSTILE)

@@ -54,6 +54,12 @@ def assert_whole(store, release):
         for route, text in expected["answers"].items():
             assert_holds(parsed(route, owner.api.get(route).raise_for_status().text), parsed(route, text), route)
         first = expected["campaigns"][0]
+        for words, found in (("#first", [first]), ("ESCAPE-TÍME mandelbrot owner", [expected["campaigns"][1]])):
+            assert [campaign["id"] for campaign in owner.api.get("/campaigns", params={"q": words}).json()] == found
+        assert (
+            owner.get(f"/campaigns/{first}")["choice"] in client.get(f"/campaigns/{first}?link={expected['link']}").text
+        )
+        assert [team["is_default"] for team in owner.get("/teams")] == [True]
         assert client.get(f"/campaigns/{first}", params={"link": expected["link"]}).status_code == 200
         assert client.post("/sign-in", json={"name": "owner", "password": PASSWORD}).status_code == 204
         for id_ in expected["campaigns"]:
@@ -102,6 +108,14 @@ def test_its_postgresql_dump_opens(release, tmp_path):
     with postgres() as database, new_store(tmp_path / "data", database) as store:
         dump = gzip.decompress((release / "postgresql.sql.gz").read_bytes())
         subprocess.run([program("psql"), "-qv", "ON_ERROR_STOP=1", store.database_url], input=dump, check=True)
+        assert_whole(store, release)
+
+
+@each_release
+@pytest.mark.deployment
+def test_its_backup_restores_into_postgresql(release, tmp_path):
+    with postgres() as database, new_store(tmp_path / "data", database) as store:
+        halfweave("admin", "restore", release / "backup.zip", "--data", store.data, env=store.env)
         assert_whole(store, release)
 
 

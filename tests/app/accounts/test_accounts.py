@@ -86,8 +86,8 @@ def test_an_administrator_makes_teams_and_workers_tokens(server, tmp_path):
     admin(server, "add-team", "Climate models", "--owner", "lead")
     admin(server, "set-role", "admin", "--team", "Climate models", "--role", "viewer")
     assert server.get("/teams/Climate models/members") == [
-        {"name": "admin", "role": "viewer"},
-        {"name": "lead", "role": "owner"},
+        {"name": "admin", "role": "viewer", "is_disabled": False},
+        {"name": "lead", "role": "owner", "is_disabled": False},
     ]
     worker = Holder(server.address, admin(server, "add-worker", "node 1").stdout.strip())
     assert worker.api.post("/work/presence", json={"name": "w"}).status_code == 200
