@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 
 from pygments.lexer import Lexer
 from pygments.lexers import get_lexer_by_name
-from pygments.token import Comment, Keyword, Literal, Name
+from pygments.token import Comment, Keyword, Literal, Name, is_token_subtype
 
 from halfweave.languages.registry import language_of
 
@@ -55,7 +55,7 @@ def _lexer(name: str) -> Lexer:
 def _lines(lexer: Lexer, text: str) -> list[Line]:
     lines: list[Line] = [[]]
     for token, value in lexer.get_tokens(with_lf(text) + "\n"):
-        css_class = next((name for family, name in _CSS_CLASSES.items() if token in family), "")
+        css_class = next((name for family, name in _CSS_CLASSES.items() if is_token_subtype(token, family)), "")
         for number, part in enumerate(value.split("\n")):
             if number:
                 lines.append([])

@@ -5,7 +5,8 @@ from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Any
 
-from halfweave.campaign.load import build_options, parse_document
+from halfweave.campaign.kernel_names import kernel_name
+from halfweave.campaign.load import build_options, constants_of, parse_document
 from halfweave.core.errors import InputError
 from halfweave.core.layouts import Parameter
 from halfweave.core.sites import Site
@@ -25,7 +26,7 @@ from .edits import Edit, edited
 from .faults import Fault, located
 from .form import render_form
 from .highlighting import highlighted
-from .launches import following, parameter_names, sources_in
+from .launches import following, launches_in, parameter_names, sources_in
 from .schemas import InspectionIn, InspectionOut
 from .toml_text import MAX_FORM_BYTES, as_toml, is_json
 from .unused import DraftFiles
@@ -69,7 +70,7 @@ class Inspection:
         if self._document is not None:
             self._list_unused()
             if len(answer.campaign) < MAX_FORM_BYTES:
-                data_files = [name for name in self._texts if self._files.kind_of(name) == "data"]
+                data_files = self._files.of_kind("data")
                 toml = as_toml(answer.campaign, answer.file)
                 answer.form = render_form(toml, self._signatures, data_files, language_of(answer.main), answer.file)
         self._highlight()
@@ -180,8 +181,20 @@ class Inspection:
         for source in sources[:_MOST_SOURCES]:
             with suppress(InputError):
                 self._parse_alone(source, build_options(document, answer.file))
+                self._learn_templates(source)
                 read += 1
         return read == len(sources)
+
+    def _learn_templates(self, source: str) -> None:
+        """A template has parameters only once it is given the arguments that the campaign launches it with."""
+        document, file = self._document or {}, self._answer.file
+        written = {launch["kernel"] for launch in launches_in(document)} - self._signatures.keys()
+        if written and language_of(source).name == "cuda":
+            constants = constants_of(document.get("constants", {}), file)
+            launched = tuple(kernel_name(name, constants, file) for name in sorted(written))
+            target = Target.kernel_in(self._folder, source, build_options(document, file))
+            self._runner.parse(target.model_copy(update={"launched": launched}))
+            self._signatures |= self._runner.signatures()
 
     def _check_following_the_kernels(self) -> None:
         """Checks the campaign, and once more if a kernel's parameters have changed and its launches with them."""
@@ -227,10 +240,10 @@ class Inspection:
         self._answer.sites = [_with_marks_beside(campaign_file, site) for site in summary.space.sites]
 
     def _list_unused(self) -> None:
-        files = self._files
+        files, main = self._files, self._question.main
         if "buffers" in (self._document or {}):
             used = self._texts.keys() - files.unmentioned() if self._used is None else self._used
-            unused = [name for name, text in self._texts.items() if name not in used and text != ""]
+            unused = [name for name, text in self._texts.items() if name not in used and (text != "" or name != main)]
             self._answer.unused = list(map(files.describe, unused))
 
     def _highlight(self) -> None:

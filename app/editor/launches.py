@@ -7,6 +7,7 @@ import tomlkit
 
 from halfweave.campaign.draft import draft_launch
 from halfweave.core.layouts import Parameter
+from halfweave.languages.registry import language_of
 
 from .line_ends import usual_line_end, with_lf
 from .steps import all_steps
@@ -46,7 +47,7 @@ def new_launch(document: Any, kernel: str, signature: Sequence[Parameter]) -> di
     launches = launches_in(document)
     if same := next((launch for launch in reversed(launches) if launch["kernel"] == kernel), None):
         return dict(same)
-    has_grid = any(str(source).endswith((".cu", ".cuh")) for source in sources_in(document))
+    has_grid = any(language_of(source).name == "cuda" for source in sources_in(document))
     draft = draft_launch(kernel, signature, has_grid=has_grid)
     step: dict[str, Any] = draft["steps"][0]
     for name, keys in draft["buffers"].items():
@@ -86,7 +87,8 @@ def following(text: str, before: ParameterNames, signatures: Signatures) -> str:
     if all(now.get(kernel) == names for kernel, names in before.items()):
         return text
     gone, new = [name for name in before if name not in now], [name for name in now if name not in before]
-    renamed = {gone[0]: new[0]} if len(gone) == len(new) == 1 else {}
+    is_renamed = len(gone) == len(new) == 1 and before[gone[0]] == now[new[0]] and "<" not in gone[0]
+    renamed = {gone[0]: new[0]} if is_renamed else {}
     document = tomlkit.parse(with_lf(text))
     is_changed = False
     for launch in launches_in(document):

@@ -8,8 +8,8 @@ from typing import Any, Literal
 
 import tomlkit
 from pygments.lexers.configs import TOMLLexer
-from pygments.token import Comment
-from tomlkit.items import AoT
+from pygments.token import Comment, is_token_subtype
+from tomlkit.items import AoT, InlineTable
 
 from .toml_text import KeyPath, inline, inline_text, line_of, table_in, value_at
 
@@ -92,12 +92,14 @@ def _insert(holder: Any, index: int, step: Mapping[str, Any], *, is_top: bool) -
     listed = holder.get("steps")
     if isinstance(listed, AoT):
         listed.insert(index, _as_table(step))
-    elif listed or (is_top and listed is not None):
-        listed.insert(index, inline(step))
-    elif is_top:
+    elif listed is None and is_top:
         holder["steps"] = AoT([_as_table(step)])
+    elif listed is not None and "\n" in listed.as_string():
+        listed.insert(index, inline(step))
     else:
-        holder["steps"] = _on_lines([step])
+        steps = list(listed or ())
+        steps.insert(index, step)
+        holder["steps"] = inline(steps) if isinstance(holder, InlineTable) else _on_lines(steps)
 
 
 def _as_table(step: Mapping[str, Any]) -> Any:
@@ -114,7 +116,7 @@ def _on_lines(steps: list[Any]) -> Any:
 def _comments(text: str) -> Iterator[tuple[str, bool]]:
     """Gives each comment, and whether it has a line to itself."""
     for start, token, value in TOMLLexer().get_tokens_unprocessed(text):
-        if token in Comment:
+        if is_token_subtype(token, Comment):
             yield value.rstrip(), not text[text.rfind("\n", 0, start) + 1 : start].strip()
 
 

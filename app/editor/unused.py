@@ -17,6 +17,7 @@ from halfweave.results.record import beside
 
 from .edits import Edit
 from .launches import launches_in, sources_in
+from .line_ends import with_lf
 from .toml_text import inline_text, table_in
 
 FileKind = Literal["kernel", "header", "aspect", "campaign", "data", "other"]
@@ -45,7 +46,7 @@ class DraftFiles:
 
     def __init__(self, texts: Mapping[str, str | None], campaign_file: str, document: Mapping[str, Any]) -> None:
         """`texts` has None for a file that is no text."""
-        self._texts = texts
+        self._texts = {name: text and with_lf(text) for name, text in texts.items()}
         self._campaign_file = campaign_file
         self._document = document
 
@@ -60,6 +61,9 @@ class DraftFiles:
         if _KERNEL_KEYWORD.search(_COMMENT_OR_STRING.sub(" ", text)):
             return "kernel"
         return "header" if ending in (*SOURCE_SUFFIXES, ".h", ".hpp") else "other"
+
+    def of_kind(self, kind: FileKind) -> list[str]:
+        return [name for name in self._texts if self.kind_of(name) == kind]
 
     @cached_property
     def _included(self) -> set[str]:

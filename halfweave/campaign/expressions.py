@@ -107,6 +107,8 @@ class Expression:
         return int(value)
 
     def _error(self, cause: str) -> InputError:
+        if cause.startswith(f"{self.text} has "):
+            return InputError(cause, self.place)
         shown = self.text if len(self.text) <= 60 else self.text[:59] + "…"
         return InputError(f"in '{shown}': {cause}", self.place)
 

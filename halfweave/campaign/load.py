@@ -115,10 +115,16 @@ def _not_toml(error: tomllib.TOMLDecodeError, text: str, file: str, is_named_as_
     line = lines[number - 1] if number <= len(lines) else ""
     if is_named_as_kernel:
         cause += "; this is a kernel, and `halfweave init` drafts its campaign"
+    elif "\r" in line.rstrip("\r"):
+        cause = "its lines end in CR alone; save it with LF or CRLF line ends"
+    elif line.startswith("```"):
+        cause = "``` is Markdown's; remove this line"
     elif advice := misspelt_number_at(line, int(position[1]) - 1 if position[1:] else len(line)):
         cause = advice
     elif any(quote in line for quote in "\u201c\u201d\u2018\u2019"):
         cause += "; the line has typographic quotes"
+    elif "\N{NO-BREAK SPACE}" in line:
+        cause += "; the line has a non-breaking space"
     return InputError(f"not valid TOML: {cause}", ":".join([file, *position]))
 
 

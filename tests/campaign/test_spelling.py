@@ -70,6 +70,18 @@ def test_a_range_is_two_numbers(limits, cause):
     assert message.startswith("c.toml: ranges.x: ") and cause in message
 
 
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("a = 1\rb = 2\r", "end in CR alone"),
+        ("```toml\na = 1\n```\n", "Markdown"),
+        ("a =\xa01\n", "non-breaking space"),
+    ],
+)
+def test_what_cannot_be_seen_in_a_pasted_campaign_is_named(text, cause):
+    assert cause in refusal(parse_document, text, "c.toml")
+
+
 @given(st.text("01,.' %efd-[](){}\"#", max_size=12), st.integers(0, 12))
 def test_any_text_gets_advice_or_none(text, column):
     assert misspelt_number(text) != "" and misspelt_number_at(text, column) != ""

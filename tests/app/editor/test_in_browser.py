@@ -147,8 +147,8 @@ def test_buffers_launches_loops_and_swaps_are_added_in_the_form(small, page):
     small.field("New buffer").press("Enter")
     small.settle()
     small.press("Add a swap to the loop")
-    small.field("Swap this buffer").select_option("x")
-    small.field("Swap with this buffer").select_option("before")
+    small.field("One buffer of the swap").select_option("x")
+    small.field("The other buffer of the swap").select_option("before")
     small.field("The kernel to add").select_option("shift")
     small.press("Add a launch")
     expect(page.locator("#form .fault")).to_have_text("the parameter 'gain' has no argument yet")
@@ -260,6 +260,10 @@ def test_an_edited_stored_kernel_and_aspect_become_their_next_versions(editor, p
     page.goto(f"{server.address}/kernels/{campaign['kernel']}")
     expect(page.locator(".diff .gi")).to_have_text(["+++ b/scale.cl", "+    y[i] = GAIN * by * x[i];"])
     assert_accessible(page)
+    editor.field("Sources and headers").set_input_files({"name": "scale.cl", "mimeType": "", "buffer": content})
+    press(page, "Store")
+    expect(page.locator("h1")).to_have_text("my scaler version 3")
+    assert server.get(f"/kernels/{page.url.rpartition('/')[2]}")["options"] == ["-DGAIN=2"]
     page.goto(f"{server.address}/aspects")
     assert_accessible(page)
 

@@ -80,6 +80,14 @@ def test_a_dropped_file_keeps_its_bytes_and_is_its_owners_alone(server):
     assert "no longer has this file" in problem(post(stranger, "campaigns", earlier=id_, **body), 422)
 
 
+def test_an_added_kernel_is_used_whatever_its_line_ends_and_an_empty_file_is_listed(server):
+    texts = {"scale.cl": SMALL_KERNEL, "v2.cl": SMALL_KERNEL.replace("\n", "\r"), "empty.cl": ""}
+    files = {name: {"text": text} for name, text in texts.items()}
+    body = {"campaign": SMALL_CAMPAIGN, "files": files, "main": "scale.cl", "added": ["v2.cl", "empty.cl"]}
+    answer = post(server, "inspection", **body).json()
+    assert (answer["main"], [file["name"] for file in answer["unused"]]) == ("v2.cl", ["scale.cl", "empty.cl"])
+
+
 def test_json_becomes_toml_unless_it_is_being_typed(server):
     campaign, files = json.dumps(tomllib.loads(SMALL_CAMPAIGN)), {"scale.cl": {"text": SMALL_KERNEL}}
     typed = post(server, "inspection", campaign=campaign, is_typed=True, files=files).json()
@@ -137,6 +145,20 @@ template <typename T, int N> __global__ void fold(const T *x, T *y) { y[threadId
 }
 void host(const float *x, float *y) { sums::fold<float, 8><<<1, 32>>>(x, y); }
 """
+
+
+def test_a_template_that_the_campaign_instantiates_gets_a_field_for_a_new_parameter(server):
+    campaign = """source = "fold.cu"
+    constants = { width = 4 }
+    buffers = { x = { shape = [32] }, y = { shape = [32], output = true } }
+    steps = [{ kernel = "sums::fold<double, width>", args = ["x", "y"], grid = 1, block = 32 }]"""
+    first = post(server, "inspection", campaign=campaign, files={"fold.cu": {"text": TEMPLATE}}).json()
+    changed = TEMPLATE.replace("const T *x", "T gain, const T *x").replace("(x, y)", "(2, x, y)")
+    files = {"fold.cu": {"text": changed}}
+    second = post(server, "inspection", campaign=campaign, files=files, parameters=first["parameters"]).json()
+    assert (first["fault"], second["fault"]["cause"]) == (None, "the parameter 'gain' has no argument yet")
+    assert tomllib.loads(second["campaign"])["steps"][0]["args"] == ["", "x", "y"]
+    assert 'gain <span class="quiet">double' in second["form"]
 
 
 @pytest.mark.parametrize(("name", "is_pasted", "main"), [("kernel.cl", True, "fold.cu"), ("a.cuh", False, "a.cuh")])
