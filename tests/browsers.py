@@ -110,5 +110,5 @@ def click_point(page, id_, plot="speedup"):
         [id_, plot],
     )
     page.mouse.move(x, y)
-    expect(page.locator(f"#{plot} .hovertext")).to_be_visible()
+    expect(page.locator(f"#{plot}-readout:not(.quiet)")).to_be_visible()
     page.mouse.click(x, y)

@@ -16,6 +16,7 @@ from ..auth.callers import WithCaller
 from ..campaigns.schemas import CampaignOut
 from ..campaigns.submission import Submission, submit_uploads
 from ..models.campaigns import Campaign, Variant, variant_row
+from ..sharing.service import set_choice
 from ..teams.service import destination_team
 from ..web.context import WithContext
 from .schemas import ArchiveIn
@@ -43,7 +44,8 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
             rows[measured.measurement.key] = variant_row(measured)
             measurements.append(measured.measurement)
         summary, device = manifest.summary, manifest.device
-        verdict_text = verdict(Results(summary, device, measurements, manifest.stopped))
+        results = Results(summary, device, measurements, manifest.stopped)
+        verdict_text, listed = verdict(results), results.history.latest
 
         def add_results(session: Session, campaign: Campaign) -> None:
             assert device is not None
@@ -56,6 +58,8 @@ def upload_results(context: WithContext, caller: WithCaller, form: Annotated[Arc
             campaign.state = "done" if manifest.stopped else "cancelled"
             campaign.stopped = manifest.stopped
             campaign.verdict = verdict_text
+            if (choice := manifest.choice) and choice.variant in listed:
+                set_choice(campaign, choice.variant, choice.by, choice.budget)
             campaign.measured = len(rows)
             campaign.revision = 1
             common = {"campaign_id": campaign.id, "revision": 1, "worker": f"uploaded by {caller.name}"}

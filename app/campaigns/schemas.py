@@ -5,6 +5,9 @@ from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel, Field
+from pydantic.json_schema import SkipJsonSchema
+
+from halfweave.report.headline import Headline
 
 from ..models.campaigns import Kind, State
 from ..schemas import In
@@ -41,6 +44,9 @@ class CampaignOut(BaseModel, frozen=True):
     files: list[str]
     warnings: list[str]
     created_at: datetime
+    # For the list's page. They follow the results by a few seconds, so the API leaves them out.
+    headline: SkipJsonSchema[Headline | None] = Field(None, exclude=True)
+    awaits_headline: SkipJsonSchema[bool] = Field(False, exclude=True)
 
     @cached_property
     def as_json(self) -> str:

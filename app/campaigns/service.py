@@ -44,6 +44,7 @@ _DESCRIBED = (
     .add_columns(Campaign.kernel_id.label("kernel"), Campaign.aspect_id.label("aspect"))
     .add_columns(cast(Campaign.list_figures, Text).label("figures"), cast(Campaign.files, Text).label("files"))
     .add_columns(Campaign.kind, Campaign.tags, Campaign.choice_budget, Campaign.comment_revision)
+    .add_columns(cast(Campaign.headline, Text).label("headline"))
     .add_columns(Team.name.label("team"), User.name.label("submitted_by"))
     .join_from(Campaign, Team)
     .join_from(Campaign, User)
@@ -91,7 +92,11 @@ def _as_stored(row: Row[*tuple[Any, ...]]) -> CampaignOut:
     fraction = progress(row.measured, figures["count"], row.worked, figures["seconds"] or math.inf)
     if row.state == "done":
         fraction = 1
+    stored = json.loads(row.headline or "{}")
+    is_current = row.state not in OPEN and stored.get("revision") == row.revision
     derived = {
+        "headline": stored["figures"] if is_current else None,
+        "awaits_headline": not is_current and row.state not in OPEN and row.measured > 0,
         "progress": Progress(measured=row.measured, space=figures["space"], seconds=row.worked, fraction=fraction),
         "files": list(json.loads(row.files)),
         "warnings": figures["warnings"],

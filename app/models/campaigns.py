@@ -71,7 +71,7 @@ class Campaign(Identified, Base):
     choice_budget: Mapped[float | None] = mapped_column(Double)  # that it was chosen under; None for the campaign's own
     revision: Mapped[int] = mapped_column(default=0)  # grows whenever the results or the team's choice change
     comment_revision: Mapped[int] = mapped_column(default=0, server_default="0")  # grows whenever the comments change
-    headline: Mapped[Json | None]  # the verdict's figures, for lists
+    headline: Mapped[Json | None]  # for lists: the verdict's `figures`, and the `revision` that they are of
     search_text: Mapped[str | None] = mapped_column(deferred=True)  # see search.py
     crowded_at: Mapped[int] = mapped_column(default=0)  # the revision at which it had no use for another worker
     turn_at: Mapped[datetime] = mapped_column(default=now)  # of a team's campaigns, the longest to wait is next

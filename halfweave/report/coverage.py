@@ -152,7 +152,7 @@ class Coverage:
 
 def _described(sizes: PassSizes, language: str) -> list[str]:
     shapes = ", ".join(f"{name} {_size(shape)}" for name, shape in sizes.shapes.items())
-    constants = ", ".join(f"{name} = {value}" for name, value in sizes.constants.items())
+    constants = ", ".join(f"{name} = {str(value).removesuffix('.0')}" for name, value in sizes.constants.items())
     sentences = [*(_launched(launches, language) for launches in sizes.launches), f"Buffers, in elements: {shapes}."]
     if constants:
         sentences.append(f"Constants: {constants}.")

@@ -4,7 +4,6 @@ from typing import Literal, NamedTuple
 
 from halfweave.campaign.quality import Goal
 from halfweave.core.frozen import Frozen
-from halfweave.measure.timing import Interval
 from halfweave.results.history import Pick
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results, speedup_of_precision
@@ -175,7 +174,7 @@ class Headline(Frozen):
 
     role: Role
     is_original: bool
-    speedup: Interval | None
+    speedup: float | None
     speedup_of_precision: float | None
     metric: str
     error: float | None
@@ -198,8 +197,8 @@ class Headline(Frozen):
         return cls(
             role=lead.role,
             is_original=variant.key == results.history.original_id,
-            speedup=variant.speedup,
-            speedup_of_precision=precision.value if precision else None,
+            speedup=variant.gain or None,
+            speedup_of_precision=min(precision.value, variant.gain) if precision else None,
             metric=results.goal.metric,
             error=variant.error,
             memory=share_of_memory(results, variant),

@@ -80,7 +80,7 @@ def test_the_plots_and_the_table_follow_each_other(page):
     expect(page.locator("#table [aria-current] button")).to_have_text(IDS["frugal"])
     page.locator("#table tr", has_text=IDS["best"]).hover()
     for plot in ("speedup", "energy"):
-        expect(page.locator(f"#{plot} .hovertext")).to_contain_text(f"half: {HOSTILE}")
+        expect(page.locator(f"#{plot}-readout")).to_contain_text(f"half: {HOSTILE}")
 
     box = page.locator("#speedup .nsewdrag").first.bounding_box()
     page.mouse.move(box["x"] + 2, box["y"] + 100)

@@ -129,7 +129,7 @@ def test_the_sliders_budget_goes_along_to_the_export_and_the_variants_page(page)
     expect(page.locator("#standing")).to_contain_text("Proven")
     expect(page.locator("#variant h2 .tag")).to_contain_text(["best", "proven"])
     assert exported(downloaded(page, "Download this export"))[0]["budget"] == 0.01
-    page.get_by_role("link", name="Product").click()
+    page.locator("h1 a").click()
     expect(page.get_by_label("Budget, NRMSE")).to_have_value("0.01")
 
 
