@@ -1,5 +1,6 @@
 """Fixtures and hooks for all tests."""
 
+import compileall
 import fcntl
 import os
 import tempfile
@@ -9,7 +10,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from halfweave.backends.opencl.installation import unlisted_drivers
-from tests.support import RUNTIMES, Lab, open_device, unavailable
+from tests.support import ROOT, RUNTIMES, Lab, open_device, unavailable
 
 # `make test ARGS=--hypothesis-profile=deep` looks much further, with new seeds.
 _COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
@@ -28,6 +29,13 @@ def own_folders():
         patch.setenv("XDG_DATA_HOME", str(Path(folder, "data")))
         patch.setenv("HALFWEAVE_POWERCAP_DIR", str(Path(folder, "no-meter")))
         yield
+
+
+def pytest_sessionstart(session):
+    """Where Python is told to write no bytecode, each command that a test starts would compile the package again."""
+    if not hasattr(session.config, "workerinput"):
+        for package in ("halfweave", "app", "workers", "migrations"):
+            compileall.compile_dir(ROOT / package, quiet=1)
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -46,6 +46,16 @@ def assert_does_the_main_job(folder):
     subprocess.run([command, "export", campaign, "--out", "shipped"], check=True)
     assert (folder / "shipped" / "gemm_host.h").exists()
 
+    program = shutil.copy(ROOT / "examples" / "programs" / "eigenvalue.py", folder)
+    subprocess.run(
+        [command, "capture", "--out", "captured", "--", folder / "env" / "bin" / "python", program], check=True
+    )
+    assert (folder / "captured" / "campaign.toml").exists()
+
+    cuda = shutil.copytree(ROOT / "examples" / "cuda-stencil", folder / "cuda") / "campaign.toml"
+    results = json.loads(subprocess.check_output([command, "tune", cuda, "--json", "--device", "emulator"]))
+    assert results["emulated"] and results["smallest"] not in (None, results["original"])
+
     with serving(Store(folder / "data"), "--example", "protected", command=[command]) as server:
         (example,) = server.get("/campaigns")
         assert server.ended(example["id"])["state"] == "done"
@@ -53,6 +63,7 @@ def assert_does_the_main_job(folder):
         assert [worker["unconfined"] for worker in server.get("/devices")] == [None]
         with httpx.Client(base_url=server.address, trust_env=False, follow_redirects=True) as browser:
             assert "Protected product" in browser.get(server.link).text
+            assert browser.get("/manual/changelog").status_code == 200
             for path in (
                 "plotly.min.js",
                 "frontend/campaign.js",
@@ -64,11 +75,11 @@ def assert_does_the_main_job(folder):
 
 
 @pytest.mark.parametrize("origin", ["git URL", "wheel"])
-def test_the_installed_package_tunes_exports_and_serves(repository, tmp_path, monkeypatch, origin):
+def test_the_installed_package_tunes_exports_captures_runs_cuda_and_serves(repository, tmp_path, monkeypatch, origin):
     # Without the machine's own drivers, only the `cpu` extra can give a device.
     monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
     subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-    wanted = [f"halfweave[cpu] @ git+file://localhost{repository}"]  # older pips refuse a URL with no host
+    wanted = [f"halfweave[cpu,cuda] @ git+file://localhost{repository}"]  # older pips refuse a URL with no host
     if origin == "wheel":
         subprocess.run(["env/bin/pip", "wheel", "--quiet", "--no-deps", repository], check=True)
         dependencies = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
@@ -78,7 +89,7 @@ def test_the_installed_package_tunes_exports_and_serves(repository, tmp_path, mo
             for bound in dependency.specifier
             if bound.operator == ">="
         ]
-        wanted = [f"{next(tmp_path.glob('*.whl'))}[cpu]", *oldest]
+        wanted = [f"{next(tmp_path.glob('*.whl'))}[cpu,cuda]", *oldest]
     subprocess.run(["env/bin/pip", "install", "--quiet", *wanted], check=True)
     shutil.rmtree(repository)
     assert_does_the_main_job(tmp_path)
