@@ -47,7 +47,9 @@ def test_from_pasted_cuda_to_its_smallest_variant_and_a_comparison(page, tmp_pat
         expect(page.locator("#front-title")).to_have_text("Error against buffer size")
         expect(page.locator("#variant h2")).to_contain_text(f"{results['smallest']} smallest checked")
         expect(page.locator("#why .keyword", has_text="__shared__")).to_be_visible()
-        assert not re.search(r"\d×|\d (s|ms|µs)\b|Speedup|nergy|Time", page.locator("main").inner_text())
+        text = page.locator("main").inner_text()
+        assert not re.search(r"\d×|\d (s|ms|µs)\b|nergy|Time", text)
+        assert set(re.findall(r"Speedup\W+(.*)", text)) == {"not measured on the emulator"}
         assert b"__half" in downloaded(page)
         assert_accessible(page)
         page.locator("#budget").fill("1e-6")
