@@ -133,7 +133,9 @@ class Calls:
             memory = self._memories[argument.id]
             return self._timeline.view(memory, argument.start, argument.size, name, layout, (kernel, position))
         if argument.kind == Kind.SHARED_POINTER:
-            raise _not_captured(call, parameter, "is shared virtual memory, which the host can change unseen")
+            raise _not_captured(
+                call, parameter, "is shared virtual memory, whose changes by the host cannot be recorded"
+            )
         if argument.kind != Kind.LOCAL and argument.value != _NULL:
             kinds = "an array of images, an image of a buffer, or memory that is shared with another API"
             raise _not_captured(call, parameter, f"is {kinds}")

@@ -71,7 +71,9 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
     calls.follow()
     whole = with_outputs(timeline, trace, calls.kernel_at)
     if not any(buffer.is_output for buffer in timeline.buffers):
-        raise InputError("it reads nothing back that its kernels have written, so no error can be told", command.name)
+        raise InputError(
+            "it reads nothing back that its kernels have written, so no error can be measured", command.name
+        )
     text = campaign_text(command.name, kernels.files, timeline, whole.steps, files, budget).encode(errors="replace")
     if len(text) > MAX_CAMPAIGN_BYTES:
         cause = f"its steps do not repeat enough to fit in a campaign file of {wording.size(MAX_CAMPAIGN_BYTES)}"
@@ -100,7 +102,7 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
         return Captured(summary, device, f"{account} {proven if whole.reads else unproven}", None, warnings)
     assert replayed.worst is not None
     if replayed.worst.nrmse is not None and replayed.worst.nrmse <= _ROUNDING:
-        warnings.append(f"{how} That is as little as the order of atomic sums can give")
+        warnings.append(f"{how} A difference so small can come from the order of atomic additions")
         return Captured(summary, device, account, None, warnings)
     causes = "a race, a read of memory that was never set, or a host that uses mapped memory while kernels run"
     return Captured(summary, device, account, f"{how} Usual causes are {causes}", warnings)
@@ -143,7 +145,9 @@ def _about_outputs(timeline: Timeline) -> list[str]:
     computed = [buffer.name for buffer in of_floats if buffer.had_results]
     if not computed or any(buffer.is_output for buffer in of_floats):
         return []
-    return [f"the program reads back only integers, so no error tells of the values in {wording.listed(computed, 4)}"]
+    return [
+        f"the program reads back only integers, so the error does not cover the values in {wording.listed(computed, 4)}"
+    ]
 
 
 def _about_options(kernels: Kernels) -> list[str]:

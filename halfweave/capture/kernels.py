@@ -45,7 +45,7 @@ class Kernels:
     def find(self, kernel: ProgramKernel) -> Kernel:
         name, source = kernel
         if source is None:
-            cause = "it is loaded from a binary, or linked, so there is no source to weave"
+            cause = "it is loaded from a binary, or linked, so there is no source to rewrite"
             raise InputError(f"{cause}; if the program keeps binaries from earlier runs, delete those", f"'{name}'")
         if source not in self._files:
             self._files[source] = self._add(source, name)

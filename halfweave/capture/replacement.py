@@ -60,7 +60,7 @@ class Replacement:
             raise InputError("this export does not tell which source it was made from; export it again", self._place)
         if interface.host_constants:
             names = ", ".join(interface.host_constants)
-            raise InputError(f"the variant changes {names}, which only an edit to the host can follow", self._place)
+            raise InputError(f"the variant changes {names}, which needs an edit to the host program", self._place)
         if interface.added_sources:
             raise InputError("the variant has checksums, whose kernels only an edited host can launch", self._place)
 

@@ -216,5 +216,7 @@ class Problem:
         document = {**self.document, **fixed, "constants": constants}
         problem = Problem(self.reader, self.plan.file, document, self.base, checked)
         if other_files := sorted(set(problem.sources.files) - set(self.sources.files)):
-            raise InputError("only other values of the tuned constants include it; include it always", other_files[0])
+            raise InputError(
+                "it is included only for some values of the tuned constants; include it always", other_files[0]
+            )
         return problem

@@ -41,7 +41,7 @@ class Restrictions:
         if broken := self._tuning.broken({}, self._widths(declared)):
             raise InputError(f"the original breaks '{broken}'; it has to meet them all")
         if not self.permitted:
-            raise InputError("no variant of the space meets them")
+            raise InputError("no variant meets all of these restrictions")
 
     @cached_property
     def permitted(self) -> list[tuple[Setting, dict[Dimension, str]]]:

@@ -80,7 +80,7 @@ def test_an_edited_capture_is_not_written_over(runtime, tmp_path):
 
 
 REFUSED = {
-    "no source to weave": """
+    "no source to rewrite": """
         built = build("kernel void k(global double *x) { x[0] *= 2; }")
         x = buffer_of(np.ones(1))
         cl.Program(context, context.devices, built.binaries).build().k(queue, (1,), None, x)
@@ -189,7 +189,7 @@ def test_a_program_that_reads_only_a_flag_is_told_that_its_values_go_unscored(tm
         read(flag, np.int32)
     """
     done = around(script(tmp_path, first_runtime(), body), "capture", "--out", tmp_path / "c")
-    assert "reads back only integers, so no error tells of the values in x" in done.stderr
+    assert "reads back only integers, so the error does not cover the values in x" in done.stderr
 
 
 def test_an_optional_buffer_stays_null_and_what_the_host_wrote_is_no_output(tmp_path):

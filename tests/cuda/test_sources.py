@@ -121,7 +121,11 @@ PLAIN = "__global__ void k(float *out) { out[0] = 1; }\n"
 DYNAMIC = "__global__ void k(float *out) { extern __shared__ float tile[]; out[0] = tile[0]; }"
 CONSTANT = "__constant__ float c[2];\n__global__ void k(float *out) { out[0] = c[1]; }"
 MISTAKES = [
-    (SCALE, {"kernel": "scale"}, r"steps\[0\].kernel: 'scale' names no one kernel.*as in scale<float, 256>"),
+    (
+        SCALE,
+        {"kernel": "scale"},
+        r"steps\[0\].kernel: 'scale' does not name exactly one kernel.*as in scale<float, 256>",
+    ),
     (SCALE, {"kernel": "scale<float, nothing>"}, r"steps\[0\].kernel: .*'nothing'"),
     (SCALE, {"kernel": "scal<float, 2>"}, r"unknown kernel 'scal<float, 2>'; .*scale"),
     (PLAIN, {"kernel": "k; int x"}, r"steps\[0\].kernel: write a kernel's name"),

@@ -60,3 +60,9 @@ def test_a_constant_that_is_read_indirectly_still_needs_one(reader, case):
     source = CONSTANTS.replace("narrow", "narrow = 1") + above + KERNEL % expression
     with pytest.raises(InputError, match="nothing fills the __constant__ variable 'wide'"):
         reader.campaign(source, {"out": 4}, kernel="k<float>")
+
+
+def test_a_specialisation_does_not_need_the_constant_of_its_template(cuda):
+    source = CONSTANTS + SPECIALISED + KERNEL % "gain<T>()"
+    campaign = cuda.campaign(source, {"out": numbers(), "g": {"symbol": "wide", "values": [2]}}, kernel="k<double>")
+    assert_same_bits(campaign.run()["out"], 2 * numbers())

@@ -13,7 +13,7 @@ PINS = {
     "its bits are reinterpreted from int": ("__global float *p = (__global float *)n; out[0] = 2 * *p;", ["k.p"]),
     "its bits are reinterpreted as char": ("float x[2] = {2 * free}; n[0] = ((char *)x)[3];", ["k.x"]),
     "atomic_xchg updates it atomically": ("atomic_xchg(a, free);", ["a"]),
-    "a pointer to one field of its struct reaches others": (
+    "a pointer to one field of its struct is also used to access other fields": (
         "struct P { float x; int id; } p[2] = {{1, 2}, {2 * free, 3}}; float *f = &p[0].x; out[0] = 2 * f[2];",
         ["P.x"],
     ),

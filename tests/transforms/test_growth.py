@@ -50,9 +50,9 @@ def test_each_of_many_loops_gets_its_own_verdict(desk):
     loops = desk.kernel(KERNEL.format("\n".join(lines))).space.parameters_of(CUT)
     assert len(loops) == 350
     assert {loop.place: loop.declined for loop in loops if loop.declined} == {
-        "k.cl:103": "it decides who gets to the barrier in line 103",
-        "k.cl:203": "y[at] in line 203 depends on how it ends, and is not clamped",
-        "k.cl:303": "'last' may be left with no value",
+        "k.cl:103": "it decides which work-items reach the barrier in line 103",
+        "k.cl:203": "y[at] in line 203 depends on when the loop ends, and is not clamped",
+        "k.cl:303": "'last' may be left uninitialised",
     }
 
 

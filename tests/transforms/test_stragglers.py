@@ -62,7 +62,7 @@ def test_running_out_stops_at_the_nearest_bound_and_moves_only_what_every_round_
 def test_a_cut_by_chance_does_not_go_with_a_vote_that_it_could_desert(desk):
     loaded = load(desk, "float x = 0; for (int k = 0; k < n; k++) if (need > k) x++; out[i] = x;")
     assert "hw_majority" in loaded.source("cut-loop=5", "herd-if=majority")
-    with pytest.raises(InputError, match="cl:4: a cut by chance would keep work-items from the vote in line 4"):
+    with pytest.raises(InputError, match="cl:4: a random cut would make some work-items skip the vote in line 4"):
         loaded.source("cut-loop=5:0.5", "herd-if=majority")
 
 
@@ -123,10 +123,10 @@ SPIN = "while (count < need) count++;"
 @pytest.mark.parametrize(
     ("name", "body", "reason"),
     [
-        ("cut", f"for (int k = 0; k < n; k++) {BARRIER}", "who gets to the barrier in line 4"),
-        ("cut", f"while (count < n) count++; if (count == n) {BARRIER}", "who gets to the barrier"),
-        ("cut", f"for (int k = 0; k < n; k++) if (k == 7) return; {BARRIER}", "who gets to the barrier"),
-        ("cut", "while (need >= n) need -= n; out[need] = 1;", r"out\[need\] in line 4 depends on how it ends"),
+        ("cut", f"for (int k = 0; k < n; k++) {BARRIER}", "which work-items reach the barrier in line 4"),
+        ("cut", f"while (count < n) count++; if (count == n) {BARRIER}", "which work-items reach the barrier"),
+        ("cut", f"for (int k = 0; k < n; k++) if (k == 7) return; {BARRIER}", "which work-items reach the barrier"),
+        ("cut", "while (need >= n) need -= n; out[need] = 1;", r"out\[need\] in line 4 depends on when the loop ends"),
         ("cut", f"{SPIN} int at = 2 * count; out[i] = needs[at];", r"needs\[at\]"),
         ("cut", f"{SPIN} out[i] = n / (count - 3);", r"n / \(count - 3\)"),
         ("cut", "__global float *p = out; while (need--) p++; *p = 1;", r"\*p in"),
@@ -138,7 +138,7 @@ SPIN = "while (count < need) count++;"
         ("cut", "while (need >= n) need -= n; out[need & 0xfffffffc] = 1;", "not clamped"),
         ("cut", "while (need < 0) need += n; out[need % 16] = 1;", "not clamped"),
         ("cut", "while (!(need & 1)) need >>= 1; out[i] = 9 / (need & 1);", "9 /"),
-        ("cut", "float w[9]; for (int k = 0; k < 9; k++) w[k] = k; out[i] = w[8];", "'w' may be left with no value"),
+        ("cut", "float w[9]; for (int k = 0; k < 9; k++) w[k] = k; out[i] = w[8];", "'w' may be left uninitialised"),
         ("cut", "float r; while (1) if (++count > need) { r = 1; break; } out[i] = r;", "'r' may be left"),
         ("cut", "while (atomic_cmpxchg((__global int *)out, 0, 1));", "wait for other work-items"),
         ("cut", "float d; for (count = 0; count < n; count++) { d = count; if (d > need) break; } out[i] = d;", None),
@@ -156,8 +156,8 @@ SPIN = "while (count < need) count++;"
         ("herd", "float ok = 0; if (i < n) ok = 1; count = ok > 0 ? out[i] : 0;", "bounds check"),
         ("herd", "if (need < n) vstore2((float2)1, need, out);", "bounds check of vstore2"),
         ("herd", "for (; count < n; count++) { if (count == need) break; out[i + count] = 1; }", "not clamped"),
-        ("herd", f"if (need) {BARRIER}", "who gets to the barrier"),
-        ("herd", "while (count++ < need) if (need & 1) n++;", "needs the whole group, and line 4"),
+        ("herd", f"if (need) {BARRIER}", "which work-items reach the barrier"),
+        ("herd", "while (count++ < need) if (need & 1) n++;", "has to vote, and line 4"),
         ("herd", "if (n) count = 1; out[i] = count;", "agree"),
         ("herd", "if (need) count = needs[n] + needs[i]; out[i] = count;", None),
     ],

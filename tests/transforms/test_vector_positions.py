@@ -130,7 +130,7 @@ ELSE = "would mean something else"
         ("tx %= 4; out[bx * 7 + tx] = 1;", r"'tx' holds get_local_id\(0\) only for a part"),
         ("if (n) bx = 0; out[bx * 7 + tx] = 1;", r"'bx' holds get_group_id\(0\) only for a part"),
         ("int t; for (int j = 0; j < 2; j++) { if (j) out[bx * 7 + tx] = t; t = tx; }", "'t' holds"),
-        ("out[bx * 7 + in_group()] = 1;", "get_local_id is called in a helper"),
+        ("out[bx * 7 + in_group()] = 1;", "get_local_id is called outside the kernel function"),
         ("out[bx * 7 + get_local_id(n)] = 1;", "a dimension that is not constant"),
         ("__local double tile[7]; tile[tx] = 1; out[bx * 7 + tx] = tile[tx];", "'tile' is in __local memory"),
         ("out[bx * 7 + tx] = 1; barrier(CLK_GLOBAL_MEM_FENCE);", "through barrier"),
@@ -213,5 +213,5 @@ def test_the_export_says_which_local_size_the_host_has_to_keep(desk, body, size)
     loaded = campaign(desk, body, launch(block="size", local="size"), **TUNED, **FOLLOWING)
     settings = ["size=11", "vector-width=4"]
     export = pack(loaded.problem, loaded.space.variant(settings, "float"), loaded.woven(*settings), Capabilities())
-    wanted = f"Keep the local size of k in dimension 0 equal to {size}: its vector form takes that for granted."
+    wanted = f"Keep the local size of k in dimension 0 equal to {size}: the vectorised kernel assumes that."
     assert export.host_changes == ([wanted] if size else [])

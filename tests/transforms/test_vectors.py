@@ -158,7 +158,7 @@ def test_the_path_for_vectors_is_vector_code_and_keeps_the_names_of_numbers(desk
         ("for (int j = 0; j < 2; j++) { int k = i + j; out[k] += a; }", "which other work-items"),
         ("out[i] = read(out, 0);", "which other work-items"),
         ("__global double *p = out + 1; out[i] = p[i];", "which other work-items"),
-        ("for (int j = 0; j < at[i]; j++) out[i] += a;", "different numbers of times"),
+        ("for (int j = 0; j < at[i]; j++) out[i] += a;", "different numbers of iterations"),
         ("out[i] = a; if (x[i] > 1) return; out[i] = 2;", "may return where others go on"),
         ("double c; out[i] = sincos(x[i], &c);", "it calls sincos"),
         ("double2 v = (double2)(x[i], a); out[i] = v.y;", "a vector or a struct of its own, 'v'"),

@@ -17,12 +17,16 @@ def grid_and_block(global_size: Size, local_size: Size | None, most_threads: int
     """Three dimensions of each. `most_threads` is the kernel's limit for a block."""
     block = local_size or _dividing_block(global_size, min(most_threads, _USUAL_THREADS))
     if len(block) != len(global_size) or not 1 <= len(block) <= 3 or min(*block, *global_size) < 1:
-        raise LaunchFailed(f"{list(global_size)} threads in blocks of {list(block)} are no launch", most_threads)
+        raise LaunchFailed(
+            f"{list(global_size)} threads in blocks of {list(block)} are not a valid launch", most_threads
+        )
     if math.prod(block) > most_threads or _exceeds(block, _LARGEST_BLOCK):
         cause = f"a block of {list(block)} is over {most_threads} threads, or over {list(_LARGEST_BLOCK)}"
         raise LaunchFailed(cause, most_threads)
     if any(threads % size for threads, size in zip(global_size, block, strict=True)):
-        raise LaunchFailed(f"{list(global_size)} threads are no whole number of blocks of {list(block)}", most_threads)
+        raise LaunchFailed(
+            f"{list(global_size)} threads are not a whole number of blocks of {list(block)}", most_threads
+        )
     grid = tuple(threads // size for threads, size in zip(global_size, block, strict=True))
     if _exceeds(grid, _LARGEST_GRID):
         raise LaunchFailed(f"a grid of {list(grid)} is over CUDA's limit of {list(_LARGEST_GRID)}")

@@ -110,7 +110,7 @@ class EmulatedKernel(Kernel):
     def _grid(self, global_size: Size, block: Size) -> Size:
         is_shape = len(block) == len(global_size) <= 3 and min(block) > 0
         if not is_shape or any(threads % size for threads, size in zip(global_size, block, strict=True)):
-            cause = f"{list(global_size)} threads are no whole number of blocks of {list(block)}"
+            cause = f"{list(global_size)} threads are not a whole number of blocks of {list(block)}"
             raise LaunchFailed(cause, self._loaded.most_threads)
         return tuple(threads // size for threads, size in zip(global_size, block, strict=True))
 

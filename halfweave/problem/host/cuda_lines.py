@@ -199,9 +199,7 @@ class _Finder:
         wanted = re.findall(r"\w+|\S", bracket + arguments)
         for position in self.code.places_of(qualified.rpartition("::")[2]) if bracket else ():
             if self.code.words[position + 1 : position + 1 + len(wanted)] != wanted:
-                self.reasons.setdefault(
-                    position, f"the template's text has changed, and is right only for {expression}"
-                )
+                self.reasons.setdefault(position, f"the template has changed, and is now correct only for {expression}")
 
     def _follow(self, callee: str, position: int, holds: str) -> None:
         """Note each use of what a function's callers pass it at this position."""

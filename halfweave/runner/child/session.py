@@ -57,4 +57,4 @@ class Session:
             try:
                 return Fit(of_sites=ranges_to_fit(inputs.workload))
             except (BuildFailed, PassFailed) as error:
-                return Fit(problem=f"the kernel does not run with its values noted: {error}")
+                return Fit(problem=f"the kernel fails when it is instrumented for value ranges: {error}")

@@ -100,7 +100,7 @@ def ranges(supervisor: Supervisor, deadline: float, *, on_part: bool) -> Ranges:
             return ranges(supervisor, deadline, on_part=on_part)
         return Ranges(problem=str(lost))
     except OutOfTime:
-        return Ranges(problem="finding them took longer than the search could spare", ran_out=True)
+        return Ranges(problem="finding the ranges took too much of the search's time", ran_out=True)
 
 
 def fit(supervisor: Supervisor, deadline: float) -> Fit:
@@ -126,7 +126,7 @@ def _fit_on(supervisor: Supervisor, case: int | None, deadline: float) -> Fit:
             return _fit_on(supervisor, case, deadline)
         return Fit(problem=str(lost))
     except OutOfTime:
-        return Fit(problem="finding them took longer than the search could spare")
+        return Fit(problem="finding the ranges took too much of the search's time")
 
 
 def _study(supervisor: Supervisor) -> OriginalStudy:

@@ -141,7 +141,8 @@ class _Finder:
         in_name = [error for error in self._parsed.errors if self._roots.probe_at(error.offset - end) == number]
         if function is None or (in_name and expression not in self._only_kernels):
             return self._error_in_signature(expression) or InputError(
-                f"'{expression}' names no one kernel" + "".join(f": {error.message}" for error in in_name[:1])
+                f"'{expression}' does not name exactly one kernel"
+                + "".join(f": {error.message}" for error in in_name[:1])
             )
         inside = (error for error in self._parsed.errors if self.needs(expression, error.offset))
         return next(map(self.error, inside), None)

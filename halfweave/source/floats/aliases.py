@@ -46,7 +46,7 @@ class Aliases:
         elif pointer.home is not None and home is not None:
             self._point(pointer, pointer.home, type_, home)
         elif type_.has_format and named is not None:
-            registry.pin(named, "it shares memory with something of a fixed type", offset)
+            registry.pin(named, "it shares memory with something whose type cannot change", offset)
             registry.copies.share_with_unnamed([named], offset)
 
     def moves(self, pointer: Node) -> None:
@@ -80,7 +80,7 @@ class Aliases:
             self.join(record.fields)
         else:
             nested = (index for field in fields for index in self._program.fields_of(field.type))
-            reason = "a pointer to one field of its struct reaches others"
+            reason = "a pointer to one field of its struct is also used to access other fields"
             self._registry.pin_views(dict.fromkeys((*record.fields, *nested), reason), offset)
 
     def _held_in(self, home: int | None, type_: Type) -> set[int]:

@@ -65,7 +65,7 @@ class BytePointers:
         if term.form in _OPAQUE:
             for inner in filter(_is_byte_pointer, term.walk_all()):
                 self._join(inner, inner.variable or inner)
-                self._block(inner, "it is in an expression that cannot be followed")
+                self._block(inner, "it is in an expression that Halfweave cannot analyse")
         elif _is_byte_pointer(term):
             self._note_origin(term)
         else:
@@ -88,7 +88,7 @@ class BytePointers:
         elif term.name in ("+", "-", "+=", "-=") and not any(_is_null(part) for part in children if part.ctype.points):
             self._copy(term, [part for part in children if part.ctype.points])
         else:
-            self._block(term, "it cannot be followed")
+            self._block(term, "Halfweave cannot analyse its uses")
             self._note_uses(term)
 
     def _note_uses(self, term: Term) -> None:

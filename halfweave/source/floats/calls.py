@@ -230,10 +230,10 @@ def _follow_bits(context: AnalysisContext, name: str, builtin: Builtin, node: No
                 copies.keep_bits(components, f"{name} reinterprets its bits", operand.span.start)
             copies.keep_bits(result, "it holds reinterpreted bits", offset)
         case BuiltinKind.NEXT_AFTER:
-            context.registry.pin_memory(operands[0], f"{name} steps by its last bit")
+            context.registry.pin_memory(operands[0], f"{name} depends on its precision")
             copies.keep_bits(result, f"it holds the result of {name}, whose last bit matters", offset)
         case BuiltinKind.NAN if not (isinstance(operands[0], Constant) and operands[0].values == (0,)):
-            copies.keep_bits(result, "it holds a NaN with a code in its bits", offset)
+            copies.keep_bits(result, "it holds a NaN with a payload", offset)
         case BuiltinKind.ATOMIC if builtin.compares_bits and operands[1].home is not None:
             copies.keep_bits(copies.in_memory(operands[1].home), f"{name} compares its bits", offset)
             copies.store(operands[2], UNNAMED, operands[1].type.base)

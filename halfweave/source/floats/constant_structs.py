@@ -19,7 +19,9 @@ def pin_structs_in_constants(registry: Registry, shown: Collection[int]) -> None
     structs = _structs_by_name(registry, declarations)
     for declared in declarations:
         if declared.kind == "other" and declared.ctype.innermost.record:
-            registry.pin_fields(registry.type_of(declared.ctype), "its struct is in a constant", declared.offset)
+            registry.pin_fields(
+                registry.type_of(declared.ctype), "its struct is used in a compile-time constant", declared.offset
+            )
 
     for position, token in enumerate(tokens.code[:-1]):
         if token.text not in _OF_LAYOUT or token.span.start in shown or tokens.is_skipped(token.span):

@@ -16,7 +16,7 @@ from .copies import UNNAMED
 from .literals import WideningLiterals
 from .registry import Registry
 
-CHOSEN_PLACE = "`?:` chooses between it and another as a place"
+CHOSEN_PLACE = "it is an operand of a `?:` that is used as an lvalue"
 _PLACES = ("variable", "field", "element", "swizzle", "assignment", "choice")
 
 
@@ -65,7 +65,7 @@ class AnalysisContext(ABC):
         exact = exact or (declaration is not None and declaration.is_deduced)
         node, wanted = self.node_of(term), self.wanted_type(term)
         if wanted.floating and node.type.record is not None:
-            self.registry.pin(into, "it is given the base of a class", term.span.start)
+            self.registry.pin(into, "it is set from an object of a derived class", term.span.start)
         if wanted.depth or node.type.depth:
             self.aliases.flow(node, wanted, into)
             return Use(node)

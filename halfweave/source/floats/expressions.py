@@ -310,7 +310,9 @@ class Expressions(AnalysisContext):
         self.side_effects += 1
         touched, statements = self.registry.touched, self.program.statements
         before = len(statements)
-        with self.registry.pinning(f"it is in {_what_is_unknown(term)} that cannot be woven", node.span.start):
+        with self.registry.pinning(
+            f"it is in {_what_is_unknown(term)}, which Halfweave cannot rewrite", node.span.start
+        ):
             for child in term.children:
                 self._statement(child)
         self.registry.touched = touched

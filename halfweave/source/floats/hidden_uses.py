@@ -15,7 +15,7 @@ from halfweave.source.tree import Call, Declared, Function, Term
 from .constant_structs import pin_structs_in_constants
 from .registry import Registry
 
-_REASON = "it is used where the weaver cannot follow it"
+_REASON = "it is used in code that Halfweave cannot analyse"
 
 
 def pin_hidden_uses(registry: Registry) -> None:
@@ -59,7 +59,7 @@ def pin_hidden_uses(registry: Registry) -> None:
                 registry.pin_fields(declaration.type, _REASON, token.span.start)
         for index in by_name.get(f"{token.text}()", ()):
             if not _is_constructors(registry, index):
-                registry.pin(index, "its function is used where the weaver cannot follow it", token.span.start)
+                registry.pin(index, "its function is used in code that Halfweave cannot analyse", token.span.start)
 
 
 def _pin_without_text(registry: Registry) -> None:
@@ -74,7 +74,7 @@ def _pin_without_text(registry: Registry) -> None:
             and needs_text
             and index not in with_text
         ):
-            registry.pin(index, "the weaver cannot find where its type is written", declaration.offset)
+            registry.pin(index, "Halfweave cannot find where its type is written", declaration.offset)
 
 
 def _pin_called_from_one_place(registry: Registry) -> None:

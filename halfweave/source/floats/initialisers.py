@@ -23,7 +23,9 @@ def initialiser(context: AnalysisContext, term: Term, into: int | None, *, stati
     use = replace(context.stored(term, into, exact=exact), static=static)
     if static and use.node.type.floating and not isinstance(use.node, Constant):
         # A second look touches all that it names, and so pins that.
-        with context.registry.pinning("a constant is computed from another", use.node.span.start):
+        with context.registry.pinning(
+            "it is part of a static initialiser that is not a plain number", use.node.span.start
+        ):
             if into is not None:
                 context.registry.touch(into)
             context.stored(term, into)

@@ -52,4 +52,4 @@ def _zeroed(program: Program) -> Iterator[tuple[int, str]]:
         if declaration.source == program.number and is_object and is_static and index not in filled_by_host:
             places |= dict.fromkeys((index, *program.fields_of(declaration.type)), declaration.place)
     for index, place in places.items():
-        yield index, f"the compiler may fill it with zeros, which would read as the offset ({place})"
+        yield index, f"the compiler may fill it with zeros, which this format would read as its offset ({place})"

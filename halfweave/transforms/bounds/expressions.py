@@ -89,7 +89,7 @@ class CheckedExpressions:
         if form == "size":  # it evaluates nothing
             return f"((size_t){term.value!r})" if self._calls_own(term) else source.rewritten(term)
         if form == "block_literal":
-            raise source.refusal(term.span.start, "it has a block")
+            raise source.refusal(term.span.start, "it has a block literal")
         if form == "list":
             return source.rewritten(term, *((element, self._initialiser(element)) for element in term.children))
         if term.ctype.points:

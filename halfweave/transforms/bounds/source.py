@@ -30,7 +30,7 @@ class WovenSource:
         self.tree = program.parse_woven(self.text)
         for error in self.tree.errors:
             if not self.frontend.is_harmless_error(error.message):
-                raise self.refusal(error.offset, f"Clang does not take the woven text: {error.message}")
+                raise self.refusal(error.offset, f"Clang cannot parse the rewritten source: {error.message}")
         self.tokens = self.tree.tokens
         self._macro_ends = {use.start: use.end for use in self.tokens.macro_uses}
         self._blank_directives()

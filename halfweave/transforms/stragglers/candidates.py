@@ -30,7 +30,7 @@ class Candidates:
     def check_barriers(self, dependence: Dependence, affected: Mapping[Hashable, int]) -> None:
         """`affected` has the candidates that have a say in each decision."""
         for routine, barrier, _ in dependence.barriers:
-            reason = f"it decides who gets to the {barrier.name} in line {routine.line(barrier)}"
+            reason = f"it decides which work-items reach the {barrier.name} in line {routine.line(barrier)}"
             for governor in dependence.governors(routine, barrier):
                 self.decline(affected.get(governor, 0), reason)
 

@@ -126,7 +126,7 @@ class _CutChecks:
                     continue
                 bits = (computed[node] | decided[node]) & loops.remaining & self._loops_before(node, routine, span)
                 if bits:
-                    loops.decline(bits, f"{in_words(hazard)} depends on how it ends, and is not clamped")
+                    loops.decline(bits, f"{in_words(hazard)} depends on when the loop ends, and is not clamped")
             around = self._regions[routine].holding(span)
             suspects = reading & loops.remaining & self._loops_before(None, routine, span)
             for decision, bits in bounds_checks.of(hazard, suspects):
@@ -175,7 +175,7 @@ class _CutChecks:
                     number, _ = own_mentions[following]
                     unset.append((number, variable.name, self._loops.bits[loop]))
         for _, name, bit in sorted(unset):
-            self._loops.decline(bit, f"'{name}' may be left with no value")
+            self._loops.decline(bit, f"'{name}' may be left uninitialised")
 
     def _starts_with_value(self, variable: Variable) -> bool:
         """Whether it is a parameter or a function's own variable with an initialiser. Local memory starts empty."""

@@ -29,7 +29,7 @@ class Cut(NamedTuple):
     @classmethod
     def checked(cls, threshold: object, probability: object, ending: object, place: str) -> "Cut":
         if type(threshold) is not int or not 1 <= threshold <= _MOST_ITERATIONS:
-            raise InputError(f"a threshold is a number of rounds from 1 to {_MOST_ITERATIONS:,}", place)
+            raise InputError(f"a threshold is a number of iterations from 1 to {_MOST_ITERATIONS:,}", place)
         if not (isinstance(probability, int | float) and 0 <= probability <= 1):
             raise InputError("a probability is from 0 to 1", place)
         if ending not in ENDINGS:

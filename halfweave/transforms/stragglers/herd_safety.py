@@ -44,11 +44,13 @@ def _check_votes(dependence: Dependence, branches: Candidates) -> None:
         routine, bit = branch.routine, branches.bits[branch]
         if not routine.is_kernel or routine.function.name in routine.program.called:
             memory = f"{routine.program.frontend.local_keyword} memory"
-            branches.decline(bit, f"it is in a helper, and a vote needs the kernel's {memory}")
+            branches.decline(bit, f"it is in a called function, and a work-group's vote needs the kernel's {memory}")
             continue
         for number in members(dependence.varying_governors(routine, branch.condition.span)):
             governor = dependence.controls[routine][number]
             if varies_without[governor] & bit:
                 line = routine.line(governor.term)
-                branches.decline(bit, f"a vote needs the whole group, and line {line} may keep some of it away")
+                branches.decline(
+                    bit, f"the whole work-group has to vote, and line {line} may make some work-items skip it"
+                )
                 break

@@ -28,13 +28,13 @@ class Safety:
         if reason := self._against_herding.get(branch):
             raise Declined(reason, branch.term)
         if not has_groups:
-            raise Declined("its launch has no `local`, so the driver would choose who votes together", branch.term)
+            raise Declined("its launch has no `local`, so the driver would pick the work-groups that vote", branch.term)
 
     def check_vote_after_cut(self, loop: Control, branch: Control) -> None:
         """A cut by chance takes some work-items of a group away, and not the others."""
         dependence = self._dependence
         if not dependence.reach([loop]).isdisjoint(dependence.governors(branch.routine, branch.condition)):
-            cause = f"a cut by chance would keep work-items from the vote in line {branch.routine.line(branch.term)}"
+            cause = f"a random cut would make some work-items skip the vote in line {branch.routine.line(branch.term)}"
             raise Declined(cause, loop.term)
 
     @cached_property

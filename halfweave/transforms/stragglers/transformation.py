@@ -36,4 +36,7 @@ class Stragglers(Transformation):
 
     def host_changes(self, variant: Variant, woven: "WovenVariant") -> list[str]:
         kernels = dict.fromkeys(map(function_of, HERD.chosen(variant)))
-        return [f"Launch {kernel} with the campaign's local size: it decides who votes together." for kernel in kernels]
+        return [
+            f"Launch {kernel} with the campaign's local size: each work-group votes on the branch."
+            for kernel in kernels
+        ]

@@ -50,7 +50,7 @@ def _against_builtin(call: Term, frontend: Frontend, *, is_kernel: bool) -> str 
         return f"{name} would mean something else in a smaller launch"
     if (gives_position or name in (frontend.global_id, frontend.global_size)) and may_ask_about_merged:
         if not is_kernel:
-            return f"{name} is called in a helper"
+            return f"{name} is called outside the kernel function"
         if call.value != 0:
             return f"{name} is called with a dimension that is not constant"
     if not builtin.is_repeatable or any(part.type in (POINTER, ARRAY) for part in call.parts):
@@ -77,7 +77,7 @@ def _against_variable(variable: Variable, frontend: Frontend, *, is_declared: bo
         return f"'{variable.name}' is in {frontend.local_keyword} memory"
     if is_declared and variable.is_memory:
         if variable.type != POINTER:
-            return f"'{variable.name}' is a constant of the kernel's own; move it out of the function"
+            return f"'{variable.name}' is a constant that is declared in the kernel; move it out of the function"
         root = variable.start.root if variable.start else None
         if root is None or not root.is_memory:
             return f"it is not known where '{variable.name}' points"
@@ -110,5 +110,5 @@ def _against_assignment(target: Term, *, is_kernel: bool) -> str | None:
     if is_kernel and root.position is not None and not root.is_memory:
         return f"it changes its parameter '{root.name}'"
     if root.is_memory and not is_kernel:
-        return "a helper writes to memory"
+        return "a function that it calls writes to memory"
     return None

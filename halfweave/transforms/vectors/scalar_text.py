@@ -21,7 +21,7 @@ class ScalarText:
     def tree(self) -> SyntaxTree:
         tree = self._program.parse_woven(self._text)
         if tree.errors:
-            raise InputError("Clang does not take its woven text", self._program.name)
+            raise InputError("Clang cannot parse its rewritten source", self._program.name)
         return tree
 
     def place(self, offset: int) -> str:

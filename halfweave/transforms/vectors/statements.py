@@ -88,7 +88,7 @@ class VectorBody:
             shape = Shape.VARYING
         self._shapes.assign(variable, shape)
         if shape is Shape.VARYING and variable.type == POINTER:
-            raise Declined(f"neighbouring work-items' pointers '{variable.name}' are not neighbours", where)
+            raise Declined(f"the pointer '{variable.name}' is not consecutive across work-items", where)
         if shape is Shape.VARYING and variable.element not in SCALARS:
             raise Declined(f"each work-item has a vector or a struct of its own, '{variable.name}'", where)
 
@@ -246,7 +246,7 @@ class VectorBody:
     def _loop_test(self, loop: Term, condition: Term) -> str:
         _check_pure(condition)
         if not self._shapes.is_uniform(condition):
-            raise Declined("its work-items may go round a loop different numbers of times", loop)
+            raise Declined("its work-items may run a loop for different numbers of iterations", loop)
         return self._lanes.scalar(condition)
 
     # Branches

@@ -65,7 +65,7 @@ class Vectors(Transformation):
             "blockDim.x of {}" if woven.programs[0].program.frontend.is_cxx else "the local size of {} in dimension 0"
         )
         return [
-            f"Keep {size_of.format(kernel)} equal to {size}: its vector form takes that for granted."
+            f"Keep {size_of.format(kernel)} equal to {size}: the vectorised kernel assumes that."
             for kernel, size, _, _ in woven.for_runner(AssumedSize)
         ]
 

@@ -87,7 +87,7 @@ def test_variables_start_as_declared_and_can_be_restored_and_bound(gpu):
     ("sizes", "shared", "cause"),
     [
         (((128,), (128,)), 0, "limit of 64 threads"),
-        (((100,), (64,)), 0, "no whole number of blocks"),
+        (((100,), (64,)), 0, "not a whole number of blocks"),
         (((1, 2**16), (1, 1)), 0, "a grid of 1 × 65536 × 1"),
         (((1,), (1,)), 2**18, "262,144 bytes of shared memory"),
         (((1,), (1,), (1,)), 0, "no offset"),

@@ -86,7 +86,7 @@ class BoundsChecker:
         # Intel's vectoriser can raise a false flag on those, and the detailed build is not vectorised.
         if detailed.has_private_arrays:
             return None
-        raise CannotCheck("a kernel left its arrays in one pass, and not in the next ones; it may have a race")
+        raise CannotCheck("a kernel went out of bounds in one run, and not in the next ones; it may have a race")
 
     def outputs_depend_on_it(self, variant: Variant, channel: Channel) -> bool:
         """Whether the outputs can depend on the stray accesses that `check` found."""

@@ -54,7 +54,7 @@ class BoundsFindings:
         if access := self._original.harmless:
             return [f"{self._place_of(access)}: the original {access.sentence}; its outputs do not depend on that"]
         if cause := self._original.why_unchecked:
-            return [f"it is not known whether the original stays inside its arrays: {cause}"]
+            return [f"it is not known whether the original stays in bounds: {cause}"]
         return []
 
     def is_safe(self, part: Part) -> bool:

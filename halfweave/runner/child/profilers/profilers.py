@@ -90,7 +90,7 @@ class Profilers:
                 share = self._parts.share_of(part) if part else 1
                 return Ranges(of_sites=of_sites, share=share, cost=profiler.record.device_seconds)
             except (BuildFailed, PassFailed) as error:
-                return Ranges(problem=f"the kernel does not run with its values noted: {error}")
+                return Ranges(problem=f"the kernel fails when it is instrumented for value ranges: {error}")
 
     def _sample_with_every_kernel(self) -> Part | None:
         """The profilers go on until they have met every kernel, and the last may come at the end of a long pass."""

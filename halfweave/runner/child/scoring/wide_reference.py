@@ -72,14 +72,14 @@ class WideReference:
         """With every free site in double, as a campaign can ask."""
         workload = self._workload
         if self._runs_in is None:
-            cause = 'no device here has double and room, so there is no double reference; set reference = "original"'
+            cause = 'no device here has double and enough memory for the reference; set reference = "original"'
             raise MachineError(f"{cause} under [quality]", workload.plan.file)
         with workload.required(Role.WIDE_REFERENCE):
             return self._settle_on(workload.reference_variant, None)
 
     def nearest_outputs(self) -> Mapping[str, Data]:
         if self._runs_in is None:
-            raise NoOutputs("no device here has double, and room for the buffers")
+            raise NoOutputs("no device here has double and enough memory for the buffers")
         failure = None
         for variant in self._nearest_first():
             try:

@@ -49,7 +49,7 @@ class Energies:
 
 def _load_of(timed: Timed, channel: Channel) -> Load:
     def restore() -> None:
-        channel.working("metering the restoring of buffers")  # or the last pass's timeout would run on
+        channel.working("measuring the energy of resetting the buffers")  # or the last pass's timeout would run on
         timed.buffers.restore()
 
     forms = tuple(timed.buffers.forms.values())
