@@ -61,4 +61,4 @@ def test_from_pasted_cuda_to_its_smallest_variant_and_a_comparison(page, tmp_pat
         page.goto(f"{server.address}/compare?campaign={campaign['id']}&campaign={timed}")
         expect(page.locator("#compared")).to_contain_text("Buffers (MiB)")
         press(page, "By speedup")
-        expect(page.locator(".notice")).to_contain_text("it ran on the emulator, which gives no times")
+        expect(page.locator(".notice").last).to_contain_text("it ran on the emulator, which gives no times")
