@@ -32,7 +32,7 @@ class DivergenceProfiler(Executable):
         capabilities, controls = memory.device.capabilities, list(self._controls.values())
         texts = tuple(Profiling(program, controls, capabilities).woven() for program in problem.sources.programs)
         woven = problem.weave(problem.space.original, capabilities)
-        label = "the original, instrumented for divergence"
+        label = "the original with divergence counters"
         super().__init__(label, woven, problem.plan, builds, memory, channel, WovenVariant(texts, is_instrumented=True))
 
         self._lanes = next(iter(self._kernels.values())).lanes

@@ -44,7 +44,7 @@ class OperationProfiler(Executable):
         self._image_bytes: Counter[str] = Counter()
         woven = problem.weave(problem.space.original, capabilities)
         instrumented = WovenVariant(tuple(instrument.woven() for instrument in instruments), is_instrumented=True)
-        label = "the original, instrumented to count operations"
+        label = "the original with operation counters"
         super().__init__(label, woven, problem.plan, builds, memory, channel, instrumented)
 
     def counts(self) -> Counts:

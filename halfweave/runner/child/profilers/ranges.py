@@ -57,7 +57,7 @@ class InstrumentedOriginal(Executable):
         self._records_on_device = memory.context.upload(self._records)
         woven = problem.weave(problem.space.original, capabilities)
         instrumented = WovenVariant(tuple(program.woven for program in self._programs), is_instrumented=True)
-        label = "the original, instrumented for value ranges"
+        label = "the original with range tracking"
         super().__init__(label, woven, problem.plan, builds, memory, channel, instrumented)
 
     def _run_and_read_records(self, *, outwards: bool = False) -> None:
