@@ -11,7 +11,7 @@ from halfweave.export.bundle import exported_files
 from halfweave.export.saving import as_text
 from halfweave.report import pages
 from halfweave.report.comparison import Front
-from halfweave.report.headline import Headline
+from halfweave.report.headline import Headline, lead_of, own_pick
 from halfweave.report.pages import Download
 from halfweave.results.measurement import Measurement
 from halfweave.results.results import variant_document
@@ -30,9 +30,15 @@ def variant_json(stored: StoredResults, key: str, is_guest: bool) -> bytes:
 
 def view_json(stored: StoredResults) -> bytes:
     def export_link(variant: Measurement, _budget: float | None) -> Download:
-        return Download("", f"/api/v1/campaigns/{stored.id}/variants/{variant.key}/export", has_budget=True)
+        return Download("", f"/api/v1{_page_of(stored, variant.key)}/export")
 
-    return to_json(pages.view_of(stored.record, export_link) | {"revision": stored.revision})
+    view = pages.view_of(stored.record, export_link)
+    # The first panel comes along. Asked for by itself, it could go to a helper that has yet to read the campaign.
+    results = stored.record.results
+    lead = lead_of(own_pick(results))
+    first = results.chosen or (lead.variant if lead else results.original)
+    panels = {first.key: panel_html(stored, first.key)} if first else {}
+    return to_json(view | {"panels": panels, "revision": stored.revision})
 
 
 def headline_json(stored: StoredResults) -> bytes:
@@ -43,31 +49,44 @@ def front_json(stored: StoredResults) -> str:
     return Front.of(stored.record.results).model_dump_json(exclude_defaults=True)
 
 
-def variant_html(stored: StoredResults, key: str, link: str | None, budget: float | None, is_whole: bool) -> str:
-    """Gives the variant's own page if `is_whole`, and otherwise its panel. `link` is a guest's secret."""
-    record, measurement = stored.record, stored.measurement(key)
-    if is_whole:
-        budget = record.results.budget_for(measurement, budget)
-        record = replace(record, results=record.results.under_budget(budget))
-    path = f"/campaigns/{stored.id}/variants/{key}"
+def panel_html(stored: StoredResults, key: str) -> str:
+    """It is the same for all readers. The page's script adds a guest's secret and the slider's budget to its links."""
+    downloads = _downloads(stored, key)
+    return pages.variant_html(stored.record, stored.measurement(key), downloads, _page_of(stored, key))
 
-    def address(path: str, **query: str | float | None) -> str:
-        given = {name: value for name, value in {**query, "link": link}.items() if value is not None}
-        return f"{path}?{urlencode(given)}" if given else path
 
-    export = record.export_of(key)
-    sources = export.sources if export else {}
-    downloads = {}
-    if sources:
-        downloads["Download this export"] = Download("", address(f"/api/v1{path}/export", budget=budget), not is_whole)
-    for name in sources:
-        source = Download(pages.download_name(name, key), address(f"/api/v1{path}/source", file=name))
-        downloads[pages.source_label(name, len(sources))] = source
-    if sources and is_whole and not link:
-        archive_address = address(f"/api/v1/campaigns/{stored.id}/archive", variant=key, budget=budget)
-        downloads["Archive to reproduce it"] = Download("", archive_address)
-    variant = record.results.history.latest[key]
-    return pages.variant_html(record, variant, downloads, None if is_whole else address(path))
+def variant_html(stored: StoredResults, key: str, link: str | None, budget: float | None) -> str:
+    """The variant's own page. `link` is a guest's secret."""
+    budget = stored.record.results.budget_for(stored.measurement(key), budget)
+    results = stored.record.results.under_budget(budget)
+    downloads = _downloads(stored, key, link, budget)
+    if downloads and not link:
+        address = _address(f"/api/v1/campaigns/{stored.id}/archive", variant=key, budget=budget)
+        downloads["Archive to reproduce it"] = Download("", address)
+    return pages.variant_html(replace(stored.record, results=results), results.history.latest[key], downloads)
+
+
+def _page_of(stored: StoredResults, key: str) -> str:
+    return f"/campaigns/{stored.id}/variants/{key}"
+
+
+def _address(path: str, **query: str | float | None) -> str:
+    given = {name: value for name, value in query.items() if value is not None}
+    return f"{path}?{urlencode(given)}" if given else path
+
+
+def _downloads(
+    stored: StoredResults, key: str, link: str | None = None, budget: float | None = None
+) -> dict[str, Download]:
+    export = stored.record.export_of(key)
+    if not (export and export.sources):
+        return {}
+    route = f"/api/v1{_page_of(stored, key)}"
+    downloads = {"Download this export": Download("", _address(f"{route}/export", link=link, budget=budget))}
+    for name in export.sources:
+        source = Download(pages.download_name(name, key), _address(f"{route}/source", file=name, link=link))
+        downloads[pages.source_label(name, len(export.sources))] = source
+    return downloads
 
 
 def export_zip(stored: StoredResults, key: str, budget: float | None) -> bytes:

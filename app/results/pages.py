@@ -88,7 +88,7 @@ async def variant_page(
     link: str | None = None,
     budget: Budget = None,
 ) -> Response:
-    html = await context.renderer.get(shown, documents.variant_html, variant, link, budget, True)
+    html = await context.renderer.get(shown, documents.variant_html, variant, link, budget)
     return render_page(
         request,
         "variant_page.html",
@@ -101,8 +101,8 @@ async def variant_page(
 
 
 @router.get("/campaigns/{campaign}/variants/{variant}/panel")
-async def variant_panel(context: WithContext, shown: WithCampaign, variant: str, link: str | None = None) -> Response:
-    return HTMLResponse(await context.renderer.get(shown, documents.variant_html, variant, link, None, False))
+async def variant_panel(context: WithContext, shown: WithCampaign, variant: str) -> Response:
+    return HTMLResponse(await context.renderer.get(shown, documents.panel_html, variant))
 
 
 @router.get("/campaigns/{campaign}/report")

@@ -18,6 +18,8 @@ _FEW_SITES = 200
 
 
 class Variant(Frozen):
+    __slots__ = ("_known_key",)  # unlike a cached property, a slot does not go along into a changed copy
+
     formats: dict[str, str]
     arithmetic: str = FLOAT
     # A tuned constant's name is an identifier, and the name of a transformation's parameter never is.
@@ -33,6 +35,14 @@ class Variant(Frozen):
     @property
     def key(self) -> str:
         """The id. It depends on nothing but these four, so it is the same in every run and on every worker."""
+        try:
+            known: str = object.__getattribute__(self, "_known_key")
+        except AttributeError:
+            known = self._computed_key()
+            object.__setattr__(self, "_known_key", known)
+        return known
+
+    def _computed_key(self) -> str:
         key_of = _key_of_few_sites if len(self.formats) <= _FEW_SITES else _key_of_many_sites
         encodings = tuple((site, encoding.scale, encoding.offset) for site, encoding in self.encodings.items())
         return key_of(tuple(self.formats.items()), self.arithmetic, tuple(self.parameters.items()), encodings)

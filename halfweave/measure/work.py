@@ -1,5 +1,7 @@
 """What one pass costs: its operations, its bytes and its energy."""
 
+from pydantic import Field
+
 from halfweave.core.frozen import Frozen
 
 MODEL = "model"  # the source of an energy that is estimated
@@ -34,8 +36,8 @@ class Work(Frozen):
 
     bytes: int  # that have to come from or go to memory
     operations: dict[str, int]  # by the format that they run in
-    bytes_of_sites: dict[str, int] = {}  # only of the original
-    of_kernels: dict[str, "Work"] = {}  # if there are several
+    bytes_of_sites: dict[str, int] = Field(default_factory=dict)  # only of the original
+    of_kernels: dict[str, "Work"] = Field(default_factory=dict)  # if there are several
 
     @property
     def all_operations(self) -> int:

@@ -3,7 +3,7 @@
 import math
 
 from halfweave.problem.summary import Summary
-from halfweave.results.durations import expected_seconds, rounded_up, seconds_for_longer_search
+from halfweave.results.durations import expected_seconds, rounded_up
 from halfweave.results.expectations import Expectations
 from halfweave.results.results import Results
 from halfweave.results.rivals import CLEAR_GAIN
@@ -51,7 +51,7 @@ def too_short(results: Results) -> str | None:
 
 
 def how_to_go_on(results: Results) -> str:
-    seconds = seconds_for_longer_search(results.summary, results.tried.successful)
+    seconds = results.seconds_for_longer_search
     return f"To go on from here, search longer: give --seconds {seconds}, or seconds = {seconds} under [search]."
 
 

@@ -47,7 +47,6 @@ _SCRIPTS = ("plot.js", "words.js", "budget.js", "slider.js", "fronts.js", "table
 class Download(NamedTuple):
     name: str
     address: str
-    has_budget: bool = False  # the page's script adds the slider's to the address
 
 
 # Each takes a variant and the budget that picks it, which is None for the campaign's own.

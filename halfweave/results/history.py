@@ -14,7 +14,7 @@ from .fronts import undominated
 from .measurement import Check, Evaluation, Measurement
 from .rivals import Rivals
 from .rule import Assessment, Flaw, Rule, may_be_faster
-from .simpler import count_changes
+from .simpler import ChangeCount, count_changes
 
 Measurements = Iterable[Measurement] | Mapping[str, Measurement]  # by id, where that is known: hashing takes time
 
@@ -117,7 +117,13 @@ class History:
 
     def assessment_under_any_budget(self, variant: Measurement) -> Assessment:
         """What stands in its way if a budget allows its error."""
+        if self.latest.get(variant.key) is variant:
+            return self._assessments_under_any_budget[variant.key]
         return self._loosest_rule.assess(variant)
+
+    @cached_property
+    def _assessments_under_any_budget(self) -> dict[str, Assessment]:
+        return {key: self._loosest_rule.assess(variant) for key, variant in self.latest.items()}
 
     def flaw_under_any_budget(self, variant: Measurement) -> Flaw | None:
         return self.assessment_under_any_budget(variant).flaw
@@ -241,15 +247,11 @@ class History:
         return [variant for variant in smallest if self.loss(variant) <= _FAR_MORE_EXACT * least_loss]
 
     def _smallest_of(self, variants: list[Measurement], preferred: Measurement | None) -> Measurement | None:
-        return min(
-            self._with_fewest_bytes(variants),
-            key=lambda variant: (
-                variant is not preferred,
-                not variant.confirmed,
-                count_changes(self.summary.space, variant),
-            ),
-            default=None,
-        )
+        smallest = self._with_fewest_bytes(variants)
+        if any(variant is preferred for variant in smallest):
+            return preferred
+        confirmed = [variant for variant in smallest if variant.confirmed]
+        return min(confirmed or smallest, key=lambda variant: count_changes(self.summary.space, variant), default=None)
 
     def worst_error(self, variant: Measurement) -> float | None:
         """The tightest budget that it is within. None if there is none, as when it failed on some inputs."""
@@ -294,18 +296,25 @@ class History:
         assessed: list[Assessment] = []
         rule = self._loosest_rule
         fastest = 0.0
-        last = None
+        last = leader = None
+
+        def rank(variant: Measurement) -> tuple[ChangeCount, float]:
+            return count_changes(self.summary.space, variant), -variant.gain
+
         for error, variant in self._by_worst_error():
-            assessment = rule.assess(variant)
+            assessment = self.assessment_under_any_budget(variant)
             # Of the thousands that were timed once, only those near the fastest so far can lead.
             is_known = variant.confirmed or variant.key in (self.original_id, *self.rivals.compared)
             if not assessment.is_eligible or not (is_known or variant.gain > CLOSE * fastest):
                 continue
             assessed.append(assessment)
+            if not is_known and leader and variant.gain <= fastest and rank(variant) > rank(leader):
+                continue  # it is neither the fastest nor simpler than the leader, so the pick stays
             if may_be_faster(variant):
                 fastest = max(fastest, variant.gain)
             best = rule.best(assessed, self.rivals)
-            candidate = rule.candidate(best, rule.leader(assessed, self.rivals))
+            leader = rule.leader(assessed, self.rivals)
+            candidate = rule.candidate(best, leader)
             pick = Pick(error, best, self._unless_like_a_failure(candidate))
             if last is None or pick.best is not last.best or pick.candidate is not last.candidate:
                 picks[error] = last = pick

@@ -14,6 +14,7 @@ from halfweave.problem.summary import Summary
 
 from . import pending
 from .choice import TeamChoice
+from .durations import seconds_for_longer_search
 from .expectations import Expectations
 from .fitting import beyond_stated_ranges, values_of
 from .history import History, Measurements
@@ -159,6 +160,10 @@ class Results:
         if not (self.original and self.original.seconds and variant.gain):
             return None
         return self.original.seconds / variant.gain
+
+    @cached_property
+    def seconds_for_longer_search(self) -> int:
+        return seconds_for_longer_search(self.summary, self.tried.successful)
 
     @cached_property
     def roofline(self) -> Roofline | None:

@@ -155,8 +155,12 @@ export class ResultsPage {
     const secret = new URLSearchParams(location.search).get("link");
     // With no budget in its address, the team's choice is judged by the one that it was chosen under.
     const hasBudget = underBudget.budget !== null && (!underBudget.isOwn || this.view.choice);
-    for (const link of document.querySelectorAll("a[data-with-budget]")) {
-      link.search = new URLSearchParams({ ...(secret && { link: secret }), ...(hasBudget && { budget: underBudget.budget }) });
+    for (const link of document.querySelectorAll(":is(#ship, #variant) a.button[href^='/']")) {
+      const query = new URLSearchParams(link.search);
+      if (secret) query.set("link", secret);
+      if (hasBudget) query.set("budget", underBudget.budget);
+      else query.delete("budget");
+      link.search = query;
     }
   }
 
@@ -182,7 +186,7 @@ export class ResultsPage {
     if (this.panel === id) return;
     this.panel = id;
     byId("variant").ariaBusy = "true";
-    const html = await this.variantHtml(id);
+    const html = await (this.view.panels?.[id] ?? this.variantHtml(id));
     if (this.panel !== id) return; // another was chosen meanwhile
     if (html === null) this.panel = null;
     byId("variant").ariaBusy = "false";
