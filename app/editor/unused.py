@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from halfweave.campaign.file_keys import FileKeys
 from halfweave.campaign.files import DATA_ENDINGS
 from halfweave.campaign.model import ORIGINS
-from halfweave.languages.registry import SOURCE_SUFFIXES
+from halfweave.languages.registry import LANGUAGES, SOURCE_SUFFIXES
 from halfweave.results.record import beside
 
 from .edits import Edit
@@ -23,7 +23,7 @@ from .toml_text import inline_text, table_in
 FileKind = Literal["kernel", "header", "aspect", "campaign", "data", "other"]
 
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
-_KERNEL_KEYWORD = re.compile(r"\b(__kernel|kernel\s+void|__global__)\b")
+_KERNEL_KEYWORD = re.compile("|".join(language.kernel_keyword for language in LANGUAGES))
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 
 

@@ -72,6 +72,8 @@ def _found(device: Device) -> str:
     access = f", half access by {device.half_access}" if device.half_access else ""
     if device.fixed_access:
         access += f", fixed16 by {device.fixed_access[0]}, and in vectors by {device.fixed_access[1]}"
+    elif device.half_access:
+        access += ", no fixed16 or fixed8"
     return f"{double}, {half} half arithmetic{access}"
 
 

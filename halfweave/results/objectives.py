@@ -57,6 +57,7 @@ class _Bytes(Objective):
             ties=space.ties,
             arithmetics=space.arithmetics,
             sums=space.sums,
+            stated_ranges=space.stated_ranges,
             tuning=Tuning(constants=space.tuning.constants, restrictions=space.tuning.restrictions),
             extras=tuple(
                 parameter

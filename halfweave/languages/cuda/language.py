@@ -16,6 +16,7 @@ class Cuda(Language):
 
     name = "cuda"
     suffix = ".cu"
+    kernel_keyword = r"\b__global__\b"
     header_suffixes = (".cuh",)
     kernel_keyword = "__global__"
     cheaper_forms = ("native",)  # the intrinsics, such as `__expf`

@@ -56,7 +56,7 @@ def prepare(supervisor: Supervisor, setup: Setup, *, for_search: bool) -> Setup:
 def _with_space_worth_searching(summary: Summary) -> Summary:
     """A warning names what the campaign has asked for in vain."""
     whole, warnings = summary.space, list(summary.warnings)
-    space = objective_of(summary).worth_searching(whole).model_copy(update={"stated_ranges": whole.stated_ranges})
+    space = objective_of(summary).worth_searching(whole)
     left_out = list(whole.tuning.choices)
     if whole.asks_for_parameters:
         left_out += [
