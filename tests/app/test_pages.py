@@ -157,6 +157,7 @@ def test_a_team_from_an_invitation_to_a_shared_link(new_page, tmp_path):
             press(member, "Resume")
             expect(member.locator("#state")).to_have_text("done")
         best = server.results(id_)["best"]
+        member.goto(f"{server.address}/campaigns/{id_}#variant={best}")
         press(member, f"Make {best} the team's choice")
         member.get_by_label("Your comment").fill(HOSTILE)
         member.get_by_label("on the variant").check()
@@ -200,7 +201,7 @@ def test_a_team_from_an_invitation_to_a_shared_link(new_page, tmp_path):
             expect(member.locator("h1")).not_to_have_text("Campaigns")
             member.wait_for_load_state()
             assert_accessible(member)
-        member.get_by_role("link", name="API").click()
+        member.get_by_role("link", name="API", exact=True).click()
         expect(member.get_by_text("Pause Campaign")).to_be_visible()
 
 
