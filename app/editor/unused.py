@@ -23,7 +23,7 @@ from .toml_text import inline_text, table_in
 FileKind = Literal["kernel", "header", "aspect", "campaign", "data", "other"]
 
 _COMMENT_OR_STRING = re.compile(r'//[^\n]*|/\*.*?(?:\*/|\Z)|"[^"\n]*"', re.DOTALL)
-_KERNEL_KEYWORD = re.compile("|".join(language.kernel_keyword for language in LANGUAGES))
+_KERNEL = re.compile("|".join(language.kernel_pattern for language in LANGUAGES))
 _INCLUDE = re.compile(r'^[ \t]*#[ \t]*include[ \t]*["<]([^">\n]+)', re.MULTILINE)
 
 
@@ -58,7 +58,7 @@ class DraftFiles:
             return "campaign" if re.search(r"\b(steps|buffers)\b", text or "") else "other"
         if ending in DATA_ENDINGS or text is None:
             return "data"
-        if _KERNEL_KEYWORD.search(_COMMENT_OR_STRING.sub(" ", text)):
+        if _KERNEL.search(_COMMENT_OR_STRING.sub(" ", text)):
             return "kernel"
         return "header" if ending in (*SOURCE_SUFFIXES, ".h", ".hpp") else "other"
 

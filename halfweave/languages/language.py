@@ -27,7 +27,7 @@ class ChecksumSettings(NamedTuple):
 class Language(ABC):
     name: str
     suffix: str  # of its source files
-    kernel_keyword: str  # a regular expression for what starts a kernel
+    kernel_pattern: str  # a regular expression for what starts a kernel
     header_suffixes: tuple[str, ...] = ()  # that only its own headers have, which may hold kernels too
     kernel_keyword: str  # for messages
     relaxed_math_flags: Mapping[str, str]  # the compiler's flag for each level, the most careful first

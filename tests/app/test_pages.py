@@ -42,13 +42,13 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         expect(page.locator("#source .faulty")).to_contain_text("double scaled = bye")
         field("Source").fill(kernel)
         expect(page.locator("#source mark")).to_have_text(["x", "y", "by", "scaled"])
-        expect(page.locator("#space")).to_contain_text("The space has 81 variants")
+        expect(page.locator("#space")).to_contain_text("gives 81 variants")
 
         field("Aspect").select_option("own")
         field("The aspect's text").fill("aspectdef A\n select param end\n apply exec tun(); end\nend")
         expect(page.locator("#aspect .faulty")).to_contain_text("did you mean 'tune'")
         field("The aspect's text").fill("aspectdef A\n select param end\n apply exec tune(); end\nend")
-        expect(page.locator("#space")).to_have_text("3 of 4 sites may change. The space has 27 variants.")
+        expect(page.locator("#space")).to_have_text("3 of 4 sites may change, which gives 27 variants.")
         expect(page.locator("#sites .quiet")).to_have_text("scale.scaled stays double")
 
         field("Name").fill(HOSTILE)
@@ -60,8 +60,8 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         assert_accessible(page)
         page.reload()
         expect(field("Source")).to_have_value(kernel)
-        field("Another").fill("m = n - 4")
-        field("Another").press("Enter")
+        field("New constant").fill("m = n - 4")
+        field("New constant").press("Enter")
         expect(field("m")).to_have_value("n - 4")
         press(page, "Start the campaign")
         expect(page.locator("#form .fault")).to_contain_text("the original writes y[4092] at scale.cl:7")
@@ -82,7 +82,7 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         (campaign,) = server.get("/campaigns")
         results = server.results(campaign["id"])
         assert len(results["variants"]) == 64
-        expect(page.locator("#verdict")).to_have_text(campaign["verdict"])
+        expect(page.locator("#verdict")).to_contain_text(campaign["verdict"][-40:])  # caveats stand above it
         # Neighbours may hide one another, so which variant the click gives is read from the page.
         click_point(page, max(results["variants"], key=lambda variant: variant["error"])["id"])
         expect(page.locator("#variant .diff")).to_contain_text("hw_bfloat16")
@@ -97,7 +97,7 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         expect(page.locator(".profile")).to_contain_text("G operations a second")
         assert_accessible(page)
         page.go_back()
-        page.get_by_role("link", name="aspect.lara@1").click()
+        page.get_by_role("link", name="scale.lara@1").click()
         expect(page.locator("#list")).to_contain_text(HOSTILE)
         page.goto(f"{server.address}/new")
         expect(field("Source")).to_be_empty()

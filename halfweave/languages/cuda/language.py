@@ -16,7 +16,7 @@ class Cuda(Language):
 
     name = "cuda"
     suffix = ".cu"
-    kernel_keyword = r"\b__global__\b"
+    kernel_pattern = r"\b__global__\b"
     header_suffixes = (".cuh",)
     kernel_keyword = "__global__"
     cheaper_forms = ("native",)  # the intrinsics, such as `__expf`

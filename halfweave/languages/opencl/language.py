@@ -18,7 +18,7 @@ class OpenCL(Language):
 
     name = "opencl"
     suffix = ".cl"
-    kernel_keyword = r"\b(__kernel|kernel\s+void)\b"
+    kernel_pattern = r"\b(__kernel|kernel\s+void)\b"
     kernel_keyword = "__kernel"
     cheaper_forms = ("native", "half")
     relaxed_math_flags = {
