@@ -6,6 +6,9 @@ EXAMPLE ?= stencil
 
 .PHONY: run test test-slow test-deployment test-install lint benchmark gpu-check gpu-kit screenshot lock has-python has-test-tools
 
+# Idle threads of NumPy's BLAS spin, and take the core of the other test process.
+test test-slow test-deployment: export OPENBLAS_NUM_THREADS = 1
+
 run: $(VENV)/.run
 	@case "$(abspath $(VENV))" in *" "*) echo "Intel's CPU runtime does not work from a path with a space. Move this folder, or set VENV.";; esac
 	@$(BIN)/halfweave serve --example $(EXAMPLE) $(ARGS)

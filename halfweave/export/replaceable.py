@@ -17,7 +17,7 @@ OUTPUTS = ".npz"  # the ending of what `halfweave run --save` writes
 
 # The CSV of every release has started with these, and ended with one of those.
 _FIRST_COLUMNS = ["id", "status", "metric", "error", "within_budget"]
-_LAST_COLUMNS = ("device", "is_candidate", "timed_on", "is_smallest")
+_LAST_COLUMNS = ("device", "is_choice")
 # What reading some other file as ours may raise.
 _NOT_OURS = (ValueError, LookupError, TypeError, AttributeError, RecursionError, csv.Error, zipfile.BadZipFile)
 

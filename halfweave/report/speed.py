@@ -133,9 +133,10 @@ def with_transfers(results: Results, variant: Measurement) -> str | None:
         return None
     parts = (
         f"Besides {wording.duration(variant.seconds)} in kernels, a pass takes"
-        f" {wording.duration(transfer.upload + transfer.download)} to transfer its buffers,"
-        f" and {wording.duration(transfer.convert)} to convert them"
+        f" {wording.duration(transfer.upload + transfer.download)} to transfer its buffers"
     )
+    if transfer.convert:
+        parts += f", and {wording.duration(transfer.convert)} to convert them"
     if variant is original:
         return f"{parts}."
     # From the same rounds as this variant's own time.

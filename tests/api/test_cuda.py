@@ -112,7 +112,7 @@ def test_no_plan_is_made_of_them(archive):
 def test_the_terminal_and_the_export_lead_with_the_smallest_and_claim_no_speed(result, archive, tmp_path):
     printed = command("tune", archive, "--out", tmp_path / "shipped").stdout
     changes = (tmp_path / "shipped/CHANGES.md").read_text()
-    assert result.verdict in printed
+    assert printed.startswith(f"Smallest variant: {result.smallest.id}\n") and "16.01 KiB" in printed
     assert f"variant {result.smallest.id}" in changes and "16.01 KiB of buffers" in changes
     assert "grid 64, block 64" in changes
     assert not CLAIMS_A_SPEED.search(printed + changes)

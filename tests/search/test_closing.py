@@ -89,6 +89,7 @@ def test_a_change_does_not_stay_for_what_equal_variants_drift_apart(share, stay)
     assert narrowed_in_best(stand_in) == stay
 
 
+@pytest.mark.slow
 def test_dozens_of_idle_changes_go_in_few_steps():
     stand_in = device_with(40, lambda narrowed: 3 if narrowed >= {5, 20, 35} else 1, noise=0.01)
     assert narrowed_in_best(stand_in) == {5, 20, 35}

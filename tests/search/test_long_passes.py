@@ -177,7 +177,7 @@ def test_too_little_time_is_said_first_with_seconds_that_are_enough():
     text = verdict(short)
     assert text.startswith("The time was too short for this search: it tried")
     assert "Nothing" not in text
-    seconds = int(text.split("`seconds` = ")[1].split()[0])
+    seconds = int(text.split("seconds = ")[1].split()[0])
     enough = LongPass(long_summary(seconds=seconds), steady).finished()
     assert enough.history.assessments[enough.history.best.key].is_proven
     assert enough.history.best.gain > 2

@@ -117,6 +117,21 @@ def is_in_main_file(cursor: Cursor) -> bool:
     return bool(location.file.name == cursor.translation_unit.spelling)
 
 
+def top_level_of_main_file(unit: Unit) -> list[Cursor]:
+    """Like `is_in_main_file` on each of the unit's children, but quicker, since CUDA's headers add thousands."""
+    location_of = _function("clang_getCursorLocation", cindex.SourceLocation, cindex.Cursor)
+    expand = _function("clang_getExpansionLocation", None, cindex.SourceLocation, *[ctypes.c_void_p] * 4)
+    main_file = ctypes.cast(unit.get_file(unit.spelling).obj, ctypes.c_void_p).value
+    file = ctypes.c_void_p()
+    file_address = ctypes.addressof(file)
+    own = []
+    for cursor in children_of(unit.cursor):
+        expand(location_of(cursor), file_address, None, None, None)
+        if file.value == main_file:
+            own.append(cursor)
+    return own
+
+
 def included_file(directive: Cursor) -> str | None:
     """Return None if it was not found, which the bindings' own method cannot say."""
     found = _function("clang_getIncludedFile", ctypes.c_void_p, cindex.Cursor)(directive)

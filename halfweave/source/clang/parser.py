@@ -81,7 +81,7 @@ class Parsed:
         self._frontend = frontend
         self._roots = roots
         self.errors = [Diagnostic(error.spelling, error.location.offset) for error in self._own_errors()]
-        own = [cursor for cursor in library.children_of(unit.cursor) if library.is_in_main_file(cursor)]
+        own = library.top_level_of_main_file(unit)
         self.top_level = [cursor for cursor in own if library.is_declaration(kind_of(cursor))]
         self.macro_definitions = [cursor for cursor in own if kind_of(cursor) == Kind.MACRO_DEFINITION]
         self.includes = [cursor for cursor in own if kind_of(cursor) == Kind.INCLUSION_DIRECTIVE]
