@@ -1,5 +1,6 @@
 """The sentences that stand beside a variant's large figures, where those do not say it all."""
 
+from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 
 from . import wording
@@ -17,6 +18,14 @@ def remarks(results: Results, lead: Lead, *, is_own_budget: bool) -> list[str]:
     elif is_own_budget and original and original is not lead.variant and not history.within_budget(original):
         sentences.append("The original itself misses the budget.")
     return sentences
+
+
+def smaller_than_original(results: Results, lead: Lead) -> Measurement | None:
+    """Where nothing is faster, a variant that has passed every check can still save memory."""
+    smallest = results.history.smallest
+    if lead.role != "best" or lead.variant is not results.original or smallest is None:
+        return None
+    return smallest if smallest.buffer_bytes != lead.variant.buffer_bytes else None
 
 
 def _about_choice(results: Results, lead: Lead) -> str:

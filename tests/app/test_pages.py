@@ -85,7 +85,7 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         expect(page.locator("#verdict")).to_contain_text(campaign["verdict"][-40:])  # caveats stand above it
         # Neighbours may hide one another, so which variant the click gives is read from the page.
         click_point(page, max(results["variants"], key=lambda variant: variant["error"])["id"])
-        expect(page.locator("#variant .diff")).to_contain_text("hw_bfloat16")
+        expect(page.locator("#diff")).to_contain_text("hw_bfloat16")
         shown = page.locator("#variant h2 code").inner_text()
         source = downloaded(page)
         assert source == server.api.get(f"/campaigns/{campaign['id']}/variants/{shown}/source").content
@@ -216,7 +216,7 @@ def test_the_report_needs_no_server_and_shows_in_a_notebook(page, desk):
     expect(page.locator("#variant h2")).to_contain_text(results["best"])
     expect(page.locator("#findings")).to_contain_text("It holds on other inputs (seed 1; seed 2)")
     click_point(page, max(results["variants"], key=lambda variant: variant["error"])["id"])
-    expect(page.locator("#variant .diff")).to_contain_text("hw_half")
+    expect(page.locator("#diff")).to_contain_text("hw_half")
     assert_builds(downloaded(page))
 
     site = page.locator("#why .site", has_text="scale.by")

@@ -6,6 +6,7 @@ import subprocess
 
 import numpy as np
 import pytest
+from playwright.sync_api import expect
 
 import halfweave as api
 from tests.recommending.campaigns import alone, kernel, tuned
@@ -50,13 +51,14 @@ def test_the_smallest_holds_what_half_freezes_in_16_bits(searched):
 
 
 def test_the_report_says_what_was_wrong_with_half_and_draws_it(searched, new_page):
-    campaign, _ = searched
+    campaign, results = searched
     page = new_page()
     page.goto(campaign.with_name("report.html").as_uri())
     said = page.locator("#about-half li").first.inner_text()
     assert said.startswith("out holds 49,799 to 51,101. Half has steps of 32 there")
     assert "fixed16 fits: it has steps of 0.0625 from" in said
-    assert "It needs out from " in page.locator("#summary").inner_text()
+    page.evaluate("(id) => (location.hash = `variant=${id}`)", results["smallest"])
+    expect(page.locator("#variant")).to_contain_text("It needs out from ")
     out = page.locator(".histograms figure").first
     assert out.locator("text.format").all_text_contents()[:2] == ["half: steps of 32", "fixed16: steps of 0.0625"]
     assert out.locator("rect.count").count() == 1

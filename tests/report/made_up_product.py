@@ -59,7 +59,10 @@ VARIANTS = {
 IDS = {name: measurement.key for name, measurement in VARIANTS.items()}
 
 
-def results(choice=None):
+SLOWER_AND_SMALLER = _variant("half half", 5e-4, _interval(0.6, 0.5, 0.7), 0.3, 1024)
+
+
+def results(choice=None, variants=None):
     buffers = {"x": ("x", "x_next", "x_before"), "y": ("y",)}
     sites = [
         Site(
@@ -79,10 +82,11 @@ def results(choice=None):
         quality=Quality(budget=1e-3),
         program="solver",
     )
-    return Results(summary, DEVICE.model_copy(update={"meter": None}), VARIANTS.values(), "converged", choice)
+    device = DEVICE.model_copy(update={"meter": None})
+    return Results(summary, device, variants or VARIANTS.values(), "converged", choice)
 
 
-def record(folder, choice=None):
+def record(folder, choice=None, variants=None):
     files = {"campaign.toml": folder / "campaign.toml", "scale.cl": folder / "scale.cl"}
     files["campaign.toml"].write_text(SMALL_CAMPAIGN)
     files["scale.cl"].write_text(SMALL_KERNEL)
@@ -91,4 +95,4 @@ def record(folder, choice=None):
         woven = DEFINITIONS + SMALL_KERNEL.replace("by * x[i]", f"by * x[i] /* {key} */")
         return Export(sources={"scale.cl": SMALL_KERNEL if key == IDS["original"] else woven})
 
-    return CampaignRecord(results(choice), export_of, "campaign.toml", files)
+    return CampaignRecord(results(choice, variants), export_of, "campaign.toml", files)

@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 
 from halfweave.export.archive import write_archive
 from tests.browsers import assert_accessible, downloaded, press
-from tests.report.made_up_product import IDS, record
+from tests.report.made_up_product import IDS, SLOWER_AND_SMALLER, VARIANTS, record
 from tests.servers import serving
 from tests.stores import Store
 
@@ -199,3 +199,12 @@ def test_the_teams_choice_leads_the_page_and_is_marked_in_every_export(page, ser
     page.goto(report.as_uri())
     expect(page.locator("#verdict-title")).to_have_text(f"The team's choice {chosen}")
     assert exported(downloaded(page, "Download the export"))[0]["chosen_by"] == "admin"
+
+
+def test_where_nothing_is_faster_a_variant_that_saves_memory_is_shown_at_once(page, server, tmp_path):
+    write_archive(tmp_path / "r.zip", record(tmp_path, variants=[VARIANTS["original"], SLOWER_AND_SMALLER]))
+    page.goto(f"{server.address}/campaigns/{uploaded(server, (tmp_path / 'r.zip').read_bytes())}")
+    expect(page.locator("#verdict-title")).to_have_text("Keep the original")
+    expect(page.locator("#smaller")).to_contain_text("takes 1 KiB where the original takes 4 KiB, and runs at 0.60×")
+    page.locator("#smaller button").click()
+    expect(page.locator("#variant h2")).to_contain_text(SLOWER_AND_SMALLER.key)
