@@ -19,6 +19,7 @@ from typing import Any
 from sqlalchemy import MetaData, Table, create_engine, select
 
 from halfweave.core.variants import Variant
+from halfweave.report.headline import Headline
 from halfweave.service.protocol import PRESENCE_SECONDS, Presence, Report
 from tests.servers import serving
 from tests.stores import new_store, postgres
@@ -30,6 +31,17 @@ CAMPAIGNS, VARIANTS, VIEWERS, WORKERS, SECONDS = 1000, 10_000, 50, 32, 60
 _RUNNING, _BATCH = 16, 8  # campaigns besides the large one; variants that a worker posts each second
 _TARGET = 0.1
 _TARGETED = ("list, as JSON", "list, as a page", "progress", "result post")
+_HEADLINE = Headline(
+    role="best",
+    is_original=False,
+    speedup=3.2,
+    speedup_of_precision=2.8,
+    metric="nrmse",
+    error=4e-4,
+    memory=0.25,
+    standing="Proven",
+    look="good",
+)
 
 
 class Load:
@@ -123,6 +135,7 @@ def _copy_campaigns(store: Any, id_: str, count: int) -> None:
         table = Table("campaigns", MetaData(), autoload_with=connection)
         row = dict(connection.execute(select(table).filter_by(id=id_)).mappings().one())
         done = {"state": "done", "stopped": "converged", "verdict": "A verdict of the usual length. " * 6}
+        done["headline"] = {"revision": row["revision"], "figures": _HEADLINE.model_dump()}
         days = (row["created_at"] - timedelta(hours=number + 1) for number in range(count))
         copies = [row | done | {"id": secrets.token_hex(8), "created_at": day} for day in days]
         connection.execute(table.insert(), copies)

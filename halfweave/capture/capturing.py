@@ -89,7 +89,7 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
     warnings = [*_about_outputs(timeline), *_about_options(kernels), *_about_selection(recording)]
     if wish is None and own_device is None and run.device:
         warnings.append(
-            f"the program has used {run.device[1]}, which Halfweave does not find, so it uses {device.name}"
+            f"the program has used {run.device.name}, which Halfweave does not find, so it uses {device.name}"
         )
     account = (
         f"Captured {_launches(calls.launches)} of {wording.counted(len(set(calls.kernel_at.values())), 'kernel')},"
@@ -109,12 +109,10 @@ def write_campaign(recording: Recording, runner: Runner, folder: Path, budget: f
 
 
 def programs_device(runner: Runner, run: Preloaded) -> Device | None:
-    if run.device is None:
+    used = run.device
+    if used is None:
         return None
-    platform, name = (" ".join(text.split()) for text in run.device)
-    return next(
-        (device for device in runner.listed_devices() if device.platform == platform and name in device.name), None
-    )
+    return next((device for device in runner.listed_devices() if used.is_named(device.platform, device.name)), None)
 
 
 def _timeout_for(seconds: float) -> int:

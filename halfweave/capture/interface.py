@@ -44,10 +44,16 @@ class SourceEntry(Original):
     further_options: str
 
 
+class DeviceEntry(Frozen):
+    name: str
+    platform: str
+
+
 class Interface(Frozen):
     format: Literal[1]
     build_options: str
     kernels: tuple[KernelEntry, ...]
+    device: DeviceEntry
     # Version 0.1.0 wrote none of these.
     sources: tuple[SourceEntry, ...] = ()
     added_sources: tuple[str, ...] = ()

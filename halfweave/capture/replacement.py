@@ -39,6 +39,7 @@ class Replacement:
         except ValidationError as error:
             raise explained(error, f"{place}/{INTERFACE}") from None
         self._check_is_applicable()
+        self.device = interface.device  # that measured it
         self._texts = {source.file: read(source.file) for source in interface.sources}
         for file, text in self._texts.items():
             if hashlib.sha256(text).hexdigest() != interface.files.get(file):

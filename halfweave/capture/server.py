@@ -39,6 +39,17 @@ class ProgramKernel(NamedTuple):
     source: BuiltSource | None  # None if it comes from a binary, or was linked
 
 
+class ProgramDevice(NamedTuple):
+    """The device of a program's first launch, as its driver names it."""
+
+    platform: str
+    name: str
+
+    def is_named(self, platform: str, name: str) -> bool:
+        """Halfweave's name for a device can say more than the driver's."""
+        return self.platform == platform and self.name in name
+
+
 class Preloaded:
     """What one run of a program tells. Its traces are in the `folder`, which only this user can enter."""
 
@@ -52,7 +63,7 @@ class Preloaded:
     ) -> None:
         self.folder = folder
         self.kernels: list[ProgramKernel] = []  # the library numbers them from 1
-        self.device: tuple[str, str] | None = None  # the platform's name and the device's, of the first launch
+        self.device: ProgramDevice | None = None
         self.stopped_by: HalfweaveError | None = None
         self.was_applied = False
         self._record = record
@@ -114,8 +125,9 @@ class Preloaded:
                 return self._about_build(Path(os.fsdecode(folder)), os.fsdecode(options), source)
             case "kernel", [build, name]:
                 return self._about_kernel(ProgramKernel(name.decode(errors="replace"), self._builds[int(build)]))
-            case "device", [platform, device]:
-                self.device = self.device or (platform.decode(errors="replace"), device.decode(errors="replace"))
+            case "device", [_, _]:
+                platform, device = (" ".join(text.decode(errors="replace").split()) for text in texts)
+                self.device = self.device or ProgramDevice(platform, device)
                 return []
         raise RunError(b" ".join(texts).decode(errors="replace"))
 

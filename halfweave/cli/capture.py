@@ -1,13 +1,14 @@
 """`halfweave capture` and `halfweave apply`: from a running program to a campaign, and back with a variant."""
 
 import re
+import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from halfweave.capture.capturing import Captured, Recording, record, write_campaign
+from halfweave.capture.capturing import CAMPAIGN_FILE, Captured, Recording, record, write_campaign
 from halfweave.capture.command import Command
 from halfweave.capture.replacement import Replacement
 from halfweave.capture.saving import check_destination, save_capture
@@ -37,11 +38,15 @@ def capture(
         try:
             with Runner() as runner:
                 captured = told_campaign(recording, runner, draft, allowed, device)
+                has_other_devices = len(runner.listed_devices()) > 1
             save_capture(captured, draft, out)
         except HalfweaveError as error:
             tell_error(error)
             sys.exit(status or error.exit_status)
-    note(f"Wrote {out}")
+    campaign = out / CAMPAIGN_FILE if out.is_dir() else out
+    # A campaign names no device, and the default one need not be the program's.
+    flags = ["--device", str(captured.device.number)] if has_other_devices else []
+    note(f"Wrote {out}. To tune it, run: {shlex.join(['halfweave', 'tune', str(campaign), *flags, '--out', 'tuned'])}")
     if captured.difference:
         warn([captured.difference])
     sys.exit(status)
@@ -61,6 +66,10 @@ def apply(
         raise run.stopped_by
     if not run.was_applied:
         warn([f"{command.name} made none of the kernels in {export}, so it ran as it is"])
+    elif run.device and not run.device.is_named(replacement.device.platform, replacement.device.name):
+        used = f"{command.name} ran on {run.device.name} ({run.device.platform})"
+        measured = f"{replacement.device.name} ({replacement.device.platform})"
+        warn([f"{used}, but the variant's speedup and error were measured on {measured}; tune it with --device"])
     sys.exit(ending.status)
 
 

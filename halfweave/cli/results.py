@@ -144,7 +144,8 @@ def _print_divergence(summary: Summary) -> None:
         [f"{control.file}:{control.line}", annotations.loop_or_branch(control), annotations.how_it_diverges(control)]
         for control in summary.divergence[:_MOST_ROWS]
     ]
-    _print_table(["place", "", f"divergence, with {summary.divergence[0].lanes} lanes in lockstep"], rows)
+    heading = f"divergence in a sample of the work-items, with {summary.divergence[0].lanes} lanes in lockstep"
+    _print_table(["place", "", heading], rows)
     if len(summary.divergence) > _MOST_ROWS:
         say(f"--report and --json have {len(summary.divergence) - _MOST_ROWS:,} more.")
 

@@ -1,11 +1,14 @@
 """Variants inside a program: halves, vectors, kernels that were never measured, and other sources."""
 
+import json
+import shlex
+
 import numpy as np
 import pytest
 
-from tests.support import first_runtime
+from tests.support import RUNTIMES, first_runtime, halfweave, open_device, unavailable
 
-from .programs import around, exported, script
+from .programs import around, exported, platform_of, script
 
 pytestmark = pytest.mark.slow
 
@@ -94,3 +97,19 @@ def test_headers_are_followed_through_macros_and_their_order_counts(tmp_path):
     shipped = exported(tmp_path / "captured", tmp_path / "shipped", first_runtime(), "x=float")
     assert float(around([*command, "two", "three"], "apply", shipped).stdout) == float(2 * np.float32(1.1))
     assert "their order, differ" in around([*command, "three", "two"], "apply", shipped, status=2).stderr
+
+
+def test_capture_leads_to_the_programs_device_and_apply_tells_of_another(tmp_path):
+    if len(RUNTIMES) < 2 or not all(map(open_device, RUNTIMES)):
+        unavailable("it takes two OpenCL runtimes")
+    default, other = RUNTIMES
+    command = script(tmp_path, other, PROGRAM)
+    told = around(command, "capture", "--out", tmp_path / "captured").stderr
+    _, _, campaign, *flags, _, _ = shlex.split(told.split("To tune it, run: ")[1].splitlines()[0])
+    halfweave("export", campaign, *flags, "--set", "x=float", "--out", tmp_path / "same")
+    assert json.loads((tmp_path / "same/interface.json").read_text())["device"]["platform"] == platform_of(other)
+    assert "measured on" not in around(command, "apply", tmp_path / "same").stderr
+
+    elsewhere = exported(tmp_path / "captured", tmp_path / "elsewhere", default, "x=float")
+    warning = around(command, "apply", elsewhere).stderr
+    assert f"({platform_of(other)}), but the variant's speedup and error were measured on" in warning

@@ -131,6 +131,8 @@ cl_int clEnqueueNDRangeKernel(cl_command_queue queue, cl_kernel handle, cl_uint 
             clear_if_fresh(argument->range.memory, wait);
         }
     }
+    if (settings.applies)
+        record_device(queue);
     Word number = begin_launch(kernel, wait);
     cl_int status =
         settings.applies ? enqueue_in_variant(handle, kernel, grid, wait, event) : enqueue(handle, grid, wait, event);

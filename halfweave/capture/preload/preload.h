@@ -218,6 +218,7 @@ bool records_copy(Range source, Range target, Wait);
 void record_copy(Range source, Range target);
 void hand_over(Memory *, Wait, bool changes); /* to a command that is not recorded */
 Word begin_launch(Kernel *, Wait);            /* gives the launch's number, or 0 if it is not recorded */
+void record_device(cl_command_queue);
 void record_launch(Word number, const Kernel *, Grid, Wait);
 
 /* shadows.c: buffers in a variant's formats. */

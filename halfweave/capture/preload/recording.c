@@ -171,7 +171,7 @@ void record_copy(Range source, Range target)
     target.memory->was_on_device |= source.memory->was_on_device;
 }
 
-static void record_device(cl_command_queue queue)
+void record_device(cl_command_queue queue)
 {
     static atomic_flag is_recorded = ATOMIC_FLAG_INIT;
     if (atomic_flag_test_and_set(&is_recorded))
