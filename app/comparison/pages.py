@@ -39,11 +39,14 @@ def _chosen(
 
 
 def _labels(chosen: list[Chosen]) -> list[str]:
-    """Labels each campaign by what sets it apart: its name, its kernel or its device."""
+    """Labels each campaign by its name. If names repeat, by what else sets it apart: its kernel or its device."""
     table = []
     for campaign, kernel in chosen:
         version = f"{kernel.name}@{kernel.version}" if kernel else ""
         table.append((campaign.name[:40], version, (campaign.device_model or "")[:70]))
+    names = [name for name, _, _ in table]
+    if len(set(names)) == len(names):
+        return names
     varies = [len(set(column)) > 1 for column in zip(*table, strict=True)]
     labels = []
     for traits in table:

@@ -52,6 +52,10 @@ class Backend(ABC):
     @abstractmethod
     def advice(self) -> Advice: ...
 
+    def variables_for_program(self) -> dict[str, str]:
+        """What a user's own program needs in its environment to find this back end's drivers."""
+        return {}
+
     def prepare_environment(self, environment: dict[str, str], scratch: Path) -> None:  # noqa: B027 (optional)
         """Edit a child's environment, so that it finds the drivers and they write only into `scratch`."""
 

@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from halfweave.backends.registry import DEFAULT_BACKEND
 from halfweave.core.errors import InputError
 
 _STANDARD_INPUT, STANDARD_ERROR = 0, 2
@@ -59,7 +60,7 @@ class Command:
                     os.killpg(process.pid, signal.SIGKILL)
 
     def _start(self, variables: Mapping[str, str], **keys: Any) -> "subprocess.Popen[bytes]":
-        environment = {**os.environ, **variables}
+        environment = {**os.environ, **DEFAULT_BACKEND.variables_for_program(), **variables}
         try:
             return subprocess.Popen(self.words, env=environment, close_fds=False, **keys)
         except OSError as error:

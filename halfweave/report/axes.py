@@ -44,7 +44,9 @@ def logarithmic_axis(values: Iterable[float]) -> dict[str, Any]:
     decades = [math.log10(value) for value in values if value > 0]
     margin = math.log10(_ROOM_ABOVE)
     ends = [min(decades, default=0) - margin, max(decades, default=0) + margin]
-    return {"type": "log", "range": ends, "dtick": "D2", "minorloglabels": "complete", **GRID}
+    powers = range(math.floor(ends[0]), math.ceil(ends[1]))
+    ticks = [digit * 10.0**power for power in powers for digit in (1, 2, 5)]
+    return {"type": "log", "range": ends, "tickvals": ticks, **GRID}
 
 
 def decade_name(decade: int) -> str:

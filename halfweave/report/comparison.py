@@ -119,6 +119,7 @@ def _trace(entry: Entry, axis: ErrorAxis, symbol: str, color: str, dash: str, by
         "type": "scatter",
         "name": label(entry.name),
         "mode": "lines+markers",
+        "cliponaxis": False,
         "x": [axis.position(variant.error) for variant in members],
         "y": [_height(variant, by) for variant in members],
         "customdata": [f"{entry.address}#variant={variant.key}" for variant in members],

@@ -136,6 +136,7 @@ def _figure(
             "meta": role,
             "name": name,
             "mode": "markers",
+            "cliponaxis": False,
             "x": [axis.position(history.latest[key].error) for key in keys],
             "y": [heights[key] for key in keys],
             "customdata": keys,

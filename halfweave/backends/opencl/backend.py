@@ -37,6 +37,9 @@ class OpenCLBackend(Backend):
 
         return advice()
 
+    def variables_for_program(self) -> dict[str, str]:
+        return installation.drivers_for_program()
+
     def prepare_environment(self, environment: dict[str, str], scratch: Path) -> None:
         installation.prepare_environment(environment, scratch)
 

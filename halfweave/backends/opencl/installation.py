@@ -27,6 +27,19 @@ def unlisted_drivers() -> list[str]:
     return drivers
 
 
+def drivers_for_program() -> dict[str, str]:
+    """The variable that gives a user's program those drivers, if it would find no other.
+
+    With other drivers it is left alone, because one more could change which platform the program picks.
+    """
+    vendors = Path(os.environ.get("OCL_ICD_VENDORS") or VENDORS)
+    is_named = "OCL_ICD_FILENAMES" in os.environ or (vendors != VENDORS and not vendors.is_dir())
+    drivers = unlisted_drivers()
+    if is_named or any(vendors.glob("*.icd")) or not drivers:
+        return {}
+    return {"OCL_ICD_FILENAMES": os.pathsep.join(drivers)}
+
+
 def prepare_environment(environment: dict[str, str], scratch: Path) -> None:
     environment.pop("POCL_EXTRA_BUILD_FLAGS", None)  # it would change every build
     environment["OCL_ICD_FILENAMES"] = os.environ.get("OCL_ICD_FILENAMES", os.pathsep.join(unlisted_drivers()))

@@ -100,7 +100,7 @@ export class FrontPlot {
   /** The trace that circles the chosen variant. */
   ring(variant) {
     const marker = { symbol: "circle-open", size: 26, color: ink() };
-    const ring = { ...this.at([variant.id]), meta: "chosen", mode: "markers", marker, hoverinfo: "skip", showlegend: false };
+    const ring = { ...this.at([variant.id]), meta: "chosen", mode: "markers", cliponaxis: false, marker, hoverinfo: "skip", showlegend: false };
     if (this.holder.id !== "speedup" || !variant.speedup) return ring;
     const [value, low, high] = variant.speedup;
     return { ...ring, error_y: { array: [high - value], arrayminus: [value - low], thickness: 1, width: 3, color: ink() } };

@@ -59,6 +59,8 @@ def test_the_verdict_is_large_figures_then_the_changes_then_one_way_to_ship(page
     expect(tile(page, "speedup")).to_contain_text("1.90× of it from precision")
     expect(tile(page, "error")).to_contain_text("budget 1.00e-03: met")
     expect(tile(page, "energy")).to_contain_text("estimated")
+    for value in page.locator("#headline .tile .value").all():
+        assert value.bounding_box()["height"] < 50, "a figure is broken across lines"
     tops = [page.locator(part).bounding_box()["y"] for part in ("#headline .tiles", "#what-changes", "#speedup")]
     assert tops == sorted(tops)
     expect(page.locator("#summary .button")).to_have_text(["Download the export"])
