@@ -24,7 +24,7 @@ test-deployment: $(VENV)/.dev
 	$(BIN)/pytest -n 2 --dist loadfile -m deployment $(ARGS)
 
 test-install: $(VENV)/.dev
-	$(BIN)/pytest -m install $(ARGS)
+	$(BIN)/pytest -n 2 --dist worksteal -m install $(ARGS)
 
 lint: $(VENV)/.dev
 	$(BIN)/ruff check .

@@ -1,6 +1,7 @@
 """Real servers and workers, each a process of its own on loopback."""
 
 import os
+import shutil
 import signal
 import subprocess
 import sys
@@ -10,6 +11,8 @@ from functools import cached_property
 from pathlib import Path
 
 import httpx
+
+from halfweave.runner.environment import probes_folder
 
 TOKEN = "the-tests-own-token"
 PASSWORD = "correct horse battery"
@@ -158,5 +161,19 @@ def serving(store, *flags, env=None, command=COMMAND, port=0, **options):
     environment = store.env | {"HALFWEAVE_ADMIN_TOKEN": TOKEN} | (env or {})
     with running([*command, "serve", "--port", port, "--data", store.data, *flags], environment, **options) as process:
         server = Server(process, store)
+        # Otherwise each local worker would take seconds to measure the same device. An installed one starts afresh.
+        shares_probes = "--no-worker" not in flags and command is COMMAND
+        of_server = store.data / "cache" / "halfweave" / "devices"
+        if shares_probes:
+            copy_new_probes(probes_folder(), of_server)
         with server.api:
             yield server
+        if shares_probes:
+            copy_new_probes(of_server, probes_folder())
+
+
+def copy_new_probes(source, target):
+    for file in source.glob("*.json"):
+        target.mkdir(parents=True, exist_ok=True)
+        if not (target / file.name).exists():
+            shutil.copy(file, target)
