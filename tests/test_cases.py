@@ -62,6 +62,7 @@ def test_heat_computes_the_heat_equation(lab):
     assert 1e-5 < abs(campaign.run("v=half")["u"] - u).max() < 1e-3
 
 
+@pytest.mark.slow
 def test_heat_is_clearly_faster_with_narrower_buffers():
     variant = halfweave_json("run", CASES / "heat" / "campaign.toml", "--set", "*=float", "--set", "u=half")
     assert variant["speedup"]["low"] > 1

@@ -61,6 +61,7 @@ def stars():
     return array
 
 
+@pytest.mark.slow
 def test_a_column_major_array_is_refused_and_its_memory_order_gives_what_pyopencl_does():
     array, text = np.asfortranarray(GRID), source("float")
     options = {"reference": from_pyopencl(text, array, 12), "budget": 1e-6}

@@ -13,6 +13,8 @@ import halfweave
 from tests.support import ROOT, halfweave_json
 from tests.support import halfweave as command
 
+pytestmark = pytest.mark.slow
+
 SAMPLE = (ROOT / "docs/python.md").read_text().split("### CUDA\n")[1].split("```python\n")[1].split("```")[0]
 SCALE = "__global__ void scale(const float *x, float *y, float by) { y[threadIdx.x] = by * x[threadIdx.x]; }"
 ARGUMENTS = {"x": np.linspace(1, 2, 32), "y": np.zeros(32), "by": 3}

@@ -39,6 +39,7 @@ def test_the_name_alone_decides_what_is_reused(tmp_path):
     assert loaded.plot().layout.xaxis.title.text == "Error: worst v1"
 
 
+@pytest.mark.slow
 def test_the_name_is_the_metrics_title():
     check = halfweave.check(*SCALE, metric=times(1), metric_name="psnr", budget=1, set="x=half", speedup=0)
     assert check.criteria[0] == (True, "error on its own inputs", f"psnr {ERROR:.2e}, for a budget of 1")

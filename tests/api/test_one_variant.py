@@ -39,6 +39,7 @@ def test_check_names_the_inputs_that_fail_it():
     assert (check.passed, check.variant.failed_on) == (False, "other inputs 2")
 
 
+@pytest.mark.slow
 def test_what_was_tuned_under_a_metric_function_is_run_and_checked_again(tmp_path):
     source = "kernel void k(global const float *x, global float *y) { size_t i = get_global_id(0); y[i] = 3 * x[i]; }"
     x = np.linspace(1, 2, 4096)

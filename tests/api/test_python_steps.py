@@ -27,6 +27,7 @@ def in_half(values):
     return values.astype(np.float16).astype(np.float32)
 
 
+@pytest.mark.slow
 def test_it_gets_declared_types_and_its_buffers_and_numbers_reach_later_launches():
     seen = set()
 
@@ -44,6 +45,7 @@ def test_it_gets_declared_types_and_its_buffers_and_numbers_reach_later_launches
     assert 1e-5 < got.error < 1e-3
 
 
+@pytest.mark.slow
 def test_it_ends_a_loop_and_follows_swaps():
     def look(x):
         return {"largest": x.max(), "y": np.ones(x.size)}
@@ -54,6 +56,7 @@ def test_it_ends_a_loop_and_follows_swaps():
     np.testing.assert_array_equal(got.outputs["y"], 8 * X + 1)
 
 
+@pytest.mark.slow
 def test_structs_and_vectors_go_there_and_back():
     source = """typedef struct { float3 at; uchar tag; } Body;
     __kernel void k(__global Body *b) { b[get_global_id(0)].at *= 2; }"""

@@ -87,6 +87,7 @@ def test_an_archive_loads_as_it_was_saved_and_runs_again(result, tmp_path):
     assert len(json.loads((tmp_path / "a.t4.json").read_text())["results"]) == 8
 
 
+@pytest.mark.slow
 def test_a_reference_function_gets_the_inputs_as_the_kernel_does_and_keeps_its_digits():
     buffers = [{"shape": 256, "init": "uniform(1, 2)"}, np.zeros(256), 0.3]
     seen = []

@@ -23,6 +23,7 @@ def failures(*arguments, status=1):
     return [check["about"] for check in document["checks"] if not check["passed"]], document["warnings"]
 
 
+@pytest.mark.slow
 def test_an_exported_variant_passes_until_its_kernel_loses_accuracy_or_speed(campaign, desk):
     exported = desk.folder / "exported"
     halfweave("export", campaign, "--set", "x=half", "--out", exported)
@@ -60,12 +61,14 @@ def test_it_passes_on_a_machine_where_another_spelling_of_half_is_the_fastest(ca
     assert failures(campaign, "--against", desk.folder / "exported", "--speedup", 0, status=0) == ([], [])
 
 
+@pytest.mark.slow
 def test_other_inputs_alone_can_fail_it(campaign, desk):
     desk.write("campaign.toml", f'{SMALL_CAMPAIGN}\n[[validate]]\nname = "large"\nbuffers.x.init = 1e6')
     assert failures(campaign, "--set", "x=half", "--speedup", 0)[0] == ["error on large"]
     assert "name the variant to check" in halfweave("check", campaign, status=2).stderr
 
 
+@pytest.mark.slow
 def test_a_reference_from_a_file(campaign, desk):
     text = SMALL_CAMPAIGN.replace('"uniform(1, 2)"', "2").replace("[quality]", '[quality]\nreference = "y.npy"')
     desk.write("campaign.toml", text)

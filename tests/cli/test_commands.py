@@ -66,6 +66,7 @@ def test_a_float_original_has_an_error_of_its_own(desk, reference, wanted):
     assert halfweave_json("run", campaign)["error"] == wanted
 
 
+@pytest.mark.slow
 def test_tune_gives_the_results_document():
     results = halfweave_json("tune", CASES / "gemm" / "fixed_scalars.toml")
     variants = {variant["id"]: variant for variant in results["variants"]}
@@ -97,6 +98,7 @@ def test_each_example_meets_its_budget_in_float(name):
     assert variant["error"] > 0
 
 
+@pytest.mark.slow
 def test_the_draft_for_an_elementwise_kernel_launches_over_all_of_its_buffers(desk):
     kernel = desk.write("k.cl", "__kernel void k(__global float *y) { y[get_global_id(0)] += 2; }")
     halfweave("init", kernel, "--out", desk.folder / "draft.toml")

@@ -119,6 +119,7 @@ def changed(archive, change, **device):
     return Results(manifest.summary, device, [variants[0], variant.model_copy(update=change(variant))], "exhausted")
 
 
+@pytest.mark.slow
 def test_the_model_agrees_with_a_simulation_and_counts_recovery(protected):
     def timed(variant):
         protection = variant.protection.model_copy(update={"replaced": 0, "mending_seconds": 0.02})

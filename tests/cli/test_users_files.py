@@ -102,6 +102,7 @@ def test_saved_results_are_replaced_unless_the_user_has_added_to_them(tmp_path):
             result.save(tmp_path / name)
 
 
+@pytest.mark.slow
 def test_outputs_are_replaced_and_a_variant_that_gives_none_leaves_them(campaign):
     for setting in ("y=double", "y=half"):
         halfweave("run", campaign, "--set", setting, "--save", "y.npz")
@@ -113,6 +114,7 @@ def test_outputs_are_replaced_and_a_variant_that_gives_none_leaves_them(campaign
     assert (campaign.parent / "y.npz").read_bytes() == before
 
 
+@pytest.mark.slow
 def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign):
     shutil.unpack_archive(RELEASED / "export.zip", "old")
     folder = shutil.copytree("old/export", campaign.parent / "exported")
@@ -137,6 +139,7 @@ def test_an_export_replaces_an_earlier_one_but_no_file_that_was_edited(campaign)
     assert "interface.json: this is not" in halfweave("export", campaign, "--out", folder, status=2).stderr
 
 
+@pytest.mark.slow
 def test_another_kernels_export_stays_in_the_folder_and_can_be_replaced_later(campaign):
     exported = campaign.parent / "exported"
     shutil.copy("scale.cl", "blend.cl")

@@ -127,6 +127,7 @@ def test_a_struct_that_stays_is_not_among_the_changes(desk):
     assert "`bodies`" in table and "### struct" not in table
 
 
+@pytest.mark.slow
 def test_the_diff_turns_the_users_file_into_the_variant(tmp_path):
     campaign = copy_of_case("heat", tmp_path)
     halfweave("export", campaign, "--set", "u=half", "--out", tmp_path / "exported")
@@ -206,6 +207,7 @@ def array_functions(request, tmp_path_factory):
 @pytest.mark.filterwarnings("ignore:overflow", "ignore:invalid value")
 @pytest.mark.parametrize(("wide", "dtype"), [("double", "f8"), ("float", "f4")])
 @pytest.mark.parametrize("format_", ["half", "bfloat16"])
+@pytest.mark.slow
 def test_the_headers_array_functions_round_correctly(array_functions, format_, wide, dtype):
     def numbers(bits):
         return bits.view("f2") if format_ == "half" else (bits.astype("u4") << 16).view("f4")

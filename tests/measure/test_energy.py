@@ -119,6 +119,7 @@ def test_a_span_runs_from_one_step_of_the_counter_to_another():
     assert span.joules % 10 == pytest.approx(0, abs=1e-3) or span.joules % 10 == pytest.approx(10)
 
 
+@pytest.mark.slow
 def test_a_meter_that_fails_in_the_middle_of_a_run_costs_only_the_energy(lab):
     meter = Failing()
     energies = Energies(meter, None)

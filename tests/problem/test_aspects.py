@@ -192,6 +192,7 @@ def test_a_bad_aspect_gets_its_place_and_cause(load, text, message):
         load(text)
 
 
+@pytest.mark.slow
 def test_no_aspect_runs_for_ever(load):
     doubling = "".join(f"aspectdef A{n} call A{n + 1}(); call A{n + 1}(); end\n" for n in range(60))
     with pytest.raises(InputError, match="more than the limit of 500,000 steps"):

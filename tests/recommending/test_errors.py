@@ -40,6 +40,7 @@ PRESSURE = (50000 + 200 * np.sin(AT / 500)).astype(np.float32)
 TARGET = (50000 + 200 * np.cos(AT / 700)).astype(np.float32)
 
 
+@pytest.mark.slow
 def test_a_variant_that_freezes_a_slow_simulation_is_not_recommended(desk):
     campaign = desk.campaign_file(RELAX, {"out": PRESSURE, "target": TARGET}, size=N, search=ONLY_FORMATS)
     results = tuned(campaign)

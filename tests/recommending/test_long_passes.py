@@ -17,6 +17,7 @@ def by_id(results):
     return {variant["id"]: variant for variant in results["variants"]}
 
 
+@pytest.mark.slow
 def test_growth_is_the_error_of_runs_that_end_early(lab, runtime):
     source = (
         "kernel void k(global double *out, global const double *x) { out[get_global_id(0)] += x[get_global_id(0)]; }"
@@ -107,6 +108,7 @@ def test_a_solver_that_never_converges_in_half_is_given_up(desk):
     assert all(variant["formats"]["out"] != "half" for variant in results["variants"])
 
 
+@pytest.mark.slow
 def test_seconds_on_the_command_line_override_the_campaigns(desk):
     source = "kernel void k(global double *out) { out[0] = 0.1; }"
     campaign = desk.campaign_file(source, {"out": 1}, search={"seconds": 1000})
@@ -116,6 +118,7 @@ def test_seconds_on_the_command_line_override_the_campaigns(desk):
     assert "--seconds" in halfweave("tune", campaign, "--seconds", 0, status=2).stderr
 
 
+@pytest.mark.slow
 def test_one_variant_is_measured_with_no_profile(desk, tmp_path):
     campaign = desk.campaign_file("kernel void k(global double *out) { out[0] = 0.1; }", {"out": 1})
     variant = halfweave_json("run", campaign, "--set", "out=half", env={"XDG_CACHE_HOME": str(tmp_path / "cache")})

@@ -55,6 +55,7 @@ def test_buffers_that_fill_the_device_stay_in_float(lab, monkeypatch):
     assert values.dtype == np.float32 and "except for x, out, since" in warning
 
 
+@pytest.mark.slow
 def test_another_device_computes_it_for_one_with_no_double(lab, monkeypatch):
     if not (open_device("pocl") and open_device("intel(r) opencl")):
         unavailable("it takes both CPU runtimes")

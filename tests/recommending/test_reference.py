@@ -19,6 +19,7 @@ QUICK = ONLY_FORMATS | {"formats": ["float", "half"]}
 
 
 @pytest.mark.quiet
+@pytest.mark.slow
 def test_code_that_relies_on_floats_rounding_is_tuned_against_the_original(desk):
     campaign = desk.campaign_file(ROUNDING, {"x": VALUES, "out": 4}, size=4, search=QUICK)
     results = tuned(campaign)
@@ -147,6 +148,7 @@ def test_no_cause_is_named_once_the_time_to_find_it_has_run_out():
     assert (causes(10), causes(1)) == (("d",), ())
 
 
+@pytest.mark.slow
 def test_a_race_is_named_as_one(desk):
     source = kernel("volatile __global float *out", "for (int j = 0; j < 2000; j++) out[0] += 1;")
     told = command("run", desk.campaign_file(source, {"out": 1}, size=4096, local=1)).stderr

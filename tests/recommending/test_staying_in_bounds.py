@@ -23,6 +23,7 @@ def histogram(desk, x=UNDER_ONE, **keys):
     return desk.campaign_file(HISTOGRAM, {"x": x, "out": 16}, size=65536, local=256, quality={"budget": 1e-2}, **keys)
 
 
+@pytest.mark.slow
 def test_check_fails_a_variant_whose_index_rounds_up_past_a_local_array(desk):
     checked = halfweave_json("check", histogram(desk), "--set", "x=half", "--speedup", 0, status=1)
     assert (checked["variant"]["status"], checked["variant"]["within_budget"]) == ("out_of_bounds", False)

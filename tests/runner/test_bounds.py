@@ -129,6 +129,7 @@ LINES_IN_HELPERS = {"helper": 5, "array parameter": 7}
 
 
 @pytest.mark.parametrize("standard", ["CL1.2", pytest.param("CL2.0", marks=pytest.mark.slow)])
+@pytest.mark.slow
 def test_each_way_to_reach_memory_passes_inside_its_array_and_is_found_outside(lab, runtime, standard):
     if (runtime, standard) == ("pocl", "CL2.0"):
         pytest.skip("under OpenCL C 2.0, PoCL cannot build a vload from global memory")

@@ -94,6 +94,7 @@ def test_each_language_gets_its_own_devices_and_a_gpu_comes_before_the_emulator(
             runner.load(Target.at(campaign), "0")
 
 
+@pytest.mark.slow
 def test_the_emulator_stands_in_for_an_absent_gpu_and_not_for_a_broken_one(campaign, plug_in, monkeypatch):
     plug_in(init_status=100)
     monkeypatch.setattr(pci, "gpu_makers", lambda: {pci.NVIDIA})

@@ -42,6 +42,7 @@ def lose_child(runner):
     runner._child.stop()
 
 
+@pytest.mark.slow
 def test_a_device_that_drops_out_is_not_replaced_by_the_one_that_takes_its_number(vendors, desk, monkeypatch):
     campaign = desk.campaign_file(SOURCE, {"out": 4}, args=["out", {"local": 1}], size=4)
     with Runner() as runner:
@@ -53,6 +54,7 @@ def test_a_device_that_drops_out_is_not_replaced_by_the_one_that_takes_its_numbe
             runner.measure(MeasureRequest(variants=(setup.summary.space.original,)))
 
 
+@pytest.mark.slow
 def test_a_device_is_found_again_under_another_number(vendors, monkeypatch):
     with Runner() as runner:
         before = runner.choose_device("pocl")

@@ -46,6 +46,7 @@ def test_each_of_many_sites_gets_its_range(lab):
         assert (found.lowest, found.highest, found.smallest) == (n - 3, n + 7, min(abs(values[values != 0])))
 
 
+@pytest.mark.slow
 def test_a_stray_read_among_hundreds_of_accesses_is_found(desk, runtime):
     lines = "".join(f"out[0] += x[{4 if n == 150 else n % 4}];\n" for n in range(200))
     source = f"__kernel void k(__global const double *x, __global double *out) {{\n{lines}}}"
@@ -72,6 +73,7 @@ def test_a_long_walk_through_pointers_is_not_given_checks(desk):
         instrument(desk.kernel(source).woven().programs[0], ["k"], detailed=False)
 
 
+@pytest.mark.slow
 def test_the_original_is_timed_after_counting_has_run_out_of_time(desk, runtime, monkeypatch):
     monkeypatch.setattr(study, "_SHARE_FOR_COUNTING", 0)
     monkeypatch.setattr(study, "_BUILD_SECONDS", 0.001)

@@ -44,6 +44,7 @@ def test_a_variant_that_does_not_build_is_a_result(desk, measure):
     assert sound.status == "ok"
 
 
+@pytest.mark.slow
 def test_a_variant_that_writes_past_a_buffer_is_caught_and_spoils_no_other(desk, measure):
     source = "__kernel void k(__global float *out, float at) { out[(int)at - 2048] = 1; }"
     of = measure(desk.campaign_file(source, {"out": 4}, ["out", 2051]))

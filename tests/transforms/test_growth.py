@@ -36,6 +36,7 @@ def calls_to_analyse(folder, shape, count):
 @pytest.mark.parametrize(
     "shape", [pytest.param(shape, marks=() if shape == "loops" else pytest.mark.slow) for shape in SHAPES]
 )
+@pytest.mark.slow
 def test_each_further_part_of_a_source_takes_the_same_work(tmp_path, deep_recursion, shape):
     calls_to_analyse(tmp_path, shape, 4)  # loads what is loaded once
     small, middle, large = (calls_to_analyse(tmp_path, shape, count) for count in (10, 20, 60))
@@ -77,6 +78,7 @@ def test_a_longer_chain_than_the_limit_is_refused(desk, link):
         desk.kernel(KERNEL.format(link * 25_001 + "a;"))
 
 
+@pytest.mark.slow
 def test_a_long_table_is_no_chain(desk):
     table = f"__constant int table[] = {{{'-1, ' * 26_000}}};\n"
     assert "k.a" in halfweave("inspect", desk.write("k.cl", table + KERNEL.format(""))).stdout

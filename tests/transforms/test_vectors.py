@@ -132,6 +132,7 @@ STATEMENTS = st.recursive(
 
 @settings(max_examples=settings().max_examples // 4)
 @given(st.lists(STATEMENTS, min_size=2, max_size=3), st.sampled_from(VARIANTS), st.sampled_from([2, 4, 8, 32]))
+@pytest.mark.slow
 def test_generated_kernels_are_merged_alike(lab, statements, variant, width):
     body = f"int i = get_global_id(0); double u = a; float v = x[i]; {' '.join(statements)} out[i] += u - v;"
     # In larger groups, Intel's compiler merges the scalar variant's work-items itself, and gets some branches wrong.

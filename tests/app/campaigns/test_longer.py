@@ -5,6 +5,8 @@ import pytest
 from tests.app.fake_worker import FakeWorker, id_of, measured
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, problem, serving
 
+pytestmark = pytest.mark.slow
+
 CAMPAIGN = SMALL_CAMPAIGN + "seconds = 60\n"
 
 

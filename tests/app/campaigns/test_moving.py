@@ -8,6 +8,8 @@ from tests.app.made_up_campaign import LONG_LEASES, at_work, faster, finished, s
 from tests.browsers import assert_accessible, press
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, browser, problem, secret_of, serving
 
+pytestmark = pytest.mark.slow
+
 ASPECT = "aspectdef A\n select param end\n apply exec tune(); end\nend"
 
 

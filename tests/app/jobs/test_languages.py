@@ -37,6 +37,7 @@ def present_worker(server, name, **device):
     return worker
 
 
+@pytest.mark.slow
 def test_a_cuda_campaign_waits_for_a_worker_that_runs_it_and_the_emulator_leaves_it_to_a_gpu(store):
     def message_of(id_):
         return server.get(f"/campaigns/{id_}")["message"]

@@ -10,6 +10,8 @@ from halfweave.app.storage.database import Database
 from tests.app.fake_worker import FakeWorker, id_of, measured
 from tests.servers import Holder, problem, secret_of, serving, until
 
+pytestmark = pytest.mark.slow
+
 ORIGINAL, A, B, C = measured(), measured(x="half"), measured(y="half"), measured(by="half")
 
 
@@ -38,7 +40,6 @@ def sharing(server):
     return id_, first, second
 
 
-@pytest.mark.slow
 def test_a_team_with_many_campaigns_gets_no_more_turns_and_no_more_workers(server):
     greedy, modest = server.teams
     many, single = [greedy.submit() for _ in range(3)], modest.submit()
@@ -149,7 +150,6 @@ def test_a_campaign_says_what_it_waits_for(server):
     ]
 
 
-@pytest.mark.slow
 def test_workers_that_vanish_free_their_variants_and_the_third_loss_fails_the_campaign(store):
     with serving(store, "--no-worker", env={"HALFWEAVE_LEASE_SECONDS": "2"}) as server:
 
@@ -168,7 +168,6 @@ def test_workers_that_vanish_free_their_variants_and_the_third_loss_fails_the_ca
         assert "vanished 3 times" in server.ended(id_)["message"]
 
 
-@pytest.mark.slow
 def test_a_team_whose_job_ran_over_waits_longer(store):
     with serving(store, "--no-worker", env={"HALFWEAVE_JOB_SECONDS": "0.5"}) as server:
         slow, quick = server.submit(), server.team("quick", "quick-owner").submit()
@@ -180,7 +179,6 @@ def test_a_team_whose_job_ran_over_waits_longer(store):
         assert turns == [slow, quick, quick, quick]
 
 
-@pytest.mark.slow
 def test_no_job_is_lost_while_a_backup_holds_up_the_heartbeats(store):
     with serving(store, "--no-worker", env={"HALFWEAVE_LEASE_SECONDS": "3"}) as server:
         id_, worker = server.submit(), FakeWorker(server)

@@ -5,6 +5,8 @@ from playwright.sync_api import expect
 
 from tests.servers import problem, serving
 
+pytestmark = pytest.mark.slow
+
 TEXTS = [f"comment {number}" for number in range(130)]
 
 

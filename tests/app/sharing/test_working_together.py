@@ -8,6 +8,8 @@ from tests.app.made_up_campaign import LONG_LEASES, at_work, faster, finished, s
 from tests.browsers import assert_accessible, press
 from tests.servers import browser, problem, serving
 
+pytestmark = pytest.mark.slow
+
 GOOD, BETTER = faster(1.5, x="half"), faster(2.5, x="half", y="half")
 
 

@@ -95,6 +95,7 @@ def flipped(values, at, bit, format_):
         return float((value.view(f"u{value.itemsize}") ^ np.array(1 << bit, f"u{value.itemsize}")).view(value.dtype)[0])
 
 
+@pytest.mark.slow
 def test_a_thousand_faults_above_the_threshold_are_corrected_and_the_others_are_small(product):
     random, woven, above, worst = np.random.default_rng(1), product.loaded.woven("*=float", PROTECT), 0, 0
     while above < 1000:
@@ -125,6 +126,7 @@ MIXES = {
 
 
 @pytest.mark.parametrize("mix", MIXES)
+@pytest.mark.slow
 def test_a_thousand_clean_runs_raise_no_alarm(product, mix):
     settings, arithmetic, decades = MIXES[mix]
     random, woven = np.random.default_rng(2), product.loaded.woven(*settings, PROTECT, arithmetic=arithmetic)
