@@ -135,7 +135,7 @@ def _copy_campaigns(store: Any, id_: str, count: int) -> None:
         table = Table("campaigns", MetaData(), autoload_with=connection)
         row = dict(connection.execute(select(table).filter_by(id=id_)).mappings().one())
         done = {"state": "done", "stopped": "converged", "verdict": "A verdict of the usual length. " * 6}
-        done["headline"] = {"revision": row["revision"], "figures": _HEADLINE.model_dump()}
+        row["headline"] = {"revision": row["revision"], "figures": _HEADLINE.model_dump()}
         days = (row["created_at"] - timedelta(hours=number + 1) for number in range(count))
         copies = [row | done | {"id": secrets.token_hex(8), "created_at": day} for day in days]
         connection.execute(table.insert(), copies)

@@ -1,6 +1,5 @@
 """The sentences that stand beside a variant's large figures, where those do not say it all."""
 
-from halfweave.results.measurement import Measurement
 from halfweave.results.results import Results
 
 from . import wording
@@ -20,12 +19,16 @@ def remarks(results: Results, lead: Lead, *, is_own_budget: bool) -> list[str]:
     return sentences
 
 
-def smaller_than_original(results: Results, lead: Lead) -> Measurement | None:
+def about_saving_memory(results: Results) -> str | None:
     """Where nothing is faster, a variant that has passed every check can still save memory."""
-    smallest = results.history.smallest
-    if lead.role != "best" or lead.variant is not results.original or smallest is None:
+    history, original = results.history, results.original
+    smallest = history.smallest
+    if not (results.is_timed and original and smallest) or history.best is not original or history.candidate:
         return None
-    return smallest if smallest.buffer_bytes != lead.variant.buffer_bytes else None
+    if smallest.buffer_bytes == original.buffer_bytes:
+        return None
+    sizes = f"{wording.size(smallest.buffer_bytes)} where the original takes {wording.size(original.buffer_bytes)}"
+    return f"You can still save memory: {smallest.key} takes {sizes}, and runs at {wording.speedup(smallest.speedup)}."
 
 
 def _about_choice(results: Results, lead: Lead) -> str:

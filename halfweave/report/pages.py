@@ -34,7 +34,7 @@ from . import (
 )
 from .coverage import Coverage
 from .histograms import MOST_BUFFERS, histograms
-from .leading import remarks, smaller_than_original
+from .leading import remarks
 from .listing import listing
 from .sources import changes_in
 from .view import view_data
@@ -110,7 +110,6 @@ def view_of(record: CampaignRecord, export_link: ExportLink) -> dict[str, Any]:
             assessment=assessment,
             remarks=remarks(results, lead, is_own_budget=budget is None),
             export=export_link(lead.variant, budget) if has_export else None,
-            smaller=smaller_than_original(results, lead) if budget is None else None,
         )
 
     return {

@@ -12,6 +12,7 @@ from halfweave.results.rule import Assessment, Flaw, Rule
 from . import findings, proof, tags, wording
 from .figures import energy_figure, error_axis, main_figure
 from .headline import Lead, lead_of, own_pick
+from .leading import about_saving_memory
 from .verdict import caveats, verdict, verdict_under
 
 # What a pick's headline is made from: its variant, how far that is from being proven, and the budget that picks it.
@@ -52,7 +53,10 @@ def view_data(results: Results, headline_html: HeadlineHtml) -> dict[str, Any]:
         "isTimed": results.is_timed,
         "caveats": doubts,
         "warnings": [f"Warning: {warning}" for warning in results.warnings],
-        "ownPick": pick_data(own_pick(results), verdict(results), findings.about_best(results), None),
+        "ownPick": {
+            **pick_data(own_pick(results), verdict(results), findings.about_best(results), None),
+            "saving": about_saving_memory(results),
+        },
         "picks": [
             pick_data(pick, verdict_under(results, pick), findings.about_pick(results, pick), pick.budget)
             for pick in history.picks

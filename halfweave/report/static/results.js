@@ -136,12 +136,15 @@ export class ResultsPage {
     await new Promise((resolve) => setTimeout(resolve));
   }
 
-  drawLead({ title, verdict, headline, findings, id, candidate }) {
+  drawLead({ title, verdict, headline, findings, id, candidate, saving }) {
     const shown = candidate ?? id;
     byId("verdict-title").replaceChildren(title, " ", ...(shown && headline ? [element("code", {}, shown)] : []));
     // Where there are large figures, the sentence only repeats them, and is left to screen readers.
     Object.assign(byId("verdict"), { textContent: verdict, className: headline ? "unseen" : "verdict" });
     this.replace("headline", headline);
+    byId("smaller").hidden = !saving;
+    byId("smaller").querySelector("span").textContent = saving ?? "";
+    byId("smaller").querySelector("button").dataset.open = this.view.smallest ?? "";
     byId("findings").replaceChildren(...findings.map((text) => element("li", {}, text)));
   }
 
