@@ -41,7 +41,7 @@ export class ResultsPage {
     byId("why").addEventListener("click", (event) => {
       if (variantAt(event)) this.choose(variantAt(event));
     });
-    byId("headline").addEventListener("click", (event) => {
+    byId("summary").addEventListener("click", (event) => {
       const id = event.target.closest("[data-open]")?.dataset.open;
       if (id) this.change({ variant: id }).then(() => this.loading).then(() => byId("diff")?.scrollIntoView({ block: "center" }));
     });
