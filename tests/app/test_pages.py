@@ -90,7 +90,7 @@ def test_from_a_pasted_kernel_to_a_download_that_builds(page, desk):
         source = downloaded(page)
         assert source == server.api.get(f"/campaigns/{campaign['id']}/variants/{shown}/source").content
         assert_builds(source)
-        assert "scale_host.h" in zipfile.ZipFile(io.BytesIO(downloaded(page, "Export, with"))).namelist()
+        assert "scale_host.h" in zipfile.ZipFile(io.BytesIO(downloaded(page, "Download this export"))).namelist()
 
         expect(page.locator("#energy-title")).to_have_text("Error against estimated energy")
         page.get_by_role("link", name="Devices").click()
