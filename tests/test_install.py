@@ -36,66 +36,6 @@ def repository(tmp_path, monkeypatch):
     return copy
 
 
-def assert_does_the_main_job(folder):
-    command = folder / "env" / "bin" / "halfweave"
-    campaign = copy_of_case("gemm", folder).with_name("fixed_scalars.toml")
-    results = json.loads(subprocess.check_output([command, "tune", campaign, "--json", "--report", "report.html"]))
-    assert (results["space"], results["stopped"]) == (8, "exhausted")
-    assert results["device"]["platform"].startswith("Intel")
-    assert "Plotly" in (folder / "report.html").read_text()
-    subprocess.run([command, "export", campaign, "--out", "shipped"], check=True)
-    assert (folder / "shipped" / "gemm_host.h").exists()
-
-    program = shutil.copy(ROOT / "examples" / "programs" / "eigenvalue.py", folder)
-    subprocess.run(
-        [command, "capture", "--out", "captured", "--", folder / "env" / "bin" / "python", program], check=True
-    )
-    assert (folder / "captured" / "campaign.toml").exists()
-
-    cuda = shutil.copytree(ROOT / "examples" / "cuda-stencil", folder / "cuda") / "campaign.toml"
-    results = json.loads(subprocess.check_output([command, "tune", cuda, "--json", "--device", "emulator"]))
-    assert results["emulated"] and results["smallest"] not in (None, results["original"])
-
-    with serving(Store(folder / "data"), "--example", "protected", command=[command]) as server:
-        (example,) = server.get("/campaigns")
-        assert server.ended(example["id"])["state"] == "done"
-        assert server.results(example["id"])["protected"]
-        assert [worker["unconfined"] for worker in server.get("/devices")] == [None]
-        with httpx.Client(base_url=server.address, trust_env=False, follow_redirects=True) as browser:
-            assert "Protected product" in browser.get(server.link).text
-            assert browser.get("/manual/changelog").status_code == 200
-            for path in (
-                "plotly.min.js",
-                "frontend/campaign.js",
-                "report/results.js",
-                "report/halfweave.css",
-                "docs/swagger-ui.css",
-            ):
-                assert browser.get(f"/static/{path}").status_code == 200
-
-
-@pytest.mark.parametrize("origin", ["git URL", "wheel"])
-def test_the_installed_package_tunes_exports_captures_runs_cuda_and_serves(repository, tmp_path, monkeypatch, origin):
-    # Without the machine's own drivers, only the `cpu` extra can give a device.
-    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
-    subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
-    wanted = [f"halfweave[cpu,cuda] @ git+file://localhost{repository}"]  # older pips refuse a URL with no host
-    if origin == "wheel":
-        subprocess.run(["env/bin/pip", "wheel", "--quiet", "--no-deps", repository], check=True)
-        dependencies = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
-        oldest = [
-            f"{dependency.name}=={bound.version}"
-            for dependency in dependencies
-            for bound in dependency.specifier
-            if bound.operator == ">="
-        ]
-        wanted = [f"{next(tmp_path.glob('*.whl'))}[cpu,cuda]", *oldest]
-    subprocess.run(["env/bin/pip", "install", "--quiet", *wanted], check=True)
-    shutil.rmtree(repository)
-    assert_does_the_main_job(tmp_path)
-    shutil.rmtree("env")
-
-
 def blocks_of(page):
     """The language, the name of the file if it is one, and the text."""
     return re.findall(r"^```(\w*) ?(\S*)\n(.*?)^```$", (ROOT / page).read_text(), re.DOTALL | re.MULTILINE)
@@ -171,3 +111,63 @@ def test_every_command_of_the_readme_and_the_tutorial_works_in_a_fresh_clone(rep
     elsewhere = {"make run", "make test", ". .venv/bin/activate", "halfweave tune", 'pip install "halfweave @ git+URL"'}
     assert commands_in_prose("README.md") | commands_in_prose("docs/tutorial.md") == in_prose | elsewhere
     shutil.rmtree(clone)
+
+
+def assert_does_the_main_job(folder):
+    command = folder / "env" / "bin" / "halfweave"
+    campaign = copy_of_case("gemm", folder).with_name("fixed_scalars.toml")
+    results = json.loads(subprocess.check_output([command, "tune", campaign, "--json", "--report", "report.html"]))
+    assert (results["space"], results["stopped"]) == (8, "exhausted")
+    assert results["device"]["platform"].startswith("Intel")
+    assert "Plotly" in (folder / "report.html").read_text()
+    subprocess.run([command, "export", campaign, "--out", "shipped"], check=True)
+    assert (folder / "shipped" / "gemm_host.h").exists()
+
+    program = shutil.copy(ROOT / "examples" / "programs" / "eigenvalue.py", folder)
+    subprocess.run(
+        [command, "capture", "--out", "captured", "--", folder / "env" / "bin" / "python", program], check=True
+    )
+    assert (folder / "captured" / "campaign.toml").exists()
+
+    cuda = shutil.copytree(ROOT / "examples" / "cuda-stencil", folder / "cuda") / "campaign.toml"
+    results = json.loads(subprocess.check_output([command, "tune", cuda, "--json", "--device", "emulator"]))
+    assert results["emulated"] and results["smallest"] not in (None, results["original"])
+
+    with serving(Store(folder / "data"), "--example", "protected", command=[command]) as server:
+        (example,) = server.get("/campaigns")
+        assert server.ended(example["id"])["state"] == "done"
+        assert server.results(example["id"])["protected"]
+        assert [worker["unconfined"] for worker in server.get("/devices")] == [None]
+        with httpx.Client(base_url=server.address, trust_env=False, follow_redirects=True) as browser:
+            assert "Protected product" in browser.get(server.link).text
+            assert browser.get("/manual/changelog").status_code == 200
+            for path in (
+                "plotly.min.js",
+                "frontend/campaign.js",
+                "report/results.js",
+                "report/halfweave.css",
+                "docs/swagger-ui.css",
+            ):
+                assert browser.get(f"/static/{path}").status_code == 200
+
+
+@pytest.mark.parametrize("origin", ["git URL", "wheel"])
+def test_the_installed_package_tunes_exports_captures_runs_cuda_and_serves(repository, tmp_path, monkeypatch, origin):
+    # Without the machine's own drivers, only the `cpu` extra can give a device.
+    monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path))
+    subprocess.run([sys.executable, "-m", "venv", "env"], check=True)
+    wanted = [f"halfweave[cpu,cuda] @ git+file://localhost{repository}"]  # older pips refuse a URL with no host
+    if origin == "wheel":
+        subprocess.run(["env/bin/pip", "wheel", "--quiet", "--no-deps", repository], check=True)
+        dependencies = map(Requirement, tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"])
+        oldest = [
+            f"{dependency.name}=={bound.version}"
+            for dependency in dependencies
+            for bound in dependency.specifier
+            if bound.operator == ">="
+        ]
+        wanted = [f"{next(tmp_path.glob('*.whl'))}[cpu,cuda]", *oldest]
+    subprocess.run(["env/bin/pip", "install", "--quiet", *wanted], check=True)
+    shutil.rmtree(repository)
+    assert_does_the_main_job(tmp_path)
+    shutil.rmtree("env")
