@@ -7,18 +7,9 @@ import unicodedata
 import psycopg
 import pytest
 
-from tests.servers import OWN_PAGE, PASSWORD, TOKEN, Holder, browser, problem, secret_of, serving
+from tests.app.accounts.commands import admin
+from tests.servers import OWN_PAGE, PASSWORD, TOKEN, Holder, browser, problem, secret_of
 from tests.support import halfweave
-
-
-@pytest.fixture(scope="module")
-def server(module_store):
-    with serving(module_store, "--no-worker") as server:
-        yield server
-
-
-def admin(server, *words, status=0):
-    return halfweave("admin", *words, "--data", server.data, env=server.store.env, status=status)
 
 
 def visitor(server, coming_from="192.0.2.1"):

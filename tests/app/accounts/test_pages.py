@@ -3,22 +3,12 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.app.accounts.commands import admin
 from tests.app.made_up_campaign import signed_in
 from tests.browsers import assert_accessible, press
-from tests.servers import PASSWORD, Holder, browser, problem, serving
-from tests.support import halfweave
+from tests.servers import PASSWORD, Holder, browser, problem
 
 pytestmark = pytest.mark.slow
-
-
-@pytest.fixture(scope="module")
-def server(module_store):
-    with serving(module_store, "--no-worker") as server:
-        yield server
-
-
-def admin(server, *words, status=0):
-    return halfweave("admin", *words, "--data", server.data, env=server.store.env, status=status)
 
 
 def try_password(page, name, password):
