@@ -180,7 +180,7 @@ class Rule:
             # What was timed against a rival has more to go by than its first timing.
             if variant.key == self.original_id
             or may_be_faster(variant)
-            or (not variant.confirmed and rivals.is_as_fast(variant.key))
+            or (not variant.confirmed and (variant.key == rivals.current or rivals.is_as_fast(variant.key)))
         ]
 
     def leader(self, assessed: Sequence[Assessment], rivals: Rivals) -> Measurement | None:

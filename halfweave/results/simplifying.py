@@ -37,11 +37,35 @@ def next_step(history: History, additions: Additions, most: int) -> MeasureReque
         if step := _Round(history, rival, rivals.number, additions).step(most, is_new=False):
             return step
         successor = _successor(history, rival)
+        if successor is None and rival.key == history.original_id and history.leader is not rival:
+            successor = _first_rival(history)  # one that has been found since
     else:
         successor = _first_rival(history)
     if successor is None or rivals.number >= _MOST_RIVALS:
         return None
     return _Round(history, successor, rivals.number + 1, additions).step(most, is_new=True)
+
+
+def second_chance(history: History, most: int) -> CompareRequest | None:
+    """Before the original is recommended, the variants whose gain may have been lost in noise are timed against it.
+
+    Half of the places go to variants with smaller buffers, since those have a reason to be faster.
+    """
+    original = history.latest[history.original_id]
+    if history.leader is not original or original.key in history.rivals.ids:
+        return None
+    undecided = [
+        variant
+        for variant in history.eligible
+        if variant.speedup and variant.speedup.high > CLEAR_GAIN
+        if not variant.confirmed and variant.key not in history.rivals.compared
+    ]
+    smaller = [variant for variant in undecided if (variant.buffer_bytes or 0) < (original.buffer_bytes or 0)]
+    chosen = {variant.key: variant.variant for variant in (*smaller[: _OTHER_LEADERS // 2], *undecided)}
+    variants = tuple(chosen.values())[: min(most, _OTHER_LEADERS)]
+    if not variants:
+        return None
+    return CompareRequest(variants=variants, rival=original.variant, number=history.rivals.number + 1)
 
 
 def is_finished(history: History) -> bool:

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from halfweave.results import pending
 from halfweave.results.history import History
 from halfweave.results.measurement import Measurement
-from halfweave.results.requests import CheckRequest, MeasureRequest, Proposal, RangeRequest
+from halfweave.results.requests import CheckRequest, CompareRequest, MeasureRequest, Proposal, RangeRequest
 from halfweave.results.simpler import count_changes
 from halfweave.results.simplest_smallest import next_simpler
-from halfweave.results.simplifying import Additions, next_step
+from halfweave.results.simplifying import Additions, next_step, second_chance
 from halfweave.results.single_sites import single_sites_among
 
 from .costs import LARGEST_BATCH, Costs
@@ -114,8 +114,11 @@ class Closing:
         count = int(min(seconds / costs.comparison, LARGEST_BATCH))
         if count <= 0:
             return None
-        is_timed = history.objective.is_timed
-        request = next_step(history, self._additions, count) if is_timed else next_simpler(history, count)
+        request: MeasureRequest | CompareRequest | None
+        if history.objective.is_timed:
+            request = next_step(history, self._additions, count) or second_chance(history, count)
+        else:
+            request = next_simpler(history, count)
         if isinstance(request, MeasureRequest):
             request = request.model_copy(update={"screen": True})
         return Proposal(request, seconds) if request else None

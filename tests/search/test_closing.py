@@ -52,6 +52,24 @@ def test_of_two_changes_that_give_the_same_gain_one_stays():
     assert narrowed_in_best(device_with(5, lambda narrowed: 2 if narrowed & {1, 2} else 1, noise=0.02)) in ({1}, {2})
 
 
+@pytest.mark.parametrize("strategy", STRATEGIES)
+def test_a_small_gain_that_every_first_timing_misses_is_found(strategy):
+    def speedup(narrowed):
+        return (1.13 if 1 in narrowed else 1) * 0.8 ** len(narrowed - {1})
+
+    stand_in = device_with(3, speedup, strategy=strategy, noise=0.05, luck=0.87)
+    stand_in.random.gauss = lambda *_: 0  # so a first timing is 0.98, with an interval up to 1.08
+    assert narrowed_in_best(stand_in) == {1}
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_where_nothing_gains_the_original_meets_a_few_variants_once(seed):
+    stand_in = device_with(4, lambda narrowed: 1, noise=0.05, luck=0.97, seed=seed)
+    history = stand_in.finished().history
+    assert history.best.key == history.original_id
+    assert 0 < sum(rival == history.original_id for _, rival in stand_in.compared) <= 8
+
+
 def test_a_double_goes_no_further_than_float_unless_that_gains():
     best = device_with(4, lambda narrowed: 2 if 1 in narrowed else 1, luck=1.02, noise=0.03).finished().history.best
     assert list(best.formats.values()) == ["double", "float", "double", "double"]
