@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from sqlalchemy.orm import Session
 
-from halfweave.report import proof, wording
+from halfweave.report import proof, speed, wording
 from halfweave.results.measurement import Measurement
 from halfweave.results.rule import Rule
 
@@ -29,8 +29,8 @@ def choice_banner(session: Session, campaign: Campaign) -> ChoiceBanner | None:
     goal, original = summary.quality.goal, summary.space.original
     variant = Measurement.model_validate_json(find_variant(session, campaign, campaign.choice).measurement)
     figures = [wording.gain(variant, is_timed=not summary.emulated)]
-    if variant.speedup_of_precision:
-        figures.append(f"of which {wording.speedup(variant.speedup_of_precision)} is from precision")
+    if share := speed.share_of_precision(summary.space, variant):
+        figures.append(share)
     figures.append(wording.error(goal, variant.error))
     has_own_budget = campaign.choice_budget in (None, goal.budget)
     return ChoiceBanner(

@@ -111,7 +111,13 @@ def test_what_a_colleague_does_appears_and_what_is_typed_stays(server, ana, ben,
     ben.send("PUT", f"{route}/tags", tags="draft, old, his")
     expect(page.locator("#tags")).to_contain_text("#his")
     expect(page.locator(".comment")).to_have_count(0)
-    for words in (f"{id_of(GOOD)}, marked by ben under a budget of 0.02", "1.50×", "NRMSE 2.00e-04", "half: x"):
+    for words in (
+        f"{id_of(GOOD)}, marked by ben under a budget of 0.02",
+        "all of it from precision",
+        "1.50×",
+        "NRMSE 2.00e-04",
+        "half: x",
+    ):
         expect(page.locator("#choice")).to_contain_text(words)
     expect(page.get_by_label("Your comment")).to_have_value("half a thought")
     expect(page.get_by_role("link", name="CSV")).to_be_visible()
