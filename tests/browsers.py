@@ -12,6 +12,8 @@ from tests.support import unavailable
 HOSTILE = "=1+1 <img src=x onerror=alert(1)> <b>& </script>"
 _OWN = ("http://127.0.0.1:", "https://localhost:", "file:", "data:", "blob:", "about:")
 _POLLED = re.compile(r"/api/v1/campaigns/\w+(\?|$)")
+# With a debugger such as Playwright attached, V8 would compile Plotly's outer functions again to get line numbers.
+_FLAGS = ["--js-flags=--no-enable-lazy-source-positions"]
 
 expect.set_options(timeout=120_000)
 
@@ -21,7 +23,7 @@ def chromium():
     path = next(filter(None, map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), None)
     if path is None:
         unavailable("the system package chromium is missing")
-    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path) as browser:
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=path, args=_FLAGS) as browser:
         yield browser
 
 
