@@ -44,7 +44,7 @@ def run() -> Figures:
             path = Path(folder, "campaign.json")
             path.write_text(json.dumps(campaign))
             space = runner.prepare(runner.load(Target.at(path), os.environ.get("HALFWEAVE_DEVICE"))).summary.space
-            for round_, confirm in (("as reported", True), ("first look", False)):
+            for round_, confirm in (("as reported", True), ("first timing", False)):
                 for slower in (False, True):
                     variant = space.variant(["k.selector=half"] if slower else [])
                     request = MeasureRequest(variants=(variant,), confirm=confirm, against_itself=True)
@@ -60,5 +60,5 @@ def _trials(runner: Runner, request: MeasureRequest, title: str, *, slower: bool
         what = "the original against itself covers 1.0"
         hits = sum(interval.low <= 1 <= interval.high for interval in intervals)
     median = statistics.median(interval.value for interval in intervals)
-    # A first look only steers the search; what is reported has been timed again.
+    # A first timing only steers the search; what is reported has been timed again.
     return f"{title}: {what} in {hits} of {TRIALS} (median {median:.3f}×)", hits >= 90 if request.confirm else None

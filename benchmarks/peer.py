@@ -15,12 +15,12 @@ from .contest.problem import Contest, Run
 KERNELS = ("wave", "matvec", "particles", "coulomb", "rk4")
 # Its two strategies for fronts, and the two for a single objective that did best on recorded searches.
 STRATEGIES = ("nsga2", "nsga3", "hybrid_vndx", "adaptive_tabu_greywolf")
-PATIENCE = 4  # the peer's strategies get this many times Halfweave's time
-SAMPLE_SECONDS = 6  # of the peer's brute force, for each seed
+PATIENCE = 4  # Kernel Tuner's strategies get this many times Halfweave's time
+SAMPLE_SECONDS = 6  # of Kernel Tuner's brute force, for each seed
 
 
 class Score(NamedTuple):
-    """How many times sooner Halfweave has its front than the peer on one kernel, and how good that front is."""
+    """How many times sooner Halfweave has its front than Kernel Tuner on one kernel, and how good that front is."""
 
     over_brute_force: float
     over_strategies: dict[str, float]
@@ -43,7 +43,7 @@ def run() -> Figures:
     ):
         mean = statistics.geometric_mean(ratios)
         yield (
-            f"sooner than the peer's {title}: {mean:.1f}× (geometric mean), {min(ratios):.1f}× at worst",
+            f"sooner than Kernel Tuner's {title}: {mean:.1f}× (geometric mean), {min(ratios):.1f}× at worst",
             mean >= target,
         )
     for position, zero in enumerate(ZEROS):
@@ -82,12 +82,12 @@ def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
     brute_force = statistics.median(extrapolated(run, contest.space.size) for run in samples)
     best, sampled = statistics.median(map(judge.best, fronts)), sum(len(run.trials) for run in samples)
     lines = [
-        f"{contest.name}, {contest.space.size:,} variants: Halfweave {seconds:.1f} s, the peer's brute force"
+        f"{contest.name}, {contest.space.size:,} variants: Halfweave {seconds:.1f} s, Kernel Tuner's brute force"
         f" {brute_force:.0f} s (extrapolated from {sampled}), {brute_force / seconds:.0f}×",
         f"  hypervolume: {in_percent(fronts)}; the exhaustive repeat {in_percent([repeat])};"
         f" all in float {in_percent([in_float])}",
         f"  best within the budget: {best:.2f}×; exhaustive {judge.best(truth):.2f}×",
-        f"  9 in 10 of the peer's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels'",
+        f"  9 in 10 of Kernel Tuner's errors are within {_disagreement(judge, theirs):.0%} of the woven kernels'",
     ]
     ratios = {}
     for name, by_seed in courses.items():
@@ -108,6 +108,6 @@ def extrapolated(sample: Run, size: int) -> float:
 
 
 def _disagreement(judge: Judge, theirs: dict[str, list[Run]]) -> float:
-    """The peer's variants are judged as their woven twins, which is fair only if they compute the same."""
+    """Kernel Tuner's variants are judged as their woven twins, which is fair only if they compute the same."""
     trials = [trial for runs in theirs.values() for trial in runs[0].trials if judge.errors.get(trial.variant.key)]
     return statistics.quantiles((abs(trial.error / judge.errors[trial.variant.key] - 1) for trial in trials), n=10)[-1]

@@ -14,14 +14,14 @@ from .long_passes import CAMPAIGNS, FOLDER, searched
 from .peer import KERNELS, SAMPLE_SECONDS, extrapolated
 
 STRATEGY, SEED = "nsga2", 0
-# The peer gets this many times Halfweave's time.
+# Kernel Tuner gets this many times Halfweave's time.
 SHORT_PATIENCE, LONG_PATIENCE = 4, 10.5
-# Where vectors or cheaper mathematics gain much, no amount of time gets the peer there. So Halfweave also goes without.
+# Where vectors or cheaper mathematics gain much, Kernel Tuner never catches up. So Halfweave also goes without.
 WAYS = ("by default", "with formats alone")
 
 
 class Outcome(NamedTuple):
-    """How long the peer takes for a front as good as one of Halfweave's."""
+    """How long Kernel Tuner takes for a front as good as one of Halfweave's."""
 
     sooner: float  # its time over Halfweave's
     is_capped: bool  # it never gets there, so that is only the time that it had
@@ -39,7 +39,7 @@ def short_passes() -> Figures:
         brute_force = extrapolated(sample, contest.space.size)
         over_brute_force.append(Outcome(brute_force / ours[0].seconds, is_capped=False))
         yield f"  its brute force takes {brute_force:.0f} s, {over_brute_force[-1].sooner:.1f}×", None
-    yield _summary("by default, sooner than the peer's brute force (extrapolated)", over_brute_force, 30)
+    yield _summary("by default, sooner than Kernel Tuner's brute force (extrapolated)", over_brute_force, 30)
     yield from _summaries(outcomes, 3)
 
 
@@ -65,7 +65,7 @@ def _compare(
     their_front, their_end = course[-1][1], theirs.trials[-1].at
     their_volume = judge.volume(their_front)
     yield (
-        f"{contest.name}: in {their_end:.0f} s and {len(theirs.trials)} variants the peer gets"
+        f"{contest.name}: in {their_end:.0f} s and {len(theirs.trials)} variants Kernel Tuner gets"
         f" {judge.best(their_front):.2f}× within the budget, and has nearly its last front after"
         f" {judge.first_moment_with(their_volume, course):.0f} s",
         None,
@@ -77,7 +77,7 @@ def _compare(
         reached = "never" if math.isinf(reached_at) else f"after {reached_at:.0f} s"
         yield (
             f"  {way}, Halfweave ends after {run.seconds:.1f} s with {judge.best(front):.2f}× and"
-            f" {judge.volume(front) / their_volume:.0%} of that hypervolume; the peer is as good {reached}",
+            f" {judge.volume(front) / their_volume:.0%} of that hypervolume; Kernel Tuner is as good {reached}",
             None,
         )
     return outcomes
@@ -85,7 +85,7 @@ def _compare(
 
 def _summaries(outcomes: Sequence[Sequence[Outcome]], target: float) -> Figures:
     for way, of_way in zip(WAYS, zip(*outcomes, strict=True), strict=True):
-        yield _summary(f"{way}, sooner than the peer's {STRATEGY}", of_way, target)
+        yield _summary(f"{way}, sooner than Kernel Tuner's {STRATEGY}", of_way, target)
 
 
 def _summary(title: str, outcomes: Sequence[Outcome], target: float) -> tuple[str, bool]:

@@ -1,4 +1,4 @@
-"""Halfweave's strategies and the peer's for fronts on a kernel with 32 sites, for a minute each."""
+"""Halfweave's strategies and Kernel Tuner's for fronts on a kernel with 32 sites, for a minute each."""
 
 import statistics
 import tempfile
@@ -34,7 +34,9 @@ def run() -> Figures:
         }
         runs["exhaustive"] = [contest.tuned(strategy="exhaustive", seed=0, seconds=SECONDS)]  # its order has no seed
         for name in ("nsga2", "nsga3"):
-            runs[f"the peer's {name}"] = [contest.tuned_by_peer(platform, name, seed, SECONDS, ties) for seed in SEEDS]
+            runs[f"Kernel Tuner's {name}"] = [
+                contest.tuned_by_peer(platform, name, seed, SECONDS, ties) for seed in SEEDS
+            ]
         fronts = {name: [front_of(run.trials, contest.budget) for run in by_seed] for name, by_seed in runs.items()}
         judge = Judge(contest, [front for by_seed in fronts.values() for front in by_seed])
     volumes = {

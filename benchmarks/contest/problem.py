@@ -77,7 +77,7 @@ class Contest:
             **self._document,
             "source": str(self._folder / self._document["source"]),
             "constants": self._document["constants"] | dict(constants),
-            "search": {"vectorize": False, "cheap_math": False, **search},  # the peer has neither
+            "search": {"vectorize": False, "cheap_math": False, **search},  # Kernel Tuner has neither
         }
         path = self._scratch / f"{self.name}.json"
         path.write_text(json.dumps(document))
@@ -93,7 +93,7 @@ class Contest:
         return run_of(results["variants"], seconds)
 
     def tuned(self, **search: Any) -> Run:
-        """A run of Halfweave. Its variants with half arithmetic or private sums are left out, as the peer has none."""
+        """A run of Halfweave, without the half arithmetic and private sums that Kernel Tuner is not given."""
 
         def run() -> Any:
             results, seconds, _ = cold_command("tune", self.campaign(**search))
@@ -139,7 +139,7 @@ class Contest:
         return Run(list(firsts.values()), kept["seconds"])
 
     def _run_peer(self, job: dict[str, Any]) -> Any:
-        """The peer is handed Halfweave's inputs ready-made, and its driver gets the same environment."""
+        """Kernel Tuner is handed Halfweave's inputs ready-made, and its driver gets the same environment."""
         plan = self._problem(job["seed"]).plan
         assert plan.unrolled is not None
         [call] = plan.unrolled[0]

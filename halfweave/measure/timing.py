@@ -45,7 +45,7 @@ class Effort(NamedTuple):
         return max(2 * int(wanted / 2), FEWEST_PAIRS)
 
 
-FIRST_LOOK = Effort(0.015, FEWEST_PAIRS, 20)
+FIRST_TIMING = Effort(0.015, FEWEST_PAIRS, 20)
 CONFIRMATION = Effort(0.05, 18, 100)
 THOROUGH = Effort(0.4, 18, 100)  # for the one variant that a user asks about, and for a leader's second timing
 # Six passes of a short kernel are over within one disturbance, and would settle a comparison by it.

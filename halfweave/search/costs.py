@@ -89,7 +89,7 @@ class Costs(NamedTuple):
 
 
 def _first_guess(history: History) -> float:
-    """The seconds for a first look at a variant."""
+    """The seconds for a variant's first timing."""
     if history.objective.is_timed:
         return _BUILD_SECONDS + 2 * FEWEST_PAIRS * (history.latest[history.original_id].seconds or 0)
     original_pass = history.summary.original_pass

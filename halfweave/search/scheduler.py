@@ -98,7 +98,7 @@ class Scheduler:
         for_all = max(count * peers.workers, max(count, 1) + len(peers.taken))
         wanted = self._wanted(history, costs, for_all)
         if count > 0 and (batch := _own_share(wanted, count, peers)):
-            return Proposal(_first_look(history, batch), seconds)
+            return Proposal(_first_timings(history, batch), seconds)
         if peers.taken:
             return WAIT  # their results may change who the winners are
         if proposal := closing.next_proposal():
@@ -106,7 +106,7 @@ class Scheduler:
         # The end has taken less than was kept for it. Half of the rest is kept again, for what this batch brings.
         if wanted and seconds_left > _TIMING_MARGIN * costs.first_timing:
             batch = tuple(self._wanted(history, costs, count := max(_fitting(costs, seconds_left / 2), 1)))[:count]
-            return Proposal(_first_look(history, batch or wanted[:1]), seconds_left)
+            return Proposal(_first_timings(history, batch or wanted[:1]), seconds_left)
         return Proposal(stopped=self._why_stopped(history, wanted))
 
     def _closing(self, expectations: Expectations, costs: Costs, seconds_left: float) -> Closing:
@@ -148,7 +148,7 @@ class Scheduler:
         if not all(variant.reused for variant in others or history.latest.values()):
             return None
         if wanted := self._wanted(history, costs, _SMALLEST_SHARE):
-            return _first_look(history, wanted[:_SMALLEST_SHARE])
+            return _first_timings(history, wanted[:_SMALLEST_SHARE])
         leader = history.leader
         if leader is None or leader.key == history.original_id:
             return None
@@ -217,7 +217,7 @@ def _fitting(costs: Costs, seconds: float) -> int:
     return int(min(seconds / (_TIMING_MARGIN * costs.first_timing), costs.batch_size))
 
 
-def _first_look(history: History, variants: Sequence[Variant]) -> MeasureRequest:
+def _first_timings(history: History, variants: Sequence[Variant]) -> MeasureRequest:
     front = _front_to_beat(history)
     if history.summary.has_long_pass and history.leader:
         front += ((0, history.leader.gain),)  # a stretch takes long too, so only those near the leader get all rounds

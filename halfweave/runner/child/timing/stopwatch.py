@@ -162,7 +162,7 @@ class Stopwatch:
             effort = timing.THOROUGH if _is_thorough(request) else timing.CONFIRMATION
             hopeless = None
         else:
-            effort = timing.FIRST_LOOK
+            effort = timing.FIRST_TIMING
             hopeless = partial(self._hopeless, batch, len(baselines), front)
         round_seconds = sum(map(self._sample_seconds, members))
         rounds = effort.rounds(round_seconds / len(batch), seconds / len(batch))
