@@ -41,12 +41,21 @@ def pytest_sessionstart(session):
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """What needs a browser is slow, and so is all on a second runtime."""
+    items[:] = [item for item in items if not (_param(item, "database") == "postgresql" and _needs_only_sqlite(item))]
     has_intel = any("intel" in path for path in unlisted_drivers())
     second_runtimes = RUNTIMES[1:] if has_intel else []
     for item in items:
-        runtime = item.callspec.params.get("runtime") if hasattr(item, "callspec") else None
-        if "new_page" in item.fixturenames or runtime in second_runtimes:
+        if "new_page" in item.fixturenames or _param(item, "runtime") in second_runtimes:
             item.add_marker(pytest.mark.slow)
+
+
+def _needs_only_sqlite(item):
+    """A page's script is the same on both databases, and the routes that it calls are tested on both."""
+    return "new_page" in item.fixturenames or item.get_closest_marker("sqlite_only")
+
+
+def _param(item, name):
+    return item.callspec.params.get(name) if hasattr(item, "callspec") else None
 
 
 @pytest.hookimpl(wrapper=True)

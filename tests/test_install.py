@@ -26,7 +26,7 @@ pytestmark = pytest.mark.install
 def repository(tmp_path, monkeypatch):
     """A repository of its own, so that what is not committed yet is tested too."""
     monkeypatch.chdir(tmp_path)
-    for name in ("PYTHONPATH", "MAKEFLAGS", "MAKELEVEL", "ARGS"):
+    for name in ("PYTHONPATH", "MAKEFLAGS", "MAKELEVEL", "ARGS", "PYTHONDONTWRITEBYTECODE"):
         monkeypatch.delenv(name, raising=False)
     copy = tmp_path / "repository"
     shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*_cache", ".git", ".venv", "__pycache__"))

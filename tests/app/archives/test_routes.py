@@ -32,6 +32,7 @@ def members(content):
         return {name: archive.read(name) for name in archive.namelist()}
 
 
+@pytest.mark.sqlite_only
 def test_a_client_tunes_on_a_worker_and_its_exports_are_the_command_lines(server, tmp_path):
     search = {"strategy": "exhaustive", "formats": ["double", "half"]}
     with halfweave.Client(server.address, server.token) as client:

@@ -107,6 +107,7 @@ def test_a_cancel_ends_a_kernel_that_is_running_and_a_revoked_token_ends_the_wor
     assert server.worker_token not in said + (tmp_path / "log").read_text()
 
 
+@pytest.mark.sqlite_only
 def test_a_worker_that_loses_its_device_leaves_and_fails_no_campaign(store, tmp_path):
     vendors = tmp_path / "vendors"
     vendors.mkdir()

@@ -57,6 +57,7 @@ def secret(tmp_path):
         '#include "{}.none"',
     ],
 )
+@pytest.mark.sqlite_only
 def test_an_include_from_outside_is_refused_and_shows_nothing(server, secret, spelling):
     response = server.post(files={"scale.cl": f"{spelling.format(secret)}\n{SMALL_KERNEL}"})
     assert problem(response, 422).endswith("this #include reaches outside the campaign's files")
@@ -82,6 +83,7 @@ def test_a_shared_server_prints_no_key_and_gives_out_its_public_address(server):
     assert [worker["unconfined"] for worker in until(lambda: server.get("/devices"))] == [None]
 
 
+@pytest.mark.sqlite_only
 def test_a_shared_server_takes_no_worker_that_cannot_confine(server):
     with server.worker(command=WITHOUT_LANDLOCK, stderr=subprocess.PIPE) as worker:
         said = worker.communicate(timeout=120)[1]
