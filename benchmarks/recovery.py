@@ -37,6 +37,7 @@ def _doorbell(service: Any) -> tuple[str, bool]:
     broker.start()
     until(lambda: service.server.get(f"/campaigns/{id_}")["state"] != "queued")
     seconds = time.monotonic() - killed
+    service.server.ended(id_)  # or the worker would wait for the stopped server to take its last batch
     return (
         f"a campaign submitted while Redis is down reaches an idle worker {seconds:.1f} s after the kill",
         seconds <= 30,

@@ -1,6 +1,5 @@
 """What cutting stragglers gains, what checksums cost, and what they may miss."""
 
-import re
 import shutil
 import statistics
 import tempfile
@@ -12,7 +11,7 @@ from halfweave.measure.timing import Interval, speedup_of
 from halfweave.report import wording
 from halfweave.runner.child.execution.builds import Builds
 from halfweave.runner.child.execution.executable import Executable
-from tests.support import SILENT, Lab, any_device
+from tests.support import SILENT, Lab, any_device, with_constant
 
 from .common import ROOT, Figures, cold_command
 
@@ -57,7 +56,7 @@ def _executables(folder: str, n: int, *variants: list[str]) -> list[Executable]:
     device = any_device()
     with tempfile.TemporaryDirectory() as scratch:
         file = shutil.copytree(ROOT / folder, Path(scratch, "copy")) / "campaign.toml"
-        file.write_text(re.sub(r"(?m)^n = \d+", f"n = {n}", file.read_text()))
+        file.write_text(with_constant(file.read_text(), "n", n))
         loaded: Any = Lab(Path(scratch), device).load(file)
         memory, builds = loaded.memory(), Builds(device.context)
         plan = loaded.problem.plan

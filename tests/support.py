@@ -13,6 +13,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
+import tomlkit
 
 from halfweave.api.exported import with_encodings
 from halfweave.backends.registry import list_devices
@@ -179,6 +180,14 @@ def halfweave_json(*arguments, **keys):
         raise AssertionError(f"{constant} is not JSON")
 
     return json.loads(halfweave(*arguments, "--json", **keys).stdout, parse_constant=refuse)
+
+
+def with_constant(campaign, name, value):
+    """The text of a campaign file, with another value for one of its constants."""
+    document = tomlkit.parse(campaign)
+    assert name in document["constants"]
+    document["constants"][name] = value
+    return tomlkit.dumps(document)
 
 
 def copy_of_case(name, folder, appended=""):

@@ -7,6 +7,7 @@ import pytest
 from scipy import stats
 
 from halfweave.measure.timing import CONFIRMATION, median_interval, speedup_of, time_rounds
+from halfweave.runner.child.timing.samples import Times
 
 
 @pytest.mark.parametrize("count", [6, 7, 9, 18, 20, 51, 100])
@@ -44,3 +45,12 @@ def test_three_pairs_get_students_interval():
 def test_pairs_are_even_and_enough_however_little_time_there_is():
     limits = [(1e-6, 9), (1, 99), (1, 11), (1, 0)]
     assert [CONFIRMATION.rounds(seconds, time_limit) for seconds, time_limit in limits] == [100, 18, 10, 6]
+
+
+@pytest.mark.parametrize(("ratio", "covers"), [(1.001, True), (0.999, True), (1.01, False)])
+def test_steady_timings_that_differ_by_a_thousandth_count_as_equal(ratio, covers):
+    own, original = [1.0] * 18, [ratio] * 18
+    times = Times("passes", own, original, original, stages=[], kernel_seconds={}, busy=False)
+    speedup = times.speedup(original, own)
+    assert speedup.value == ratio
+    assert (speedup.low <= 1 <= speedup.high) == covers

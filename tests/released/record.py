@@ -13,19 +13,19 @@ from pathlib import Path
 from tests.released import surface
 from tests.servers import SMALL_CAMPAIGN, SMALL_KERNEL, secret_of, serving
 from tests.stores import Store, new_store, postgres, program
-from tests.support import ROOT, halfweave
+from tests.support import ROOT, halfweave, with_constant
 
 SMALLER = {
-    "fractal": ("side = 512", "side = 32", "exec cutStragglers(200, 0.9);"),
-    "protected": ("n = 512", "n = 64", "exec protect(); exec injectFaults(1);"),
+    "fractal": ("side", 32, "exec cutStragglers(200, 0.9);"),
+    "protected": ("n", 64, "exec protect(); exec injectFaults(1);"),
 }
 
 
 def example(name):
-    old, new, rules = SMALLER[name]
+    constant, value, rules = SMALLER[name]
     files = {file.name: file.read_text() for file in (ROOT / "examples" / name).iterdir()}
     files |= {file: f"aspectdef Small {rules} end\n" for file in files if file.endswith(".lara")}
-    return files.pop("campaign.toml").replace(old, new), files
+    return with_constant(files.pop("campaign.toml"), constant, value), files
 
 
 def fill(server, release):
