@@ -93,7 +93,7 @@ class Contest:
         return run_of(results["variants"], seconds)
 
     def tuned(self, **search: Any) -> Run:
-        """A run of Halfweave, without the half arithmetic and private sums that Kernel Tuner is not given."""
+        """A run of Halfweave. Variants with half arithmetic or private sums are left out: Kernel Tuner has none."""
 
         def run() -> Any:
             results, seconds, _ = cold_command("tune", self.campaign(**search))

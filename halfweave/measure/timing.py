@@ -19,7 +19,7 @@ TURN_SECONDS = 0.06  # even for the fastest, since filling the caches again cost
 DOUBT_OF_STRETCH, _DOUBT_OF_TURNS = 0.04, 0.02
 # More for each factor of e. Large speedups come from caches and short launches, on which such things weigh most.
 _DOUBT_OF_GAIN = 0.05
-_BIAS_OF_PASSES = 0.002  # on a very steady machine, a kernel can stay this far from itself for all rounds
+BIAS_OF_PASSES = 0.002  # on a very steady machine, a kernel can stay this far from itself for all rounds
 
 
 class Interval(Frozen):
@@ -152,10 +152,9 @@ def widened(interval: Interval, doubt: float) -> Interval:
     return Interval(value=interval.value, low=interval.value / math.exp(below), high=interval.value * math.exp(above))
 
 
-def with_allowance_for_bias(interval: Interval) -> Interval:
-    """For whole passes, whose noise can be smaller than what the order of the runs does to them."""
-    factor = 1 + _BIAS_OF_PASSES
-    return Interval(value=interval.value, low=interval.low / factor, high=interval.high * factor)
+def with_margin(interval: Interval, share: float) -> Interval:
+    """With both ends moved outwards by this share, for a bias that adds to the noise."""
+    return Interval(value=interval.value, low=interval.low / (1 + share), high=interval.high * (1 + share))
 
 
 def speedup_of(baseline: Sequence[float], variant: Sequence[float]) -> Interval:

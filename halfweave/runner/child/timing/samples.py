@@ -34,7 +34,7 @@ class Times(NamedTuple):
         speedup = timing.speedup_of(baseline, samples)
         if self.timed_on == "stretch":
             return timing.widened(speedup, timing.DOUBT_OF_STRETCH)
-        speedup = timing.with_allowance_for_bias(speedup)
+        speedup = timing.with_margin(speedup, timing.BIAS_OF_PASSES)
         return with_timer_step(speedup, min(self.seconds(baseline), self.seconds(samples)), self.timer_step)
 
     def seconds(self, samples: Samples) -> float:

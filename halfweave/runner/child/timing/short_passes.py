@@ -3,7 +3,7 @@
 import math
 import statistics
 
-from halfweave.measure.timing import Interval
+from halfweave.measure.timing import Interval, with_margin
 
 from .busy import Run
 from .candidates import Timed
@@ -34,4 +34,4 @@ def sampler(timed: Timed, timer_step: float) -> Run:
 def with_timer_step(speedup: Interval, seconds: float, timer_step: float) -> Interval:
     """With room for half a step in both samples, since the median of whole steps is no finer however many there are."""
     share = timer_step / max(seconds, _STEPS_IN_SAMPLE * timer_step, 1e-9)
-    return Interval(value=speedup.value, low=speedup.low / (1 + share), high=speedup.high * (1 + share))
+    return with_margin(speedup, share)
