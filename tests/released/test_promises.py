@@ -6,11 +6,14 @@ import io
 import json
 import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 import halfweave as package
+from tests.capture.programs import around
 from tests.released import surface
 from tests.servers import OWN_PAGE, PASSWORD, Holder, browser, serving
 from tests.stores import Store, new_store, postgres, program
@@ -19,6 +22,8 @@ from tests.support import halfweave, halfweave_json
 RELEASES = sorted(file.parent for file in Path(__file__).parent.glob("*/surface.txt"))
 assert RELEASES
 each_release = pytest.mark.parametrize("release", RELEASES, ids=lambda folder: folder.name)
+WITH_CAPTURE = [release for release in RELEASES if (release / "program.zip").exists()]
+assert WITH_CAPTURE
 
 
 def expected_of(release):
@@ -140,3 +145,16 @@ def test_its_export_is_still_understood(release, tmp_path):
     (tmp_path / "export" / "interface.json").write_text(json.dumps(then))
     checked = halfweave_json("check", tmp_path / "campaign.toml", "--against", tmp_path / "export", "--speedup", "0")
     assert checked["variant"]["id"] == then["variant"]["id"]
+
+
+@pytest.mark.parametrize("release", WITH_CAPTURE, ids=lambda folder: folder.name)
+@pytest.mark.slow
+def test_its_capture_runs_its_export_applies_and_its_proof_loads(release, tmp_path):
+    shutil.unpack_archive(release / "program.zip", tmp_path)
+    tenth_in_half = float(np.float16(0.1))
+    measured = halfweave_json("run", tmp_path / "captured" / "campaign.toml", "--set", "x=half")
+    assert measured["error"] == pytest.approx(abs(tenth_in_half - 0.1) / 0.1, rel=1e-3)
+    applied = around([sys.executable, tmp_path / "program.py"], "apply", tmp_path / "export")
+    assert float(applied.stdout) == 4 * tenth_in_half
+    then = json.loads((tmp_path / "proven.json").read_text())
+    assert_holds(package.load(tmp_path / "proven.zip").to_dict(), then, "results")
