@@ -20,7 +20,7 @@ def read_spreadsheet(path: Path, request: DataRequest) -> Array:
             with zipfile.ZipFile(path) as archive:
                 check_text_size(sum(entry.file_size for entry in archive.infolist()), request)
         with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as workbook:
-            sheets = {name: workbook.get_sheet_by_name(name) for name in workbook.sheet_names}
+            sheets = {name: workbook.get_sheet_by_name(name, load_merged_cells=False) for name in workbook.sheet_names}
             sheet = sheets[request.choose([name for name in sheets if sheets[name].height], "sheet")]
             rows = sheet.to_python(skip_empty_area=False)
     text = io.StringIO(newline=None)
