@@ -12,6 +12,7 @@ from halfweave.problem.space import Space
 from halfweave.problem.summary import Case
 from halfweave.report import findings
 from halfweave.results.history import History
+from halfweave.results.measurement import Comparison
 from halfweave.results.requests import MeasureRequest
 from halfweave.results.simplifying import next_step
 from halfweave.source.flows.dataflow import Dataflow
@@ -68,6 +69,21 @@ def test_where_nothing_gains_the_original_meets_a_few_variants_once(seed):
     history = stand_in.finished().history
     assert history.best.key == history.original_id
     assert 0 < sum(rival == history.original_id for _, rival in stand_in.compared) <= 8
+
+
+def test_a_variant_that_is_found_after_the_original_was_the_rival_is_simplified_too():
+    stand_in = device_with(3, lambda narrowed: 2 if 0 in narrowed else 1)
+    original = stand_in.summary.space.original
+    early = Variant(formats={"s0": "double", "s1": "float", "s2": "double"})
+    late = Variant(formats={"s0": "float", "s1": "float", "s2": "float"})
+    first, no_gain, fast = (
+        outcome.measurement for outcome in stand_in.measure(MeasureRequest(variants=(original, early, late)), 1)
+    )
+    comparison = Comparison(rival=original.key, number=1, speedup=interval(1))
+    earlier = [first, no_gain.model_copy(update={"comparisons": (comparison,)})]
+    assert next_step(History(stand_in.summary, earlier), lambda *_: (), most=8) is None
+    step = next_step(History(stand_in.summary, [*earlier, fast]), lambda *_: (), most=8)
+    assert Variant(formats={"s0": "float", "s1": "double", "s2": "float"}) in step.variants
 
 
 def test_a_double_goes_no_further_than_float_unless_that_gains():
