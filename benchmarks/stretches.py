@@ -11,6 +11,7 @@ import statistics
 import tempfile
 from collections import Counter
 from pathlib import Path
+from typing import Any
 
 from halfweave.core.folder import Folder
 from halfweave.core.variants import Variant
@@ -34,9 +35,8 @@ def run() -> Figures:
     covered: Counter[str] = Counter()
     for name in CAMPAIGNS:
         results, _ = searched(name)
-        leader = variant_of(entry_of(results, "candidate" if results["candidate"] else "best"))
         with campaign_file(name, {}, {}) as path:
-            pairs, timed = _timed(path, leader, trials)
+            pairs, timed = _timed(path, _leader(results), trials)
         truth = statistics.median(pairs)
         low, _, high = statistics.quantiles(pairs, n=4)
         yield (
@@ -53,6 +53,15 @@ def run() -> Figures:
             )
     for way, hits in covered.items():
         yield f"by {way}: {hits} of {trials * len(CAMPAIGNS)} intervals cover it", hits >= 0.9 * trials * len(CAMPAIGNS)
+
+
+def _leader(results: Any) -> Variant:
+    """Never the original, whose speedup is 1 by definition, and so tests nothing."""
+    leader = entry_of(results, "candidate" if results["candidate"] else "best")
+    if leader["id"] == results["original"]:
+        others = [entry for entry in results["variants"] if entry is not leader and entry["status"] == "ok"]
+        leader = max(others, key=lambda entry: entry["speedup"]["value"])
+    return variant_of(leader)
 
 
 def _timed(path: Path, variant: Variant, trials: int) -> tuple[list[float], dict[str, list[Interval]]]:
