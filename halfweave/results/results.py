@@ -227,10 +227,10 @@ class Results:
             variant for variant in pending.unconfirmed(history, only_winners=is_long) if not variant.confirmed
         ]
         if count := sum(variant is not self.original for variant in unconfirmed):
-            step = "were timed again" if self.is_timed else "were run again, with their bounds checked"
-            found.append(f"the time ran out before {count} of the front's variants {step}")
+            step = "timed again" if self.is_timed else "run again, with bounds checks"
+            found.append(f"the time ran out before {count} of the front's variants could be {step}")
         if count := sum(variant is not self.original for variant in pending.unchecked(history, only_winners=is_long)):
-            found.append(f"the time ran out before {count} of the front's variants were checked on other inputs")
+            found.append(f"the time ran out before {count} of the front's variants could be checked on other inputs")
         best = history.best
         is_proven = best and best is not self.original and history.assessments[best.key].is_proven
         if is_proven and not is_finished(Expectations(self.tried).history):
