@@ -15,6 +15,8 @@ from .contest.problem import Contest, Run
 KERNELS = ("wave", "matvec", "particles", "coulomb", "rk4")
 # Its two strategies for fronts, and the two for a single objective that did best on recorded searches.
 STRATEGIES = ("nsga2", "nsga3", "hybrid_vndx", "adaptive_tabu_greywolf")
+# Listed, so that `auto` adds no fitted formats, which Kernel Tuner and `exhaustive` do not have.
+FORMATS = ("double", "float", "half")
 PATIENCE = 4  # Kernel Tuner's strategies get this many times Halfweave's time
 SAMPLE_SECONDS = 6  # of Kernel Tuner's brute force, for each seed
 
@@ -58,7 +60,7 @@ def _score(contest: Contest, platform: str) -> tuple[Score, list[str]]:
     samples: list[Run] = []
     theirs: dict[str, list[Run]] = {strategy: [] for strategy in STRATEGIES}
     for seed in SEEDS:
-        ours.append(contest.tuned(strategy="auto", seed=seed))
+        ours.append(contest.tuned(strategy="auto", seed=seed, formats=FORMATS))
         samples.append(contest.tuned_by_peer(platform, "random_sample", seed, SAMPLE_SECONDS))
         for strategy, runs in theirs.items():
             runs.append(contest.tuned_by_peer(platform, strategy, seed, PATIENCE * ours[-1].seconds))
