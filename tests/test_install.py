@@ -167,7 +167,8 @@ def test_the_installed_package_tunes_exports_captures_runs_cuda_and_serves(repos
             if bound.operator == ">="
         ]
         wanted = [f"{next(tmp_path.glob('*.whl'))}[cpu,cuda]", *oldest]
-    subprocess.run(["env/bin/pip", "install", "--quiet", *wanted], check=True)
+    # Most modules of the dependencies are never imported. The others are compiled on first use.
+    subprocess.run(["env/bin/pip", "install", "--quiet", "--no-compile", *wanted], check=True)
     shutil.rmtree(repository)
     assert_does_the_main_job(tmp_path)
     shutil.rmtree("env")
