@@ -2,6 +2,7 @@
 
 from types import SimpleNamespace
 
+import numpy as np
 import pyopencl as cl
 import pytest
 
@@ -9,7 +10,8 @@ from halfweave.backends.errors import ContextCorrupted, LaunchFailed
 from halfweave.backends.opencl.devices import describe, hardware_of, native_devices, queried_numbers
 from halfweave.backends.opencl.errors import device_error
 from halfweave.backends.opencl.programs import OpenCLKernel
-from tests.support import any_device
+from tests.backends.subjects import listed, read
+from tests.support import RUNTIMES, any_device
 
 
 def gpu(name, extensions, **answers):
@@ -81,3 +83,23 @@ def test_a_launch_that_lacks_resources_is_told_from_a_broken_context(
 
 def test_the_error_that_follows_a_stray_access_on_nvidias_driver_corrupts_the_context():
     assert isinstance(device_error(SimpleNamespace(code=cl.status_code.OUT_OF_RESOURCES)), ContextCorrupted)
+
+
+@pytest.mark.parametrize("runtime", [RUNTIMES[0], pytest.param(RUNTIMES[1], marks=pytest.mark.slow)])
+def test_large_buffers_on_a_processor_start_at_different_places_in_a_page(runtime):
+    """At the same place, a stream took 2.5 times as long in the processes where two of them evicted each other."""
+    source = b"__kernel void where(__global uint *out) { out[0] = (size_t)out % 4096; }"
+    size = 2**23 + 4096
+    with listed(runtime) as device:
+        context = device.open()
+        kernel = context.compile(source).kernel("where")
+        buffers = [context.allocate(size) for _ in range(8)]
+        places = set()
+        for buffer in buffers:
+            kernel.set_arguments([buffer])
+            kernel.launch((1,))
+            places.add(int(read(context, buffer, np.uint32)[0]))
+    assert [buffer.size for buffer in buffers] == [size] * 8
+    # PoCL's own buffers start anywhere in a page, so some can meet by chance.
+    assert len(places) >= 3
+    assert all(place % 128 == 0 for place in places)

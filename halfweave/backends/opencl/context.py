@@ -1,5 +1,6 @@
 """An open OpenCL device as a `Context`."""
 
+import itertools
 import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from pathlib import Path
@@ -29,6 +30,8 @@ from .texts import kernel_text
 _MACRO_BYTES = 2**16
 _PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)  # in bytes, that OpenCL fills with
 _POLL_SECONDS = 0.0005
+_PAGE_BYTES, _LEAST_BYTES_FOR_OFFSET = 4096, 2**20
+_OFFSET_STEP = 11  # odd, so that every aligned place in a page is used before one repeats
 
 
 class OpenCLContext(Context):
@@ -43,6 +46,7 @@ class OpenCLContext(Context):
         self.native: Any = cl.Context([device])
         self.queue: Any = cl.CommandQueue(self.native, properties=cl.command_queue_properties.PROFILING_ENABLE)
         self._copier = Copier(self.queue)
+        self._large_buffers = itertools.count()
         self.limits = Limits(device.global_mem_size, device.max_mem_alloc_size, device.local_mem_size)
         self.hardware = hardware_of(device)
         self.timer_step = device.profiling_timer_resolution * 1e-9
@@ -64,8 +68,22 @@ class OpenCLContext(Context):
     def allocate(self, size: int) -> Buffer:
         if size > self.limits.buffer_bytes:  # NVIDIA's driver takes any size, until the buffer is used
             raise OutOfMemory(f"{size:,} bytes are over the device's limit for one buffer")
-        buffer: Buffer = cl.Buffer(self.native, cl.mem_flags.READ_WRITE, size)
+        offset = self._next_offset(size)
+        whole = cl.Buffer(self.native, cl.mem_flags.READ_WRITE, offset + size)
+        buffer: Buffer = whole.get_sub_region(offset, size) if offset else whole
         return buffer
+
+    def _next_offset(self, size: int) -> int:
+        """Where in its first page a new buffer starts.
+
+        A CPU driver starts large buffers on a page boundary, so their elements of one index share a set of the L1
+        cache. On Zen 3, two of them then evict each other at some addresses, and those differ in every process.
+        """
+        if not self.device.type & cl.device_type.CPU or size < _LEAST_BYTES_FOR_OFFSET:
+            return 0
+        alignment: int = self.device.mem_base_addr_align // 8
+        offset = next(self._large_buffers) * _OFFSET_STEP * alignment % _PAGE_BYTES
+        return offset if offset + size <= self.limits.buffer_bytes else 0
 
     @calls_driver
     def write(self, buffer: Any, values: Array, offset: int = 0) -> None:
