@@ -1,7 +1,6 @@
 """Speedups from stretches and from turns, against those from pairs of whole passes.
 
-All are timed in one process and the same memory. Where a variant just fits into the caches, the place of its pages
-moves its speedup by a tenth or more from one process to the next.
+All are timed in one process and the same memory, since a speedup can move by a tenth from one process to the next.
 """
 
 import io
