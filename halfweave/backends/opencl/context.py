@@ -79,7 +79,7 @@ class OpenCLContext(Context):
         A CPU driver starts large buffers on a page boundary, so their elements of one index share a set of the L1
         cache. On Zen 3, two of them then evict each other at some addresses, and those differ in every process.
         """
-        if not self.device.type & cl.device_type.CPU or size < _LEAST_BYTES_FOR_OFFSET:
+        if kind_of(self.device) != "cpu" or size < _LEAST_BYTES_FOR_OFFSET:
             return 0
         alignment: int = self.device.mem_base_addr_align // 8
         offset = next(self._large_buffers) * _OFFSET_STEP * alignment % _PAGE_BYTES
