@@ -13,7 +13,8 @@ from .contest.problem import Contest, Run, run_of
 from .long_passes import CAMPAIGNS, FOLDER, searched
 from .peer import KERNELS, SAMPLE_SECONDS, extrapolated
 
-STRATEGY, SEED = "nsga2", 0
+STRATEGY = "nsga3"  # the best of the strategies in `peer`
+SEED = 0
 # Kernel Tuner gets this many times Halfweave's time.
 SHORT_PATIENCE, LONG_PATIENCE = 4, 10.5
 # Where vectors or cheaper mathematics gain much, Kernel Tuner never catches up. So Halfweave also goes without.
