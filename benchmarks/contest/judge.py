@@ -12,6 +12,7 @@ import moocore
 from halfweave.core.devices import Device
 from halfweave.core.variants import Variant
 from halfweave.results.fronts import undominated
+from halfweave.results.measurement import Measurement
 from halfweave.results.requests import MeasureRequest
 from halfweave.runner.handle import Runner
 from halfweave.runner.target import Target
@@ -47,6 +48,16 @@ def fronts_over_time(trials: Sequence[Trial], budget: float) -> Iterator[tuple[f
             yield trial.at, front
 
 
+def measure_all(runner: Runner, variants: Sequence[Variant]) -> Iterator[Measurement]:
+    """When a variant crashes or times out, the runner leaves out the rest of its batch, so ask for those again."""
+    waiting = {variant.key: variant for variant in variants}
+    while waiting:
+        batch = tuple(waiting.values())[:_BATCH]
+        for outcome in runner.measure(MeasureRequest(variants=batch, confirm=True)):
+            del waiting[outcome.measurement.key]
+            yield outcome.measurement
+
+
 class Judge:
     def __init__(self, contest: Contest, fronts: Iterable[Iterable[Variant]], repeats: int = 4) -> None:
         self._contest = contest
@@ -59,13 +70,10 @@ class Judge:
             runner.prepare(runner.load(Target.at(campaign), os.environ.get("HALFWEAVE_DEVICE")))
             for repeat in range(repeats):
                 random.Random(repeat).shuffle(variants)
-                for start in range(0, len(variants), _BATCH):
-                    request = MeasureRequest(variants=tuple(variants[start : start + _BATCH]), confirm=True)
-                    for outcome in runner.measure(request):
-                        measurement = outcome.measurement
-                        if measurement.error is not None:
-                            self.errors[measurement.key] = measurement.error
-                            speedups[measurement.key].append(measurement.gain)
+                for measurement in measure_all(runner, variants):
+                    if measurement.error is not None:
+                        self.errors[measurement.key] = measurement.error
+                        speedups[measurement.key].append(measurement.gain)
         self._speedups = {key: statistics.median(gains) for key, gains in speedups.items()}
 
     def volume(self, front: Iterable[Variant], zero: float = ZEROS[0]) -> float:
